@@ -1,0 +1,70 @@
+// Package proc runs children that outlive us if they must: in their own session, writing to files.
+package proc
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+)
+
+// Spec describes a child.
+type Spec struct {
+	Path           string
+	Args, Env      []string
+	Dir            string
+	Stdout, Stderr string // files to create; they may be the same
+	Marker         string // text in Args that no other process has
+}
+
+// Handle finds a child again, also from another process. A process id alone could have been reused.
+type Handle struct {
+	Marker  string `json:"marker"`
+	PID     int    `json:"pid,omitempty"`
+	Created int64  `json:"created,omitempty"` // Windows only, where arguments cannot be searched
+}
+
+// Process is a started child.
+type Process struct {
+	Handle
+	Done <-chan struct{}
+
+	state *os.ProcessState
+}
+
+// Start starts a child that no signal meant for us reaches.
+func Start(spec Spec) (*Process, error) {
+	const flags = os.O_WRONLY | os.O_CREATE | os.O_APPEND
+	stdout, err := os.OpenFile(spec.Stdout, flags, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	defer stdout.Close()
+	stderr, err := os.OpenFile(spec.Stderr, flags, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	defer stderr.Close()
+	cmd := exec.Command(spec.Path, spec.Args...)
+	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = spec.Dir, spec.Env, stdout, stderr
+	Detach(cmd)
+	if err := cmd.Start(); err != nil {
+		return nil, fmt.Errorf("cannot start %s: %w", spec.Path, err)
+	}
+	done := make(chan struct{})
+	process := &Process{Handle: HandleOf(cmd.Process.Pid, spec.Marker), Done: done}
+	go func() {
+		_ = cmd.Wait() // The state holds the outcome.
+		process.state = cmd.ProcessState
+		close(done)
+	}()
+	return process, nil
+}
+
+// ExitCode is valid once Done is closed. Death by a signal reads 128 plus its number, as in a shell.
+func (p *Process) ExitCode() int { return ExitCode(p.state) }
+
+// Signalled reports whether the child had no chance to clean up. A wrapper script passes that on as an exit code.
+func (p *Process) Signalled() bool { return p.ExitCode() > 128 && p.ExitCode() != 255 }
+
+var errGone = errors.New("the process has ended")

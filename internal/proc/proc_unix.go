@@ -1,0 +1,89 @@
+//go:build unix
+
+package proc
+
+import (
+	"errors"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// Detach keeps the terminal's Ctrl-C, and the runner's signals, away from cmd.
+func Detach(cmd *exec.Cmd) { cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true} }
+
+// HandleOf identifies a running process.
+func HandleOf(pid int, marker string) Handle { return Handle{PID: pid, Marker: marker} }
+
+// ExitCode reads an ended process's status as a shell does.
+func ExitCode(state *os.ProcessState) int {
+	if state == nil {
+		return 1
+	}
+	if status, ok := state.Sys().(syscall.WaitStatus); ok && status.Signaled() {
+		return 128 + int(status.Signal())
+	}
+	return state.ExitCode()
+}
+
+// Exists reports whether any process has this id.
+func Exists(pid int) bool { return pid > 0 && !errors.Is(syscall.Kill(pid, 0), syscall.ESRCH) }
+
+// Worker returns the id of the process that does the work, or 0 once it has ended.
+// Behind a wrapper script, that is the innermost process with the marker.
+func (h Handle) Worker() int {
+	if h.Marker == "" {
+		return 0
+	}
+	marked := slices.DeleteFunc(list(), func(p entry) bool { return !strings.Contains(p.args, h.Marker) })
+	for _, p := range marked {
+		// Between fork and exec, a plugin still shows its parent's arguments.
+		isWrapper := slices.ContainsFunc(marked, func(child entry) bool { return child.parent == p.pid && child.args != p.args })
+		isFork := slices.ContainsFunc(marked, func(parent entry) bool { return parent.pid == p.parent && parent.args == p.args })
+		if !isWrapper && !isFork {
+			return p.pid
+		}
+	}
+	return 0
+}
+
+// Interrupt asks the worker to stop when it safely can.
+func (h Handle) Interrupt() error { return h.signal(syscall.SIGINT) }
+
+// Terminate asks the worker to stop now.
+func (h Handle) Terminate() error { return h.signal(syscall.SIGTERM) }
+
+func (h Handle) signal(signal syscall.Signal) error {
+	worker := h.Worker()
+	if worker == 0 {
+		return errGone
+	}
+	return syscall.Kill(worker, signal)
+}
+
+// KillAll ends the child's whole session: plugins have process groups of their own.
+// Call it only for a child that is running, or was a moment ago.
+func (h Handle) KillAll() {
+	session := h.PID
+	if worker := h.Worker(); worker != 0 {
+		session, _ = unix.Getsid(worker)
+	}
+	if own, _ := unix.Getsid(0); session <= 0 || session == own {
+		return
+	}
+	for _, p := range list() {
+		if id, err := unix.Getsid(p.pid); err == nil && id == session {
+			_ = syscall.Kill(p.pid, syscall.SIGKILL)
+		}
+	}
+}
+
+// entry is a running process.
+type entry struct {
+	pid, parent int
+	args        string
+}

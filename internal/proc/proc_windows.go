@@ -1,0 +1,75 @@
+package proc
+
+import (
+	"os"
+	"os/exec"
+	"strconv"
+	"syscall"
+
+	"golang.org/x/sys/windows"
+)
+
+const stillActive = 259
+
+// Detach gives cmd a process group of its own, which the console's Ctrl+C does not reach.
+func Detach(cmd *exec.Cmd) {
+	cmd.SysProcAttr = &syscall.SysProcAttr{CreationFlags: windows.CREATE_NEW_PROCESS_GROUP}
+}
+
+// HandleOf identifies a running process.
+func HandleOf(pid int, marker string) Handle {
+	return Handle{PID: pid, Marker: marker, Created: createdAt(pid)}
+}
+
+// ExitCode reads an ended process's status.
+func ExitCode(state *os.ProcessState) int {
+	if state == nil {
+		return 1
+	}
+	return state.ExitCode()
+}
+
+// Exists reports whether any process has this id.
+func Exists(pid int) bool { return createdAt(pid) != 0 }
+
+// createdAt is 0 for a process that has ended.
+func createdAt(pid int) int64 {
+	process, err := windows.OpenProcess(windows.PROCESS_QUERY_LIMITED_INFORMATION, false, uint32(pid))
+	if err != nil {
+		return 0
+	}
+	defer func() { _ = windows.CloseHandle(process) }()
+	var code uint32
+	var created, unused windows.Filetime
+	if windows.GetExitCodeProcess(process, &code) != nil || code != stillActive ||
+		windows.GetProcessTimes(process, &created, &unused, &unused, &unused) != nil {
+		return 0
+	}
+	return created.Nanoseconds()
+}
+
+// Worker returns the child's id, or 0 once it has ended.
+func (h Handle) Worker() int {
+	if h.Created == 0 || createdAt(h.PID) != h.Created {
+		return 0
+	}
+	return h.PID
+}
+
+// Interrupt sends Ctrl+Break, which a Go program takes as it takes SIGINT.
+func (h Handle) Interrupt() error {
+	if h.Worker() == 0 {
+		return errGone
+	}
+	return windows.GenerateConsoleCtrlEvent(windows.CTRL_BREAK_EVENT, uint32(h.PID))
+}
+
+// Terminate sends another Ctrl+Break, which Pulumi takes as "stop now".
+func (h Handle) Terminate() error { return h.Interrupt() }
+
+// KillAll ends the child and its descendants.
+func (h Handle) KillAll() {
+	if h.Worker() != 0 {
+		_ = exec.Command("taskkill", "/T", "/F", "/PID", strconv.Itoa(h.PID)).Run()
+	}
+}

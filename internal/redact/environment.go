@@ -1,0 +1,76 @@
+package redact
+
+import (
+	"net/url"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+)
+
+var (
+	credentialWord = regexp.MustCompile(`(?i)token|secret|passw|passphrase|credential|connection_?string|` +
+		`(api|access|private|account|license)_?key|(^|[_-])(key|pat|pass|pw|pin|auth|dsn|sig|signature)($|[_-](data|base64|b64)$)|_pwd$`)
+	// These name where a credential is, or how it is used.
+	locationWord = regexp.MustCompile(`(?i)_(file|path|dir|url|uri|endpoint|name|provider|manager|type|method|ttl|arn)$`)
+	userInfo     = regexp.MustCompile(`[a-zA-Z][\w+.-]*://([^/\s:@]*)(?::([^/\s]*))?@`)
+	queryValue   = regexp.MustCompile(`[?&]([\w.-]+)=([^&\s#]+)`)
+)
+
+func credentialName(name string) bool {
+	return credentialWord.MatchString(name) && !locationWord.MatchString(name)
+}
+
+// Environment lists the secrets in variables that are named like credentials, and the passwords of URLs in any.
+func Environment(env map[string]string) []string {
+	var secrets []string
+	for name, value := range env {
+		if strings.HasPrefix(name, "INPUT_") || strings.HasPrefix(name, "STATE_") {
+			continue // The inputs' own rules say which are secret.
+		}
+		secrets = append(secrets, URLSecrets(value)...)
+		if credentialName(name) && !namesFile(value) {
+			secrets = append(secrets, Parts("", value)...)
+		}
+	}
+	return secrets
+}
+
+func namesFile(value string) bool {
+	if !filepath.IsAbs(value) {
+		return false
+	}
+	_, err := os.Stat(value)
+	return err == nil
+}
+
+// URLSecrets lists the passwords, tokens and signatures of the URLs in text, as written and decoded.
+func URLSecrets(text string) []string {
+	if !strings.Contains(text, "://") {
+		return nil
+	}
+	const shortestTokenAsUser = 16
+	var written []string
+	for _, found := range userInfo.FindAllStringSubmatch(text, -1) {
+		if len(found[1]) >= shortestTokenAsUser && (found[2] == "" || found[2] == "x-oauth-basic") {
+			written = append(written, found[1])
+		}
+		if significant(found[2], minCredential) {
+			written = append(written, found[2])
+		} else if found[2] != "" {
+			written = append(written, ":"+found[2]+"@") // Too short to hide outside its URL.
+		}
+	}
+	for _, found := range queryValue.FindAllStringSubmatch(text, -1) {
+		if credentialName(found[1]) && significant(found[2], minLeaf) {
+			written = append(written, found[2])
+		}
+	}
+	secrets := written
+	for _, secret := range written {
+		if decoded, err := url.PathUnescape(secret); err == nil && decoded != secret {
+			secrets = append(secrets, decoded)
+		}
+	}
+	return secrets
+}

@@ -1,0 +1,71 @@
+package redact
+
+import (
+	"encoding/base64"
+	"encoding/hex"
+	"encoding/json"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Masks returns the texts to register with the runner for a secret. None spans lines: the runner would mask each
+// line of it, "{" included. The lines that matter are secrets of their own (see Whole).
+func Masks(secret string) []string {
+	return slices.DeleteFunc(spellings(secret), func(form string) bool {
+		return strings.ContainsAny(form, "\r\n") || strings.TrimSpace(form) == ""
+	})
+}
+
+// spellings lists a secret as programs commonly print it.
+func spellings(secret string) []string {
+	forms := []string{secret}
+	if strings.ContainsFunc(secret, needsEscape) {
+		goJSON, _ := json.Marshal(secret) // A string always marshals.
+		for _, quoted := range []string{string(goJSON), CompactJSON(secret), strconv.Quote(secret)} {
+			forms = append(forms, quoted[1:len(quoted)-1])
+		}
+		query := url.QueryEscape(secret)
+		forms = append(forms, query, strings.ReplaceAll(query, "+", "%20"), url.PathEscape(secret))
+	}
+	if raw := []byte(secret); len(raw) >= minLeaf { // Encodings of a shorter text occur by chance.
+		forms = append(forms, hex.EncodeToString(raw))
+		for _, encoding := range []*base64.Encoding{base64.StdEncoding, base64.URLEncoding} {
+			padded := encoding.EncodeToString(raw)
+			forms = append(forms, padded, strings.TrimRight(padded, "="))
+		}
+	}
+	slices.Sort(forms)
+	return slices.Compact(forms)
+}
+
+func needsEscape(r rune) bool {
+	return r > 'z' || !isWordRune(r) && !strings.ContainsRune("-_.", r)
+}
+
+// embeddedBase64 lists how a secret looks inside a longer encoded text, such as "user:secret" in a Basic header.
+func embeddedBase64(secret string) []string {
+	const shortest = 8
+	if len(secret) < shortest {
+		return nil
+	}
+	var forms []string
+	for skip := range 3 {
+		groups := []byte(secret[skip:])
+		groups = groups[:len(groups)/3*3]
+		forms = append(forms, base64.StdEncoding.EncodeToString(groups), base64.URLEncoding.EncodeToString(groups))
+	}
+	return forms
+}
+
+// CompactJSON encodes a decoded JSON value as JavaScript does: on one line, with "<", ">" and "&" left alone.
+func CompactJSON(value any) string {
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(value); err != nil {
+		return "null"
+	}
+	return strings.TrimSuffix(text.String(), "\n")
+}

@@ -1,0 +1,73 @@
+package runner
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"strconv"
+	"strings"
+
+	"github.com/stackhand/stackhand/internal/textfile"
+)
+
+const maxEventSize = 32 << 20
+
+// Event is the part of the triggering event that matters here.
+type Event struct {
+	Name        string       `json:"-"`
+	Before      string       `json:"before"`
+	PullRequest *PullRequest `json:"pull_request"`
+	MergeGroup  *struct {
+		BaseSHA string `json:"base_sha"`
+		HeadRef string `json:"head_ref"`
+	} `json:"merge_group"`
+}
+
+// PullRequest is the pull request of an event.
+type PullRequest struct {
+	Number     int
+	Head, Base struct {
+		SHA  string
+		Repo struct {
+			FullName string `json:"full_name"`
+		}
+	}
+}
+
+// Event reads the triggering event. Outside Actions it is empty.
+func (e Env) Event() (Event, error) {
+	event := Event{Name: e["GITHUB_EVENT_NAME"]}
+	text, err := textfile.Read(e["GITHUB_EVENT_PATH"], maxEventSize)
+	if errors.Is(err, fs.ErrNotExist) {
+		return event, nil
+	}
+	if err == nil {
+		err = json.Unmarshal([]byte(text), &event)
+	}
+	if err != nil {
+		return Event{Name: event.Name}, fmt.Errorf("cannot read the event in GITHUB_EVENT_PATH: %w", err)
+	}
+	return event, nil
+}
+
+// RunID grows with each run of any workflow, and stays the same for a re-run.
+func (e Env) RunID() int64 {
+	id, _ := strconv.ParseInt(e["GITHUB_RUN_ID"], 10, 64)
+	return id
+}
+
+// RunURL links to this workflow run, if there is one.
+func (e Env) RunURL() string {
+	if e["GITHUB_REPOSITORY"] == "" || e.RunID() == 0 {
+		return ""
+	}
+	server := strings.TrimSuffix(cmp.Or(e["GITHUB_SERVER_URL"], "https://github.com"), "/")
+	return fmt.Sprintf("%s/%s/actions/runs/%d", server, e["GITHUB_REPOSITORY"], e.RunID())
+}
+
+// APIURL is the root of GitHub's REST API, without a trailing slash.
+func (e Env) APIURL() string {
+	return strings.TrimSuffix(cmp.Or(e["GITHUB_API_URL"], "https://api.github.com"), "/")
+}

@@ -1,0 +1,166 @@
+package runner
+
+import (
+	"bytes"
+	"crypto/rand"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"sync"
+	"unicode"
+
+	"github.com/sethvargo/go-githubactions"
+
+	"github.com/stackhand/stackhand/internal/redact"
+	"github.com/stackhand/stackhand/internal/textfile"
+)
+
+// The runner's limits for one step. A byte count is never below the UTF-16 count that it uses.
+const (
+	MaxAnnotations    = 10
+	maxAnnotationSize = 4096
+)
+
+// Log is the one writer of the step's log. Everything is redacted, and only its own methods issue workflow commands.
+type Log struct {
+	secrets  *redact.Set
+	commands bool // false in a terminal
+
+	mu          sync.Mutex
+	out         io.Writer
+	resumeToken string
+	nextGroup   string // opened by its first line, so that no group is empty
+	inGroup     bool
+	annotations map[string]int
+	masked      map[string]bool
+}
+
+// Annotation is an error or warning that GitHub shows on the run's page, and beside the file if one is named.
+type Annotation struct {
+	Title, Message, File string
+	Line                 int
+}
+
+// NewLog writes to out, with workflow commands if a runner reads them.
+func NewLog(out io.Writer, secrets *redact.Set, commands bool) *Log {
+	return &Log{
+		out: out, secrets: secrets, commands: commands, resumeToken: rand.Text(),
+		annotations: map[string]int{}, masked: map[string]bool{},
+	}
+}
+
+// Mask hides secrets in all that we write from now on, and in the rest of the job's log.
+func (l *Log) Mask(secrets ...string) {
+	l.secrets.Add(secrets...)
+	if !l.commands {
+		return
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, secret := range secrets {
+		for _, mask := range redact.Masks(secret) {
+			if !l.masked[mask] {
+				l.masked[mask] = true
+				l.command("add-mask", nil, mask)
+			}
+		}
+	}
+}
+
+// Infof logs a line.
+func (l *Log) Infof(format string, args ...any) {
+	l.writeLines([]byte(l.secrets.Text(fmt.Sprintf(format, args...)) + "\n"))
+}
+
+// Warnf logs a warning annotation.
+func (l *Log) Warnf(format string, args ...any) {
+	l.annotate("warning", Annotation{Message: fmt.Sprintf(format, args...)})
+}
+
+// Error logs an error annotation, outside any group.
+func (l *Log) Error(annotation Annotation) {
+	l.EndGroup()
+	l.annotate("error", annotation)
+}
+
+// Group folds the following lines under a title, ending the group before.
+func (l *Log) Group(title string) {
+	title = l.secrets.Text(title)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.inGroup {
+		l.command("endgroup", nil, "")
+	}
+	l.nextGroup, l.inGroup = title, false
+}
+
+// EndGroup ends the present group, if there is one.
+func (l *Log) EndGroup() { l.Group("") }
+
+func (l *Log) annotate(level string, a Annotation) {
+	message := l.secrets.Text(a.Message)
+	properties := githubactions.CommandProperties{}
+	if a.Title != "" {
+		properties["title"] = textfile.Shorten(l.secrets.Text(a.Title), 200)
+	}
+	if a.File != "" {
+		properties["file"], properties["line"] = l.secrets.Text(a.File), strconv.Itoa(max(a.Line, 1))
+	}
+	l.mu.Lock()
+	l.annotations[level]++
+	annotated := l.commands && l.annotations[level] <= MaxAnnotations
+	if annotated {
+		l.openGroup()
+		l.command(level, properties, textfile.Shorten(message, maxAnnotationSize))
+	}
+	l.mu.Unlock()
+	if !annotated {
+		l.writeLines([]byte(level + ": " + message + "\n"))
+	}
+}
+
+// writeLines logs whole lines that are already redacted.
+func (l *Log) writeLines(text []byte) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.openGroup()
+	// Commands are suspended only around lines that need it, because the runner ignores masks meanwhile.
+	if l.commands && looksLikeCommand(text) {
+		l.command("stop-commands", nil, l.resumeToken)
+		defer l.command(l.resumeToken, nil, "")
+	}
+	_, _ = l.out.Write(text) // A closed log must not stop a deploy.
+}
+
+func (l *Log) openGroup() {
+	if l.commands && l.nextGroup != "" {
+		l.command("group", nil, l.nextGroup)
+		l.nextGroup, l.inGroup = "", true
+	}
+}
+
+func (l *Log) command(name string, properties githubactions.CommandProperties, data string) {
+	command := githubactions.Command{Name: name, Properties: properties, Message: strings.ToValidUTF8(data, "\uFFFD")}
+	_, _ = io.WriteString(l.out, command.String()+"\n")
+}
+
+// looksLikeCommand finds "::" at the start of a line, after any indentation, and "##[" anywhere.
+func looksLikeCommand(text []byte) bool {
+	if bytes.Contains(text, []byte("##[")) {
+		return true
+	}
+	for at := 0; ; at += len("::") {
+		next := bytes.Index(text[at:], []byte("::"))
+		if next < 0 {
+			return false
+		}
+		at += next
+		before := bytes.TrimRightFunc(text[:at], func(r rune) bool {
+			return r != '\n' && r != '\r' && (unicode.IsSpace(r) || !unicode.IsPrint(r))
+		})
+		if len(before) == 0 || before[len(before)-1] == '\n' || before[len(before)-1] == '\r' {
+			return true
+		}
+	}
+}

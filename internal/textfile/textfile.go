@@ -1,0 +1,97 @@
+// Package textfile reads text as people save it: with a BOM, as UTF-16, with any line ending.
+package textfile
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"unicode/utf16"
+)
+
+// Read returns a file's text with LF line ends. A file of more than limit bytes is refused.
+func Read(path string, limit int64) (string, error) {
+	// Checked before opening, because opening a FIFO blocks.
+	info, err := os.Stat(path)
+	if err != nil {
+		return "", err
+	}
+	if !info.Mode().IsRegular() {
+		return "", fmt.Errorf("%s is not a regular file", path)
+	}
+	if info.Size() > limit {
+		return "", fmt.Errorf("%s is larger than the limit of %s", path, Size(limit))
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	data := bytes.NewBuffer(make([]byte, 0, info.Size()+bytes.MinRead))
+	if _, err := data.ReadFrom(io.LimitReader(file, limit)); err != nil {
+		return "", err
+	}
+	return Clean(decode(data.Bytes())), nil
+}
+
+// Clean drops a leading BOM and turns CRLF and CR into LF.
+func Clean(text string) string {
+	text = strings.TrimPrefix(text, "\uFEFF")
+	return strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n")
+}
+
+// decode understands the UTF-16 that Windows PowerShell's ">" writes.
+func decode(data []byte) string {
+	var order binary.ByteOrder
+	switch {
+	case bytes.HasPrefix(data, []byte{0xFF, 0xFE}):
+		order = binary.LittleEndian
+	case bytes.HasPrefix(data, []byte{0xFE, 0xFF}):
+		order = binary.BigEndian
+	default:
+		return string(data)
+	}
+	units := make([]uint16, len(data)/2)
+	for i := range units {
+		units[i] = order.Uint16(data[2*i:])
+	}
+	return string(utf16.Decode(units))
+}
+
+// Replace writes a file so that a reader, or a crash, sees the old content or the new and never a part.
+func Replace(path string, data []byte) error {
+	mode := os.FileMode(0o644)
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		path = target
+	}
+	if info, err := os.Stat(path); err == nil {
+		mode = info.Mode().Perm()
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return err
+	}
+	draft, err := os.CreateTemp(filepath.Dir(path), ".stackhand-*")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(draft.Name())
+	_, err = draft.Write(data)
+	if err := errors.Join(err, draft.Close(), os.Chmod(draft.Name(), mode)); err != nil {
+		return err
+	}
+	return os.Rename(draft.Name(), path)
+}
+
+// Size spells a byte count for a message.
+func Size(n int64) string {
+	units := []string{"bytes", "KiB", "MiB", "GiB"}
+	value, unit := float64(n), 0
+	for ; value >= 1024 && unit < len(units)-1; unit++ {
+		value /= 1024
+	}
+	return strings.TrimSuffix(fmt.Sprintf("%.1f", value), ".0") + " " + units[unit]
+}
