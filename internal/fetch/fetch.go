@@ -1,0 +1,206 @@
+// Package fetch downloads files from hosts that misbehave, and unpacks them safely.
+package fetch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+)
+
+// LongestWait is the most that a host can make us wait. One that asks for more is given up on.
+const LongestWait = 2 * time.Minute
+
+const (
+	maxFileSize     = 4 << 30
+	maxDocumentSize = 32 << 20
+	// A refusal with no sign of a rate limit is rarely a passing fault, so it gets fewer tries.
+	refusalAttempts = 3
+)
+
+// ErrDamaged marks content that another try may deliver whole.
+var ErrDamaged = errors.New("damaged")
+
+// ErrNotFound means that no source has the file.
+var ErrNotFound = errors.New("not found")
+
+// Client downloads with retries.
+type Client struct {
+	HTTP       func() *http.Client
+	Attempts   int
+	Stall      time.Duration // how long a transfer may be silent
+	FirstDelay time.Duration
+	Logf       func(format string, args ...any)
+}
+
+// Request describes one file.
+type Request struct {
+	Name    string
+	Sources []Source // tried in turn
+	SHA256  []string // any may match
+	MaxSize int64
+	Advice  string // what to try if it cannot be had
+	// Use receives the verified file. If it fails with ErrDamaged, the file is fetched again.
+	Use func(path, sha256 string) error
+}
+
+// fault is why one try failed.
+type fault struct {
+	error
+	final      bool // this source will never do
+	fatal      bool // nor will any other
+	refused    bool
+	progressed bool
+	wait       time.Duration
+}
+
+func (f fault) Unwrap() error { return f.error }
+
+type sourceState struct {
+	Source
+	last      fault
+	tries     int
+	notBefore time.Time
+}
+
+// NewBackOff spaces retries from first on, doubling with jitter.
+func NewBackOff(first time.Duration) *backoff.ExponentialBackOff {
+	return &backoff.ExponentialBackOff{InitialInterval: first, RandomizationFactor: 0.3, Multiplier: 2, MaxInterval: 40 * first}
+}
+
+// Sleep waits, unless ctx ends first.
+func Sleep(ctx context.Context, duration time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(duration):
+		return nil
+	}
+}
+
+// Get downloads a file to path, hands it to request.Use, and removes it.
+func (c *Client) Get(ctx context.Context, request Request, path string) error {
+	defer os.Remove(path)
+	sources := make([]*sourceState, len(request.Sources))
+	for i, source := range request.Sources {
+		sources[i] = &sourceState{Source: source}
+	}
+	download := &transfer{client: c, request: request, path: path}
+	delays := NewBackOff(c.FirstDelay)
+	for attempt := 1; ; attempt++ {
+		done, next := c.tryEach(ctx, download, sources)
+		switch {
+		case done:
+			return nil
+		case ctx.Err() != nil:
+			return ctx.Err()
+		case next != nil && next.last.progressed:
+			attempt-- // A host that cuts every transfer but resumes it gets there in the end.
+			delays.Reset()
+		case next == nil || attempt >= c.Attempts:
+			return giveUp(request, sources, attempt)
+		}
+		wait := max(delays.NextBackOff(), time.Until(next.notBefore))
+		c.Logf("%s: %s: %v; retrying in %s (attempt %d of %d)",
+			request.Name, next.Host(), next.last, wait.Round(10*time.Millisecond), attempt+1, c.Attempts)
+		if err := Sleep(ctx, wait); err != nil {
+			return err
+		}
+	}
+}
+
+// tryEach tries every source that is due. If none delivers, it returns the one that can be asked again soonest.
+func (c *Client) tryEach(ctx context.Context, download *transfer, sources []*sourceState) (done bool, next *sourceState) {
+	for _, source := range sources {
+		if !source.last.final && !time.Now().Before(source.notBefore) {
+			err := download.try(ctx, &source.Source)
+			if err == nil {
+				return true, nil
+			}
+			source.record(err)
+		}
+		if source.last.fatal {
+			return false, nil
+		}
+		if !source.last.final && (next == nil || source.notBefore.Before(next.notBefore)) {
+			next = source
+		}
+	}
+	return false, next
+}
+
+func (s *sourceState) record(err error) {
+	if !errors.As(err, &s.last) {
+		s.last = fault{error: err}
+	}
+	s.tries++
+	s.notBefore = time.Now().Add(s.last.wait)
+	if s.last.wait > LongestWait {
+		s.last.final = true
+		s.last.error = fmt.Errorf("%w, and asks to wait %s, which is longer than the limit of %s",
+			s.last.error, s.last.wait.Round(time.Second), LongestWait)
+	}
+	s.last.final = s.last.final || s.last.refused && s.tries >= refusalAttempts
+}
+
+// Error is a download that was given up on.
+type Error struct {
+	message  string
+	notFound bool
+}
+
+func (e *Error) Error() string { return e.message }
+
+// Is makes errors.Is(err, ErrNotFound) work.
+func (e *Error) Is(target error) bool { return e.notFound && target == ErrNotFound }
+
+func giveUp(request Request, sources []*sourceState, attempts int) error {
+	var reasons []string
+	notFound := true
+	for _, source := range sources {
+		if source.tries == 0 {
+			continue
+		}
+		// Object stores answer 403 for a file that is not there.
+		notFound = notFound && (errors.Is(source.last, ErrNotFound) || source.last.refused)
+		if reason := source.Host() + ": " + source.last.Error(); !slices.Contains(reasons, reason) {
+			reasons = append(reasons, reason)
+		}
+	}
+	noun := "attempts"
+	if attempts == 1 {
+		noun = "attempt"
+	}
+	message := fmt.Sprintf("cannot download %s after %d %s (%s). %s", request.Name, attempts, noun, strings.Join(reasons, "; "), request.Advice)
+	return &Error{strings.TrimSpace(message), notFound}
+}
+
+// Read downloads a small document by way of a file in dir. An error from parse causes another try.
+func (c *Client) Read(ctx context.Context, request Request, dir string, parse func([]byte) error) error {
+	file, err := os.CreateTemp(dir, "document-")
+	if err != nil {
+		return err
+	}
+	_ = file.Close()
+	request.MaxSize, request.Use = maxDocumentSize, readWith(parse)
+	return c.Get(ctx, request, file.Name())
+}
+
+func readWith(parse func([]byte) error) func(path, sha256 string) error {
+	return func(path, _ string) error {
+		data, err := os.ReadFile(path)
+		if err != nil {
+			return err
+		}
+		if err := parse(data); err != nil {
+			return fmt.Errorf("the reply is %w: %w", ErrDamaged, err)
+		}
+		return nil
+	}
+}

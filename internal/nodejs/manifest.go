@@ -1,0 +1,85 @@
+// Package nodejs reads what a Node.js project declares: manifests, workspaces, its package manager, its providers.
+package nodejs
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"iter"
+	"maps"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/stackhand/stackhand/internal/textfile"
+)
+
+const maxManifestSize = 16 << 20
+
+// Manifest is a package.json.
+type Manifest struct {
+	Dir                  string `json:"-"`
+	Name, Version        string
+	PackageManager       string
+	Workspaces           json.RawMessage
+	Dependencies         map[string]string
+	DevDependencies      map[string]string
+	OptionalDependencies map[string]string
+	PeerDependencies     map[string]string
+	Pulumi               struct {
+		Resource              bool
+		Name, Version, Server string
+	}
+}
+
+// ReadManifest reads dir's package.json. It returns nil if there is none.
+func ReadManifest(dir string) (*Manifest, error) {
+	path := filepath.Join(dir, "package.json")
+	text, err := textfile.Read(path, maxManifestSize)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	manifest := &Manifest{Dir: dir}
+	// A field of another type than we expect is not our concern.
+	if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal([]byte(text), manifest)); ok {
+		return nil, fmt.Errorf("%s: line %d: %w", path, 1+strings.Count(text[:syntax.Offset], "\n"), syntax)
+	}
+	return manifest, nil
+}
+
+// NearestManifest reads the package.json in dir or the closest folder above it, or returns nil.
+func NearestManifest(dir string) (*Manifest, error) {
+	for folder := range Upwards(dir) {
+		if manifest, err := ReadManifest(folder); manifest != nil || err != nil {
+			return manifest, err
+		}
+	}
+	return nil, nil
+}
+
+// Installed lists what installing this package from its source brings, by name, with the range asked for.
+func (m *Manifest) Installed() map[string]string {
+	all := map[string]string{}
+	for _, group := range []map[string]string{m.DevDependencies, m.Dependencies, m.OptionalDependencies} {
+		maps.Copy(all, group)
+	}
+	return all
+}
+
+// Upwards yields dir and each folder above it.
+func Upwards(dir string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for folder := dir; yield(folder) && filepath.Dir(folder) != folder; {
+			folder = filepath.Dir(folder)
+		}
+	}
+}
+
+func exists(path ...string) bool {
+	_, err := os.Stat(filepath.Join(path...))
+	return err == nil
+}
