@@ -1,0 +1,62 @@
+package forge
+
+import (
+	"crypto/rand"
+	"crypto/sha256"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+// A marker is the first line of what we post, and a record the last. Text from a program can be at neither place.
+var (
+	markerLine = regexp.MustCompile(`^<!-- stackhand:v1 id=(\w+) commit=(\w*) run=(\d+) post=\w+ -->(?:\r?\n|$)`)
+	recordLine = regexp.MustCompile(`\n<!-- stackhand-record:v1 ([\w+/=]+) -->\s*$`)
+	commitName = regexp.MustCompile(`^\w*$`)
+)
+
+// MarkerSize is more than a marker and a record's frame add to a body.
+const MarkerSize = 300
+
+// Marker identifies a comment or an issue, and the run that last wrote it.
+type Marker struct {
+	ID     string
+	Commit string
+	Run    int64
+}
+
+// MarkerID makes an id from what tells our posts apart.
+func MarkerID(parts ...string) string {
+	return fmt.Sprintf("%.16x", sha256.Sum256([]byte(strings.Join(parts, "\x00"))))
+}
+
+// wrap makes a body. Its first line is unique, so that a post whose reply was lost can be found.
+func (m Marker) wrap(text, record string) string {
+	body := fmt.Sprintf("<!-- stackhand:v1 id=%s commit=%s run=%d post=%s -->\n%s", m.ID, commitName.FindString(m.Commit), m.Run, rand.Text()[:8], text)
+	if record != "" {
+		body += "\n<!-- stackhand-record:v1 " + record + " -->"
+	}
+	return body
+}
+
+func parseMarker(body string) Marker {
+	found := markerLine.FindStringSubmatch(body)
+	if found == nil {
+		return Marker{}
+	}
+	run, _ := strconv.ParseInt(found[3], 10, 64)
+	return Marker{found[1], found[2], run}
+}
+
+func parseRecord(body string) string {
+	if found := recordLine.FindStringSubmatch(body); found != nil {
+		return found[1]
+	}
+	return ""
+}
+
+func firstLine(body string) string {
+	line, _, _ := strings.Cut(body, "\n")
+	return strings.TrimSpace(line)
+}

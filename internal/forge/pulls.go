@@ -1,0 +1,37 @@
+package forge
+
+import (
+	"context"
+
+	"github.com/google/go-github/v60/github"
+)
+
+// Pull is a pull request and its last commit.
+type Pull struct {
+	Number int
+	Head   string
+}
+
+// Head is the pull request's last commit.
+func (c *Client) Head(ctx context.Context, number int) (string, error) {
+	var pull *github.PullRequest
+	err := c.do(ctx, func(api *github.Client) (reply *github.Response, err error) {
+		pull, reply, err = api.PullRequests.Get(ctx, c.owner, c.repo, number)
+		return reply, err
+	})
+	return pull.GetHead().GetSHA(), err
+}
+
+// PullsOf lists the merged pull requests that brought a commit in, and the open ones whose last commit it is.
+func (c *Client) PullsOf(ctx context.Context, commit string) ([]Pull, error) {
+	all, err := allPages(ctx, c, func(api *github.Client, page github.ListOptions) ([]*github.PullRequest, *github.Response, error) {
+		return api.PullRequests.ListPullRequestsWithCommit(ctx, c.owner, c.repo, commit, &page)
+	})
+	var pulls []Pull
+	for _, pull := range all {
+		if head := pull.GetHead().GetSHA(); pull.MergedAt != nil || pull.GetMerged() || pull.GetState() == "open" && head == commit {
+			pulls = append(pulls, Pull{pull.GetNumber(), head})
+		}
+	}
+	return pulls, err
+}

@@ -1,0 +1,173 @@
+package gate
+
+import (
+	"bytes"
+	"compress/gzip"
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"io"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/stackhand/stackhand/internal/redact"
+	"github.com/stackhand/stackhand/internal/result"
+)
+
+const (
+	recordVersion = 1
+	// MaxRecordSize is the most that an encoded record takes from its comment.
+	MaxRecordSize  = 20_000
+	maxDecodedSize = 8 << 20
+	outputsName    = "stack outputs"
+)
+
+var word = regexp.MustCompile(`\b[A-Za-z]{4,}\b`)
+
+// Record is a preview's changes as digests. It holds no property value.
+type Record struct {
+	Version int    `json:"v"`
+	Target  string `json:"target"` // a digest of the backend and the stack
+	Commit  string `json:"commit"` // the pull request's last
+	Digest  string `json:"digest"` // of all changes; this alone decides
+	// Entries only say what differs. They are thinned out, then dropped, if the record would be too large.
+	Entries []Entry `json:"entries"`
+}
+
+// Entry is one resource's change.
+type Entry struct {
+	ID         string            `json:"id"`
+	Label      string            `json:"label"`
+	Op         string            `json:"op"`
+	Digest     string            `json:"digest"`
+	Properties map[string]string `json:"properties,omitempty"`
+}
+
+// Preview is what one preview showed.
+type Preview struct {
+	Changes []result.Change
+	Outputs []result.Property
+}
+
+func (p Preview) all() []result.Change {
+	if len(p.Outputs) == 0 {
+		return p.Changes
+	}
+	return append(slices.Clone(p.Changes), result.Change{URN: outputsName, Op: result.Update, Properties: p.Outputs})
+}
+
+// HasValues reports whether a second preview could differ from this one in anything but its steps.
+func (p Preview) HasValues() bool {
+	return slices.ContainsFunc(p.all(), func(change result.Change) bool { return len(change.Properties) > 0 })
+}
+
+// SameSteps reports whether two previews do the same to the same resources.
+func (p Preview) SameSteps(other Preview) bool {
+	steps := func(preview Preview) (all []string) {
+		for _, change := range preview.all() {
+			all = append(all, change.Op+" "+change.URN)
+		}
+		return slices.Sorted(slices.Values(all))
+	}
+	return slices.Equal(steps(p), steps(other))
+}
+
+func digest(length int, parts ...any) string {
+	sum := sha256.Sum256([]byte(redact.CompactJSON(parts)))
+	return hex.EncodeToString(sum[:length])
+}
+
+// Target names a stack on a backend without giving away the backend's URL.
+func Target(backend, stack string) string { return digest(16, backend, stack) }
+
+// NewRecord digests two previews of one program. What differs between them, such as an auto-name, is left out.
+// The checkout's own path is left out too. Labels and property names pass secrets.
+func NewRecord(first, second Preview, checkout string, secrets *redact.Set) Record {
+	again := map[[3]string]any{}
+	for _, change := range second.all() {
+		for _, property := range change.Properties {
+			again[[3]string{change.URN, change.Op, property.Path}] = property.New
+		}
+	}
+	spell := func(value any) string {
+		return strings.ReplaceAll(redact.CompactJSON(value), strings.Trim(redact.CompactJSON(checkout), `"`), "<checkout>")
+	}
+	record := Record{Version: recordVersion, Entries: []Entry{}}
+	for _, change := range first.all() {
+		entry := Entry{ID: digest(8, change.URN), Label: secrets.Text(result.Label(change.URN)), Op: change.Op, Properties: map[string]string{}}
+		var values []string
+		for _, property := range change.Properties {
+			repeated, inBoth := again[[3]string{change.URN, change.Op, property.Path}]
+			if !inBoth {
+				continue
+			}
+			value := digest(16, property.Path, spell(property.Old), stablePart(spell(property.New), spell(repeated)))
+			values, entry.Properties[secrets.Text(property.Path)] = append(values, value), value[:6]
+		}
+		entry.Digest = digest(16, values)
+		record.Entries = append(record.Entries, entry)
+	}
+	slices.SortFunc(record.Entries, func(a, b Entry) int { return strings.Compare(a.ID+a.Op, b.ID+b.Op) })
+	var all []string
+	for _, entry := range record.Entries {
+		all = append(all, entry.ID, entry.Op, entry.Digest)
+	}
+	record.Digest = digest(32, all)
+	return record
+}
+
+// stablePart is the value if both previews agree, and otherwise the words that they share:
+// the text around an auto-name still counts, and the digits of a timestamp do not.
+func stablePart(first, second string) any {
+	if first == second {
+		return first
+	}
+	inSecond := map[string]bool{}
+	for _, w := range word.FindAllString(second, -1) {
+		inSecond[w] = true
+	}
+	return append([]string{}, slices.DeleteFunc(word.FindAllString(first, -1), func(w string) bool { return !inSecond[w] })...)
+}
+
+// Encode returns the record as one word of at most MaxRecordSize characters.
+func (r Record) Encode() string {
+	if text := r.encodeWhole(); len(text) <= MaxRecordSize {
+		return text
+	}
+	r.Entries = slices.Clone(r.Entries)
+	for i := range r.Entries {
+		r.Entries[i].Properties, r.Entries[i].Digest = nil, r.Entries[i].Digest[:6]
+	}
+	if text := r.encodeWhole(); len(text) <= MaxRecordSize {
+		return text
+	}
+	r.Entries = nil
+	return r.encodeWhole()
+}
+
+func (r Record) encodeWhole() string {
+	var packed bytes.Buffer
+	zipper := gzip.NewWriter(&packed)
+	_ = json.NewEncoder(zipper).Encode(r) // Neither can fail on a buffer.
+	_ = zipper.Close()
+	return base64.StdEncoding.EncodeToString(packed.Bytes())
+}
+
+// DecodeRecord is the inverse of Encode.
+func DecodeRecord(text string) (Record, error) {
+	var record Record
+	unzipped, err := gzip.NewReader(base64.NewDecoder(base64.StdEncoding, strings.NewReader(text)))
+	if err == nil {
+		err = json.NewDecoder(io.LimitReader(unzipped, maxDecodedSize)).Decode(&record)
+	}
+	if err != nil {
+		return record, fmt.Errorf("the preview's record is damaged: %w", err)
+	}
+	if record.Version != recordVersion {
+		return record, fmt.Errorf("the preview's record has version %d, and this release reads version %d", record.Version, recordVersion)
+	}
+	return record, nil
+}

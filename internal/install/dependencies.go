@@ -1,0 +1,123 @@
+package install
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+
+	"github.com/stackhand/stackhand/internal/nodejs"
+	"github.com/stackhand/stackhand/internal/proc"
+	"github.com/stackhand/stackhand/internal/project"
+	"github.com/stackhand/stackhand/internal/pulumi"
+	"github.com/stackhand/stackhand/internal/redact"
+	"github.com/stackhand/stackhand/internal/runner"
+	"github.com/stackhand/stackhand/internal/textfile"
+)
+
+// Dependencies installs what a program needs in order to run.
+type Dependencies struct {
+	Log     *runner.Log
+	Secrets *redact.Set
+	Env     runner.Env
+	Scratch string
+}
+
+// RunScript runs install-command as the runner would run a "run:" step.
+func (d *Dependencies) RunScript(ctx context.Context, dir, script string) error {
+	path := filepath.Join(d.Scratch, "install-command.sh")
+	shell, args := cmp.Or(lookPath(d.Env, "bash"), "/bin/sh"), []string{"-e", path}
+	if runtime.GOOS == "windows" {
+		path = filepath.Join(d.Scratch, "install-command.ps1")
+		shell, args = cmp.Or(lookPath(d.Env, "pwsh"), "powershell"), []string{"-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-File", path}
+		script = "$ErrorActionPreference = 'Stop'\n" + script + "\nexit $LASTEXITCODE"
+	}
+	// A file, because the script may hold a secret and arguments are public.
+	if err := os.WriteFile(path, []byte(script+"\n"), 0o600); err != nil {
+		return err
+	}
+	defer os.Remove(path)
+	return d.run(ctx, "install-command", dir, shell, args, d.Log.Stream(runner.StreamOptions{}))
+}
+
+// Install runs the project's own package manager once, without changing its lock file.
+func (d *Dependencies) Install(ctx context.Context, p *project.Project, cli *pulumi.CLI) error {
+	if p.Runtime != "nodejs" && p.Runtime != "bun" {
+		return d.runLogged(ctx, p.Dir, cli.Path, "install", "--no-plugins", "--non-interactive")
+	}
+	preferred := p.Option("packagemanager")
+	if p.Runtime == "bun" {
+		preferred = "bun"
+	}
+	install, err := nodejs.FindInstall(p.ProgramDir, strings.ToLower(preferred))
+	if err != nil {
+		return err
+	}
+	manager := lookPath(d.Env, install.Manager)
+	if manager == "" {
+		return fmt.Errorf("%s needs %s, which is not on PATH; set it up in an earlier step", filepath.Join(install.Dir, install.LockFile), install.Manager)
+	}
+	if install.Manager == "yarn" {
+		if err := d.checkYarn(ctx, manager, install); err != nil {
+			return err
+		}
+	}
+	return d.runLogged(ctx, install.Dir, manager, install.Args...)
+}
+
+// checkYarn comes first because each generation of Yarn rewrites or misreads the other's lock file.
+func (d *Dependencies) checkYarn(ctx context.Context, yarn string, install *nodejs.Install) error {
+	printed := &tail{}
+	err := d.run(ctx, "yarn --version", install.Dir, yarn, []string{"--version"}, printed)
+	found := strings.TrimSpace(printed.text)
+	found = found[strings.LastIndexByte(found, '\n')+1:]
+	if err == nil && strings.HasPrefix(found, "1.") == install.ClassicYarn {
+		return nil
+	}
+	needed := map[bool]string{true: "Yarn 1", false: "Yarn 2 or newer"}[install.ClassicYarn]
+	problem := fmt.Sprintf(`yarn.lock was written by %s; run "corepack enable" in an earlier step, so that Corepack provides the project's Yarn`, needed)
+	if err != nil {
+		return fmt.Errorf("%s. %w", problem, err)
+	}
+	return fmt.Errorf("the yarn on PATH is %s, but %s", found, problem)
+}
+
+func (d *Dependencies) runLogged(ctx context.Context, dir, program string, args ...string) error {
+	title := filepath.Base(program) + " " + strings.Join(args, " ")
+	d.Log.Infof("Running %s in %s", title, dir)
+	return d.run(ctx, title, dir, program, args, d.Log.Stream(runner.StreamOptions{}))
+}
+
+func (d *Dependencies) run(ctx context.Context, title, dir, program string, args []string, out io.WriteCloser) error {
+	printed := &tail{}
+	redacted := d.Secrets.Filter(printed)
+	spec := proc.Spec{Path: program, Args: args, Dir: dir, Env: d.Env.List(), Stdout: filepath.Join(d.Scratch, "dependencies.log")}
+	code, err := proc.Run(ctx, spec, io.MultiWriter(out, redacted))
+	_, _ = out.Close(), redacted.Close()
+	if err == nil && code != 0 {
+		return fmt.Errorf("%s failed with exit code %d:\n%s", title, code, withoutUsage(printed.text))
+	}
+	return err
+}
+
+// withoutUsage drops the help page that npm prints after its reason.
+func withoutUsage(printed string) string {
+	const lastLines = 15
+	printed, _, _ = strings.Cut(printed, "npm error Clean install a project")
+	lines := strings.Split(strings.TrimSpace(printed), "\n")
+	return strings.Join(lines[max(len(lines)-lastLines, 0):], "\n")
+}
+
+// tail keeps the end of what is written to it.
+type tail struct{ text string }
+
+func (t *tail) Write(text []byte) (int, error) {
+	t.text = textfile.Tail(t.text+string(text), 8<<10)
+	return len(text), nil
+}
+
+func (t *tail) Close() error { return nil }

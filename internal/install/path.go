@@ -1,0 +1,26 @@
+package install
+
+import (
+	"os/exec"
+	"path/filepath"
+	"runtime"
+
+	"github.com/stackhand/stackhand/internal/runner"
+)
+
+// lookPath finds a program on the PATH of env, or returns "". Relative entries are skipped, as os/exec skips them.
+func lookPath(env runner.Env, name string) string {
+	for _, dir := range filepath.SplitList(env["PATH"]) {
+		if path, err := exec.LookPath(filepath.Join(dir, name)); err == nil && filepath.IsAbs(dir) {
+			return path
+		}
+	}
+	return ""
+}
+
+func executable(name string) string {
+	if runtime.GOOS == "windows" {
+		return name + ".exe"
+	}
+	return name
+}

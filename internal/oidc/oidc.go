@@ -1,0 +1,111 @@
+// Package oidc trades a job's OIDC token for a Pulumi Cloud access token. It works with any CLI version.
+package oidc
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+
+	"github.com/stackhand/stackhand/internal/fetch"
+	"github.com/stackhand/stackhand/internal/runner"
+)
+
+const (
+	attempts       = 5
+	requestTimeout = 30 * time.Second
+)
+
+// Login says whose token is wanted, and from where.
+type Login struct {
+	HTTP                     *http.Client
+	Log                      *runner.Log
+	CloudURL                 string
+	Organization, Team, User string
+}
+
+// Token returns an access token. It and the job's own are masked.
+func (l Login) Token(ctx context.Context, env runner.Env) (string, error) {
+	address, err := url.Parse(env["ACTIONS_ID_TOKEN_REQUEST_URL"])
+	bearer := env["ACTIONS_ID_TOKEN_REQUEST_TOKEN"]
+	if err != nil || address.Host == "" || bearer == "" {
+		return "", errors.New(`this job cannot ask for an OIDC token: add "id-token: write" to its permissions`)
+	}
+	audience := "urn:pulumi:org:" + l.Organization
+	query := address.Query()
+	query.Set("audience", audience)
+	address.RawQuery = query.Encode()
+	identity, err := l.ask(ctx, http.MethodGet, address.String(), bearer, nil, "value")
+	if err != nil {
+		return "", fmt.Errorf(`GitHub gave no OIDC token (does the job have "id-token: write"?): %w`, err)
+	}
+	exchange := map[string]string{
+		"audience":           audience,
+		"grant_type":         "urn:ietf:params:oauth:grant-type:token-exchange",
+		"subject_token_type": "urn:ietf:params:oauth:token-type:id_token",
+		"subject_token":      identity,
+	}
+	kind := "organization"
+	if l.Team != "" {
+		kind, exchange["scope"] = "team", "team:"+l.Team
+	} else if l.User != "" {
+		kind, exchange["scope"] = "personal", "user:"+l.User
+	}
+	exchange["requested_token_type"] = "urn:pulumi:token-type:access_token:" + kind
+	body, _ := json.Marshal(exchange)
+	token, err := l.ask(ctx, http.MethodPost, strings.TrimSuffix(l.CloudURL, "/")+"/api/oauth/token", "", body, "access_token")
+	if err != nil {
+		return "", fmt.Errorf("the OIDC token was refused; check the issuer and its policies in the Pulumi organization %q: %w", l.Organization, err)
+	}
+	return token, nil
+}
+
+// ask returns the token in one field of a JSON reply.
+func (l Login) ask(ctx context.Context, method, address, bearer string, body []byte, field string) (string, error) {
+	client := *l.HTTP
+	client.Timeout = requestTimeout
+	client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse } // The body is a credential.
+	return backoff.Retry(ctx, func() (string, error) {
+		request, err := http.NewRequestWithContext(ctx, method, address, bytes.NewReader(body))
+		if err != nil {
+			return "", backoff.Permanent(errors.New("the URL is malformed"))
+		}
+		request.Header.Set("Content-Type", "application/json")
+		if bearer != "" {
+			request.Header.Set("Authorization", "Bearer "+bearer)
+		}
+		reply, err := client.Do(request)
+		if err != nil {
+			return "", fetch.WithoutURL(err)
+		}
+		defer reply.Body.Close()
+		var answer map[string]any
+		_ = json.NewDecoder(io.LimitReader(reply.Body, 1<<20)).Decode(&answer) // An error page need not be JSON.
+		if token, _ := answer[field].(string); token != "" && reply.StatusCode == http.StatusOK {
+			l.Log.Mask(token)
+			return token, nil
+		}
+		return "", refusal(reply, answer)
+	}, backoff.WithBackOff(fetch.NewBackOff(250*time.Millisecond)), backoff.WithMaxTries(attempts))
+}
+
+func refusal(reply *http.Response, answer map[string]any) error {
+	reason := reply.Status
+	for _, field := range []string{"error", "error_description", "message"} {
+		if text, _ := answer[field].(string); text != "" {
+			reason += ": " + text
+		}
+	}
+	if reply.StatusCode >= 500 || reply.StatusCode == http.StatusTooManyRequests {
+		return errors.New(reason)
+	}
+	return backoff.Permanent(errors.New(reason))
+}

@@ -1,0 +1,62 @@
+package result
+
+import (
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+)
+
+var (
+	lockCount  = regexp.MustCompile(`the stack is currently locked by (\d+) lock`)
+	lockHolder = regexp.MustCompile(`(?m): created by (.*)@([^@\s]*) \(pid (\d+)\) at (\S+)\s*$`)
+)
+
+// Lock is a lock on a stack of a self-managed backend. One that could not be read is empty.
+type Lock struct {
+	User, Host string
+	PID        int
+	Since      time.Time
+}
+
+// ParseLocks reads the locks out of Pulumi's message about a conflict.
+func ParseLocks(message string) []Lock {
+	count := lockCount.FindStringSubmatch(message)
+	if count == nil {
+		return nil
+	}
+	var locks []Lock
+	for _, found := range lockHolder.FindAllStringSubmatch(message, -1) {
+		pid, _ := strconv.Atoi(found[3])
+		since, _ := time.Parse(time.RFC3339, found[4])
+		locks = append(locks, Lock{found[1], found[2], pid, since})
+	}
+	if count[1] != strconv.Itoa(len(locks)) {
+		locks = append(locks, Lock{})
+	}
+	return locks
+}
+
+// DescribeLocks names each holder, and how old its lock is.
+func DescribeLocks(locks []Lock) string {
+	holders := make([]string, len(locks))
+	for i, lock := range locks {
+		if holders[i] = "an unknown holder"; lock.PID != 0 {
+			holders[i] = fmt.Sprintf("%s@%s (pid %d) since %s, %s ago", lock.User, lock.Host, lock.PID, lock.Since.Format(time.RFC3339), age(time.Since(lock.Since)))
+		}
+	}
+	return "The stack is locked by " + strings.Join(holders, ", and by ") + "."
+}
+
+func age(d time.Duration) string {
+	switch {
+	case d >= 48*time.Hour:
+		return fmt.Sprintf("%d days", int(d.Hours())/24)
+	case d >= 2*time.Hour:
+		return fmt.Sprintf("%d hours", int(d.Hours()))
+	case d >= 2*time.Minute:
+		return fmt.Sprintf("%d minutes", int(d.Minutes()))
+	}
+	return max(d, 0).Round(time.Second).String()
+}

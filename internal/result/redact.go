@@ -1,0 +1,69 @@
+package result
+
+import "github.com/stackhand/stackhand/internal/redact"
+
+// WithheldNotice stands for text that cannot be published.
+const WithheldNotice = "Pulumi's text is only in the job's log: the secrets that this run made could not be read, so they cannot be removed from it."
+
+// Redact removes secrets and colour from every text. Nothing is cut before this, so that no secret is left half seen.
+func (r *Result) Redact(secrets *redact.Set) {
+	clean := func(texts ...*string) {
+		for _, text := range texts {
+			*text = secrets.Text(*text)
+		}
+	}
+	cleanList := func(list []string) {
+		for i := range list {
+			clean(&list[i])
+		}
+	}
+	cleanProperties := func(properties []Property) {
+		for i, p := range properties {
+			properties[i] = Property{secrets.Text(p.Path), secrets.Value(p.Old), secrets.Value(p.New)}
+		}
+	}
+	clean(&r.Project, &r.Stack, &r.UpdateURL)
+	for i := range r.Changes {
+		clean(&r.Changes[i].URN)
+		cleanList(r.Changes[i].ForcedBy)
+		cleanProperties(r.Changes[i].Properties)
+	}
+	cleanProperties(r.OutputChanges)
+	if r.Outputs != nil {
+		r.Outputs, _ = secrets.Value(r.Outputs).(map[string]any)
+	}
+	for i := range r.Policies {
+		clean(&r.Policies[i].Name, &r.Policies[i].URN, &r.Policies[i].Message)
+	}
+	for i := range r.Warnings {
+		clean(&r.Warnings[i].URN, &r.Warnings[i].Message)
+	}
+	cleanList(r.Pending)
+	if r.Failure == nil {
+		return
+	}
+	clean(&r.Failure.NextStep)
+	cleanList(r.Failure.NotRun)
+	for i := range r.Failure.Causes {
+		cause := &r.Failure.Causes[i]
+		clean(&cause.URN, &cause.Message, &cause.File, &cause.LastStatus)
+		cleanList(cause.Warnings)
+	}
+}
+
+// WithholdText drops all that a program or provider could have put a secret in.
+func (r *Result) WithholdText() {
+	r.TextWithheld, r.Warnings, r.Policies, r.OutputChanges = true, nil, nil, nil
+	for i := range r.Changes {
+		r.Changes[i].Properties = nil
+	}
+	if r.Failure == nil || r.Failure.Reason == ReasonCancelled {
+		return
+	}
+	withheld := *r.Failure
+	withheld.Causes = nil
+	for _, cause := range r.Failure.Causes {
+		withheld.Causes = append(withheld.Causes, Cause{URN: cause.URN, Message: "The error is in the job's log."})
+	}
+	r.Failure = &withheld
+}

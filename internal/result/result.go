@@ -1,0 +1,147 @@
+// Package result is what a run came to, and how Pulumi's events and text become that.
+package result
+
+import (
+	"slices"
+	"strings"
+)
+
+// FormatVersion is the version of result-file. Fields may be added without changing it.
+const FormatVersion = 1
+
+// Status is how a run ended.
+type Status string
+
+// The statuses.
+const (
+	Succeeded Status = "succeeded"
+	Failed    Status = "failed"
+	Cancelled Status = "cancelled"
+)
+
+// The operations of a Change. Pulumi has a few more, which are passed on as they are.
+const (
+	Create  = "create"
+	Update  = "update"
+	Replace = "replace"
+	Delete  = "delete"
+)
+
+// Progress is how far a change got.
+type Progress string
+
+// The stages of a change.
+const (
+	Planned Progress = "planned"
+	Started Progress = "started"
+	Done    Progress = "done"
+	Broken  Progress = "failed"
+)
+
+// Result is the one account of a run. Every output, annotation and report is a view of it.
+type Result struct {
+	Version       int    `json:"version"`
+	Command       string `json:"command"`
+	Project       string `json:"project,omitempty"`
+	Stack         string `json:"stack,omitempty"`
+	Status        Status `json:"status"`
+	Preview       bool   `json:"preview"`
+	ExitCode      *int   `json:"exitCode"`
+	PulumiVersion string `json:"pulumiVersion,omitempty"`
+	Commit        string `json:"commit,omitempty"`
+	RunURL        string `json:"runUrl,omitempty"`
+	UpdateURL     string `json:"updateUrl,omitempty"`
+
+	HasChanges    *bool          `json:"hasChanges"`
+	Counts        map[string]int `json:"changeCounts"`
+	Changes       []Change       `json:"changes,omitempty"`
+	OutputChanges []Property     `json:"outputChanges,omitempty"`
+	Outputs       map[string]any `json:"outputs"`
+
+	Failure  *Failure `json:"failure,omitempty"`
+	Policies []Policy `json:"policies,omitempty"`
+	Warnings []Notice `json:"warnings,omitempty"`
+	Pending  []string `json:"pendingOperations,omitempty"`
+	Phases   []Phase  `json:"phases,omitempty"`
+	// TextWithheld says that the run's secrets are not all known, so that none of its text is here.
+	TextWithheld bool `json:"textWithheld,omitempty"`
+}
+
+// Change is what happens to one resource.
+type Change struct {
+	URN        string     `json:"urn"`
+	Op         string     `json:"op"`
+	Progress   Progress   `json:"progress"`
+	ForcedBy   []string   `json:"forcedBy,omitempty"` // the properties that force a replacement
+	Properties []Property `json:"properties,omitempty"`
+	Seconds    int        `json:"seconds,omitempty"`
+}
+
+// Property is one leaf that differs. A side that lacks it is nil.
+type Property struct {
+	Path string `json:"path"`
+	Old  any    `json:"old,omitempty"`
+	New  any    `json:"new,omitempty"`
+}
+
+// Policy is a policy's finding.
+type Policy struct {
+	Name    string `json:"name"`
+	Level   string `json:"level"`
+	URN     string `json:"urn,omitempty"`
+	Message string `json:"message"`
+}
+
+// Notice is a warning, and how often it came.
+type Notice struct {
+	URN     string `json:"urn,omitempty"`
+	Message string `json:"message"`
+	Count   int    `json:"count"`
+}
+
+// Phase is a part of the step and its duration.
+type Phase struct {
+	Name    string  `json:"name"`
+	Seconds float64 `json:"seconds"`
+}
+
+// Changed reports whether the run is known to have found changes.
+func (r *Result) Changed() bool { return r.HasChanges != nil && *r.HasChanges }
+
+// Where lists the changes for which keep is true.
+func (r *Result) Where(keep func(Change) bool) []Change {
+	return slices.DeleteFunc(slices.Clone(r.Changes), func(change Change) bool { return !keep(change) })
+}
+
+// Destructive reports whether the change deletes something.
+func (c Change) Destructive() bool { return c.Op == Delete || c.Op == Replace }
+
+// SplitURN returns a resource's own type and its name.
+func SplitURN(urn string) (kind, name string) {
+	parts := strings.SplitN(urn, "::", 4)
+	if len(parts) < 4 {
+		return "", urn
+	}
+	return parts[2][strings.LastIndexByte(parts[2], '$')+1:], parts[3]
+}
+
+// Label names a resource for people: "name (type)".
+func Label(urn string) string {
+	kind, name := SplitURN(urn)
+	if kind == "" {
+		return name
+	}
+	return name + " (" + kind + ")"
+}
+
+// IsRoot reports whether urn is the resource that stands for the stack itself.
+func IsRoot(urn string) bool {
+	kind, _ := SplitURN(urn)
+	return kind == "pulumi:pulumi:Stack"
+}
+
+// IsDefaultProvider reports whether urn is a provider that Pulumi made by itself, and leaves out of its counts.
+func IsDefaultProvider(urn string) bool {
+	kind, name := SplitURN(urn)
+	return strings.HasPrefix(kind, "pulumi:providers:") && (name == "default" || strings.HasPrefix(name, "default_"))
+}
