@@ -1,0 +1,102 @@
+// Package git asks a checkout which files it has, and which have changed.
+package git
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/stackhand/stackhand/internal/runner"
+)
+
+// ErrNoRepository means that a folder is not in a git checkout.
+var ErrNoRepository = errors.New("is not a git checkout")
+
+// Repository is a checkout. Paths are relative to Root, with forward slashes.
+type Repository struct {
+	Root string
+	env  runner.Env
+}
+
+// Open finds the checkout that dir is in.
+func Open(ctx context.Context, dir string, env runner.Env) (*Repository, error) {
+	r := &Repository{Root: dir, env: env.With(runner.Env{"GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"})}
+	root, err := r.run(ctx, "rev-parse", "--show-toplevel")
+	if errors.Is(err, exec.ErrNotFound) || err != nil && strings.Contains(err.Error(), "not a git repository") {
+		return nil, fmt.Errorf("%s %w", dir, ErrNoRepository)
+	}
+	r.Root = filepath.Clean(strings.TrimSpace(root))
+	return r, err
+}
+
+func (r *Repository) run(ctx context.Context, args ...string) (string, error) {
+	// In a container job the checkout belongs to another user.
+	cmd := exec.CommandContext(ctx, "git", append([]string{"-c", "safe.directory=*"}, args...)...)
+	var stdout, stderr bytes.Buffer
+	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = r.Root, r.env.List(), &stdout, &stderr, time.Second
+	if err := cmd.Run(); err != nil && !errors.Is(err, exec.ErrWaitDelay) {
+		return "", fmt.Errorf("git %s: %s (%w)", args[0], strings.TrimSpace(stderr.String()), errors.Join(ctx.Err(), err))
+	}
+	return stdout.String(), nil
+}
+
+func (r *Repository) list(ctx context.Context, args ...string) ([]string, error) {
+	text, err := r.run(ctx, args...)
+	return strings.FieldsFunc(text, func(c rune) bool { return c == 0 }), err
+}
+
+// Files lists what is tracked or not ignored, and which of the tracked are symbolic links.
+func (r *Repository) Files(ctx context.Context) (files, links []string, err error) {
+	var untrackedErr error
+	done := make(chan struct{})
+	go func() {
+		files, untrackedErr = r.untracked(ctx)
+		close(done)
+	}()
+	tracked, err := r.list(ctx, "ls-files", "-z", "--stage", "--recurse-submodules")
+	<-done
+	for _, entry := range tracked {
+		about, path, _ := strings.Cut(entry, "\t")
+		if files = append(files, path); strings.HasPrefix(about, "120000") {
+			links = append(links, path)
+		}
+	}
+	return files, links, errors.Join(err, untrackedErr)
+}
+
+func (r *Repository) untracked(ctx context.Context) ([]string, error) {
+	return r.list(ctx, "ls-files", "-z", "--others", "--exclude-standard")
+}
+
+// Change is a path that differs. A rename is two changes.
+type Change struct {
+	Path    string
+	Deleted bool
+}
+
+// Changes compares two commits. With to empty, it compares from with the working tree.
+func (r *Repository) Changes(ctx context.Context, from, to string) ([]Change, error) {
+	args := []string{"diff", "-z", "--name-status", "--no-renames", "--ignore-submodules=dirty", from}
+	var changes []Change
+	if to != "" {
+		args = append(args, to)
+	} else {
+		added, err := r.untracked(ctx)
+		if err != nil {
+			return nil, err
+		}
+		for _, path := range added {
+			changes = append(changes, Change{Path: path})
+		}
+	}
+	fields, err := r.list(ctx, append(args, "--")...)
+	for i := 0; i+1 < len(fields); i += 2 {
+		changes = append(changes, Change{fields[i+1], fields[i] == "D"})
+	}
+	return changes, err
+}

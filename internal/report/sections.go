@@ -1,0 +1,139 @@
+package report
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/stackhand/stackhand/internal/redact"
+	"github.com/stackhand/stackhand/internal/result"
+	"github.com/stackhand/stackhand/internal/textfile"
+)
+
+const (
+	slowestShown = 5
+	// Longer lines of a cause are wrapped: GitHub would hide their end behind a scroll bar.
+	causeWidth = 110
+)
+
+func causes(r *result.Result, limit int) block {
+	if r.Failure == nil {
+		return block{}
+	}
+	var lines []string
+	for line := range strings.SplitSeq(r.Failure.Brief(limit), "\n") {
+		lines = append(lines, wrap(line)...)
+	}
+	return fenced("text", lines)
+}
+
+// wrap breaks a long line after a colon, where one wrapped error ends and the next begins.
+func wrap(line string) (lines []string) {
+	for len(line) > 2*causeWidth {
+		next := strings.Index(line[causeWidth/2:], ": ")
+		if next < 0 {
+			break
+		}
+		end := causeWidth/2 + next + 1
+		lines, line = append(lines, line[:end]), " "+line[end:]
+	}
+	return append(lines, line)
+}
+
+func nextStep(r *result.Result) block {
+	if r.Failure == nil || r.Failure.NextStep == "" {
+		return block{}
+	}
+	return block{lines: []string{"**Next step:** " + strings.ReplaceAll(r.Failure.NextStep, "_", `\_`)}}
+}
+
+func pending(r *result.Result) block {
+	b := list("Interrupted operations", bullets(r.Pending))
+	b.after = "\n" + result.PendingAdvice + "\n"
+	return b
+}
+
+func about(urn string) string {
+	if urn == "" {
+		return ""
+	}
+	return result.Label(urn) + ": "
+}
+
+func policies(r *result.Result) block {
+	var text strings.Builder
+	for _, policy := range r.Policies {
+		fmt.Fprintf(&text, "[%s] %s: %s%s\n", policy.Level, policy.Name, about(policy.URN), policy.Message)
+	}
+	return titled("Policy results", text.String())
+}
+
+func warnings(r *result.Result) block {
+	var text strings.Builder
+	for _, warning := range r.Warnings {
+		text.WriteString(about(warning.URN) + textfile.Shorten(warning.Message, maxLineSize))
+		if warning.Count > 1 {
+			fmt.Fprintf(&text, " (%d times)", warning.Count)
+		}
+		text.WriteString("\n")
+	}
+	return titled("Warnings", text.String())
+}
+
+func titled(heading, text string) block {
+	if text == "" {
+		return block{}
+	}
+	b := fenced("text", strings.Split(strings.TrimSuffix(text, "\n"), "\n"))
+	b.before = "**" + heading + "**\n\n" + b.before
+	return b
+}
+
+func outputs(r *result.Result, hide bool) block {
+	if hide {
+		return block{}
+	}
+	var lines []string
+	for _, name := range slices.Sorted(maps.Keys(r.Outputs)) {
+		value, isText := r.Outputs[name].(string)
+		if !isText {
+			value = redact.CompactJSON(r.Outputs[name])
+		}
+		lines = append(lines, "- "+code(name)+": "+code(value))
+	}
+	if r.Preview {
+		return list("Present outputs", lines)
+	}
+	return list("Outputs", lines)
+}
+
+func timings(r *result.Result) block {
+	slow := r.Where(func(change result.Change) bool { return change.Seconds > 1 })
+	slices.SortStableFunc(slow, func(a, b result.Change) int { return b.Seconds - a.Seconds })
+	var lines []string
+	for _, change := range slow[:min(len(slow), slowestShown)] {
+		lines = append(lines, fmt.Sprintf("- %s: %s", resourceName(change.URN), time.Duration(change.Seconds)*time.Second))
+	}
+	for _, phase := range r.Phases {
+		lines = append(lines, fmt.Sprintf("- %s: %.1fs", phase.Name, phase.Seconds))
+	}
+	return block{lines: lines, prefix: "- "}.folded("Slowest resources and time in each phase")
+}
+
+func logBlock(r *result.Result, o Options) block {
+	if r.TextWithheld {
+		return block{lines: []string{"_" + result.WithheldNotice + "_"}}
+	}
+	var lines []string
+	for line := range strings.Lines(strings.TrimSpace(o.Log)) {
+		line = strings.TrimRight(line, " \r\n")
+		if repeats := len(lines) > 0 && lines[len(lines)-1] == line; !repeats && !result.IsNoise(line) {
+			lines = append(lines, line)
+		}
+	}
+	b := fenced("text", lines).folded("Log")
+	b.keepEnd = o.KeepLogEnd
+	return b
+}

@@ -1,0 +1,111 @@
+package stacks
+
+import (
+	"go/parser"
+	"go/token"
+	"path"
+	"strings"
+
+	"golang.org/x/mod/modfile"
+
+	"github.com/stackhand/stackhand/internal/project"
+	"github.com/stackhand/stackhand/internal/textfile"
+)
+
+// goWorkspace is a go.work, with the folder of each local module by its path.
+type goWorkspace struct {
+	dir     string
+	modules map[string]string
+}
+
+func (g *useGraph) addGoUses(uses *directUses, dir string) error {
+	moduleDir, found := g.nearest(dir, "go.mod")
+	if !found {
+		return nil
+	}
+	module, err := project.GoModule(g.absolute(moduleDir))
+	if err != nil || module == nil || module.Module == nil {
+		return err
+	}
+	uses.addFiles(moduleDir, "go.mod", "go.sum")
+	for _, replace := range module.Replace {
+		if modfile.IsDirectoryPath(replace.New.Path) {
+			g.addFolder(uses, moduleDir, replace.New.Path)
+		}
+	}
+	wanted := g.imports(dir)
+	for _, imported := range wanted {
+		// A program in a larger module uses that module's other packages.
+		if rest, isOwn := strings.CutPrefix(imported, module.Module.Mod.Path+"/"); isOwn {
+			g.addFolder(uses, moduleDir, rest)
+		}
+	}
+	workspace, err := g.goWorkspaceOf(moduleDir)
+	if workspace == nil {
+		return err
+	}
+	uses.addFiles(workspace.dir, "go.work", "go.work.sum")
+	for _, required := range module.Require {
+		wanted = append(wanted, required.Mod.Path)
+	}
+	for _, name := range wanted {
+		for prefix := range ancestry(name) {
+			if local, isLocal := workspace.modules[prefix]; isLocal {
+				if local != moduleDir {
+					uses.folders = append(uses.folders, local)
+				}
+				break
+			}
+		}
+	}
+	return nil
+}
+
+// imports reads the Go files below dir: within a go.work, a module can be imported without being required.
+func (g *useGraph) imports(dir string) (paths []string) {
+	for _, file := range under(g.files, dir) {
+		if !strings.HasSuffix(file, ".go") || strings.HasSuffix(file, "_test.go") || g.isVendored(file) {
+			continue
+		}
+		// A file with a mistake further down still gives its imports.
+		if parsed, _ := parser.ParseFile(token.NewFileSet(), g.absolute(file), nil, parser.ImportsOnly); parsed != nil {
+			for _, spec := range parsed.Imports {
+				paths = append(paths, strings.Trim(spec.Path.Value, "\"`/"))
+			}
+		}
+	}
+	return paths
+}
+
+func (g *useGraph) goWorkspaceOf(moduleDir string) (*goWorkspace, error) {
+	dir, found := g.nearest(moduleDir, "go.work")
+	if workspace := g.goWorks[dir]; !found || workspace != nil {
+		return workspace, nil
+	}
+	file := g.absolute(path.Join(dir, "go.work"))
+	text, err := textfile.Read(file, maxManifestSize)
+	if err != nil {
+		return nil, err
+	}
+	work, err := modfile.ParseWork(file, []byte(text), nil)
+	if err != nil {
+		return nil, err
+	}
+	workspace := &goWorkspace{dir, map[string]string{}}
+	add := func(module, folder string) {
+		if relative, inside := g.relative(project.Join(g.absolute(dir), folder)); inside {
+			workspace.modules[module] = relative
+		}
+	}
+	for _, use := range work.Use {
+		text, _ := textfile.Read(project.Join(g.absolute(dir), path.Join(use.Path, "go.mod")), maxManifestSize)
+		add(modfile.ModulePath([]byte(text)), use.Path)
+	}
+	for _, replace := range work.Replace {
+		if modfile.IsDirectoryPath(replace.New.Path) {
+			add(replace.Old.Path, replace.New.Path)
+		}
+	}
+	g.goWorks[dir] = workspace
+	return workspace, nil
+}

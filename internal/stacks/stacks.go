@@ -1,0 +1,132 @@
+// Package stacks works out which stacks of a monorepo a change touches, and in which order to deploy them.
+package stacks
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/stackhand/stackhand/internal/git"
+	"github.com/stackhand/stackhand/internal/runner"
+)
+
+// Query says what to select.
+type Query struct {
+	Workspace, WorkDir string
+	Pattern            string // for "stack" or "project/stack"
+	Since              string
+	All                bool
+	Uncommitted        bool // changes in the working tree count too
+	Event              runner.Event
+	Env                runner.Env
+}
+
+// Selected is a stack to run, in the shape of a job matrix's entry.
+type Selected struct {
+	WorkDir   string `json:"work-dir"`
+	StackName string `json:"stack-name"`
+	Project   string `json:"project"`
+	Reason    string `json:"reason"`
+
+	Wave  int   `json:"-"` // from 0
+	After []int `json:"-"` // the selected stacks that it directly follows, as indexes
+}
+
+// Selection is the answer to a Query, in deploy order.
+type Selection struct {
+	Stacks   []Selected
+	Warnings []string
+}
+
+// Waves groups the stacks so that each depends only on earlier groups.
+func (s *Selection) Waves() [][]Selected {
+	waves := [][]Selected{}
+	for _, stack := range s.Stacks {
+		if stack.Wave == len(waves) {
+			waves = append(waves, nil)
+		}
+		waves[stack.Wave] = append(waves[stack.Wave], stack)
+	}
+	return waves
+}
+
+// Select answers a query. The whole repository is read even if the query narrows it,
+// so that a change outside still selects what depends on it inside.
+func Select(ctx context.Context, q Query) (*Selection, error) {
+	workDir, err := filepath.EvalSymlinks(q.WorkDir)
+	if err != nil {
+		return nil, err
+	}
+	workspace, _ := filepath.EvalSymlinks(q.Workspace)
+	repository, err := git.Open(ctx, workDir, q.Env)
+	if err != nil && (!errors.Is(err, git.ErrNoRepository) || q.Since != "" && !q.All) {
+		return nil, err
+	}
+	t, err := readTree(ctx, repository, workDir)
+	if err != nil {
+		return nil, err
+	}
+	if err := cmp.Or(t.findProjects(), t.link()); err != nil {
+		return nil, err
+	}
+	changes, everything, err := t.changes(ctx, repository, q)
+	if err != nil {
+		return nil, err
+	}
+	if everything != "" {
+		for _, s := range t.stacks {
+			s.reason = everything
+		}
+	} else if err := t.selectChanged(changes); err != nil {
+		return nil, err
+	}
+	ordered, err := t.order()
+	if err != nil {
+		return nil, err
+	}
+	return t.selection(ordered, workspace, q.Pattern), nil
+}
+
+// selection passes each reason downstream, and numbers the waves. ordered has each stack after its upstream ones.
+func (t *tree) selection(ordered []*stack, workspace, pattern string) *Selection {
+	var chosen []*stack
+	for _, s := range ordered {
+		for _, upstream := range s.after {
+			if s.reason == "" && upstream.reason != "" {
+				s.reason = "depends on " + upstream.String()
+			}
+			s.wave = max(s.wave, upstream.nextWave)
+		}
+		if s.nextWave = s.wave; s.reason != "" && s.project.inScope && s.matches(pattern) {
+			s.nextWave, chosen = s.wave+1, append(chosen, s)
+		}
+	}
+	slices.SortFunc(chosen, func(a, b *stack) int {
+		return cmp.Or(a.wave-b.wave, strings.Compare(a.project.dir, b.project.dir), strings.Compare(a.name, b.name))
+	})
+	selection := &Selection{Stacks: []Selected{}, Warnings: t.warnings}
+	index := map[*stack]int{}
+	for i, s := range chosen {
+		dir, err := filepath.Rel(workspace, s.project.Dir)
+		if index[s] = i; err != nil {
+			dir = s.project.Dir
+		}
+		selected := Selected{WorkDir: filepath.ToSlash(dir), StackName: s.name, Project: s.project.Name, Reason: s.reason, Wave: s.wave}
+		for _, upstream := range s.after {
+			if at, isChosen := index[upstream]; isChosen {
+				selected.After = append(selected.After, at)
+			}
+		}
+		selection.Stacks = append(selection.Stacks, selected)
+	}
+	return selection
+}
+
+func (s *stack) matches(pattern string) bool {
+	return pattern == "" || doublestar.MatchUnvalidated(pattern, s.name) || doublestar.MatchUnvalidated(pattern, s.String())
+}
