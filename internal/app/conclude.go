@@ -1,0 +1,122 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/stackhand/stackhand/internal/fetch"
+	"github.com/stackhand/stackhand/internal/pulumi"
+	"github.com/stackhand/stackhand/internal/redact"
+	"github.com/stackhand/stackhand/internal/result"
+)
+
+// conclude fills the result from the last run and the state. It returns the attempt's error.
+func (d *deployment) conclude(last *outcome, err error) error {
+	before, revealErr := d.revealed()
+	if revealErr != nil {
+		d.withhold = last != nil && last.events.Applied()
+		d.transcript.discardText()
+		return revealErr
+	}
+	if last == nil {
+		d.adoptState(before)
+		return err
+	}
+	last.events.Fill(d.result)
+	d.result.Preview, d.result.UpdateURL = !last.operation.Writes() || !last.events.Applied() && len(d.result.Changes) > 0, result.UpdateURL(last.stdoutStart())
+	// When a gate stops the run, the exit code of its preview would only mislead.
+	if last.ended && (last.operation.Verb == d.cfg.Operation.Verb && last.operation.Writes() == d.cfg.Operation.Writes() || last.exitCode != 0) {
+		d.result.ExitCode = &last.exitCode
+	}
+	if last.operation.Verb == pulumi.Preview && d.hasSecretOutputs && last.ended && last.exitCode == 0 {
+		names, _ := pulumi.PlannedOutputChanges(last.operation.Plan)
+		d.noteSecretChanges(names)
+	}
+	untouched := last.ended && (!last.events.Applied() || last.exitCode == 0 && last.events.LeftStateAlone(before.BlindedOutputs()))
+	if !last.operation.Writes() || untouched {
+		d.adoptState(before)
+		return err
+	}
+	if failure, ok := errors.AsType[*result.Failure](err); ok && last.operation.Verb != pulumi.Refresh {
+		failure.NotRun = last.events.NotRun(before.URNs, d.declaredNames(last.operation))
+	}
+	if !last.ended {
+		d.withhold = true // What it is still creating is not in the state.
+		return err
+	}
+	return cmp.Or(err, d.readAfter(before, err != nil))
+}
+
+func (d *deployment) declaredNames(operation pulumi.Operation) []string {
+	if operation.Verb != pulumi.Up {
+		return nil
+	}
+	return d.cfg.Project.ResourceNames()
+}
+
+// readAfter learns the outputs and the secrets that the operation has made.
+func (d *deployment) readAfter(before *pulumi.State, failed bool) error {
+	d.phase("outputs", "Read the outputs")
+	ctx := d.stop.publish
+	after, err := d.currentState(ctx)
+	if err != nil && fetch.Sleep(ctx, time.Second) == nil {
+		after, err = d.currentState(ctx)
+	}
+	if err != nil {
+		d.withhold = true
+		d.log.Warnf("%s The reason: %v", result.WithheldNotice, err)
+		return d.readPlainOutputs(ctx, failed)
+	}
+	d.adoptState(after)
+	var changed []string
+	earlier := before.Outputs()
+	for name, value := range d.outputs {
+		if !reflect.DeepEqual(value, earlier[name]) {
+			changed = append(changed, name)
+		}
+	}
+	slices.Sort(changed)
+	d.noteSecretChanges(changed)
+	return nil
+}
+
+// currentState has its secrets learnt. A stack that is gone has an empty one.
+func (s *step) currentState(ctx context.Context) (*pulumi.State, error) {
+	state, err := s.stack.State(ctx)
+	if err != nil || state == nil {
+		return &pulumi.State{}, err
+	}
+	return s.learnSecrets(ctx, state)
+}
+
+// readPlainOutputs fails a run whose later steps would get nothing for a secret output.
+func (d *deployment) readPlainOutputs(ctx context.Context, failed bool) error {
+	outputs, err := d.stack.PlainOutputs(ctx)
+	d.result.Outputs, d.outputs = outputs, map[string]any{}
+	for name, value := range outputs {
+		if !strings.Contains(redact.CompactJSON(value), result.SecretText) {
+			d.outputs[name] = value
+		}
+	}
+	if failed || err == nil && len(d.outputs) == len(outputs) {
+		return nil
+	}
+	return result.Fail(result.ReasonOther, fmt.Sprintf("The %s succeeded, but the stack's outputs could not all be read.", d.cfg.Command),
+		"Do not deploy again for this: read them with command: output.")
+}
+
+// noteSecretChanges adds the outputs whose change the events do not show.
+func (d *deployment) noteSecretChanges(names []string) {
+	for _, name := range names {
+		shown := slices.ContainsFunc(d.result.OutputChanges, func(p result.Property) bool { return p.Within(name) })
+		if d.result.HasChanges = new(true); !shown {
+			d.result.OutputChanges = append(d.result.OutputChanges, result.Property{Path: name, Old: result.SecretText, New: result.SecretText})
+		}
+	}
+}

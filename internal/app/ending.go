@@ -1,0 +1,95 @@
+package app
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"github.com/stackhand/stackhand/internal/inputs"
+	"github.com/stackhand/stackhand/internal/report"
+	"github.com/stackhand/stackhand/internal/result"
+	"github.com/stackhand/stackhand/internal/runner"
+	"github.com/stackhand/stackhand/internal/textfile"
+)
+
+const (
+	namesInLog = 20
+	// A cause that is longer is logged whole as well, up to maxLoggedCause.
+	maxAnnotatedCause = 3600
+	maxLoggedCause    = 64 << 10
+)
+
+// logEnding writes the log's last lines, outside any group.
+func (s *step) logEnding() {
+	r := s.result
+	s.log.EndGroup()
+	s.warnOfPending(r.Pending)
+	switch {
+	case r.Failure != nil:
+		s.logFailure()
+	case s.cfg.Command == inputs.Output && !s.launched:
+		text, _ := json.MarshalIndent(r.Outputs, "", "  ")
+		s.log.Infof("%s", text)
+	case s.cfg.Command == inputs.Drift && r.Changed():
+		s.logDrift()
+	case s.cfg.RunsEngine():
+		s.log.Infof("%s of %s/%s succeeded: %s.", r.Command, r.Project, r.Stack, cmp.Or(report.Totals(r), "no changes"))
+	}
+}
+
+func (s *step) warnOfPending(pending []string) {
+	if len(pending) > 0 && s.cfg.Command != inputs.Output {
+		s.log.Warnf("The state has pending operations, which were interrupted: %s. %s", few(pending), result.PendingAdvice)
+	}
+}
+
+func (s *step) logDrift() {
+	s.log.Infof("%s/%s has drifted: %s.", s.result.Project, s.result.Stack, report.Totals(s.result))
+	for _, change := range s.result.Changes {
+		paths := []string{change.Op}
+		for _, property := range change.Properties {
+			paths = append(paths, property.Path)
+		}
+		s.log.Infof("  %s: %s %s", result.Label(change.URN), paths[0], few(paths[1:]))
+	}
+}
+
+func (s *step) logFailure() {
+	failure := s.result.Failure
+	var changed []string
+	for _, change := range s.result.Changes {
+		if change.Progress == result.Done && !result.IsRoot(change.URN) {
+			changed = append(changed, change.Op+" "+result.Label(change.URN))
+		}
+	}
+	if len(changed) > 0 {
+		s.log.Infof("Already changed: %s", few(changed))
+	}
+	if len(failure.NotRun) > 0 {
+		s.log.Infof("Did not run: %s", few(failure.NotRun))
+	}
+	shown := failure.Causes[:min(len(failure.Causes), runner.MaxAnnotations)]
+	for _, cause := range failure.Causes[len(shown):min(len(failure.Causes), len(shown)+namesInLog)] {
+		s.log.Infof("Also: %s", textfile.Shorten(s.secrets.Text(cause.String()), maxAnnotatedCause))
+	}
+	for i, cause := range shown {
+		message := s.secrets.Text(cause.String())
+		if len(message) > maxAnnotatedCause {
+			s.log.Infof("%s", textfile.Shorten(message, maxLoggedCause))
+			message = textfile.Shorten(message, maxAnnotatedCause)
+		}
+		if i == 0 && failure.NextStep != "" {
+			message += "\nNext step: " + failure.NextStep
+		}
+		title := fmt.Sprintf("Pulumi %s %s (%s)", cmp.Or(s.result.Command, "install"), s.result.Status, failure.Reason)
+		s.log.Error(runner.Annotation{Title: title, Message: message, File: cause.File, Line: cause.Line})
+	}
+}
+
+func few(names []string) string {
+	if more := len(names) - namesInLog; more > 0 {
+		return fmt.Sprintf("%s, and %d more", strings.Join(names[:namesInLog], ", "), more)
+	}
+	return strings.Join(names, ", ")
+}

@@ -1,0 +1,119 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+
+	"github.com/stackhand/stackhand/internal/fetch"
+	"github.com/stackhand/stackhand/internal/inputs"
+	"github.com/stackhand/stackhand/internal/oidc"
+	"github.com/stackhand/stackhand/internal/pulumi"
+	"github.com/stackhand/stackhand/internal/redact"
+	"github.com/stackhand/stackhand/internal/result"
+	"github.com/stackhand/stackhand/internal/runner"
+)
+
+const accessTokenVariable = "PULUMI_ACCESS_TOKEN"
+
+// resolveBackend settles the backend once. Every child is told it, so that no other job's login can redirect one.
+func (s *step) resolveBackend() {
+	ofProject := ""
+	if s.cfg.Project != nil {
+		ofProject = s.cfg.Project.BackendURL
+	}
+	backend := pulumi.ResolveBackend(s.env, ofProject, s.cfg.CloudURL)
+	s.useBackend(backend)
+	if s.cfg.CloudURL != "" && strings.TrimSuffix(s.cfg.CloudURL, "/") != strings.TrimSuffix(backend, "/") {
+		s.log.Warnf("cloud-url is not the backend of this run: %s, and then backend.url in Pulumi.yaml, come before it.", pulumi.BackendVariable)
+	}
+}
+
+func (s *step) useBackend(backend string) {
+	s.log.Mask(redact.URLSecrets(backend)...)
+	s.childEnv = s.childEnv.With(runner.Env{pulumi.BackendVariable: backend})
+}
+
+func (s *step) backend() string { return s.childEnv[pulumi.BackendVariable] }
+
+// loginWithOIDC keeps the login in our own folder, away from other jobs, and points the job's later steps at it.
+func (s *step) loginWithOIDC(ctx context.Context) error {
+	if s.cfg.OIDCOrganization == "" {
+		return nil
+	}
+	if !fetch.IsURL(s.backend()) {
+		return result.Fail(result.ReasonInput, "oidc-organization: logs in to Pulumi Cloud, but the backend of this run is a self-managed one.", "")
+	}
+	login, err := s.exchangeToken(ctx)
+	if err != nil {
+		return err
+	}
+	s.saved.Replaced = runner.Env{}
+	for name := range login {
+		s.saved.Replaced[name] = s.env[name]
+	}
+	if err := errors.Join(s.save(), s.export(login)); err != nil || s.cfg.Command != inputs.InstallOnly {
+		return err
+	}
+	return because(result.ReasonAuth, s.cli.Login(ctx, s.cfg.WorkDir, s.childEnv, s.backend()))
+}
+
+func (s *step) exchangeToken(ctx context.Context) (runner.Env, error) {
+	token, err := oidc.Login{
+		HTTP: s.http(), Log: s.log, CloudURL: s.backend(),
+		Organization: s.cfg.OIDCOrganization, Team: s.cfg.OIDCTeam, User: s.cfg.OIDCUser,
+	}.Token(ctx, s.env)
+	if err != nil {
+		return nil, because(result.ReasonAuth, err)
+	}
+	login := runner.Env{accessTokenVariable: token, pulumi.CredentialsVariable: filepath.Join(s.dir.Path, "credentials")}
+	s.childEnv = s.childEnv.With(login)
+	return login, os.MkdirAll(login[pulumi.CredentialsVariable], 0o700)
+}
+
+// openStack also starts the login. Our own commands do not wait for it: it is for the job's later steps.
+func (s *step) openStack(ctx context.Context) {
+	s.phase("prepare", "Prepare the stack")
+	s.stack = &pulumi.Stack{
+		CLI: s.cli, Env: s.childEnv, Dir: s.cfg.WorkDir, Backend: s.backend(),
+		Name: s.cfg.StackName, Project: s.result.Project, ConfigFile: s.cfg.ConfigFile,
+	}
+	env, backend := s.childEnv, cmp.Or(s.cfg.CloudURL, s.backend())
+	s.forLaterSteps("log in", func() error { return s.cli.Login(ctx, s.cfg.WorkDir, env, backend) })
+}
+
+func (s *step) selectStack(ctx context.Context) {
+	stack := s.stack.Sibling(s.stack.Name)
+	s.forLaterSteps("select the stack", func() error { return stack.Select(ctx) })
+}
+
+// forLaterSteps does nothing in a terminal, where a user's own login and selection are not ours to change.
+func (s *step) forLaterSteps(action string, work func() error) {
+	if s.isPost || !s.launched && !s.env.InActions() {
+		return
+	}
+	s.background.Go(func() {
+		if err := work(); err != nil && !errors.Is(err, context.Canceled) {
+			s.log.Warnf("Could not %s for later steps: %v", action, err)
+		}
+	})
+}
+
+// warnOfFork covers the one event on which a stranger's code can run with the repository's secrets.
+func (s *step) warnOfFork(ctx context.Context) {
+	pull := s.event.PullRequest
+	if s.event.Name != "pull_request_target" || pull == nil || !s.cfg.RunsEngine() && !s.cfg.InstallsDependencies() ||
+		strings.EqualFold(pull.Head.Repo.FullName, s.env["GITHUB_REPOSITORY"]) {
+		return
+	}
+	git := exec.CommandContext(ctx, "git", "-C", s.cfg.WorkDir, "rev-parse", "HEAD")
+	git.Env = s.childEnv.List()
+	if checkedOut, _ := git.Output(); pull.Head.SHA == s.env["GITHUB_SHA"] || strings.TrimSpace(string(checkedOut)) != s.env["GITHUB_SHA"] {
+		s.log.Warnf("This pull_request_target run may execute a fork's code with this repository's secrets: even a preview runs the program. " +
+			"Use pull_request, or an environment that needs approval.")
+	}
+}

@@ -1,0 +1,236 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"os"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/stackhand/stackhand/internal/fetch"
+	"github.com/stackhand/stackhand/internal/inputs"
+	"github.com/stackhand/stackhand/internal/install"
+	"github.com/stackhand/stackhand/internal/pulumi"
+	"github.com/stackhand/stackhand/internal/redact"
+	"github.com/stackhand/stackhand/internal/result"
+	"github.com/stackhand/stackhand/internal/rundir"
+	"github.com/stackhand/stackhand/internal/runner"
+)
+
+// step is one run of the program.
+type step struct {
+	env      runner.Env
+	log      *runner.Log
+	secrets  *redact.Set
+	http     func() *http.Client
+	stop     stop
+	launched bool // by the action's launcher, so that a post step follows
+	isPost   bool
+	owner    rundir.Owner
+	patience time.Duration // of the post step, with a Pulumi that is still running
+	filesDir string
+
+	cfg       *inputs.Config
+	event     runner.Event
+	dir       *rundir.Dir
+	saved     savedState
+	childEnv  runner.Env
+	cli       *pulumi.CLI
+	cliIsOurs bool // from the tool cache, not from PATH
+	plugins   *install.Plugins
+	relay     *install.Relay
+	stack     *pulumi.Stack
+	// background is the login and the selection, which only later steps need.
+	background sync.WaitGroup
+
+	result     *result.Result
+	phaseStart time.Time
+	transcript transcript
+	outputs    map[string]any // the stack's, with their secrets
+	withhold   bool           // the run may have made secrets that we do not know
+	record     string         // of the preview, for its comment
+	listing    listing        // from "stacks"
+}
+
+func newStep(env runner.Env, out io.Writer, launched bool) *step {
+	secrets := &redact.Set{}
+	secrets.Add(redact.Environment(env)...)
+	return &step{
+		env: env, secrets: secrets, launched: launched, patience: postPatience(env),
+		log:    runner.NewLog(out, secrets, launched || env.InActions()),
+		http:   sync.OnceValue(func() *http.Client { return fetch.NewHTTPClient(env["SSL_CERT_FILE"], env["NODE_EXTRA_CA_CERTS"]) }),
+		owner:  rundir.Owner{Job: strings.Join([]string{env["RUNNER_TRACKING_ID"], env["GITHUB_RUN_ID"], env["GITHUB_RUN_ATTEMPT"], env["GITHUB_JOB"]}, "/")},
+		result: &result.Result{Version: result.FormatVersion, RunURL: env.RunURL()},
+	}
+}
+
+func (s *step) mainStep(values inputs.Values) int {
+	err := s.begin(values)
+	if err == nil {
+		err = s.work(s.stop.work)
+	}
+	s.end()
+	s.result.Status = result.Succeeded
+	s.fail(err)
+	s.publish()
+	if s.dir != nil {
+		s.dir.Keep()
+	}
+	return exitCode(s.result.Status)
+}
+
+// begin reads the inputs and masks what they give away, before anything else is said.
+func (s *step) begin(values inputs.Values) error {
+	problems := s.readInputs(values)
+	s.result.Command, s.result.Preview = s.cfg.Command, s.cfg.RunsEngine() && !s.cfg.Operation.Writes()
+	if s.cfg.NeedsStack() {
+		s.result.Stack = s.cfg.StackName
+	}
+	if s.cfg.Project != nil {
+		s.result.Project = s.cfg.Project.Name
+	}
+	var err error
+	if s.event, err = s.env.Event(); err != nil {
+		s.log.Warnf("%v", err)
+	}
+	if s.result.Commit = s.env["GITHUB_SHA"]; s.event.PullRequest != nil {
+		s.result.Commit = cmp.Or(s.event.PullRequest.Head.SHA, s.result.Commit) // GITHUB_SHA is the test merge.
+	}
+	rundir.Sweep(s.tempDir(), s.owner)
+	if s.dir, err = rundir.Create(s.tempDir(), s.owner); err == nil {
+		s.saved.Dir = s.dir.Path
+		err = s.save()
+	}
+	return cmp.Or(problems, err)
+}
+
+func (s *step) readInputs(values inputs.Values) (problems error) {
+	workspace := s.env["GITHUB_WORKSPACE"]
+	if !s.launched || workspace == "" {
+		workspace, _ = os.Getwd()
+	}
+	s.cfg, problems = inputs.Parse(values, s.env, workspace)
+	s.childEnv = pulumi.Environment(s.env)
+	passphrase, _ := pulumi.Passphrase(s.env, s.cfg.WorkDir)
+	for _, credential := range []string{s.cfg.GitHubToken, s.env["PULUMI_ACCESS_TOKEN"], passphrase} {
+		s.log.Mask(redact.Parts("", credential)...)
+	}
+	s.log.Mask(s.cfg.ConfigMap.Secrets()...)
+	for _, value := range values {
+		s.log.Mask(redact.URLSecrets(value)...)
+	}
+	for _, pin := range s.cfg.Pins {
+		s.log.Mask(redact.URLSecrets(pin.Server)...)
+	}
+	// cloud-url may be a secret, whose mask we cannot see. A Pulumi Cloud's is in its own links anyway.
+	if address, _, _ := strings.Cut(s.cfg.CloudURL, "?"); !pulumi.IsCloud(address) && !strings.HasPrefix(address, "file://") {
+		s.secrets.Add(s.cfg.CloudURL, address)
+	}
+	return problems
+}
+
+func (s *step) tempDir() string { return cmp.Or(s.env["RUNNER_TEMP"], os.TempDir()) }
+
+func (s *step) work(ctx context.Context) error {
+	if s.cfg.Command == inputs.Stacks {
+		return s.listStacks(ctx)
+	}
+	s.warnOfFork(ctx)
+	if err := s.install(ctx); err != nil || s.cfg.Command == inputs.InstallOnly {
+		return err
+	}
+	s.openStack(ctx)
+	switch s.cfg.Command {
+	case inputs.Cancel:
+		return s.cancelUpdate(ctx)
+	case inputs.Output:
+		return s.readOutputs(ctx)
+	}
+	return s.deploy(ctx)
+}
+
+// end waits for what runs beside the work.
+func (s *step) end() {
+	s.phase("", "")
+	if s.relay != nil {
+		s.relay.Close()
+	}
+	s.waitForBackground()
+}
+
+func (s *step) waitForBackground() {
+	done := make(chan struct{})
+	go func() {
+		s.background.Wait()
+		close(done)
+	}()
+	select {
+	case <-done:
+	case <-s.stop.waiting.Done():
+	}
+}
+
+// phase ends the present phase, and starts the named one with its group in the log.
+func (s *step) phase(name, title string) {
+	if phases := s.result.Phases; !s.phaseStart.IsZero() {
+		phases[len(phases)-1].Seconds += time.Since(s.phaseStart).Round(time.Millisecond).Seconds()
+	}
+	s.log.Group(title)
+	if s.phaseStart = (time.Time{}); name == "" {
+		return
+	}
+	if phases := s.result.Phases; len(phases) == 0 || phases[len(phases)-1].Name != name {
+		s.result.Phases = append(phases, result.Phase{Name: name})
+	}
+	s.phaseStart = time.Now()
+}
+
+// fail records why the run failed. A later error is added to the first, and does not replace it.
+func (s *step) fail(err error) {
+	if err == nil {
+		return
+	}
+	if failed, ok := errors.AsType[*pulumi.Error](err); ok && s.result.ExitCode == nil {
+		s.result.ExitCode, s.transcript.stderrText = &failed.ExitCode, failed.Stderr
+	}
+	failure := explain(err, result.ReasonOther)
+	if s.result.Failure != nil {
+		s.result.Failure.Causes = append(s.result.Failure.Causes, failure.Causes...)
+		return
+	}
+	if s.result.Failure, s.result.Status = failure, result.Failed; failure.Reason == result.ReasonCancelled {
+		s.result.Status = result.Cancelled
+	}
+}
+
+// explain turns any error into a failure. reason stands in where the error has none of its own.
+func explain(err error, reason result.Reason) *result.Failure {
+	if failure, ok := errors.AsType[*result.Failure](err); ok {
+		return failure
+	}
+	if errors.Is(err, context.Canceled) {
+		return result.Fail(result.ReasonCancelled, "The run was cancelled.", "")
+	}
+	failure := result.Fail(reason, err.Error(), "")
+	if failed, ok := errors.AsType[*pulumi.Error](err); ok && reason == result.ReasonOther {
+		known := failed.Failure()
+		failure.Reason, failure.NextStep = known.Reason, known.NextStep
+	}
+	return failure
+}
+
+// because gives an error its reason.
+func because(reason result.Reason, err error) error {
+	if err == nil {
+		return nil
+	}
+	return explain(err, reason)
+}
+
+func hasReason(err error, reason result.Reason) bool {
+	return err != nil && explain(err, result.ReasonOther).Reason == reason
+}

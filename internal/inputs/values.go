@@ -1,0 +1,183 @@
+package inputs
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/kballard/go-shellquote"
+
+	"github.com/stackhand/stackhand/internal/gate"
+	"github.com/stackhand/stackhand/internal/plugin"
+	"github.com/stackhand/stackhand/internal/pulumi"
+	"github.com/stackhand/stackhand/internal/semrange"
+	"github.com/stackhand/stackhand/internal/stackconfig"
+	"github.com/stackhand/stackhand/internal/textfile"
+)
+
+// maxArgumentSize keeps one argument under Linux's limit of 128 KiB.
+const maxArgumentSize = 120 << 10
+
+var (
+	beforeURN     = regexp.MustCompile(`,\s*(urn:|\*)`)
+	specialTarget = regexp.MustCompile(`^(?:latest|dev|pr#[1-9]\d{0,8})$`)
+)
+
+// parser reads an input's value, which is trimmed and not empty.
+type parser struct {
+	parse    func(value string) error
+	isSwitch bool // its flag needs no value
+	// indented values are read with the indentation of their first line.
+	indented bool
+}
+
+// notA is a value of the wrong kind. The message is completed with the value.
+type notA string
+
+func (n notA) Error() string { return string(n) }
+
+func parseInto[T any](target *T, parse func(string) (T, error)) parser {
+	return parser{parse: func(value string) (err error) {
+		*target, err = parse(value)
+		return err
+	}}
+}
+
+func text(target *string) parser {
+	return parseInto(target, func(value string) (string, error) { return value, nil })
+}
+
+func argument(target *string) parser {
+	return parseInto(target, func(value string) (string, error) {
+		if len(value) > maxArgumentSize {
+			return "", fmt.Errorf("is longer than the limit of %s", textfile.Size(maxArgumentSize))
+		}
+		return value, nil
+	})
+}
+
+func boolean(target *bool) parser {
+	p := parseInto(target, func(value string) (bool, error) {
+		if !isBoolean(value) {
+			return false, notA("true or false")
+		}
+		return strings.EqualFold(value, "true"), nil
+	})
+	p.isSwitch = true
+	return p
+}
+
+func isBoolean(value string) bool {
+	return strings.EqualFold(value, "true") || strings.EqualFold(value, "false")
+}
+
+func choice(target *string, choices ...string) parser {
+	return parseInto(target, func(value string) (string, error) {
+		if value = strings.ToLower(value); !slices.Contains(choices, value) {
+			return "", notA("one of " + strings.Join(choices, ", "))
+		}
+		return value, nil
+	})
+}
+
+func integer(target *int, least, most int) parser {
+	return parseInto(target, func(value string) (int, error) {
+		n, err := strconv.Atoi(value)
+		if err != nil || n < least || n > most {
+			return 0, notA(fmt.Sprintf("a whole number from %d to %d", least, most))
+		}
+		return n, nil
+	})
+}
+
+func optionalInteger(target **int) parser {
+	return parser{parse: func(value string) error {
+		*target = new(int)
+		return integer(*target, 0, 100).parse(value)
+	}}
+}
+
+func duration(target *time.Duration, mayBeZero bool) parser {
+	return parseInto(target, func(value string) (time.Duration, error) {
+		if _, err := strconv.Atoi(value); err == nil {
+			value += "s"
+		}
+		d, err := time.ParseDuration(strings.ToLower(strings.ReplaceAll(value, " ", "")))
+		if err != nil || d < 0 || d == 0 && !mayBeZero {
+			return 0, notA("a duration such as 30s, 5m or 1h30m")
+		}
+		return d, nil
+	})
+}
+
+func list(target *[]string) parser {
+	return parseInto(target, func(value string) ([]string, error) { return items(strings.ReplaceAll(value, ",", "\n")) })
+}
+
+// urns splits at a comma only where a URN starts, because a resource's name may hold one.
+func urns(target *[]string) parser {
+	return parseInto(target, func(value string) ([]string, error) { return items(beforeURN.ReplaceAllString(value, "\n$1")) })
+}
+
+func items(lines string) ([]string, error) {
+	var all []string
+	for line := range strings.SplitSeq(lines, "\n") {
+		if line = strings.Trim(line, ", \t"); line != "" {
+			all = append(all, line)
+		}
+	}
+	if len(all) == 0 { // An empty target list would mean the whole stack.
+		return nil, notA("a list with at least one item")
+	}
+	return all, nil
+}
+
+func shellWords(target *[]string) parser {
+	return parseInto(target, func(value string) ([]string, error) {
+		words, err := shellquote.Split(value)
+		if err != nil {
+			return nil, notA("a list of shell words: " + strings.ToLower(err.Error()))
+		}
+		return words, pulumi.CheckExtra(words)
+	})
+}
+
+func cliVersion(target *string) parser {
+	return parseInto(target, func(value string) (string, error) {
+		if special := strings.ToLower(value); specialTarget.MatchString(special) {
+			return special, nil
+		}
+		if _, err := semrange.Parse(value); err != nil {
+			return "", notA("an npm range (such as 3.150.0 or ^3), latest, dev or pr#N")
+		}
+		return value, nil
+	})
+}
+
+func pins(target *[]plugin.Spec) parser {
+	return parseInto(target, func(value string) ([]plugin.Spec, error) { return plugin.ParsePins(*target, value) })
+}
+
+func rules(target *[]gate.Rule) parser { return parseInto(target, gate.ParseRules) }
+
+func configMap(target *stackconfig.Map) parser {
+	p := parseInto(target, stackconfig.ParseMap)
+	p.indented = true
+	return p
+}
+
+// describe words a parser's error, one line for each problem.
+func describe(name, value string, err error) []string {
+	if kind, ok := errors.AsType[notA](err); ok {
+		return []string{fmt.Sprintf("%s: \"%s\" is not %s", name, value, kind)}
+	}
+	lines := strings.Split(err.Error(), "\n")
+	for i, line := range lines {
+		lines[i] = name + ": " + line
+	}
+	return lines
+}

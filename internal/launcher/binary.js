@@ -1,0 +1,118 @@
+// Provides the binary that belongs to this source: the released one if there is one, or else a fresh build.
+'use strict';
+
+const { spawnSync } = require('node:child_process');
+const { createHash, randomUUID } = require('node:crypto');
+const fs = require('node:fs');
+const os = require('node:os');
+const path = require('node:path');
+
+const { root, sourceDigest } = require('./source');
+
+/**
+ * @typedef {object} Release
+ * @property {string} version
+ * @property {string} url where its files are
+ * @property {string} source the digest of the source that it was built from
+ * @property {Record<string, string>} binaries each file's SHA-256, by name
+ */
+
+const isWindows = process.platform === 'win32';
+const suffix = isWindows ? '.exe' : '';
+const tempDir = process.env.RUNNER_TEMP || os.tmpdir();
+
+/** @returns {Promise<string>} the binary's path */
+async function obtain() {
+  /** @type {Release} */
+  const release = JSON.parse(fs.readFileSync(path.join(__dirname, 'release.json'), 'utf8'));
+  const source = sourceDigest();
+  const name = `stackhand-${isWindows ? 'windows' : process.platform}-${process.arch === 'x64' ? 'amd64' : process.arch}${suffix}`;
+  if (release.source === source && release.binaries[name]) {
+    const cached = path.join(process.env.RUNNER_TOOL_CACHE || tempDir, 'stackhand', release.version, process.arch, `stackhand${suffix}`);
+    const host = process.env.STACKHAND_MIRROR || release.url;
+    if (checksum(cached) === release.binaries[name]) {
+      return cached;
+    }
+    if (host) {
+      return install(host, name, release.binaries[name], cached);
+    }
+  }
+  return build(source);
+}
+
+/**
+ * @param {string} file
+ * @returns {string} its SHA-256, or '' if it is missing
+ */
+function checksum(file) {
+  return fs.existsSync(file) ? createHash('sha256').update(fs.readFileSync(file)).digest('hex') : '';
+}
+
+/**
+ * @param {string} host a base URL, or a folder
+ * @param {string} name
+ * @param {string} expected its SHA-256
+ * @param {string} destination
+ * @returns {Promise<string>}
+ */
+async function install(host, name, expected, destination) {
+  const content = /^https?:\/\//.test(host) ? await require('./download').download(host, name) : fs.readFileSync(path.join(host, name));
+  const found = createHash('sha256').update(content).digest('hex');
+  if (found !== expected) {
+    throw new Error(`checksum mismatch: the SHA-256 of ${name} is ${found}, and this release's is ${expected}. It was not run.`);
+  }
+  return publish(destination, (draft) => fs.writeFileSync(draft, content, { mode: 0o755 }));
+}
+
+/**
+ * Makes a file appear whole or not at all, because jobs share these folders.
+ * @param {string} destination
+ * @param {(draft: string) => void} write
+ * @returns {string} destination
+ */
+function publish(destination, write) {
+  fs.mkdirSync(path.dirname(destination), { recursive: true });
+  const draft = `${destination}.${randomUUID()}`;
+  try {
+    write(draft);
+    fs.renameSync(draft, destination);
+  } finally {
+    fs.rmSync(draft, { force: true });
+  }
+  return destination;
+}
+
+/**
+ * Builds once a job.
+ * @param {string} source its digest
+ * @returns {string} the binary's path
+ */
+function build(source) {
+  const folder = path.join(tempDir, `stackhand-build-${source.slice(0, 16)}`);
+  const binary = path.join(folder, `stackhand${suffix}`);
+  if (fs.existsSync(binary)) {
+    return binary;
+  }
+  if (process.env.GITHUB_STATE) {
+    fs.appendFileSync(process.env.GITHUB_STATE, `STACKHAND_BUILD=${folder}\n`);
+  }
+  console.log('This is not a released version of Stackhand, so it is built from source.');
+  // The job's Go settings are for the job's own code. An empty value would fall back to "go env -w".
+  const platform = { GOOS: isWindows ? 'windows' : process.platform, GOARCH: process.arch === 'x64' ? 'amd64' : process.arch };
+  const inherited = Object.entries(process.env).filter(([name]) => !/^(INPUT_|ACTIONS_RUNTIME_TOKEN|GOEXPERIMENT|GOAMD64|GOARM64)/.test(name));
+  const env = { ...Object.fromEntries(inherited), ...platform, GOFLAGS: '-mod=readonly', GOWORK: 'off', GO111MODULE: 'on', CGO_ENABLED: '0' };
+  return publish(binary, (draft) => {
+    const go = spawnSync('go', ['build', '-buildvcs=false', '-ldflags=-s -w', '-o', draft, '.'], { cwd: root, env, encoding: 'utf8' });
+    if (go.error) {
+      throw new Error(
+        'this version has to be built from source, and Go is not on PATH. ' +
+          'Use a released version, add actions/setup-go before this step, or name a binary in STACKHAND_BINARY.',
+      );
+    }
+    if (go.status !== 0) {
+      throw new Error(`go build failed:\n${go.stderr.replace(/^go: downloading .*\n/gm, '')}`);
+    }
+  });
+}
+
+module.exports = { obtain };

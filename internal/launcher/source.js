@@ -1,0 +1,37 @@
+// Says which source this copy of the action is, so that pinning the action pins its binary.
+'use strict';
+
+const { createHash } = require('node:crypto');
+const fs = require('node:fs');
+const path = require('node:path');
+
+const root = path.join(__dirname, '..', '..');
+
+/**
+ * Lists the files that go into the binary, relative to the root and in a fixed order.
+ * @returns {string[]}
+ */
+function sourceFiles() {
+  /** @type {(dir: string) => string[]} */
+  const below = (dir) =>
+    fs.readdirSync(path.join(root, dir), { withFileTypes: true }).flatMap((entry) => {
+      const name = path.posix.join(dir, entry.name);
+      if (entry.isDirectory()) {
+        return name.startsWith('internal') && entry.name !== 'testdata' ? below(name) : [];
+      }
+      return name.endsWith('.go') && !name.endsWith('_test.go') ? [name] : [];
+    });
+  return ['go.mod', 'go.sum', ...below('.').sort()];
+}
+
+/** @returns {string} */
+function sourceDigest() {
+  const digest = createHash('sha256');
+  for (const name of sourceFiles()) {
+    const content = fs.readFileSync(path.join(root, name));
+    digest.update(`${name} ${content.length}\n`).update(content);
+  }
+  return digest.digest('hex');
+}
+
+module.exports = { root, sourceFiles, sourceDigest };
