@@ -106,10 +106,14 @@ func (d *Dependencies) run(ctx context.Context, title, dir, program string, args
 
 // withoutUsage drops the help page that npm prints after its reason.
 func withoutUsage(printed string) string {
-	const lastLines = 15
+	const lastLines, longestLine = 15, 400
 	printed, _, _ = strings.Cut(printed, "npm error Clean install a project")
 	lines := strings.Split(strings.TrimSpace(printed), "\n")
-	return strings.Join(lines[max(len(lines)-lastLines, 0):], "\n")
+	lines = lines[max(len(lines)-lastLines, 0):]
+	for i, line := range lines {
+		lines[i] = textfile.Shorten(strings.TrimRight(line, " "), longestLine)
+	}
+	return strings.Join(lines, "\n")
 }
 
 // tail keeps the end of what is written to it.
