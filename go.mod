@@ -12,6 +12,7 @@ require (
 	github.com/sethvargo/go-githubactions v1.3.2
 	github.com/stretchr/testify v1.12.1
 	github.com/tonistiigi/go-actions-cache v0.0.0-20260930145529-afe8013b5ac4
+	github.com/yuin/goldmark v1.8.8
 	go.yaml.in/yaml/v4 v4.0.0-rc.4
 	golang.org/x/mod v0.44.0
 	golang.org/x/sync v0.25.0

@@ -229,3 +229,12 @@ func TestNodeWorkspaces(t *testing.T) {
 		})
 	}
 }
+
+func TestDownloadsGoThroughAProxy(t *testing.T) {
+	job := newJob(t)
+	proxy := providerHost(t)
+	job.RemovePlugins()
+	job.Env["HTTP_PROXY"] = proxy.URL
+	job.Pass("", with{"plugins": "testbed 1.0.0 server=http://plugins.invalid"})
+	assert.Equal(t, "http://plugins.invalid/"+archiveName("1.0.0"), proxy.Requests()[0].RequestURI)
+}

@@ -19,10 +19,13 @@ type Event struct {
 	Name        string       `json:"-"`
 	Before      string       `json:"before"`
 	PullRequest *PullRequest `json:"pull_request"`
-	MergeGroup  *struct {
-		BaseSHA string `json:"base_sha"`
-		HeadRef string `json:"head_ref"`
-	} `json:"merge_group"`
+	MergeGroup  *MergeGroup  `json:"merge_group"`
+}
+
+// MergeGroup is the merge queue's entry of an event.
+type MergeGroup struct {
+	BaseSHA string `json:"base_sha"`
+	HeadRef string `json:"head_ref"`
 }
 
 // PullRequest is the pull request of an event.

@@ -39,7 +39,8 @@ const (
 type Host struct {
 	URL string
 	// Next picks the fault for a request for an archive, or "". By default it uses up those given to NewHost.
-	Next func() Fault
+	Next  func() Fault
+	Delay time.Duration
 
 	mu       sync.Mutex
 	files    map[string][]byte
@@ -98,6 +99,7 @@ func (h *Host) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		fault = h.Next()
 	}
 	h.mu.Unlock()
+	time.Sleep(h.Delay)
 	switch status, _ := strconv.Atoi(string(fault)); {
 	case !found:
 		http.NotFound(w, r)

@@ -1,0 +1,6 @@
+'use strict';
+
+const js = require('@eslint/js');
+const globals = require('globals');
+
+module.exports = [js.configs.recommended, { languageOptions: { sourceType: 'commonjs', globals: globals.node }, rules: { eqeqeq: 'error', strict: 'error' } }];

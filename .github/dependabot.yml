@@ -1,0 +1,23 @@
+version: 2
+updates:
+  - package-ecosystem: gomod
+    directory: /
+    schedule: {interval: weekly}
+    groups:
+      go: {patterns: ["*"]}
+  # The tools' other dependencies are theirs to choose.
+  - package-ecosystem: gomod
+    directories: [/testdata/tools/*]
+    schedule: {interval: monthly}
+    allow:
+      - dependency-name: github.com/pulumi/pulumi/pkg/v3
+      - dependency-name: github.com/pulumi/pulumi-yaml
+      - dependency-name: github.com/nektos/act
+      - dependency-name: github.com/rhysd/actionlint
+      - dependency-name: github.com/golangci/golangci-lint/v2
+  - package-ecosystem: npm
+    directories: [/testdata/tools/js-lint, /testdata/tools/package-managers]
+    schedule: {interval: monthly}
+  - package-ecosystem: github-actions
+    directory: /
+    schedule: {interval: weekly}

@@ -1,0 +1,61 @@
+SHELL := bash
+.SHELLFLAGS := -euo pipefail -c
+export CGO_ENABLED := 0
+
+TOOLS := testdata/tools/build
+# The end-to-end tests run a binary that Go's test cache cannot see.
+TEST := go test -count=1 -parallel 4 -timeout 40m
+PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
+FUZZ_TIME ?= 30s
+
+.PHONY: demo test test-old test-act test-release test-image stress fuzz bench lint generate dist
+
+demo:
+	@.ci/demo
+
+test:
+	@$(TOOLS) pulumi testbed package-managers actionlint >/dev/null
+	$(TEST) ./...
+
+test-old:
+	@$(TOOLS) old-pulumi >/dev/null
+	$(TEST) -tags oldcli -run OldCLI ./internal/e2e
+
+test-act:
+	@$(TOOLS) act >/dev/null
+	$(TEST) -tags act -run UnderAct ./internal/e2e
+
+test-release:
+	$(TEST) -tags release -run Release ./internal/e2e
+
+test-image:
+	$(TEST) -tags image -run Image ./internal/e2e
+
+stress:
+	STRESS_ROUNDS=100 $(TEST) -v -run CancelAtRandomMoments ./internal/e2e | grep -Ev '^(=== |    --- PASS)'
+
+fuzz:
+	@grep -r --include='*_test.go' -Eo '^func Fuzz\w+' internal | while IFS=: read -r file name; do \
+	  go test -run '^$$' -fuzz "^$${name#func }$$" -fuzztime $(FUZZ_TIME) "./$$(dirname "$$file")" </dev/null | tail -n 20; \
+	done
+
+# PEER names a folder with another action to time in the same run. ONLY narrows the benchmarks.
+bench:
+	PEER='$(abspath $(PEER))' go test -p 1 -timeout 60m -run '^$$' -bench '$(or $(ONLY),.)' ./internal/...
+
+lint:
+	"$$($(TOOLS) golangci-lint)/golangci-lint" run
+	for platform in $(PLATFORMS); do GOOS=$${platform%/*} GOARCH=$${platform#*/} go vet -trimpath ./...; done
+	go -C testdata/tools/cli vet ./testbed
+	cd testdata/tools/cli && "$$(../build golangci-lint)/golangci-lint" run --disable depguard ./testbed
+	"$$($(TOOLS) actionlint)/actionlint"
+	js=$$($(TOOLS) js-lint)/node_modules; \
+	  NODE_PATH=$$js "$$js/.bin/eslint" --config .ci/eslint.config.js internal/launcher .ci; \
+	  "$$js/.bin/tsc" --allowJs --checkJs --noEmit --strict --target es2022 --module node16 --typeRoots "$$js/@types" --types node --skipLibCheck internal/launcher/*.js
+	shellcheck .ci/run .ci/demo .ci/dist $(TOOLS)
+
+generate:
+	UPDATE_GOLDEN=1 go test -count=1 ./internal/inputs ./internal/report
+
+dist:
+	.ci/dist '$(or $(VERSION),dev)' '$(RELEASE_URL)' $(PLATFORMS)

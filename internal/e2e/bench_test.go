@@ -1,0 +1,199 @@
+package e2e
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/stackhand/stackhand/internal/plugin"
+	"github.com/stackhand/stackhand/internal/testlab"
+)
+
+const rounds = 7
+
+func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
+
+func seconds(work func()) float64 {
+	start := time.Now()
+	work()
+	return time.Since(start).Seconds()
+}
+
+func report(b *testing.B, metrics map[string]float64) {
+	b.ReportMetric(0, "ns/op")
+	for unit, value := range metrics {
+		b.ReportMetric(value, unit)
+	}
+}
+
+func deployed(b *testing.B, boxes int, output string) *testlab.Job {
+	job := testlab.NewJob(b, binary)
+	lines := []string{`outputs: {out: "${b0.` + output + `}"}`}
+	for i := range boxes {
+		lines = append(lines, fmt.Sprintf("b%d: {content: %d}", i, i))
+	}
+	job.Program(lines...)
+	job.Pulumi("stack", "init", "dev")
+	job.Shell("PULUMI_BACKEND_URL=file://" + job.State + " PULUMI_SKIP_CHECKPOINTS=true pulumi up --yes --skip-preview --stack=dev")
+	return job
+}
+
+// BenchmarkStep times whole steps, post step included, on a runner that is not logged in. They take turns with
+// their floor: the one bare Pulumi command, and Node starting twice.
+func BenchmarkStep(b *testing.B) {
+	const up = "up --yes --skip-preview"
+	for _, work := range []struct {
+		name, command, bare, output string
+		boxes                       int
+		throughCLI                  bool
+	}{
+		{"preview", "preview", "preview", "id", 10, false},
+		{"up", "up", up, "id", 10, false},
+		{"up-secret", "up", up, "password", 10, false},
+		{"output", "output", "stack output --json --show-secrets", "password", 10, false},
+		{"up-1000", "up", up, "id", 1000, false},
+		{"up-state-through-cli", "up", up, "id", 10, true},
+		{"up-secret-state-through-cli", "up", up, "password", 10, true},
+	} {
+		b.Run(work.name, func(b *testing.B) {
+			job := deployed(b, work.boxes, work.output)
+			if work.throughCLI { // Any such setting turns the in-process reader off, as another backend would.
+				job.Env["PULUMI_DIY_BACKEND_GZIP"] = "false"
+			}
+			actions := map[string]string{"x-floor": job.Action, "peer-x-floor": os.Getenv("PEER")}
+			samples := map[string][]float64{}
+			for range rounds {
+				floor := seconds(func() {
+					job.Shell("PULUMI_BACKEND_URL=file://" + job.State + " pulumi --non-interactive --stack=dev " + work.bare + "; node -e 0; node -e 0")
+				})
+				samples["floor-s"] = append(samples["floor-s"], floor)
+				for unit, action := range actions {
+					if job.Action = action; action != "" {
+						job.Shell("rm -rf $PULUMI_HOME/credentials.json $PULUMI_HOME/workspaces")
+						samples[unit] = append(samples[unit], seconds(func() { job.Post(job.Pass(work.command, with{"upsert": "false"})) })/floor)
+					}
+				}
+			}
+			for unit, values := range samples {
+				report(b, map[string]float64{unit: median(values)})
+			}
+		})
+	}
+}
+
+var peakMemory = regexp.MustCompile(`(?s)^Name:\s+(node|MainThread|stackhand)\n.*VmHWM:\s+(\d+)`)
+
+// ownUse runs a step, and samples the memory of the launcher and the binary, and the binary's processor time.
+func ownUse(job *testlab.Job, command string, inputs with) map[string]float64 {
+	use, done := map[string]float64{}, atomic.Bool{}
+	sampled := make(chan struct{})
+	step := job.Start(command, inputs)
+	go func() {
+		defer close(sampled)
+		for ; !done.Load(); time.Sleep(20 * time.Millisecond) {
+			total := 0.0
+			for _, pid := range job.Processes() {
+				status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+				found := peakMemory.FindStringSubmatch(string(status))
+				if found == nil {
+					continue
+				}
+				kilobytes, _ := strconv.ParseFloat(found[2], 64)
+				total += kilobytes / 1024
+				stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
+				if fields := strings.Fields(string(stat)); found[1] == "stackhand" && len(fields) > 14 {
+					user, _ := strconv.ParseFloat(fields[13], 64)
+					system, _ := strconv.ParseFloat(fields[14], 64)
+					use["binary-cpu-s"], use["binary-MB"] = max(use["binary-cpu-s"], (user+system)/100), max(use["binary-MB"], kilobytes/1024)
+				}
+			}
+			use["with-launcher-MB"] = max(use["with-launcher-MB"], total)
+		}
+	}()
+	step.Passes()
+	done.Store(true)
+	<-sampled
+	return use
+}
+
+func BenchmarkOwnUseByResources(b *testing.B) {
+	for _, boxes := range []int{500, 5000} {
+		b.Run(strconv.Itoa(boxes), func(b *testing.B) { report(b, ownUse(deployed(b, boxes, "password"), "up", nil)) })
+	}
+}
+
+func Benchmark150MBOfOutput(b *testing.B) {
+	job := deployed(b, 1, "id")
+	job.Wrap(`if [ "$1" = up ]; then yes ` + strings.Repeat("x", 999) + ` | head -n 150000; fi; exec "$REAL" "$@"`)
+	report(b, ownUse(job, "up", nil))
+}
+
+func BenchmarkStartAndSize(b *testing.B) {
+	var times []float64
+	for range 101 {
+		times = append(times, 1000*seconds(func() { require.NoError(b, exec.Command(binary, "--version").Run()) }))
+	}
+	report(b, map[string]float64{"start-ms": median(times), "size-MB": float64(len(testlab.Read(b, binary))) / 1e6})
+}
+
+// pinsOn serves count plugins, and returns their pins.
+func pinsOn(b *testing.B, count int, content string) (*testlab.Host, []string) {
+	files := map[string][]byte{}
+	host := testlab.NewHost(b, files)
+	archive := testlab.Archive(b, map[string]string{"program": content})
+	var pins []string
+	for i := range count {
+		spec := plugin.Provider(fmt.Sprint("p", i), "1.0.0", host.URL)
+		files[spec.Archive()], pins = archive, append(pins, spec.Pin()+" sha256="+testlab.SHA256(archive))
+	}
+	return host, pins
+}
+
+func BenchmarkInstallsWith30PercentFaults(b *testing.B) {
+	host, pins := pinsOn(b, 200, strings.Repeat("program", 10_000))
+	random := rand.New(rand.NewPCG(5, 6))
+	faults := []testlab.Fault{"500", "502", "503", "429", testlab.RateLimit, testlab.Cut, testlab.Stall, testlab.Page, testlab.Garbled, testlab.Hangup}
+	host.Next = func() testlab.Fault {
+		if random.Float64() < 0.3 {
+			return faults[random.IntN(len(faults))]
+		}
+		return ""
+	}
+	job, installed := testlab.NewJob(b, binary), 0.0
+	for _, pin := range pins { // One at a time, so that the seed decides which request fails.
+		if job.Start("", with{"plugins": pin, "download-stall-timeout": "300ms"}).Wait().Code == 0 {
+			installed++
+		}
+	}
+	report(b, map[string]float64{"installed-of-200": installed, "requests": float64(len(host.Requests()))})
+}
+
+func BenchmarkEightSlowPlugins(b *testing.B) {
+	host, pins := pinsOn(b, 9, "program")
+	host.Delay = time.Second
+	job := testlab.NewJob(b, binary)
+	one := seconds(func() { job.Pass("", with{"plugins": pins[8]}) })
+	report(b, map[string]float64{"x-one": seconds(func() { job.Pass("", with{"plugins": strings.Join(pins[:8], "\n")}) }) / one})
+}
+
+func Benchmark500MBPlugin(b *testing.B) {
+	noise := make([]byte, 500e6)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
+	_, pins := pinsOn(b, 1, string(noise))
+	job := testlab.NewJob(b, binary)
+	report(b, ownUse(job, "", with{"plugins": pins[0]}))
+	info, err := os.Stat(filepath.Join(job.Home, "plugins/resource-p0-v1.0.0/program"))
+	require.NoError(b, err)
+	require.EqualValues(b, len(noise), info.Size())
+}

@@ -1,0 +1,99 @@
+//go:build release
+
+package e2e
+
+import (
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/stackhand/stackhand/internal/testlab"
+)
+
+// publishedRepository is a git repository with this checkout's files, committed or not.
+func publishedRepository(t *testing.T) (url string) {
+	dir := t.TempDir()
+	for name := range strings.SplitSeq(testlab.Git(t, testlab.Root(), "ls-files", "--cached", "--others", "--exclude-standard"), "\n") {
+		if file := filepath.Join(testlab.Root(), name); testlab.Exists(file) {
+			testlab.Write(t, filepath.Join(dir, name), testlab.Read(t, file))
+		}
+	}
+	testlab.Commit(t, dir)
+	return "file://" + dir
+}
+
+func clone(t *testing.T, url string) string {
+	dir := t.TempDir()
+	testlab.Git(t, dir, "clone", url, ".")
+	return dir
+}
+
+func deployingJob(t *testing.T, action string) *testlab.Job {
+	job := testlab.NewJob(t, "")
+	job.Action = action
+	job.Program("a: {}")
+	return job
+}
+
+func deployWithCLI(t *testing.T, program string) {
+	job := deployingJob(t, "")
+	job.Shell("env -u GITHUB_ACTIONS " + program + " up --upsert --stack-name dev --cloud-url file://" + job.State)
+	assert.Equal(t, []string{"a"}, job.Boxes())
+}
+
+func TestBeforeAnyRelease(t *testing.T) {
+	source := clone(t, publishedRepository(t))
+	testlab.Write(t, source+"/internal/launcher/release.json", `{"binaries": {}}`)
+	job := deployingJob(t, source)
+	withGo(t, job)
+	assert.Contains(t, job.Pass("up").Log(), "built from source")
+	assert.Equal(t, []string{"a"}, job.Boxes())
+	job.Finish()
+	assert.Empty(t, entries(t, job.Temp))
+
+	bin := t.TempDir()
+	testlab.Run(t, source, append(os.Environ(), "GOBIN="+bin), "go", "install", ".")
+	deployWithCLI(t, bin+"/stackhand")
+}
+
+func TestRelease(t *testing.T) {
+	first := clone(t, publishedRepository(t))
+	server := testlab.Serve(t, http.FileServer(http.Dir(first+"/dist")))
+	dist := []string{"make", "dist", "VERSION=v9.9.9", "RELEASE_URL=" + server}
+	testlab.Run(t, first, nil, dist...)
+	assert.Equal(t, "M internal/launcher/release.json", testlab.Git(t, first, "status", "--porcelain"))
+	testlab.Commit(t, first)
+	binaries, _ := filepath.Glob(first + "/dist/stackhand-*")
+	require.Len(t, binaries, 6)
+	for _, file := range binaries {
+		assert.Less(t, len(testlab.Read(t, file)), 20_000_000, file)
+	}
+
+	second := clone(t, first)
+	testlab.Run(t, second, nil, dist...)
+	assert.Empty(t, testlab.Git(t, second, "status", "--porcelain"), "the release commit, elsewhere, gives the same hashes")
+	// Go's build cache could hide a difference, so one platform is also built without it.
+	platform := strings.Replace(strings.TrimPrefix(releaseName, "stackhand-"), "-", "/", 1)
+	testlab.Run(t, second, append(os.Environ(), "GOCACHE="+t.TempDir()), append(dist, "PLATFORMS="+platform)...)
+	assert.Contains(t, testlab.Read(t, first+"/dist/checksums.txt"), testlab.Read(t, second+"/dist/checksums.txt"))
+
+	released := clone(t, first)
+	job := deployingJob(t, released)
+	testlab.Write(t, job.Root+"/bin/go", "#!/bin/sh\nexit 127") // Wherever this machine keeps Go, the job has none.
+	job.Pass("up")
+	assert.Equal(t, []string{"a"}, job.Boxes())
+
+	program := first + "/dist/" + releaseName
+	deployWithCLI(t, program)
+	assert.Equal(t, "stackhand v9.9.9", testlab.Run(t, "", nil, program, "--version"))
+
+	require.NoError(t, os.WriteFile(program, []byte(testlab.Read(t, program)+"tampered"), 0o755))
+	job = deployingJob(t, released)
+	assert.Contains(t, job.Start("up").Wait().Said("error"), "checksum mismatch")
+	assert.Empty(t, job.Boxes())
+}

@@ -1,0 +1,89 @@
+package stackconfig
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/stackhand/stackhand/internal/redact"
+	"github.com/stackhand/stackhand/internal/testlab"
+)
+
+func TestSpellings(t *testing.T) {
+	for text, want := range map[string]string{
+		`{aws:region: {value: x}}`:                         `aws:region="x"`,
+		`{a: {value: https://h/p?a=b}}`:                    `a="https://h/p?a=b"`,
+		`{"a": {"value": "\/\ud83d\ude00"}}`:               `a="/😀"`,
+		`{"a": {"value": null}, "b": true, "c": 1.50}`:     `a="null" b="true" c="1.50"`,
+		"a:\n  value:\nb: 0012\nc: 1234e56\nd: 2026-01-01": `a="null" b="0012" c="1234e56" d="2026-01-01"`,
+		`a: {value: 12, secret: true}`:                     `a="12"!`,
+		`a: {value: x, secret: "false"}`:                   `a="x"!`,
+		`a: {value: x, secret: false}`:                     `a="x"`,
+		`a.b: [1, 1.10, "2", ~]`:                           `["a.b"]=[1,"1.10","2",null]`,
+		`'ns:a.b[0]["c.d"]': {value: 5, path: true}`:       `ns:a.b[0]["c.d"]=5`,
+		"a: &base {x: 1}\nb: {<<: *base, y: 2}":            `a={"x":1} b={"x":1,"y":2}`,
+	} {
+		parsed, err := ParseMap(text)
+		require.NoError(t, err, text)
+		var got []string
+		for _, entry := range parsed.Entries {
+			got = append(got, entry.Path.String()+"="+redact.CompactJSON(entry.Value)+map[bool]string{true: "!"}[entry.Secret])
+		}
+		assert.Equal(t, want, strings.Join(got, " "))
+	}
+}
+
+func TestBadEntriesNeverShowTheirValue(t *testing.T) {
+	bomb := "a0: &a0 [hunter2]"
+	for i := range 40 {
+		bomb += fmt.Sprintf("\na%d: &a%d [*a%d, *a%d]", i+1, i+1, i, i)
+	}
+	for text, complaint := range map[string]string{
+		`pw: {vaule: hunter2, secret: true}`:      `"pw" (line 1) has a field other than`,
+		`pw: {value: a,hunter2, secret: true}`:    "quote a value that holds a comma",
+		`pw: {value: hunter2, secret: maybe}`:     "neither true nor false",
+		`pw: {value: *hunter2, secret: true}`:     "neither YAML nor JSON",
+		"pw:\n value: !hunter2\n secret: true":    `starts with "!"`,
+		"pw: hunter2\npw: hunter2":                "given twice",
+		`a:b:c: hunter2`:                          "namespace:name",
+		`"a[": {value: hunter2, path: true}`:      "is not a path",
+		"a: hunter2\na.b: {value: 1, path: true}": "also set as a whole",
+		`a: {value: {secure: hunter2}}`:           "ciphertext",
+		`hunter2`:                                 "is not a map",
+		bomb:                                      "aliases expand",
+		"a: &self [*self]":                        "neither YAML nor JSON",
+	} {
+		_, err := ParseMap(text)
+		require.ErrorContains(t, err, complaint)
+		assert.NotContains(t, err.Error(), "hunter2")
+	}
+}
+
+func FuzzParseMap(f *testing.F) {
+	f.Add("a.b[0]: {value: [1, {c: &x d}, *x], path: true, secret: true}")
+	f.Add(`{"k": {"value": 1e3}}`)
+	f.Fuzz(func(t *testing.T, text string) {
+		parsed, _ := ParseMap(text)
+		for _, entry := range parsed.Entries {
+			require.NotEmpty(t, entry.Path.Root())
+			if _, isText := entry.Value.(string); len(entry.Path) == 1 && !isText {
+				require.Contains(t, "[{", redact.CompactJSON(entry.Value)[:1])
+			}
+		}
+	})
+}
+
+func TestSetKeepsSiblingsAndRefusesWhatDoesNotFit(t *testing.T) {
+	path := t.TempDir() + "/Pulumi.dev.yaml"
+	testlab.Write(t, path, "config:\r\n  db: # short form\r\n    v: 1.10\r\n    pw: {secure: abc}\r\n    list: [a]\r\n")
+	file, err := Open(path, "shop")
+	require.NoError(t, err)
+	require.NoError(t, file.Set(Path{"shop:db", "list", 1}, "true"))
+	require.ErrorContains(t, file.Set(Path{"db", "list", 5}, "x"), "skips an index")
+	require.ErrorContains(t, file.Set(Path{"db", "pw", "x"}, "x"), "does not fit")
+	require.NoError(t, file.Save())
+	assert.Equal(t, "config:\n  db: # short form\n    v: 1.10\n    pw: {secure: abc}\n    list: [a, \"true\"]\n", testlab.Read(t, path))
+}

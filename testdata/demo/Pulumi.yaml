@@ -1,0 +1,17 @@
+name: shop
+runtime: yaml
+config:
+  replicas: {type: integer, default: 1}
+resources:
+  database:
+    type: testbed:index:Box
+    properties: {zone: eu-1, content: {engine: postgres}}
+    options: {version: 1.0.0}
+  web:
+    type: testbed:index:Box
+    properties:
+      content: {replicas: "${replicas}", database: "${database.id}"}
+    options: {version: 1.0.0}
+outputs:
+  url: https://${web.id}.example.com
+  password: ${database.password}

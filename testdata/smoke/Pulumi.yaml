@@ -1,0 +1,6 @@
+name: smoke
+runtime: yaml
+config:
+  word: {type: string, secret: true}
+outputs:
+  word: ${word}
