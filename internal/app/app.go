@@ -30,10 +30,10 @@ const (
 
 // Process is what the program was started with.
 type Process struct {
-	Version   string
-	Args, Env []string
-	Stdin     io.Reader
-	Stdout    io.Writer
+	Version        string
+	Args, Env      []string
+	Stdin          io.Reader
+	Stdout, Stderr io.Writer
 }
 
 // Main runs the program and returns its exit code.
@@ -43,7 +43,12 @@ func Main(p Process) (code int) {
 	if !launched && printInfo(p) {
 		return exitOK
 	}
-	s := newStep(env, p.Stdout, launched)
+	log := p.Stdout
+	if p.Args[0] == inputs.Output && !env.InActions() {
+		log = p.Stderr // Its stdout is JSON, for a pipe.
+	}
+	s := newStep(env, log, launched)
+	s.stdout = p.Stdout
 	defer func() {
 		if problem := recover(); problem != nil { // A stack trace could show a secret.
 			s.log.Error(runner.Annotation{Message: fmt.Sprintf("Stackhand %s has hit a bug, please report it: %v", p.Version, problem)})
@@ -63,7 +68,7 @@ func Main(p Process) (code int) {
 
 func printInfo(p Process) bool {
 	asks := func(words ...string) bool {
-		return slices.Contains(words, p.Args[0]) || len(p.Args) == 2 && slices.Contains(words[1:], p.Args[1])
+		return slices.Contains(words, p.Args[0]) || slices.Contains(p.Args, words[1])
 	}
 	switch {
 	case len(p.Args) == 0 || asks("help", "--help", "-h"):

@@ -29,6 +29,12 @@ func (d *deployment) conclude(last *outcome, err error) error {
 		return err
 	}
 	last.events.Fill(d.result)
+	if last.ended && last.exitCode == 0 {
+		for _, cause := range last.events.Errors() {
+			d.result.Warnings = slices.Insert(d.result.Warnings, 0, result.Notice{URN: cause.URN, Message: "error: " + cause.Message, Count: 1})
+			d.log.Warnf("Pulumi succeeded, but reported an error: %s", cause)
+		}
+	}
 	d.result.Preview, d.result.UpdateURL = !last.operation.Writes() || !last.events.Applied() && len(d.result.Changes) > 0, result.UpdateURL(last.stdoutStart())
 	// When a gate stops the run, the exit code of its preview would only mislead.
 	if last.ended && (last.operation.Verb == d.cfg.Operation.Verb && last.operation.Writes() == d.cfg.Operation.Writes() || last.exitCode != 0) {
@@ -36,14 +42,15 @@ func (d *deployment) conclude(last *outcome, err error) error {
 	}
 	if last.operation.Verb == pulumi.Preview && d.hasSecretOutputs && last.ended && last.exitCode == 0 {
 		names, _ := pulumi.PlannedOutputChanges(last.operation.Plan)
-		d.noteSecretChanges(names)
+		d.noteOutputChanges(names, before.BlindedOutputs(), before.BlindedOutputs())
 	}
-	untouched := last.ended && (!last.events.Applied() || last.exitCode == 0 && last.events.LeftStateAlone(before.BlindedOutputs()))
+	// Missing events prove nothing: on a full disk Pulumi goes on without them.
+	untouched := last.ended && (last.exitCode == 0 && last.events.LeftStateAlone(before.BlindedOutputs()) || !d.started && hasReason(err, result.ReasonLocked))
 	if !last.operation.Writes() || untouched {
 		d.adoptState(before)
 		return err
 	}
-	if failure, ok := errors.AsType[*result.Failure](err); ok && last.operation.Verb != pulumi.Refresh {
+	if failure, ok := errors.AsType[*result.Failure](err); ok && last.events.Applied() && last.operation.Verb != pulumi.Refresh {
 		failure.NotRun = last.events.NotRun(before.URNs, d.declaredNames(last.operation))
 	}
 	if !last.ended {
@@ -82,7 +89,7 @@ func (d *deployment) readAfter(before *pulumi.State, failed bool) error {
 		}
 	}
 	slices.Sort(changed)
-	d.noteSecretChanges(changed)
+	d.noteOutputChanges(changed, before.BlindedOutputs(), after.BlindedOutputs())
 	return nil
 }
 
@@ -111,12 +118,12 @@ func (d *deployment) readPlainOutputs(ctx context.Context, failed bool) error {
 		"Do not deploy again for this: read them with command: output.")
 }
 
-// noteSecretChanges adds the outputs whose change the events do not show.
-func (d *deployment) noteSecretChanges(names []string) {
+// noteOutputChanges adds the changed outputs that the events do not show: secret ones, and all after a failure.
+func (d *deployment) noteOutputChanges(names []string, before, after map[string]any) {
 	for _, name := range names {
 		shown := slices.ContainsFunc(d.result.OutputChanges, func(p result.Property) bool { return p.Within(name) })
 		if d.result.HasChanges = new(true); !shown {
-			d.result.OutputChanges = append(d.result.OutputChanges, result.Property{Path: name, Old: result.SecretText, New: result.SecretText})
+			d.result.OutputChanges = append(d.result.OutputChanges, result.Property{Path: name, Old: before[name], New: after[name]})
 		}
 	}
 }

@@ -5,6 +5,8 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
+	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -31,6 +33,7 @@ type deployment struct {
 	before           *pulumi.State // its secrets belong to revealed
 	revealed         func() (*pulumi.State, error)
 	hasSecretOutputs bool
+	isFree           func(urn, property string) bool // what the gates did not judge
 }
 
 func (s *step) deploy(ctx context.Context) error {
@@ -41,6 +44,11 @@ func (s *step) deploy(ctx context.Context) error {
 	deadline := time.Now().Add(s.cfg.LockTimeout)
 	for wait := firstLockWait; ; wait = min(wait*3/2, longestLockWait) {
 		err := d.attempt(ctx)
+		if d.relaysEverything && !d.started && hasReason(err, result.ReasonPlugin) && strings.Contains(err.Error(), "GetLatestVersion") {
+			d.log.Infof("The program names a plugin without a version, which Pulumi has to look up itself. Starting again.")
+			d.relaysEverything = false
+			err = d.attempt(ctx)
+		}
 		if d.started || !time.Now().Before(deadline) {
 			return err
 		}
@@ -104,10 +112,10 @@ func (d *deployment) prepare(ctx context.Context) (exists bool, err error) {
 			return false, err
 		}
 	}
-	if d.destroysOnExit() && d.before.Resources() > 0 {
+	if d.destroysOnExit() && d.before.Resources()+len(d.before.BlindedOutputs()) > 0 {
 		d.saved.Temporary = nil
 		return false, cmp.Or(d.save(), error(result.Fail(result.ReasonInput,
-			fmt.Sprintf("destroy-on-exit: the stack %s already has resources (%d), which the end of the job would destroy.", d.stack.Name, d.before.Resources()),
+			fmt.Sprintf("destroy-on-exit: the stack %s already has resources or outputs, which the end of the job would destroy.", d.stack.Name),
 			"Nothing was changed. Give the job a stack of its own, or destroy this one first.")))
 	}
 	if d.file == nil {
@@ -121,7 +129,7 @@ func (d *deployment) prepare(ctx context.Context) (exists bool, err error) {
 	}
 	d.hasSecretOutputs = d.before.HasSecretOutputs()
 	d.revealSecrets(d.stop.publish)
-	d.plugins.InstallWanted(ctx, d.before.Providers)
+	d.plugins.InstallWanted(ctx, d.cfg.Project.NotLocal(d.before.Providers))
 	d.stack.RunEnv, err = d.withRelay(ctx)
 	return true, err
 }
@@ -143,14 +151,31 @@ func (d *deployment) revealSecrets(ctx context.Context) {
 }
 
 func (d *deployment) apply(ctx context.Context, operation pulumi.Operation) (*outcome, error) {
+	// These two guards have no plan to hold them, so they look once more.
+	if d.destroysOnExit() || operation.Verb == pulumi.Destroy && len(d.cfg.Forbid) > 0 {
+		now, err := d.stack.State(ctx)
+		if err != nil {
+			return nil, err
+		}
+		if now == nil || !slices.Equal(now.URNs, d.before.URNs) {
+			return nil, result.Fail(result.ReasonLocked, "Another run changed the stack after this one had checked it.", "Nothing was changed. Run again, or set lock-timeout.")
+		}
+	}
 	if err := d.markTemporary(temporary{Destroy: true, Remove: d.created}); err != nil {
 		return nil, err
 	}
 	d.phase(d.cfg.Command, fmt.Sprintf("pulumi %s on %s", operation.Verb, d.stack.Name))
 	last, err := d.execute(ctx, d.withPlan(operation, d.hasSecretOutputs), true)
-	if d.started = last != nil && last.events.Applied(); !d.started && hasReason(err, result.ReasonLocked) {
-		d.saved.Temporary = nil // Whatever is in the stack now is another run's.
-		err = cmp.Or(d.save(), err)
+	if last == nil {
+		return nil, cmp.Or(d.markTemporary(temporary{Remove: d.created}), err)
+	}
+	if last.ended {
+		err = cmp.Or(d.markTemporary(temporary{Remove: d.created}.after(last.events, last.exitCode == 0)), err)
+	}
+	d.started = last.events.StartedChanges() || last.events.Applied() && !hasReason(err, result.ReasonPlugin)
+	if operation.Plan != d.cfg.Operation.Plan && last.events.DidLessThanPlanned() && hasReason(err, result.ReasonUnexpectedChanges) {
+		d.log.Warnf("A resource that the preview expected to replace did not need it. Pulumi calls that a failure of the plan, but all changes are applied.")
+		return last, nil
 	}
 	return last, err
 }

@@ -30,10 +30,14 @@ func (s *step) logEnding() {
 		s.logFailure()
 	case s.cfg.Command == inputs.Output && !s.launched:
 		text, _ := json.MarshalIndent(r.Outputs, "", "  ")
-		s.log.Infof("%s", text)
+		if s.env.InActions() {
+			s.log.Infof("%s", text)
+		} else {
+			_, _ = fmt.Fprintf(s.stdout, "%s\n", text)
+		}
 	case s.cfg.Command == inputs.Drift && r.Changed():
 		s.logDrift()
-	case s.cfg.RunsEngine():
+	case s.cfg.RunsEngine() && r.Counts != nil:
 		s.log.Infof("%s of %s/%s succeeded: %s.", r.Command, r.Project, r.Stack, cmp.Or(report.Totals(r), "no changes"))
 	}
 }

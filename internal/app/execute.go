@@ -43,7 +43,7 @@ func (d *deployment) execute(ctx context.Context, operation pulumi.Operation, sh
 	if err != nil {
 		return nil, err
 	}
-	o := &outcome{operation: operation, run: pulumi.NewRun(dir), events: result.NewCollector(operation.Verb == pulumi.Refresh)}
+	o := &outcome{operation: operation, run: pulumi.NewRun(dir, operation), events: result.NewCollector(operation.Verb == pulumi.Refresh)}
 	process, err := d.start(ctx, o)
 	if err != nil {
 		return nil, err
@@ -168,11 +168,11 @@ func stillRunning(o *outcome) string {
 // afterExit clears up after a Pulumi that could not do so itself.
 func (d *deployment) afterExit(o *outcome, process *proc.Process) {
 	crashed := process.Signalled() || o.exitCode != 0 && o.events.Applied() && !o.events.Complete()
-	if crashed {
+	cancelled := d.stop.work.Err() != nil
+	if crashed || cancelled { // A plugin that was just starting outlives even a graceful stop.
 		process.KillAll()
 	}
 	// After a cancellation the post step looks again: a signal at the wrong instant leaves the lock.
-	cancelled := d.stop.work.Err() != nil
 	if !cancelled && (!crashed || !o.operation.Writes() || d.releaseOwnLock(d.stop.publish)) {
 		d.saved.Run = nil
 		_ = d.save() // At worst the post step checks once more.
@@ -202,11 +202,12 @@ func (d *deployment) diagnose(o *outcome) *result.Failure {
 
 // locate finds a file that a program's error names.
 func (s *step) locate(path string) (string, bool) {
-	if s.cfg.Project == nil {
-		return "", false
+	dirs := []string{s.cfg.WorkDir}
+	if s.cfg.Project != nil {
+		dirs = []string{s.cfg.Project.ProgramDir, s.cfg.Project.Dir}
 	}
 	workspace, _ := filepath.EvalSymlinks(s.cfg.Workspace)
-	for _, dir := range []string{s.cfg.Project.ProgramDir, s.cfg.Project.Dir} {
+	for _, dir := range dirs {
 		file, err := filepath.EvalSymlinks(project.Join(dir, path))
 		if relative, _ := filepath.Rel(workspace, file); err == nil && filepath.IsLocal(relative) {
 			return filepath.ToSlash(relative), true

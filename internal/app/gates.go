@@ -36,6 +36,7 @@ func (d *deployment) passGates(ctx context.Context, operation pulumi.Operation) 
 	}
 	d.phase(pulumi.Preview, title)
 	seen, err := d.execute(ctx, d.withPlan(preview, operation.Writes() || d.hasSecretOutputs), true)
+	d.isFree = func(string, string) bool { return true } // Rules are about steps, not values.
 	if err == nil {
 		err = d.judge(ctx, seen, records, recorded)
 	}
@@ -44,8 +45,9 @@ func (d *deployment) passGates(ctx context.Context, operation pulumi.Operation) 
 	}
 	if operation.Verb == pulumi.Up && operation.Plan == "" {
 		operation.Plan = seen.operation.Plan // The program runs again, and is held to what was judged.
+		err = pulumi.RelaxPlan(operation.Plan, d.isFree)
 	}
-	return operation, nil, nil
+	return operation, nil, err
 }
 
 func (d *deployment) judge(ctx context.Context, seen *outcome, records bool, recorded []recordedPreview) error {
@@ -99,6 +101,7 @@ func (d *deployment) newRecord(ctx context.Context, seen *outcome) (gate.Record,
 			return gate.Record{}, notPreviewed("Two previews in a row showed different steps, so there is nothing to hold a deploy to.")
 		}
 	}
+	d.isFree = gate.Passing(first, second)
 	return gate.NewRecord(first, second, d.cfg.Workspace, d.secrets), nil
 }
 
@@ -112,7 +115,7 @@ func (d *deployment) keepRecord(ctx context.Context, record gate.Record) error {
 		d.log.Warnf("require-previewed: this run has no pull request, so its preview is not recorded.")
 		return nil
 	}
-	if pull := d.event.PullRequest; pull == nil || pull.Number != number {
+	if !d.isEventOf(number) {
 		client, err := d.github()
 		if err == nil {
 			record.Commit, err = client.Head(ctx, number)
@@ -175,7 +178,7 @@ func (s *step) pullsOfThisRun(ctx context.Context, client *forge.Client) ([]forg
 	if err != nil {
 		return nil, err
 	}
-	if pull := s.event.PullRequest; pull != nil && pull.Number == number && pull.Head.SHA != head {
+	if s.isEventOf(number) && s.event.PullRequest.Head.SHA != head {
 		return nil, fmt.Errorf("pull request #%d has moved on to commit %s since this run began", number, head)
 	}
 	return []forge.Pull{{Number: number, Head: head}}, nil

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
+	"slices"
 
 	"github.com/stackhand/stackhand/internal/forge"
 	"github.com/stackhand/stackhand/internal/inputs"
@@ -11,6 +13,8 @@ import (
 	"github.com/stackhand/stackhand/internal/report"
 	"github.com/stackhand/stackhand/internal/result"
 )
+
+var narrowing = regexp.MustCompile(`^(?:--target|--exclude)(?:=|$)|^-t`)
 
 func (s *step) github() (*forge.Client, error) {
 	return forge.New(s.env, s.cfg.GitHubToken, s.http().Transport)
@@ -24,7 +28,11 @@ func (s *step) pullNumber() int {
 	return s.cfg.PRNumber
 }
 
-func (s *step) fullStackName() string { return pulumi.FullName(s.cfg.Project.Name, s.cfg.StackName) }
+func (s *step) isEventOf(pull int) bool {
+	return s.event.PullRequest != nil && s.event.PullRequest.Number == pull
+}
+
+func (s *step) fullStackName() string { return pulumi.FullName(s.cfg.ProjectName, s.cfg.StackName) }
 
 func (s *step) marker(purpose string) forge.Marker {
 	return forge.Marker{ID: forge.MarkerID(s.fullStackName(), purpose, s.cfg.CommentKey), Commit: s.result.Commit, Run: s.env.RunID()}
@@ -33,7 +41,7 @@ func (s *step) marker(purpose string) forge.Marker {
 // publishOnGitHub only warns when it fails: the step keeps Pulumi's result.
 func (s *step) publishOnGitHub(ctx context.Context, r *result.Result, options report.Options) {
 	cfg := s.cfg
-	if !cfg.RunsEngine() || cfg.Project == nil || cfg.StackName == "" {
+	if !cfg.RunsEngine() || cfg.ProjectName == "" || cfg.StackName == "" {
 		return
 	}
 	options.Limit = forge.MaxBody - forge.MarkerSize - len(s.record)
@@ -42,7 +50,9 @@ func (s *step) publishOnGitHub(ctx context.Context, r *result.Result, options re
 		s.warnOfGitHub(s.comment(ctx, r, report.Render(r, options), records), "comment on the pull request", "pull-requests: write")
 	}
 	isKnown := r.HasChanges != nil && (r.Failure == nil || r.Failure.Reason == result.ReasonUnexpectedChanges)
-	if cfg.Command == inputs.Drift && cfg.DriftIssue && isKnown {
+	// A look at a part of the stack cannot show that the drift is gone.
+	isPartial := slices.ContainsFunc(cfg.Operation.Args(), narrowing.MatchString)
+	if cfg.Command == inputs.Drift && cfg.DriftIssue && isKnown && (r.Changed() || !isPartial) {
 		s.warnOfGitHub(s.syncDriftIssue(ctx, r, report.Render(r, options)), "update the drift issue", "issues: write")
 	}
 }
@@ -64,14 +74,14 @@ func (s *step) comment(ctx context.Context, r *result.Result, text string, recor
 		return err
 	}
 	comment := forge.Comment{
-		Marker: s.marker(s.cfg.Command), Text: text, Edit: s.cfg.EditPRComment,
+		Marker: s.marker(s.cfg.Command), Text: text, Edit: s.cfg.EditPRComment, OfHead: s.isEventOf(s.pullNumber()),
 		OnlyUpdate: s.cfg.CommentWhen == "changes" && !r.Changed() && r.Failure == nil && !records,
 	}
 	if r.Failure == nil {
 		comment.Record = s.record
 	}
 	if s.cfg.CommentKey == "" {
-		comment.PeerHeading = fmt.Sprintf("#### :tropical_drink: `%s` on %s/%s", s.cfg.Given, s.cfg.Project.Name, s.cfg.StackName)
+		comment.PeerHeading = fmt.Sprintf("#### :tropical_drink: `%s` on %s/%s", s.cfg.Given, s.cfg.ProjectName, s.cfg.StackName)
 	}
 	return client.Comment(ctx, s.pullNumber(), comment)
 }
@@ -82,5 +92,5 @@ func (s *step) syncDriftIssue(ctx context.Context, r *result.Result, text string
 		return err
 	}
 	title := fmt.Sprintf("Drift in %s/%s", r.Project, r.Stack)
-	return client.SyncIssue(ctx, forge.Issue{Marker: s.marker("drift issue"), Title: title, Text: text, Open: r.Changed()})
+	return client.SyncIssue(ctx, forge.Issue{Marker: s.marker("drift issue " + s.target()), Title: title, Text: text, Open: r.Changed()})
 }

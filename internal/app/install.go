@@ -70,9 +70,7 @@ func (s *step) installCLI(ctx context.Context, downloads *fetch.Client) (*pulumi
 		return nil, err
 	}
 	s.result.PulumiVersion, s.cliIsOurs = cli.Version.String(), !onPath
-	if s.launched || s.cfg.Command != inputs.Output { // In a terminal, "output" prints JSON and nothing else.
-		s.log.Infof("Using Pulumi %s at %s", cli.Version, cli.Path)
-	}
+	s.log.Infof("Using Pulumi %s at %s", cli.Version, cli.Path)
 	if cli.Version.Core().LessThan(pulumi.Oldest) {
 		s.log.Warnf("Pulumi %s is older than %s, the oldest that is supported. Some features may fail.", cli.Version, pulumi.Oldest)
 	}
@@ -143,7 +141,7 @@ func (s *step) withRelay(ctx context.Context) (env runner.Env, err error) {
 			return nil, because(result.ReasonPlugin, err)
 		}
 	}
-	return s.childEnv.With(s.relay.Environment(s.cli)), nil
+	return s.childEnv.With(s.relay.Environment(s.cli, s.relaysEverything)), nil
 }
 
 func (s *step) installDependencies(ctx context.Context) error {
@@ -170,6 +168,8 @@ func (s *step) installProgramPlugins(ctx context.Context) error {
 	}
 	s.phase("install", "Install the program's plugins")
 	wanted := cfg.Project.Providers(ctx, s.childEnv)
+	// Generated SDKs always name a version, so where none could be seen the relay can take all downloads.
+	s.relaysEverything = len(wanted) == 0 && cfg.Project.Runtime != "yaml"
 	s.plugins.CompareWithPins(wanted)
 	s.plugins.InstallWanted(ctx, wanted)
 	if err := s.plugins.Explain(""); err != nil && asked {

@@ -22,8 +22,8 @@ func (s *step) writeOutputs(r *result.Result, stdout string, written files) erro
 	values := map[string]string{"output": stdout, "update-url": r.UpdateURL, "pulumi-version": r.PulumiVersion}
 	maps.Copy(values, written)
 	maps.Copy(values, s.listing.outputs)
-	if r.Outputs != nil {
-		values["stack-outputs"] = redact.CompactJSON(r.Outputs)
+	if s.blindedOutputs != nil { // Later steps compute with these, so a guess must not change them.
+		values["stack-outputs"] = redact.CompactJSON(s.log.Masked.Value(s.blindedOutputs))
 	}
 	if r.ExitCode != nil {
 		values["exit-code"] = strconv.Itoa(*r.ExitCode)

@@ -72,6 +72,8 @@ func (s *step) finishStack(values inputs.Values) (err error) {
 	run := s.saved.Run
 	if run != nil {
 		s.waitForRun(*run)
+		run.Process.KillAll()
+		s.spareOthersResources(*run)
 	}
 	if s.saved.Temporary == nil && !s.saved.RunWrites {
 		return nil

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/stackhand/stackhand/internal/pulumi"
+	"github.com/stackhand/stackhand/internal/result"
 	"github.com/stackhand/stackhand/internal/runner"
 )
 
@@ -38,6 +39,14 @@ type savedStack struct {
 type temporary struct {
 	Destroy bool `json:"destroy"` // our "up" may have made resources
 	Remove  bool `json:"remove"`  // we made the stack
+	Shared  bool `json:"shared"`  // our "up" met another run's resources, so nothing can be destroyed
+}
+
+// after says what there is to undo once an "up" has ended.
+func (t temporary) after(events *result.Collector, succeeded bool) temporary {
+	ran := succeeded || events.Applied()
+	t.Destroy, t.Shared = ran && !events.MetExisting(), ran && events.MetExisting()
+	return t
 }
 
 func saveStack(s *pulumi.Stack) *savedStack {

@@ -30,6 +30,10 @@ func (s *step) readOutputs(ctx context.Context) error {
 	if state == nil {
 		return s.missingStack()
 	}
+	// Reading one stack must not take later steps away from the stack that an earlier step has selected.
+	if p := s.cfg.Project; p != nil && s.stack.InProject() && !pulumi.HasSelection(s.env, p.Name, p.File) {
+		s.selectStack(ctx)
+	}
 	if state.HasSecretOutputs() {
 		if state, err = s.learnSecrets(ctx, state); err != nil {
 			return err
@@ -85,9 +89,9 @@ func (s *step) createStack(ctx context.Context) (state *pulumi.State, created bo
 	if err != nil {
 		return nil, false, err
 	}
-	provider := s.cfg.SecretsProvider
-	// Left to itself, "stack init" would replace the file's key service with the backend's default.
-	if ofFile := file.Encryption(); provider == "" || provider == "default" {
+	provider, ofFile := s.cfg.SecretsProvider, file.Encryption()
+	// Given another provider, or none, "stack init" would replace the file's key and lose its secrets.
+	if isGiven := provider != "" && provider != "default"; !isGiven || ofFile.UsesKeyService() || ofFile.Provider != "" && file.MayHoldSecrets() {
 		provider = ofFile.Provider
 	}
 	source := ""
@@ -117,16 +121,19 @@ func (s *step) createStack(ctx context.Context) (state *pulumi.State, created bo
 // keepSecretsProvider makes sure that the run leaves the stack with the secrets provider that it has.
 func (s *step) keepSecretsProvider(file *stackconfig.File, ofState stackconfig.Encryption) error {
 	ofFile, asked := file.Encryption(), s.cfg.SecretsProvider
-	if actual := cmp.Or(ofState.Provider, ofFile.Provider); asked != "" && asked != "default" && actual != "" && asked != actual {
+	actual := cmp.Or(ofState.Provider, ofFile.Provider)
+	differs := asked != "" && asked != "default" && actual != "" && asked != actual
+	// Pulumi takes the file's word. With the same data key, another URL is only another way to the same key.
+	moves := ofFile.Provider != "" && ofFile.Provider != actual && (ofFile.EncryptedKey == "" || ofFile.EncryptedKey != ofState.EncryptedKey)
+	if moves && (ofState.UsesKeyService() || differs) && s.cfg.Operation.Writes() {
+		return result.Fail(result.ReasonInput,
+			fmt.Sprintf("The state is encrypted with %s, but %s names %s: this run would move the stack there.", actual, filepath.Base(s.stackFile()), ofFile.Provider),
+			"Nothing was changed. Commit the stack's real file, or move the stack with pulumi stack change-secrets-provider.")
+	}
+	if differs {
 		s.log.Warnf("secrets-provider is %s, but this stack uses %s and keeps it. To move it, run: pulumi stack change-secrets-provider", asked, actual)
 	}
-	switch {
-	case ofState.UsesKeyService() && ofFile.Provider == stackconfig.Passphrase && s.cfg.Operation.Writes():
-		return result.Fail(result.ReasonInput,
-			fmt.Sprintf("The state is encrypted with %s, but %s has a passphrase's encryptionsalt: this run would move the stack to that passphrase.",
-				ofState.Provider, filepath.Base(s.stackFile())),
-			"Commit the stack's real file, or remove encryptionsalt and the secrets that were set with it.")
-	case ofFile.Provider == "" && !s.cli.IsCurrent() && (ofState.UsesKeyService() || ofState.Salt != ""):
+	if ofFile.Provider == "" && !s.cli.IsCurrent() && (ofState.UsesKeyService() || ofState.Salt != "") {
 		file.SetEncryption(ofState) // An older CLI may not fall back to the state by itself.
 		return file.Save()
 	}

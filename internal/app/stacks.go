@@ -30,6 +30,9 @@ func (s *step) listStacks(ctx context.Context) error {
 	for _, warning := range selection.Warnings {
 		s.log.Warnf("%s", warning)
 	}
+	for _, note := range selection.Notes {
+		s.log.Infof("%s", note)
+	}
 	if count := len(selection.Stacks); count > maxMatrixJobs {
 		s.log.Warnf("%d stacks are selected, and GitHub runs at most %d jobs in one matrix. Split them with stack-name or work-dir.", count, maxMatrixJobs)
 	}

@@ -25,6 +25,7 @@ import (
 type step struct {
 	env      runner.Env
 	log      *runner.Log
+	stdout   io.Writer
 	secrets  *redact.Set
 	http     func() *http.Client
 	stop     stop
@@ -34,26 +35,28 @@ type step struct {
 	patience time.Duration // of the post step, with a Pulumi that is still running
 	filesDir string
 
-	cfg       *inputs.Config
-	event     runner.Event
-	dir       *rundir.Dir
-	saved     savedState
-	childEnv  runner.Env
-	cli       *pulumi.CLI
-	cliIsOurs bool // from the tool cache, not from PATH
-	plugins   *install.Plugins
-	relay     *install.Relay
-	stack     *pulumi.Stack
+	cfg              *inputs.Config
+	event            runner.Event
+	dir              *rundir.Dir
+	saved            savedState
+	childEnv         runner.Env
+	cli              *pulumi.CLI
+	cliIsOurs        bool // from the tool cache, not from PATH
+	plugins          *install.Plugins
+	relay            *install.Relay
+	stack            *pulumi.Stack
+	relaysEverything bool
 	// background is the login and the selection, which only later steps need.
 	background sync.WaitGroup
 
-	result     *result.Result
-	phaseStart time.Time
-	transcript transcript
-	outputs    map[string]any // the stack's, with their secrets
-	withhold   bool           // the run may have made secrets that we do not know
-	record     string         // of the preview, for its comment
-	listing    listing        // from "stacks"
+	result         *result.Result
+	phaseStart     time.Time
+	transcript     transcript
+	outputs        map[string]any // the stack's, with their secrets
+	blindedOutputs map[string]any
+	withhold       bool    // the run may have made secrets that we do not know
+	record         string  // of the preview, for its comment
+	listing        listing // from "stacks"
 }
 
 func newStep(env runner.Env, out io.Writer, launched bool) *step {
@@ -69,6 +72,7 @@ func newStep(env runner.Env, out io.Writer, launched bool) *step {
 }
 
 func (s *step) mainStep(values inputs.Values) int {
+	launcher := os.Getppid()
 	err := s.begin(values)
 	if err == nil {
 		err = s.work(s.stop.work)
@@ -77,7 +81,7 @@ func (s *step) mainStep(values inputs.Values) int {
 	s.result.Status = result.Succeeded
 	s.fail(err)
 	s.publish()
-	if s.dir != nil {
+	if s.dir != nil && (!s.launched || os.Getppid() == launcher) { // Otherwise the step was killed, and its folder may be swept.
 		s.dir.Keep()
 	}
 	return exitCode(s.result.Status)
@@ -90,9 +94,7 @@ func (s *step) begin(values inputs.Values) error {
 	if s.cfg.NeedsStack() {
 		s.result.Stack = s.cfg.StackName
 	}
-	if s.cfg.Project != nil {
-		s.result.Project = s.cfg.Project.Name
-	}
+	s.result.Project = s.cfg.ProjectName
 	var err error
 	if s.event, err = s.env.Event(); err != nil {
 		s.log.Warnf("%v", err)
@@ -117,7 +119,7 @@ func (s *step) readInputs(values inputs.Values) (problems error) {
 	s.childEnv = pulumi.Environment(s.env)
 	passphrase, _ := pulumi.Passphrase(s.env, s.cfg.WorkDir)
 	for _, credential := range []string{s.cfg.GitHubToken, s.env["PULUMI_ACCESS_TOKEN"], passphrase} {
-		s.log.Mask(redact.Parts("", credential)...)
+		s.log.Mask(redact.Credential(credential)...)
 	}
 	s.log.Mask(s.cfg.ConfigMap.Secrets()...)
 	for _, value := range values {
@@ -127,7 +129,7 @@ func (s *step) readInputs(values inputs.Values) (problems error) {
 		s.log.Mask(redact.URLSecrets(pin.Server)...)
 	}
 	// cloud-url may be a secret, whose mask we cannot see. A Pulumi Cloud's is in its own links anyway.
-	if address, _, _ := strings.Cut(s.cfg.CloudURL, "?"); !pulumi.IsCloud(address) && !strings.HasPrefix(address, "file://") {
+	if address, _, _ := strings.Cut(s.cfg.CloudURL, "?"); !pulumi.IsCloud(address) {
 		s.secrets.Add(s.cfg.CloudURL, address)
 	}
 	return problems
@@ -198,6 +200,9 @@ func (s *step) fail(err error) {
 		s.result.ExitCode, s.transcript.stderrText = &failed.ExitCode, failed.Stderr
 	}
 	failure := explain(err, result.ReasonOther)
+	if cause := &failure.Causes[0]; failure.Reason == result.ReasonInput {
+		cause.File, cause.Line = result.FindLocation(cause.Message, s.locate)
+	}
 	if s.result.Failure != nil {
 		s.result.Failure.Causes = append(s.result.Failure.Causes, failure.Causes...)
 		return

@@ -2,12 +2,27 @@ package app
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"maps"
+	"os"
+	"strings"
 
 	"github.com/stackhand/stackhand/internal/inputs"
 	"github.com/stackhand/stackhand/internal/project"
 	"github.com/stackhand/stackhand/internal/pulumi"
+	"github.com/stackhand/stackhand/internal/result"
 )
+
+// spareOthersResources calls off the destroy if an up whose end the main step did not see never had the stack to itself.
+func (s *step) spareOthersResources(run pulumi.Run) {
+	if _, err := os.Stat(run.Dir); err != nil || s.saved.Temporary == nil || !s.saved.RunWrites {
+		return
+	}
+	events := result.NewCollector(false)
+	(&pulumi.EventFollower{Path: run.EventLog(), Collector: events}).Drain(context.Background())
+	s.saved.Temporary = new(s.saved.Temporary.after(events, false))
+}
 
 // destroyTemporary is the end of destroy-on-exit.
 func (s *step) destroyTemporary(ctx context.Context, t temporary) error {
@@ -20,6 +35,9 @@ func (s *step) destroyTemporary(ctx context.Context, t temporary) error {
 }
 
 func (s *step) destroyAndRemove(ctx context.Context, t temporary) error {
+	if !t.Destroy && !t.Remove && !t.Shared {
+		return nil
+	}
 	if t.Destroy {
 		if err := s.destroyEverything(ctx); err != nil {
 			return err
@@ -29,6 +47,8 @@ func (s *step) destroyAndRemove(ctx context.Context, t temporary) error {
 	switch {
 	case err != nil || state == nil:
 		return err
+	case state.Resources() > 0 && !t.Destroy:
+		return errors.New("it has resources that another run made, so it was not destroyed")
 	case state.Resources() > 0:
 		return fmt.Errorf("%d resources or pending operations are still in its state", state.Resources())
 	case !t.Remove:
@@ -51,6 +71,7 @@ func (s *step) destroyEverything(ctx context.Context) error {
 	if own.Name != s.stack.Project {
 		return fmt.Errorf("%s now holds the project %s, and not %s", s.stack.Dir, own.Name, s.stack.Project)
 	}
+	maps.DeleteFunc(s.childEnv, func(name, _ string) bool { return strings.HasPrefix(name, "PULUMI_OPTION_") })
 	given := s.cfg
 	s.cfg = &inputs.Config{
 		Command: pulumi.Destroy, StackName: s.stack.Name, WorkDir: s.stack.Dir, Project: own, ConfigFile: s.stack.ConfigFile,

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"syscall"
@@ -59,6 +60,35 @@ func TestCancelSendsOneInterrupt(t *testing.T) {
 	requireSound(t, job)
 	assert.Equal(t, []string{"a"}, job.Boxes())
 	assert.Empty(t, entries(t, job.Temp))
+}
+
+func TestCancelLateInAnUpsOwnPreviewStillStopsIt(t *testing.T) {
+	job := newJob(t)
+	job.Program("a: {seconds: 1}", `b: {content: "${a.id}", seconds: 1}`, `c: {content: "${b.id}"}`)
+	job.Pass("preview", with{"plan": "plan.json"})
+	step := job.Start("up", with{"plan": "plan.json"})
+	for logs := []string(nil); len(logs) == 0 || !strings.Contains(testlab.Read(t, logs[0]), "Box::c"); time.Sleep(time.Millisecond) {
+		logs, _ = filepath.Glob(job.Temp + "/*/raw/*/events")
+	}
+	assert.Equal(t, "cancelled", step.Cancel().Outputs["failure-reason"])
+	job.Finish()
+	requireSound(t, job)
+	assert.NotContains(t, job.Boxes(), "c")
+}
+
+func TestCancelWhileLockedDestroysNothing(t *testing.T) {
+	job := newJob(t)
+	job.Program("theirs: {}")
+	job.Pulumi("stack", "init", "dev")
+	lock := holdLock(job)
+	job.Wrap(`if [[ $1 = up && "$*" = *--event-log* ]]; then touch "$TESTBED_CLOUD/up.box.started"; sleep 1; fi; exec "$REAL" "$@"`)
+	step := job.Start("up", temporary, with{"lock-timeout": "1m"})
+	awaitStart(job, "up")
+	step.Cancel()
+	require.NoError(t, os.Remove(lock))
+	job.Pulumi("up", "--yes", "--skip-preview", "--stack=dev")
+	job.Finish()
+	assert.Equal(t, []string{"theirs"}, job.Boxes())
 }
 
 func TestPostStepFinishesForAKilledStep(t *testing.T) {

@@ -55,6 +55,17 @@ func TestLifeOfAStack(t *testing.T) {
 	assert.Empty(t, entries(t, job.Temp))
 }
 
+func TestOutputSelectsOnlyWhereNothingIsSelected(t *testing.T) {
+	job := newJob(t)
+	job.Program()
+	job.Pulumi("stack", "init", "prod", "--no-select")
+	job.Pass("output", with{"stack-name": "prod"})
+	assert.Equal(t, "prod", job.Shell("pulumi stack --show-name"))
+	job.Pass("preview")
+	job.Pass("output", with{"stack-name": "prod"})
+	assert.Equal(t, "dev", job.Shell("pulumi stack --show-name"))
+}
+
 func TestMissingStack(t *testing.T) {
 	job := newJob(t)
 	job.Program()
@@ -211,6 +222,17 @@ func TestUnwritableRunnerFiles(t *testing.T) {
 	delete(job.Env, "GITHUB_OUTPUT")
 	job.Env["RUNNER_TEMP"] = "/nonexistent"
 	assert.Contains(t, job.Fail("other", "up").Said("error"), "cannot make a temporary folder")
+}
+
+func TestOutputsAreFreshWithoutAnyEvents(t *testing.T) {
+	job := newJob(t)
+	job.Program("a: {}", `outputs: {id: "${a.id}"}`)
+	job.Wrap(`exec "$REAL" "${@/%\/events/\/missing\/events}"`) // As on a full disk, Pulumi says nothing of it.
+	step := job.Pass("up", temporary)
+	assert.Equal(t, []string{"a", ""}, []string{step.Outputs["id"], step.Outputs["change-counts"]})
+	job.Fail("forbidden-change", "destroy", with{"forbid": "create"})
+	job.Finish()
+	assert.Empty(t, job.Boxes())
 }
 
 func TestPulumiCloud(t *testing.T) {

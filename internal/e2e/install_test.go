@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -89,14 +90,28 @@ func TestRelayServesAPluginThatOnlyTheRunReveals(t *testing.T) {
 	job.RemovePlugins()
 	job.Script(`{"boxes": [{"name": "b"}]}`)
 	job.Pass("preview", with{"stack-name": "other", "plugin-mirror": host.URL})
+
+	job.RemovePlugins()
+	overridden := providerHost(t, testlab.RateLimit)
+	job.Env["PULUMI_PLUGIN_DOWNLOAD_URL_OVERRIDES"] = "^github://=" + overridden.URL
+	first, second := job.Start("preview", with{"stack-name": "other"}), job.Start("preview", with{"stack-name": "other"})
+	assert.Contains(t, first.Passes().Outputs["plugin-pins"]+second.Passes().Outputs["plugin-pins"], "testbed 1.0.0 server="+overridden.URL+" sha256=")
+	assert.Len(t, overridden.Requests(), 2)
 }
 
-func TestPluginWithoutAVersionFromGitHub(t *testing.T) {
+func TestPluginsFromGitHub(t *testing.T) {
 	job := newJob(t)
 	storage := providerHost(t)
-	api := http.NewServeMux()
+	api, failOnce := http.NewServeMux(), atomic.Bool{}
 	server, caFile := testlab.ServeTLS(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		assert.Equal(t, "Bearer token-of-the-user", r.Header.Get("Authorization"))
+		if !strings.HasSuffix(r.Header.Get("Authorization"), " token-of-the-user") {
+			http.NotFound(w, r)
+			return
+		}
+		if failOnce.Swap(false) {
+			w.WriteHeader(http.StatusBadGateway)
+			return
+		}
 		api.ServeHTTP(w, r)
 	}))
 	assets, _ := testlab.ServeTLS(t, storage)
@@ -111,6 +126,14 @@ func TestPluginWithoutAVersionFromGitHub(t *testing.T) {
 	assert.FileExists(t, job.PluginFile("2.0.0"))
 	require.Len(t, storage.Requests(), 1)
 	assert.Empty(t, storage.Requests()[0].Header.Get("Authorization"))
+
+	// Neither version nor server of this program can be seen beforehand.
+	for version, says := range map[string]string{"2.0.0": "retrying", "": "Starting again"} {
+		job.RemovePlugins()
+		failOnce.Store(version != "")
+		job.Script(fmt.Sprintf(`{"server": "github://%s/octo", "version": %q, "boxes": [{"name": "b"}]}`, strings.TrimPrefix(server, "https://"), version))
+		assert.Contains(t, job.Pass("up", with{"stack-name": "v" + version}).Log(), says)
+	}
 }
 
 func TestUsersOwnOverridesKeepWorking(t *testing.T) {
@@ -184,7 +207,6 @@ func nodeWorkspace(t *testing.T, job *testlab.Job, manager, server string) {
 		job.Write(".yarnrc", fmt.Sprintf("registry %q\ncache-folder %q\ndisable-self-update-check true\n", registry, job.Root+"/yarn-cache"))
 	}
 	if manager == "yarn-berry" {
-		job.On("push", "", map[string]any{}) // It reads the event.
 		job.Write(".yarnrc.yml", "nodeLinker: node-modules\nenableTelemetry: false\nnpmMinimalAgeGate: 0\nunsafeHttpWhitelist: [127.0.0.1]\nnpmRegistryServer: "+registry)
 	}
 	library := "*"

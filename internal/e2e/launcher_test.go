@@ -49,7 +49,7 @@ func withGo(t *testing.T, job *testlab.Job) {
 	for _, name := range []string{"GOCACHE", "GOMODCACHE"} {
 		job.Env[name] = testlab.Run(t, "", nil, "go", "env", name)
 	}
-	job.Env["GOPROXY"], job.Env["GOTOOLCHAIN"], job.Env["XDG_CONFIG_HOME"] = "off", "local", os.DevNull // The last keeps Go's telemetry from writing later.
+	job.Env["GOPROXY"], job.Env["XDG_CONFIG_HOME"] = "off", os.DevNull // The last keeps Go's telemetry from writing later.
 }
 
 func TestLauncherDownloadsOnceAndChecksEveryTime(t *testing.T) {
@@ -67,7 +67,7 @@ func TestLauncherDownloadsOnceAndChecksEveryTime(t *testing.T) {
 	require.Len(t, cached, 1)
 	testlab.Write(t, cached[0], "#!/bin/sh\necho tampered")
 	job.Env["STACKHAND_MIRROR"] = releaseHost(t, "#!/bin/sh\necho tampered").URL
-	refused := job.Start("").Wait()
+	refused := job.Fail("install", "")
 	assert.Contains(t, refused.Said("error"), "checksum mismatch")
 	assert.NotContains(t, refused.Log(), "tampered")
 	assert.Zero(t, job.Post(refused).Code)

@@ -70,6 +70,20 @@ func TestYAMLErrorPointsAtItsLine(t *testing.T) {
 	first := step.Commands("error")[0]
 	assert.True(t, strings.HasPrefix(first.Data, "Property colour does not exist"), first.Data)
 	assert.Contains(t, first.Properties, "file=infra/Pulumi.yaml,line=5")
+
+	job.OnPullRequest("abc1234")
+	job.Write("infra/Pulumi.yaml", "name: shop\nruntime: yaml\nresources: [a\nb: }")
+	step = job.Fail("input", "preview", with{"work-dir": "infra", "comment-on-pr": "true"})
+	assert.Contains(t, step.Commands("error")[0].Properties, "file=infra/Pulumi.yaml,line=")
+	assert.Regexp(t, "(?s)`shop/dev` failed.*',' or ']'", job.GitHub.Comments[0].Body)
+}
+
+func TestErrorOfASuccessfulRunIsShown(t *testing.T) {
+	job := newJob(t)
+	job.Program("a: {}", `b: {content: {fn::readFile: "${a.id}/missing.txt"}}`)
+	step := job.Pass("up")
+	assert.Contains(t, step.Said("warning"), "a/missing.txt")
+	assert.Regexp(t, `(?s)\*\*Warnings.*error: .*a/missing.txt`, step.Summary)
 }
 
 func TestManyFailuresRespectTheAnnotationLimits(t *testing.T) {

@@ -100,6 +100,35 @@ func TestRequirePreviewed(t *testing.T) {
 	assert.Equal(t, []string{"a", "b"}, job.Boxes())
 }
 
+func TestGatesLetPassingValuesThrough(t *testing.T) {
+	job := newJob(t)
+	program := func(content string) {
+		job.Program("variables: {random: {fn::readFile: /proc/sys/kernel/random/uuid}}", `a: {content: "`+content+` ${random}"}`,
+			`b: {zone: "${a.password}"}`, `outputs: {random: "${random}"}`)
+	}
+	program("one")
+	job.Pass("up", with{"forbid": "delete"})
+	program("two")
+	job.OnPullRequest("aaaaaaa")
+	assert.Contains(t, job.Pass("preview", with{"require-previewed": "true"}).Summary, "1 to replace")
+	assert.Contains(t, job.Pass("up", with{"require-previewed": "true"}).Said("warning"), "did not need it")
+	assert.Contains(t, testlab.Read(t, job.Cloud+"/a.box"), "two")
+}
+
+func TestGuardsWithoutAPlanLookAgain(t *testing.T) {
+	job := newJob(t)
+	job.Program("db: {}")
+	job.Pulumi("stack", "init", "dev")
+	job.Wrap(`"$REAL" "$@"; code=$?; if [[ "$*" = *--preview-only* || $1 = preview ]]; then "$REAL" up -fy -s dev >/dev/null; fi; exit $code`)
+	job.Fail("locked", "destroy", with{"forbid": "delete **::db"})
+	assert.Equal(t, []string{"db"}, job.Boxes())
+
+	job.Pulumi("destroy", "--yes", "--skip-preview", "--stack=dev")
+	job.Fail("locked", "up", temporary, with{"forbid": "update"})
+	job.Finish()
+	assert.Equal(t, []string{"db"}, job.Boxes())
+}
+
 func TestRequirePreviewedInAMergeQueue(t *testing.T) {
 	job := newJob(t)
 	job.Program("a: {}")
@@ -125,6 +154,7 @@ func TestDrift(t *testing.T) {
 	step := job.Pass("drift", issue)
 	assert.Equal(t, "true", step.Outputs["has-changes"])
 	assert.Regexp(t, "(?s)deleted outside Pulumi: `b`.*- content.size: 1\n\\+ content.size: 9", step.Summary)
+	job.Pass("drift", issue, with{"target": "**::shop-dev"})
 	assert.Equal(t, "open", job.GitHub.Issues[0].State)
 
 	testlab.WriteAll(t, job.Cloud, map[string]string{"a.box": `{"size": 1}`, "b.box": "null"})

@@ -68,6 +68,23 @@ func TestSecretsOfAFailedRunStayOnTheRunner(t *testing.T) {
 	})
 }
 
+func TestLongSecretIsHiddenWherePulumiCutsIt(t *testing.T) {
+	job := newJob(t)
+	job.Env["DEPLOY_TOKEN"] = strings.Repeat("0123456789", 25)
+	job.Program(`a: {content: "` + job.Env["DEPLOY_TOKEN"] + `"}`)
+	step := job.Pass("preview", with{"diff": "true"})
+	assert.NotContains(t, published(job, step)+step.Log(), "0123456789")
+}
+
+func TestGuessedSecretsLeaveStackOutputsAlone(t *testing.T) {
+	job := newJob(t)
+	job.Env["SECRET_ID"] = "prod/database"
+	job.Program("outputs: {id: prod/database}")
+	step := job.Pass("up")
+	assert.JSONEq(t, `{"id": "prod/database"}`, step.Outputs["stack-outputs"])
+	assert.NotContains(t, step.File("report-file"), "prod/database")
+}
+
 func TestNoTextLeavesWhenSecretsCannotBeRead(t *testing.T) {
 	job := newJob(t)
 	job.OnPullRequest("abc1234")
@@ -154,7 +171,7 @@ func TestVaultStackKeepsItsProvider(t *testing.T) {
 	job.Program("a: {}", `outputs: {password: "${a.password}"}`)
 	stackFile := filepath.Join(job.Workspace, "Pulumi.dev.yaml")
 	job.Write("Pulumi.dev.yaml", "secretsprovider: hashivault://key\n")
-	job.Pass("up")
+	assert.Contains(t, job.Pass("up", with{"secrets-provider": "passphrase"}).Said("warning"), "this stack uses hashivault://key")
 
 	require.NoError(t, os.Remove(stackFile))
 	step := job.Pass("up", with{"secrets-provider": "passphrase", "config-map": "pw: {value: hunter2, secret: true}"})
@@ -163,8 +180,10 @@ func TestVaultStackKeepsItsProvider(t *testing.T) {
 	state := testlab.Read(t, stateFile(job))
 	assert.Contains(t, state, "hashivault://key")
 
-	job.Write("Pulumi.dev.yaml", "encryptionsalt: v1:made:by:an:earlier:step\n")
-	assert.Contains(t, job.Fail("input", "up").Said("error"), "would move the stack")
+	for _, other := range []string{"encryptionsalt: v1:made:by:an:earlier:step", "secretsprovider: hashivault://other"} {
+		job.Write("Pulumi.dev.yaml", other)
+		assert.Contains(t, job.Fail("input", "up").Said("error"), "would move the stack")
+	}
 
 	require.NoError(t, os.Remove(stackFile))
 	job.Env["VAULT_SERVER_TOKEN"] = "a-wrong-token"

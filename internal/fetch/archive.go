@@ -28,7 +28,7 @@ type damageReader struct{ io.Reader }
 
 func (r damageReader) Read(buffer []byte) (int, error) {
 	n, err := r.Reader.Read(buffer)
-	if err != nil && err != io.EOF {
+	if err != nil && !errors.Is(err, io.EOF) {
 		err = damaged(err)
 	}
 	return n, err
@@ -63,7 +63,7 @@ func walk(path string, visit func(member) error) error {
 	}
 	for archive := tar.NewReader(unzipped); ; {
 		header, err := archive.Next()
-		if err == io.EOF {
+		if errors.Is(err, io.EOF) {
 			// gzip's own checksum comes after the last member.
 			_, err = io.Copy(io.Discard, io.LimitReader(damageReader{unzipped}, maxUnpackedSize))
 			return err

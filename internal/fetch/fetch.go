@@ -20,8 +20,8 @@ const LongestWait = 2 * time.Minute
 const (
 	maxFileSize     = 4 << 30
 	maxDocumentSize = 32 << 20
-	// A refusal with no sign of a rate limit is rarely a passing fault, so it gets fewer tries.
-	refusalAttempts = 3
+	// A refusal with no sign of a rate limit is rarely a passing fault, so it gets only this many tries in a row.
+	refusalAttempts = 4
 )
 
 // ErrDamaged marks content that another try may deliver whole.
@@ -66,6 +66,7 @@ type sourceState struct {
 	Source
 	last      fault
 	tries     int
+	refusals  int // in a row
 	notBefore time.Time
 }
 
@@ -91,7 +92,7 @@ func (c *Client) Get(ctx context.Context, request Request, path string) error {
 	for i, source := range request.Sources {
 		sources[i] = &sourceState{Source: source}
 	}
-	download := &transfer{client: c, request: request, path: path}
+	download := &transfer{client: c, request: request, path: path, mismatches: map[string]int{}}
 	delays := NewBackOff(c.FirstDelay)
 	for attempt := 1; ; attempt++ {
 		done, next := c.tryEach(ctx, download, sources)
@@ -146,7 +147,10 @@ func (s *sourceState) record(err error) {
 		s.last.error = fmt.Errorf("%w, and asks to wait %s, which is longer than the limit of %s",
 			s.last.error, s.last.wait.Round(time.Second), LongestWait)
 	}
-	s.last.final = s.last.final || s.last.refused && s.tries >= refusalAttempts
+	if s.refusals++; !s.last.refused {
+		s.refusals = 0
+	}
+	s.last.final = s.last.final || s.refusals >= refusalAttempts
 }
 
 // Error is a download that was given up on.

@@ -68,6 +68,15 @@ func TestEveryPassingFaultIsRetriedWithItsReason(t *testing.T) {
 	}
 }
 
+func TestOnlyRefusalsInARowEndADownloadEarly(t *testing.T) {
+	host, sum := hostOf(t, "503", "403", "403", "403", "503", "403")
+	require.NoError(t, newDownload().get(t, sum, host.URL))
+	host, sum = hostOf(t, "403", "403", "403", "403")
+	require.ErrorContains(t, newDownload().get(t, sum, host.URL), "after 4 attempts")
+	host, sum = hostOf(t, testlab.Garbled, testlab.Garbled, testlab.Garbled)
+	require.ErrorContains(t, newDownload().get(t, sum, host.URL), "checksum mismatch")
+}
+
 func TestCutTransferIsResumed(t *testing.T) {
 	host, sum := hostOf(t, testlab.Cut, "502")
 	require.NoError(t, newDownload().get(t, sum, host.URL))

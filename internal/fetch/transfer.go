@@ -23,6 +23,7 @@ import (
 const (
 	progressInterval = 10 * time.Second
 	realProgress     = 1 << 20
+	sameBytes        = 3
 )
 
 var errStalled = errors.New("stalled")
@@ -33,11 +34,12 @@ type transfer struct {
 	request Request
 	path    string
 
-	from      string // the URL that the bytes so far came from
-	validator string // its ETag or date
-	size      int64
-	digest    hash.Hash
-	resumed   bool
+	from       string // the URL that the bytes so far came from
+	validator  string // its ETag or date
+	size       int64
+	digest     hash.Hash
+	resumed    bool
+	mismatches map[string]int // by checksum
 }
 
 func (t *transfer) discard() {
@@ -156,8 +158,10 @@ func (t *transfer) verifyAndUse() error {
 	sum := hex.EncodeToString(t.digest.Sum(nil))
 	if len(t.request.SHA256) > 0 && !slices.Contains(t.request.SHA256, sum) {
 		mismatch := fmt.Errorf("checksum mismatch: the file's SHA-256 is %s, not %s", sum, strings.Join(t.request.SHA256, " or "))
-		// Only a sound archive, received in one piece, is truly another file than the one that was pinned.
-		return fault{error: mismatch, fatal: t.from == "" || !t.resumed && !errors.Is(Check(t.path), ErrDamaged)}
+		// The transfer is not to blame if it brought a sound archive in one piece, or keeps bringing the same bytes.
+		t.mismatches[sum]++
+		isAnotherFile := t.mismatches[sum] >= sameBytes || !t.resumed && !errors.Is(Check(t.path), ErrDamaged)
+		return fault{error: mismatch, fatal: t.from == "" || isAnotherFile}
 	}
 	if err := t.request.Use(t.path, sum); err != nil {
 		return fault{error: err, fatal: !errors.Is(err, ErrDamaged), final: t.from == ""}

@@ -112,7 +112,7 @@ func (c *Client) createOnce(ctx context.Context, exists func() (bool, error), cr
 		if tried {
 			var found bool
 			if found, lookErr = exists(); found || lookErr != nil {
-				return nil, nil
+				return nil, nil //nolint:nilerr // A failed look must end the retries, and is returned below.
 			}
 		}
 		tried = true

@@ -21,6 +21,7 @@ type Comment struct {
 	Text, Record string
 	// PeerHeading is the first line of the comment that pulumi/actions would have left, which is taken over.
 	PeerHeading string
+	OfHead      bool // the marker's commit is, or was, the pull request's last
 	Edit        bool // update an earlier comment rather than add one
 	OnlyUpdate  bool // post nothing if there is no earlier one
 }
@@ -48,7 +49,7 @@ func (c *Client) Comment(ctx context.Context, pull int, comment Comment) error {
 			return reply, err
 		})
 	}
-	if c.isNewer(ctx, pull, parseMarker(earlier.GetBody()), comment.Marker) {
+	if c.isNewer(ctx, pull, parseMarker(earlier.GetBody()), comment) {
 		return ErrOutdated
 	}
 	return c.do(ctx, func(api *github.Client) (*github.Response, error) {
@@ -58,12 +59,15 @@ func (c *Client) Comment(ctx context.Context, pull int, comment Comment) error {
 }
 
 // isNewer trusts the pull request's present head, and the order of the runs where that is neither commit.
-func (c *Client) isNewer(ctx context.Context, pull int, earlier, ours Marker) bool {
+func (c *Client) isNewer(ctx context.Context, pull int, earlier Marker, comment Comment) bool {
+	ours := comment.Marker
 	if earlier.Commit == "" || earlier.Commit == ours.Commit {
 		return false
 	}
-	if head, err := c.Head(ctx, pull); err == nil && (head == earlier.Commit || head == ours.Commit) {
-		return head == earlier.Commit
+	if comment.OfHead {
+		if head, err := c.Head(ctx, pull); err == nil && (head == earlier.Commit || head == ours.Commit) {
+			return head == earlier.Commit
+		}
 	}
 	return earlier.Run > ours.Run
 }

@@ -25,7 +25,7 @@ func connect(t *testing.T, path string) (*Client, *testlab.GitHub) {
 }
 
 func comment(commit string, run int64, text string) Comment {
-	return Comment{Marker: Marker{ID: "id", Commit: commit, Run: run}, Text: text, Edit: true}
+	return Comment{Marker: Marker{ID: "id", Commit: commit, Run: run}, Text: text, Edit: true, OfHead: true}
 }
 
 func TestOnlyOurOwnCommentIsEditedOnAnyPage(t *testing.T) {
@@ -55,6 +55,7 @@ func TestOlderCommitLeavesANewerComment(t *testing.T) {
 	server.Head = "newest"
 	require.ErrorIs(t, client.Comment(t.Context(), pull, comment("old", 0, "")), ErrOutdated)
 	require.NoError(t, client.Comment(t.Context(), pull, comment("newest", 0, "")))
+	require.NoError(t, client.Comment(t.Context(), pull, Comment{Marker: Marker{"id", "of-another-event", 3}, Edit: true}))
 }
 
 func TestRetriesNeverPostTwice(t *testing.T) {

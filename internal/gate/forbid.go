@@ -16,7 +16,12 @@ const (
 	maxRuleLength = 2048
 )
 
-var operations = []string{result.Create, result.Update, result.Replace, result.Delete}
+var (
+	operations    = []string{result.Create, result.Update, result.Replace, result.Delete}
+	comment       = regexp.MustCompile(`\s+#.*`)
+	secondPattern = regexp.MustCompile(`[\s,](?:urn:|\*+:)`)
+	starAsType    = regexp.MustCompile(`::\*::(?:[^:*]|\*[^:*])*\*?$`)
+)
 
 // Rule forbids an operation on the resources that match a pattern.
 type Rule struct {
@@ -45,8 +50,7 @@ func ParseRules(text string) ([]Rule, error) {
 }
 
 func parseRule(line string) (Rule, error) {
-	line, _, _ = strings.Cut(line, " #") // Kept in the pattern, a comment would make the rule match nothing.
-	line = strings.TrimSpace(line)
+	line = comment.ReplaceAllString(line, "") // Kept in the pattern, it would make the rule match nothing.
 	word := strings.Fields(line)[0]
 	rule, glob := Rule{text: line, op: strings.ToLower(word)}, strings.TrimSpace(line[len(word):])
 	if !slices.Contains(operations, rule.op) {
@@ -55,10 +59,16 @@ func parseRule(line string) (Rule, error) {
 	if glob == "" {
 		glob = "**"
 	}
+	if secondPattern.MatchString(glob) {
+		return rule, errors.New("a rule takes one pattern; put each on a line of its own")
+	}
 	expression := strings.NewReplacer(`\*\*`, ".*", `\*`, "[^:]*").Replace(regexp.QuoteMeta(glob))
 	pattern, err := regexp.Compile("(?s)^" + expression + "$")
 	if rule.pattern = pattern; err != nil || !canMatchURN(glob) {
 		return rule, errors.New(`the pattern can match no URN: "*" stops at a colon and "**" does not, so a name is written **::name`)
+	}
+	if starAsType.MatchString(glob) {
+		return Rule{}, errors.New(`the pattern can match no URN: a type has colons, at which "*" stops; write "**"`)
 	}
 	return rule, nil
 }

@@ -18,7 +18,7 @@ const db = "urn:pulumi:prod::shop::my:app:Tier$aws:rds/instance:Instance::db"
 func TestRules(t *testing.T) {
 	for text, forbidden := range map[string]string{
 		"delete":                      "replace delete",
-		"REPLACE # why":               "replace",
+		"REPLACE\t# why":              "replace",
 		"update **::db":               "update",
 		"create " + db:                "create",
 		"delete **:rds/*:*::*":        "replace delete",
@@ -35,7 +35,7 @@ func TestRules(t *testing.T) {
 		}
 		assert.Equal(t, forbidden, strings.Join(got, " "), text)
 	}
-	for _, text := range []string{"remove", "delete db", "delete *db*", "delete *::db", "delete aws:rds**", "delete urn:pulumi:prod::shop::*", `delete "**::db"`} {
+	for _, text := range []string{"remove", "delete db", "delete *db*", "delete *::db", "delete aws:rds**", "delete urn:pulumi:prod::shop::*", "delete **::*::db", "delete **::a, **::b", `delete "**::db"`} {
 		_, err := ParseRules(text)
 		assert.ErrorContains(t, err, "line 1 ("+text+")")
 	}
@@ -80,6 +80,14 @@ func TestOnlyRealDifferencesCount(t *testing.T) {
 		"db-old (aws:rds/instance:Instance): delete was previewed, and would not happen now",
 		"stack outputs: update was not previewed",
 	}, Differences(shown, recordOf(outputs, outputs)))
+}
+
+func TestTextAroundAPassingValueCounts(t *testing.T) {
+	stable := func(format string, a, b any) any { return stablePart(fmt.Sprintf(format, a), fmt.Sprintf(format, b)) }
+	assert.Equal(t, stable("db-%s:5432/dev", "1a2b", "3c4d"), stable("db-%s:5432/dev", "5e6f", "7a8b"))
+	assert.NotEqual(t, stable("db-%s:5432/dev", "1a2b", "3c4d"), stable("db-%s:22/dev", "5e6f", "7a8b"))
+	assert.Equal(t, stable("at %s", "2026-01-01T10:00:01Z", "2026-01-01T10:00:02Z"), stable("at %s", "2026-02-03T11:59:59Z", "2026-02-03T12:00:00Z"))
+	assert.Equal(t, stable("key %s", "aB3/xY9+kLmNoPqRsT==", "zzzzzzzzzzzzzzzzzz=="), stable("key %s", "aaaaaaaaaaaaaaaaaa==", "bbbbbbbbbbbbbbbbbb=="))
 }
 
 func TestHugeRecordFitsAndStillDecides(t *testing.T) {

@@ -9,7 +9,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -24,8 +23,6 @@ const (
 	maxDecodedSize = 8 << 20
 	outputsName    = "stack outputs"
 )
-
-var word = regexp.MustCompile(`\b[A-Za-z]{4,}\b`)
 
 // Record is a preview's changes as digests. It holds no property value.
 type Record struct {
@@ -86,12 +83,7 @@ func Target(backend, stack string) string { return digest(16, backend, stack) }
 // NewRecord digests two previews of one program. What differs between them, such as an auto-name, is left out.
 // The checkout's own path is left out too. Labels and property names pass secrets.
 func NewRecord(first, second Preview, checkout string, secrets *redact.Set) Record {
-	again := map[[3]string]any{}
-	for _, change := range second.all() {
-		for _, property := range change.Properties {
-			again[[3]string{change.URN, change.Op, property.Path}] = property.New
-		}
-	}
+	again := second.values()
 	spell := func(value any) string {
 		return strings.ReplaceAll(redact.CompactJSON(value), strings.Trim(redact.CompactJSON(checkout), `"`), "<checkout>")
 	}
@@ -100,14 +92,16 @@ func NewRecord(first, second Preview, checkout string, secrets *redact.Set) Reco
 		entry := Entry{ID: digest(8, change.URN), Label: secrets.Text(result.Label(change.URN)), Op: change.Op, Properties: map[string]string{}}
 		var values []string
 		for _, property := range change.Properties {
-			repeated, inBoth := again[[3]string{change.URN, change.Op, property.Path}]
-			if !inBoth {
-				continue
+			path, repeated := property.Path, again[place{change.URN, change.Op, property.Path}]
+			if repeated == nil { // The path itself holds a passing value, so the value counts only if it is there again.
+				if path, repeated = passing, &property; !second.hasValue(change, property.New) {
+					continue
+				}
 			}
-			value := digest(16, property.Path, spell(property.Old), stablePart(spell(property.New), spell(repeated)))
-			values, entry.Properties[secrets.Text(property.Path)] = append(values, value), value[:6]
+			value := digest(16, path, spell(property.Old), stablePart(spell(property.New), spell(repeated.New)))
+			values, entry.Properties[secrets.Text(path)] = append(values, value), value[:6]
 		}
-		entry.Digest = digest(16, values)
+		entry.Digest = digest(16, slices.Sorted(slices.Values(values)))
 		record.Entries = append(record.Entries, entry)
 	}
 	slices.SortFunc(record.Entries, func(a, b Entry) int { return strings.Compare(a.ID+a.Op, b.ID+b.Op) })
@@ -117,19 +111,6 @@ func NewRecord(first, second Preview, checkout string, secrets *redact.Set) Reco
 	}
 	record.Digest = digest(32, all)
 	return record
-}
-
-// stablePart is the value if both previews agree, and otherwise the words that they share:
-// the text around an auto-name still counts, and the digits of a timestamp do not.
-func stablePart(first, second string) any {
-	if first == second {
-		return first
-	}
-	inSecond := map[string]bool{}
-	for _, w := range word.FindAllString(second, -1) {
-		inSecond[w] = true
-	}
-	return append([]string{}, slices.DeleteFunc(word.FindAllString(first, -1), func(w string) bool { return !inSecond[w] })...)
 }
 
 // Encode returns the record as one word of at most MaxRecordSize characters.

@@ -14,6 +14,8 @@ import (
 	"github.com/stackhand/stackhand/internal/runner"
 )
 
+const linkMode = "120000"
+
 // ErrNoRepository means that a folder is not in a git checkout.
 var ErrNoRepository = errors.New("is not a git checkout")
 
@@ -50,6 +52,12 @@ func (r *Repository) list(ctx context.Context, args ...string) ([]string, error)
 	return strings.FieldsFunc(text, func(c rune) bool { return c == 0 }), err
 }
 
+// IsSparse reports whether tracked files may be missing from the working tree on purpose.
+func (r *Repository) IsSparse(ctx context.Context) bool {
+	setting, _ := r.run(ctx, "config", "--bool", "core.sparseCheckout")
+	return strings.TrimSpace(setting) == "true"
+}
+
 // Files lists what is tracked or not ignored, and which of the tracked are symbolic links.
 func (r *Repository) Files(ctx context.Context) (files, links []string, err error) {
 	var untrackedErr error
@@ -62,7 +70,7 @@ func (r *Repository) Files(ctx context.Context) (files, links []string, err erro
 	<-done
 	for _, entry := range tracked {
 		about, path, _ := strings.Cut(entry, "\t")
-		if files = append(files, path); strings.HasPrefix(about, "120000") {
+		if files = append(files, path); strings.HasPrefix(about, linkMode) {
 			links = append(links, path)
 		}
 	}
@@ -75,13 +83,13 @@ func (r *Repository) untracked(ctx context.Context) ([]string, error) {
 
 // Change is a path that differs. A rename is two changes.
 type Change struct {
-	Path    string
-	Deleted bool
+	Path             string
+	Deleted, WasLink bool
 }
 
 // Changes compares two commits. With to empty, it compares from with the working tree.
 func (r *Repository) Changes(ctx context.Context, from, to string) ([]Change, error) {
-	args := []string{"diff", "-z", "--name-status", "--no-renames", "--ignore-submodules=dirty", from}
+	args := []string{"diff", "-z", "--raw", "--no-renames", "--ignore-submodules=dirty", from}
 	var changes []Change
 	if to != "" {
 		args = append(args, to)
@@ -96,7 +104,7 @@ func (r *Repository) Changes(ctx context.Context, from, to string) ([]Change, er
 	}
 	fields, err := r.list(ctx, append(args, "--")...)
 	for i := 0; i+1 < len(fields); i += 2 {
-		changes = append(changes, Change{fields[i+1], fields[i] == "D"})
+		changes = append(changes, Change{fields[i+1], strings.HasSuffix(fields[i], " D"), strings.HasPrefix(fields[i], ":"+linkMode)})
 	}
 	return changes, err
 }

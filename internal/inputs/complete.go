@@ -84,10 +84,15 @@ func (c *checker) workDir(hasCommand bool) {
 			break
 		}
 	}
+	if c.Project != nil {
+		c.ProjectName = c.Project.Name
+	} else {
+		c.ProjectName = project.GuessName(c.WorkDir)
+	}
 	if errors.Is(err, project.ErrNoProject) {
 		c.require(!needed, `work-dir: "%s" is not a Pulumi project: %v`, given, err)
 	} else {
-		c.require(err == nil || !needed && !hasCommand, "work-dir: %v", err)
+		c.require(err == nil || !needed && !hasCommand, "%v", err)
 	}
 }
 

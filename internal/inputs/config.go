@@ -28,8 +28,10 @@ type Config struct {
 	Workspace string
 	WorkDir   string
 	Project   *project.Project // nil where the command needs none and there is none
-	CloudURL  string
-	Operation pulumi.Operation
+	// ProjectName is known even if the rest of Pulumi.yaml cannot be read, so that the failure finds its comment.
+	ProjectName string
+	CloudURL    string
+	Operation   pulumi.Operation
 
 	Upsert, Remove, IgnoreMissingStack      bool
 	SecretsProvider, ConfigFile, ConfigFrom string

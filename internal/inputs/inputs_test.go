@@ -40,10 +40,10 @@ func TestFlagsGoOnlyToCommandsThatTakeThem(t *testing.T) {
 }
 
 func TestListsAndArguments(t *testing.T) {
-	c, err := parse(t, Values{"target": "urn:a,b, urn:c,**d\r\n\r\n urn:e,\n", "args": `--show-sames -mjs "a b" '$(id)' --plan plan.json`})
+	c, err := parse(t, Values{"target": "urn:a,b, urn:c,**d\r\n\r\n urn:e,\n", "args": `--show-sames -mjs -m "- as b" '$(id)' --plan plan.json`})
 	require.NoError(t, err)
 	assert.Equal(t, []string{"urn:a,b", "urn:c", "**d", "urn:e"}, c.Operation.Targets)
-	assert.Equal(t, []string{"--show-sames", "-mjs", "a b", "$(id)"}, c.Operation.Extra)
+	assert.Equal(t, []string{"--show-sames", "-mjs", "-m", "- as b", "$(id)"}, c.Operation.Extra)
 	assert.FileExists(t, c.Operation.Plan)
 }
 

@@ -38,6 +38,7 @@ type Plugins struct {
 	mu       sync.Mutex
 	used     []plugin.Spec
 	failures []failedPlugin
+	compared sync.Map
 }
 
 type failedPlugin struct {
@@ -71,7 +72,7 @@ func inParallel(count int, work func(i int)) {
 
 func (p *Plugins) isInstalled(spec plugin.Spec, isPin bool) bool {
 	files, _ := os.ReadDir(p.folder(spec))
-	if len(files) == 0 || exists(p.folder(spec)+".partial") {
+	if len(files) == 0 || len(files) == 1 && files[0].Name() == receiptName || exists(p.folder(spec)+".partial") {
 		return false
 	}
 	return !isPin || len(spec.SHA256) == 0 || matchesReceipt(p.folder(spec), spec.SHA256)
@@ -79,10 +80,8 @@ func (p *Plugins) isInstalled(spec plugin.Spec, isPin bool) bool {
 
 func (p *Plugins) install(ctx context.Context, spec plugin.Spec, isPin bool) (err error) {
 	defer func() {
-		p.mu.Lock()
-		defer p.mu.Unlock()
 		if err == nil {
-			p.used = append(p.used, spec)
+			p.use(spec)
 		}
 	}()
 	if p.isInstalled(spec, isPin) {
@@ -108,6 +107,12 @@ func (p *Plugins) install(ctx context.Context, spec plugin.Spec, isPin bool) (er
 		p.Log.Infof("Installed the plugin %s", spec)
 	}
 	return err
+}
+
+func (p *Plugins) use(spec plugin.Spec) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.used = append(p.used, spec)
 }
 
 // download hands the plugin's verified archive to use.

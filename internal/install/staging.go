@@ -14,7 +14,10 @@ import (
 const (
 	stagingFolder = ".stackhand"
 	workSuffix    = ".work"
-	lockPoll      = 50 * time.Millisecond
+	sharedSuffix  = ".shared"
+	// A relay shares an archive with the jobs that asked at about the same time.
+	sharedLifetime = time.Minute
+	lockPoll       = 50 * time.Millisecond
 )
 
 // staging is a private place beside a destination, so that a rename can put a finished folder there.
@@ -63,6 +66,9 @@ func (s *staging) close() {
 func sweep(parent string) {
 	entries, _ := os.ReadDir(filepath.Join(parent, stagingFolder))
 	for _, entry := range entries {
+		if info, err := entry.Info(); err == nil && strings.HasSuffix(entry.Name(), sharedSuffix) && time.Since(info.ModTime()) > sharedLifetime {
+			_ = os.Remove(filepath.Join(parent, stagingFolder, entry.Name()))
+		}
 		if base, isWork := strings.CutSuffix(filepath.Join(parent, stagingFolder, entry.Name()), workSuffix); isWork {
 			s := &staging{dir: base + workSuffix, lock: flock.New(base + ".lock")}
 			if abandoned, _ := s.lock.TryLock(); abandoned {

@@ -147,7 +147,10 @@ func (p *Plugins) CompareWithPins(wanted []plugin.Spec) {
 		if i < 0 {
 			continue
 		}
-		if spec.Version = cmp.Or(spec.Version, p.newestInstalled(spec)); spec.Version != "" && !p.isPinned(spec) {
+		if spec.Version = cmp.Or(spec.Version, p.newestInstalled(spec)); spec.Version == "" || p.isPinned(spec) {
+			continue
+		}
+		if _, repeated := p.compared.LoadOrStore(spec.Dir(), true); !repeated {
 			p.Log.Warnf("The plugin %s is pinned, but the program gets version %s. A pin does not override the version that the program asks for.",
 				p.Pins[i], spec.Version)
 		}

@@ -100,7 +100,7 @@ function build(source) {
   // The job's Go settings are for the job's own code. An empty value would fall back to "go env -w".
   const platform = { GOOS: isWindows ? 'windows' : process.platform, GOARCH: process.arch === 'x64' ? 'amd64' : process.arch };
   const inherited = Object.entries(process.env).filter(([name]) => !/^(INPUT_|ACTIONS_RUNTIME_TOKEN|GOEXPERIMENT|GOAMD64|GOARM64)/.test(name));
-  const env = { ...Object.fromEntries(inherited), ...platform, GOFLAGS: '-mod=readonly', GOWORK: 'off', GO111MODULE: 'on', CGO_ENABLED: '0' };
+  const env = { ...Object.fromEntries(inherited), ...platform, GOFLAGS: '-mod=readonly', GOWORK: 'off', GO111MODULE: 'on', GOTOOLCHAIN: 'auto', CGO_ENABLED: '0' };
   return publish(binary, (draft) => {
     const go = spawnSync('go', ['build', '-buildvcs=false', '-ldflags=-s -w', '-o', draft, '.'], { cwd: root, env, encoding: 'utf8' });
     if (go.error) {

@@ -18,6 +18,9 @@ async function launch(step) {
     const message = `Stackhand could not start: ${error instanceof Error ? error.message : error}`;
     console.log(`::error::${message.replaceAll('%', '%25').replaceAll('\r', '%0D').replaceAll('\n', '%0A')}`);
     process.exitCode = 1;
+    if (step === 'main' && process.env.GITHUB_OUTPUT) {
+      fs.appendFile(process.env.GITHUB_OUTPUT, `failure-reason=install\nerror-message=${message.replace(/\s+/g, ' ')}\n`, () => {});
+    }
   }
   // The step that built the binary is the job's first, so its post step is the last.
   if (step === 'post' && process.env.STATE_STACKHAND_BUILD) {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -12,6 +13,8 @@ import (
 )
 
 const maxLockFileSize = 256 << 20
+
+var localSuffix = regexp.MustCompile(`@(?:file:|link:|\.).*`)
 
 // LockFiles maps each lock file to the manager that writes it.
 var LockFiles = map[string]string{
@@ -43,7 +46,7 @@ func FindInstall(dir, preferred string) (*Install, error) {
 	}
 	// A member with a lock file of its own is installed by itself only if its workspace has none.
 	if len(lockFilesIn(workspace.Root)) == 0 && len(lockFilesIn(manifest.Dir)) > 0 {
-		workspace = &Workspace{Root: manifest.Dir}
+		workspace, belowAnother = &Workspace{Root: manifest.Dir}, true
 	}
 	declared := manifest.PackageManager
 	if root, _ := ReadManifest(workspace.Root); root != nil {
@@ -60,6 +63,9 @@ func FindInstall(dir, preferred string) (*Install, error) {
 	switch install.Manager {
 	case "npm":
 		install.Args = []string{"ci"}
+		if belowAnother {
+			install.Args = append(install.Args, "--prefix", install.Dir)
+		}
 	case "pnpm":
 		if belowAnother { // Otherwise pnpm installs that workspace, and reports success.
 			install.Args = append(install.Args, "--ignore-workspace")
@@ -119,7 +125,7 @@ func checkClassicLock(lock string, workspace *Workspace) error {
 	for line := range strings.SplitSeq(lock, "\n") {
 		if heading, ok := strings.CutSuffix(line, ":"); ok && !strings.HasPrefix(line, " ") {
 			for entry := range strings.SplitSeq(heading, ", ") {
-				locked[strings.Trim(entry, `"`)] = true
+				locked[lockEntry(strings.Trim(entry, `"`))] = true
 			}
 		}
 	}
@@ -127,11 +133,15 @@ func checkClassicLock(lock string, workspace *Workspace) error {
 	if err != nil {
 		return err
 	}
+	// Yarn ignores a member without a name or a version.
+	members = slices.DeleteFunc(members, func(m *Manifest) bool { return m.Dir != workspace.Root && (m.Name == "" || m.Version == "") })
 	for _, member := range members {
 		for name, wanted := range member.Installed() {
 			isMember := slices.ContainsFunc(members, func(m *Manifest) bool { return m.Name == name })
-			// Yarn respells local paths in the lock file.
-			if _, isLocal := LocalPath(wanted); !isMember && !isLocal && !locked[name+"@"+wanted] {
+			if strings.HasPrefix(wanted, ".") {
+				wanted = "file:" + wanted
+			}
+			if !isMember && !locked[lockEntry(name+"@"+wanted)] {
 				return fmt.Errorf("yarn.lock is stale: %s asks for %s@%s, which it lacks; run yarn install and commit the lock file",
 					filepath.Join(member.Dir, "package.json"), name, wanted)
 			}
@@ -139,6 +149,9 @@ func checkClassicLock(lock string, workspace *Workspace) error {
 	}
 	return nil
 }
+
+// lockEntry drops a local dependency's path, which Yarn respells in the lock file.
+func lockEntry(entry string) string { return localSuffix.ReplaceAllString(entry, "@local") }
 
 // LocalPath returns the folder or file that a dependency's range names, if it names one.
 func LocalPath(wanted string) (string, bool) {

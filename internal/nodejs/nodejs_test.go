@@ -17,6 +17,8 @@ func TestFindInstall(t *testing.T) {
 		"bun install --frozen-lockfile in apps/a":                     {"apps/a/bun.lock": ""},
 		"pnpm install --frozen-lockfile --ignore-workspace in apps/a": {"pnpm-workspace.yaml": "packages: [libs/*]", "pnpm-lock.yaml": "", "apps/a/pnpm-lock.yaml": ""},
 		"yarn install --immutable in .":                               {"package.json": `{"workspaces": ["apps/*"], "packageManager": "yarn@4.1.0"}`, "yarn.lock": "__metadata:\r\n", "package-lock.json": ""},
+		"yarn install --frozen-lockfile in .":                         {"package.json": workspace, "yarn.lock": "", "apps/unversioned/package.json": `{"dependencies": {"x": "1"}}`},
+		"asks for x@file:../x":                                        {"package.json": workspace, "yarn.lock": "", "apps/b/package.json": `{"name": "b", "version": "1.0.0", "dependencies": {"x": "file:../x"}}`},
 		"has no lock file":                                            {"package.json": `{"workspaces": ["libs/*"]}`, "package-lock.json": ""},
 		"has package-lock.json and yarn.lock":                         {"apps/a/package-lock.json": "", "apps/a/yarn.lock": ""},
 		"names pnpm as its package manager":                           {"package.json": `{"workspaces": ["apps/*"], "packageManager": "pnpm@9"}`, "yarn.lock": ""},

@@ -29,7 +29,21 @@ type Hosts struct {
 func (s Spec) Downloadable() bool { return !strings.HasPrefix(s.Server, "git://") }
 
 // Source is the plugin's server in the spelling that override rules are matched against.
-func (s Spec) Source() string { return s.completed(cmp.Or(s.Server, defaultServer)) }
+func (s Spec) Source() string { return s.completed(cmp.Or(s.Server, s.knownServer(), defaultServer)) }
+
+// knownServer is where the CLI looks for the few plugins that it knows to be released elsewhere.
+func (s Spec) knownServer() string {
+	const pulumiverse = " acme aquasec astra aws-eksa buildkite clickhouse cockroach concourse configcat cpln doppler dynatrace" +
+		" esxi-native exoscale fortios gandi github-credentials googleworkspace grafana harbor hcp heroku ibm matchbox mssql" +
+		" ngrok purrl redpanda scaleway sentry statuscake talos time unifi vercel vra zitadel "
+	switch {
+	case s.Kind == Resource && strings.Contains(pulumiverse, " "+s.Name+" "):
+		return "github://api.github.com/pulumiverse"
+	case s.Kind == "language" && s.Name == "opa":
+		return defaultServer + "/pulumi-policy-opa"
+	}
+	return ""
+}
 
 // completed adds the repository to a github:// server that names only the owner.
 func (s Spec) completed(server string) string {
@@ -51,6 +65,9 @@ func (s Spec) completed(server string) string {
 func (h Hosts) Sources(spec Spec) ([]fetch.Source, error) {
 	if h.Mirror != "" {
 		return []fetch.Source{fetch.In(h.Mirror, spec.Archive())}, nil
+	}
+	if spec.Overridden {
+		return h.sourcesAt(spec, spec.Server)
 	}
 	server, overridden := h.Overrides.apply(spec.Source())
 	sources, err := h.sourcesAt(spec, server)

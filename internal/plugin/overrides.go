@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/stackhand/stackhand/internal/fetch"
 )
 
 // OverridesVariable redirects Pulumi's plugin downloads.
@@ -49,4 +51,16 @@ func (o Overrides) apply(source string) (server string, overridden bool) {
 		return strings.NewReplacer(replacements...).Replace(rule.target), true
 	}
 	return source, false
+}
+
+// Rules spells the overrides again, with each http(s) target passed through redirect.
+func (o Overrides) Rules(redirect func(target string) string) (rules []string) {
+	for _, rule := range o {
+		target := rule.target
+		if fetch.IsURL(target) {
+			target = redirect(target)
+		}
+		rules = append(rules, rule.pattern.String()+"="+target)
+	}
+	return rules
 }

@@ -27,6 +27,8 @@ type Spec struct {
 	Version    string // without "v"; empty for "any"
 	Server     string
 	SHA256     []string // of its archive, one a platform
+	// Overridden means that Server is what an override rule gave, so that no rule applies again.
+	Overridden bool
 }
 
 // Provider names a resource plugin.

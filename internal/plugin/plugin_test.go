@@ -14,7 +14,7 @@ var sum = strings.Repeat("ab", 32)
 func TestParsePins(t *testing.T) {
 	pins, err := ParsePins(nil, "\uFEFF# pins\r\n\r\n  AWS\tv6.1.0 # main\r\nLanguage java@1.0.0-rc.1 SHA256="+strings.ToUpper(sum)+" server=https://h/p?a=b#c\r\naws@6.1.0")
 	require.NoError(t, err)
-	assert.Equal(t, []Spec{Provider("aws", "6.1.0", ""), {"language", "java", "1.0.0-rc.1", "https://h/p?a=b#c", []string{sum}}}, pins)
+	assert.Equal(t, []Spec{Provider("aws", "6.1.0", ""), {"language", "java", "1.0.0-rc.1", "https://h/p?a=b#c", []string{sum}, false}}, pins)
 }
 
 func TestEveryBadPinIsNamed(t *testing.T) {
@@ -72,6 +72,10 @@ func TestSources(t *testing.T) {
 		}
 		assert.Equal(t, want, strings.Join(got, " "))
 	}
+}
+
+func TestPluginsThatTheCLIKnowsToBeElsewhere(t *testing.T) {
+	assert.Equal(t, "github://api.github.com/pulumiverse/pulumi-time", Provider("time", "1.0.0", "").Source())
 }
 
 func TestFromArchive(t *testing.T) {

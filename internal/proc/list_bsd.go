@@ -20,3 +20,9 @@ func list() []entry {
 	}
 	return all
 }
+
+// inherits tells a child's descendants from the processes of a later session with the same id.
+func inherits(pid int, marker string) bool {
+	shown, _ := exec.Command("/bin/ps", "-Eww", "-o", "command=", "-p", strconv.Itoa(pid)).Output()
+	return strings.Contains(string(shown), markerVariable+"="+marker)
+}

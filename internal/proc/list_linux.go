@@ -28,3 +28,9 @@ func list() []entry {
 	}
 	return all
 }
+
+// inherits tells a child's descendants from the processes of a later session with the same id.
+func inherits(pid int, marker string) bool {
+	environment, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/environ")
+	return strings.Contains(string(environment), markerVariable+"="+marker+"\x00")
+}

@@ -8,6 +8,9 @@ import (
 	"os/exec"
 )
 
+// markerVariable passes a child's marker on to its descendants.
+const markerVariable = "STACKHAND_CHILD"
+
 // Spec describes a child.
 type Spec struct {
 	Path           string
@@ -46,7 +49,7 @@ func Start(spec Spec) (*Process, error) {
 	}
 	defer stderr.Close()
 	cmd := exec.Command(spec.Path, spec.Args...)
-	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = spec.Dir, spec.Env, stdout, stderr
+	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = spec.Dir, append(spec.Env, markerVariable+"="+spec.Marker), stdout, stderr
 	Detach(cmd)
 	if err := cmd.Start(); err != nil {
 		return nil, fmt.Errorf("cannot start %s: %w", spec.Path, err)

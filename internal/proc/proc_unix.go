@@ -66,7 +66,6 @@ func (h Handle) signal(signal syscall.Signal) error {
 }
 
 // KillAll ends the child's whole session: plugins have process groups of their own.
-// Call it only for a child that is running, or was a moment ago.
 func (h Handle) KillAll() {
 	session := h.PID
 	if worker := h.Worker(); worker != 0 {
@@ -76,7 +75,7 @@ func (h Handle) KillAll() {
 		return
 	}
 	for _, p := range list() {
-		if id, err := unix.Getsid(p.pid); err == nil && id == session {
+		if id, err := unix.Getsid(p.pid); err == nil && id == session && inherits(p.pid, h.Marker) {
 			_ = syscall.Kill(p.pid, syscall.SIGKILL)
 		}
 	}

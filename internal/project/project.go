@@ -7,13 +7,17 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 
+	"github.com/stackhand/stackhand/internal/textfile"
 	"github.com/stackhand/stackhand/internal/yamldoc"
 )
 
 // FileNames are the names of a project file, in Pulumi's order of preference.
 var FileNames = []string{"Pulumi.json", "Pulumi.yaml", "Pulumi.yml"}
+
+var nameLine = regexp.MustCompile(`(?m)^name:\s*["']?([\w.-]+)`)
 
 // ErrNoProject means that a folder has no project file.
 var ErrNoProject = errors.New("has no Pulumi.yaml")
@@ -26,6 +30,8 @@ type Project struct {
 	BackendURL string
 	ProgramDir string // Dir, unless "main" says otherwise
 	ConfigDir  string // where the stack files are
+	// ProgramErr is why a YAML program could not be read. A destroy does not need it, and an up reports it itself.
+	ProgramErr error
 
 	root, program *yamldoc.Node
 }
@@ -38,6 +44,17 @@ func Load(dir string) (*Project, error) {
 		}
 	}
 	return nil, fmt.Errorf("%s %w", dir, ErrNoProject)
+}
+
+// GuessName finds the name in a project file that does not parse, or returns "".
+func GuessName(dir string) string {
+	for _, name := range FileNames {
+		text, _ := textfile.Read(filepath.Join(dir, name), maxManifestSize)
+		if found := nameLine.FindStringSubmatch(text); found != nil {
+			return found[1]
+		}
+	}
+	return ""
 }
 
 // LoadFile reads a project file.
@@ -62,7 +79,7 @@ func LoadFile(path string) (*Project, error) {
 		p.ProgramDir = filepath.Dir(main)
 	}
 	if p.Runtime == "yaml" {
-		return p, p.loadProgram(main)
+		p.ProgramErr = p.loadProgram(main)
 	}
 	return p, nil
 }

@@ -22,13 +22,13 @@ func providersOf(t *testing.T, files map[string]string) (pins []string) {
 }
 
 func TestProvidersOfYAML(t *testing.T) {
-	assert.ElementsMatch(t, []string{"packaged 4.0.0", "aws 6.0.0", "aws 6.0.0", "gcp 7.0.0 server=https://h", "std", "tls 5.0.0"}, providersOf(t, map[string]string{
+	assert.ElementsMatch(t, []string{"packaged 4.0.0", "aws 6.0.0", "aws 6.0.0", "gcp 7.0.0 server=https://h/${OS}", "std", "tls 5.0.0"}, providersOf(t, map[string]string{
 		"Pulumi.yaml": "name: p\nruntime: yaml\nmain: app\npackages: {alias: packaged@4.0.0, mine: ./mine}\nplugins: {providers: [{name: local, path: bin}]}",
 		"app/Main.yaml": `
 resources:
   a: {type: "aws:s3:Bucket", options: {version: 6.0.0}}
   b: {type: "aws:s3:Bucket"}
-  c: {type: "pulumi:providers:gcp", options: {version: 7.0.0, pluginDownloadURL: "https://h"}}
+  c: {type: "pulumi:providers:gcp", options: {version: 7.0.0, pluginDownloadURL: "https://h/$${OS}"}}
   d: {type: "pulumi:pulumi:StackReference"}
   e: {type: "alias:index:Thing"}
   f: {type: "local:index:Thing"}

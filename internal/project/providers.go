@@ -44,7 +44,14 @@ func (p *Project) Providers(ctx context.Context, env map[string]string) []plugin
 	case "dotnet":
 		found = append(found, p.dotnetProviders(env)...)
 	}
-	return slices.DeleteFunc(found, func(spec plugin.Spec) bool { return !spec.Valid() || p.HasLocalProvider(spec.Name) })
+	return p.NotLocal(found)
+}
+
+// NotLocal drops the providers that need no download: local builds, and the dynamic ones that come with the CLI.
+func (p *Project) NotLocal(providers []plugin.Spec) []plugin.Spec {
+	return slices.DeleteFunc(slices.Clone(providers), func(spec plugin.Spec) bool {
+		return !spec.Valid() || spec.Name == "pulumi-nodejs" || spec.Name == "pulumi-python" || p.HasLocalProvider(spec.Name)
+	})
 }
 
 // HasLocalProvider reports whether Pulumi.yaml points at a build of the provider, which beats any installed one.

@@ -48,7 +48,7 @@ func (p *Project) yamlProviders() []plugin.Spec {
 		if provider, ok := strings.CutPrefix(token, "pulumi:providers:"); ok {
 			name = provider
 		}
-		spec := plugin.Provider(name, yamldoc.Text(options, "version"), yamldoc.Text(options, "pluginDownloadURL"))
+		spec := plugin.Provider(name, yamldoc.Text(options, "version"), strings.ReplaceAll(yamldoc.Text(options, "pluginDownloadURL"), "$$", "$"))
 		known := slices.ContainsFunc(found, func(other plugin.Spec) bool { return other.Pin() == spec.Pin() })
 		if isToken && name != "pulumi" && !known && yamldoc.Get(p.root, "packages", name) == nil {
 			found = append(found, spec)

@@ -17,7 +17,10 @@ const lettersWithValue = "cmptv"
 
 // CheckExtra refuses the arguments that a user may not add.
 func CheckExtra(args []string) error {
-	for _, arg := range args {
+	for i, arg := range args {
+		if i > 0 && (args[i-1] == "-m" || args[i-1] == "--message") && strings.ContainsRune(flagName(arg), ' ') {
+			continue // A message may start with a dash.
+		}
 		name := flagName(arg)
 		if letters, isShort := strings.CutPrefix(name, "-"); isShort && !strings.HasPrefix(letters, "-") {
 			for _, letter := range letters {

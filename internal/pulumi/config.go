@@ -98,7 +98,7 @@ func planConfig(file *stackconfig.File, entries []stackconfig.Entry) (plain []st
 
 // secretFields splits a secret into the texts to encrypt, and the structure that holds them.
 // Pulumi can only encrypt text, so a structure with other leaves is encrypted whole, as JSON.
-// A program reads the same value either way.
+// A program reads the same value either way. Within another value that does not hold, and leaves become text.
 func secretFields(entry stackconfig.Entry) (fields []stackconfig.Entry, skeleton any) {
 	onlyText := true
 	var blank func(path stackconfig.Path, value any) any
@@ -120,10 +120,11 @@ func secretFields(entry stackconfig.Entry) (fields []stackconfig.Entry, skeleton
 			return object
 		default:
 			onlyText = false
+			fields = append(fields, stackconfig.Entry{Key: entry.Key, Path: slices.Clone(path), Value: redact.CompactJSON(value)})
 		}
 		return ""
 	}
-	if skeleton = blank(slices.Clone(entry.Path), entry.Value); !onlyText || len(fields) > maxSecretFields {
+	if skeleton = blank(slices.Clone(entry.Path), entry.Value); len(entry.Path) == 1 && (!onlyText || len(fields) > maxSecretFields) {
 		return []stackconfig.Entry{{Key: entry.Key, Path: entry.Path, Value: redact.CompactJSON(entry.Value)}}, ""
 	}
 	return fields, skeleton

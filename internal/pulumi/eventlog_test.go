@@ -14,7 +14,7 @@ import (
 const summary = `{"sequence":9,"summaryEvent":{"maybeCorrupt":false}}` + "\n"
 
 func TestFollowerNoticesThatTheUpdateOverwroteItsPreview(t *testing.T) {
-	run := NewRun(t.TempDir())
+	run := NewRun(t.TempDir(), Operation{})
 	follower := EventFollower{Path: run.EventLog(), Collector: result.NewCollector(false)}
 	show := func(text string) {
 		require.NoError(t, os.WriteFile(run.EventLog(), []byte(text), 0o600))

@@ -33,7 +33,7 @@ type derivedKey struct{ cipher.AEAD }
 func (s *Stack) localState() *State {
 	folder := s.localFolder()
 	organization, project, stack := s.parts()
-	if folder == "" || s.CLI.Wrapped || organization != "" || project == "" || s.Project != "" && project != s.Project ||
+	if folder == "" || s.CLI.Wrapped || organization != "" || project == "" || s.Project != "" && !s.InProject() ||
 		strings.ContainsAny(s.Backend, "?%#") || tunesStorage(s.Env) {
 		return nil
 	}

@@ -2,13 +2,10 @@ package pulumi
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
-	"os"
 	"regexp"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/stackhand/stackhand/internal/result"
 )
@@ -41,6 +38,11 @@ type Operation struct {
 // Writes reports whether the operation may change the stack.
 func (o Operation) Writes() bool { return o.Verb != Preview && !o.PreviewOnly }
 
+// previewsFirst holds for an up with a plan: only with its preview does one that has outgrown it stop in time.
+func (o Operation) previewsFirst() bool {
+	return o.Verb == Up && (o.Plan != "" || slices.Contains(o.Extra, "--strict"))
+}
+
 // Previewed is the operation that shows what o would do.
 func (o Operation) Previewed() Operation {
 	o.Plan, o.Extra = "", withoutFlags(o.Extra, "--yes", "-y", "--skip-preview", "-f")
@@ -67,8 +69,7 @@ func (o Operation) Args() []string {
 		}
 	}
 	flag("--yes", o.Writes())
-	// Only with its preview does an up that has outgrown its plan stop before the first change.
-	flag("--skip-preview", o.Writes() && (o.Verb != Up || o.Plan == "" && !slices.Contains(o.Extra, "--strict")))
+	flag("--skip-preview", o.Writes() && !o.previewsFirst())
 	flag("--preview-only", o.PreviewOnly, Refresh, Destroy)
 	values("--plan", []string{o.Plan}, Up)
 	values("--save-plan", []string{o.Plan}, Preview)
@@ -93,6 +94,9 @@ func (o Operation) Args() []string {
 	flag("--logflow", o.LogFlow)
 	if o.Verbosity != nil {
 		args = append(args, "--verbose="+strconv.Itoa(*o.Verbosity), "--logtostderr")
+	}
+	if o.previewsFirst() {
+		return append(args, withoutFlags(o.Extra, "--skip-preview", "-f")...)
 	}
 	return append(args, o.Extra...)
 }
@@ -119,33 +123,4 @@ func (s *Stack) CheckSupported(ctx context.Context, o Operation) error {
 		}
 	}
 	return nil
-}
-
-// PlannedOutputChanges names the stack outputs that a saved plan changes. Only a plan shows a changed secret.
-func PlannedOutputChanges(path string) ([]string, error) {
-	type resourcePlan struct {
-		Goal struct {
-			OutputDiff struct{ Updates map[string]json.RawMessage }
-		}
-	}
-	var file struct {
-		ResourcePlans map[string]resourcePlan
-		Plan          struct{ ResourcePlans map[string]resourcePlan }
-	}
-	data, err := os.ReadFile(path)
-	if err == nil {
-		err = json.Unmarshal(data, &file)
-	}
-	var names []string
-	for _, plans := range []map[string]resourcePlan{file.ResourcePlans, file.Plan.ResourcePlans} {
-		for urn, plan := range plans {
-			for name, value := range plan.Goal.OutputDiff.Updates {
-				if result.IsRoot(urn) && strings.Contains(string(value), result.SecretSignature) {
-					names = append(names, name)
-				}
-			}
-		}
-	}
-	slices.Sort(names)
-	return names, err
 }

@@ -20,11 +20,13 @@ type Run struct {
 	Dir     string      `json:"dir"`
 	Process proc.Handle `json:"process"`
 	Started time.Time   `json:"started"`
+	// PreviewsFirst marks an up that runs its own preview.
+	PreviewsFirst bool `json:"previewsFirst,omitempty"`
 }
 
 // NewRun prepares a run whose files go into dir. It can be found by its event log's path even before its id is known.
-func NewRun(dir string) Run {
-	run := Run{Dir: dir, Started: time.Now()}
+func NewRun(dir string, o Operation) Run {
+	run := Run{Dir: dir, Started: time.Now(), PreviewsFirst: o.previewsFirst()}
 	run.Process.Marker = run.EventLog()
 	return run
 }
@@ -53,27 +55,45 @@ func (s *Stack) Start(o Operation, run Run) (*proc.Process, error) {
 	})
 }
 
-// Interrupt asks Pulumi to stop, if it can take that now and nobody has asked yet. It reports whether anybody has.
+// Interrupt asks Pulumi to stop, if it can take that now and nobody has asked yet. It reports whether that is settled.
 //
 // A second signal would end Pulumi at once and orphan resources. Before the event log exists, and after its summary,
 // even the first kills it with the lock held.
-func (r Run) Interrupt() (asked bool) {
-	mark := filepath.Join(r.Dir, "interrupted")
-	if exists(mark) {
+//
+// An up with a plan runs the engine twice. A signal late in its preview is forgotten, so its update gets one too.
+func (r Run) Interrupt() (settled bool) {
+	first, previewed, second := filepath.Join(r.Dir, "interrupted"), filepath.Join(r.Dir, "preview-interrupted"), filepath.Join(r.Dir, "update-interrupted")
+	switch {
+	case exists(second) || exists(first) && !exists(previewed):
+		return true
+	case !r.engineIsRunning():
+		return false
+	case exists(previewed):
+		if r.isPreviewing() {
+			return false
+		}
+		r.interruptOnce(second)
 		return true
 	}
-	if !r.engineIsRunning() {
-		return false
+	// Only a preview that is still in the log after the signal can have been the one to get it.
+	if r.interruptOnce(first) && r.PreviewsFirst && r.isPreviewing() {
+		return os.WriteFile(previewed, nil, 0o600) != nil
 	}
-	// Creating the mark is how main and post, which may overlap, agree on who sends it.
+	return true
+}
+
+// interruptOnce creates a mark first, which is how main and post, which may overlap, agree on who sends the signal.
+func (r Run) interruptOnce(mark string) (sent bool) {
 	file, err := os.OpenFile(mark, os.O_CREATE|os.O_EXCL, 0o600)
 	if err == nil {
 		_ = file.Close()
 	}
-	if !os.IsExist(err) {
-		_ = r.Process.Interrupt() // It may just have ended.
-	}
-	return true
+	return !os.IsExist(err) && r.Process.Interrupt() == nil
+}
+
+func (r Run) isPreviewing() bool {
+	events, _ := os.ReadFile(r.EventLog())
+	return bytes.Contains(events, []byte(`},"planning":true}}`+"\n"))
 }
 
 func (r Run) engineIsRunning() bool {

@@ -2,7 +2,10 @@ package pulumi
 
 import (
 	"context"
+	"crypto/sha1"
 	"errors"
+	"fmt"
+	"path/filepath"
 	"strings"
 
 	"github.com/stackhand/stackhand/internal/runner"
@@ -69,6 +72,17 @@ func (s *Stack) Sibling(name string) *Stack {
 		name = s.Name[:strings.LastIndexByte(s.Name, '/')+1] + name
 	}
 	return &Stack{CLI: s.CLI, Env: s.Env, Dir: s.Dir, Backend: s.Backend, Name: name, Project: s.Project}
+}
+
+// InProject reports whether the stack belongs to the project that it is used from.
+func (s *Stack) InProject() bool {
+	_, project, _ := s.parts()
+	return project == s.Project
+}
+
+// HasSelection reports whether a stack has been selected for a project file.
+func HasSelection(env runner.Env, project, file string) bool {
+	return exists(filepath.Join(Home(env), "workspaces", fmt.Sprintf("%s-%x-workspace.json", project, sha1.Sum([]byte(file)))))
 }
 
 // Select makes the stack the current one for later steps.

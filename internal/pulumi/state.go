@@ -226,7 +226,7 @@ func (s *State) Secrets() (ofOutputs, ofResources []string) {
 // Resources counts what a destroy would delete.
 func (s *State) Resources() (count int) {
 	for _, urn := range s.URNs {
-		if !result.IsRoot(urn) && !result.IsDefaultProvider(urn) {
+		if !result.IsBookkeeping(urn) {
 			count++
 		}
 	}

@@ -10,11 +10,13 @@ import (
 
 var (
 	credentialWord = regexp.MustCompile(`(?i)token|secret|passw|passphrase|credential|connection_?string|` +
-		`(api|access|private|account|license)_?key|(^|[_-])(key|pat|pass|pw|pin|auth|dsn|sig|signature)($|[_-](data|base64|b64)$)|_pwd$`)
+		`(key|pass)$|(api|access|private)key|(^|[_-])(key|pat|pass|pw)[_-]|(^|[_-])(pat|pw|pin|auth|dsn|sig|signature)$|_pwd$`)
 	// These name where a credential is, or how it is used.
-	locationWord = regexp.MustCompile(`(?i)_(file|path|dir|url|uri|endpoint|name|provider|manager|type|method|ttl|arn)$`)
-	userInfo     = regexp.MustCompile(`[a-zA-Z][\w+.-]*://([^/\s:@]*)(?::([^/\s]*))?@`)
-	queryValue   = regexp.MustCompile(`[?&]([\w.-]+)=([^&\s#]+)`)
+	locationWord = regexp.MustCompile(`(?i)_(file|path|dir|url|uri|endpoint|name|provider|manager|type|method|ttl|arn|region|scope|namespace|` +
+		`prefix|length|version|key_id)$|(cache|public)_?key|key_vault`)
+	plainWord  = regexp.MustCompile(`^[a-z]*$`)
+	userInfo   = regexp.MustCompile(`[a-zA-Z][\w+.-]*://([^/\s:@]*)(?::([^/\s]*))?@`)
+	queryValue = regexp.MustCompile(`[?&]([\w.-]+)=([^&\s#]+)`)
 )
 
 func credentialName(name string) bool {
@@ -29,11 +31,20 @@ func Environment(env map[string]string) []string {
 			continue // The inputs' own rules say which are secret.
 		}
 		secrets = append(secrets, URLSecrets(value)...)
-		if credentialName(name) && !namesFile(value) {
-			secrets = append(secrets, Parts("", value)...)
+		isWebhook := strings.Contains(strings.ToLower(name), "webhook") && strings.Contains(value, "://")
+		if (credentialName(name) || isWebhook) && !namesFile(value) {
+			secrets = append(secrets, Credential(value)...)
 		}
 	}
 	return secrets
+}
+
+// Credential lists the texts to hide for a token or a passphrase. A short plain word, such as "test", is left alone.
+func Credential(value string) []string {
+	if plainWord.MatchString(value) {
+		return Parts("", value)
+	}
+	return Parts("password", value)
 }
 
 func namesFile(value string) bool {

@@ -8,7 +8,12 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/stackhand/stackhand/internal/textfile"
 )
+
+// shownByPulumi is how much of a long value Pulumi's diff prints.
+const shownByPulumi = 150
 
 // Masks returns the texts to register with the runner for a secret. None spans lines: the runner would mask each
 // line of it, "{" included. The lines that matter are secrets of their own (see Whole).
@@ -20,6 +25,13 @@ func Masks(secret string) []string {
 
 // spellings lists a secret as programs commonly print it.
 func spellings(secret string) []string {
+	if len(secret) > shownByPulumi {
+		return append(wholeSpellings(secret), wholeSpellings(textfile.Head(secret, shownByPulumi))...)
+	}
+	return wholeSpellings(secret)
+}
+
+func wholeSpellings(secret string) []string {
 	forms := []string{secret}
 	if strings.ContainsFunc(secret, needsEscape) {
 		goJSON, _ := json.Marshal(secret) // A string always marshals.

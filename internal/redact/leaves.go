@@ -18,10 +18,10 @@ const (
 
 var (
 	harmlessWords = map[string]bool{
-		"true": true, "false": true, "null": true, "[secret]": true, "default": true, "localhost": true,
+		"true": true, "false": true, "null": true, "[secret]": true, "default": true, "localhost": true, "pulumi": true,
 	}
-	harmlessKeys = map[string]bool{"apiVersion": true, "kind": true}
-	assignment   = regexp.MustCompile(`^(?:- +|export +)?["']?([\w.-]+)["']?(?::(?:\s+|$)|\s*=\s*)(.*)$`)
+	credentialField = regexp.MustCompile(`([\w.-]+)["']?\s*[:=]\s*["']?([^\s"',;{}]+)`)
+	assignment      = regexp.MustCompile(`^(?:- +|export +)?["']?([\w.-]+)["']?(?::(?:\s+|$)|\s*=\s*)(.*)$`)
 )
 
 // Whole lists the texts to hide for a decoded JSON value that is marked secret: itself, however short, and its parts.
@@ -50,7 +50,7 @@ func Parts(key string, value any) []string {
 	switch value := value.(type) {
 	case map[string]any:
 		for name, item := range value {
-			if !harmlessKeys[name] {
+			if text, _ := item.(string); !isKubernetesHeader(name, text) {
 				parts = append(parts, Parts(name, item)...)
 			}
 		}
@@ -74,6 +74,13 @@ func textParts(key, text string) []string {
 	if document, ok := embeddedJSON(text); ok {
 		return append(parts, Parts(key, document)...)
 	}
+	if strings.ContainsAny(text, ":=") { // A connection string, or YAML in flow style.
+		for _, field := range credentialField.FindAllStringSubmatch(text, -1) {
+			if credentialName(field[1]) && significant(field[2], minCredential) {
+				parts = append(parts, field[2])
+			}
+		}
+	}
 	if strings.ContainsAny(text, "\r\n") {
 		for _, line := range lines(text) {
 			parts = append(parts, lineParts(line)...)
@@ -89,10 +96,14 @@ func lineParts(line string) []string {
 		return textParts("", line)
 	}
 	key, value := found[1], strings.Trim(found[2], `"',`)
-	if harmlessKeys[key] || strings.HasSuffix(line, ":") && len(key) < 16 {
+	if isKubernetesHeader(key, value) || strings.HasSuffix(line, ":") && len(key) < 16 {
 		return nil
 	}
 	return append(textParts(key, value), textParts("", line)...)
+}
+
+func isKubernetesHeader(key, value string) bool {
+	return key == "apiVersion" && value != "" || key == "kind" && value != "" && !strings.ContainsFunc(value, func(r rune) bool { return !unicode.IsLetter(r) })
 }
 
 func lines(text string) []string {
@@ -116,8 +127,7 @@ func embeddedJSON(text string) (document any, ok bool) {
 func significant(text string, shortest int) bool {
 	text = strings.TrimSpace(text)
 	isPEMFrame := strings.HasPrefix(text, "-----") && strings.HasSuffix(text, "-----") && strings.Count(text, "-----") == 2
-	// Punctuation alone is structure, unless there is a password's worth of it.
-	isStructure := !strings.ContainsFunc(text, isWordRune) && (len(text) < minLeaf || strings.Trim(text, "{}[],-=*# \t\r\n") == "")
+	isStructure := strings.Trim(text, "{}[](),:\"'-=*#| \t\r\n") == ""
 	return utf8.RuneCountInString(text) >= shortest && !isPEMFrame && !isStructure && !harmlessWords[strings.ToLower(text)]
 }
 

@@ -130,6 +130,8 @@ func TestWhatIsMasked(t *testing.T) {
 		"JSON in text":    {"{\n \"kind\": \"Config\",\n \"token\": \"inner-token\"\n}", []string{"inner-token"}, []string{"{", "Config"}},
 		"YAML in text":    {"apiVersion: v1\nusers:\n- user:\n    token: inner-token\n", []string{"inner-token"}, []string{"apiVersion: v1", "users:"}},
 		"URL":             {"postgres://app:p%40ssword@db/x", []string{"p@ssword", "p%40ssword"}, []string{"app"}},
+		"punctuation":     {"!@$%", []string{"!@$%"}, nil},
+		"fields":          {"a: b\ntoken: commented # prod\nl: [{password: in-flow}]\nServer=h;Password=in-string;", []string{"commented", "in-flow", "in-string"}, nil},
 		"short lines":     {"ab\ncd", []string{"ab", "cd"}, nil},
 	} {
 		masks := masksOf(c.value)
@@ -142,9 +144,10 @@ func TestWhatIsMasked(t *testing.T) {
 }
 
 func TestEnvironment(t *testing.T) {
-	assert.ElementsMatch(t, []string{"aws-secret", "npm-token", "proxy-pass"}, Environment(map[string]string{
+	assert.ElementsMatch(t, []string{"aws-secret", "npm-token", "proxy-pass", "ssh-key", "Zq9x7", "https://hook/1"}, Environment(map[string]string{
 		"AWS_SECRET_ACCESS_KEY": "aws-secret", "NPM_TOKEN": "npm-token", "HTTPS_PROXY": "http://me:proxy-pass@proxy",
 		"AWS_WEB_IDENTITY_TOKEN_FILE": "/var/run/token", "GOOGLE_APPLICATION_CREDENTIALS": t.TempDir(), "USE_SECRETS": "true",
+		"SSH_KEY_PROD": "ssh-key", "PGPASS": "Zq9x7", "SLACK_WEBHOOK_URL": "https://hook/1", "TOKEN_SCOPE": "create", "CACHE_KEY": "release", "DB_PASSWORD": "test",
 		"AWS_REGION": "eu-west-1", "PWD": "/somewhere/else", "SSH_AUTH_SOCK": "agent-socket", "KEYBOARD": "colemak",
 	}))
 }

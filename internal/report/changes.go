@@ -60,7 +60,7 @@ func Totals(r *result.Result) string {
 			totals = append(totals, fmt.Sprintf("%d %s", r.Counts[op], wording(r, op)))
 		}
 	}
-	if len(totals) == 0 && len(r.OutputChanges) > 0 {
+	if len(totals) == 0 && len(r.OutputChanges) > 0 && r.Counts != nil {
 		return "stack outputs only"
 	}
 	return strings.Join(totals, ", ")
@@ -92,10 +92,10 @@ func byOperation(changes []result.Change) []result.Change {
 // outcome is the wording of one change, which may not have gone through.
 func outcome(r *result.Result, change result.Change) string {
 	verb := notAWord.ReplaceAllString(change.Op, "")
-	switch {
-	case change.Progress == result.Broken:
+	switch change.Progress {
+	case result.Broken:
 		return "failed to " + verb
-	case change.Progress == result.Started:
+	case result.Started:
 		return "started to " + verb
 	}
 	return wording(r, change.Op)
@@ -105,6 +105,9 @@ func deletions(r *result.Result) block {
 	var lines []string
 	for _, change := range byOperation(r.Where(result.Change.Destructive)) {
 		line := "> - " + outcome(r, change) + ": " + resourceName(change.URN)
+		if change.OldCopy {
+			line += ", only the old copy that an earlier run replaced"
+		}
 		if len(change.ForcedBy) > 0 {
 			line += ", forced by " + code(strings.Join(change.ForcedBy, ", "))
 		}

@@ -87,7 +87,7 @@ func statusLine(r *result.Result) string {
 	case r.HasChanges != nil && !r.Changed():
 		outcome = "found no changes"
 	case r.Changed() && r.Preview:
-		icon, outcome = "📝", "found changes"
+		icon, outcome = "📝", "" // The totals say it.
 	}
 	subject := cmp.Or(r.Command, "install")
 	if r.Preview && (r.Command == "destroy" || r.Command == "refresh") {
@@ -96,7 +96,7 @@ func statusLine(r *result.Result) string {
 	if r.Stack != "" {
 		subject += " of " + code(cmp.Or(r.Project, "?")+"/"+r.Stack)
 	}
-	facts := []string{icon + " " + subject + " " + outcome}
+	facts := []string{strings.TrimSpace(icon + " " + subject + " " + outcome)}
 	if r.Changed() {
 		facts = append(facts, Totals(r))
 	} else if notes := len(r.Warnings) + len(r.Policies); notes > 0 && r.Failure == nil {

@@ -122,14 +122,30 @@ func timings(r *result.Result) block {
 	return block{lines: lines, prefix: "- "}.folded("Slowest resources and time in each phase")
 }
 
+// causeLines are those that the top of the report has already shown whole.
+func causeLines(r *result.Result) map[string]bool {
+	shown := map[string]bool{}
+	if r.Failure == nil || len(r.Failure.Error()) > maxLineSize {
+		return shown
+	}
+	for _, cause := range r.Failure.Causes {
+		for line := range strings.Lines(cause.Message) {
+			shown[strings.TrimSpace(line)] = strings.TrimSpace(line) != ""
+		}
+	}
+	return shown
+}
+
 func logBlock(r *result.Result, o Options) block {
 	if r.TextWithheld {
 		return block{lines: []string{"_" + result.WithheldNotice + "_"}}
 	}
 	var lines []string
+	above := causeLines(r)
 	for line := range strings.Lines(strings.TrimSpace(o.Log)) {
 		line = strings.TrimRight(line, " \r\n")
-		if repeats := len(lines) > 0 && lines[len(lines)-1] == line; !repeats && !result.IsNoise(line) {
+		repeats := len(lines) > 0 && lines[len(lines)-1] == line || above[strings.TrimPrefix(strings.TrimSpace(line), "error: ")]
+		if !repeats && !result.IsNoise(line) && !strings.HasSuffix(line, "error: update failed") {
 			lines = append(lines, line)
 		}
 	}

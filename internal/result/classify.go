@@ -28,7 +28,7 @@ func kinds() []kind {
 			"The passphrase is wrong: set PULUMI_CONFIG_PASSPHRASE to the one that this stack was created with."),
 		known(`passphrase must be set`, ReasonAuth, false,
 			"The passphrase is missing: set PULUMI_CONFIG_PASSPHRASE from a secret. Runs for a fork's pull request get no secrets."),
-		known(`secrets? manager|secrets \(code=|could not decrypt|failed to decrypt|message authentication failed|open keeper`, ReasonAuth, false,
+		known(`(?:constructing|create|get|stack) secrets manager|secrets \(code=|could not decrypt|failed to decrypt|message authentication failed|open keeper`, ReasonAuth, false,
 			"The stack's secrets cannot be decrypted: check the key of its secrets provider, and this job's access to it."),
 		known(`PULUMI_ACCESS_TOKEN must be set|invalid access token|^(?:.*: )?\[40[13]\]|requires? (?:you to )?log(?:ging )?in|run .pulumi login|unable to open (?:bucket|state)`, ReasonAuth, false,
 			"Check cloud-url, and log in: set PULUMI_ACCESS_TOKEN or oidc-organization, or the credentials of the bucket."),

@@ -25,7 +25,7 @@ type Collector struct {
 	policies []Policy
 	messages messages
 
-	applied, readSecrets, unreadable bool
+	applied, metExisting, readSecrets, unreadable bool
 }
 
 type changeKey struct{ urn, op string }
@@ -90,6 +90,7 @@ func (c *Collector) stepStarted(e *stepEvent, now int) {
 	s := e.Metadata
 	c.seen[s.URN], c.running[s.URN] = true, runningStep{s.Op, now}
 	c.applied = c.applied || !e.Planning
+	c.metExisting = c.metExisting || s.Old.ID != "" && !IsBookkeeping(s.URN) && !strings.HasPrefix(s.Op, "import") && s.Op != "read"
 	if op := c.changeOp(s); op != "" {
 		if change := c.record(s, op); !e.Planning && change.Progress == Planned {
 			change.Progress = Started
@@ -107,7 +108,7 @@ func (c *Collector) record(s step, op string) *Change {
 		change = &Change{URN: s.URN, Op: op, Progress: Planned}
 		c.changes = append(c.changes, change)
 	}
-	c.byKey[changeKey{s.URN, op}] = change
+	c.byKey[changeKey{s.URN, op}], change.OldCopy = change, op == Delete && s.Op != Delete
 	if len(change.ForcedBy) == 0 && op == Replace {
 		change.ForcedBy = slices.Sorted(slices.Values(s.Keys))
 	}
@@ -159,6 +160,23 @@ func (c *Collector) Running(now time.Time) []string {
 
 // Applied reports whether the operation got as far as a real step.
 func (c *Collector) Applied() bool { return c.applied }
+
+// StartedChanges reports whether the operation has begun to change a resource.
+func (c *Collector) StartedChanges() bool {
+	return slices.ContainsFunc(c.changes, func(change *Change) bool { return change.Progress != Planned && !IsBookkeeping(change.URN) })
+}
+
+// MetExisting reports whether the stack already had a resource when the operation began.
+func (c *Collector) MetExisting() bool { return c.metExisting }
+
+// DidLessThanPlanned reports whether the only errors are about planned steps that a resource turned out not to need.
+// Pulumi raises those after it has applied everything.
+func (c *Collector) DidLessThanPlanned() bool {
+	return c.applied && c.Complete() && len(c.messages.errors) > 0 && !slices.ContainsFunc(c.messages.errors, func(cause Cause) bool {
+		unneeded := strings.HasPrefix(cause.Message, "expected resource operations for ") && c.seen[cause.URN]
+		return !unneeded && !echo.MatchString(cause.Message)
+	})
+}
 
 // Complete reports whether every event up to the summary was read.
 func (c *Collector) Complete() bool { return c.counts != nil && !c.unreadable }
@@ -221,7 +239,7 @@ func (c *Collector) NotRun(stateURNs, declaredNames []string) []string {
 		note(urn)
 	}
 	for _, urn := range stateURNs {
-		if note(urn); !c.seen[urn] && !IsRoot(urn) && !IsDefaultProvider(urn) {
+		if note(urn); !c.seen[urn] && !IsBookkeeping(urn) {
 			missed = append(missed, Label(urn))
 		}
 	}

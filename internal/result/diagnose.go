@@ -11,8 +11,9 @@ var (
 	// echo matches errors that only repeat that something else failed.
 	echo = regexp.MustCompile(`(?i)^(?:(?:update|preview|destroy|refresh) (?:failed|cancell?ed)\.?$|` +
 		`an unhandled error occurred: program exited with non-zero exit code|one or more errors occurred$|` +
-		`step (?:generator|executor) errored|.*resource monitor shut down|error registering resource.*resource registration failed)`)
+		`step (?:generator|executor) errored|.*resource monitor shut down|error registering resource.*(?:resource registration failed|no diagnostics))`)
 	errorStart  = regexp.MustCompile(`(?i)^(?:\w*error\b|panic:|traceback |unhandled exception|fatal|\S+\.\w+[:(]\d+[:,)])`)
+	exitStatus  = regexp.MustCompile(`exit (?:status|code):? \d+$`)
 	cliError    = regexp.MustCompile(`(?m)^error: `)
 	timeoutWord = regexp.MustCompile(`(?i)timed? ?out|deadline exceeded`)
 )
@@ -22,7 +23,7 @@ type Locator func(path string) (relative string, ok bool)
 
 // Diagnose explains an operation that ended with a non-zero exit code. stderr is the end of Pulumi's own.
 func (c *Collector) Diagnose(exitCode int, stderr string, locate Locator) *Failure {
-	causes := distinct(slices.DeleteFunc(slices.Clone(c.messages.errors), func(cause Cause) bool { return echo.MatchString(cause.Message) }))
+	causes := c.Errors()
 	if len(causes) == 0 {
 		if failure := c.policyFailure(); failure != nil {
 			return failure
@@ -42,6 +43,12 @@ func (c *Collector) Diagnose(exitCode int, stderr string, locate Locator) *Failu
 			return DiagnoseText(exitCode, stderr)
 		}
 	}
+	// A compiler's own words are in what the program printed.
+	if only := &causes[0]; len(causes) == 1 && only.URN == "" && exitStatus.MatchString(only.Message) {
+		if printed := programError(c.messages.stderr); !strings.Contains(printed, only.Message) {
+			only.Message = tidy(printed + "\n" + only.Message)
+		}
+	}
 	// A resource that fails makes the program fail too, not the other way round.
 	slices.SortStableFunc(causes, func(a, b Cause) int { return min(len(b.URN), 1) - min(len(a.URN), 1) })
 	if causes[0].URN != "" {
@@ -50,7 +57,7 @@ func (c *Collector) Diagnose(exitCode int, stderr string, locate Locator) *Failu
 	failure := classify(causes[0], fallback)
 	for _, cause := range causes {
 		if cause.URN == "" {
-			cause.File, cause.Line = findLocation(cause.Message, locate)
+			cause.File, cause.Line = FindLocation(cause.Message, locate)
 		} else if timeoutWord.MatchString(cause.Message) {
 			cause.WaitedSeconds, cause.LastStatus = c.waited[cause.URN], c.messages.lastStatus[cause.URN]
 			cause.Warnings = slices.DeleteFunc(slices.Clone(c.messages.lastWarnings[cause.URN]), func(warning string) bool {
@@ -61,6 +68,11 @@ func (c *Collector) Diagnose(exitCode int, stderr string, locate Locator) *Failu
 		failure.Causes = append(failure.Causes, cause)
 	}
 	return failure
+}
+
+// Errors lists the error events, each once. Even an operation that succeeds can have some.
+func (c *Collector) Errors() []Cause {
+	return distinct(slices.DeleteFunc(slices.Clone(c.messages.errors), func(cause Cause) bool { return echo.MatchString(cause.Message) }))
 }
 
 // DiagnoseText explains a command that left no events.

@@ -30,4 +30,7 @@ type step struct {
 	Keys, Diffs []string
 }
 
-type resourceState struct{ Inputs, Outputs json.RawMessage }
+type resourceState struct {
+	ID              string
+	Inputs, Outputs json.RawMessage
+}

@@ -16,7 +16,7 @@ import (
 const (
 	SignatureKey    = "4dabf18193072939515e22adb298388d"
 	SecretSignature = "1b47061264138c4ac30d75fd1eb44270"
-	unknownValue    = "04da6b54-80e4-46f7-96ec-b56ff0331ba9"
+	UnknownValue    = "04da6b54-80e4-46f7-96ec-b56ff0331ba9"
 )
 
 // What stands for a value that cannot be shown.
@@ -50,7 +50,7 @@ func properties(data json.RawMessage) map[string]any {
 func readable(value any) any {
 	switch value := value.(type) {
 	case string:
-		if value == unknownValue {
+		if value == UnknownValue {
 			return UnknownText
 		}
 	case []any:
@@ -90,7 +90,7 @@ func appendDifference(found []Property, path string, before, after any) []Proper
 		keys := slices.Concat(slices.Collect(maps.Keys(oldObject)), slices.Collect(maps.Keys(newObject)))
 		slices.Sort(keys)
 		for _, key := range slices.Compact(keys) {
-			if !bookkeeping[key] {
+			if !bookkeeping[key] || path != "" && key != "__defaults" {
 				found = appendDifference(found, fieldPath(path, key), oldObject[key], newObject[key])
 			}
 		}

@@ -75,6 +75,8 @@ type Change struct {
 	ForcedBy   []string   `json:"forcedBy,omitempty"` // the properties that force a replacement
 	Properties []Property `json:"properties,omitempty"`
 	Seconds    int        `json:"seconds,omitempty"`
+	// OldCopy marks the deletion of what an earlier run has already replaced.
+	OldCopy bool `json:"oldCopy,omitempty"`
 }
 
 // Property is one leaf that differs. A side that lacks it is nil.
@@ -145,3 +147,6 @@ func IsDefaultProvider(urn string) bool {
 	kind, name := SplitURN(urn)
 	return strings.HasPrefix(kind, "pulumi:providers:") && (name == "default" || strings.HasPrefix(name, "default_"))
 }
+
+// IsBookkeeping reports whether urn is the stack itself or a default provider.
+func IsBookkeeping(urn string) bool { return IsRoot(urn) || IsDefaultProvider(urn) }

@@ -41,7 +41,9 @@ func TestErrorsOfOtherLanguages(t *testing.T) {
 		"Go compiler": {"go: downloading a/b v1.0.0\n# shop\n./main.go:17:2: undefined: vpc", exited, "./main.go:17:2: undefined: vpc", "main.go:17", ReasonProgram},
 		"Go panic": {"starting\npanic: boom\ngoroutine 1 [running]:\n\t/usr/local/go/src/runtime/panic.go:7 +0x1\nmain.main()\n\t/repo/main.go:8 +0x2", exited,
 			"panic: boom", "main.go:8", ReasonProgram},
-		"missing module": {"", "Error: Cannot find module '@pulumi/aws'", "Cannot find module '@pulumi/aws'", ":0", ReasonDependencies},
+		"Go build":        {"./main.go:12:2: undefined: foo", "error in compiling Go: unable to run `go build`: exit status 1", "./main.go:12:2: undefined: foo", "main.go:12", ReasonProgram},
+		"not our secrets": {"", "reading Secrets Manager Secret: not found", "reading Secrets Manager Secret: not found", ":0", ReasonProgram},
+		"missing module":  {"", "Error: Cannot find module '@pulumi/aws'", "Cannot find module '@pulumi/aws'", ":0", ReasonDependencies},
 	} {
 		collector := NewCollector(false)
 		for line := range strings.Lines(c.printed) {

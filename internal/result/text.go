@@ -21,6 +21,7 @@ var (
 	viewLive     = regexp.MustCompile(`(?m)^(?:View Live|View in Browser[^:]*|Permalink): (https?://\S+)`)
 
 	pythonFrame = regexp.MustCompile(`File "([^"]+)", line (\d+)`)
+	unreadable  = regexp.MustCompile(`(\S+\.(?:ya?ml|json)): .*\bline (\d+)`)
 	otherPlace  = regexp.MustCompile(`on (\S+) line (\d+)|(?:file://)?((?:[A-Za-z]:)?[^\s():'"]+\.(?:[cm]?[jt]sx?|go|cs|fs|java))(?::line |[:(])(\d+)`)
 )
 
@@ -63,12 +64,12 @@ func unwrap(message string) string {
 	return bare
 }
 
-// findLocation finds the innermost place in the user's own code that an error names.
-func findLocation(message string, locate Locator) (file string, line int) {
+// FindLocation finds the innermost place in the user's own code that an error names.
+func FindLocation(message string, locate Locator) (file string, line int) {
 	const mostPlaces = 200
 	places := pythonFrame.FindAllStringSubmatch(message, mostPlaces)
 	slices.Reverse(places)
-	for _, place := range append(places, otherPlace.FindAllStringSubmatch(message, mostPlaces)...) {
+	for _, place := range slices.Concat(places, otherPlace.FindAllStringSubmatch(message, mostPlaces), unreadable.FindAllStringSubmatch(message, mostPlaces)) {
 		if place[1] == "" {
 			place = place[2:]
 		}

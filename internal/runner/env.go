@@ -16,8 +16,9 @@ func ParseEnv(list []string) Env {
 	env := Env{}
 	for _, entry := range list {
 		name, value, _ := strings.Cut(entry, "=")
-		if runtime.GOOS == "windows" {
-			name = strings.ToUpper(name)
+		// Windows ignores case, and spells it "Path". Other names keep theirs, which some programs do read.
+		if upper := strings.ToUpper(name); runtime.GOOS == "windows" && (upper == "PATH" || strings.HasPrefix(upper, "PULUMI_")) {
+			name = upper
 		}
 		if name != "" {
 			env[name] = value

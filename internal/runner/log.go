@@ -34,6 +34,8 @@ type Log struct {
 	inGroup     bool
 	annotations map[string]int
 	masked      map[string]bool
+	// Masked are the secrets that are certain, and not just guessed from a name or a place.
+	Masked redact.Set
 }
 
 // Annotation is an error or warning that GitHub shows on the run's page, and beside the file if one is named.
@@ -53,6 +55,7 @@ func NewLog(out io.Writer, secrets *redact.Set, commands bool) *Log {
 // Mask hides secrets in all that we write from now on, and in the rest of the job's log.
 func (l *Log) Mask(secrets ...string) {
 	l.secrets.Add(secrets...)
+	l.Masked.Add(secrets...)
 	if !l.commands {
 		return
 	}

@@ -2,6 +2,7 @@
 package stackconfig
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -53,7 +54,8 @@ func ParseMap(text string) (Map, error) {
 
 func (m *Map) add(pair yamldoc.Pair) (err error) {
 	entry, node, isPath := Entry{Key: pair.Key, Path: Path{pair.Key}}, pair.Value, false
-	if yamldoc.Get(node, "value") != nil || yamldoc.Get(node, "secret") != nil {
+	// In any letter case, so that {Value: v, Secret: true} is refused and not stored in clear.
+	if yamldoc.Get(node, "value") != nil || slices.ContainsFunc(yamldoc.Pairs(node), func(p yamldoc.Pair) bool { return strings.EqualFold(p.Key, "secret") }) {
 		if isPath, err = m.readOptions(&entry, node); err != nil {
 			return err
 		}
@@ -72,7 +74,7 @@ func (m *Map) add(pair yamldoc.Pair) (err error) {
 	}
 	isScalar := !yamldoc.IsMap(node) && !yamldoc.IsList(node)
 	if _, isText := entry.Value.(string); isScalar && !isText && (len(entry.Path) == 1 || entry.Secret) {
-		entry.Value = redact.CompactJSON(entry.Value) // Only a plain field inside an object has a type.
+		entry.Value = cmp.Or(yamldoc.Text(node), "null") // Only a plain field inside an object has a type.
 	}
 	if difference := differenceFromPeer(node); difference != "" && !isPath && node != pair.Value {
 		m.Warnings = append(m.Warnings, fmt.Sprintf("config-map: %q %s.", pair.Key, difference))

@@ -19,12 +19,13 @@ func TestSpellings(t *testing.T) {
 		`{"a": {"value": "\/\ud83d\ude00"}}`:               `a="/😀"`,
 		`{"a": {"value": null}, "b": true, "c": 1.50}`:     `a="null" b="true" c="1.50"`,
 		"a:\n  value:\nb: 0012\nc: 1234e56\nd: 2026-01-01": `a="null" b="0012" c="1234e56" d="2026-01-01"`,
-		`a: {value: 12, secret: true}`:                     `a="12"!`,
-		`a: {value: x, secret: "false"}`:                   `a="x"!`,
-		`a: {value: x, secret: false}`:                     `a="x"`,
-		`a.b: [1, 1.10, "2", ~]`:                           `["a.b"]=[1,"1.10","2",null]`,
-		`'ns:a.b[0]["c.d"]': {value: 5, path: true}`:       `ns:a.b[0]["c.d"]=5`,
-		"a: &base {x: 1}\nb: {<<: *base, y: 2}":            `a={"x":1} b={"x":1,"y":2}`,
+		`a: True`:                                    `a="True"`,
+		`a: {value: 12, secret: true}`:               `a="12"!`,
+		`a: {value: x, secret: "false"}`:             `a="x"!`,
+		`a: {value: x, secret: false}`:               `a="x"`,
+		`a.b: [1, 1.10, "2", ~]`:                     `["a.b"]=[1,"1.10","2",null]`,
+		`'ns:a.b[0]["c.d"]': {value: 5, path: true}`: `ns:a.b[0]["c.d"]=5`,
+		"a: &base {x: 1}\nb: {<<: *base, y: 2}":      `a={"x":1} b={"x":1,"y":2}`,
 	} {
 		parsed, err := ParseMap(text)
 		require.NoError(t, err, text)
@@ -48,6 +49,7 @@ func TestBadEntriesNeverShowTheirValue(t *testing.T) {
 		`pw: {value: *hunter2, secret: true}`:     "neither YAML nor JSON",
 		"pw:\n value: !hunter2\n secret: true":    `starts with "!"`,
 		"pw: hunter2\npw: hunter2":                "given twice",
+		`pw: {Value: hunter2, Secret: true}`:      "has a field other than",
 		`a:b:c: hunter2`:                          "namespace:name",
 		`"a[": {value: hunter2, path: true}`:      "is not a path",
 		"a: hunter2\na.b: {value: 1, path: true}": "also set as a whole",

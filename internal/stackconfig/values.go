@@ -70,11 +70,11 @@ func survivesAsFloat(spelling string) bool {
 func differenceFromPeer(node *yamldoc.Node) string {
 	switch {
 	case yamldoc.IsMap(node):
-		return `is stored as an object, where pulumi/actions stored "[object Object]"`
+		return `stays an object, where pulumi/actions stored "[object Object]"`
 	case yamldoc.IsList(node):
-		return "is stored as a list, where pulumi/actions joined the items with commas"
-	case isNumber(node) && !survivesAsFloat(node.Value):
-		return "keeps the spelling of its number, which pulumi/actions would have changed"
+		return "stays a list, where pulumi/actions joined the items with commas"
+	case isNumber(node) && !survivesAsFloat(node.Value), node.ShortTag() == "!!bool" && node.Value != strings.ToLower(node.Value):
+		return "keeps the spelling of its value, which pulumi/actions would have changed"
 	}
 	return ""
 }

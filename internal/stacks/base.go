@@ -36,6 +36,10 @@ func (t *tree) changes(ctx context.Context, repository *git.Repository, q Query)
 	} else {
 		base, err = repository.Obtain(ctx, base)
 	}
+	// A branch has gone on by itself since we left it. A commit is what was deployed, even before a force push.
+	if err == nil && q.Since != "" && !strings.HasPrefix(base, q.Since) {
+		base, err = repository.MergeBase(ctx, base, repository.Resolve(ctx, "HEAD"))
+	}
 	if errors.Is(err, git.ErrUnknownRevision) && ctx.Err() == nil {
 		if q.Since != "" {
 			return nil, "", fmt.Errorf("changed-since: %w", err)

@@ -10,6 +10,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/stackhand/stackhand/internal/git"
+	"github.com/stackhand/stackhand/internal/nodejs"
 	"github.com/stackhand/stackhand/internal/project"
 )
 
@@ -42,7 +43,10 @@ func (t *tree) interests() (*interests, error) {
 	for _, u := range t.projects {
 		in.owners[u.dir] = u
 		for _, s := range u.stacks {
-			in.stackFiles[s.file] = append(in.stackFiles[s.file], s)
+			target, links := t.follow(s.file)
+			for _, file := range append(links, target) {
+				in.stackFiles[file] = append(in.stackFiles[file], s)
+			}
 		}
 		used, err := graph.usedBy(u)
 		for _, target := range used {
@@ -61,6 +65,12 @@ func (t *tree) interests() (*interests, error) {
 			}
 			start, _ := doublestar.SplitPattern(pattern)
 			in.watchers[start] = append(in.watchers[start], watch{u, pattern})
+			if target, links := t.follow(pattern); len(links) > 0 {
+				for _, linked := range append(links, target) {
+					start, _ := doublestar.SplitPattern(linked)
+					in.watchers[start] = append(in.watchers[start], watch{u, linked})
+				}
+			}
 		}
 	}
 	return in, t.shorten(errors.Join(problems...))
@@ -78,28 +88,48 @@ func (t *tree) selectChanged(changes []git.Change) error {
 		}
 		// A stack file concerns its own stack alone, unless a project asks for it by name.
 		exclusive := in.stackFiles[file] != nil || change.Deleted && t.warnOfDeletion(file)
-		owned := exclusive
-		for at := range ancestry(file) {
-			if u := in.owners[at]; u != nil && !owned {
-				t.selectProject(u, file+" changed")
-				owned = len(u.stacks) > 0 // One with no stacks may be a part of the project around it.
-			}
-			for _, u := range in.users[at] {
-				if !exclusive || at == file {
-					t.selectProject(u, "uses "+at+", which changed")
-				}
-			}
-			for _, w := range in.watchers[at] {
-				if doublestar.MatchUnvalidated(w.pattern, file) || doublestar.MatchUnvalidated(w.pattern+"/**", file) {
-					t.selectProject(w.project, "watches "+file+", which changed")
-				}
-			}
+		t.selectInterested(in, file, exclusive)
+		if change.Deleted && path.Base(file) == "package.json" {
+			t.selectWorkspaceOf(in, file)
+		} else if change.Deleted && change.WasLink {
+			t.selectWorkspaceOf(in, path.Join(file, "package.json"))
 		}
 		if !change.Deleted && !t.has(file) || len(under(t.files, file)) > 0 {
 			t.selectBelow(in, file)
 		}
 	}
 	return nil
+}
+
+func (t *tree) selectInterested(in *interests, file string, exclusive bool) {
+	owned := exclusive
+	for at := range ancestry(file) {
+		if u := in.owners[at]; u != nil && !owned {
+			t.selectProject(u, file+" changed")
+			owned = len(u.stacks) > 0 // One with no stacks may be a part of the project around it.
+		}
+		for _, u := range in.users[at] {
+			if !exclusive || at == file {
+				t.selectProject(u, "uses "+at+", which changed")
+			}
+		}
+		for _, w := range in.watchers[at] {
+			if doublestar.MatchUnvalidated(w.pattern, file) || doublestar.MatchUnvalidated(w.pattern+"/**", file) {
+				t.selectProject(w.project, "watches "+file+", which changed")
+			}
+		}
+	}
+}
+
+// selectWorkspaceOf handles a deleted workspace member, whose users can no longer be told by its name.
+func (t *tree) selectWorkspaceOf(in *interests, manifest string) {
+	for dir := range ancestry(path.Dir(manifest)) {
+		if workspace, _ := nodejs.ReadWorkspace(t.absolute(dir)); workspace != nil && workspace.Includes(t.absolute(path.Dir(manifest))) {
+			for _, u := range in.users[path.Join(dir, "package.json")] {
+				t.selectProject(u, "may have used "+path.Dir(manifest)+", which is gone")
+			}
+		}
+	}
 }
 
 // selectBelow handles a submodule, which changes as one path.

@@ -38,6 +38,8 @@ func (g *useGraph) addGoUses(uses *directUses, dir string) error {
 		// A program in a larger module uses that module's other packages.
 		if rest, isOwn := strings.CutPrefix(imported, module.Module.Mod.Path+"/"); isOwn {
 			g.addFolder(uses, moduleDir, rest)
+		} else if imported == module.Module.Mod.Path {
+			uses.folders = append(uses.folders, g.rootPackage(moduleDir)...)
 		}
 	}
 	workspace, err := g.goWorkspaceOf(moduleDir)
@@ -61,9 +63,19 @@ func (g *useGraph) addGoUses(uses *directUses, dir string) error {
 	return nil
 }
 
+// rootPackage lists a module's top-level Go files. Its folder would stand for every project in the module.
+func (g *useGraph) rootPackage(moduleDir string) (files []string) {
+	for _, file := range under(g.files, moduleDir) {
+		if path.Dir(file) == moduleDir && strings.HasSuffix(file, ".go") {
+			files = append(files, file)
+		}
+	}
+	return files
+}
+
 // imports reads the Go files below dir: within a go.work, a module can be imported without being required.
 func (g *useGraph) imports(dir string) (paths []string) {
-	for _, file := range under(g.files, dir) {
+	for _, file := range append([]string{dir}, under(g.files, dir)...) {
 		if !strings.HasSuffix(file, ".go") || strings.HasSuffix(file, "_test.go") || g.isVendored(file) {
 			continue
 		}

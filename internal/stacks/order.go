@@ -76,6 +76,9 @@ func declared(s *stack, entry string, named map[string][]*unit) ([]*stack, error
 	if isFolder || len(parts) == 1 {
 		stackName, found = s.name, stacksNamed(named[projectName], s.name, true)
 	}
+	if len(found) == 1 && found[0] == s && (isFolder || len(parts) == 1) {
+		return nil, errors.New("that is a cycle: a stack cannot come after itself")
+	}
 	if len(found) == 0 {
 		return nil, fmt.Errorf("the project %s has no stack file for %q", projectName, stackName)
 	}
@@ -98,7 +101,10 @@ func (t *tree) referenced(s *stack, reference string, named map[string][]*unit) 
 		return nil
 	}
 	if isUnknown {
-		return stacksNamed(projects, s.name, true)
+		return stacksNamed(projects, "", true)
+	}
+	if len(projects) == 0 && s.project.inScope {
+		t.notes = append(t.notes, fmt.Sprintf("%s refers to %s, whose project is not in this repository.", s, reference))
 	}
 	found := stacksNamed(projects, stackName, false)
 	if len(found) == 0 && len(projects) > 0 && s.project.inScope {

@@ -39,8 +39,8 @@ type Selected struct {
 
 // Selection is the answer to a Query, in deploy order.
 type Selection struct {
-	Stacks   []Selected
-	Warnings []string
+	Stacks          []Selected
+	Warnings, Notes []string
 }
 
 // Waves groups the stacks so that each depends only on earlier groups.
@@ -109,7 +109,10 @@ func (t *tree) selection(ordered []*stack, workspace, pattern string) *Selection
 	slices.SortFunc(chosen, func(a, b *stack) int {
 		return cmp.Or(a.wave-b.wave, strings.Compare(a.project.dir, b.project.dir), strings.Compare(a.name, b.name))
 	})
-	selection := &Selection{Stacks: []Selected{}, Warnings: t.warnings}
+	if !slices.ContainsFunc(t.stacks, func(s *stack) bool { return s.project.inScope && s.matches(pattern) }) {
+		t.warnf("No stack file in work-dir fits stack-name %q, so no change can select anything.", pattern)
+	}
+	selection := &Selection{Stacks: []Selected{}, Warnings: t.warnings, Notes: t.notes}
 	index := map[*stack]int{}
 	for i, s := range chosen {
 		dir, err := filepath.Rel(workspace, s.project.Dir)
@@ -128,5 +131,6 @@ func (t *tree) selection(ordered []*stack, workspace, pattern string) *Selection
 }
 
 func (s *stack) matches(pattern string) bool {
-	return pattern == "" || doublestar.MatchUnvalidated(pattern, s.name) || doublestar.MatchUnvalidated(pattern, s.String())
+	return pattern == "" || doublestar.MatchUnvalidated(pattern, s.name) || doublestar.MatchUnvalidated(pattern, s.String()) ||
+		doublestar.MatchUnvalidated(pattern, "organization/"+s.String())
 }

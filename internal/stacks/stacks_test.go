@@ -105,6 +105,24 @@ func TestOwnFiles(t *testing.T) {
 	assert.Equal(t, "inner/dev w/dev", c.waves(Query{Since: "HEAD~1"}))
 }
 
+func TestSymlinksAreFollowedHopByHop(t *testing.T) {
+	c := newCheckout(t, projects(files{
+		"package.json": `{"workspaces": ["app", "members/*"]}`, "app/package.json": `{"dependencies": {"lib": "*"}}`, "libs/lib/package.json": `{"name": "lib"}`,
+		"m/Pulumi.yaml": "name: m\nmain: ../current\nstackConfigDir: config", "envs/Pulumi.dev.yaml": "", "v1/x": "", "v2/x": "",
+		"w/stackhand.yaml": "watch: ../current/**", "settings/prod.yaml": "",
+	}, "app nodejs dev", "w go dev"))
+	require.NoError(t, os.Mkdir(c.dir+"/members", 0o755))
+	for link, target := range (files{"members/lib": "../libs/lib", "current": "v1", "m/config": "../envs", "app/Pulumi.prod.yaml": "../settings/prod.yaml"}) {
+		require.NoError(t, os.Symlink(target, filepath.Join(c.dir, link)))
+	}
+	testlab.Commit(t, c.dir)
+	c.expect(map[string]string{"libs/lib/x": "app/dev app/prod", "v1/x": "m/dev w/dev", "v2/x": "", "settings/prod.yaml": "app/prod"})
+	testlab.Run(t, c.dir, nil, "ln", "-sfn", "v2", "current")
+	testlab.Git(t, c.dir, "rm", "-r", "members")
+	c.touch("README")
+	assert.Equal(t, "app/dev app/prod m/dev w/dev", c.waves(Query{Since: "HEAD~1"}))
+}
+
 func TestNodeLibraries(t *testing.T) {
 	for _, root := range []files{{"package.json": `{"workspaces": ["apps/*", "libs/*"]}`}, {"pnpm-workspace.yaml": "packages: [apps/*, libs/*]"}} {
 		content := projects(files{
@@ -124,10 +142,10 @@ func TestGoPythonAndDotnetLibraries(t *testing.T) {
 		"go.work": "go 1.22\nuse (\n./a\n./b\n./used\n./unused\n./mono\n)", "used/go.mod": "module x/used", "unused/go.mod": "module x/unused",
 		"a/go.mod": "module x/a\nreplace y/lib => ../lib", "lib/go.mod": "module y/lib",
 		"b/go.mod": "module x/b", "b/main.go": `package main; import "x/used/pkg"`,
-		"mono/go.mod": "module x/mono", "mono/c/main.go": `package main; import "x/mono/pkg"`,
+		"mono/go.mod": "module x/mono", "mono/c/main.go": `package main; import ("x/mono"; "x/mono/pkg")`,
 		"py/requirements.txt": "pulumi\n-e ../pylib\n", "cs/cs.csproj": `<ProjectReference Include="..\cslib\lib.csproj" />`,
 	}, "a go dev", "b go dev", "mono/c go dev", "py python dev", "cs dotnet dev")).expect(map[string]string{
-		"lib/x.go": "a/dev", "used/pkg/x.go": "b/dev", "unused/x.go": "", "mono/pkg/x.go": "c/dev", "mono/other/x.go": "", "mono/go.sum": "c/dev",
+		"lib/x.go": "a/dev", "used/pkg/x.go": "b/dev", "unused/x.go": "", "mono/pkg/x.go": "c/dev", "mono/other/x.go": "", "mono/root.go": "c/dev", "mono/go.sum": "c/dev",
 		"go.work": "a/dev b/dev c/dev", "pylib/x.py": "py/dev", "cslib/x.cs": "cs/dev",
 	})
 }
@@ -157,6 +175,7 @@ func TestErrorsNameTheirPlace(t *testing.T) {
 		`a/stackhand.yaml: line 2: a/dev → c: there is no project "c"`: {"a/stackhand.yaml": "after:\n- c"},
 		`has no stack file for "prod"`:                                 {"a/stackhand.yaml": "after: b/prod"},
 		`a/stackhand.yaml: line 1: the key "wacth"`:                    {"a/stackhand.yaml": "wacth: x"},
+		"cannot come after itself":                                     {"a/stackhand.yaml": "after: a"},
 		"b/Pulumi.yaml: line 2":                                        {"b/Pulumi.yaml": "name: b\nruntime: a: b"},
 	} {
 		_, err := newCheckout(t, projects(content, "a go dev", "b go dev")).query(Query{})
@@ -177,6 +196,9 @@ func TestNothingIsSkippedSilently(t *testing.T) {
 	assert.Equal(t, "a/dev", c.waves(Query{Event: runner.Event{Before: strings.Repeat("f", 40)}}), "a force push")
 	_, err = c.query(Query{Since: "no-such-branch"})
 	require.ErrorContains(t, err, "changed-since: no-such-branch is not in the repository")
+	testlab.Git(t, c.dir, "sparse-checkout", "set", "nostacks")
+	_, err = c.query(Query{})
+	require.ErrorContains(t, err, "the sparse checkout lacks a/Pulumi")
 }
 
 func TestBasesInFullAndShallowCheckouts(t *testing.T) {
@@ -201,6 +223,7 @@ func TestBasesInFullAndShallowCheckouts(t *testing.T) {
 		}
 		assert.Equal(t, "b/dev", clone("topic", depth).waves(Query{Event: runner.Event{Before: first}}))
 		assert.Equal(t, "b/dev", clone("topic", depth).waves(Query{Since: "HEAD~1"}))
+		assert.Equal(t, "a/dev b/dev", clone("topic", depth).waves(Query{Since: "origin/main"}))
 		assert.Equal(t, "a/dev b/dev", clone("merge", depth).waves(Query{Event: runner.Event{MergeGroup: &runner.MergeGroup{BaseSHA: base}}}))
 	}
 	cutOff := clone("topic", "--depth=1")

@@ -26,11 +26,12 @@ var (
 
 // tree is a checkout's projects and stacks. Paths in it are relative to root, with forward slashes.
 type tree struct {
-	root, scope  string
-	files, links []string // sorted
-	projects     []*unit
-	stacks       []*stack
-	warnings     []string
+	root, scope     string
+	sparse          bool
+	files, links    []string // sorted
+	projects        []*unit
+	stacks          []*stack
+	warnings, notes []string
 }
 
 // unit is a project of the checkout.
@@ -55,7 +56,7 @@ func (s *stack) String() string { return s.project.Name + "/" + s.name }
 func readTree(ctx context.Context, repository *git.Repository, workDir string) (t *tree, err error) {
 	t = &tree{root: workDir}
 	if repository != nil {
-		t.root = repository.Root
+		t.root, t.sparse = repository.Root, repository.IsSparse(ctx)
 		t.files, t.links, err = repository.Files(ctx)
 	} else {
 		err = fs.WalkDir(os.DirFS(workDir), ".", func(file string, entry fs.DirEntry, err error) error {
@@ -129,6 +130,9 @@ func (t *tree) findProjects() error {
 			continue
 		}
 		if _, err := os.Stat(t.absolute(file)); err != nil {
+			if t.sparse && within(file, t.scope) {
+				return fmt.Errorf("the sparse checkout lacks %s; check out everything, or narrow work-dir", file)
+			}
 			continue // Deleted, but not yet committed.
 		}
 		if slices.Contains(project.FileNames, name) {
@@ -154,6 +158,7 @@ func (t *tree) findProjects() error {
 	for _, u := range units {
 		if u != nil {
 			configDir, _ := t.relative(u.ConfigDir)
+			configDir, _ = t.follow(configDir)
 			t.addStacks(u, stackFiles[configDir])
 			t.projects = append(t.projects, u)
 		}
@@ -176,13 +181,13 @@ func (t *tree) load(dir string) (*unit, error) {
 	}
 	u := &unit{Project: loaded, dir: dir, inScope: within(dir, t.scope)}
 	u.settings, err = readSettings(loaded.Dir)
-	return u, err
+	return u, errors.Join(err, loaded.ProgramErr)
 }
 
 func (t *tree) addStacks(u *unit, files []string) {
 	for _, file := range files {
 		name := stackNameOf(file)
-		expected, _ := t.relative(u.StackFile(name))
+		expected := path.Join(path.Dir(file), filepath.Base(u.StackFile(name)))
 		if file != expected && slices.Contains(files, expected) || u.stack(name) != nil {
 			continue
 		}

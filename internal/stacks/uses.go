@@ -48,6 +48,10 @@ func (g *useGraph) usedBy(u *unit) ([]string, error) {
 	language := strings.Replace(u.Runtime, "bun", "nodejs", 1)
 	queue := []code{{u.dir, language}}
 	if dir, inside := g.relative(u.ProgramDir); inside {
+		// A "main" in another package may be built from that package's other folders.
+		if built, found := g.nearest(dir, "package.json"); found && !within(u.dir, built) {
+			dir = built
+		}
 		queue = append(queue, code{dir, language})
 	}
 	for _, local := range u.LocalPaths() {
@@ -59,6 +63,11 @@ func (g *useGraph) usedBy(u *unit) ([]string, error) {
 	var problems []error
 	for ; len(queue) > 0; queue = queue[1:] {
 		next := queue[0]
+		var links []string
+		next.dir, links = g.follow(next.dir)
+		for _, link := range links {
+			used[link] = true
+		}
 		if seen[next] {
 			continue
 		}
@@ -82,8 +91,8 @@ func (g *useGraph) usesOf(c code) directUses {
 		return uses
 	}
 	for _, link := range under(g.links, c.dir) {
-		if target, err := filepath.EvalSymlinks(g.absolute(link)); err == nil {
-			g.addFolder(&uses, c.dir, target)
+		if stackNameOf(link) == "" {
+			uses.folders = append(uses.folders, link)
 		}
 	}
 	speaks := func(language, manifest string) bool {
@@ -156,6 +165,7 @@ func (g *useGraph) addMatches(uses *directUses, dir string, pattern *regexp.Rege
 type nodeWorkspace struct {
 	*nodejs.Workspace
 	members map[string]string
+	err     error
 }
 
 func (g *useGraph) addNodeUses(uses *directUses, dir string) error {
@@ -167,8 +177,13 @@ func (g *useGraph) addNodeUses(uses *directUses, dir string) error {
 	uses.addFiles(dir, "package.json")
 	lockDir, members := dir, map[string]string{}
 	for folder := range ancestry(dir) {
-		if workspace := g.nodeWorkspaceAt(folder); workspace != nil && workspace.Includes(manifest.Dir) {
+		workspace := g.nodeWorkspaceAt(folder)
+		if workspace.err != nil {
+			return workspace.err
+		}
+		if workspace.Workspace != nil && workspace.Includes(manifest.Dir) {
 			lockDir, members = folder, workspace.members
+			uses.addFiles(folder, "package.json", "pnpm-workspace.yaml")
 			break
 		}
 	}
@@ -191,20 +206,28 @@ func (g *useGraph) addNodeUses(uses *directUses, dir string) error {
 }
 
 func (g *useGraph) nodeWorkspaceAt(dir string) *nodeWorkspace {
-	workspace, known := g.workspaces[dir]
-	if known {
+	if known := g.workspaces[dir]; known != nil {
+		return known
+	}
+	workspace := &nodeWorkspace{members: map[string]string{}}
+	g.workspaces[dir] = workspace
+	if workspace.Workspace, workspace.err = nodejs.ReadWorkspace(g.absolute(dir)); workspace.Workspace == nil {
 		return workspace
 	}
-	if found, _ := nodejs.ReadWorkspace(g.absolute(dir)); found != nil {
-		workspace = &nodeWorkspace{found, map[string]string{}}
-		for _, file := range under(g.files, dir) {
-			if member := path.Dir(file); path.Base(file) == "package.json" && !g.isVendored(file) && found.Includes(g.absolute(member)) {
-				if manifest, _ := nodejs.ReadManifest(g.absolute(member)); manifest != nil {
-					workspace.members[manifest.Name] = member
-				}
-			}
+	candidates := slices.Clone(under(g.links, dir))
+	for _, file := range under(g.files, dir) {
+		if path.Base(file) == "package.json" && !strings.Contains(file, "node_modules/") {
+			candidates = append(candidates, path.Dir(file))
 		}
 	}
-	g.workspaces[dir] = workspace
+	for _, member := range candidates {
+		if target, _ := g.follow(member); !g.has(path.Join(target, "package.json")) || !workspace.Includes(g.absolute(member)) {
+			continue
+		}
+		manifest, err := nodejs.ReadManifest(g.absolute(member))
+		if workspace.err = errors.Join(workspace.err, err); manifest != nil {
+			workspace.members[manifest.Name] = member
+		}
+	}
 	return workspace
 }

@@ -67,7 +67,7 @@ func NewJob(t testing.TB, binary string) *Job {
 		// Go sends no loopback address through a proxy, so this turns any other request into an error.
 		"HTTPS_PROXY": j.GitHub.URL, "HTTP_PROXY": j.GitHub.URL,
 	}
-	j.On("push", strings.Repeat("1", 40), nil)
+	j.On("push", strings.Repeat("1", 40), map[string]any{})
 	t.Cleanup(j.endProcesses)
 	return j
 }

@@ -31,7 +31,7 @@ type Pair struct {
 }
 
 // quotedText is how the parser's messages cite the document, which may be secret.
-var quotedText = regexp.MustCompile("'[^']{2,}'|`[^`]*`|\"[^\"]{2,}\"")
+var quotedText = regexp.MustCompile("'[^' ][^']+'|`[^`]*`|\"[^\"]{2,}\"")
 
 // Load parses a file. An error names the file and the line.
 func Load(path string) (*Node, error) {

@@ -15,9 +15,10 @@ import (
 // script is the program of the "script" runtime, read from script.json. Old CLIs can run it, which they cannot
 // the YAML host, and it can fail the way programs in other languages do.
 type script struct {
-	Server string // the provider's download URL
-	Stderr string // printed first
-	Boxes  []struct {
+	Server  string // the provider's download URL
+	Version string // of the provider
+	Stderr  string // printed first
+	Boxes   []struct {
 		Name   string
 		Inputs map[string]any
 	}
@@ -33,7 +34,6 @@ func (scriptHost) GetPluginInfo(context.Context, *emptypb.Empty) (*rpc.PluginInf
 	return &rpc.PluginInfo{Version: "1.0.0"}, nil
 }
 
-//nolint:staticcheck // Old CLIs know only this call.
 func (scriptHost) GetRequiredPlugins(context.Context, *rpc.GetRequiredPluginsRequest) (*rpc.GetRequiredPluginsResponse, error) {
 	return &rpc.GetRequiredPluginsResponse{}, nil
 }
@@ -43,7 +43,7 @@ func (scriptHost) InstallDependencies(_ *rpc.InstallDependenciesRequest, stream 
 }
 
 func (scriptHost) Run(ctx context.Context, request *rpc.RunRequest) (*rpc.RunResponse, error) {
-	var program script
+	program := script{Version: "1.0.0"}
 	source, err := os.ReadFile(filepath.Join(request.Pwd, "script.json"))
 	if err == nil {
 		err = json.Unmarshal(source, &program)
@@ -61,7 +61,7 @@ func (scriptHost) Run(ctx context.Context, request *rpc.RunRequest) (*rpc.RunRes
 		inputs, _ := structpb.NewStruct(box.Inputs) // Decoded JSON always converts.
 		if _, err := monitor.RegisterResource(ctx, &rpc.RegisterResourceRequest{
 			Type: "testbed:index:Box", Name: box.Name, Parent: root.Urn, Custom: true, Object: inputs,
-			Version: "1.0.0", PluginDownloadURL: program.Server, AcceptSecrets: true,
+			Version: program.Version, PluginDownloadURL: program.Server, AcceptSecrets: true,
 		}); err != nil {
 			return &rpc.RunResponse{Bail: true}, nil //nolint:nilerr // The engine has reported it.
 		}
