@@ -59,7 +59,7 @@ func (s *step) loginWithOIDC(ctx context.Context) error {
 	if err := errors.Join(s.save(), s.export(login)); err != nil || s.cfg.Command != inputs.InstallOnly {
 		return err
 	}
-	return because(result.ReasonAuth, s.cli.Login(ctx, s.cfg.WorkDir, s.childEnv, s.backend()))
+	return because(result.ReasonAuth, s.newStack().Login(ctx, s.backend()))
 }
 
 func (s *step) exchangeToken(ctx context.Context) (runner.Env, error) {
@@ -78,17 +78,21 @@ func (s *step) exchangeToken(ctx context.Context) (runner.Env, error) {
 // openStack also starts the login. Our own commands do not wait for it: it is for the job's later steps.
 func (s *step) openStack(ctx context.Context) {
 	s.phase("prepare", "Prepare the stack")
-	s.stack = &pulumi.Stack{
+	s.stack = s.newStack()
+	own, backend := s.newStack(), cmp.Or(s.cfg.CloudURL, s.backend())
+	s.forLaterSteps("log in", func() error { return own.Login(ctx, backend) })
+}
+
+func (s *step) newStack() *pulumi.Stack {
+	return &pulumi.Stack{
 		CLI: s.cli, Env: s.childEnv, Dir: s.cfg.WorkDir, Backend: s.backend(),
-		Name: s.cfg.StackName, Project: s.result.Project, ConfigFile: s.cfg.ConfigFile,
+		Name: s.cfg.StackName, Project: s.cfg.ProjectName, ConfigFile: s.cfg.ConfigFile,
 	}
-	env, backend := s.childEnv, cmp.Or(s.cfg.CloudURL, s.backend())
-	s.forLaterSteps("log in", func() error { return s.cli.Login(ctx, s.cfg.WorkDir, env, backend) })
 }
 
 func (s *step) selectStack(ctx context.Context) {
-	stack := s.stack.Sibling(s.stack.Name)
-	s.forLaterSteps("select the stack", func() error { return stack.Select(ctx) })
+	own, projectFile := s.newStack(), s.cfg.Project.File
+	s.forLaterSteps("select the stack", func() error { return own.Select(ctx, projectFile) })
 }
 
 // forLaterSteps does nothing in a terminal, where a user's own login and selection are not ours to change.

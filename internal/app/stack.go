@@ -31,7 +31,7 @@ func (s *step) readOutputs(ctx context.Context) error {
 		return s.missingStack()
 	}
 	// Reading one stack must not take later steps away from the stack that an earlier step has selected.
-	if p := s.cfg.Project; p != nil && s.stack.InProject() && !pulumi.HasSelection(s.env, p.Name, p.File) {
+	if p := s.cfg.Project; p != nil && s.stack.InProject() && !s.stack.HasSelection(p.File) {
 		s.selectStack(ctx)
 	}
 	if state.HasSecretOutputs() {

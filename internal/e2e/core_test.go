@@ -64,6 +64,8 @@ func TestOutputSelectsOnlyWhereNothingIsSelected(t *testing.T) {
 	job.Pass("preview")
 	job.Pass("output", with{"stack-name": "prod"})
 	assert.Equal(t, "dev", job.Shell("pulumi stack --show-name"))
+	job.Pass("preview", with{"stack-name": "prod"})
+	assert.Equal(t, "prod", job.Shell("pulumi stack --show-name"))
 }
 
 func TestMissingStack(t *testing.T) {

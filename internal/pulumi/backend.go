@@ -2,7 +2,6 @@ package pulumi
 
 import (
 	"cmp"
-	"context"
 	"encoding/json"
 	"net/url"
 	"os"
@@ -42,20 +41,13 @@ func ResolveBackend(env runner.Env, ofProject, cloudURL string) string {
 		return named
 	}
 	var stored struct{ Current string }
-	data, _ := os.ReadFile(filepath.Join(cmp.Or(env[CredentialsVariable], Home(env)), "credentials.json"))
+	data, _ := os.ReadFile(credentialsFile(env))
 	_ = json.Unmarshal(data, &stored) // There may be no login.
 	return cmp.Or(stored.Current, env["PULUMI_API"], CloudURL)
 }
 
 // IsCloud reports whether a backend is Pulumi Cloud, hosted or not.
 func IsCloud(backend string) bool { return fetch.IsURL(backend) || !strings.Contains(backend, "://") }
-
-// Login makes backend the current one for later steps. The URL may hold a password, so it is no argument.
-func (c *CLI) Login(ctx context.Context, dir string, env runner.Env, backend string) error {
-	env = env.With(runner.Env{BackendVariable: backend})
-	_, err := c.Run(ctx, Call{Args: []string{"login", "--non-interactive"}, Dir: dir, Env: env, Writes: true})
-	return err
-}
 
 // localFolder is the folder of a file:// backend, as Pulumi resolves it, or "".
 func (s *Stack) localFolder() string {

@@ -30,16 +30,23 @@ var errUndecryptable = errors.New("cannot decrypt")
 
 type derivedKey struct{ cipher.AEAD }
 
-func (s *Stack) localState() *State {
+// plainFolder is the folder of a file:// backend that is in use and has nothing unusual about it, or "".
+func (s *Stack) plainFolder() string {
 	folder := s.localFolder()
-	organization, project, stack := s.parts()
-	if folder == "" || s.CLI.Wrapped || organization != "" || project == "" || s.Project != "" && !s.InProject() ||
-		strings.ContainsAny(s.Backend, "?%#") || tunesStorage(s.Env) {
-		return nil
+	if folder == "" || s.CLI.Wrapped || strings.ContainsAny(s.Backend, "?%#") || tunesStorage(s.Env) {
+		return ""
 	}
-	meta, _ := os.ReadFile(filepath.Join(folder, ".pulumi", "meta.yaml"))
+	if meta, _ := os.ReadFile(filepath.Join(folder, ".pulumi", "meta.yaml")); strings.TrimSpace(string(meta)) != "version: 1" {
+		return ""
+	}
+	return folder
+}
+
+func (s *Stack) localState() *State {
+	folder := s.plainFolder()
+	organization, project, stack := s.parts()
 	path := filepath.Join(folder, ".pulumi", "stacks", project, stack+".json")
-	if strings.TrimSpace(string(meta)) != "version: 1" || exists(path+".gz") || exists(path+".zst") {
+	if folder == "" || organization != "" || project == "" || s.Project != "" && !s.InProject() || exists(path+".gz") || exists(path+".zst") {
 		return nil
 	}
 	var file struct {
@@ -58,7 +65,7 @@ func (s *Stack) localState() *State {
 
 func tunesStorage(env runner.Env) bool {
 	for name := range env {
-		if strings.HasPrefix(name, "PULUMI_DIY_BACKEND_") || strings.HasPrefix(name, "PULUMI_SELF_MANAGED_") {
+		if strings.HasPrefix(name, "PULUMI_DIY_BACKEND_") || strings.HasPrefix(name, "PULUMI_SELF_MANAGED_") || strings.HasPrefix(name, "PULUMI_CREDENTIAL_") {
 			return true
 		}
 	}

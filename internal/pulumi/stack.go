@@ -2,10 +2,7 @@ package pulumi
 
 import (
 	"context"
-	"crypto/sha1"
 	"errors"
-	"fmt"
-	"path/filepath"
 	"strings"
 
 	"github.com/stackhand/stackhand/internal/runner"
@@ -79,14 +76,6 @@ func (s *Stack) InProject() bool {
 	_, project, _ := s.parts()
 	return project == s.Project
 }
-
-// HasSelection reports whether a stack has been selected for a project file.
-func HasSelection(env runner.Env, project, file string) bool {
-	return exists(filepath.Join(Home(env), "workspaces", fmt.Sprintf("%s-%x-workspace.json", project, sha1.Sum([]byte(file)))))
-}
-
-// Select makes the stack the current one for later steps.
-func (s *Stack) Select(ctx context.Context) error { return s.write(ctx, "stack", "select") }
 
 // Create makes the stack. created is false if another run was faster.
 func (s *Stack) Create(ctx context.Context, secretsProvider, copyConfigFrom string) (created bool, err error) {

@@ -248,7 +248,9 @@ func BenchmarkSelect(b *testing.B) {
 			for i := range count {
 				dir := fmt.Sprint("p/", i)
 				maps.Copy(content, projects(files{dir + "/package.json": fmt.Sprintf(`{"name": "p%d", "dependencies": {"lib": "*", "@pulumi/aws": "*"}}`, i)}, dir+" nodejs prod"))
-				content[dir+"/stackhand.yaml"] = fmt.Sprint("after: '", i/2, "'")
+				if i > 0 {
+					content[dir+"/stackhand.yaml"] = fmt.Sprint("after: '", i/2, "'")
+				}
 				for file := range min(96, 96_000/count) {
 					content[fmt.Sprint(dir, "/src/", file, ".ts")] = ""
 				}
