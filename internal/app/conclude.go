@@ -28,24 +28,9 @@ func (d *deployment) conclude(last *outcome, err error) error {
 		d.adoptState(before)
 		return err
 	}
-	last.events.Fill(d.result)
-	if last.ended && last.exitCode == 0 {
-		for _, cause := range last.events.Errors() {
-			d.result.Warnings = slices.Insert(d.result.Warnings, 0, result.Notice{URN: cause.URN, Message: "error: " + cause.Message, Count: 1})
-			d.log.Warnf("Pulumi succeeded, but reported an error: %s", cause)
-		}
-	}
-	d.result.Preview, d.result.UpdateURL = !last.operation.Writes() || !last.events.Applied() && len(d.result.Changes) > 0, result.UpdateURL(last.stdoutStart())
-	// When a gate stops the run, the exit code of its preview would only mislead.
-	if last.ended && (last.operation.Verb == d.cfg.Operation.Verb && last.operation.Writes() == d.cfg.Operation.Writes() || last.exitCode != 0) {
-		d.result.ExitCode = &last.exitCode
-	}
-	if last.operation.Verb == pulumi.Preview && d.hasSecretOutputs && last.ended && last.exitCode == 0 {
-		names, _ := pulumi.PlannedOutputChanges(last.operation.Plan)
-		d.noteOutputChanges(names, before.BlindedOutputs(), before.BlindedOutputs())
-	}
+	d.describe(last, before)
 	// Missing events prove nothing: on a full disk Pulumi goes on without them.
-	untouched := last.ended && (last.exitCode == 0 && last.events.LeftStateAlone(before.BlindedOutputs()) || !d.started && hasReason(err, result.ReasonLocked))
+	untouched := last.succeeded() && last.events.LeftStateAlone(before.BlindedOutputs()) || !d.started && hasReason(err, result.ReasonLocked)
 	if !last.operation.Writes() || untouched {
 		d.adoptState(before)
 		return err
@@ -58,6 +43,29 @@ func (d *deployment) conclude(last *outcome, err error) error {
 		return err
 	}
 	return cmp.Or(err, d.readAfter(before, err != nil))
+}
+
+// describe puts what a run's events, text and exit code say into the result.
+func (d *deployment) describe(last *outcome, before *pulumi.State) {
+	r := d.result
+	last.events.Fill(r)
+	r.UpdateURL = result.UpdateURL(last.stdoutStart())
+	r.Preview = !last.operation.Writes() || !last.events.Applied() && len(r.Changes) > 0
+	// When a gate stops the run, the exit code of its preview would only mislead.
+	if isGate := d.cfg.Operation.Writes() && !last.operation.Writes(); last.ended && (!isGate || last.exitCode != 0) {
+		r.ExitCode = &last.exitCode
+	}
+	if !last.succeeded() {
+		return
+	}
+	for _, cause := range last.events.Errors() {
+		r.Warnings = slices.Insert(r.Warnings, 0, result.Notice{URN: cause.URN, Message: "error: " + cause.Message, Count: 1})
+		d.log.Warnf("Pulumi succeeded, but reported an error: %s", cause)
+	}
+	if last.operation.Verb == pulumi.Preview && d.hasSecretOutputs {
+		names, _ := pulumi.PlannedOutputChanges(last.operation.Plan) // Without a plan, the events are all that we know.
+		d.noteOutputChanges(names, before.BlindedOutputs(), before.BlindedOutputs())
+	}
 }
 
 func (d *deployment) declaredNames(operation pulumi.Operation) []string {

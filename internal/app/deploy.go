@@ -170,7 +170,7 @@ func (d *deployment) apply(ctx context.Context, operation pulumi.Operation) (*ou
 		return nil, cmp.Or(d.markTemporary(temporary{Remove: d.created}), err)
 	}
 	if last.ended {
-		err = cmp.Or(d.markTemporary(temporary{Remove: d.created}.after(last.events, last.exitCode == 0)), err)
+		err = cmp.Or(d.markTemporary(temporary{Remove: d.created}.after(last.events, last.succeeded())), err)
 	}
 	d.started = last.events.StartedChanges() || last.events.Applied() && !hasReason(err, result.ReasonPlugin)
 	if operation.Plan != d.cfg.Operation.Plan && last.events.DidLessThanPlanned() && hasReason(err, result.ReasonUnexpectedChanges) {

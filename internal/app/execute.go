@@ -3,17 +3,13 @@ package app
 import (
 	"context"
 	"fmt"
-	"io"
 	"os"
-	"path/filepath"
 	"strings"
 	"time"
 
 	"github.com/stackhand/stackhand/internal/proc"
-	"github.com/stackhand/stackhand/internal/project"
 	"github.com/stackhand/stackhand/internal/pulumi"
 	"github.com/stackhand/stackhand/internal/result"
-	"github.com/stackhand/stackhand/internal/runner"
 )
 
 const (
@@ -30,6 +26,8 @@ type outcome struct {
 	ended     bool // false if it was left to the post step
 	exitCode  int
 }
+
+func (o *outcome) succeeded() bool { return o.ended && o.exitCode == 0 }
 
 func (o *outcome) stdoutStart() string {
 	text, _ := readEdge(o.run.Stdout(), 8<<10, false)
@@ -68,7 +66,7 @@ func (d *deployment) execute(ctx context.Context, operation pulumi.Operation, sh
 		d.afterExit(o, process)
 	}
 	switch {
-	case o.ended && o.exitCode == 0:
+	case o.succeeded():
 		return o, nil
 	case ctx.Err() != nil:
 		return o, cancellation(o, d.launched)
@@ -198,58 +196,4 @@ func (d *deployment) diagnose(o *outcome) *result.Failure {
 		failure.Causes = []result.Cause{{Message: err.Error()}}
 	}
 	return failure
-}
-
-// locate finds a file that a program's error names.
-func (s *step) locate(path string) (string, bool) {
-	dirs := []string{s.cfg.WorkDir}
-	if s.cfg.Project != nil {
-		dirs = []string{s.cfg.Project.ProgramDir, s.cfg.Project.Dir}
-	}
-	workspace, _ := filepath.EvalSymlinks(s.cfg.Workspace)
-	for _, dir := range dirs {
-		file, err := filepath.EvalSymlinks(project.Join(dir, path))
-		if relative, _ := filepath.Rel(workspace, file); err == nil && filepath.IsLocal(relative) {
-			return filepath.ToSlash(relative), true
-		}
-	}
-	return "", false
-}
-
-// liveLog copies a run's two streams into the log. A nil one copies nothing.
-type liveLog struct {
-	followers []*proc.Follower
-	streams   []io.WriteCloser
-}
-
-func (s *step) showLive(o *outcome) *liveLog {
-	live := &liveLog{}
-	options := runner.StreamOptions{
-		KeepColour: o.operation.Color != "never",
-		Skip: func(line []byte) bool {
-			return (line[0] == '@' || line[0] == '.' || line[0] == 0x1B) && result.IsProgress(string(line))
-		},
-	}
-	for _, path := range []string{o.run.Stdout(), o.run.Stderr()} {
-		stream := s.log.Stream(options)
-		if follower, err := proc.Follow(path, stream); err == nil {
-			live.followers, live.streams = append(live.followers, follower), append(live.streams, stream)
-		}
-	}
-	return live
-}
-
-func (l *liveLog) drain(ctx context.Context) {
-	if l == nil {
-		return
-	}
-	for _, follower := range l.followers {
-		_ = follower.Drain(ctx) // The same fault shows when the files are written.
-	}
-}
-
-func (l *liveLog) close() {
-	for i, follower := range l.followers {
-		_, _ = follower.Close(), l.streams[i].Close()
-	}
 }

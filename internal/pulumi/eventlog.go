@@ -36,6 +36,7 @@ func (f *EventFollower) Drain(ctx context.Context) {
 	defer file.Close()
 	if f.buffer == nil {
 		f.buffer = make([]byte, 256<<10)
+		_ = file.Chmod(0o600) // Pulumi makes it readable by all, though our folder is not.
 	}
 	for ctx.Err() == nil {
 		n, err := file.ReadAt(f.buffer, f.offset-int64(len(f.overlap)))

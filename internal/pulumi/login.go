@@ -4,14 +4,13 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha1"
-	"encoding/json"
-	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"runtime"
 
+	"github.com/stackhand/stackhand/internal/redact"
 	"github.com/stackhand/stackhand/internal/runner"
+	"github.com/stackhand/stackhand/internal/textfile"
 )
 
 // The login and the selection serve a job's later steps. For a plain file:// backend each is a tiny file, and where
@@ -52,18 +51,6 @@ func (s *Stack) Select(ctx context.Context, projectFile string) error {
 	return s.write(ctx, "stack", "select")
 }
 
-// createFile makes a private JSON file appear whole, unless there is one.
-func createFile(path string, content any) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
-	}
-	draft, err := os.CreateTemp(filepath.Dir(path), ".stackhand-*")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(draft.Name())
-	if err := errors.Join(json.NewEncoder(draft).Encode(content), draft.Close()); err != nil {
-		return err
-	}
-	return os.Link(draft.Name(), path)
+func createFile(path string, content object) error {
+	return textfile.CreatePrivate(path, []byte(redact.CompactJSON(content)))
 }

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"path/filepath"
@@ -65,7 +66,9 @@ func FuzzTextStaysText(f *testing.F) {
 		return literalText.ReplaceAllString(toHTML(t, markdown), "")
 	}
 	plain := skeleton(f, "plain")
-	f.Fuzz(func(t *testing.T, text string) { require.Equal(t, plain, skeleton(t, text[:min(len(text), 5000)])) })
+	f.Fuzz(func(t *testing.T, text string) {
+		require.Equal(t, plain, skeleton(t, cmp.Or(text[:min(len(text), 5000)], " ")))
+	})
 }
 
 func manyChanges(deletions int) *result.Result {

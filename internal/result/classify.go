@@ -1,6 +1,9 @@
 package result
 
-import "regexp"
+import (
+	"regexp"
+	"sync"
+)
 
 // PendingAdvice says how to clear pending operations.
 const PendingAdvice = "Check in your cloud whether these exist; then run refresh with args: --clear-pending-creates, and import any that do."
@@ -18,7 +21,8 @@ func known(pattern string, reason Reason, onResources bool, nextStep string) kin
 	return kind{regexp.MustCompile("(?i)" + pattern), reason, nextStep, onResources}
 }
 
-func kinds() []kind {
+// kinds is compiled only when something has failed.
+var kinds = sync.OnceValue(func() []kind {
 	return []kind{
 		known(`^(?:could not create stack: )?the stack is currently locked by|\[409\] Conflict: Another update`, ReasonLocked, false,
 			"Set lock-timeout to wait for that run. If it is dead, run this action with command: cancel."),
@@ -44,7 +48,7 @@ func kinds() []kind {
 		known(`pending operation`, ReasonOther, false, PendingAdvice),
 		known(`missing required configuration|is missing configuration value`, ReasonProgram, false, "Set the value in the stack file or in config-map."),
 	}
-}
+})
 
 func classify(cause Cause, fallback Reason) *Failure {
 	for _, k := range kinds() {

@@ -62,7 +62,7 @@ func (s *settings) read(root *yamldoc.Node) error {
 				return s.errorAt(item.Line, "%s takes a text or a list of texts", key)
 			}
 			if key == "watch" && (!doublestar.ValidatePattern(text) || text[0] == '!') {
-				return s.errorAt(item.Line, "%q is not a pattern such as ../shared/**", text)
+				return s.errorAt(item.Line, "%q is not a pattern such as ../common/**", text)
 			}
 			*target = append(*target, setting{text, item.Line})
 		}

@@ -92,13 +92,13 @@ func TestDiscovery(t *testing.T) {
 func TestOwnFiles(t *testing.T) {
 	c := newCheckout(t, projects(files{
 		"m/Pulumi.yaml": "name: m\nmain: ../src\npackages: {p: ../component}\nplugins: {providers: [{name: x, path: ../provider}]}", "src/x": "",
-		"w/stackhand.yaml": "\uFEFFWatch:\r\n- ../shared/**/*.json\r\n- /docs\r\n", "linked/x": "",
+		"w/stackhand.yaml": "\uFEFFWatch:\r\n- ../common/**/*.json\r\n- /docs\r\n", "linked/x": "",
 	}, "a go dev prod", "a/inner go dev", "ab go dev", "m go dev", "w go dev"))
 	require.NoError(t, os.Symlink("../linked", c.dir+"/ab/link"))
 	testlab.Commit(t, c.dir)
 	c.expect(map[string]string{
 		"a/Pulumi.prod.yaml": "a/prod", "a/é x.go": "a/dev a/prod", "a/inner/main.go": "inner/dev", "README.md": "", "linked/x": "ab/dev",
-		"src/x": "m/dev", "component/x": "m/dev", "provider/x": "m/dev", "shared/a/b.json": "w/dev", "shared/b.txt": "", "docs/a/b": "w/dev",
+		"src/x": "m/dev", "component/x": "m/dev", "provider/x": "m/dev", "common/a/b.json": "w/dev", "common/b.txt": "", "docs/a/b": "w/dev",
 	})
 	testlab.Git(t, c.dir, "mv", "a/inner/main.go", "w/main.go")
 	testlab.Commit(t, c.dir)

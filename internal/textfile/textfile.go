@@ -71,7 +71,14 @@ func Replace(path string, data []byte) error {
 	if info, err := os.Stat(path); err == nil {
 		mode = info.Mode().Perm()
 	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+	return write(path, data, mode, 0o755, os.Rename)
+}
+
+// CreatePrivate is like Replace for a file that only its owner may read, and fails if there is one.
+func CreatePrivate(path string, data []byte) error { return write(path, data, 0o600, 0o700, os.Link) }
+
+func write(path string, data []byte, mode, folderMode os.FileMode, publish func(draft, path string) error) error {
+	if err := os.MkdirAll(filepath.Dir(path), folderMode); err != nil {
 		return err
 	}
 	draft, err := os.CreateTemp(filepath.Dir(path), ".stackhand-*")
@@ -83,7 +90,7 @@ func Replace(path string, data []byte) error {
 	if err := errors.Join(err, draft.Close(), os.Chmod(draft.Name(), mode)); err != nil {
 		return err
 	}
-	return os.Rename(draft.Name(), path)
+	return publish(draft.Name(), path)
 }
 
 // Size spells a byte count for a message.
