@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/kballard/go-shellquote"
 
@@ -126,7 +127,7 @@ func urns(target *[]string) parser {
 func items(lines string) ([]string, error) {
 	var all []string
 	for line := range strings.SplitSeq(lines, "\n") {
-		if line = strings.Trim(line, ", \t"); line != "" {
+		if line = strings.TrimFunc(line, func(r rune) bool { return r == ',' || unicode.IsSpace(r) }); line != "" {
 			all = append(all, line)
 		}
 	}
