@@ -125,7 +125,7 @@ func (d *deployment) follow(o *outcome, process *proc.Process, mayShow <-chan bo
 		case show := <-mayShow:
 			if mayShow = nil; show {
 				live = d.showLive(o)
-				defer live.close()
+				defer func() { live.close(o.ended && d.stop.waiting.Err() == nil) }()
 			}
 		case <-heartbeat.C:
 			if live != nil && !o.operation.SuppressProgress {

@@ -42,8 +42,11 @@ func (l *liveLog) drain(ctx context.Context) {
 	}
 }
 
-func (l *liveLog) close() {
+// close logs what the streams hold back only if they were read to their end. Otherwise it may be half a secret.
+func (l *liveLog) close(complete bool) {
 	for i, follower := range l.followers {
-		_, _ = follower.Close(), l.streams[i].Close()
+		if _ = follower.Close(); complete {
+			_ = l.streams[i].Close()
+		}
 	}
 }
