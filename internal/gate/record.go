@@ -84,9 +84,8 @@ func Target(backend, stack string) string { return digest(16, backend, stack) }
 // The checkout's own path is left out too. Labels and property names pass secrets.
 func NewRecord(first, second Preview, checkout string, secrets *redact.Set) Record {
 	again := second.values()
-	spell := func(value any) string {
-		return strings.ReplaceAll(redact.CompactJSON(value), strings.Trim(redact.CompactJSON(checkout), `"`), "<checkout>")
-	}
+	checkout = strings.Trim(redact.CompactJSON(checkout), `"`)
+	spell := func(value any) string { return strings.ReplaceAll(redact.CompactJSON(value), checkout, "<checkout>") }
 	record := Record{Version: recordVersion, Entries: []Entry{}}
 	for _, change := range first.all() {
 		entry := Entry{ID: digest(8, change.URN), Label: secrets.Text(result.Label(change.URN)), Op: change.Op, Properties: map[string]string{}}

@@ -16,6 +16,7 @@ import (
 	"github.com/stackhand/stackhand/internal/pulumi"
 	"github.com/stackhand/stackhand/internal/runner"
 	"github.com/stackhand/stackhand/internal/semrange"
+	"github.com/stackhand/stackhand/internal/textfile"
 )
 
 // corrupting are the releases whose --target can damage a stack. They are used only when asked for by name.
@@ -101,7 +102,7 @@ func (c *CLI) program(dir string) string {
 }
 
 func (c *CLI) isCached(name string) bool {
-	return exists(c.folder(name)+".complete") && exists(c.program(c.folder(name)))
+	return textfile.Exists(c.folder(name)+".complete") && textfile.Exists(c.program(c.folder(name)))
 }
 
 func (c *CLI) cachedVersions() (names []string) {
@@ -141,7 +142,7 @@ func (c *CLI) fill(ctx context.Context, name string, download func(work *staging
 		return err
 	}
 	for _, inner := range []string{"pulumi/bin", "pulumi"} {
-		if dir := filepath.Join(work.path("unpacked"), inner); exists(c.program(dir)) {
+		if dir := filepath.Join(work.path("unpacked"), inner); textfile.Exists(c.program(dir)) {
 			if err := work.publish(dir, c.folder(name)); err != nil {
 				return err
 			}

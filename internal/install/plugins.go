@@ -16,6 +16,7 @@ import (
 	"github.com/stackhand/stackhand/internal/plugin"
 	"github.com/stackhand/stackhand/internal/pulumi"
 	"github.com/stackhand/stackhand/internal/runner"
+	"github.com/stackhand/stackhand/internal/textfile"
 )
 
 const (
@@ -72,7 +73,7 @@ func inParallel(count int, work func(i int)) {
 
 func (p *Plugins) isInstalled(spec plugin.Spec, isPin bool) bool {
 	files, _ := os.ReadDir(p.folder(spec))
-	if len(files) == 0 || len(files) == 1 && files[0].Name() == receiptName || exists(p.folder(spec)+".partial") {
+	if len(files) == 0 || len(files) == 1 && files[0].Name() == receiptName || textfile.Exists(p.folder(spec)+".partial") {
 		return false
 	}
 	return !isPin || len(spec.SHA256) == 0 || matchesReceipt(p.folder(spec), spec.SHA256)
@@ -95,7 +96,7 @@ func (p *Plugins) install(ctx context.Context, spec plugin.Spec, isPin bool) (er
 	if p.isInstalled(spec, isPin) {
 		return nil // Another job has just done it.
 	}
-	if exists(p.folder(spec)) && isPin && len(spec.SHA256) > 0 {
+	if textfile.Exists(p.folder(spec)) && isPin && len(spec.SHA256) > 0 {
 		p.Log.Infof("The installed %s cannot be shown to match its sha256, so it is replaced.", spec)
 	}
 	if spec.Downloadable() {
@@ -160,7 +161,7 @@ func (p *Plugins) unpack(ctx context.Context, spec plugin.Spec, work *staging, a
 	if err != nil {
 		return err
 	}
-	if exists(filepath.Join(unpacked, "PulumiPlugin.yaml")) && !exists(filepath.Join(unpacked, executable(spec.Executable()))) {
+	if textfile.Exists(filepath.Join(unpacked, "PulumiPlugin.yaml")) && !textfile.Exists(filepath.Join(unpacked, executable(spec.Executable()))) {
 		// It is source code, and only the CLI knows how to install its dependencies.
 		if err := p.installWithCLI(ctx, spec, "--reinstall", "--file", archive); err != nil {
 			return err

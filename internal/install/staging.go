@@ -77,8 +77,3 @@ func sweep(parent string) {
 		}
 	}
 }
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
-}

@@ -89,7 +89,7 @@ func enclosingWorkspace(dir string) (workspace *Workspace, belowAnother bool, er
 }
 
 func lockFilesIn(dir string) []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(LockFiles)), func(name string) bool { return !exists(dir, name) })
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(LockFiles)), func(name string) bool { return !textfile.Exists(dir, name) })
 }
 
 func chooseManager(dir, named string) (*Install, error) {

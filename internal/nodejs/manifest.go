@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"iter"
 	"maps"
-	"os"
 	"path/filepath"
 	"strings"
 
@@ -77,9 +76,4 @@ func Upwards(dir string) iter.Seq[string] {
 			folder = filepath.Dir(folder)
 		}
 	}
-}
-
-func exists(path ...string) bool {
-	_, err := os.Stat(filepath.Join(path...))
-	return err == nil
 }

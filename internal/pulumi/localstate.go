@@ -15,6 +15,7 @@ import (
 
 	"github.com/stackhand/stackhand/internal/runner"
 	"github.com/stackhand/stackhand/internal/stackconfig"
+	"github.com/stackhand/stackhand/internal/textfile"
 )
 
 // A file:// stack with a passphrase is read in this process. That takes a snapshot in no time, so the slow key
@@ -46,7 +47,7 @@ func (s *Stack) localState() *State {
 	folder := s.plainFolder()
 	organization, project, stack := s.parts()
 	path := filepath.Join(folder, ".pulumi", "stacks", project, stack+".json")
-	if folder == "" || organization != "" || project == "" || s.Project != "" && !s.InProject() || exists(path+".gz") || exists(path+".zst") {
+	if folder == "" || organization != "" || project == "" || s.Project != "" && !s.InProject() || textfile.Exists(path+".gz") || textfile.Exists(path+".zst") {
 		return nil
 	}
 	var file struct {
@@ -70,11 +71,6 @@ func tunesStorage(env runner.Env) bool {
 		}
 	}
 	return false
-}
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
 }
 
 // Passphrase is the one that Pulumi would use in dir.

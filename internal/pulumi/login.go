@@ -36,7 +36,9 @@ func (s *Stack) Login(ctx context.Context, backend string) error {
 }
 
 // HasSelection reports whether any stack has been selected for the project.
-func (s *Stack) HasSelection(projectFile string) bool { return exists(s.selectionFile(projectFile)) }
+func (s *Stack) HasSelection(projectFile string) bool {
+	return textfile.Exists(s.selectionFile(projectFile))
+}
 
 // Select makes the stack, which exists, the project's current one.
 func (s *Stack) Select(ctx context.Context, projectFile string) error {

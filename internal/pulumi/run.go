@@ -10,6 +10,7 @@ import (
 
 	"github.com/stackhand/stackhand/internal/proc"
 	"github.com/stackhand/stackhand/internal/runner"
+	"github.com/stackhand/stackhand/internal/textfile"
 )
 
 // handlerDelay is how long after creating its event log the CLI surely handles signals.
@@ -64,11 +65,11 @@ func (s *Stack) Start(o Operation, run Run) (*proc.Process, error) {
 func (r Run) Interrupt() (settled bool) {
 	first, previewed, second := filepath.Join(r.Dir, "interrupted"), filepath.Join(r.Dir, "preview-interrupted"), filepath.Join(r.Dir, "update-interrupted")
 	switch {
-	case exists(second) || exists(first) && !exists(previewed):
+	case textfile.Exists(second) || textfile.Exists(first) && !textfile.Exists(previewed):
 		return true
 	case !r.engineIsRunning():
 		return false
-	case exists(previewed):
+	case textfile.Exists(previewed):
 		if r.isPreviewing() {
 			return false
 		}
