@@ -14,7 +14,7 @@ demo:
 	@.ci/demo
 
 test:
-	@$(TOOLS) pulumi testbed package-managers actionlint >/dev/null
+	@$(TOOLS) pulumi testbed node-sdk package-managers actionlint >/dev/null
 	$(TEST) ./...
 
 test-old:

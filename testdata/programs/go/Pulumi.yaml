@@ -1,0 +1,2 @@
+name: sample-go
+runtime: go
