@@ -8,7 +8,7 @@ TEST := go test -count=1 -parallel 4 -timeout 40m
 PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
 FUZZ_TIME ?= 30s
 
-.PHONY: demo test test-old test-act test-release test-image stress fuzz bench lint generate dist
+.PHONY: demo test test-services test-old test-act test-release test-image stress fuzz bench lint generate dist
 
 demo:
 	@.ci/demo
@@ -16,6 +16,10 @@ demo:
 test:
 	@$(TOOLS) pulumi testbed node-sdk package-managers actionlint >/dev/null
 	$(TEST) ./...
+
+test-services:
+	@$(TOOLS) pulumi testbed node-sdk minio vault control-plane kubernetes >/dev/null
+	$(TEST) -tags services -run '^TestServices' ./internal/e2e
 
 test-old:
 	@$(TOOLS) old-pulumi >/dev/null

@@ -31,6 +31,8 @@ type Job struct {
 	Action string // the folder with action.yml
 	Env    runner.Env
 	GitHub *GitHub
+	// Backend is the URL that Start and Pulumi use. At first it names the folder State.
+	Backend string
 
 	Root, Workspace, Home, State, Cloud, Temp string
 
@@ -52,6 +54,7 @@ func NewJob(t testing.TB, binary string) *Job {
 		T: t, Action: Root(), GitHub: NewGitHub(t), Root: root, masks: []string{WorkflowToken},
 		Workspace: folder("workspace"), Home: folder("pulumi"), State: folder("state"), Cloud: folder("cloud"), Temp: folder("temp"),
 	}
+	j.Backend = "file://" + j.State
 	node, err := exec.LookPath("node")
 	require.NoError(t, err, "the tests need Node.js")
 	Link(t, Testbed(t), j.PluginFile("1.0.0"))
@@ -140,7 +143,7 @@ func (j *Job) Wrap(script string) {
 // Pulumi runs the bare CLI on the job's backend, and returns its stdout.
 func (j *Job) Pulumi(args ...string) string {
 	j.T.Helper()
-	return j.Shell("PULUMI_BACKEND_URL=file://" + j.State + " pulumi --non-interactive '" + strings.Join(args, "' '") + "'")
+	return j.Shell("PULUMI_BACKEND_URL='" + j.Backend + "' pulumi --non-interactive '" + strings.Join(args, "' '") + "'")
 }
 
 // Shell is a later "run:" step that must succeed. It returns its stdout.
@@ -190,7 +193,7 @@ func (j *Job) addMask(value string) {
 
 // Start starts the action on the stack dev, which it may create.
 func (j *Job) Start(command string, with ...With) *Step {
-	inputs := With{"command": command, "stack-name": "dev", "upsert": "true", "cloud-url": "file://" + j.State}
+	inputs := With{"command": command, "stack-name": "dev", "upsert": "true", "cloud-url": j.Backend}
 	for _, more := range with {
 		maps.Copy(inputs, more)
 	}

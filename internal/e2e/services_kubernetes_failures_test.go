@@ -1,0 +1,74 @@
+//go:build services
+
+package e2e
+
+import (
+	"net/http"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/stackhand/stackhand/internal/testlab"
+)
+
+func TestServicesKustomizeDirectoryWithABadURL(t *testing.T) {
+	job := newJob(t)
+	testlab.NewCluster(job)
+	mistyped := testlab.Serve(t, http.NotFoundHandler()) + "/acme/operator/releases/download/vv1.2.0/install.yaml"
+	job.Write("operator/kustomization.yaml", "resources:\n  - "+mistyped+"\n")
+	job.TypeScript(`import * as k8s from "@pulumi/kubernetes";
+new k8s.kustomize.Directory("operator", { directory: "./operator" });
+`)
+
+	step := job.Fail("program", "preview")
+	annotations := step.Commands("error")
+	require.Len(t, annotations, 1, step.Said("error"))
+	assert.Contains(t, annotations[0].Data, mistyped)
+	assert.Contains(t, step.Summary, mistyped)
+}
+
+func TestServicesDeploymentTimesOutOnAnUnboundClaim(t *testing.T) {
+	job := newJob(t)
+	cluster := testlab.NewCluster(job)
+	// Pulumi does not wait for a claim whose class binds late, so it is the Deployment that fails.
+	class := testlab.KubernetesResource("class", "storage.k8s.io/v1:StorageClass",
+		`{provisioner: example.com/absent, volumeBindingMode: WaitForFirstConsumer}`)
+	claim := testlab.KubernetesResource("claim", "core/v1:PersistentVolumeClaim", `{
+		metadata: {name: uploads},
+		spec: {storageClassName: "${class.metadata.name}", accessModes: [ReadWriteOnce], resources: {requests: {storage: 5Gi}}}
+	}`)
+	gallery := testlab.KubernetesResource("gallery", "apps/v1:Deployment", `{
+		metadata: {name: gallery, annotations: {pulumi.com/timeoutSeconds: "15"}},
+		spec: {
+			selector: {matchLabels: {app: gallery}},
+			template: {
+				metadata: {labels: {app: gallery}},
+				spec: {
+					containers: [{name: web, image: "shop/gallery:1"}],
+					volumes: [{name: files, persistentVolumeClaim: {claimName: "${claim.metadata.name}"}}]
+				}
+			}
+		}
+	}`)
+	job.Program(class, claim, gallery)
+
+	step := job.Fail("resource", "up")
+	annotations := step.Commands("error")
+	require.Len(t, annotations, 1, step.Said("error"))
+	assert.Contains(t, annotations[0].Data, "gallery")
+	assert.Contains(t, annotations[0].Data, "uploads")
+	assert.Equal(t, "Pending", cluster.Kubectl("", "get", "persistentvolumeclaim", "uploads", "--output=jsonpath={.status.phase}"))
+}
+
+func TestServicesStoppedClusterFailsARefreshAndKeepsTheState(t *testing.T) {
+	job := newJob(t)
+	cluster := testlab.NewPrivateCluster(job)
+	job.Program(testlab.KubernetesResource("settings", "core/v1:ConfigMap", "{data: {colour: green}}"))
+	job.Pass("up")
+
+	cluster.Stop()
+	step := job.Fail("resource", "refresh")
+	assert.Contains(t, step.Said("error"), "unreachable")
+	assert.Contains(t, testlab.Read(t, stateFile(job)), "ConfigMap::settings")
+}
