@@ -1,7 +1,10 @@
 package e2e
 
 import (
+	"encoding/json"
 	"fmt"
+	"os"
+	"path/filepath"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -122,4 +125,68 @@ new PolicyPack("house-rules", {
 	assert.Contains(t, step.Said("error"), "house-rules/no-public")
 	assert.Contains(t, step.Said("error"), "A box of dev must not be public.")
 	assert.Empty(t, job.Boxes())
+}
+
+// The workflow runs the sample programs on a release of Pulumi. These two tests keep them, and their check, working.
+func TestSampleProgramInTypeScript(t *testing.T) {
+	job := newJob(t)
+	job.InstallNodeSDK(".")
+	checkSampleProgram(t, job, "typescript")
+}
+
+func TestSampleProgramInGo(t *testing.T) {
+	job := newJob(t)
+	job.InstallGo()
+	checkSampleProgram(t, job, "go")
+}
+
+func checkSampleProgram(t *testing.T, job *testlab.Job, language string) {
+	const password = "dummy-3e9b7c41d05a"
+	require.NoError(t, os.CopyFS(job.Workspace, os.DirFS(testlab.SampleProgram(language))))
+	step := job.Pass("up", with{"config-map": fmt.Sprintf("{audience: world, password: {value: %s, secret: true}}", password)})
+
+	outputs, err := json.Marshal(step.Outputs)
+	require.NoError(t, err)
+	env := []string{"OUTPUTS=" + string(outputs), "PASSWORD=" + password}
+	check := filepath.Join(testlab.Root(), ".ci", "check-sample.js")
+	assert.Contains(t, testlab.Run(t, job.Workspace, env, "node", check), "the password is hidden")
+}
+
+// A type error, an exit code and a lack of memory each reach the engine by another route.
+func TestFailuresOfATypeScriptProgram(t *testing.T) {
+	job := newJob(t)
+	job.TypeScript(`const size: number = "large";`)
+	assert.Contains(t, job.Fail("program", "preview").Said("error"), "Type 'string' is not assignable to type 'number'")
+
+	job.Env["PULUMI_NODEJS_TRANSPILE_ONLY"] = "true"
+	job.TypeScript(`process.exit(7);`)
+	assert.Contains(t, job.Fail("program", "preview").File("stdout-file"), "Program exited with non-zero exit code: 7")
+
+	job.TypeScript(`const kept: number[][] = []; for (;;) kept.push(new Array(1e6).fill(1));`)
+	job.Write("Pulumi.yaml", "name: shop\nruntime: {name: nodejs, options: {nodeargs: --max-old-space-size=200}}\n")
+	assert.Contains(t, job.Fail("program", "preview").File("stdout-file"), "Detected a possible out of memory error")
+}
+
+func TestFailuresOfAGoProgram(t *testing.T) {
+	job := newJob(t)
+	job.GoProgram(map[string]string{"main.go": "package main\n\nfunc main() { missing() }\n"})
+	assert.Contains(t, job.Fail("program", "preview").Said("error"), "undefined: missing")
+
+	job.GoProgram(map[string]string{"main.go": "package main\n\nfunc main() { panic(\"no stock\") }\n"})
+	step := job.Fail("program", "preview")
+	assert.Contains(t, step.Said("error"), "no stock")
+	assert.Contains(t, step.File("stdout-file"), "example.com/infra/main.go:3")
+}
+
+func TestCancellingATypeScriptProgramLeavesASoundStack(t *testing.T) {
+	job := newJob(t)
+	job.TypeScript(`const a = new Box("a", { seconds: 9 });
+new Box("b", { content: a.password });
+`)
+	step := job.Start("up")
+	awaitStart(job, "a")
+	assert.Equal(t, "cancelled", step.Cancel().Outputs["failure-reason"])
+	job.Finish()
+	requireSound(t, job)
+	assert.Equal(t, []string{"a"}, job.Boxes())
 }

@@ -1,0 +1,2 @@
+name: sample-dotnet
+runtime: dotnet

@@ -1,0 +1,6 @@
+name: sample-python
+runtime:
+  name: python
+  options:
+    toolchain: pip
+    virtualenv: venv
