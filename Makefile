@@ -6,6 +6,8 @@ TOOLS := testdata/tools/build
 # The end-to-end tests run a binary that Go's test cache cannot see.
 TEST := go test -count=1 -parallel 4 -timeout 40m
 PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
+# The modules under testdata that have code of our own.
+TEST_MODULES := testdata/tools/cli testdata/tools/kubernetes testdata/programs/go
 FUZZ_TIME ?= 30s
 
 .PHONY: demo test test-services test-old test-act test-release test-image stress fuzz bench lint generate dist
@@ -50,13 +52,20 @@ bench:
 lint:
 	"$$($(TOOLS) golangci-lint)/golangci-lint" run
 	for platform in $(PLATFORMS); do GOOS=$${platform%/*} GOARCH=$${platform#*/} go vet -trimpath ./...; done
-	go -C testdata/tools/cli vet ./testbed
-	cd testdata/tools/cli && "$$(../build golangci-lint)/golangci-lint" run --disable depguard ./testbed
+	linter=$$($(TOOLS) golangci-lint)/golangci-lint; \
+	  for module in $(TEST_MODULES); do (cd "$$module" && "$$linter" run --disable depguard ./...); done
 	"$$($(TOOLS) actionlint)/actionlint"
 	js=$$($(TOOLS) js-lint)/node_modules; \
 	  NODE_PATH=$$js "$$js/.bin/eslint" --config .ci/eslint.config.js internal/launcher .ci; \
 	  "$$js/.bin/tsc" --allowJs --checkJs --noEmit --strict --target es2022 --module node16 --typeRoots "$$js/@types" --types node --skipLibCheck internal/launcher/*.js
-	shellcheck .ci/run .ci/demo .ci/dist $(TOOLS)
+	sdk=$$($(TOOLS) node-sdk)/node_modules; \
+	  for project in testdata/tools/node-sdk testdata/programs/typescript; do \
+	    "$$sdk/.bin/tsc" --project "$$project" --noEmit --noUnusedLocals --baseUrl "$$sdk" --typeRoots "$$sdk/@types"; \
+	  done
+	ruff=$$($(TOOLS) python-lint)/ruff; \
+	  "$$ruff" check --no-cache --config .ci/ruff.toml testdata/programs/python; \
+	  "$$ruff" format --no-cache --config .ci/ruff.toml --check testdata/programs/python
+	shellcheck .ci/run .ci/demo .ci/dist $(TOOLS) testdata/tools/cli/languagehost/pulumi-resource-pulumi-nodejs
 
 generate:
 	UPDATE_GOLDEN=1 go test -count=1 ./internal/inputs ./internal/report

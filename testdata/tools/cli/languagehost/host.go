@@ -44,6 +44,8 @@ func (*host) GetRequiredPackages(context.Context, *rpc.GetRequiredPackagesReques
 }
 
 // Cancel interrupts the program.
+//
+//nolint:unparam // The protocol fixes its results.
 func (h *host) Cancel(context.Context, *emptypb.Empty) (*emptypb.Empty, error) {
 	h.cancel()
 	return &emptypb.Empty{}, nil
