@@ -89,3 +89,13 @@ func TestSetKeepsSiblingsAndRefusesWhatDoesNotFit(t *testing.T) {
 	require.NoError(t, file.Save())
 	assert.Equal(t, "config:\n  db: # short form\n    v: 1.10\n    pw: {secure: abc}\n    list: [a, \"true\"]\n", testlab.Read(t, path))
 }
+
+func TestJSONReadsLikeTheSameYAML(t *testing.T) {
+	const text = `{"a": {"value": {"n": 1, "f": 2.5, "on": true, "none": null}, "secret": false}}`
+	asJSON, err := ParseMap(text)
+	require.NoError(t, err)
+	asYAML, err := ParseMap(text + " # no longer JSON")
+	require.NoError(t, err)
+	assert.Equal(t, asYAML, asJSON)
+	assert.False(t, asJSON.Entries[0].Secret)
+}

@@ -22,7 +22,14 @@ func (r *jsonReader) node() *Node {
 	node := &Node{Kind: yaml.ScalarNode, Line: r.line, Value: fmt.Sprint(token)}
 	switch token := token.(type) {
 	case nil:
-		node.Value = "null"
+		node.Tag, node.Value = "!!null", "null"
+	case bool:
+		node.Tag = "!!bool"
+	case json.Number:
+		node.Tag = "!!int"
+		if _, err := token.Int64(); err != nil {
+			node.Tag = "!!float"
+		}
 	case string:
 		node.Tag, node.Style = "!!str", yaml.DoubleQuotedStyle
 	case json.Delim:
