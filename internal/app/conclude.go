@@ -1,7 +1,6 @@
 package app
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/stackhand/stackhand/internal/diff"
 	"github.com/stackhand/stackhand/internal/fetch"
 	"github.com/stackhand/stackhand/internal/pulumi"
 	"github.com/stackhand/stackhand/internal/redact"
@@ -28,7 +28,11 @@ func (d *deployment) conclude(last *outcome, err error) error {
 		d.adoptState(before)
 		return err
 	}
-	d.describe(last, before)
+	d.describe(last, before, err)
+	if d.upstreamErr != nil && !last.events.Applied() { // An update saves what it has read in its own state.
+		d.withhold = true
+		d.log.Warnf("%s The reason: %v", result.WithheldNotice, d.upstreamErr)
+	}
 	// Missing events prove nothing: on a full disk Pulumi goes on without them.
 	untouched := last.succeeded() && last.events.LeftStateAlone(before.BlindedOutputs()) || !d.started && hasReason(err, result.ReasonLocked)
 	if !last.operation.Writes() || untouched {
@@ -42,13 +46,19 @@ func (d *deployment) conclude(last *outcome, err error) error {
 		d.withhold = true // What it is still creating is not in the state.
 		return err
 	}
-	return cmp.Or(err, d.readAfter(before, err != nil))
+	readErr := d.readAfter(before, err != nil)
+	if err != nil {
+		return err
+	}
+	return readErr
 }
 
 // describe puts what a run's events, text and exit code say into the result.
-func (d *deployment) describe(last *outcome, before *pulumi.State) {
+func (d *deployment) describe(last *outcome, before *pulumi.State, err error) {
 	r := d.result
-	last.events.Fill(r)
+	// expect-no-changes fails only after it has seen everything. A plan's violation has the same reason, but an error event.
+	sawUnexpected := hasReason(err, result.ReasonUnexpectedChanges) && len(last.events.Errors()) == 0
+	last.events.Fill(r, last.succeeded() || err == nil || sawUnexpected)
 	r.UpdateURL = result.UpdateURL(last.stdoutStart())
 	r.Preview = !last.operation.Writes() || !last.events.Applied() && len(r.Changes) > 0
 	// When a gate stops the run, the exit code of its preview would only mislead.
@@ -115,7 +125,7 @@ func (d *deployment) readPlainOutputs(ctx context.Context, failed bool) error {
 	outputs, err := d.stack.PlainOutputs(ctx)
 	d.result.Outputs, d.outputs = outputs, map[string]any{}
 	for name, value := range outputs {
-		if !strings.Contains(redact.CompactJSON(value), result.SecretText) {
+		if !strings.Contains(redact.CompactJSON(value), diff.SecretText) {
 			d.outputs[name] = value
 		}
 	}
@@ -131,7 +141,7 @@ func (d *deployment) noteOutputChanges(names []string, before, after map[string]
 	for _, name := range names {
 		shown := slices.ContainsFunc(d.result.OutputChanges, func(p result.Property) bool { return p.Within(name) })
 		if d.result.HasChanges = new(true); !shown {
-			d.result.OutputChanges = append(d.result.OutputChanges, result.Property{Path: name, Old: before[name], New: after[name]})
+			d.result.OutputChanges = append(d.result.OutputChanges, diff.Whole(name, before[name], after[name]))
 		}
 	}
 }

@@ -28,6 +28,8 @@ type deployment struct {
 	file    *stackconfig.File // set once the stack is configured
 	created bool
 	started bool // Pulumi has begun to change things, so there is no other attempt
+	// upstreamErr says why the secrets that the program has read from another stack are not known.
+	upstreamErr error
 
 	// Of the present attempt:
 	before           *pulumi.State // its secrets belong to revealed
@@ -140,12 +142,17 @@ func (d *deployment) revealSecrets(ctx context.Context) {
 	d.revealed = sync.OnceValues(func() (*pulumi.State, error) {
 		ofConfig := make(chan error, 1)
 		go func() {
-			secrets, err := d.stack.ConfigSecrets(ctx, file)
-			d.log.Mask(secrets...)
+			secrets, err := d.stack.ConfigSecrets(ctx, file, d.cfg.ConfigMap.Entries, d.dir.Path)
+			d.log.Learn(secrets...)
+			d.secrets.AddPlain(file.PlainTexts()...)
 			ofConfig <- err
 		}()
 		state, err := d.learnSecrets(ctx, before)
-		return state, cmp.Or(err, <-ofConfig)
+		configErr := <-ofConfig
+		if err != nil {
+			return nil, err
+		}
+		return state, configErr
 	})
 	go func(reveal func() (*pulumi.State, error)) { _, _ = reveal() }(d.revealed)
 }
@@ -175,6 +182,11 @@ func (d *deployment) apply(ctx context.Context, operation pulumi.Operation) (*ou
 	d.started = last.events.StartedChanges() || last.events.Applied() && !hasReason(err, result.ReasonPlugin)
 	if operation.Plan != d.cfg.Operation.Plan && last.events.DidLessThanPlanned() && hasReason(err, result.ReasonUnexpectedChanges) {
 		d.log.Warnf("A resource that the preview expected to replace did not need it. Pulumi calls that a failure of the plan, but all changes are applied.")
+		return last, nil
+	}
+	onlyUpstreamsChanged := operation.Verb == pulumi.Refresh && last.events.Complete() && len(last.events.Changes()) == 0
+	if onlyUpstreamsChanged && hasReason(err, result.ReasonUnexpectedChanges) {
+		d.log.Infof("Only the outputs of a referenced stack have changed. Pulumi counts that as a change, but it is not drift.")
 		return last, nil
 	}
 	return last, err

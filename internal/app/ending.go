@@ -63,7 +63,7 @@ func (s *step) logFailure() {
 	failure := s.result.Failure
 	var changed []string
 	for _, change := range s.result.Changes {
-		if change.Progress == result.Done && !result.IsRoot(change.URN) {
+		if change.TookEffect() && !result.IsRoot(change.URN) {
 			changed = append(changed, change.Op+" "+result.Label(change.URN))
 		}
 	}

@@ -136,7 +136,11 @@ func (d *deployment) follow(o *outcome, process *proc.Process, mayShow <-chan bo
 		case <-d.stop.waiting.Done():
 			return
 		}
+		// A line that holds an upstream's secret comes after the event that names the upstream. In this order, no line
+		// is shown before the events that came before it have been acted on.
+		live.measure()
 		events.Drain(d.stop.waiting)
+		d.followLeads(d.stop.waiting, o.events.TakeLeads())
 		live.drain(d.stop.waiting)
 	}
 }

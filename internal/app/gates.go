@@ -61,16 +61,17 @@ func (d *deployment) judge(ctx context.Context, seen *outcome, records bool, rec
 	if !records {
 		return nil
 	}
-	present, err := d.newRecord(ctx, seen)
+	present, err := d.newRecords(ctx, seen)
 	if err != nil {
 		return err
 	}
 	if recorded == nil {
-		return d.keepRecord(ctx, present)
+		return d.keepRecord(ctx, present[gate.Version])
 	}
 	var differences []string
 	for _, earlier := range recorded {
-		if differences = gate.Differences(earlier.Record, present); len(differences) == 0 {
+		differences = gate.Differences(earlier.Record, present[earlier.Version])
+		if len(differences) == 0 {
 			d.log.Infof("The changes are those that pull request #%d previewed.", earlier.pull)
 			return nil
 		}
@@ -84,25 +85,38 @@ func notPreviewed(message string) error {
 		"Nothing was changed. Preview the pull request's last commit with require-previewed, or open a new one to review these changes.")
 }
 
-// newRecord previews a second time, to learn which values differ between any two previews.
-func (d *deployment) newRecord(ctx context.Context, seen *outcome) (gate.Record, error) {
-	first := gate.Preview{Changes: seen.events.Changes(), Outputs: seen.events.OutputChanges()}
-	second := first
-	if first.HasValues() {
+// newRecords makes a record of each version. It previews a second time, to learn which values differ between any two previews.
+func (d *deployment) newRecords(ctx context.Context, seen *outcome) (map[int]gate.Record, error) {
+	again := seen
+	if seen.inputs(ctx).HasValues() || seen.shown().HasValues() {
 		d.log.Infof("Previewing again, to tell auto-names and other passing values from real ones.")
 		operation := seen.operation
 		operation.Plan = ""
-		again, err := d.execute(ctx, operation, false)
+		var err error
+		again, err = d.execute(ctx, operation, false)
 		if err != nil {
-			return gate.Record{}, err
+			return nil, err
 		}
-		second = gate.Preview{Changes: again.events.Changes(), Outputs: again.events.OutputChanges()}
-		if !again.events.Complete() || !first.SameSteps(second) {
-			return gate.Record{}, notPreviewed("Two previews in a row showed different steps, so there is nothing to hold a deploy to.")
+		if !again.events.Complete() || !seen.shown().SameSteps(again.shown()) {
+			return nil, notPreviewed("Two previews in a row showed different steps, so there is nothing to hold a deploy to.")
 		}
 	}
+	first, second := seen.inputs(ctx), again.inputs(ctx)
 	d.isFree = gate.Passing(first, second)
-	return gate.NewRecord(first, second, d.cfg.Workspace, d.secrets), nil
+	return map[int]gate.Record{
+		gate.InputsVersion: gate.NewRecord(gate.InputsVersion, first, second, d.cfg.Workspace, d.secrets),
+		gate.Version:       gate.NewRecord(gate.Version, seen.shown(), again.shown(), d.cfg.Workspace, d.secrets),
+	}, ctx.Err()
+}
+
+func (o *outcome) shown() gate.Preview {
+	return gate.Shown(o.events.Changes(), o.events.OutputChanges())
+}
+
+func (o *outcome) inputs(ctx context.Context) gate.Preview {
+	reader := &gate.InputReader{}
+	(&pulumi.EventFollower{Path: o.run.EventLog(), Collector: reader}).Drain(ctx)
+	return reader.Preview()
 }
 
 func (s *step) target() string { return gate.Target(s.stack.BackendIdentity(), s.fullStackName()) }

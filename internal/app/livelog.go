@@ -33,12 +33,22 @@ func (s *step) showLive(o *outcome) *liveLog {
 	return live
 }
 
+// measure fixes how much text the next drain copies.
+func (l *liveLog) measure() {
+	if l == nil {
+		return
+	}
+	for _, follower := range l.followers {
+		_ = follower.Measure() // The same fault shows when the files are written.
+	}
+}
+
 func (l *liveLog) drain(ctx context.Context) {
 	if l == nil {
 		return
 	}
 	for _, follower := range l.followers {
-		_ = follower.Drain(ctx) // The same fault shows when the files are written.
+		_ = follower.DrainMeasured(ctx) // The same fault shows when the files are written.
 	}
 }
 

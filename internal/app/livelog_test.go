@@ -19,6 +19,7 @@ func TestLogThatIsCutShortShowsNoHalfSecret(t *testing.T) {
 		o := &outcome{run: pulumi.NewRun(t.TempDir(), pulumi.Operation{})}
 		require.NoError(t, os.WriteFile(o.run.Stdout(), []byte("a line\nhunter"), 0o600))
 		live := s.showLive(o)
+		live.measure()
 		live.drain(t.Context())
 		live.close(complete)
 		assert.Equal(t, want, out.String())

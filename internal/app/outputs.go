@@ -22,8 +22,8 @@ func (s *step) writeOutputs(r *result.Result, stdout string, written files) erro
 	values := map[string]string{"output": stdout, "update-url": r.UpdateURL, "pulumi-version": r.PulumiVersion}
 	maps.Copy(values, written)
 	maps.Copy(values, s.listing.outputs)
-	if s.blindedOutputs != nil { // Later steps compute with these, so a guess must not change them.
-		values["stack-outputs"] = redact.CompactJSON(s.log.Masked.Value(s.blindedOutputs))
+	if s.blindedOutputs != nil {
+		values["stack-outputs"] = redact.CompactJSON(s.withoutCredentials(s.blindedOutputs))
 	}
 	if r.ExitCode != nil {
 		values["exit-code"] = strconv.Itoa(*r.ExitCode)
@@ -45,6 +45,19 @@ func (s *step) writeOutputs(r *result.Result, stdout string, written files) erro
 		pairs = append(pairs, runner.Pair{Name: output.Name, Value: values[output.Name]})
 	}
 	return s.warnIfUnset(s.env.SetOutputs(append(pairs, s.stackOutputs(pairs)...)), "the outputs are")
+}
+
+// withoutCredentials hides as little as it can, because later steps compute with these values.
+func (s *step) withoutCredentials(outputs map[string]any) map[string]any {
+	credentials := s.secrets.Credentials()
+	clean := map[string]any{}
+	for _, name := range slices.Sorted(maps.Keys(outputs)) {
+		clean[name] = credentials.Value(outputs[name])
+		if strings.Count(redact.CompactJSON(clean[name]), redact.Placeholder) > strings.Count(redact.CompactJSON(outputs[name]), redact.Placeholder) {
+			s.log.Warnf("The stack output %q is not marked secret, but holds a credential. That part is hidden in stack-outputs. Mark the output as a secret.", name)
+		}
+	}
+	return clean
 }
 
 // stackOutputs come after ours, because the runner lets the last of a name win, in any letter case.

@@ -20,6 +20,7 @@ type files map[string]string
 
 // publish writes every view of the result. The failure goes to the log last.
 func (s *step) publish() {
+	s.log.MaskGuesses()
 	s.blindedOutputs = s.result.Outputs
 	s.result.Redact(s.secrets)
 	shared := *s.result // The log may say more than what leaves the runner.

@@ -23,7 +23,7 @@ func (s *step) cancelUpdate(ctx context.Context) error {
 }
 
 func (s *step) readOutputs(ctx context.Context) error {
-	state, err := s.stack.State(ctx)
+	state, err := s.stack.SealedState(ctx)
 	if err != nil {
 		return err
 	}
@@ -51,9 +51,8 @@ func (s *step) learnSecrets(ctx context.Context, state *pulumi.State) (*pulumi.S
 	if err != nil {
 		return nil, err
 	}
-	ofOutputs, ofResources := state.Secrets()
-	s.log.Mask(ofOutputs...)
-	s.secrets.Add(ofResources...)
+	s.log.Learn(state.Secrets()...)
+	s.secrets.AddPlain(state.PlainTexts()...)
 	return state, nil
 }
 
@@ -91,7 +90,7 @@ func (s *step) createStack(ctx context.Context) (state *pulumi.State, created bo
 	}
 	provider, ofFile := s.cfg.SecretsProvider, file.Encryption()
 	// Given another provider, or none, "stack init" would replace the file's key and lose its secrets.
-	if isGiven := provider != "" && provider != "default"; !isGiven || ofFile.UsesKeyService() || ofFile.Provider != "" && file.MayHoldSecrets() {
+	if isGiven := provider != "" && provider != "default"; !isGiven || ofFile.UsesKeyService() || ofFile.Provider != "" && (file.HoldsSecrets() || file.ImportsEnvironment()) {
 		provider = ofFile.Provider
 	}
 	source := ""

@@ -60,7 +60,7 @@ type step struct {
 
 func newStep(env runner.Env, out io.Writer, launched bool) *step {
 	secrets := &redact.Set{}
-	secrets.Add(redact.Environment(env)...)
+	secrets.AddEnvironment(env)
 	return &step{
 		env: env, secrets: secrets, launched: launched, patience: postPatience(env),
 		log:    runner.NewLog(out, secrets, launched || env.InActions()),
@@ -120,7 +120,8 @@ func (s *step) readInputs(values inputs.Values) (problems error) {
 	for _, credential := range []string{s.cfg.GitHubToken, s.env["PULUMI_ACCESS_TOKEN"], passphrase} {
 		s.log.Mask(redact.Credential(credential)...)
 	}
-	s.log.Mask(s.cfg.ConfigMap.Secrets()...)
+	s.log.Learn(s.cfg.ConfigMap.Secrets()...)
+	s.secrets.AddPlain(s.cfg.StackName, s.cfg.ProjectName)
 	for _, value := range values {
 		s.log.Mask(redact.URLSecrets(value)...)
 	}

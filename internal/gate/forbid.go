@@ -74,7 +74,9 @@ func parseRule(line string) (Rule, error) {
 }
 
 func (r Rule) forbids(change result.Change) bool {
-	return (change.Op == r.op || r.op == result.Delete && change.Destructive()) && r.pattern.MatchString(change.URN)
+	coversOp := change.Op == r.op || r.op == result.Delete && change.Destructive()
+	coversEarlierName := change.RenamedFrom != "" && r.pattern.MatchString(change.RenamedFrom)
+	return coversOp && (coversEarlierName || r.pattern.MatchString(change.URN))
 }
 
 // CheckRules returns a failure that names each broken rule and its resources, or nil.

@@ -60,7 +60,7 @@ func previewOf(name, size string) Preview {
 }
 
 func recordOf(first, second Preview) Record {
-	return NewRecord(first, second, "/checkout", &redact.Set{})
+	return NewRecord(InputsVersion, first, second, "/checkout", &redact.Set{})
 }
 
 func TestOnlyRealDifferencesCount(t *testing.T) {

@@ -12,12 +12,16 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/stackhand/stackhand/internal/diff"
 	"github.com/stackhand/stackhand/internal/redact"
 	"github.com/stackhand/stackhand/internal/result"
 )
 
 const (
-	recordVersion = 1
+	// InputsVersion is that of a record of an InputReader's preview. Earlier releases wrote those.
+	InputsVersion = 1
+	// Version is that of a record of the changes that the report shows.
+	Version = 2
 	// MaxRecordSize is the most that an encoded record takes from its comment.
 	MaxRecordSize  = 20_000
 	maxDecodedSize = 8 << 20
@@ -47,6 +51,40 @@ type Entry struct {
 type Preview struct {
 	Changes []result.Change
 	Outputs []result.Property
+}
+
+// Shown is the preview of the changes that the report shows, with all that it says about a resource as properties.
+func Shown(changes []result.Change, outputs []result.Property) Preview {
+	preview := Preview{Changes: slices.Clone(changes), Outputs: forRecord(outputs)}
+	for i, change := range changes {
+		properties := forRecord(change.Properties)
+		for _, option := range change.Options {
+			properties = append(properties, result.Property{Path: "option " + option.Path, Old: option.Old, New: option.New})
+		}
+		if change.RenamedFrom != "" {
+			properties = append(properties, result.Property{Path: "its earlier name", Old: change.RenamedFrom})
+		}
+		if change.DeleteFirst {
+			properties = append(properties, result.Property{Path: "option deleteBeforeReplace", New: true})
+		}
+		preview.Changes[i].Properties = properties
+	}
+	return preview
+}
+
+// forRecord gives each property a path of its own, and values that are the same in every checkout.
+func forRecord(properties []result.Property) []result.Property {
+	var all []result.Property
+	for _, p := range properties {
+		path := p.Path
+		if p.Note != "" {
+			path += " (" + p.Note + ")"
+		} else if p.New == nil {
+			path += " (removed)" // Another item of the list may have taken its place.
+		}
+		all = append(all, result.Property{Path: path, Old: diff.WithoutAssetPath(p.Old), New: diff.WithoutAssetPath(p.New)})
+	}
+	return all
 }
 
 func (p Preview) all() []result.Change {
@@ -82,11 +120,11 @@ func Target(backend, stack string) string { return digest(16, backend, stack) }
 
 // NewRecord digests two previews of one program. What differs between them, such as an auto-name, is left out.
 // The checkout's own path is left out too. Labels and property names pass secrets.
-func NewRecord(first, second Preview, checkout string, secrets *redact.Set) Record {
+func NewRecord(version int, first, second Preview, checkout string, secrets *redact.Set) Record {
 	again := second.values()
 	checkout = strings.Trim(redact.CompactJSON(checkout), `"`)
 	spell := func(value any) string { return strings.ReplaceAll(redact.CompactJSON(value), checkout, "<checkout>") }
-	record := Record{Version: recordVersion, Entries: []Entry{}}
+	record := Record{Version: version, Entries: []Entry{}}
 	for _, change := range first.all() {
 		entry := Entry{ID: digest(8, change.URN), Label: secrets.Text(result.Label(change.URN)), Op: change.Op, Properties: map[string]string{}}
 		var values []string
@@ -146,8 +184,8 @@ func DecodeRecord(text string) (Record, error) {
 	if err != nil {
 		return record, fmt.Errorf("the preview's record is damaged: %w", err)
 	}
-	if record.Version != recordVersion {
-		return record, fmt.Errorf("the preview's record has version %d, and this release reads version %d", record.Version, recordVersion)
+	if record.Version != InputsVersion && record.Version != Version {
+		return record, fmt.Errorf("the preview's record has version %d, and this release reads versions up to %d", record.Version, Version)
 	}
 	return record, nil
 }

@@ -17,6 +17,7 @@ type Follower struct {
 	file   *os.File
 	out    io.Writer
 	offset int64
+	size   int64
 	buffer []byte
 }
 
@@ -32,10 +33,26 @@ func Follow(path string, out io.Writer) (*Follower, error) {
 // Drain copies what is there now, and no more, so that it ends even if the writer does not.
 // It stops early when ctx ends.
 func (f *Follower) Drain(ctx context.Context) error {
+	if err := f.Measure(); err != nil {
+		return err
+	}
+	return f.DrainMeasured(ctx)
+}
+
+// Measure notes how long the file is now.
+func (f *Follower) Measure() error {
 	info, err := f.file.Stat()
-	for err == nil && f.offset < info.Size() && ctx.Err() == nil {
+	if err == nil {
+		f.size = info.Size()
+	}
+	return err
+}
+
+// DrainMeasured copies what was there at the last Measure.
+func (f *Follower) DrainMeasured(ctx context.Context) (err error) {
+	for err == nil && f.offset < f.size && ctx.Err() == nil {
 		var n int
-		n, err = f.file.ReadAt(f.buffer[:min(int64(len(f.buffer)), info.Size()-f.offset)], f.offset)
+		n, err = f.file.ReadAt(f.buffer[:min(int64(len(f.buffer)), f.size-f.offset)], f.offset)
 		f.offset += int64(n)
 		_, writeErr := f.out.Write(f.buffer[:n])
 		err = errors.Join(err, writeErr)

@@ -146,12 +146,20 @@ func (s *Stack) setSecret(ctx context.Context, entry stackconfig.Entry) error {
 	return err
 }
 
-// ConfigSecrets lists the texts to hide in the stack's config.
-func (s *Stack) ConfigSecrets(ctx context.Context, file *stackconfig.File) ([]string, error) {
-	if !file.MayHoldSecrets() {
+// ConfigSecrets lists the secrets of the stack file, but for the settings that the given entries have replaced.
+// scratch is a folder to work in.
+func (s *Stack) ConfigSecrets(ctx context.Context, file *stackconfig.File, replaced []stackconfig.Entry, scratch string) ([]redact.Secret, error) {
+	if !file.HoldsSecrets() {
 		return nil, nil
 	}
-	text, err := s.read(ctx, s.configArgs("--json", "--show-secrets")...)
+	// A copy has the values from before config-map. It also keeps the CLI from opening an ESC environment, which
+	// would mint credentials that nothing uses. Pulumi itself blanks the secrets of the one that the operation opens.
+	path, err := file.SaveWithoutEnvironment(scratch)
+	if err != nil {
+		return nil, err
+	}
+	defer os.Remove(path)
+	text, err := s.read(ctx, "config", "--json", "--show-secrets", "--config-file="+path)
 	if err != nil {
 		return nil, err
 	}
@@ -159,15 +167,15 @@ func (s *Stack) ConfigSecrets(ctx context.Context, file *stackconfig.File) ([]st
 		Value, ObjectValue any
 		Secret             bool
 	}
-	if result.Decode(text, &settings) != nil {
+	if result.Decode(fromFirstBrace(text), &settings) != nil {
 		return nil, errors.New("pulumi config printed something other than JSON")
 	}
-	var secrets []string
+	var secrets []redact.Secret
 	for key, setting := range settings {
 		if setting.ObjectValue != nil {
 			setting.Value = setting.ObjectValue
 		}
-		if setting.Secret {
+		if setting.Secret && !file.SetsWhole(replaced, key) {
 			secrets = append(secrets, file.Secrets(key, setting.Value)...)
 		}
 	}

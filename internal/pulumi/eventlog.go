@@ -5,8 +5,6 @@ import (
 	"context"
 	"io"
 	"os"
-
-	"github.com/stackhand/stackhand/internal/result"
 )
 
 const (
@@ -15,10 +13,17 @@ const (
 	overlapSize  = 256
 )
 
+// Collector takes the lines of an event log.
+type Collector interface {
+	Add(line []byte)
+	// Reset forgets the lines so far.
+	Reset()
+}
+
 // EventFollower feeds a growing event log to a collector.
 type EventFollower struct {
 	Path      string
-	Collector *result.Collector
+	Collector Collector
 
 	offset   int64
 	overlap  []byte // the bytes just before offset

@@ -15,7 +15,8 @@ const summary = `{"sequence":9,"summaryEvent":{"maybeCorrupt":false}}` + "\n"
 
 func TestFollowerNoticesThatTheUpdateOverwroteItsPreview(t *testing.T) {
 	run := NewRun(t.TempDir(), Operation{})
-	follower := EventFollower{Path: run.EventLog(), Collector: result.NewCollector(false)}
+	events := result.NewCollector(false)
+	follower := EventFollower{Path: run.EventLog(), Collector: events}
 	show := func(text string) {
 		require.NoError(t, os.WriteFile(run.EventLog(), []byte(text), 0o600))
 		follower.Drain(t.Context())
@@ -24,12 +25,12 @@ func TestFollowerNoticesThatTheUpdateOverwroteItsPreview(t *testing.T) {
 	show(preview[:20])
 	assert.True(t, run.engineIsRunning())
 	show(preview)
-	assert.True(t, follower.Collector.Complete())
+	assert.True(t, events.Complete())
 	assert.False(t, run.engineIsRunning(), "a signal would now leave the lock")
 
 	show(`{"resourcePreEvent":{"metadata":{"op":"create","urn":"` + strings.Repeat("b", 1<<20) + `"}}}` + "\n")
-	require.Len(t, follower.Collector.Changes(), 1)
-	assert.Equal(t, result.Started, follower.Collector.Changes()[0].Progress)
+	require.Len(t, events.Changes(), 1)
+	assert.Equal(t, result.Started, events.Changes()[0].Progress)
 	assert.True(t, run.engineIsRunning())
 }
 

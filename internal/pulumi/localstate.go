@@ -91,6 +91,10 @@ func (s *Stack) Reveal(ctx context.Context, state *State) (*State, error) {
 	if !state.sealed {
 		return state, nil
 	}
+	_, hasPassphrase := Passphrase(s.Env, s.Dir)
+	if !hasPassphrase || s.CLI.Wrapped || state.Encryption.Provider != stackconfig.Passphrase {
+		return s.export(ctx)
+	}
 	key, err := s.key(state.Encryption.Salt)
 	// The list grows as secrets within secrets are found.
 	for i := 0; err == nil && i < len(state.secrets); i++ {

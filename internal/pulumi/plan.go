@@ -5,9 +5,10 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"strings"
 
-	"github.com/stackhand/stackhand/internal/redact"
+	"github.com/pulumi/pulumi/sdk/v3/go/common/resource/sig"
+
+	"github.com/stackhand/stackhand/internal/diff"
 	"github.com/stackhand/stackhand/internal/result"
 )
 
@@ -34,16 +35,12 @@ func readPlan(path string) (plan object, goals map[string]object, err error) {
 	return plan, goals, err
 }
 
-func holdsSecret(value any) bool {
-	return strings.Contains(redact.CompactJSON(value), result.SecretSignature)
-}
-
 // PlannedOutputChanges names the secret stack outputs that a saved plan changes. Only a plan shows that.
 func PlannedOutputChanges(path string) (names []string, err error) {
 	_, goals, err := readPlan(path)
 	for urn, goal := range goals {
 		for name, value := range field(goal["outputDiff"], "updates") {
-			if result.IsRoot(urn) && holdsSecret(value) {
+			if result.IsRoot(urn) && diff.HoldsSecret(value) {
 				names = append(names, name)
 			}
 		}
@@ -60,11 +57,11 @@ func RelaxPlan(path string, isFree func(urn, property string) bool) error {
 		return fmt.Errorf("cannot read the preview's plan: %w", err)
 	}
 	for urn, goal := range goals {
-		for _, diff := range []any{goal["inputDiff"], goal["outputDiff"]} {
-			for _, values := range []object{field(diff, "adds"), field(diff, "updates")} {
+		for _, changes := range []any{goal["inputDiff"], goal["outputDiff"]} {
+			for _, values := range []object{field(changes, "adds"), field(changes, "updates")} {
 				for name, value := range values {
-					if isFree(urn, name) || holdsSecret(value) {
-						values[name] = result.UnknownValue
+					if isFree(urn, name) || diff.HoldsSecret(value) {
+						values[name] = sig.UnknownStringValue
 					}
 				}
 			}

@@ -7,8 +7,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
+	"github.com/pulumi/pulumi/sdk/v3/go/common/resource/sig"
+
+	"github.com/stackhand/stackhand/internal/diff"
 	"github.com/stackhand/stackhand/internal/plugin"
 	"github.com/stackhand/stackhand/internal/redact"
 	"github.com/stackhand/stackhand/internal/result"
@@ -24,6 +28,7 @@ type State struct {
 
 	outputs map[string]any // with a *secret for each secret
 	secrets []*secret
+	inputs  []json.RawMessage
 	sealed  bool
 }
 
@@ -65,23 +70,44 @@ func (s *Stack) State(ctx context.Context) (*State, error) {
 	return state, err
 }
 
+// SealedState is like State, but decrypts nothing, and so needs no passphrase or key.
+func (s *Stack) SealedState(ctx context.Context) (*State, error) {
+	state := s.localState()
+	if state != nil {
+		return state, nil
+	}
+	state, err := s.readExport(ctx)
+	if FailedFor(err, result.ReasonStackNotFound) {
+		s.notFound = err
+		return nil, nil
+	}
+	return state, err
+}
+
 // export is the one command that gives both the secrets and the marks that say which values they are.
 func (s *Stack) export(ctx context.Context) (*State, error) {
-	text, err := s.read(ctx, "stack", "export", "--show-secrets")
+	state, err := s.readExport(ctx, "--show-secrets")
+	if err == nil && state.sealed {
+		return nil, errors.New("pulumi stack export did not decrypt the stack's secrets")
+	}
+	return state, err
+}
+
+func (s *Stack) readExport(ctx context.Context, flags ...string) (*State, error) {
+	text, err := s.read(ctx, append([]string{"stack", "export"}, flags...)...)
 	if err != nil {
 		return nil, err
 	}
 	var exported struct{ Deployment deployment }
 	// The decoder's own error could quote a secret.
-	if json.Unmarshal(text[max(bytes.IndexByte(text, '{'), 0):], &exported) != nil {
+	if json.Unmarshal(fromFirstBrace(text), &exported) != nil {
 		return nil, errors.New("pulumi stack export printed something other than a stack's state")
 	}
-	state := newState(exported.Deployment)
-	if state.sealed {
-		return nil, errors.New("pulumi stack export did not decrypt the stack's secrets")
-	}
-	return state, nil
+	return newState(exported.Deployment), nil
 }
+
+// fromFirstBrace skips what a wrapper or a first login has printed before the JSON.
+func fromFirstBrace(text []byte) []byte { return text[max(bytes.IndexByte(text, '{'), 0):] }
 
 func newState(d deployment) *State {
 	provider := d.SecretsProviders
@@ -93,6 +119,7 @@ func newState(d deployment) *State {
 	}
 	for _, resource := range d.Resources {
 		state.URNs = append(state.URNs, resource.URN)
+		state.inputs = append(state.inputs, resource.Inputs)
 		if name, isProvider := strings.CutPrefix(resource.Type, "pulumi:providers:"); isProvider && name != "pulumi" {
 			state.addProvider(name, resource.Inputs)
 		}
@@ -127,7 +154,7 @@ func (s *State) addProvider(name string, inputs json.RawMessage) {
 func (s *State) collectSecrets(resource stateResource) {
 	for _, data := range []json.RawMessage{resource.Inputs, resource.Outputs} {
 		var properties any
-		if bytes.Contains(data, []byte(result.SecretSignature)) && result.Decode(data, &properties) == nil {
+		if bytes.Contains(data, []byte(sig.Secret)) && result.Decode(data, &properties) == nil {
 			s.markSecrets("", properties, false)
 		}
 	}
@@ -141,7 +168,7 @@ func (s *State) markSecrets(key string, value any, isOutput bool) any {
 			value[i] = s.markSecrets(key, item, isOutput)
 		}
 	case map[string]any:
-		if value[result.SignatureKey] != result.SecretSignature {
+		if value[sig.Key] != sig.Secret {
 			for name, item := range value {
 				value[name] = s.markSecrets(name, item, isOutput)
 			}
@@ -182,7 +209,7 @@ func resolve(value any, showSecrets bool) any {
 	switch value := value.(type) {
 	case *secret:
 		if !showSecrets {
-			return result.SecretText
+			return diff.SecretText
 		}
 		return resolve(value.value, true)
 	case []any:
@@ -211,16 +238,29 @@ func (s *State) HasSecretOutputs() bool {
 	return false
 }
 
-// Secrets lists the texts to hide: those of the stack's outputs, and those of its resources.
-func (s *State) Secrets() (ofOutputs, ofResources []string) {
-	for _, found := range s.secrets {
-		if value := resolve(found, true); found.isOutput {
-			ofOutputs = append(ofOutputs, redact.Whole(value)...)
-		} else {
-			ofResources = append(ofResources, redact.Parts(found.key, value)...)
+// Secrets lists the secrets of the stack's outputs and of its resources.
+func (s *State) Secrets() []redact.Secret {
+	secrets := make([]redact.Secret, len(s.secrets))
+	for i, found := range s.secrets {
+		secrets[i] = redact.Secret{Origin: redact.FromResource, Key: found.key, Value: resolve(found, true)}
+		if found.isOutput {
+			secrets[i].Origin = redact.FromOutput
 		}
 	}
-	return ofOutputs, ofResources
+	return secrets
+}
+
+// PlainTexts lists what the stack does not treat as secret: URNs, plain inputs and plain outputs.
+// A resource's own outputs do not count: a server may echo a secret there without its mark.
+func (s *State) PlainTexts() []string {
+	texts := redact.Texts(slices.Clone(s.URNs), s.BlindedOutputs())
+	for _, data := range s.inputs {
+		var inputs any
+		if result.Decode(data, &inputs) == nil {
+			texts = redact.Texts(texts, inputs)
+		}
+	}
+	return texts
 }
 
 // Resources counts what a destroy would delete.

@@ -41,10 +41,16 @@ func Environment(env map[string]string) []string {
 
 // Credential lists the texts to hide for a token or a passphrase. A short plain word, such as "test", is left alone.
 func Credential(value string) []string {
-	if plainWord.MatchString(value) {
-		return Parts("", value)
+	if plainWord.MatchString(value) && len(value) < minPart {
+		return nil
 	}
-	return Parts("password", value)
+	f := &finder{origin: FromConfig}
+	f.text("password", value)
+	var texts []string
+	for _, found := range f.found {
+		texts = append(texts, found.text)
+	}
+	return texts
 }
 
 func namesFile(value string) bool {
@@ -73,7 +79,7 @@ func URLSecrets(text string) []string {
 		}
 	}
 	for _, found := range queryValue.FindAllStringSubmatch(text, -1) {
-		if credentialName(found[1]) && significant(found[2], minLeaf) {
+		if credentialName(found[1]) && significant(found[2], minPart) {
 			written = append(written, found[2])
 		}
 	}

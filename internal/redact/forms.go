@@ -15,14 +15,6 @@ import (
 // shownByPulumi is how much of a long value Pulumi's diff prints.
 const shownByPulumi = 150
 
-// Masks returns the texts to register with the runner for a secret. None spans lines: the runner would mask each
-// line of it, "{" included. The lines that matter are secrets of their own (see Whole).
-func Masks(secret string) []string {
-	return slices.DeleteFunc(spellings(secret), func(form string) bool {
-		return strings.ContainsAny(form, "\r\n") || strings.TrimSpace(form) == ""
-	})
-}
-
 // spellings lists a secret as programs commonly print it.
 func spellings(secret string) []string {
 	if len(secret) > shownByPulumi {
@@ -41,7 +33,8 @@ func wholeSpellings(secret string) []string {
 		query := url.QueryEscape(secret)
 		forms = append(forms, query, strings.ReplaceAll(query, "+", "%20"), url.PathEscape(secret))
 	}
-	if raw := []byte(secret); len(raw) >= minLeaf { // Encodings of a shorter text occur by chance.
+	if len(secret) >= minPart { // Encodings of a shorter text occur by chance.
+		raw := []byte(secret)
 		forms = append(forms, hex.EncodeToString(raw))
 		for _, encoding := range []*base64.Encoding{base64.StdEncoding, base64.URLEncoding} {
 			padded := encoding.EncodeToString(raw)

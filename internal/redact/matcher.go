@@ -61,6 +61,18 @@ func (m *matcher) match(text []byte) (length int, unfinished bool) {
 	return length, unfinished
 }
 
+// each calls visit for every occurrence of a pattern in text.
+func (m *matcher) each(text []byte, visit func(pattern string)) {
+	for at := 0; at < len(text); at++ {
+		at = m.candidate(text, at)
+		rest := text[at:]
+		above := sort.Search(len(m.patterns), func(i int) bool { return m.patterns[i] > string(rest) })
+		for found := m.longestPrefix(above-1, rest); found >= 0; found = m.shorter[found] {
+			visit(m.patterns[found])
+		}
+	}
+}
+
 func (m *matcher) longestPrefix(i int, text []byte) int {
 	for ; i >= 0; i = m.shorter[i] {
 		if pattern := m.patterns[i]; len(pattern) <= len(text) && pattern == string(text[:len(pattern)]) {

@@ -111,38 +111,6 @@ func TestEncodedForms(t *testing.T) {
 	}
 }
 
-func TestWhatIsMasked(t *testing.T) {
-	masksOf := func(value any) (masks []string) {
-		for _, secret := range Whole(value) {
-			masks = append(masks, Masks(secret)...)
-		}
-		return masks
-	}
-	for name, c := range map[string]struct {
-		value          any
-		masked, spared []string
-	}{
-		"short but whole": {"x9", []string{"x9"}, nil},
-		"harmless whole":  {"true", nil, []string{"true"}},
-		"one character":   {"1", nil, []string{"1"}},
-		"leaves":          {map[string]any{"pin": "4321", "user": "bob", "port": 5432.0, "in": []any{"deep-leaf"}}, []string{"4321", "deep-leaf"}, []string{"bob", "5432"}},
-		"PEM":             {"-----BEGIN KEY-----\r\nMIIEvQIBADAN\r\n-----END KEY-----\n", []string{"MIIEvQIBADAN"}, []string{"-----BEGIN KEY-----"}},
-		"JSON in text":    {"{\n \"kind\": \"Config\",\n \"token\": \"inner-token\"\n}", []string{"inner-token"}, []string{"{", "Config"}},
-		"YAML in text":    {"apiVersion: v1\nusers:\n- user:\n    token: inner-token\n", []string{"inner-token"}, []string{"apiVersion: v1", "users:"}},
-		"URL":             {"postgres://app:p%40ssword@db/x", []string{"p@ssword", "p%40ssword"}, []string{"app"}},
-		"punctuation":     {"!@$%", []string{"!@$%"}, nil},
-		"fields":          {"a: b\ntoken: commented # prod\nl: [{password: in-flow}]\nServer=h;Password=in-string;", []string{"commented", "in-flow", "in-string"}, nil},
-		"short lines":     {"ab\ncd", []string{"ab", "cd"}, nil},
-	} {
-		masks := masksOf(c.value)
-		assert.Subset(t, masks, c.masked, name)
-		for _, text := range c.spared {
-			assert.NotContains(t, masks, text, name)
-		}
-		assert.NotContains(t, strings.Join(masks, ""), "\n", name)
-	}
-}
-
 func TestEnvironment(t *testing.T) {
 	assert.ElementsMatch(t, []string{"aws-secret", "npm-token", "proxy-pass", "ssh-key", "Zq9x7", "https://hook/1"}, Environment(map[string]string{
 		"AWS_SECRET_ACCESS_KEY": "aws-secret", "NPM_TOKEN": "npm-token", "HTTPS_PROXY": "http://me:proxy-pass@proxy",

@@ -14,7 +14,7 @@ import (
 // operations are in the order in which a reviewer should see them.
 var operations = []struct{ op, past string }{
 	{result.Delete, "deleted"}, {result.Replace, "replaced"}, {result.Update, "updated"},
-	{result.Create, "created"}, {"import", "imported"},
+	{result.Create, "created"}, {result.Import, "imported"}, {result.Rename, "renamed"},
 }
 
 var notAWord = regexp.MustCompile(`[^a-z-]`)
@@ -66,21 +66,89 @@ func Totals(r *result.Result) string {
 	return strings.Join(totals, ", ")
 }
 
+// counts has a column for each group of the lists below it, and for the resources that they leave out.
 func counts(r *result.Result) block {
-	var header, numbers string
-	ops := countedOps(r)
-	if len(ops) == 0 {
+	if r.Counts == nil {
 		return block{}
 	}
-	for _, op := range ops {
-		header, numbers = header+" "+wording(r, op)+" |", numbers+fmt.Sprintf(" %d |", r.Counts[op])
+	var names []string
+	numbers := map[string]int{}
+	for _, group := range grouped(r, r.Changes) {
+		names = append(names, group.name)
+		numbers[group.name] = len(group.changes)
 	}
-	return block{lines: []string{"|" + header + "\n|" + strings.Repeat(" ---: |", len(ops)) + "\n|" + numbers}}
+	for _, op := range countedOps(r) {
+		isListed := slices.ContainsFunc(r.Changes, func(change result.Change) bool { return change.Op == op })
+		if !isListed {
+			names = append(names, wording(r, op))
+			numbers[wording(r, op)] = r.Counts[op]
+		}
+	}
+	if len(names) == 0 {
+		return block{}
+	}
+	header, rule, row := "|", "|", "|"
+	for _, name := range names {
+		header += " " + name + " |"
+		rule += " ---: |"
+		row += fmt.Sprintf(" %d |", numbers[name])
+	}
+	return block{lines: []string{header + "\n" + rule + "\n" + row}}
 }
 
 func resourceName(urn string) string {
 	kind, name := result.SplitURN(urn)
 	return code(name) + " (" + code(kind) + ")"
+}
+
+// describe names a changed resource, and says what its operation alone does not.
+func describe(change result.Change) string {
+	text := resourceName(change.URN)
+	var components []string
+	for _, parent := range change.Parents {
+		_, name := result.SplitURN(parent)
+		components = append(components, code(name))
+	}
+	if len(components) > 0 {
+		text += " in " + strings.Join(components, " › ")
+	}
+	if change.RenamedFrom != "" {
+		text += ", " + earlierName(change)
+	}
+	if change.OldCopy {
+		text += ", only the old copy that an earlier run replaced"
+	}
+	if len(change.ForcedBy) > 0 {
+		text += ", forced by " + code(strings.Join(change.ForcedBy, ", "))
+	}
+	for _, option := range change.Options {
+		text += ", " + optionChange(option)
+	}
+	if change.Retained {
+		text += "; `retainOnDelete` leaves the real resource in place"
+	} else if change.DeleteFirst {
+		text += "; **the old one is deleted first**"
+	}
+	return text
+}
+
+func earlierName(change result.Change) string {
+	oldKind, oldName := result.SplitURN(change.RenamedFrom)
+	kind, name := result.SplitURN(change.URN)
+	switch {
+	case oldKind != kind:
+		return "renamed from " + resourceName(change.RenamedFrom)
+	case oldName != name:
+		return "renamed from " + code(oldName)
+	}
+	return "moved to another parent"
+}
+
+func optionChange(option result.Property) string {
+	if option.New == true {
+		return "gains " + code(option.Path)
+	}
+	return "**loses " + code(option.Path) + "**"
 }
 
 func byOperation(changes []result.Change) []result.Change {
@@ -92,26 +160,43 @@ func byOperation(changes []result.Change) []result.Change {
 // outcome is the wording of one change, which may not have gone through.
 func outcome(r *result.Result, change result.Change) string {
 	verb := notAWord.ReplaceAllString(change.Op, "")
-	switch change.Progress {
-	case result.Broken:
+	switch {
+	case change.Partly && change.Op == result.Replace:
+		return "partly replaced"
+	case change.Partly:
+		return wording(r, change.Op) + " but not ready"
+	case change.Progress == result.Broken:
 		return "failed to " + verb
-	case result.Started:
+	case change.Progress == result.Started:
 		return "started to " + verb
 	}
 	return wording(r, change.Op)
 }
 
+// group is the changes with one outcome.
+type group struct {
+	name    string
+	changes []result.Change
+}
+
+func grouped(r *result.Result, changes []result.Change) []*group {
+	var groups []*group
+	byName := map[string]*group{}
+	for _, change := range byOperation(changes) {
+		name := outcome(r, change)
+		if byName[name] == nil {
+			byName[name] = &group{name: name}
+			groups = append(groups, byName[name])
+		}
+		byName[name].changes = append(byName[name].changes, change)
+	}
+	return groups
+}
+
 func deletions(r *result.Result) block {
 	var lines []string
 	for _, change := range byOperation(r.Where(result.Change.Destructive)) {
-		line := "> - " + outcome(r, change) + ": " + resourceName(change.URN)
-		if change.OldCopy {
-			line += ", only the old copy that an earlier run replaced"
-		}
-		if len(change.ForcedBy) > 0 {
-			line += ", forced by " + code(strings.Join(change.ForcedBy, ", "))
-		}
-		lines = append(lines, line)
+		lines = append(lines, "> - "+outcome(r, change)+": "+describe(change))
 	}
 	heading := "Deletes or replaces " + plural(len(lines), "resource")
 	if isDrift(r) {
@@ -120,27 +205,27 @@ func deletions(r *result.Result) block {
 	return block{before: "> [!WARNING]\n> **" + heading + "**\n", lines: lines, prefix: "> - "}
 }
 
+// resources lists the changes that deletions does not.
 func resources(r *result.Result) block {
-	groups := map[string][]string{}
-	var order []string
-	for _, change := range byOperation(r.Changes) {
-		if result.IsRoot(change.URN) && r.Failure != nil {
-			continue // The stack's own step ends only with a run that succeeds.
-		}
-		group := outcome(r, change)
-		if groups[group] == nil {
-			order = append(order, group)
-		}
-		groups[group] = append(groups[group], "  - "+resourceName(change.URN))
-	}
+	others := r.Where(func(change result.Change) bool { return !change.Destructive() })
 	var lines []string
-	for _, group := range order {
-		lines = append(append(lines, fmt.Sprintf("- %s (%d)", group, len(groups[group]))), groups[group]...)
+	for _, group := range grouped(r, others) {
+		lines = append(lines, fmt.Sprintf("- %s (%d)", group.name, len(group.changes)))
+		for _, change := range group.changes {
+			lines = append(lines, "  - "+describe(change))
+		}
 	}
-	if r.Failure != nil && !r.Preview {
-		return list("Changes before the run stopped", lines)
+	heading := "Changes"
+	if len(others) < len(r.Changes) {
+		heading = "Other changes"
 	}
-	return list("Changes", lines)
+	switch {
+	case r.Failure != nil && !r.Preview:
+		heading += " before the run stopped"
+	case r.Failure != nil && r.HasChanges == nil:
+		heading += " seen before the preview stopped"
+	}
+	return list(heading, lines)
 }
 
 func notRun(r *result.Result) block {

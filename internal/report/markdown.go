@@ -17,7 +17,7 @@ const (
 	maxSpanSize = 300
 	maxLineSize = 2000
 	// noteSize is room for a line that says how much was left out.
-	noteSize = 48
+	noteSize = 56
 )
 
 var safeURL = regexp.MustCompile(`^https?://[\w.:/%?=&~+#@-]+$`)
@@ -77,6 +77,8 @@ type block struct {
 	lines         []string
 	prefix        string // of the line that says what was cut
 	keepEnd       bool
+	// shorter are other forms of the block, longest first. They are tried before any line is dropped.
+	shorter []func() block
 }
 
 // fenced makes a block of literal lines.
@@ -103,6 +105,12 @@ func (b block) folded(title string) block {
 func (b block) render(budget int) (text string, cut bool) {
 	room := budget - len(b.before) - len(b.after) - len("\n")
 	lines := b.lines
+	if size(lines) > room && len(b.shorter) > 0 {
+		next := b.shorter[0]()
+		next.shorter = b.shorter[1:]
+		text, _ = next.render(budget)
+		return text, true
+	}
 	if size(lines) > room {
 		if b.keepEnd {
 			lines = slices.Clone(lines)
@@ -115,7 +123,7 @@ func (b block) render(budget int) (text string, cut bool) {
 		if cut = len(lines) > 0; fitting == 0 {
 			return "", cut
 		}
-		lines = append(lines[:fitting:fitting], fmt.Sprintf("%s… %d more not shown", b.prefix, len(lines)-fitting))
+		lines = append(lines[:fitting:fitting], fmt.Sprintf("%s… %d more lines not shown", b.prefix, len(lines)-fitting))
 		if b.keepEnd {
 			slices.Reverse(lines)
 		}

@@ -37,7 +37,7 @@ type part struct {
 func Render(r *result.Result, o Options) string {
 	status := statusLine(r)
 	if r.Failure == nil && !r.Changed() && len(r.Pending) == 0 {
-		return status + "\n"
+		return withoutChanges(r, status, o)
 	}
 	parts := []part{
 		{"the cause", causes(r, o.Limit/5), 12, 25},
@@ -47,7 +47,7 @@ func Render(r *result.Result, o Options) string {
 		{"pending operations", pending(r), 11, 10},
 		{"changed resources", resources(r), 7, 100},
 		{"resources that did not run", notRun(r), 6, 10},
-		{"the diff", diff(r, o.HideOutputs), 4, 100},
+		{"the diff", propertyDiff(r, o.HideOutputs), 4, 100},
 		{"policy results", policies(r), 8, 20},
 		{"warnings", warnings(r), 5, 20},
 		{"outputs", outputs(r, o.HideOutputs), 3, 100},
@@ -59,7 +59,7 @@ func Render(r *result.Result, o Options) string {
 		order[i] = i
 	}
 	slices.SortStableFunc(order, func(a, b int) int { return parts[b].importance - parts[a].importance })
-	const roomForNote = 400
+	const roomForNote = 500
 	head := "### " + status + "\n\n"
 	texts, room := make([]string, len(parts)), o.Limit-len(head)-roomForNote
 	var shortened []string
@@ -72,9 +72,19 @@ func Render(r *result.Result, o Options) string {
 	}
 	body := head + strings.Join(texts, "")
 	if len(shortened) > 0 {
-		body += "_Too long to show whole. Cut or left out: " + strings.Join(shortened, ", ") + ". The job's log has everything._\n"
+		body += "_Too long to show whole. Cut or left out: " + strings.Join(shortened, ", ") + ". " +
+			"The step's `result-file` has every change, and the job's log all of Pulumi's text._\n"
 	}
 	return strings.TrimRight(body, "\n") + "\n"
+}
+
+// withoutChanges is one line. An "up" keeps its outputs: its comment is where people look for the stack's address.
+func withoutChanges(r *result.Result, status string, o Options) string {
+	text := status + "\n\n"
+	if r.Command == "up" {
+		text += render(outputs(r, o.HideOutputs), o.Limit-len(text))
+	}
+	return strings.TrimRight(text, "\n") + "\n"
 }
 
 func statusLine(r *result.Result) string {
@@ -99,7 +109,9 @@ func statusLine(r *result.Result) string {
 	facts := []string{strings.TrimSpace(icon + " " + subject + " " + outcome)}
 	if r.Changed() {
 		facts = append(facts, Totals(r))
-	} else if notes := len(r.Warnings) + len(r.Policies); notes > 0 && r.Failure == nil {
+	}
+	notes := len(r.Warnings) + len(r.Policies)
+	if notes > 0 && !r.Changed() && r.Failure == nil {
 		facts = append(facts, plural(notes, "warning")+" in the log")
 	}
 	if commitName.MatchString(r.Commit) {

@@ -101,12 +101,8 @@ func TestWhatMattersSurvivesTheLimit(t *testing.T) {
 func TestWhichEndOfALongLogIsKept(t *testing.T) {
 	r := &result.Result{HasChanges: new(true)}
 	log := "first\n" + strings.Repeat("one\ntwo\n", 10_000) + "last"
-	assert.Regexp(t, `(?s)first.*more not shown`, Render(r, Options{Limit: 5000, Log: log}))
-	assert.Regexp(t, `(?s)more not shown.*last`, Render(r, Options{Limit: 5000, Log: log, KeepLogEnd: true}))
-}
-
-func TestMultilineValueShowsOnlyItsChangedLines(t *testing.T) {
-	assert.Equal(t, []string{"  script:", "-     b", "+     x", "+     y"}, propertyLines(result.Property{Path: "script", Old: "a\nb\nc", New: "a\nx\ny\nc"}))
+	assert.Regexp(t, `(?s)first.*more lines not shown`, Render(r, Options{Limit: 5000, Log: log}))
+	assert.Regexp(t, `(?s)more lines not shown.*last`, Render(r, Options{Limit: 5000, Log: log, KeepLogEnd: true}))
 }
 
 func BenchmarkRender5000Changes(b *testing.B) {

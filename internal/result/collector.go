@@ -1,155 +1,151 @@
 package result
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/json"
 	"fmt"
+	"maps"
 	"reflect"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/pulumi/pulumi/sdk/v3/go/common/apitype"
+	"github.com/pulumi/pulumi/sdk/v3/go/common/resource"
+	"github.com/pulumi/pulumi/sdk/v3/go/common/resource/sig"
+
+	"github.com/stackhand/stackhand/internal/diff"
+	"github.com/stackhand/stackhand/internal/redact"
 )
+
+type step = apitype.StepEventMetadata
 
 // Collector builds a Result from the lines of an event log, as they come.
 type Collector struct {
 	isRefresh bool // the operation is a refresh, so that what it reads are the changes
 
-	changes  []*Change
-	byKey    map[changeKey]*Change
+	changes  changeList
 	seen     map[string]bool // every resource that had a step
 	running  map[string]runningStep
 	waited   map[string]int
 	root     *step // the last outputs event of the stack itself
-	counts   map[string]int
+	summary  *apitype.SummaryEvent
 	policies []Policy
 	messages messages
+	leads    Leads
 
 	applied, metExisting, readSecrets, unreadable bool
 }
 
-type changeKey struct{ urn, op string }
-
 type runningStep struct {
-	op    string
+	op    apitype.OpType
 	since int
 }
 
 // NewCollector starts on the events of one operation.
 func NewCollector(isRefresh bool) *Collector {
 	return &Collector{
-		isRefresh: isRefresh, byKey: map[changeKey]*Change{}, seen: map[string]bool{},
+		isRefresh: isRefresh, changes: newChangeList(), seen: map[string]bool{},
 		running: map[string]runningStep{}, waited: map[string]int{}, messages: newMessages(),
 	}
 }
 
-// Reset forgets all events: an update overwrites the log of its own preview.
-func (c *Collector) Reset() { *c = *NewCollector(c.isRefresh) }
+// Reset forgets all events: an update overwrites the log of its own preview. What they have said about secrets stays.
+func (c *Collector) Reset() {
+	leads := c.leads
+	*c = *NewCollector(c.isRefresh)
+	c.leads = leads
+}
 
 // Add takes one line of the log.
 func (c *Collector) Add(line []byte) {
-	var e event
-	switch err := json.Unmarshal(line, &e); {
-	case err != nil:
+	var e apitype.EngineEvent
+	if err := Decode(line, &e); err != nil {
 		c.unreadable = true
+		return
+	}
+	switch {
 	case e.DiagnosticEvent != nil:
 		c.messages.add(*e.DiagnosticEvent)
+	case e.PreludeEvent != nil:
+		c.leads.Plain = slices.AppendSeq(c.leads.Plain, maps.Values(e.PreludeEvent.Config))
 	case e.ResourcePreEvent != nil:
-		c.stepStarted(e.ResourcePreEvent, e.Timestamp)
+		c.stepStarted(e.ResourcePreEvent.Metadata, e.ResourcePreEvent.Planning, e.Timestamp)
 	case e.ResOutputsEvent != nil:
-		c.stepEnded(e.ResOutputsEvent.Metadata, e.Timestamp, Done)
+		c.stepSucceeded(e.ResOutputsEvent.Metadata, e.Timestamp)
 	case e.ResOpFailedEvent != nil:
-		c.stepEnded(e.ResOpFailedEvent.Metadata, e.Timestamp, Broken)
+		c.stepFailed(e.ResOpFailedEvent, e.Timestamp)
 	case e.PolicyEvent != nil:
 		p := e.PolicyEvent
 		c.policies = append(c.policies, Policy{p.PolicyPackName + "/" + p.PolicyName, p.EnforcementLevel, p.ResourceURN, tidy(p.Message)})
 	case e.SummaryEvent != nil:
-		if c.counts = e.SummaryEvent.ResourceChanges; c.counts == nil {
-			c.counts = map[string]int{}
-		}
+		c.summary = e.SummaryEvent
 	}
 }
 
-// changeOp folds Pulumi's steps into what a person would call the change. It is "" for a step that changes nothing.
-func (c *Collector) changeOp(s step) string {
-	switch s.Op {
-	case "same", "refresh", "read", "read-replacement", "discard", "discard-replaced", "remove-pending-replace":
-		return ""
-	case "create-replacement", "import-replacement":
-		return Replace
-	case "delete-replaced":
-		if c.byKey[changeKey{s.URN, Replace}] == nil {
-			return Delete // Left by an earlier run, or about to become part of a replacement.
-		}
-		return Replace
+func (c *Collector) stepStarted(s step, planning bool, now int) {
+	c.seen[s.URN] = true
+	if s.Old != nil {
+		c.seen[s.Old.URN] = true // It differs where an alias renames the resource.
 	}
-	return s.Op
+	if !isComponent(s) {
+		c.running[s.URN] = runningStep{s.Op, now}
+	}
+	c.applied = c.applied || !planning
+	c.metExisting = c.metExisting || touchesExisting(s)
+	c.leads.notePlain(s)
+	c.changes.start(s, planning)
 }
 
-func (c *Collector) stepStarted(e *stepEvent, now int) {
-	s := e.Metadata
-	c.seen[s.URN], c.running[s.URN] = true, runningStep{s.Op, now}
-	c.applied = c.applied || !e.Planning
-	c.metExisting = c.metExisting || s.Old.ID != "" && !IsBookkeeping(s.URN) && !strings.HasPrefix(s.Op, "import") && s.Op != "read"
-	if op := c.changeOp(s); op != "" {
-		if change := c.record(s, op); !e.Planning && change.Progress == Planned {
-			change.Progress = Started
-		}
+// isComponent reports whether no provider is behind a step. Such a step cannot fail, and Pulumi need not report its end.
+func isComponent(s step) bool {
+	state := s.New
+	if state == nil {
+		state = s.Old
 	}
+	return state != nil && state.Type != "" && !state.Custom
 }
 
-func (c *Collector) record(s step, op string) *Change {
-	change := c.byKey[changeKey{s.URN, op}]
-	if deletedFirst := c.byKey[changeKey{s.URN, Delete}]; change == nil && deletedFirst != nil && op == Replace {
-		change, deletedFirst.Op = deletedFirst, Replace
-		delete(c.byKey, changeKey{s.URN, Delete})
-	}
-	if change == nil {
-		change = &Change{URN: s.URN, Op: op, Progress: Planned}
-		c.changes = append(c.changes, change)
-	}
-	c.byKey[changeKey{s.URN, op}], change.OldCopy = change, op == Delete && s.Op != Delete
-	if len(change.ForcedBy) == 0 && op == Replace {
-		change.ForcedBy = slices.Sorted(slices.Values(s.Keys))
-	}
-	if change.Properties == nil && s.New.Inputs != nil {
-		change.Properties = changedProperties(s, c.isRefresh)
-	}
-	return change
+func touchesExisting(s step) bool {
+	isAdopted := s.Op == apitype.OpImport || s.Op == apitype.OpImportReplacement || s.Op == apitype.OpRead
+	return s.Old != nil && s.Old.ID != "" && !IsBookkeeping(s.URN) && !isAdopted
 }
 
-func (c *Collector) stepEnded(s step, now int, outcome Progress) {
-	started, wasRunning := c.running[s.URN]
-	if delete(c.running, s.URN); wasRunning {
-		c.waited[s.URN] = now - started.since
+// stopClock returns how long a step has taken.
+func (c *Collector) stopClock(urn string, now int) (started runningStep, seconds int) {
+	started, wasRunning := c.running[urn]
+	if !wasRunning {
+		return started, 0
 	}
-	if IsRoot(s.URN) && outcome == Done {
+	delete(c.running, urn)
+	c.waited[urn] = now - started.since
+	return started, c.waited[urn]
+}
+
+func (c *Collector) stepSucceeded(s step, now int) {
+	started, seconds := c.stopClock(s.URN, now)
+	if IsRoot(s.URN) {
 		c.root = &s
 	}
-	c.readSecrets = c.readSecrets || s.Op != "same" && bytes.Contains(s.New.Outputs, []byte(SecretSignature))
-	op := c.changeOp(s)
-	change := c.byKey[changeKey{s.URN, op}]
-	if started.op == "refresh" && c.isRefresh && op != "" {
-		if change = c.record(s, op); c.applied {
-			change.Progress = Started
-		}
+	if s.New != nil && s.Op != apitype.OpSame {
+		c.readSecrets = c.readSecrets || diff.HoldsSecret(s.New.Outputs)
+		c.leads.noteOutputs(s)
 	}
-	if change == nil || change.Progress == Planned || change.Progress == Broken {
-		return
+	if started.op == apitype.OpRefresh && c.isRefresh {
+		exposed := c.changes.drifted(s, c.applied)
+		c.leads.noteExposed(exposed)
 	}
-	if change.Progress = outcome; wasRunning && !IsRoot(s.URN) {
-		change.Seconds += c.waited[s.URN]
-	}
+	c.changes.succeed(s, seconds)
+}
+
+func (c *Collector) stepFailed(e *apitype.ResOpFailedEvent, now int) {
+	_, seconds := c.stopClock(e.Metadata.URN, now)
+	tookEffect := resource.Status(e.Status) == resource.StatusPartialFailure
+	c.changes.fail(e.Metadata, tookEffect, seconds)
 }
 
 // Running describes the resources that Pulumi is waiting for, longest first.
 func (c *Collector) Running(now time.Time) []string {
-	var urns []string
-	for urn := range c.running {
-		if !IsRoot(urn) {
-			urns = append(urns, urn)
-		}
-	}
+	urns := slices.DeleteFunc(slices.Collect(maps.Keys(c.running)), IsRoot)
 	slices.SortFunc(urns, func(a, b string) int { return cmp.Or(c.running[a].since-c.running[b].since, strings.Compare(a, b)) })
 	for i, urn := range urns {
 		elapsed := now.Sub(time.Unix(int64(c.running[urn].since), 0)).Truncate(time.Second)
@@ -163,7 +159,9 @@ func (c *Collector) Applied() bool { return c.applied }
 
 // StartedChanges reports whether the operation has begun to change a resource.
 func (c *Collector) StartedChanges() bool {
-	return slices.ContainsFunc(c.changes, func(change *Change) bool { return change.Progress != Planned && !IsBookkeeping(change.URN) })
+	return slices.ContainsFunc(c.changes.all, func(change *trackedChange) bool {
+		return change.Progress != Planned && !IsBookkeeping(change.URN)
+	})
 }
 
 // MetExisting reports whether the stack already had a resource when the operation began.
@@ -179,52 +177,81 @@ func (c *Collector) DidLessThanPlanned() bool {
 }
 
 // Complete reports whether every event up to the summary was read.
-func (c *Collector) Complete() bool { return c.counts != nil && !c.unreadable }
+func (c *Collector) Complete() bool { return c.summary != nil && !c.unreadable }
 
 // Changes lists all changes in the order of the events, those of default providers too.
-func (c *Collector) Changes() []Change {
-	changes := make([]Change, len(c.changes))
-	for i, change := range c.changes {
-		changes[i] = *change
-	}
-	return changes
-}
+func (c *Collector) Changes() []Change { return c.changes.list() }
 
 // OutputChanges lists the stack outputs that differ, as far as events show: a changed secret does not.
 func (c *Collector) OutputChanges() []Property {
 	if c.root == nil {
 		return nil
 	}
-	return Difference(properties(c.root.Old.Outputs), properties(c.root.New.Outputs))
+	return diff.Objects(outputsOf(c.root.Old), outputsOf(c.root.New))
+}
+
+func outputsOf(state *apitype.StepEventStateMetadata) map[string]any {
+	if state == nil {
+		return nil
+	}
+	return state.Outputs
 }
 
 // LeftStateAlone reports whether the events prove that the run made no secret, and that the stack's outputs are
 // still the given ones. They cannot prove that of an output that is, or holds, a secret.
 func (c *Collector) LeftStateAlone(outputs map[string]any) bool {
-	if !c.Complete() || len(c.changes) > 0 || c.readSecrets || c.root == nil {
+	if !c.Complete() || len(c.changes.all) > 0 || c.readSecrets || c.root == nil || c.root.New == nil {
 		return false
 	}
-	shown := c.root.New.Outputs
-	var latest map[string]any
-	if Decode(shown, &latest) != nil || bytes.Contains(shown, []byte(SignatureKey)) || bytes.Contains(shown, []byte(SecretText)) {
-		return false
-	}
-	return len(latest)+len(outputs) == 0 || reflect.DeepEqual(latest, outputs)
+	latest := c.root.New.Outputs
+	isFaithful := !slices.ContainsFunc(redact.Texts(nil, latest), func(text string) bool {
+		return text == sig.Key || strings.Contains(text, diff.SecretText)
+	})
+	return isFaithful && (len(latest)+len(outputs) == 0 || reflect.DeepEqual(latest, outputs))
 }
 
-// Fill puts what the events say into r.
-func (c *Collector) Fill(r *Result) {
+// Fill puts what the events say into r. sawAll says that the operation got to its end, whatever it made of that.
+func (c *Collector) Fill(r *Result, sawAll bool) {
 	r.Changes = slices.DeleteFunc(c.Changes(), func(change Change) bool { return IsDefaultProvider(change.URN) })
 	slices.SortStableFunc(r.Changes, func(a, b Change) int { return strings.Compare(a.URN, b.URN) })
-	r.Counts, r.OutputChanges, r.Policies = c.counts, c.OutputChanges(), c.policies
+	r.OutputChanges = c.OutputChanges()
+	r.Policies = c.policies
 	r.Warnings = slices.Clone(c.messages.warnings)
+	r.Counts = c.counts(r.Changes)
+
 	changed := len(r.OutputChanges) > 0 || len(r.Changes) > 0
-	for op, count := range c.counts {
-		changed = changed || count > 0 && c.changeOp(step{Op: op}) != ""
-	}
-	if r.HasChanges = nil; changed || c.counts != nil {
+	switch {
+	case !sawAll && !c.applied:
+		r.HasChanges = nil // A preview that stopped has seen only a part of the program.
+	case changed || c.Complete():
 		r.HasChanges = &changed
+	default:
+		r.HasChanges = nil
 	}
+}
+
+// counts are Pulumi's, made to agree with the list of changes. They are nil if the run has left no summary.
+func (c *Collector) counts(changes []Change) map[string]int {
+	if c.summary == nil {
+		return nil
+	}
+	counts := map[string]int{}
+	for op, count := range c.summary.ResourceChanges {
+		if c.unreadable || changesNothing(op) {
+			counts[string(op)] = count
+		}
+	}
+	if c.unreadable {
+		return counts // The list may lack some.
+	}
+	for _, change := range changes {
+		if change.Progress == Planned || change.TookEffect() {
+			counts[change.Op]++
+		}
+	}
+	counts[string(apitype.OpSame)] += c.changes.sameCorrection
+	maps.DeleteFunc(counts, func(_ string, count int) bool { return count <= 0 })
+	return counts
 }
 
 // NotRun names the resources without a step, among those of the state and those that the program declares by name.
@@ -239,7 +266,8 @@ func (c *Collector) NotRun(stateURNs, declaredNames []string) []string {
 		note(urn)
 	}
 	for _, urn := range stateURNs {
-		if note(urn); !c.seen[urn] && !IsBookkeeping(urn) {
+		note(urn)
+		if !c.seen[urn] && !IsBookkeeping(urn) {
 			missed = append(missed, Label(urn))
 		}
 	}

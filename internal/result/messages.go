@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pulumi/pulumi/sdk/v3/go/common/apitype"
+
 	"github.com/stackhand/stackhand/internal/redact"
 )
 
@@ -35,7 +37,7 @@ func tidy(message string) string {
 	return strings.Trim(strings.TrimRight(redact.StripColour(message), " \t\r\n"), "\n")
 }
 
-func (m *messages) add(d diagnostic) {
+func (m *messages) add(d apitype.DiagnosticEvent) {
 	if d.Severity == "debug" {
 		return
 	}
@@ -60,7 +62,7 @@ func (m *messages) add(d diagnostic) {
 	}
 }
 
-func (m *messages) addWarning(d diagnostic, text string) {
+func (m *messages) addWarning(d apitype.DiagnosticEvent, text string) {
 	recent := append(slices.DeleteFunc(m.lastWarnings[d.URN], func(other string) bool { return other == text }), text)
 	m.lastWarnings[d.URN] = recent[max(len(recent)-lastWarnings, 0):]
 	key := Notice{URN: d.URN, Message: text}

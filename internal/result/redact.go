@@ -19,12 +19,13 @@ func (r *Result) Redact(secrets *redact.Set) {
 	}
 	cleanProperties := func(properties []Property) {
 		for i, p := range properties {
-			properties[i] = Property{secrets.Text(p.Path), secrets.Value(p.Old), secrets.Value(p.New)}
+			properties[i] = redactProperty(p, secrets)
 		}
 	}
 	clean(&r.Project, &r.Stack, &r.UpdateURL)
 	for i := range r.Changes {
-		clean(&r.Changes[i].URN)
+		clean(&r.Changes[i].URN, &r.Changes[i].RenamedFrom)
+		cleanList(r.Changes[i].Parents)
 		cleanList(r.Changes[i].ForcedBy)
 		cleanProperties(r.Changes[i].Properties)
 	}

@@ -4,6 +4,8 @@ package result
 import (
 	"slices"
 	"strings"
+
+	"github.com/stackhand/stackhand/internal/diff"
 )
 
 // FormatVersion is the version of result-file. Fields may be added without changing it.
@@ -25,6 +27,9 @@ const (
 	Update  = "update"
 	Replace = "replace"
 	Delete  = "delete"
+	Import  = "import"
+	// Rename is ours. Pulumi calls a resource that only gets a new URN unchanged.
+	Rename = "rename"
 )
 
 // Progress is how far a change got.
@@ -74,17 +79,24 @@ type Change struct {
 	Progress   Progress   `json:"progress"`
 	ForcedBy   []string   `json:"forcedBy,omitempty"` // the properties that force a replacement
 	Properties []Property `json:"properties,omitempty"`
+	Options    []Property `json:"options,omitempty"` // protect and retainOnDelete
 	Seconds    int        `json:"seconds,omitempty"`
+	// Parents are the URNs of the components that the resource belongs to, outermost first.
+	Parents []string `json:"parents,omitempty"`
+	// RenamedFrom is the URN under which the state knew the resource, which an alias has changed.
+	RenamedFrom string `json:"renamedFrom,omitempty"`
 	// OldCopy marks the deletion of what an earlier run has already replaced.
 	OldCopy bool `json:"oldCopy,omitempty"`
+	// DeleteFirst marks a replacement during which the resource does not exist.
+	DeleteFirst bool `json:"deleteFirst,omitempty"`
+	// Retained marks a deletion that only takes the resource out of the state.
+	Retained bool `json:"retained,omitempty"`
+	// Partly marks a change that did not end, and has had an effect all the same.
+	Partly bool `json:"partly,omitempty"`
 }
 
-// Property is one leaf that differs. A side that lacks it is nil.
-type Property struct {
-	Path string `json:"path"`
-	Old  any    `json:"old,omitempty"`
-	New  any    `json:"new,omitempty"`
-}
+// Property is one leaf that differs.
+type Property = diff.Property
 
 // Policy is a policy's finding.
 type Policy struct {
@@ -118,6 +130,9 @@ func (r *Result) Where(keep func(Change) bool) []Change {
 // Destructive reports whether the change deletes something.
 func (c Change) Destructive() bool { return c.Op == Delete || c.Op == Replace }
 
+// TookEffect reports whether the resource is no longer what it was before the run.
+func (c Change) TookEffect() bool { return c.Progress == Done || c.Partly }
+
 // SplitURN returns a resource's own type and its name.
 func SplitURN(urn string) (kind, name string) {
 	parts := strings.SplitN(urn, "::", 4)
@@ -140,6 +155,12 @@ func Label(urn string) string {
 func IsRoot(urn string) bool {
 	kind, _ := SplitURN(urn)
 	return kind == "pulumi:pulumi:Stack"
+}
+
+// IsStackReference reports whether urn is a program's view of another stack's outputs.
+func IsStackReference(urn string) bool {
+	kind, _ := SplitURN(urn)
+	return kind == "pulumi:pulumi:StackReference"
 }
 
 // IsDefaultProvider reports whether urn is a provider that Pulumi made by itself, and leaves out of its counts.

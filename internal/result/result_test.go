@@ -72,17 +72,6 @@ func stepLine(kind, op string) []byte {
 	return fmt.Appendf(nil, `{%q: {"metadata": {"op": %q, "urn": %q, "keys": ["zone"], "old": {"inputs": {"zone": "a"}}, "new": {"inputs": {"zone": "b"}}}}}`, kind, op, box)
 }
 
-func TestReplacementIsOneChangeInEitherOrder(t *testing.T) {
-	for _, ops := range []string{"create-replacement replace delete-replaced", "delete-replaced replace create-replacement"} {
-		collector := NewCollector(false)
-		for op := range strings.FieldsSeq(ops) {
-			collector.Add(stepLine("resourcePreEvent", op))
-			collector.Add(stepLine("resOutputsEvent", op))
-		}
-		assert.Equal(t, []Change{{URN: box, Op: Replace, Progress: Done, ForcedBy: []string{"zone"}, Properties: []Property{{"zone", "a", "b"}}}}, collector.Changes())
-	}
-}
-
 func TestLockThatCannotBeReadIsNobodys(t *testing.T) {
 	locks := ParseLocks("the stack is currently locked by 2 lock(s).\n  file:///x.json: created by a@b@host (pid 7) at 2026-01-01T00:00:00Z\n  garbled")
 	require.Len(t, locks, 2)
@@ -91,9 +80,9 @@ func TestLockThatCannotBeReadIsNobodys(t *testing.T) {
 
 func TestRedactReachesEveryText(t *testing.T) {
 	const s = "hunter2"
-	properties := []Property{{s, map[string]any{s: s}, []any{s}}}
+	properties := []Property{{Path: s, Old: map[string]any{s: s}, New: []any{s}, Item: s}}
 	r := Result{
-		Project: s, Stack: s, UpdateURL: s, Changes: []Change{{URN: s, ForcedBy: []string{s}, Properties: properties}}, OutputChanges: []Property{{s, s, s}},
+		Project: s, Stack: s, UpdateURL: s, Changes: []Change{{URN: s, RenamedFrom: s, Parents: []string{s}, ForcedBy: []string{s}, Properties: properties}}, OutputChanges: []Property{{Path: s, Old: s, New: s}},
 		Outputs: map[string]any{s: s}, Policies: []Policy{{Name: s, URN: s, Message: s}}, Warnings: []Notice{{s, s, 1}}, Pending: []string{s},
 		Failure: &Failure{NotRun: []string{s}, Causes: []Cause{{URN: s, Message: s, File: s, LastStatus: s, Warnings: []string{s}}}},
 	}
@@ -113,7 +102,7 @@ func FuzzEvents(f *testing.F) {
 		collector.Add(first)
 		collector.Add(second)
 		r := Result{Failure: collector.Diagnose(1, "", inWorkspace)}
-		collector.Fill(&r)
+		collector.Fill(&r, false)
 		require.NotEmpty(t, r.Failure.Error())
 		_, err := json.Marshal(r)
 		require.NoError(t, err)

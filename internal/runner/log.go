@@ -34,8 +34,6 @@ type Log struct {
 	inGroup     bool
 	annotations map[string]int
 	masked      map[string]bool
-	// Masked are the secrets that are certain, and not just guessed from a name or a place.
-	Masked redact.Set
 }
 
 // Annotation is an error or warning that GitHub shows on the run's page, and beside the file if one is named.
@@ -52,21 +50,34 @@ func NewLog(out io.Writer, secrets *redact.Set, commands bool) *Log {
 	}
 }
 
-// Mask hides secrets in all that we write from now on, and in the rest of the job's log.
-func (l *Log) Mask(secrets ...string) {
-	l.secrets.Add(secrets...)
-	l.Masked.Add(secrets...)
+// Mask hides tokens and passwords in all that we write from now on, and in the rest of the job's log.
+func (l *Log) Mask(credentials ...string) {
+	l.secrets.AddCredentials(credentials...)
+	for _, credential := range credentials {
+		l.addMasks(redact.Masks(credential))
+	}
+}
+
+// Learn hides a stack's secrets in all that we write from now on. Their origin decides what is masked for the job.
+func (l *Log) Learn(secrets ...redact.Secret) {
+	for _, secret := range secrets {
+		l.addMasks(l.secrets.Learn(secret))
+	}
+}
+
+// MaskGuesses masks what only looks like a credential. Call it once all that is plain in the stack is known.
+func (l *Log) MaskGuesses() { l.addMasks(l.secrets.GuessedMasks()) }
+
+func (l *Log) addMasks(masks []string) {
 	if !l.commands {
 		return
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	for _, secret := range secrets {
-		for _, mask := range redact.Masks(secret) {
-			if !l.masked[mask] {
-				l.masked[mask] = true
-				l.command("add-mask", nil, mask)
-			}
+	for _, mask := range masks {
+		if !l.masked[mask] {
+			l.masked[mask] = true
+			l.command("add-mask", nil, mask)
 		}
 	}
 }

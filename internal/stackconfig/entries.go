@@ -148,12 +148,12 @@ func (m *Map) conflicts() []error {
 	return problems
 }
 
-// Secrets lists the texts to hide.
-func (m Map) Secrets() []string {
-	var secrets []string
+// Secrets lists the secret entries.
+func (m Map) Secrets() []redact.Secret {
+	var secrets []redact.Secret
 	for _, entry := range m.Entries {
 		if entry.Secret {
-			secrets = append(secrets, redact.Whole(entry.Value)...)
+			secrets = append(secrets, redact.Secret{Origin: redact.FromConfig, Key: entry.Path.lastName(), Value: entry.Value})
 		}
 	}
 	return secrets

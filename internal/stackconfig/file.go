@@ -80,43 +80,6 @@ func (f *File) SetEncryption(e Encryption) {
 // Text is the value of a plain scalar setting, or "".
 func (f *File) Text(key string) string { return yamldoc.Text(f.root, "config", f.spelling(key)) }
 
-// MayHoldSecrets reports whether the file has an encrypted value, or imports an environment that could.
-func (f *File) MayHoldSecrets() bool {
-	found := yamldoc.Get(f.root, "environment") != nil
-	yamldoc.Walk(f.root, func(node *yamldoc.Node) { found = found || isCiphertext(node) })
-	return found
-}
-
-func isCiphertext(node *yamldoc.Node) bool {
-	return yamldoc.IsMap(node) && len(node.Content) == 2 && yamldoc.Text(node, "secure") != ""
-}
-
-// Secrets lists the texts to hide in a setting that Pulumi calls secret, given its decrypted value.
-// Of an object, only the fields that the file holds encrypted count.
-func (f *File) Secrets(key string, value any) []string {
-	if secrets := secretsAt(yamldoc.Get(f.root, "config", f.spelling(key)), value); len(secrets) > 0 {
-		return secrets
-	}
-	return redact.Whole(value)
-}
-
-func secretsAt(node *yamldoc.Node, value any) (secrets []string) {
-	if isCiphertext(node) {
-		return redact.Whole(value)
-	}
-	object, _ := value.(map[string]any)
-	for _, pair := range yamldoc.Pairs(node) {
-		secrets = append(secrets, secretsAt(pair.Value, object[pair.Key])...)
-	}
-	list, _ := value.([]any)
-	for i, item := range yamldoc.Items(node) {
-		if i < len(list) {
-			secrets = append(secrets, secretsAt(item, list[i])...)
-		}
-	}
-	return secrets
-}
-
 // spelling is the key as the file has it, or would: the project's own namespace is optional.
 func (f *File) spelling(key string) string {
 	name := strings.TrimPrefix(strings.Replace(key, ":config:", ":", 1), f.project+":")

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -37,6 +38,17 @@ func ParsePath(text string) (Path, error) {
 
 // Root is the config key.
 func (p Path) Root() string { return fmt.Sprint(p[0]) }
+
+// lastName is the name under which the value stands.
+func (p Path) lastName() string {
+	for _, element := range slices.Backward(p) {
+		name, isField := element.(string)
+		if isField {
+			return name
+		}
+	}
+	return ""
+}
 
 // String is the inverse of ParsePath.
 func (p Path) String() string {

@@ -1,0 +1,92 @@
+// Package diff finds what has changed between two values: by path in objects, lists and documents, by line in text.
+package diff
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/pulumi/pulumi/sdk/v3/go/common/resource"
+)
+
+// The notes of a Property.
+const (
+	// NoteUncertain marks a secret beside which something has changed: Pulumi does not say which secret it was.
+	NoteUncertain = "may have changed"
+	// NoteHidden marks a value that the program has asked not to show.
+	NoteHidden = "hidden by hideDiffs"
+)
+
+// Property is one leaf that differs. A side that lacks it is nil.
+type Property struct {
+	Path string `json:"path"`
+	Old  any    `json:"old,omitempty"`
+	New  any    `json:"new,omitempty"`
+	// Item is the name of the innermost list item that the path leads through, if it has one.
+	Item string `json:"item,omitempty"`
+	// Note says what the two values cannot, such as that the item has moved.
+	Note string `json:"note,omitempty"`
+	// Edits are the differences within a text that is a JSON or YAML document.
+	Edits []Property `json:"edits,omitempty"`
+}
+
+// Within reports whether the leaf is, or lies in, the top-level property of that name.
+func (p Property) Within(name string) bool {
+	rest, found := strings.CutPrefix(p.Path, spell(resource.PropertyPath{name}))
+	return found && (rest == "" || rest[0] == '.' || rest[0] == '[')
+}
+
+// Whole is a change of a top-level property as a whole.
+func Whole(name string, before, after any) Property {
+	return Property{Path: spell(resource.PropertyPath{name}), Old: before, New: after}
+}
+
+// place is where a comparison has got to.
+type place struct {
+	path resource.PropertyPath
+	item string
+}
+
+func (p place) child(element any) place {
+	return place{path: append(slices.Clip(p.path), element), item: p.item}
+}
+
+// leaf is a Property whose path can still be compared with others.
+type leaf struct {
+	place
+	before, after any
+	note          string
+}
+
+func properties(leaves []leaf) []Property {
+	var all []Property
+	for _, found := range leaves {
+		all = append(all, Property{
+			Path: spell(found.path), Old: display(found.before), New: display(found.after), Item: found.item, Note: found.note,
+		})
+	}
+	return all
+}
+
+var plainName = regexp.MustCompile(`^[\w-]+$`)
+
+// spell writes a path as result-file has it. The SDK reads this notation, but would itself quote a name with a dash.
+func spell(path resource.PropertyPath) string {
+	var text strings.Builder
+	for i, element := range path {
+		name, isField := element.(string)
+		switch {
+		case !isField:
+			fmt.Fprintf(&text, "[%d]", element)
+		case !plainName.MatchString(name):
+			text.WriteString("[" + strconv.Quote(name) + "]")
+		case i == 0:
+			text.WriteString(name)
+		default:
+			text.WriteString("." + name)
+		}
+	}
+	return text.String()
+}

@@ -1,0 +1,234 @@
+package redact
+
+import (
+	"encoding/base64"
+	"encoding/json"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// maxDepth bounds how often a document or an encoding inside a text is opened in turn.
+const maxDepth = 6
+
+var (
+	// field finds "key=value" and "key: value" anywhere in a line: connection strings, flags, YAML in flow style.
+	field = regexp.MustCompile(`([\w.-]+)["']?\s*[:=]\s*(?:"([^"]+)"|'([^']+)'|([^\s"',;&{}]+))`)
+	// assignment is a whole line of a YAML, INI, TOML or env file.
+	assignment = regexp.MustCompile(`^(?:- +|export +)?["']?([\w./-]+)["']?(?::(?:\s+|$)|\s*=\s*)(.*)$`)
+	// spacedField is a credential after a space: a header's scheme, a flag, a line of .netrc or of redis.conf.
+	spacedField = regexp.MustCompile(`(?i)(?:\bbearer|\bbasic|--[\w-]*(?:password|token|secret)|\bpassword|\brequirepass) +["']?([^\s"',;]+)`)
+	pemBlock    = regexp.MustCompile(`(?s)-----BEGIN [^\n-]+-----(.*?)-----END `)
+	pemBreak    = regexp.MustCompile(`\\r|\\n|\s`)
+	base64Text  = regexp.MustCompile(`^[\w+/-]{6,}={0,2}$`)
+)
+
+// finder collects the credentials within a secret.
+type finder struct {
+	origin Origin
+	found  []finding
+	depth  int
+}
+
+func (f *finder) add(found finding) { f.found = append(f.found, found) }
+
+func (f *finder) addCredential(text string, shortest int) {
+	if significant(text, shortest) {
+		f.add(finding{text: text, isCredential: true})
+	}
+}
+
+func (f *finder) foundCredentialSince(first int) bool {
+	return slices.ContainsFunc(f.found[first:], func(found finding) bool { return !found.isGuess })
+}
+
+// deeper runs search one level further inside a text, unless that is too deep.
+func (f *finder) deeper(search func()) {
+	if f.depth < maxDepth {
+		f.depth++
+		search()
+		f.depth--
+	}
+}
+
+// value searches a decoded JSON value that stands under key.
+func (f *finder) value(key string, value any) {
+	switch value := value.(type) {
+	case map[string]any:
+		for _, name := range slices.Sorted(maps.Keys(value)) {
+			f.value(keyOfField(key, value, name), value[name])
+		}
+	case []any:
+		for i, item := range value {
+			f.value(keyOfItem(key, value, i), item)
+		}
+	default:
+		text, isScalar := scalarText(value)
+		if isScalar {
+			f.text(key, text)
+		}
+	}
+}
+
+// text searches one leaf of a secret.
+func (f *finder) text(key, text string) {
+	text = strings.TrimSpace(text)
+	if !significant(text, minCredential) {
+		return
+	}
+	isNamed := namesCredential(key, text)
+	if isNamed {
+		f.addCredential(text, minCredential)
+	}
+	first := len(f.found)
+	decoded, isEncoded := decodeBase64(text)
+	if !isEncoded {
+		f.inside(key, text)
+		if isNamed && isMultiline(text) && !f.foundCredentialSince(first) {
+			f.everyLine(text, true)
+		}
+		return
+	}
+	f.deeper(func() { f.text(key, decoded) })
+	_, password, isLogin := strings.Cut(decoded, ":")
+	if isNamed && isLogin && !strings.ContainsAny(decoded, " \n/{") {
+		f.addCredential(password, minCredential) // Docker's "auth" and a Basic header hold user:password.
+	}
+	if len(f.found) > first {
+		isCertain := f.foundCredentialSince(first)
+		f.add(finding{text: text, isGuess: !isCertain, isCredential: isCertain})
+	}
+}
+
+// inside searches a text for what it holds, whatever is done about the text itself.
+func (f *finder) inside(key, text string) {
+	document, isJSON := decodeJSON(text)
+	if isJSON {
+		f.deeper(func() { f.value(key, document) })
+		return
+	}
+	for _, block := range pemBlock.FindAllStringSubmatch(text, -1) {
+		for _, line := range pemBreak.Split(block[1], -1) {
+			f.addCredential(line, minPart)
+		}
+	}
+	text = pemBlock.ReplaceAllString(text, "")
+	if isMultiline(text) {
+		f.deeper(func() { f.document(lines(text)) })
+		return
+	}
+	f.line(key, text)
+}
+
+// document goes by lines and not through a parser, so that it also reads INI, env files, scripts and broken YAML.
+func (f *finder) document(all []string) {
+	openKey := ""  // of a value that starts on the next line
+	itemName := "" // the "name:" that a following "value:" belongs to
+	for _, line := range all {
+		match := assignment.FindStringSubmatch(line)
+		isPadding := match != nil && strings.Trim(match[2], "=") == "" && strings.HasSuffix(line, "=")
+		if match == nil || isPadding {
+			f.text(openKey, strings.Trim(strings.TrimPrefix(line, "- "), `"',`))
+			continue
+		}
+		key := match[1]
+		value := strings.Trim(match[2], `"',`)
+		openKey = ""
+		switch {
+		case strings.Trim(value, "|>+-") == "":
+			openKey = key
+		case key == "name":
+			itemName = value
+		case key == "value" && itemName != "":
+			key = itemName
+		}
+		f.text(key, value)
+		uncommented, _, hasComment := strings.Cut(match[2], " #")
+		if hasComment {
+			f.text(key, strings.Trim(uncommented, `"', `))
+		}
+	}
+}
+
+// line searches a text of one line.
+func (f *finder) line(key, text string) {
+	for _, secret := range URLSecrets(text) {
+		f.add(finding{text: secret, isCredential: true})
+	}
+	if strings.ContainsAny(text, ":=") {
+		for _, match := range field.FindAllStringSubmatch(withoutAddresses(text), -1) {
+			value := match[2] + match[3] + match[4]
+			if namesCredential(match[1], value) {
+				f.addCredential(value, minCredential)
+			}
+		}
+	}
+	if strings.Contains(text, " ") {
+		for _, match := range spacedField.FindAllStringSubmatch(text, -1) {
+			if !isOrdinaryWord(match[1]) { // "the password is", "basic auth"
+				f.deeper(func() { f.text("password", match[1]) })
+			}
+		}
+	}
+	for _, word := range randomWords(text, classifyKey(key) == plainKey) {
+		f.add(finding{text: word, isGuess: true})
+	}
+}
+
+// withoutAddresses drops what only looks like fields: "secret:name" in an ARN, "token-service:8080" in a URL.
+func withoutAddresses(text string) string {
+	words := strings.Fields(text)
+	words = slices.DeleteFunc(words, func(word string) bool {
+		isURL := strings.Contains(word, "://") && !strings.Contains(word, ";")
+		return isURL || isAddress(word)
+	})
+	return strings.Join(words, " ")
+}
+
+func isMultiline(text string) bool { return strings.ContainsAny(text, "\r\n") }
+
+// lines lists the lines that are not empty, without the space around them.
+func lines(text string) []string {
+	all := strings.FieldsFunc(text, func(r rune) bool { return r == '\n' || r == '\r' })
+	for i, line := range all {
+		all[i] = strings.TrimSpace(line)
+	}
+	return all
+}
+
+func isDocument(all []string) bool {
+	return slices.ContainsFunc(all, func(line string) bool {
+		return strings.HasPrefix(line, "#!") || assignment.MatchString(line) && !strings.HasSuffix(line, "=")
+	})
+}
+
+func decodeJSON(text string) (document any, ok bool) {
+	opensDocument := strings.HasPrefix(text, "{") || strings.HasPrefix(text, "[")
+	if !opensDocument || !json.Valid([]byte(text)) {
+		return nil, false
+	}
+	decoder := json.NewDecoder(strings.NewReader(text))
+	decoder.UseNumber()
+	err := decoder.Decode(&document)
+	return document, err == nil
+}
+
+// decodeBase64 opens a text that is the base64 form of another text, as every value of a Kubernetes Secret is.
+func decodeBase64(text string) (decoded string, ok bool) {
+	if !base64Text.MatchString(text) || isOrdinaryWord(text) {
+		return "", false
+	}
+	unpadded := strings.TrimRight(text, "=")
+	raw, err := base64.RawStdEncoding.Strict().DecodeString(unpadded)
+	if err != nil {
+		raw, err = base64.RawURLEncoding.Strict().DecodeString(unpadded)
+	}
+	if err != nil || !utf8.Valid(raw) {
+		return "", false
+	}
+	isBinary := strings.ContainsFunc(string(raw), func(r rune) bool { return !unicode.IsPrint(r) && !unicode.IsSpace(r) })
+	return string(raw), !isBinary
+}

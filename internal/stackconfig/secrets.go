@@ -1,0 +1,99 @@
+package stackconfig
+
+import (
+	"path/filepath"
+	"slices"
+
+	"go.yaml.in/yaml/v4"
+
+	"github.com/stackhand/stackhand/internal/redact"
+	"github.com/stackhand/stackhand/internal/yamldoc"
+)
+
+// HoldsSecrets reports whether the file has an encrypted value.
+func (f *File) HoldsSecrets() bool {
+	found := false
+	yamldoc.Walk(f.root, func(node *yamldoc.Node) { found = found || isCiphertext(node) })
+	return found
+}
+
+func isCiphertext(node *yamldoc.Node) bool {
+	return yamldoc.IsMap(node) && len(node.Content) == 2 && yamldoc.Text(node, "secure") != ""
+}
+
+// ImportsEnvironment reports whether the file takes settings from Pulumi ESC.
+func (f *File) ImportsEnvironment() bool { return yamldoc.Get(f.root, "environment") != nil }
+
+// SaveWithoutEnvironment writes a copy into dir that imports nothing, and returns its path.
+func (f *File) SaveWithoutEnvironment(dir string) (path string, err error) {
+	root := &yamldoc.Node{Kind: yaml.MappingNode}
+	for _, pair := range yamldoc.Pairs(f.root) {
+		if pair.Key != "environment" {
+			*field(root, pair.Key) = *withoutAliases(pair.Value) // An anchor may be in the part that is left out.
+		}
+	}
+	copied := &File{path: filepath.Join(dir, "stack"+filepath.Ext(f.path)), root: root}
+	return copied.path, copied.Save()
+}
+
+func withoutAliases(node *yamldoc.Node) *yamldoc.Node {
+	copied := *yamldoc.Resolve(node)
+	copied.Anchor = ""
+	copied.Content = slices.Clone(copied.Content)
+	for i, child := range copied.Content {
+		copied.Content[i] = withoutAliases(child)
+	}
+	return &copied
+}
+
+// Secrets lists the secrets in a setting that Pulumi calls secret, given its decrypted value. Of an object, only the
+// fields that the file holds encrypted count.
+func (f *File) Secrets(key string, value any) []redact.Secret {
+	secrets := secretsAt(yamldoc.Get(f.root, "config", f.spelling(key)), key, value)
+	if len(secrets) == 0 { // The file spells the key in a way of its own.
+		return []redact.Secret{{Origin: redact.FromConfig, Key: key, Value: value}}
+	}
+	return secrets
+}
+
+func secretsAt(node *yamldoc.Node, key string, value any) (secrets []redact.Secret) {
+	if isCiphertext(node) {
+		return []redact.Secret{{Origin: redact.FromConfig, Key: key, Value: value}}
+	}
+	object, _ := value.(map[string]any)
+	for _, pair := range yamldoc.Pairs(node) {
+		secrets = append(secrets, secretsAt(pair.Value, pair.Key, object[pair.Key])...)
+	}
+	list, _ := value.([]any)
+	for i, item := range yamldoc.Items(node) {
+		if i < len(list) {
+			secrets = append(secrets, secretsAt(item, key, list[i])...)
+		}
+	}
+	return secrets
+}
+
+// SetsWhole reports whether one of the entries replaces the whole of a setting.
+func (f *File) SetsWhole(entries []Entry, key string) bool {
+	return slices.ContainsFunc(entries, func(entry Entry) bool {
+		return len(entry.Path) == 1 && f.spelling(entry.Path.Root()) == f.spelling(key)
+	})
+}
+
+// PlainTexts lists the keys and values that the file holds in clear.
+func (f *File) PlainTexts() []string {
+	var texts []string
+	var visit func(node *yamldoc.Node)
+	visit = func(node *yamldoc.Node) {
+		node = yamldoc.Resolve(node)
+		if node == nil || isCiphertext(node) {
+			return
+		}
+		texts = append(texts, node.Value)
+		for _, child := range node.Content {
+			visit(child)
+		}
+	}
+	visit(yamldoc.Get(f.root, "config"))
+	return texts
+}
