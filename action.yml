@@ -175,9 +175,9 @@ outputs:
   exit-code:
     description: "Pulumi's exit code."
   has-changes:
-    description: "`true` or `false`. A changed stack output counts."
+    description: "`true` or `false`. A changed stack output or option counts. Empty if a preview did not finish."
   change-counts:
-    description: "Pulumi's counts as JSON, such as `{\"create\":3,\"same\":1}`."
+    description: "The changes by operation as JSON, such as `{\"create\":3,\"same\":1}`."
   failure-reason:
     description: "The kind of failure, such as `resource` or `locked`. More may be added."
   error-message:

@@ -182,6 +182,13 @@ func (j *Job) Masked(text string) string {
 	return text
 }
 
+// MaskBytes is the size of all masks that the runner has been given.
+func (j *Job) MaskBytes() int {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return len(strings.Join(j.masks, ""))
+}
+
 func (j *Job) addMask(value string) {
 	j.mu.Lock()
 	defer j.mu.Unlock()

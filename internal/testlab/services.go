@@ -44,6 +44,7 @@ type Cloud struct {
 
 	mu         sync.Mutex
 	deployment json.RawMessage
+	openings   int
 }
 
 // NewCloud starts a service that has the stack octo/shop/dev.
@@ -65,6 +66,7 @@ func NewCloud(t testing.TB) *Cloud {
 		c.deployment = saved.Deployment
 	})
 	api.HandleFunc("POST "+stack+"/{kind}", c.serveStack)
+	api.HandleFunc("/api/esc/environments/", c.serveEnvironment)
 	c.URL = Serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		c.mu.Lock()
 		defer c.mu.Unlock()
@@ -80,6 +82,26 @@ func NewCloud(t testing.TB) *Cloud {
 		}
 	}))
 	return c
+}
+
+// EnvironmentSecret is the secret setting "session" of every ESC environment. Its plain one is "region".
+const EnvironmentSecret = "minted-for-one-opening"
+
+// Openings counts how often an ESC environment was opened.
+func (c *Cloud) Openings() int {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.openings
+}
+
+func (c *Cloud) serveEnvironment(w http.ResponseWriter, r *http.Request) {
+	if r.Method == http.MethodPost {
+		c.openings++
+		Reply(w, http.StatusOK, object{"id": "opened"})
+		return
+	}
+	settings := object{"shop:region": object{"value": "us-east-1"}, "shop:session": object{"value": EnvironmentSecret, "secret": true}}
+	Reply(w, http.StatusOK, object{"properties": object{"pulumiConfig": object{"value": settings}}})
 }
 
 // OIDCEnv is what the runner sets for a job with "id-token: write".

@@ -1,0 +1,152 @@
+package e2e
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/stackhand/stackhand/internal/result"
+	"github.com/stackhand/stackhand/internal/testlab"
+)
+
+// reportOf is the summary without its copy of Pulumi's log.
+func reportOf(step *testlab.Step) string {
+	report, _, _ := strings.Cut(step.Summary, "<details><summary>Log")
+	return report
+}
+
+func boxWith(name, properties, options string) string {
+	return fmt.Sprintf("%s: {type: testbed:index:Box, properties: %s, options: {version: 1.0.0, %s}}", name, properties, options)
+}
+
+func TestEveryEditIsShownAndNothingElse(t *testing.T) {
+	job := newJob(t)
+	program := func(action, first, last string) {
+		statements := strings.Repeat(`{"Effect": "Allow", "Action": ["unchanged:Get"]}, `, 10)
+		job.Write("policy.json", fmt.Sprintf(`{"Statement": [%s{"Action": [%q]}, %s{}]}`, statements, action, statements))
+		job.Write("script.sh", first+"\n"+strings.Repeat("echo unchanged\n", 60)+last+"\n")
+		job.Write("values.yaml", "note: unchanged\nimage:\n  tag: "+first+"\n")
+		job.Program("a: {content: {policy: {fn::readFile: policy.json}, script: {fn::readFile: script.sh}, values: {fn::readFile: values.yaml}}}")
+	}
+	program("sqs:Receive", "v1", "deny")
+	assert.Contains(t, job.Pass("up").Summary, "+ content.script:\n+     v1\n+     echo unchanged\n")
+	program("sqs:*", "v2", "allow")
+	assert.Contains(t, reportOf(job.Pass("preview")), `@@ update a (testbed:index:Box) @@
+  content.policy:
+-     Statement[10].Action[0]: "sqs:Receive"
++     Statement[10].Action[0]: "sqs:*"
+  content.script, line 1:
+-     v1
++     v2
+  content.script, line 62:
+-     deny
++     allow
+  content.values:
+-     image.tag: "v1"
++     image.tag: "v2"
+`+"```")
+}
+
+func TestOptionsAndRenamesAreChanges(t *testing.T) {
+	job := newJob(t)
+	job.Program(boxWith("db", "{}", "protect: true, retainOnDelete: true"), "old: {}")
+	job.Pass("up")
+	job.Program(boxWith("db", "{}", ""), boxWith("new", "{}", fmt.Sprintf("aliases: [%q]", urn("old"))))
+	for _, command := range []string{"preview", "up"} {
+		step := job.Pass(command)
+		assert.Equal(t, "true", step.Outputs["has-changes"])
+		assert.Equal(t, `{"rename":1,"same":1,"update":1}`, step.Outputs["change-counts"])
+		assert.Contains(t, step.Summary, "`db` (`testbed:index:Box`), **loses `protect`**, **loses `retainOnDelete`**")
+		assert.Contains(t, step.Summary, "`new` (`testbed:index:Box`), renamed from `old`")
+	}
+	assert.Equal(t, "false", job.Pass("preview").Outputs["has-changes"])
+}
+
+func TestRenameWithAReplacementIsOneReplacement(t *testing.T) {
+	t.Parallel()
+	for option, want := range map[string]string{"deleteBeforeReplace: false": "\n", "deleteBeforeReplace: true": "; **the old one is deleted first**\n"} {
+		t.Run(option, func(t *testing.T) {
+			job := newJob(t)
+			job.Program("old: {zone: a}")
+			job.Pass("up")
+			job.Program(boxWith("new", "{zone: b}", fmt.Sprintf("aliases: [%q], %s", urn("old"), option)))
+			job.Fail("forbidden-change", "preview", with{"forbid": "delete **::old"})
+			for _, command := range []string{"preview", "up"} {
+				step := job.Pass(command)
+				assert.Len(t, decoded[result.Result](t, step.File("result-file")).Changes, 1)
+				assert.Equal(t, `{"replace":1,"same":1}`, step.Outputs["change-counts"])
+				assert.Contains(t, step.Summary, "`new` (`testbed:index:Box`), renamed from `old`, forced by `zone`"+want)
+				assert.Equal(t, 1, strings.Count(step.Summary, "`new`"))
+			}
+		})
+	}
+}
+
+func TestComponentsAssetsAndDynamicProviders(t *testing.T) {
+	job := newJob(t)
+	program := func(zone string) {
+		job.Write("site/index.html", "in zone "+zone)
+		job.TypeScript(`const shop = new pulumi.ComponentResource("acme:app:Shop", "shop");
+const orders = new pulumi.ComponentResource("acme:db:Database", "orders", {}, { parent: shop });
+new Box("instance", { zone: "` + zone + `" }, { parent: orders });
+new Box("page", { content: new pulumi.asset.FileAsset("./site/index.html") });
+new (class extends pulumi.dynamic.Resource {})({ create: async () => ({ id: "made-by-code", outs: {} }) }, "made", { size: 1 });`)
+	}
+	program("a")
+	up := job.Pass("up")
+	assert.Equal(t, `{"create":6}`, up.Outputs["change-counts"])
+	assert.Contains(t, up.Summary, "- created (6)")
+	assert.NotRegexp(t, "made-by-code|exports.handler", reportOf(up)+up.File("result-file"))
+
+	program("b")
+	report := reportOf(job.Pass("preview"))
+	assert.Contains(t, report, "to replace: `instance` (`testbed:index:Box`) in `shop` › `orders`, forced by `zone`")
+	assert.Regexp(t, `- content: "\[\./site/index\.html, content \w{12}\]"\n\+ content: "\[\./site/index\.html, content \w{12}\]"`, report)
+}
+
+func TestCountsAgreeWithTheListsAfterAFailure(t *testing.T) {
+	job := newJob(t)
+	job.Program(boxWith("db", "{zone: a}", "deleteBeforeReplace: true"))
+	job.Pass("up")
+	job.Program("first: {}", boxWith("db", `{zone: b, content: "${first.id}", fail: "no room"}`, "deleteBeforeReplace: true"))
+	step := job.Fail("resource", "up")
+	assert.Equal(t, []string{"first"}, job.Boxes())
+	assert.Contains(t, step.Summary, "| partly replaced | created | unchanged |\n| ---: | ---: | ---: |\n| 1 | 1 | 1 |")
+	assert.Contains(t, step.Summary, "> - partly replaced: `db` (`testbed:index:Box`), forced by `zone`; **the old one is deleted first**")
+	assert.Contains(t, step.Log(), "Already changed: replace db")
+}
+
+func TestUpWithoutChangesKeepsItsOutputsInTheComment(t *testing.T) {
+	job := newJob(t)
+	job.OnPullRequest("abc1234")
+	job.Program("outputs: {url: pr-12.shop.example}")
+	for range 2 {
+		job.Pass("up", with{"comment-on-pr": "true"})
+	}
+	require.Len(t, job.GitHub.Comments, 1)
+	assert.Regexp(t, "(?s)found no changes.*- `url`: `pr-12.shop.example`", job.GitHub.Comments[0].Body)
+}
+
+func TestPreviewThatDidNotFinishKnowsNoChanges(t *testing.T) {
+	job := newJob(t)
+	job.TypeScript(`new Box("a", {});`)
+	job.Pass("up")
+	job.TypeScript(`new Box("a", {}).id.apply(() => { throw new Error("halfway"); });`)
+	assert.Empty(t, job.Fail("program", "preview").Outputs["has-changes"])
+	assert.Empty(t, job.Fail("program", "up", with{"forbid": "delete"}).Outputs["has-changes"])
+}
+
+func TestRecordCoversWhatTheReportShows(t *testing.T) {
+	job := newJob(t)
+	job.Program(boxWith("db", "{content: 1}", "protect: true"))
+	job.Pass("up")
+	job.OnPullRequest("abc1234")
+	gated := with{"require-previewed": "true"}
+	job.Program(boxWith("db", "{content: 2}", "protect: true"))
+	job.Pass("preview", gated)
+	job.Program(boxWith("db", "{content: 2}", ""))
+	assert.Contains(t, job.Fail("not-previewed", "up", gated).Said("error"), "option protect")
+}
