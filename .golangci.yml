@@ -26,7 +26,7 @@ linters:
             - pkg: github.com/stackhand/stackhand/internal/oidc
             - pkg: github.com/stackhand/stackhand/internal/report
         decisions-and-rendering-are-pure:
-          files: ["**/internal/gate/*.go", "**/internal/report/*.go", "**/internal/result/*.go", "!$test"]
+          files: ["**/internal/cause/*.go", "**/internal/gate/*.go", "**/internal/report/*.go", "**/internal/result/*.go", "!$test"]
           deny:
             - pkg: os
             - pkg: net
