@@ -24,6 +24,7 @@ const (
 func (s *step) logEnding() {
 	r := s.result
 	s.log.EndGroup()
+	s.warnOfLaterSteps()
 	s.warnOfPending(r.Pending)
 	switch {
 	case r.Failure != nil:
@@ -73,26 +74,36 @@ func (s *step) logFailure() {
 	if len(failure.NotRun) > 0 {
 		s.log.Infof("Did not run: %s", few(failure.NotRun))
 	}
-	shown := failure.Causes[:min(len(failure.Causes), runner.MaxAnnotations)]
-	for _, cause := range failure.Causes[len(shown):min(len(failure.Causes), len(shown)+namesInLog)] {
-		s.log.Infof("Also: %s", textfile.Shorten(s.secrets.Text(cause.String()), maxAnnotatedCause))
+	groups := failure.Groups()
+	annotated := groups[:min(len(groups), runner.MaxAnnotations)]
+	others := groups[len(annotated):]
+	for _, group := range others[:min(len(others), namesInLog)] {
+		s.log.Infof("Also: %s", textfile.Shorten(s.secrets.Text(group.String()), maxAnnotatedCause))
 	}
-	for i, cause := range shown {
-		message := s.secrets.Text(cause.String())
-		if len(message) > maxAnnotatedCause {
-			s.log.Infof("%s", textfile.Shorten(message, maxLoggedCause))
-			message = textfile.Shorten(message, maxAnnotatedCause)
-		}
-		if i == 0 && failure.NextStep != "" {
-			message += "\nNext step: " + failure.NextStep
-		}
-		title := fmt.Sprintf("Pulumi %s %s (%s)", cmp.Or(s.result.Command, "install"), s.result.Status, failure.Reason)
-		s.log.Error(runner.Annotation{Title: title, Message: message, File: cause.File, Line: cause.Line})
+	nextStep := failure.NextStep
+	for _, group := range annotated {
+		s.annotate(group, nextStep)
+		nextStep = ""
 	}
 }
 
+func (s *step) annotate(group result.Group, nextStep string) {
+	// A cause that was added after the result had been redacted must be so before it is cut.
+	message := s.secrets.Text(group.String())
+	if len(message) > maxAnnotatedCause {
+		s.log.Infof("%s", textfile.Shorten(message, maxLoggedCause))
+		message = textfile.Shorten(message, maxAnnotatedCause)
+	}
+	if nextStep != "" {
+		message += "\nNext step: " + nextStep
+	}
+	title := fmt.Sprintf("Pulumi %s %s (%s)", cmp.Or(s.result.Command, "install"), s.result.Status, s.result.Failure.Reason)
+	s.log.Error(runner.Annotation{Title: title, Message: message, File: group.File, Line: group.Line})
+}
+
 func few(names []string) string {
-	if more := len(names) - namesInLog; more > 0 {
+	more := len(names) - namesInLog
+	if more > 0 {
 		return fmt.Sprintf("%s, and %d more", strings.Join(names[:namesInLog], ", "), more)
 	}
 	return strings.Join(names, ", ")

@@ -195,8 +195,11 @@ func cancellation(o *outcome, postStepFollows bool) *result.Failure {
 func (d *deployment) diagnose(o *outcome) *result.Failure {
 	stderr, _ := readEdge(o.run.Stderr(), stderrForCause, true)
 	failure := o.events.Diagnose(o.exitCode, stderr, d.locate)
+	if failure.Reason != result.ReasonPlugin {
+		return failure
+	}
 	// Pulumi only knows that the relay had no file for it.
-	if err := d.plugins.Explain(failure.Error()); failure.Reason == result.ReasonPlugin && err != nil {
+	if err := d.plugins.Explain(failure.Error()); err != nil {
 		failure.Causes = []result.Cause{{Message: err.Error()}}
 	}
 	return failure

@@ -3,7 +3,6 @@ package app
 import (
 	"context"
 	"errors"
-	"path/filepath"
 
 	"github.com/stackhand/stackhand/internal/project"
 	"github.com/stackhand/stackhand/internal/pulumi"
@@ -15,34 +14,46 @@ func (s *step) fail(err error) {
 	if err == nil {
 		return
 	}
-	if failed, ok := errors.AsType[*pulumi.Error](err); ok && s.result.ExitCode == nil {
-		s.result.ExitCode, s.transcript.stderrText = &failed.ExitCode, failed.Stderr
+	failed, isCommand := errors.AsType[*pulumi.Error](err)
+	if isCommand && s.result.ExitCode == nil {
+		s.result.ExitCode = &failed.ExitCode
+		s.transcript.stderrText = failed.Stderr
 	}
 	failure := explain(err, result.ReasonOther)
-	if cause := &failure.Causes[0]; failure.Reason == result.ReasonInput {
-		cause.File, cause.Line = result.FindLocation(cause.Message, s.locate)
+	if failure.Reason == result.ReasonInput {
+		first := &failure.Causes[0]
+		first.File, first.Line = result.FindLocation(first.Message, s.locate)
 	}
 	if s.result.Failure != nil {
 		s.result.Failure.Causes = append(s.result.Failure.Causes, failure.Causes...)
 		return
 	}
-	if s.result.Failure, s.result.Status = failure, result.Failed; failure.Reason == result.ReasonCancelled {
+	s.result.Failure = failure
+	s.result.Status = result.Failed
+	if failure.Reason == result.ReasonCancelled {
 		s.result.Status = result.Cancelled
 	}
 }
 
 // explain turns any error into a failure. reason stands in where the error has none of its own.
 func explain(err error, reason result.Reason) *result.Failure {
-	if failure, ok := errors.AsType[*result.Failure](err); ok {
+	failure, isExplained := errors.AsType[*result.Failure](err)
+	if isExplained {
 		return failure
 	}
 	if errors.Is(err, context.Canceled) {
 		return result.Fail(result.ReasonCancelled, "The run was cancelled.", "")
 	}
-	failure := result.Fail(reason, err.Error(), "")
-	if failed, ok := errors.AsType[*pulumi.Error](err); ok && reason == result.ReasonOther {
-		known := failed.Failure()
-		failure.Reason, failure.NextStep = known.Reason, known.NextStep
+	failed, isCommand := errors.AsType[*pulumi.Error](err)
+	if !isCommand {
+		return result.Fail(reason, err.Error(), "")
+	}
+	failure = failed.Failure().Within(err.Error())
+	// The caller knows what the command was for, but not that the backend was away.
+	callerKnowsBetter := reason != result.ReasonOther && failure.Reason != result.ReasonBackend
+	if callerKnowsBetter && reason != failure.Reason {
+		failure.Reason = reason
+		failure.NextStep = ""
 	}
 	return failure
 }
@@ -61,16 +72,8 @@ func hasReason(err error, reason result.Reason) bool {
 
 // locate finds a file that a program's error names.
 func (s *step) locate(path string) (string, bool) {
-	dirs := []string{s.cfg.WorkDir}
-	if s.cfg.Project != nil {
-		dirs = []string{s.cfg.Project.ProgramDir, s.cfg.Project.Dir}
+	if s.cfg.Project == nil {
+		return project.FindSource(s.cfg.Workspace, path, s.cfg.WorkDir)
 	}
-	workspace, _ := filepath.EvalSymlinks(s.cfg.Workspace)
-	for _, dir := range dirs {
-		file, err := filepath.EvalSymlinks(project.Join(dir, path))
-		if relative, _ := filepath.Rel(workspace, file); err == nil && filepath.IsLocal(relative) {
-			return filepath.ToSlash(relative), true
-		}
-	}
-	return "", false
+	return project.FindSource(s.cfg.Workspace, path, s.cfg.Project.ProgramDir, s.cfg.Project.Dir)
 }

@@ -3,7 +3,6 @@ package app
 import (
 	"cmp"
 	"context"
-	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -28,7 +27,8 @@ func (s *step) resolveBackend() {
 	}
 	backend := pulumi.ResolveBackend(s.env, ofProject, s.cfg.CloudURL)
 	s.useBackend(backend)
-	if s.cfg.CloudURL != "" && strings.TrimSuffix(s.cfg.CloudURL, "/") != strings.TrimSuffix(backend, "/") {
+	isOverruled := strings.TrimSuffix(s.cfg.CloudURL, "/") != strings.TrimSuffix(backend, "/")
+	if s.cfg.CloudURL != "" && isOverruled {
 		s.log.Warnf("cloud-url is not the backend of this run: %s, and then backend.url in Pulumi.yaml, come before it.", pulumi.BackendVariable)
 	}
 }
@@ -56,8 +56,14 @@ func (s *step) loginWithOIDC(ctx context.Context) error {
 	for name := range login {
 		s.saved.Replaced[name] = s.env[name]
 	}
-	if err := errors.Join(s.save(), s.export(login)); err != nil || s.cfg.Command != inputs.InstallOnly {
+	if err := s.save(); err != nil {
 		return err
+	}
+	if err := s.export(login); err != nil {
+		return err
+	}
+	if s.cfg.Command != inputs.InstallOnly {
+		return nil // A command on a stack logs in by itself.
 	}
 	return because(result.ReasonAuth, s.newStack().Login(ctx, s.backend()))
 }
@@ -97,26 +103,40 @@ func (s *step) selectStack(ctx context.Context) {
 
 // forLaterSteps does nothing in a terminal, where a user's own login and selection are not ours to change.
 func (s *step) forLaterSteps(action string, work func() error) {
-	if s.isPost || !s.launched && !s.env.InActions() {
+	inTerminal := !s.launched && !s.env.InActions()
+	if s.isPost || inTerminal {
 		return
 	}
-	s.background.Go(func() {
-		if err := work(); err != nil && !errors.Is(err, context.Canceled) {
-			s.log.Warnf("Could not %s for later steps: %v", action, err)
+	s.background.start(action, work)
+}
+
+// warnOfLaterSteps waits until the run's own end is known: a backend that refuses the login refuses the run too, and
+// that is said once.
+func (s *step) warnOfLaterSteps() {
+	for _, problem := range s.background.failures() {
+		failure := explain(problem.err, result.ReasonOther)
+		if !s.result.Failure.Covers(failure) {
+			s.log.Warnf("Could not %s for later steps: %v", problem.action, problem.err)
 		}
-	})
+	}
 }
 
 // warnOfFork covers the one event on which a stranger's code can run with the repository's secrets.
 func (s *step) warnOfFork(ctx context.Context) {
 	pull := s.event.PullRequest
-	if s.event.Name != "pull_request_target" || pull == nil || !s.cfg.RunsEngine() && !s.cfg.InstallsDependencies() ||
-		strings.EqualFold(pull.Head.Repo.FullName, s.env["GITHUB_REPOSITORY"]) {
+	if s.event.Name != "pull_request_target" || pull == nil {
+		return
+	}
+	runsCode := s.cfg.RunsEngine() || s.cfg.InstallsDependencies()
+	isFork := !strings.EqualFold(pull.Head.Repo.FullName, s.env["GITHUB_REPOSITORY"])
+	if !runsCode || !isFork {
 		return
 	}
 	git := exec.CommandContext(ctx, "git", "-C", s.cfg.WorkDir, "rev-parse", "HEAD")
 	git.Env = s.childEnv.List()
-	if checkedOut, _ := git.Output(); pull.Head.SHA == s.env["GITHUB_SHA"] || strings.TrimSpace(string(checkedOut)) != s.env["GITHUB_SHA"] {
+	checkedOut, _ := git.Output() // A checkout that cannot be read is not known to be the base.
+	isBase := strings.TrimSpace(string(checkedOut)) == s.env["GITHUB_SHA"] && pull.Head.SHA != s.env["GITHUB_SHA"]
+	if !isBase {
 		s.log.Warnf("This pull_request_target run may execute a fork's code with this repository's secrets: even a preview runs the program. " +
 			"Use pull_request, or an environment that needs approval.")
 	}

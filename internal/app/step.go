@@ -46,7 +46,7 @@ type step struct {
 	stack            *pulumi.Stack
 	relaysEverything bool // github:// and gitlab:// too
 	// background is the login and the selection, which only later steps need.
-	background sync.WaitGroup
+	background background
 
 	result         *result.Result
 	phaseStart     time.Time

@@ -46,6 +46,8 @@ var (
 	bucket     = pattern(`blob \((?:key|code)|unable to open (?:bucket|state)|could not list bucket|missing google credentials|could not log in to the state backend "(?:s3|gs|azblob|file|postgres):`)
 	cloud      = pattern(`(?:^|: )\[(?:40[13]|429|5\d\d)\] |(?:^|: )Unauthorized: |invalid access token|PULUMI_ACCESS_TOKEN must be set|` +
 		`requires? (?:you to )?log(?:ging )?in|run .pulumi login|SAML SSO authentication|performing HTTP request: `)
+	// Pulumi asks its cloud about plugins and packages whatever the backend is.
+	pluginLookup = pattern(`\b(?:plugin|package|registry)\b[^:]*: `)
 
 	storeWrapping = pattern(`error listing stacks: |blob \(key "\.pulumi/meta\.yaml"\) \(code=\w+\): |(?:blob|secrets) \(code=\w+\): | \(code=\w+\)|` +
 		`(?:RequestID|HostID): , `)
@@ -107,7 +109,7 @@ func (e Evidence) Outage() Outage {
 	case keyService().MatchString(e.Error):
 		outage.OfKeyService = true
 	case bucket().MatchString(e.Error):
-	case cloud().MatchString(e.Error):
+	case cloud().MatchString(e.Error) && !pluginLookup().MatchString(e.Error):
 		outage.Vendor = PulumiCloud
 	default:
 		return Outage{}

@@ -78,3 +78,8 @@ func TestOutage(t *testing.T) {
 		})
 	}
 }
+
+func TestLookupOfAPluginIsNoOutage(t *testing.T) {
+	evidence := Evidence{Error: "resolving package aws: performing HTTP request: dial tcp: no such host", FromCLI: true}
+	assert.Equal(t, Outage{}, evidence.Outage())
+}

@@ -55,7 +55,7 @@ func TestTimeoutNamesItsCauseAndWhatWasWaitedFor(t *testing.T) {
 		`\t* Failed to bind PersistentVolumeClaim(s): \"data\"\n\t* Minimum number of live Pods was not attained"}`, `ingress: {content: "${web.id}"}`)
 	step := job.Fail("resource", "up")
 	require.Len(t, step.Commands("error"), 1)
-	assert.Regexp(t, `(?s)^web \(testbed:index:Box\): 4 errors occurred:.*PersistentVolumeClaim.*not attained\nWaited 3\ds.\n`+
+	assert.Regexp(t, `(?s)^web \(testbed:index:Box\): the API server reported .*PersistentVolumeClaim.*not attained\nWaited 3\ds.\n`+
 		`Last status: \[1/2\] Waiting for the ReplicaSet\nWarning: \[Pod web-1\]: 0/3 nodes are available$`, step.Outputs["error-message"])
 	assert.Equal(t, step.Outputs["error-message"]+"\n", step.Said("error"))
 	assert.Regexp(t, `Still running: web \(testbed:index:Box\), create for \d+s`, step.Log())

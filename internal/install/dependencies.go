@@ -3,6 +3,7 @@ package install
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -10,6 +11,7 @@ import (
 	"runtime"
 	"strings"
 
+	"github.com/stackhand/stackhand/internal/cause"
 	"github.com/stackhand/stackhand/internal/nodejs"
 	"github.com/stackhand/stackhand/internal/proc"
 	"github.com/stackhand/stackhand/internal/project"
@@ -78,7 +80,10 @@ func (d *Dependencies) checkYarn(ctx context.Context, yarn string, install *node
 	if err == nil && strings.HasPrefix(found, "1.") == install.ClassicYarn {
 		return nil
 	}
-	needed := map[bool]string{true: "Yarn 1", false: "Yarn 2 or newer"}[install.ClassicYarn]
+	needed := "Yarn 2 or newer"
+	if install.ClassicYarn {
+		needed = "Yarn 1"
+	}
 	problem := fmt.Sprintf(`yarn.lock was written by %s; run "corepack enable" in an earlier step, so that Corepack provides the project's Yarn`, needed)
 	if err != nil {
 		return fmt.Errorf("%s. %w", problem, err)
@@ -99,28 +104,16 @@ func (d *Dependencies) run(ctx context.Context, title, dir, program string, args
 	code, err := proc.Run(ctx, spec, io.MultiWriter(out, redacted))
 	_, _ = out.Close(), redacted.Close()
 	if err == nil && code != 0 {
-		return fmt.Errorf("%s failed with exit code %d:\n%s", title, code, withoutUsage(printed.text))
+		return errors.New(cause.OfInstaller(title, code, printed.text))
 	}
 	return err
-}
-
-// withoutUsage drops the help page that npm prints after its reason.
-func withoutUsage(printed string) string {
-	const lastLines, longestLine = 15, 400
-	printed, _, _ = strings.Cut(printed, "npm error Clean install a project")
-	lines := strings.Split(strings.TrimSpace(printed), "\n")
-	lines = lines[max(len(lines)-lastLines, 0):]
-	for i, line := range lines {
-		lines[i] = textfile.Shorten(strings.TrimRight(line, " "), longestLine)
-	}
-	return strings.Join(lines, "\n")
 }
 
 // tail keeps the end of what is written to it.
 type tail struct{ text string }
 
 func (t *tail) Write(text []byte) (int, error) {
-	t.text = textfile.Tail(t.text+string(text), 8<<10)
+	t.text = textfile.Tail(t.text+string(text), 64<<10)
 	return len(text), nil
 }
 

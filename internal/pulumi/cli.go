@@ -55,14 +55,14 @@ func FailedFor(err error, reason result.Reason) bool {
 
 // Open finds out which CLI is at path. It starts the CLI only if the file does not say.
 func Open(ctx context.Context, path string, env runner.Env) (*CLI, error) {
-	cli := &CLI{Path: path, Wrapped: true}
-	if info, err := buildinfo.ReadFile(path); err == nil && strings.HasSuffix(info.Path, "/cmd/pulumi") {
-		cli.Wrapped = false
-		if found := linkedVersion.FindStringSubmatch(info.String()); found != nil {
-			if cli.Version, err = semrange.Version(found[1]); err == nil {
-				return cli, nil
-			}
-		}
+	info, err := buildinfo.ReadFile(path)
+	isItself := err == nil && strings.HasSuffix(info.Path, "/cmd/pulumi")
+	cli := &CLI{Path: path, Wrapped: !isItself}
+	if isItself {
+		cli.Version = versionOfBuild(info)
+	}
+	if cli.Version != nil {
+		return cli, nil
 	}
 	printed, err := cli.Run(ctx, Call{Args: []string{"version"}, Env: env})
 	if err == nil {
@@ -73,6 +73,19 @@ func Open(ctx context.Context, path string, env runner.Env) (*CLI, error) {
 		return nil, fmt.Errorf("cannot read the version of %s: %w", path, err)
 	}
 	return cli, nil
+}
+
+// versionOfBuild is the version that the linker was given, or nil.
+func versionOfBuild(info *buildinfo.BuildInfo) *version.Version {
+	found := linkedVersion.FindStringSubmatch(info.String())
+	if found == nil {
+		return nil
+	}
+	linked, err := semrange.Version(found[1])
+	if err != nil {
+		return nil
+	}
+	return linked
 }
 
 // IsCurrent reports whether the CLI needs no workaround.
@@ -102,7 +115,8 @@ func (c *CLI) Run(ctx context.Context, call Call) ([]byte, error) {
 	cmd.Stdin = strings.NewReader(call.Stdin)
 	cmd.WaitDelay = time.Second // A descendant may keep the pipes open.
 	proc.Detach(cmd)
-	switch err := cmd.Run(); {
+	err := cmd.Run()
+	switch {
 	case err == nil || errors.Is(err, exec.ErrWaitDelay):
 		return stdout.Bytes(), nil
 	case ctx.Err() != nil:

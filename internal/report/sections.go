@@ -72,7 +72,7 @@ func policies(r *result.Result) block {
 
 func warnings(r *result.Result) block {
 	var text strings.Builder
-	for _, warning := range r.Warnings {
+	for _, warning := range r.OtherWarnings() {
 		text.WriteString(about(warning.URN) + textfile.Shorten(warning.Message, maxLineSize))
 		if warning.Count > 1 {
 			fmt.Fprintf(&text, " (%d times)", warning.Count)
@@ -125,12 +125,13 @@ func timings(r *result.Result) block {
 // causeLines are those that the top of the report has already shown whole.
 func causeLines(r *result.Result) map[string]bool {
 	shown := map[string]bool{}
-	if r.Failure == nil || len(r.Failure.Error()) > maxLineSize {
+	if r.Failure == nil || !r.Failure.FitsIn(maxLineSize) {
 		return shown
 	}
 	for _, cause := range r.Failure.Causes {
-		for line := range strings.Lines(cause.Message) {
-			shown[strings.TrimSpace(line)] = strings.TrimSpace(line) != ""
+		for line := range strings.Lines(cause.Message + "\n" + cause.Original()) {
+			line = strings.TrimSpace(line)
+			shown[line] = line != ""
 		}
 	}
 	return shown

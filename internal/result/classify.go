@@ -2,59 +2,144 @@ package result
 
 import (
 	"regexp"
+	"strings"
 	"sync"
+
+	"github.com/stackhand/stackhand/internal/cause"
 )
 
-// PendingAdvice says how to clear pending operations.
-const PendingAdvice = "Check in your cloud whether these exist; then run refresh with args: --clear-pending-creates, and import any that do."
+// Pulumi's exit codes. An old CLI exits 255 for every failure, and a new one 1 for most.
+const (
+	exitBadInvocation  = 2
+	exitAuth           = 3
+	exitResource       = 4
+	exitPolicy         = 5
+	exitStackNotFound  = 6
+	exitChangesPlanned = 7
+	exitCancelled      = 8
+)
 
-// kind is a common failure, known by its text: old CLIs exit 255 for all of them.
+// speaker is who may have said an error for it to be of a kind. A program or a provider may say "unauthorized" or
+// "locked" about something else.
+type speaker int
+
+const (
+	theCLI speaker = iota
+	theCLIOrProgram
+	anyone
+)
+
+// kind is a common failure, known by its text.
 type kind struct {
-	pattern  *regexp.Regexp
+	matches  func() *regexp.Regexp
+	from     speaker
 	reason   Reason
 	nextStep string
-	// A provider's own error may say "unauthorized" or "locked" about something else.
-	onResources bool
 }
 
-func known(pattern string, reason Reason, onResources bool, nextStep string) kind {
-	return kind{regexp.MustCompile("(?i)" + pattern), reason, nextStep, onResources}
-}
+var (
+	missingPackage = pattern(`(?i)cannot find (?:module|package) ['"](?:[^./]|.*node_modules)|no module named|SDK has not been installed|` +
+		`missing go\.sum entry|no required module provides|updates to go\.mod needed|dependencies are not installed|error NETSDK1004`)
 
-// kinds is compiled only when something has failed.
-var kinds = sync.OnceValue(func() []kind {
-	return []kind{
-		known(`^(?:could not create stack: )?the stack is currently locked by|\[409\] Conflict: Another update`, ReasonLocked, false,
-			"Set lock-timeout to wait for that run. If it is dead, run this action with command: cancel."),
-		known(`^no stack named .* found|^stack .* (?:not found|does not exist)`, ReasonStackNotFound, false,
-			"Check stack-name and the backend, or set upsert: true to create the stack."),
-		known(`incorrect passphrase`, ReasonAuth, false,
-			"The passphrase is wrong: set PULUMI_CONFIG_PASSPHRASE to the one that this stack was created with."),
-		known(`passphrase must be set`, ReasonAuth, false,
-			"The passphrase is missing: set PULUMI_CONFIG_PASSPHRASE from a secret. Runs for a fork's pull request get no secrets."),
-		known(`(?:constructing|create|get|stack) secrets manager|secrets \(code=|could not decrypt|failed to decrypt|message authentication failed|open keeper`, ReasonAuth, false,
-			"The stack's secrets cannot be decrypted: check the key of its secrets provider, and this job's access to it."),
-		known(`PULUMI_ACCESS_TOKEN must be set|invalid access token|^(?:.*: )?\[40[13]\]|requires? (?:you to )?log(?:ging )?in|run .pulumi login|unable to open (?:bucket|state)`, ReasonAuth, false,
-			"Check cloud-url, and log in: set PULUMI_ACCESS_TOKEN or oidc-organization, or the credentials of the bucket."),
-		known(`no changes were expected`, ReasonUnexpectedChanges, false, "Apply or revert the changes, or drop expect-no-changes."),
-		known(`violates plan|not allowed by the plan|expected resource operations for`, ReasonUnexpectedChanges, true,
-			"The plan no longer fits the program or the stack: preview again."),
-		known(`could not automatically download|no \w+ plugin '|failed to (?:download|load) (?:\w+ )?plugin|could not find latest version|GetLatestVersion`, ReasonPlugin, true,
-			"Pin the plugin in the plugins input, with server= if it is not on Pulumi's own hosts."),
-		known(`cannot find (?:module|package)|no module named|SDK has not been installed|missing go\.sum entry|no required module provides|dependencies are not installed`, ReasonDependencies, false,
-			"Set install-dependencies: true, or install the program's dependencies in an earlier step."),
-		known(`because it is protected|marked for protection|is protected and can`, ReasonResource, true,
-			"If the deletion is meant, deploy the resource with protect: false first, or run pulumi state unprotect."),
-		known(`pending operation`, ReasonOther, false, PendingAdvice),
-		known(`missing required configuration|is missing configuration value`, ReasonProgram, false, "Set the value in the stack file or in config-map."),
+	kinds = []kind{
+		{pattern(`^(?:could not create stack: )?the stack is currently locked by|\[409\] Conflict: Another update`), theCLI, ReasonLocked, lockAdvice},
+		{pattern(`(?i)^no stack named .* found|^stack .* (?:not found|does not exist)`), theCLI, ReasonStackNotFound, missingStackAdvice},
+		{pattern(`incorrect passphrase`), theCLIOrProgram, ReasonAuth, wrongPassphraseAdvice},
+		{pattern(`passphrase must be set`), theCLIOrProgram, ReasonAuth, missingPassphraseAdvice},
+		{pattern(`(?:constructing|create|get|stack) secrets manager|could not decrypt|failed to decrypt|message authentication failed`), theCLI, ReasonAuth, keyAdvice},
+		{pattern(`^The stack's state is inconsistent|snapshot integrity failure`), theCLIOrProgram, ReasonOther, repairAdvice},
+		{pattern(`no changes were expected`), theCLIOrProgram, ReasonUnexpectedChanges, noChangesAdvice},
+		{pattern(`violates plan|not allowed by the plan|expected resource operations for`), anyone, ReasonUnexpectedChanges, planAdvice},
+		{pattern(`(?i)could not automatically download|no \w+ plugin '|failed to (?:download|load) (?:\w+ )?plugin|could not find latest version|GetLatestVersion`),
+			anyone, ReasonPlugin, pinAdvice},
+		{pattern(`because it is protected|marked for protection|is protected and can`), anyone, ReasonResource, protectAdvice},
+		{pattern(`(?i)pending operation`), theCLIOrProgram, ReasonOther, PendingAdvice},
+		{pattern(`(?i)missing required configuration|is missing configuration value`), theCLIOrProgram, ReasonProgram, configAdvice},
 	}
-})
+)
 
-func classify(cause Cause, fallback Reason) *Failure {
-	for _, k := range kinds() {
-		if (cause.URN == "" || k.onResources) && k.pattern.MatchString(cause.Message) {
-			return &Failure{Reason: k.reason, NextStep: k.nextStep}
+// pattern compiles an expression on first use: only a failure needs it.
+func pattern(expression string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
+}
+
+// classify gives a failure without causes: the reason for one, and what to do about it.
+func classify(one Cause, fallback Reason) *Failure {
+	evidence := one.source.evidence
+	outage := evidence.Outage()
+	if outage.Fault != cause.NoFault {
+		return classifyOutage(outage)
+	}
+	isPolicyPack := cause.IsAboutPolicyPack(evidence.Error)
+	crashed := cause.IsPluginCrash(evidence.Error)
+	runsUsersCode := one.URN == "" || isDynamic(one.URN) || isPolicyPack || crashed
+	if runsUsersCode && missingPackage().MatchString(one.Message) {
+		return &Failure{Reason: ReasonDependencies, NextStep: dependencyAdvice(isPolicyPack)}
+	}
+	switch {
+	case isPolicyPack:
+		return &Failure{Reason: ReasonPolicy, NextStep: brokenPolicyAdvice}
+	case crashed && (one.URN == "" || isProvider(one.URN)):
+		return &Failure{Reason: ReasonPlugin, NextStep: memoryAdvice(one.Message)}
+	case crashed:
+		return &Failure{Reason: fallback, NextStep: memoryAdvice(one.Message)}
+	}
+	for _, known := range kinds {
+		if known.from.includes(one) && known.matches().MatchString(one.Message) {
+			return &Failure{Reason: known.reason, NextStep: known.nextStep}
 		}
 	}
-	return &Failure{Reason: fallback}
+	if !runsUsersCode {
+		return &Failure{Reason: fallback}
+	}
+	return &Failure{Reason: fallback, NextStep: memoryAdvice(one.Message)}
+}
+
+func (s speaker) includes(one Cause) bool {
+	switch s {
+	case theCLI:
+		return one.source.evidence.FromCLI
+	case theCLIOrProgram:
+		return one.URN == ""
+	}
+	return true
+}
+
+func isProvider(urn string) bool {
+	kind, _ := SplitURN(urn)
+	return strings.HasPrefix(kind, "pulumi:providers:")
+}
+
+func classifyOutage(outage cause.Outage) *Failure {
+	switch outage.Fault {
+	case cause.NoSuchBucket:
+		return &Failure{Reason: ReasonBackend, NextStep: missingBucketAdvice}
+	case cause.Unreachable, cause.ServerError:
+		return &Failure{Reason: ReasonBackend, NextStep: unreachableAdvice(outage)}
+	case cause.OtherFault:
+		if outage.OfKeyService {
+			return &Failure{Reason: ReasonAuth, NextStep: keyAdvice}
+		}
+		return &Failure{Reason: ReasonBackend, NextStep: backendAdvice}
+	}
+	return &Failure{Reason: ReasonAuth, NextStep: credentialsAdvice(outage)}
+}
+
+// classifyExitCode is for an error whose words are new to us.
+func classifyExitCode(exitCode int) *Failure {
+	switch exitCode {
+	case exitBadInvocation:
+		return &Failure{Reason: ReasonInput}
+	case exitAuth:
+		return &Failure{Reason: ReasonAuth, NextStep: credentialsAdvice(cause.Outage{Fault: cause.AccessDenied, Vendor: cause.PulumiCloud})}
+	case exitResource:
+		return &Failure{Reason: ReasonResource}
+	case exitPolicy:
+		return &Failure{Reason: ReasonPolicy}
+	case exitStackNotFound:
+		return &Failure{Reason: ReasonStackNotFound, NextStep: missingStackAdvice}
+	case exitChangesPlanned:
+		return &Failure{Reason: ReasonUnexpectedChanges, NextStep: noChangesAdvice}
+	}
+	return &Failure{Reason: ReasonOther}
 }

@@ -86,6 +86,7 @@ func (c *Collector) stepStarted(s step, planning bool, now int) {
 	c.seen[s.URN] = true
 	if s.Old != nil {
 		c.seen[s.Old.URN] = true // It differs where an alias renames the resource.
+		c.messages.noteID(s.URN, s.Old.ID)
 	}
 	if !isComponent(s) {
 		c.running[s.URN] = runningStep{s.Op, now}
@@ -172,7 +173,7 @@ func (c *Collector) MetExisting() bool { return c.metExisting }
 func (c *Collector) DidLessThanPlanned() bool {
 	return c.applied && c.Complete() && len(c.messages.errors) > 0 && !slices.ContainsFunc(c.messages.errors, func(cause Cause) bool {
 		unneeded := strings.HasPrefix(cause.Message, "expected resource operations for ") && c.seen[cause.URN]
-		return !unneeded && !echo.MatchString(cause.Message)
+		return !unneeded && !cause.isEcho()
 	})
 }
 

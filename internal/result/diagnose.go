@@ -2,111 +2,181 @@ package result
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/stackhand/stackhand/internal/cause"
 )
 
 var (
-	// echo matches errors that only repeat that something else failed.
-	echo = regexp.MustCompile(`(?i)^(?:(?:update|preview|destroy|refresh) (?:failed|cancell?ed)\.?$|` +
-		`an unhandled error occurred: program exited with non-zero exit code|one or more errors occurred$|` +
-		`step (?:generator|executor) errored|.*resource monitor shut down|error registering resource.*(?:resource registration failed|no diagnostics))`)
-	errorStart  = regexp.MustCompile(`(?i)^(?:\w*error\b|panic:|traceback |unhandled exception|fatal|\S+\.\w+[:(]\d+[:,)])`)
-	exitStatus  = regexp.MustCompile(`exit (?:status|code):? \d+$`)
-	cliError    = regexp.MustCompile(`(?m)^error: `)
-	timeoutWord = regexp.MustCompile(`(?i)timed? ?out|deadline exceeded`)
+	cliError    = pattern(`(?m)^error: `)
+	timeoutWord = pattern(`(?i)timed? ?out|deadline exceeded`)
+	deprecation = pattern(`(?i)deprecat`)
+	// connectionTrouble is the kind of warning that can explain the errors of resources which it does not name.
+	connectionTrouble = pattern(`(?i)connection refused|no such host|i/o timeout|unreachable|x509: `)
+	absolutePath      = pattern(`^(?:/|[A-Za-z]:[/\\])`)
 )
-
-// Locator turns a path in a program's error into one relative to the workspace, if it names a file there.
-type Locator func(path string) (relative string, ok bool)
 
 // Diagnose explains an operation that ended with a non-zero exit code. stderr is the end of Pulumi's own.
 func (c *Collector) Diagnose(exitCode int, stderr string, locate Locator) *Failure {
-	causes := c.Errors()
-	if len(causes) == 0 {
-		if failure := c.policyFailure(); failure != nil {
-			return failure
+	reported := c.Errors()
+	if len(reported) == 0 {
+		violation := c.policyFailure()
+		if violation != nil {
+			return violation
 		}
+		return c.diagnoseWithoutErrors(exitCode, stderr, locate)
 	}
-	fallback := ReasonProgram
-	if len(causes) == 0 {
-		own, printed := ownError(stderr), programError(c.messages.stderr)
-		switch {
-		case own != "" && (!echo.MatchString(own) || printed == ""):
-			return DiagnoseText(exitCode, stderr)
-		case printed != "":
-			causes = []Cause{{Message: printed}}
-		case len(c.messages.errors) > 0:
-			causes = slices.Clone(c.messages.errors[:1])
-		default:
-			return DiagnoseText(exitCode, stderr)
-		}
+	causes := c.withOutput(reported)
+	crash, hasCrashed := c.crashBeside(causes)
+	if hasCrashed {
+		causes = append(causes, crash)
 	}
-	// A compiler's own words are in what the program printed.
-	if only := &causes[0]; len(causes) == 1 && only.URN == "" && exitStatus.MatchString(only.Message) {
-		if printed := programError(c.messages.stderr); !strings.Contains(printed, only.Message) {
-			only.Message = tidy(printed + "\n" + only.Message)
-		}
+	// That the state could not be saved matters whatever else went wrong.
+	own := newCause("", cause.Evidence{Error: ownError(stderr), FromCLI: true})
+	if own.isOutage() && !slices.ContainsFunc(causes, Cause.isOutage) {
+		causes = append(causes, own)
 	}
 	// A resource that fails makes the program fail too, not the other way round.
 	slices.SortStableFunc(causes, func(a, b Cause) int { return min(len(b.URN), 1) - min(len(a.URN), 1) })
+	return c.failure(causes, locate)
+}
+
+// diagnoseWithoutErrors explains a run whose events say at most that it failed.
+func (c *Collector) diagnoseWithoutErrors(exitCode int, stderr string, locate Locator) *Failure {
+	own := ownError(stderr)
+	printed := c.printed()
+	hasReasonInOutput := cause.IsPluginCrash(own) || cause.OnlySaysItEnded(own) && cause.HasError(printed)
+	if hasReasonInOutput {
+		return c.failure([]Cause{newCause("", cause.Evidence{Error: own, Printed: printed, FromCLI: true})}, locate)
+	}
+	hasOwnError := own != "" && !cause.IsEcho(own)
+	if hasOwnError || diedByItself(exitCode, stderr) {
+		return DiagnoseText(exitCode, stderr)
+	}
+	// The program's exit is an echo beside any other error. Alone, it is all that Pulumi knows.
+	exit, hasExited := c.programExit()
+	if hasExited {
+		return c.failure([]Cause{exit}, locate)
+	}
+	if exitCode == exitCancelled && own != "" {
+		return DiagnoseText(exitCode, stderr)
+	}
+	// The YAML host prints its errors, and reports none.
+	fromProgram := newCause("", cause.Evidence{Printed: printed})
+	if fromProgram.Message != "" {
+		return c.failure([]Cause{fromProgram}, locate)
+	}
+	if len(c.messages.errors) > 0 {
+		return c.failure([]Cause{newCause("", cause.Evidence{Error: c.messages.errors[0].Message})}, locate)
+	}
+	return DiagnoseText(exitCode, stderr)
+}
+
+// diedByItself reports whether the CLI was killed or crashed, so that nothing the program printed is the reason.
+func diedByItself(exitCode int, stderr string) bool {
+	const firstSignal, anyErrorOfOldCLI = 129, 255
+	wasSignalled := exitCode >= firstSignal && exitCode < anyErrorOfOldCLI
+	return wasSignalled || strings.Contains(stderr, "\ngoroutine ")
+}
+
+func (c *Collector) printed() string { return strings.Join(c.messages.stderr, "\n") }
+
+// failure classifies by the first cause, and adds to each what else the events know about it.
+func (c *Collector) failure(causes []Cause, locate Locator) *Failure {
+	fallback := ReasonProgram
 	if causes[0].URN != "" {
 		fallback = ReasonResource
 	}
 	failure := classify(causes[0], fallback)
-	for _, cause := range causes {
-		if cause.URN == "" {
-			cause.File, cause.Line = FindLocation(cause.Message, locate)
-		} else if timeoutWord.MatchString(cause.Message) {
-			cause.WaitedSeconds, cause.LastStatus = c.waited[cause.URN], c.messages.lastStatus[cause.URN]
-			cause.Warnings = slices.DeleteFunc(slices.Clone(c.messages.lastWarnings[cause.URN]), func(warning string) bool {
-				return strings.Contains(cause.Message, warning)
-			})
+	for _, one := range causes {
+		one.File, one.Line = one.location(locate)
+		if one.URN != "" {
+			c.addResourceDetails(&one)
 		}
-		cause.Message = unwrap(cause.Message)
-		failure.Causes = append(failure.Causes, cause)
+		failure.Causes = append(failure.Causes, one)
 	}
 	return failure
 }
 
-// Errors lists the error events, each once. Even an operation that succeeds can have some.
-func (c *Collector) Errors() []Cause {
-	return distinct(slices.DeleteFunc(slices.Clone(c.messages.errors), func(cause Cause) bool { return echo.MatchString(cause.Message) }))
+func (c Cause) location(locate Locator) (file string, line int) {
+	original := c.source.evidence.Error
+	if c.URN == "" && !cause.IsAboutPolicyPack(original) && !cause.IsPluginCrash(original) {
+		return FindLocation(c.Message, locate)
+	}
+	// A plugin has a folder of its own, so a relative path in its error is not one of the program.
+	return FindLocation(c.Message, func(path string) (string, bool) {
+		if !absolutePath().MatchString(path) {
+			return "", false
+		}
+		return locate(path)
+	})
 }
+
+func (c *Collector) addResourceDetails(one *Cause) {
+	one.id = c.messages.ids[one.URN]
+	if timeoutWord().MatchString(one.Message) {
+		one.WaitedSeconds = c.waited[one.URN]
+		one.LastStatus = c.messages.lastStatus[one.URN]
+	}
+	addsNothing := func(warning string) bool {
+		return strings.Contains(one.Original(), warning) || deprecation().MatchString(warning)
+	}
+	one.Warnings = slices.DeleteFunc(slices.Clone(c.messages.lastWarnings[one.URN]), addsNothing)
+	if len(one.Warnings) > 0 {
+		return
+	}
+	for _, warning := range c.messages.lastWarnings[""] {
+		if connectionTrouble().MatchString(warning) && !addsNothing(warning) {
+			one.Warnings = append(one.Warnings, warning)
+		}
+	}
+}
+
+// Errors lists the error events, each once and as Pulumi gave it. Even an operation that succeeds can have some.
+func (c *Collector) Errors() []Cause {
+	return distinct(slices.DeleteFunc(slices.Clone(c.messages.errors), Cause.isEcho))
+}
+
+func (c Cause) isEcho() bool { return cause.IsEcho(c.Message) }
+
+func (c Cause) isOutage() bool { return c.source.evidence.Outage().Fault != cause.NoFault }
 
 // DiagnoseText explains a command that left no events.
 func DiagnoseText(exitCode int, stderr string) *Failure {
-	cause := Cause{Message: ownError(stderr)}
-	if cause.Message == "" {
-		cause.Message = tidy(fmt.Sprintf("Pulumi ended with exit code %d.\n%s", exitCode, programError(strings.Split(tidy(stderr), "\n"))))
+	own := ownError(stderr)
+	if own == "" {
+		ended := cause.Evidence{Error: fmt.Sprintf("Pulumi ended with exit code %d.", exitCode), Printed: tidy(stderr), FromCLI: true}
+		only := newCause("", ended)
+		failure := classify(only, ReasonOther)
+		failure.Causes = []Cause{only}
+		return failure
 	}
-	failure := classify(cause, ReasonOther)
-	if locks := ParseLocks(cause.Message); len(locks) > 0 {
-		cause.Message = DescribeLocks(locks)
+	// A cancelled run's message is published even when its secrets are unknown, so it must not be Pulumi's.
+	if exitCode == exitCancelled && cause.IsEcho(own) {
+		return Fail(ReasonCancelled, "Pulumi says that the operation was cancelled.", "")
 	}
-	failure.Causes = []Cause{{Message: unwrap(cause.Message)}}
+	only := newCause("", cause.Evidence{Error: own, FromCLI: true})
+	failure := classify(only, ReasonOther)
+	if failure.Reason == ReasonOther && failure.NextStep == "" {
+		failure = classifyExitCode(exitCode)
+	}
+	locks := ParseLocks(own)
+	if len(locks) > 0 {
+		only = Cause{Message: DescribeLocks(locks)}
+	}
+	failure.Causes = []Cause{only}
 	return failure
 }
 
 // ownError is the CLI's last word, without the warnings and progress before it.
 func ownError(stderr string) string {
 	stderr = tidy(stderr)
-	if found := cliError.FindStringIndex(stderr); found != nil {
-		return stderr[found[1]:]
+	found := cliError().FindStringIndex(stderr)
+	if found == nil {
+		return ""
 	}
-	return ""
-}
-
-// programError picks the error out of what a program printed before it died.
-func programError(lines []string) string {
-	const linesWithoutMarker = 15
-	lines = slices.DeleteFunc(slices.Clone(lines), func(line string) bool { return IsNoise(line) })
-	start := slices.IndexFunc(lines, errorStart.MatchString)
-	if start < 0 {
-		start = max(len(lines)-linesWithoutMarker, 0)
-	}
-	return strings.Join(lines[start:], "\n")
+	return stderr[found[1]:]
 }
 
 func (c *Collector) policyFailure() *Failure {
@@ -120,26 +190,4 @@ func (c *Collector) policyFailure() *Failure {
 		return nil
 	}
 	return failure
-}
-
-// distinct drops each error that a resource's own, or a fuller one, already says.
-func distinct(causes []Cause) []Cause {
-	const compared = 200
-	var kept []Cause
-	for _, cause := range causes {
-		repeats := false
-		for i, earlier := range kept[:min(len(kept), compared)] {
-			within, around := strings.Contains(earlier.Message, cause.Message), strings.Contains(cause.Message, earlier.Message)
-			if repeats = (within || around) && (cause.URN == earlier.URN || cause.URN == "" || earlier.URN == ""); repeats {
-				if cause.URN != "" && earlier.URN == "" || cause.URN == earlier.URN && around {
-					kept[i] = cause
-				}
-				break
-			}
-		}
-		if !repeats {
-			kept = append(kept, cause)
-		}
-	}
-	return kept
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/stackhand/stackhand/internal/cause"
 	"github.com/stackhand/stackhand/internal/textfile"
 )
 
@@ -18,6 +19,7 @@ const (
 	ReasonPlugin            Reason = "plugin"
 	ReasonDependencies      Reason = "dependencies"
 	ReasonAuth              Reason = "auth"
+	ReasonBackend           Reason = "backend"
 	ReasonStackNotFound     Reason = "stack-not-found"
 	ReasonLocked            Reason = "locked"
 	ReasonProgram           Reason = "program"
@@ -38,17 +40,33 @@ type Failure struct {
 	NotRun   []string `json:"notRun,omitempty"`
 }
 
-// Cause is one error, with its whole message.
+// Cause is one error, with its whole message. An error that many resources had is one Cause for each.
 type Cause struct {
 	URN     string `json:"urn,omitempty"`
 	Message string `json:"message"`
 	File    string `json:"file,omitempty"` // relative to the workspace
 	Line    int    `json:"line,omitempty"`
 
-	// For a timeout:
-	WaitedSeconds int      `json:"waitedSeconds,omitempty"`
-	LastStatus    string   `json:"lastStatus,omitempty"`
-	Warnings      []string `json:"warnings,omitempty"`
+	// WaitedSeconds and LastStatus are set for a timeout.
+	WaitedSeconds int    `json:"waitedSeconds,omitempty"`
+	LastStatus    string `json:"lastStatus,omitempty"`
+	// Warnings are the resource's last ones. A provider may give the reason for an error only there.
+	Warnings []string `json:"warnings,omitempty"`
+
+	// source is what Message was made from, so that it can be made again once the run's secrets are known.
+	source source
+	// id is the resource's in its cloud. It is only compared, never shown.
+	id string
+}
+
+// source is an error as Pulumi gave it, and the words of our own that stand around it.
+type source struct {
+	evidence      cause.Evidence
+	before, after string
+}
+
+func newCause(urn string, evidence cause.Evidence) Cause {
+	return Cause{URN: urn, Message: evidence.Message(), source: source{evidence: evidence}}
 }
 
 // Fail makes a failure with one cause.
@@ -58,31 +76,55 @@ func Fail(reason Reason, message, nextStep string) *Failure {
 
 func (f *Failure) Error() string {
 	texts := make([]string, len(f.Causes))
-	for i, cause := range f.Causes {
-		texts[i] = cause.String()
+	for i, one := range f.Causes {
+		texts[i] = one.String()
 	}
 	return strings.Join(texts, "\n")
 }
 
-// Brief is the cause within limit bytes. It cuts, so call it only on a redacted failure.
+// Within is the failure of a command as part of a longer error, whose text holds the failure's own.
+func (f *Failure) Within(text string) *Failure {
+	wrapped := Fail(f.Reason, text, f.NextStep)
+	before, after, found := strings.Cut(text, f.Error())
+	if found && len(f.Causes) == 1 {
+		wrapped.Causes[0].source = source{f.Causes[0].source.evidence, before, after}
+	}
+	return wrapped
+}
+
+// Brief is each different cause once, within limit bytes. It cuts, so call it only on a redacted failure.
 func (f *Failure) Brief(limit int) string {
 	const shortest = 600
-	shown := f.Causes[:min(len(f.Causes), max(limit/shortest, 1))]
+	groups := f.Groups()
+	shown := groups[:min(len(groups), max(limit/shortest, 1))]
 	var texts []string
-	for _, cause := range shown {
-		texts = append(texts, textfile.Shorten(cause.String(), limit/len(shown)))
+	for _, group := range shown {
+		texts = append(texts, textfile.Shorten(group.String(), limit/len(shown)))
 	}
-	if more := len(f.Causes) - len(shown); more > 0 {
+	more := len(groups) - len(shown)
+	if more > 0 {
 		texts = append(texts, fmt.Sprintf("… and %d more errors", more))
 	}
 	return strings.Join(texts, "\n")
 }
 
 func (c Cause) String() string {
-	text := c.Message
-	if c.URN != "" {
-		text = Label(c.URN) + ": " + text
+	if c.URN == "" {
+		return c.details()
 	}
+	return Label(c.URN) + ": " + c.details()
+}
+
+// Original is the error as Pulumi gave it, which is also how its log has it.
+func (c Cause) Original() string {
+	if c.source.evidence.Error == "" {
+		return c.Message
+	}
+	return c.source.evidence.Error
+}
+
+func (c Cause) details() string {
+	text := c.Message
 	if c.WaitedSeconds > 0 {
 		text += fmt.Sprintf("\nWaited %s.", time.Duration(c.WaitedSeconds)*time.Second)
 	}

@@ -2,15 +2,14 @@ package result
 
 import (
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
 )
 
 var (
-	lockCount  = regexp.MustCompile(`the stack is currently locked by (\d+) lock`)
-	lockHolder = regexp.MustCompile(`(?m): created by (.*)@([^@\s]*) \(pid (\d+)\) at (\S+)\s*$`)
+	lockCount  = pattern(`the stack is currently locked by (\d+) lock`)
+	lockHolder = pattern(`(?m): created by (.*)@([^@\s]*) \(pid (\d+)\) at (\S+)\s*$`)
 )
 
 // Lock is a lock on a stack of a self-managed backend. One that could not be read is empty.
@@ -22,12 +21,12 @@ type Lock struct {
 
 // ParseLocks reads the locks out of Pulumi's message about a conflict.
 func ParseLocks(message string) []Lock {
-	count := lockCount.FindStringSubmatch(message)
+	count := lockCount().FindStringSubmatch(message)
 	if count == nil {
 		return nil
 	}
 	var locks []Lock
-	for _, found := range lockHolder.FindAllStringSubmatch(message, -1) {
+	for _, found := range lockHolder().FindAllStringSubmatch(message, -1) {
 		pid, _ := strconv.Atoi(found[3])
 		since, _ := time.Parse(time.RFC3339, found[4])
 		locks = append(locks, Lock{found[1], found[2], pid, since})
@@ -42,7 +41,8 @@ func ParseLocks(message string) []Lock {
 func DescribeLocks(locks []Lock) string {
 	holders := make([]string, len(locks))
 	for i, lock := range locks {
-		if holders[i] = "an unknown holder"; lock.PID != 0 {
+		holders[i] = "an unknown holder"
+		if lock.PID != 0 {
 			holders[i] = fmt.Sprintf("%s@%s (pid %d) since %s, %s ago", lock.User, lock.Host, lock.PID, lock.Since.Format(time.RFC3339), age(time.Since(lock.Since)))
 		}
 	}

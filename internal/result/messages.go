@@ -6,6 +6,7 @@ import (
 
 	"github.com/pulumi/pulumi/sdk/v3/go/common/apitype"
 
+	"github.com/stackhand/stackhand/internal/cause"
 	"github.com/stackhand/stackhand/internal/redact"
 )
 
@@ -24,13 +25,19 @@ type messages struct {
 	warningIndex map[Notice]int
 	lastStatus   map[string]string
 	lastWarnings map[string][]string
-	stderr       []string // the end of what the program and plugins printed
+	ids          map[string]string // the resources' own in their clouds, by URN
+	stderr       []string          // the end of what the program and plugins printed
 
 	errorSize, warningSize, stderrSize int
 }
 
 func newMessages() messages {
-	return messages{warningIndex: map[Notice]int{}, lastStatus: map[string]string{}, lastWarnings: map[string][]string{}}
+	return messages{
+		warningIndex: map[Notice]int{},
+		lastStatus:   map[string]string{},
+		lastWarnings: map[string][]string{},
+		ids:          map[string]string{},
+	}
 }
 
 func tidy(message string) string {
@@ -41,35 +48,66 @@ func (m *messages) add(d apitype.DiagnosticEvent) {
 	if d.Severity == "debug" {
 		return
 	}
-	if IsRoot(d.URN) {
-		d.URN = ""
+	text := tidy(d.Message)
+	if text == "" {
+		return
 	}
-	switch text := tidy(d.Message); {
-	case text == "":
+	urn := d.URN
+	if IsRoot(urn) {
+		urn = ""
+	}
+	switch {
 	case d.Severity == "error":
-		if m.errorSize < errorBudget {
-			m.errors, m.errorSize = append(m.errors, Cause{URN: d.URN, Message: text}), m.errorSize+len(text)
-		}
+		m.addError(urn, text)
 	case d.Severity == "warning":
-		m.addWarning(d, text)
-	case d.URN != "":
-		m.lastStatus[d.URN] = text
-	case d.Severity == "info#err":
-		m.stderr, m.stderrSize = append(m.stderr, text), m.stderrSize+len(text)
-		for len(m.stderr) > 1 && m.stderrSize > stderrBudget {
-			m.stderr, m.stderrSize = m.stderr[1:], m.stderrSize-len(m.stderr[0])
-		}
+		m.addWarning(urn, text, d.Ephemeral)
+	case urn != "":
+		m.lastStatus[urn] = text
+	case d.Severity == "info#err" || cause.IsCompilerError(text):
+		m.addPrinted(text)
 	}
 }
 
-func (m *messages) addWarning(d apitype.DiagnosticEvent, text string) {
-	recent := append(slices.DeleteFunc(m.lastWarnings[d.URN], func(other string) bool { return other == text }), text)
-	m.lastWarnings[d.URN] = recent[max(len(recent)-lastWarnings, 0):]
-	key := Notice{URN: d.URN, Message: text}
-	if i, repeated := m.warningIndex[key]; repeated {
-		m.warnings[i].Count++
-	} else if !d.Ephemeral && m.warningSize+len(text) <= warningBudget {
-		m.warningIndex[key], m.warningSize = len(m.warnings), m.warningSize+len(text)
-		m.warnings = append(m.warnings, Notice{d.URN, text, 1})
+// noteID remembers a resource's id, which its errors may quote.
+func (m *messages) noteID(urn, id string) {
+	if id != "" {
+		m.ids[urn] = id
 	}
+}
+
+func (m *messages) addError(urn, text string) {
+	if m.errorSize >= errorBudget {
+		return
+	}
+	m.errors = append(m.errors, Cause{URN: urn, Message: text})
+	m.errorSize += len(text)
+}
+
+func (m *messages) addPrinted(text string) {
+	m.stderr = append(m.stderr, text)
+	m.stderrSize += len(text)
+	for len(m.stderr) > 1 && m.stderrSize > stderrBudget {
+		m.stderrSize -= len(m.stderr[0])
+		m.stderr = m.stderr[1:]
+	}
+}
+
+// addWarning keeps an ephemeral warning, which is a passing status, only in case its resource fails.
+func (m *messages) addWarning(urn, text string, ephemeral bool) {
+	recent := slices.DeleteFunc(m.lastWarnings[urn], func(other string) bool { return other == text })
+	recent = append(recent, text)
+	m.lastWarnings[urn] = recent[max(len(recent)-lastWarnings, 0):]
+
+	key := Notice{URN: urn, Message: text}
+	i, repeated := m.warningIndex[key]
+	if repeated {
+		m.warnings[i].Count++
+		return
+	}
+	if ephemeral || m.warningSize+len(text) > warningBudget {
+		return
+	}
+	m.warningIndex[key] = len(m.warnings)
+	m.warnings = append(m.warnings, Notice{URN: urn, Message: text, Count: 1})
+	m.warningSize += len(text)
 }

@@ -40,15 +40,8 @@ func (r *Result) Redact(secrets *redact.Set) {
 		clean(&r.Warnings[i].URN, &r.Warnings[i].Message)
 	}
 	cleanList(r.Pending)
-	if r.Failure == nil {
-		return
-	}
-	clean(&r.Failure.NextStep)
-	cleanList(r.Failure.NotRun)
-	for i := range r.Failure.Causes {
-		cause := &r.Failure.Causes[i]
-		clean(&cause.URN, &cause.Message, &cause.File, &cause.LastStatus)
-		cleanList(cause.Warnings)
+	if r.Failure != nil {
+		r.Failure.redact(secrets.Text)
 	}
 }
 

@@ -24,50 +24,6 @@ func inWorkspace(path string) (string, bool) {
 	return path, !strings.HasPrefix(path, "/")
 }
 
-// These texts follow each language's own format. Only the YAML host is run by the end-to-end tests.
-func TestErrorsOfOtherLanguages(t *testing.T) {
-	const exited = "an unhandled error occurred: Program exited with non-zero exit code: 1"
-	for name, c := range map[string]struct {
-		printed, failed, headline, place string
-		reason                           Reason
-	}{
-		"Node.js": {"", "Running program '/repo/index.ts' failed with an unhandled exception:\nTypeError: x is not a function\n" +
-			"    at f (/repo/node_modules/lib/a.js:1:2)\n    at Object.<anonymous> (/repo/index.ts:12:5)\n    at Module._compile (node:internal/loader:1:1)",
-			"TypeError: x is not a function", "index.ts:12", ReasonProgram},
-		"TypeScript": {"", "TSError: Unable to compile TypeScript:\nindex.ts(3,7): error TS2322: no", "TSError: Unable to compile TypeScript:", "index.ts:3", ReasonProgram},
-		"Python": {"", "Program failed with an unhandled exception:\nTraceback (most recent call last):\n  File \"/repo/__main__.py\", line 4, in <module>\n    f()\n" +
-			"  File \"/repo/net.py\", line 9, in f\n    g()\n  File \"/repo/venv/site-packages/x.py\", line 1, in g\n    raise\nKeyError: 'cidr'",
-			"KeyError: 'cidr'", "net.py:9", ReasonProgram},
-		"Go compiler": {"go: downloading a/b v1.0.0\n# shop\n./main.go:17:2: undefined: vpc", exited, "./main.go:17:2: undefined: vpc", "main.go:17", ReasonProgram},
-		"Go panic": {"starting\npanic: boom\ngoroutine 1 [running]:\n\t/usr/local/go/src/runtime/panic.go:7 +0x1\nmain.main()\n\t/repo/main.go:8 +0x2", exited,
-			"panic: boom", "main.go:8", ReasonProgram},
-		"Go build":        {"./main.go:12:2: undefined: foo", "error in compiling Go: unable to run `go build`: exit status 1", "./main.go:12:2: undefined: foo", "main.go:12", ReasonProgram},
-		"not our secrets": {"", "reading Secrets Manager Secret: not found", "reading Secrets Manager Secret: not found", ":0", ReasonProgram},
-		"missing module":  {"", "Error: Cannot find module '@pulumi/aws'", "Cannot find module '@pulumi/aws'", ":0", ReasonDependencies},
-	} {
-		collector := NewCollector(false)
-		for line := range strings.Lines(c.printed) {
-			collector.Add(diagnosticLine("info#err", "", line))
-		}
-		collector.Add(diagnosticLine("error", "", c.failed))
-		collector.Add(diagnosticLine("error", "", "update failed"))
-		failure := collector.Diagnose(255, "", inWorkspace)
-		require.Len(t, failure.Causes, 1, name)
-		cause := failure.Causes[0]
-		headline, _, _ := strings.Cut(cause.Message, "\n")
-		assert.Equal(t, []any{c.headline, c.place, c.reason}, []any{headline, fmt.Sprint(cause.File, ":", cause.Line), failure.Reason}, name)
-		assert.NotContains(t, cause.Message, "node_modules")
-	}
-}
-
-func TestProvidersWordsAreNotTakenForOurs(t *testing.T) {
-	const message = "[401] unauthorized: the stack is currently locked by 1 lock"
-	collector := NewCollector(false)
-	collector.Add(diagnosticLine("error", "", "program failed: "+message))
-	collector.Add(diagnosticLine("error", box, message))
-	assert.Equal(t, &Failure{Reason: ReasonResource, Causes: []Cause{{URN: box, Message: message}}}, collector.Diagnose(1, "", inWorkspace))
-}
-
 func stepLine(kind, op string) []byte {
 	return fmt.Appendf(nil, `{%q: {"metadata": {"op": %q, "urn": %q, "keys": ["zone"], "old": {"inputs": {"zone": "a"}}, "new": {"inputs": {"zone": "b"}}}}}`, kind, op, box)
 }
@@ -106,19 +62,5 @@ func FuzzEvents(f *testing.F) {
 		require.NotEmpty(t, r.Failure.Error())
 		_, err := json.Marshal(r)
 		require.NoError(t, err)
-	})
-}
-
-func FuzzErrorText(f *testing.F) {
-	f.Add("error: the stack is currently locked by 1 lock(s)\n x: created by a@b (pid 1) at 2026-01-01T00:00:00Z")
-	f.Add("Traceback (most recent call last):\n  File \"a.py\", line 1\nE\n on Pulumi.yaml line 3")
-	f.Fuzz(func(t *testing.T, text string) {
-		collector := NewCollector(false)
-		collector.Add(diagnosticLine("error", "", text))
-		for _, failure := range []*Failure{DiagnoseText(1, text), collector.Diagnose(1, text, inWorkspace)} {
-			require.NotEmpty(t, failure.Reason)
-			require.NotEmpty(t, failure.Brief(100))
-			require.NotContains(t, failure.Error(), "\x1b")
-		}
 	})
 }
