@@ -115,8 +115,9 @@ func (s storefront) previewPullRequest() {
 	require.Len(t, s.job.GitHub.Comments, 1)
 	comment := s.job.GitHub.Comments[0].Body
 	assert.Contains(t, comment, "`storefront`")
-	assert.Regexp(t, `(?m)^- .*image: "?shop/web:1\.0`, comment)
-	assert.Regexp(t, `(?m)^\+ .*image: "?shop/web:2\.0`, comment)
+	assert.Contains(t, comment, `- spec.template.spec.containers[0].image (web): "shop/web:1.0"`)
+	assert.Contains(t, comment, `+ spec.template.spec.containers[0].image (web): "shop/web:2.0"`)
+	assert.NotContains(t, comment, "***", "something that is no secret is hidden")
 	assert.Equal(t, "shop/web:1.0", s.runningImage())
 }
 
@@ -141,6 +142,7 @@ func (s storefront) findDrift() {
 	issue := s.job.GitHub.Issues[0].Body
 	assert.Contains(t, issue, "`storefront`")
 	assert.Contains(t, issue, "spec.replicas: 3")
+	assert.NotContains(t, issue, "managedFields")
 }
 
 func (s storefront) destroy() {
