@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"net/http"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -11,6 +12,15 @@ import (
 
 	"github.com/stackhand/stackhand/internal/testlab"
 )
+
+// firstLineOfOnlyError is what a list of a run's annotations shows, so it has to say what is wrong.
+func firstLineOfOnlyError(t *testing.T, step *testlab.Step) string {
+	t.Helper()
+	annotations := step.Commands("error")
+	require.Len(t, annotations, 1, step.Said("error"))
+	line, _, _ := strings.Cut(annotations[0].Data, "\n")
+	return line
+}
 
 func TestServicesKustomizeDirectoryWithABadURL(t *testing.T) {
 	job := newJob(t)
@@ -22,9 +32,7 @@ new k8s.kustomize.Directory("operator", { directory: "./operator" });
 `)
 
 	step := job.Fail("program", "preview")
-	annotations := step.Commands("error")
-	require.Len(t, annotations, 1, step.Said("error"))
-	assert.Contains(t, annotations[0].Data, mistyped)
+	assert.Contains(t, firstLineOfOnlyError(t, step), mistyped)
 	assert.Contains(t, step.Summary, mistyped)
 }
 
@@ -54,10 +62,9 @@ func TestServicesDeploymentTimesOutOnAnUnboundClaim(t *testing.T) {
 	job.Program(class, claim, gallery)
 
 	step := job.Fail("resource", "up")
-	annotations := step.Commands("error")
-	require.Len(t, annotations, 1, step.Said("error"))
-	assert.Contains(t, annotations[0].Data, "gallery")
-	assert.Contains(t, annotations[0].Data, "uploads")
+	cause := firstLineOfOnlyError(t, step)
+	assert.Contains(t, cause, "'gallery' timed out waiting to be Ready")
+	assert.Contains(t, step.Said("error"), `Failed to bind PersistentVolumeClaim(s): "uploads"`)
 	assert.Equal(t, "Pending", cluster.Kubectl("", "get", "persistentvolumeclaim", "uploads", "--output=jsonpath={.status.phase}"))
 }
 
@@ -69,6 +76,7 @@ func TestServicesStoppedClusterFailsARefreshAndKeepsTheState(t *testing.T) {
 
 	cluster.Stop()
 	step := job.Fail("resource", "refresh")
-	assert.Contains(t, step.Said("error"), "unreachable")
+	assert.Contains(t, firstLineOfOnlyError(t, step), "unreachable cluster")
+	assert.Contains(t, step.Said("error"), "connection refused")
 	assert.Contains(t, testlab.Read(t, stateFile(job)), "ConfigMap::settings")
 }
