@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/stackhand/stackhand/internal/environ"
 	"github.com/stackhand/stackhand/internal/inputs"
 	"github.com/stackhand/stackhand/internal/result"
 	"github.com/stackhand/stackhand/internal/runner"
@@ -38,13 +39,13 @@ type Process struct {
 
 // Main runs the program and returns its exit code.
 func Main(p Process) (code int) {
-	env := runner.ParseEnv(p.Env)
+	env := environ.Parse(p.Env)
 	launched := len(p.Args) == 2 && (p.Args[0] == mainStepCommand || p.Args[0] == postStepCommand)
 	if !launched && printInfo(p) {
 		return exitOK
 	}
 	log := p.Stdout
-	if p.Args[0] == inputs.Output && !env.InActions() {
+	if p.Args[0] == inputs.Output && !runner.InActions(env) {
 		log = p.Stderr // Its stdout is JSON, for a pipe.
 	}
 	s := newStep(env, log, launched)
@@ -95,7 +96,7 @@ func (s *step) commandLine(args []string) int {
 		return code
 	}
 	s.patience, s.stop = 0, watchTerminal()
-	s.saved.KeepDir = s.env.InActions() // Later steps of the job read the files, and the runner removes them.
+	s.saved.KeepDir = runner.InActions(s.env) // Later steps of the job read the files, and the runner removes them.
 	return cmp.Or(code, s.cleanUp(values))
 }
 

@@ -10,10 +10,10 @@ import (
 	"time"
 
 	"github.com/stackhand/stackhand/internal/diff"
-	"github.com/stackhand/stackhand/internal/fetch"
+	"github.com/stackhand/stackhand/internal/jsontext"
 	"github.com/stackhand/stackhand/internal/pulumi"
-	"github.com/stackhand/stackhand/internal/redact"
 	"github.com/stackhand/stackhand/internal/result"
+	"github.com/stackhand/stackhand/internal/task"
 )
 
 // conclude fills the result from the last run and the state. It returns the attempt's error.
@@ -90,7 +90,7 @@ func (d *deployment) readAfter(before *pulumi.State, failed bool) error {
 	d.phase("outputs", "Read the outputs")
 	ctx := d.stop.publish
 	after, err := d.currentState(ctx)
-	if err != nil && fetch.Sleep(ctx, time.Second) == nil {
+	if err != nil && task.Sleep(ctx, time.Second) == nil {
 		after, err = d.currentState(ctx)
 	}
 	if err != nil {
@@ -125,7 +125,7 @@ func (d *deployment) readPlainOutputs(ctx context.Context, failed bool) error {
 	outputs, err := d.stack.PlainOutputs(ctx)
 	d.result.Outputs, d.outputs = outputs, map[string]any{}
 	for name, value := range outputs {
-		if !strings.Contains(redact.CompactJSON(value), diff.SecretText) {
+		if !strings.Contains(jsontext.Compact(value), diff.SecretText) {
 			d.outputs[name] = value
 		}
 	}

@@ -10,11 +10,11 @@ import (
 	"sync"
 	"time"
 
-	"github.com/stackhand/stackhand/internal/fetch"
 	"github.com/stackhand/stackhand/internal/inputs"
 	"github.com/stackhand/stackhand/internal/pulumi"
 	"github.com/stackhand/stackhand/internal/result"
 	"github.com/stackhand/stackhand/internal/stackconfig"
+	"github.com/stackhand/stackhand/internal/task"
 )
 
 const (
@@ -62,7 +62,7 @@ func (s *step) deploy(ctx context.Context) error {
 		s.log.Infof("%v Waiting for up to %s more.", conflict, time.Until(deadline).Round(time.Second))
 		s.transcript.discard()
 		s.result.ExitCode = nil
-		if err := fetch.Sleep(ctx, min(wait, time.Until(deadline))); err != nil {
+		if err := task.Sleep(ctx, min(wait, time.Until(deadline))); err != nil {
 			return err
 		}
 	}

@@ -31,7 +31,7 @@ func (s *step) logEnding() {
 		s.logFailure()
 	case s.cfg.Command == inputs.Output && !s.launched:
 		text, _ := json.MarshalIndent(r.Outputs, "", "  ")
-		if s.env.InActions() {
+		if runner.InActions(s.env) {
 			s.log.Infof("%s", text)
 		} else {
 			_, _ = fmt.Fprintf(s.stdout, "%s\n", text)

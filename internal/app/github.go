@@ -12,6 +12,7 @@ import (
 	"github.com/stackhand/stackhand/internal/pulumi"
 	"github.com/stackhand/stackhand/internal/report"
 	"github.com/stackhand/stackhand/internal/result"
+	"github.com/stackhand/stackhand/internal/runner"
 )
 
 var narrowing = regexp.MustCompile(`^(?:--target|--exclude)(?:=|$)|^-t`)
@@ -35,7 +36,7 @@ func (s *step) isEventOf(pull int) bool {
 func (s *step) fullStackName() string { return pulumi.FullName(s.cfg.ProjectName, s.cfg.StackName) }
 
 func (s *step) marker(purpose string) forge.Marker {
-	return forge.Marker{ID: forge.MarkerID(s.fullStackName(), purpose, s.cfg.CommentKey), Commit: s.result.Commit, Run: s.env.RunID()}
+	return forge.Marker{ID: forge.MarkerID(s.fullStackName(), purpose, s.cfg.CommentKey), Commit: s.result.Commit, Run: runner.RunID(s.env)}
 }
 
 // publishOnGitHub only warns when it fails: the step keeps Pulumi's result.

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/stackhand/stackhand/internal/environ"
 	"github.com/stackhand/stackhand/internal/fetch"
 	"github.com/stackhand/stackhand/internal/inputs"
 	"github.com/stackhand/stackhand/internal/install"
@@ -34,7 +35,7 @@ func (s *step) install(ctx context.Context) error {
 		return err
 	}
 	if dir := filepath.Dir(s.cli.Path); s.cliIsOurs {
-		s.childEnv = s.childEnv.With(runner.Env{"PATH": dir + string(filepath.ListSeparator) + s.childEnv["PATH"]})
+		s.childEnv = s.childEnv.With(environ.Env{"PATH": dir + string(filepath.ListSeparator) + s.childEnv["PATH"]})
 	}
 	if err := s.guardPins(); err != nil {
 		return err
@@ -63,7 +64,7 @@ func (s *step) installCLI(ctx context.Context, downloads *fetch.Client) (*pulumi
 	}
 	installer := install.CLI{
 		Downloads: downloads, Log: s.log, Env: s.childEnv, Platform: install.ThisPlatform, Mirror: s.cfg.PulumiMirror,
-		ToolCache: toolCache, Scratch: s.dir.Path, GitHubAPI: s.env.APIURL(), GitHubToken: cmp.Or(s.env["GITHUB_TOKEN"], s.cfg.GitHubToken),
+		ToolCache: toolCache, Scratch: s.dir.Path, GitHubAPI: runner.APIURL(s.env), GitHubToken: cmp.Or(s.env["GITHUB_TOKEN"], s.cfg.GitHubToken),
 	}
 	cli, onPath, err := installer.Get(ctx, s.cfg.PulumiVersion)
 	if err != nil {
@@ -77,7 +78,7 @@ func (s *step) installCLI(ctx context.Context, downloads *fetch.Client) (*pulumi
 	if onPath {
 		return cli, nil
 	}
-	return cli, ignoreUnset(s.env.AddPath(filepath.Dir(cli.Path)))
+	return cli, ignoreUnset(runner.AddPath(s.env, filepath.Dir(cli.Path)))
 }
 
 func (s *step) newPlugins(downloads *fetch.Client, cli func() (*pulumi.CLI, error)) *install.Plugins {
@@ -95,7 +96,7 @@ func (s *step) newPlugins(downloads *fetch.Client, cli func() (*pulumi.CLI, erro
 // the workflow's own token: that one belongs to the workflow's own host.
 func (s *step) githubTokenFor(apiURL string) string {
 	own := s.env["GITHUB_TOKEN"]
-	if fetch.SameOrigin(apiURL, s.env.APIURL()) {
+	if fetch.SameOrigin(apiURL, runner.APIURL(s.env)) {
 		return cmp.Or(own, s.cfg.GitHubToken)
 	}
 	if s.launched && own == s.cfg.GitHubToken {
@@ -119,10 +120,10 @@ func (s *step) guardPins() error {
 }
 
 // export sets variables for the job's later steps.
-func (s *step) export(variables runner.Env) error {
+func (s *step) export(variables environ.Env) error {
 	var problems []error
 	for name, value := range variables {
-		problems = append(problems, ignoreUnset(s.env.Export(runner.Pair{Name: name, Value: value})))
+		problems = append(problems, ignoreUnset(runner.Export(s.env, runner.Pair{Name: name, Value: value})))
 	}
 	return errors.Join(problems...)
 }
@@ -135,7 +136,7 @@ func ignoreUnset(err error) error {
 }
 
 // withRelay is the environment for a child that may download plugins.
-func (s *step) withRelay(ctx context.Context) (env runner.Env, err error) {
+func (s *step) withRelay(ctx context.Context) (env environ.Env, err error) {
 	if s.relay == nil {
 		if s.relay, err = s.plugins.StartRelay(ctx, s.secrets); err != nil {
 			return nil, because(result.ReasonPlugin, err)

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/stackhand/stackhand/internal/environ"
 	"github.com/stackhand/stackhand/internal/fetch"
 	"github.com/stackhand/stackhand/internal/inputs"
 	"github.com/stackhand/stackhand/internal/oidc"
@@ -35,7 +36,7 @@ func (s *step) resolveBackend() {
 
 func (s *step) useBackend(backend string) {
 	s.log.Mask(redact.URLSecrets(backend)...)
-	s.childEnv = s.childEnv.With(runner.Env{pulumi.BackendVariable: backend})
+	s.childEnv = s.childEnv.With(environ.Env{pulumi.BackendVariable: backend})
 }
 
 func (s *step) backend() string { return s.childEnv[pulumi.BackendVariable] }
@@ -52,7 +53,7 @@ func (s *step) loginWithOIDC(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	s.saved.Replaced = runner.Env{}
+	s.saved.Replaced = environ.Env{}
 	for name := range login {
 		s.saved.Replaced[name] = s.env[name]
 	}
@@ -68,7 +69,7 @@ func (s *step) loginWithOIDC(ctx context.Context) error {
 	return because(result.ReasonAuth, s.newStack().Login(ctx, s.backend()))
 }
 
-func (s *step) exchangeToken(ctx context.Context) (runner.Env, error) {
+func (s *step) exchangeToken(ctx context.Context) (environ.Env, error) {
 	token, err := oidc.Login{
 		HTTP: s.http(), Log: s.log, CloudURL: s.backend(),
 		Organization: s.cfg.OIDCOrganization, Team: s.cfg.OIDCTeam, User: s.cfg.OIDCUser,
@@ -76,7 +77,7 @@ func (s *step) exchangeToken(ctx context.Context) (runner.Env, error) {
 	if err != nil {
 		return nil, because(result.ReasonAuth, err)
 	}
-	login := runner.Env{accessTokenVariable: token, pulumi.CredentialsVariable: filepath.Join(s.dir.Path, "credentials")}
+	login := environ.Env{accessTokenVariable: token, pulumi.CredentialsVariable: filepath.Join(s.dir.Path, "credentials")}
 	s.childEnv = s.childEnv.With(login)
 	return login, os.MkdirAll(login[pulumi.CredentialsVariable], 0o700)
 }
@@ -103,7 +104,7 @@ func (s *step) selectStack(ctx context.Context) {
 
 // forLaterSteps does nothing in a terminal, where a user's own login and selection are not ours to change.
 func (s *step) forLaterSteps(action string, work func() error) {
-	inTerminal := !s.launched && !s.env.InActions()
+	inTerminal := !s.launched && !runner.InActions(s.env)
 	if s.isPost || inTerminal {
 		return
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/stackhand/stackhand/internal/inputs"
+	"github.com/stackhand/stackhand/internal/jsontext"
 	"github.com/stackhand/stackhand/internal/redact"
 	"github.com/stackhand/stackhand/internal/result"
 	"github.com/stackhand/stackhand/internal/runner"
@@ -23,7 +24,7 @@ func (s *step) writeOutputs(r *result.Result, stdout string, written files) erro
 	maps.Copy(values, written)
 	maps.Copy(values, s.listing.outputs)
 	if s.blindedOutputs != nil {
-		values["stack-outputs"] = redact.CompactJSON(s.withoutCredentials(s.blindedOutputs))
+		values["stack-outputs"] = jsontext.Compact(s.withoutCredentials(s.blindedOutputs))
 	}
 	if r.ExitCode != nil {
 		values["exit-code"] = strconv.Itoa(*r.ExitCode)
@@ -32,7 +33,7 @@ func (s *step) writeOutputs(r *result.Result, stdout string, written files) erro
 		values["has-changes"] = strconv.FormatBool(*r.HasChanges)
 	}
 	if r.Counts != nil {
-		values["change-counts"] = redact.CompactJSON(r.Counts)
+		values["change-counts"] = jsontext.Compact(r.Counts)
 	}
 	if r.Failure != nil {
 		values["failure-reason"], values["error-message"] = string(r.Failure.Reason), r.Failure.Brief(maxErrorMessage)
@@ -44,7 +45,7 @@ func (s *step) writeOutputs(r *result.Result, stdout string, written files) erro
 	for _, output := range inputs.Outputs {
 		pairs = append(pairs, runner.Pair{Name: output.Name, Value: values[output.Name]})
 	}
-	return s.warnIfUnset(s.env.SetOutputs(append(pairs, s.stackOutputs(pairs)...)), "the outputs are")
+	return s.warnIfUnset(runner.SetOutputs(s.env, append(pairs, s.stackOutputs(pairs)...)), "the outputs are")
 }
 
 // withoutCredentials hides as little as it can, because later steps compute with these values.
@@ -53,7 +54,7 @@ func (s *step) withoutCredentials(outputs map[string]any) map[string]any {
 	clean := map[string]any{}
 	for _, name := range slices.Sorted(maps.Keys(outputs)) {
 		clean[name] = credentials.Value(outputs[name])
-		if strings.Count(redact.CompactJSON(clean[name]), redact.Placeholder) > strings.Count(redact.CompactJSON(outputs[name]), redact.Placeholder) {
+		if strings.Count(jsontext.Compact(clean[name]), redact.Placeholder) > strings.Count(jsontext.Compact(outputs[name]), redact.Placeholder) {
 			s.log.Warnf("The stack output %q is not marked secret, but holds a credential. That part is hidden in stack-outputs. Mark the output as a secret.", name)
 		}
 	}
@@ -91,5 +92,5 @@ func outputText(value any) string {
 	case string:
 		return value
 	}
-	return redact.CompactJSON(value)
+	return jsontext.Compact(value)
 }

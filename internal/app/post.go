@@ -9,13 +9,14 @@ import (
 	"slices"
 	"time"
 
-	"github.com/stackhand/stackhand/internal/fetch"
+	"github.com/stackhand/stackhand/internal/environ"
 	"github.com/stackhand/stackhand/internal/inputs"
 	"github.com/stackhand/stackhand/internal/proc"
 	"github.com/stackhand/stackhand/internal/pulumi"
 	"github.com/stackhand/stackhand/internal/result"
 	"github.com/stackhand/stackhand/internal/rundir"
 	"github.com/stackhand/stackhand/internal/runner"
+	"github.com/stackhand/stackhand/internal/task"
 )
 
 const (
@@ -26,7 +27,7 @@ const (
 	waitForMain = waitForPulumi + timeToPublish + 3*time.Second
 )
 
-func postPatience(env runner.Env) time.Duration {
+func postPatience(env environ.Env) time.Duration {
 	if patience, err := time.ParseDuration(env["STACKHAND_POST_TIMEOUT"]); err == nil {
 		return patience
 	}
@@ -34,7 +35,7 @@ func postPatience(env runner.Env) time.Duration {
 }
 
 func (s *step) postStep() int {
-	if json.Unmarshal([]byte(s.env.SavedState()), &s.saved) != nil {
+	if json.Unmarshal([]byte(runner.SavedState(s.env)), &s.saved) != nil {
 		return exitOK // The main step never began.
 	}
 	return s.cleanUp(inputs.FromEnv(s.env))
@@ -126,7 +127,7 @@ func (s *step) waitForRun(run pulumi.Run) {
 			if run.Interrupt(); worker != run.Process.PID || s.saved.LockPID == 0 {
 				s.saved.LockPID = worker
 			}
-			if fetch.Sleep(ctx, 2*proc.PollInterval) != nil {
+			if task.Sleep(ctx, 2*proc.PollInterval) != nil {
 				return false
 			}
 		}

@@ -108,7 +108,7 @@ func (s *step) writeSummary(markdown string) error {
 	if quiet || !s.cfg.CommentOnSummary {
 		return nil
 	}
-	return s.warnIfUnset(s.env.AddSummary(markdown), "the job summary is")
+	return s.warnIfUnset(runner.AddSummary(s.env, markdown), "the job summary is")
 }
 
 func (s *step) warnIfUnset(err error, what string) error {

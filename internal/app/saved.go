@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/stackhand/stackhand/internal/environ"
 	"github.com/stackhand/stackhand/internal/pulumi"
 	"github.com/stackhand/stackhand/internal/result"
 	"github.com/stackhand/stackhand/internal/runner"
@@ -16,7 +17,7 @@ type savedState struct {
 	Dir     string `json:"dir"`
 	KeepDir bool   `json:"-"`
 	// Replaced holds the earlier values of the variables that the OIDC login has set for later steps.
-	Replaced runner.Env `json:"replaced,omitempty"`
+	Replaced environ.Env `json:"replaced,omitempty"`
 
 	Stack *savedStack `json:"stack,omitempty"`
 	// Run is a Pulumi that may still be running, or may have left its lock.
@@ -58,7 +59,7 @@ func (s *step) save() error {
 		return nil
 	}
 	text, _ := json.Marshal(s.saved)
-	err := s.env.SaveState(string(text))
+	err := runner.SaveState(s.env, string(text))
 	if err == nil || errors.Is(err, runner.ErrUnset) && !s.destroysOnExit() {
 		return nil
 	}

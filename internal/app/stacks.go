@@ -4,9 +4,10 @@ import (
 	"context"
 	"strconv"
 
-	"github.com/stackhand/stackhand/internal/redact"
+	"github.com/stackhand/stackhand/internal/jsontext"
 	"github.com/stackhand/stackhand/internal/report"
 	"github.com/stackhand/stackhand/internal/result"
+	"github.com/stackhand/stackhand/internal/runner"
 	"github.com/stackhand/stackhand/internal/stacks"
 )
 
@@ -22,7 +23,7 @@ type listing struct {
 func (s *step) listStacks(ctx context.Context) error {
 	selection, err := stacks.Select(ctx, stacks.Query{
 		Workspace: s.cfg.Workspace, WorkDir: s.cfg.WorkDir, Pattern: s.cfg.StackName, Since: s.cfg.ChangedSince,
-		All: s.cfg.AllStacks, Uncommitted: !s.launched && !s.env.InActions(), Event: s.event, Env: s.childEnv,
+		All: s.cfg.AllStacks, Uncommitted: !s.launched && !runner.InActions(s.env), Event: s.event, Env: s.childEnv,
 	})
 	if err != nil {
 		return because(result.ReasonInput, err)
@@ -38,8 +39,8 @@ func (s *step) listStacks(ctx context.Context) error {
 	}
 	s.log.Infof("%s", report.StacksTable(selection))
 	s.listing = listing{markdown: s.secrets.Text(report.Stacks(selection)), outputs: map[string]string{
-		"stack-matrix": redact.CompactJSON(selection.Stacks),
-		"stack-waves":  redact.CompactJSON(selection.Waves()),
+		"stack-matrix": jsontext.Compact(selection.Stacks),
+		"stack-waves":  jsontext.Compact(selection.Waves()),
 		"stack-count":  strconv.Itoa(len(selection.Stacks)),
 	}}
 	return nil

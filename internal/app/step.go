@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/stackhand/stackhand/internal/environ"
 	"github.com/stackhand/stackhand/internal/fetch"
 	"github.com/stackhand/stackhand/internal/inputs"
 	"github.com/stackhand/stackhand/internal/install"
@@ -22,7 +23,7 @@ import (
 
 // step is one run of the program.
 type step struct {
-	env      runner.Env
+	env      environ.Env
 	log      *runner.Log
 	stdout   io.Writer
 	secrets  *redact.Set
@@ -38,7 +39,7 @@ type step struct {
 	event            runner.Event
 	dir              *rundir.Dir
 	saved            savedState
-	childEnv         runner.Env
+	childEnv         environ.Env
 	cli              *pulumi.CLI
 	cliIsOurs        bool // from the tool cache, not from PATH
 	plugins          *install.Plugins
@@ -58,15 +59,15 @@ type step struct {
 	listing        listing // from "stacks"
 }
 
-func newStep(env runner.Env, out io.Writer, launched bool) *step {
+func newStep(env environ.Env, out io.Writer, launched bool) *step {
 	secrets := &redact.Set{}
 	secrets.AddEnvironment(env)
 	return &step{
 		env: env, secrets: secrets, launched: launched, patience: postPatience(env),
-		log:    runner.NewLog(out, secrets, launched || env.InActions()),
+		log:    runner.NewLog(out, secrets, launched || runner.InActions(env)),
 		http:   sync.OnceValue(func() *http.Client { return fetch.NewHTTPClient(env["SSL_CERT_FILE"], env["NODE_EXTRA_CA_CERTS"]) }),
 		owner:  rundir.Owner{Job: strings.Join([]string{env["RUNNER_TRACKING_ID"], env["GITHUB_RUN_ID"], env["GITHUB_RUN_ATTEMPT"], env["GITHUB_JOB"]}, "/")},
-		result: &result.Result{Version: result.FormatVersion, RunURL: env.RunURL()},
+		result: &result.Result{Version: result.FormatVersion, RunURL: runner.RunURL(env)},
 	}
 }
 
@@ -95,7 +96,7 @@ func (s *step) begin(values inputs.Values) error {
 	}
 	s.result.Project = s.cfg.ProjectName
 	var err error
-	if s.event, err = s.env.Event(); err != nil {
+	if s.event, err = runner.ReadEvent(s.env); err != nil {
 		s.log.Warnf("%v", err)
 	}
 	if s.result.Commit = s.env["GITHUB_SHA"]; s.event.PullRequest != nil {

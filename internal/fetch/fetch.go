@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
+
+	"github.com/stackhand/stackhand/internal/task"
 )
 
 // LongestWait is the most that a host can make us wait. One that asks for more is given up on.
@@ -75,16 +77,6 @@ func NewBackOff(first time.Duration) *backoff.ExponentialBackOff {
 	return &backoff.ExponentialBackOff{InitialInterval: first, RandomizationFactor: 0.3, Multiplier: 2, MaxInterval: 40 * first}
 }
 
-// Sleep waits, unless ctx ends first.
-func Sleep(ctx context.Context, duration time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(duration):
-		return nil
-	}
-}
-
 // Get downloads a file to path, hands it to request.Use, and removes it.
 func (c *Client) Get(ctx context.Context, request Request, path string) error {
 	defer os.Remove(path)
@@ -110,7 +102,7 @@ func (c *Client) Get(ctx context.Context, request Request, path string) error {
 		wait := max(delays.NextBackOff(), time.Until(next.notBefore))
 		c.Logf("%s: %s: %v; retrying in %s (attempt %d of %d)",
 			request.Name, next.Host(), next.last, wait.Round(10*time.Millisecond), attempt+1, c.Attempts)
-		if err := Sleep(ctx, wait); err != nil {
+		if err := task.Sleep(ctx, wait); err != nil {
 			return err
 		}
 	}

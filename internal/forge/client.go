@@ -13,8 +13,10 @@ import (
 
 	"github.com/google/go-github/v60/github"
 
+	"github.com/stackhand/stackhand/internal/environ"
 	"github.com/stackhand/stackhand/internal/fetch"
 	"github.com/stackhand/stackhand/internal/runner"
+	"github.com/stackhand/stackhand/internal/task"
 )
 
 const (
@@ -54,9 +56,9 @@ func (t tokenTransport) RoundTrip(request *http.Request) (*http.Response, error)
 }
 
 // New returns a client for the repository that env names.
-func New(env runner.Env, token string, transport http.RoundTripper) (*Client, error) {
+func New(env environ.Env, token string, transport http.RoundTripper) (*Client, error) {
 	owner, repo, _ := strings.Cut(env["GITHUB_REPOSITORY"], "/")
-	base, err := url.Parse(env.APIURL() + "/")
+	base, err := url.Parse(runner.APIURL(env) + "/")
 	switch {
 	case token == "":
 		return nil, errors.New("github-token is empty")
@@ -66,9 +68,9 @@ func New(env runner.Env, token string, transport http.RoundTripper) (*Client, er
 		return nil, errors.New("GITHUB_API_URL is not a URL")
 	}
 	c := &Client{FirstDelay: 500 * time.Millisecond, base: base, owner: owner, repo: repo, graphQL: env["GITHUB_GRAPHQL_URL"]}
-	c.http = &http.Client{Transport: tokenTransport{transport, env.APIURL(), token}, Timeout: requestTimeout}
-	if !fetch.SameOrigin(c.graphQL, env.APIURL()) {
-		c.graphQL = strings.TrimSuffix(env.APIURL(), "/v3") + "/graphql"
+	c.http = &http.Client{Transport: tokenTransport{transport, runner.APIURL(env), token}, Timeout: requestTimeout}
+	if !fetch.SameOrigin(c.graphQL, runner.APIURL(env)) {
+		c.graphQL = strings.TrimSuffix(runner.APIURL(env), "/v3") + "/graphql"
 	}
 	return c, nil
 }
@@ -98,7 +100,7 @@ func (c *Client) do(ctx context.Context, call func(api *github.Client) (*github.
 				return err
 			}
 		}
-		if attempt == attempts || wait > fetch.LongestWait || fetch.Sleep(ctx, max(wait, delays.NextBackOff())) != nil {
+		if attempt == attempts || wait > fetch.LongestWait || task.Sleep(ctx, max(wait, delays.NextBackOff())) != nil {
 			return err
 		}
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/stackhand/stackhand/internal/runner"
+	"github.com/stackhand/stackhand/internal/environ"
 	"github.com/stackhand/stackhand/internal/testlab"
 )
 
@@ -18,7 +18,7 @@ const pull = testlab.PullNumber
 
 func connect(t *testing.T, path string) (*Client, *testlab.GitHub) {
 	server := testlab.NewGitHub(t)
-	client, err := New(runner.Env{"GITHUB_REPOSITORY": "octo/infra", "GITHUB_API_URL": server.URL + path}, testlab.WorkflowToken, http.DefaultTransport)
+	client, err := New(environ.Env{"GITHUB_REPOSITORY": "octo/infra", "GITHUB_API_URL": server.URL + path}, testlab.WorkflowToken, http.DefaultTransport)
 	require.NoError(t, err)
 	client.FirstDelay = time.Millisecond
 	return client, server

@@ -12,6 +12,7 @@ import (
 	"github.com/pulumi/pulumi/sdk/v3/go/common/resource/sig"
 
 	"github.com/stackhand/stackhand/internal/diff"
+	"github.com/stackhand/stackhand/internal/jsontext"
 	"github.com/stackhand/stackhand/internal/result"
 )
 
@@ -33,7 +34,7 @@ func (r *InputReader) Reset() { *r = InputReader{} }
 // Add takes one line of the event log.
 func (r *InputReader) Add(line []byte) {
 	var event apitype.EngineEvent
-	if result.Decode(line, &event) != nil {
+	if jsontext.Decode(line, &event) != nil {
 		return // The run's own collector notices, and no such preview is judged.
 	}
 	if event.ResourcePreEvent != nil {

@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/stackhand/stackhand/internal/diff"
+	"github.com/stackhand/stackhand/internal/jsontext"
 	"github.com/stackhand/stackhand/internal/redact"
 	"github.com/stackhand/stackhand/internal/result"
 )
@@ -111,7 +112,7 @@ func (p Preview) SameSteps(other Preview) bool {
 }
 
 func digest(length int, parts ...any) string {
-	sum := sha256.Sum256([]byte(redact.CompactJSON(parts)))
+	sum := sha256.Sum256([]byte(jsontext.Compact(parts)))
 	return hex.EncodeToString(sum[:length])
 }
 
@@ -122,8 +123,8 @@ func Target(backend, stack string) string { return digest(16, backend, stack) }
 // The checkout's own path is left out too. Labels and property names pass secrets.
 func NewRecord(version int, first, second Preview, checkout string, secrets *redact.Set) Record {
 	again := second.values()
-	checkout = strings.Trim(redact.CompactJSON(checkout), `"`)
-	spell := func(value any) string { return strings.ReplaceAll(redact.CompactJSON(value), checkout, "<checkout>") }
+	checkout = strings.Trim(jsontext.Compact(checkout), `"`)
+	spell := func(value any) string { return strings.ReplaceAll(jsontext.Compact(value), checkout, "<checkout>") }
 	record := Record{Version: version, Entries: []Entry{}}
 	for _, change := range first.all() {
 		entry := Entry{ID: digest(8, change.URN), Label: secrets.Text(result.Label(change.URN)), Op: change.Op, Properties: map[string]string{}}

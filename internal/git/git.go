@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/stackhand/stackhand/internal/runner"
+	"github.com/stackhand/stackhand/internal/environ"
 )
 
 const linkMode = "120000"
@@ -22,12 +22,12 @@ var ErrNoRepository = errors.New("is not a git checkout")
 // Repository is a checkout. Paths are relative to Root, with forward slashes.
 type Repository struct {
 	Root string
-	env  runner.Env
+	env  environ.Env
 }
 
 // Open finds the checkout that dir is in.
-func Open(ctx context.Context, dir string, env runner.Env) (*Repository, error) {
-	r := &Repository{Root: dir, env: env.With(runner.Env{"GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"})}
+func Open(ctx context.Context, dir string, env environ.Env) (*Repository, error) {
+	r := &Repository{Root: dir, env: env.With(environ.Env{"GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"})}
 	root, err := r.run(ctx, "rev-parse", "--show-toplevel")
 	if errors.Is(err, exec.ErrNotFound) || err != nil && strings.Contains(err.Error(), "not a git repository") {
 		return nil, fmt.Errorf("%s %w", dir, ErrNoRepository)

@@ -12,12 +12,12 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"github.com/stackhand/stackhand/internal/environ"
 	"github.com/stackhand/stackhand/internal/fetch"
-	"github.com/stackhand/stackhand/internal/nodejs"
+	"github.com/stackhand/stackhand/internal/fspath"
 	"github.com/stackhand/stackhand/internal/plugin"
 	"github.com/stackhand/stackhand/internal/project"
 	"github.com/stackhand/stackhand/internal/pulumi"
-	"github.com/stackhand/stackhand/internal/runner"
 	"github.com/stackhand/stackhand/internal/textfile"
 )
 
@@ -41,7 +41,7 @@ func (c *checker) require(holds bool, format string, args ...any) {
 }
 
 // complete derives what is not given directly, and returns the problems that it finds.
-func (c *Config) complete(env runner.Env, hasCommand bool) []string {
+func (c *Config) complete(env environ.Env, hasCommand bool) []string {
 	check := &checker{Config: c}
 	if c.Command = c.Given; c.Given == "update" {
 		c.Command = pulumi.Up
@@ -79,7 +79,7 @@ func (c *checker) workDir(hasCommand bool) {
 	var err error
 	needed := c.RunsEngine() || c.InstallDependencies && c.InstallCommand == ""
 	// Where no project is needed, Pulumi still takes its backend and its name from the closest one.
-	for folder := range nodejs.Upwards(c.WorkDir) {
+	for folder := range fspath.Upwards(c.WorkDir) {
 		if c.Project, err = project.Load(folder); needed || !errors.Is(err, project.ErrNoProject) {
 			break
 		}
@@ -96,7 +96,7 @@ func (c *checker) workDir(hasCommand bool) {
 	}
 }
 
-func (c *checker) installation(env runner.Env) {
+func (c *checker) installation(env environ.Env) {
 	if c.versionFile != "" {
 		c.require(c.PulumiVersion == "", "pulumi-version, pulumi-version-file: give one of them, not both")
 		c.readFile("pulumi-version-file", c.versionFile, versionLine(&c.PulumiVersion))

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/stackhand/stackhand/internal/environ"
 	"github.com/stackhand/stackhand/internal/result"
-	"github.com/stackhand/stackhand/internal/runner"
 	"github.com/stackhand/stackhand/internal/textfile"
 )
 
@@ -16,7 +16,7 @@ const maxInputSize = 1 << 20
 type Values map[string]string
 
 // FromEnv reads the inputs that the runner passes to an action.
-func FromEnv(env runner.Env) Values {
+func FromEnv(env environ.Env) Values {
 	values := Values{}
 	for _, section := range Table() {
 		for _, input := range section.Inputs {
@@ -28,7 +28,7 @@ func FromEnv(env runner.Env) Values {
 
 // Parse validates all values, and reports all their problems in one failure.
 // The Config comes back even then, with what could be read, so that its secrets can be masked.
-func Parse(values Values, env runner.Env, workspace string) (*Config, error) {
+func Parse(values Values, env environ.Env, workspace string) (*Config, error) {
 	c := &Config{Workspace: workspace}
 	hasCommand := strings.TrimSpace(textfile.Clean(values["command"])) != ""
 	var problems []string

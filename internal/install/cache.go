@@ -13,6 +13,7 @@ import (
 
 	actionscache "github.com/tonistiigi/go-actions-cache"
 
+	"github.com/stackhand/stackhand/internal/environ"
 	"github.com/stackhand/stackhand/internal/fetch"
 	"github.com/stackhand/stackhand/internal/plugin"
 	"github.com/stackhand/stackhand/internal/runner"
@@ -33,7 +34,7 @@ type Cache struct {
 }
 
 // OpenCache connects to the job's cache service. Without one it warns and returns nil, which caches nothing.
-func OpenCache(env runner.Env, downloads *fetch.Client, log *runner.Log) *Cache {
+func OpenCache(env environ.Env, downloads *fetch.Client, log *runner.Log) *Cache {
 	isV2, _ := strconv.ParseBool(env["ACTIONS_CACHE_SERVICE_V2"])
 	address := env["ACTIONS_CACHE_URL"]
 	if isV2 {

@@ -12,11 +12,12 @@ import (
 
 	"github.com/hashicorp/go-version"
 
+	"github.com/stackhand/stackhand/internal/environ"
 	"github.com/stackhand/stackhand/internal/fetch"
+	"github.com/stackhand/stackhand/internal/fspath"
 	"github.com/stackhand/stackhand/internal/pulumi"
 	"github.com/stackhand/stackhand/internal/runner"
 	"github.com/stackhand/stackhand/internal/semrange"
-	"github.com/stackhand/stackhand/internal/textfile"
 )
 
 // corrupting are the releases whose --target can damage a stack. They are used only when asked for by name.
@@ -35,7 +36,7 @@ func (p Platform) nodeArch() string { return strings.Replace(p.Arch, "amd64", "x
 type CLI struct {
 	Downloads *fetch.Client
 	Log       *runner.Log
-	Env       runner.Env
+	Env       environ.Env
 	Platform  Platform
 	Mirror    string
 	ToolCache string
@@ -102,7 +103,7 @@ func (c *CLI) program(dir string) string {
 }
 
 func (c *CLI) isCached(name string) bool {
-	return textfile.Exists(c.folder(name)+".complete") && textfile.Exists(c.program(c.folder(name)))
+	return fspath.Exists(c.folder(name)+".complete") && fspath.Exists(c.program(c.folder(name)))
 }
 
 func (c *CLI) cachedVersions() (names []string) {
@@ -142,7 +143,7 @@ func (c *CLI) fill(ctx context.Context, name string, download func(work *staging
 		return err
 	}
 	for _, inner := range []string{"pulumi/bin", "pulumi"} {
-		if dir := filepath.Join(work.path("unpacked"), inner); textfile.Exists(c.program(dir)) {
+		if dir := filepath.Join(work.path("unpacked"), inner); fspath.Exists(c.program(dir)) {
 			if err := work.publish(dir, c.folder(name)); err != nil {
 				return err
 			}

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/stackhand/stackhand/internal/cause"
+	"github.com/stackhand/stackhand/internal/environ"
 	"github.com/stackhand/stackhand/internal/nodejs"
 	"github.com/stackhand/stackhand/internal/proc"
 	"github.com/stackhand/stackhand/internal/project"
@@ -25,7 +26,7 @@ import (
 type Dependencies struct {
 	Log     *runner.Log
 	Secrets *redact.Set
-	Env     runner.Env
+	Env     environ.Env
 	Scratch string
 }
 

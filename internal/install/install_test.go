@@ -17,6 +17,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/stackhand/stackhand/internal/environ"
 	"github.com/stackhand/stackhand/internal/fetch"
 	"github.com/stackhand/stackhand/internal/plugin"
 	"github.com/stackhand/stackhand/internal/pulumi"
@@ -33,12 +34,12 @@ func newDownloads(out io.Writer) (*fetch.Client, *runner.Log) {
 
 func newCLI(t *testing.T, mirror string, platform Platform) *CLI {
 	downloads, log := newDownloads(io.Discard)
-	return &CLI{Downloads: downloads, Log: log, Env: runner.Env{"PULUMI_HOME": t.TempDir()}, Platform: platform, Mirror: mirror, ToolCache: t.TempDir(), Scratch: t.TempDir()}
+	return &CLI{Downloads: downloads, Log: log, Env: environ.Env{"PULUMI_HOME": t.TempDir()}, Platform: platform, Mirror: mirror, ToolCache: t.TempDir(), Scratch: t.TempDir()}
 }
 
 func newPlugins(t testing.TB, home string, pins ...plugin.Spec) *Plugins {
 	downloads, log := newDownloads(io.Discard)
-	return &Plugins{Downloads: downloads, Log: log, Env: runner.Env{"PULUMI_HOME": home}, Pins: pins, Scratch: t.TempDir()}
+	return &Plugins{Downloads: downloads, Log: log, Env: environ.Env{"PULUMI_HOME": home}, Pins: pins, Scratch: t.TempDir()}
 }
 
 func zipOf(t *testing.T, name, content string) []byte {
@@ -175,7 +176,7 @@ func TestGitPinGoesThroughTheCLIUnderOurRetries(t *testing.T) {
 }
 
 // cacheService speaks version 2 of the cache protocol, with a blob store beside it.
-func cacheService(t *testing.T, blobs *sync.Map) runner.Env {
+func cacheService(t *testing.T, blobs *sync.Map) environ.Env {
 	var address string
 	address = testlab.Serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
@@ -199,14 +200,14 @@ func cacheService(t *testing.T, blobs *sync.Map) runner.Env {
 	}))
 	encode := func(text string) string { return base64.RawURLEncoding.EncodeToString([]byte(text)) }
 	token := encode(`{"alg":"none"}`) + "." + encode(`{"ac":"[]","nbf":1,"exp":99999999999}`) + "."
-	return runner.Env{"ACTIONS_CACHE_SERVICE_V2": "true", "ACTIONS_RESULTS_URL": address, "ACTIONS_RUNTIME_TOKEN": token}
+	return environ.Env{"ACTIONS_CACHE_SERVICE_V2": "true", "ACTIONS_RESULTS_URL": address, "ACTIONS_RUNTIME_TOKEN": token}
 }
 
 func TestCacheVersion2(t *testing.T) {
 	pin, host := pinOn(t)
 	blobs := &sync.Map{}
 	service := cacheService(t, blobs)
-	install := func(env runner.Env) string {
+	install := func(env environ.Env) string {
 		var out strings.Builder
 		plugins := newPlugins(t, t.TempDir(), pin)
 		downloads, log := newDownloads(&out)
@@ -221,8 +222,8 @@ func TestCacheVersion2(t *testing.T) {
 
 	blobs.Store(cacheKey(pin), testlab.Archive(t, map[string]string{"pulumi-tool-x": "poisoned"}))
 	assert.Contains(t, install(service), "checksum mismatch")
-	assert.Contains(t, install(runner.Env{}), "no cache service")
-	assert.Contains(t, install(service.With(runner.Env{"ACTIONS_RESULTS_URL": testlab.Serve(t, http.NotFoundHandler())})), "not cached")
+	assert.Contains(t, install(environ.Env{}), "no cache service")
+	assert.Contains(t, install(service.With(environ.Env{"ACTIONS_RESULTS_URL": testlab.Serve(t, http.NotFoundHandler())})), "not cached")
 }
 
 func TestCacheKeysStayAsReleased(t *testing.T) {

@@ -5,11 +5,11 @@ import (
 	"path/filepath"
 	"runtime"
 
-	"github.com/stackhand/stackhand/internal/runner"
+	"github.com/stackhand/stackhand/internal/environ"
 )
 
 // lookPath finds a program on the PATH of env, or returns "". Relative entries are skipped, as os/exec skips them.
-func lookPath(env runner.Env, name string) string {
+func lookPath(env environ.Env, name string) string {
 	for _, dir := range filepath.SplitList(env["PATH"]) {
 		if path, err := exec.LookPath(filepath.Join(dir, name)); err == nil && filepath.IsAbs(dir) {
 			return path

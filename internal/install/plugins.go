@@ -12,11 +12,13 @@ import (
 	"github.com/gofrs/flock"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/stackhand/stackhand/internal/environ"
 	"github.com/stackhand/stackhand/internal/fetch"
+	"github.com/stackhand/stackhand/internal/fspath"
 	"github.com/stackhand/stackhand/internal/plugin"
 	"github.com/stackhand/stackhand/internal/pulumi"
 	"github.com/stackhand/stackhand/internal/runner"
-	"github.com/stackhand/stackhand/internal/textfile"
+	"github.com/stackhand/stackhand/internal/task"
 )
 
 const (
@@ -28,7 +30,7 @@ const (
 type Plugins struct {
 	Downloads *fetch.Client
 	Log       *runner.Log
-	Env       runner.Env
+	Env       environ.Env
 	Hosts     plugin.Hosts
 	Pins      []plugin.Spec
 	Cache     *Cache // may be nil
@@ -73,7 +75,7 @@ func inParallel(count int, work func(i int)) {
 
 func (p *Plugins) isInstalled(spec plugin.Spec, isPin bool) bool {
 	files, _ := os.ReadDir(p.folder(spec))
-	if len(files) == 0 || len(files) == 1 && files[0].Name() == receiptName || textfile.Exists(p.folder(spec)+".partial") {
+	if len(files) == 0 || len(files) == 1 && files[0].Name() == receiptName || fspath.Exists(p.folder(spec)+".partial") {
 		return false
 	}
 	return !isPin || len(spec.SHA256) == 0 || matchesReceipt(p.folder(spec), spec.SHA256)
@@ -96,7 +98,7 @@ func (p *Plugins) install(ctx context.Context, spec plugin.Spec, isPin bool) (er
 	if p.isInstalled(spec, isPin) {
 		return nil // Another job has just done it.
 	}
-	if textfile.Exists(p.folder(spec)) && isPin && len(spec.SHA256) > 0 {
+	if fspath.Exists(p.folder(spec)) && isPin && len(spec.SHA256) > 0 {
 		p.Log.Infof("The installed %s cannot be shown to match its sha256, so it is replaced.", spec)
 	}
 	if spec.Downloadable() {
@@ -161,7 +163,7 @@ func (p *Plugins) unpack(ctx context.Context, spec plugin.Spec, work *staging, a
 	if err != nil {
 		return err
 	}
-	if textfile.Exists(filepath.Join(unpacked, "PulumiPlugin.yaml")) && !textfile.Exists(filepath.Join(unpacked, executable(spec.Executable()))) {
+	if fspath.Exists(filepath.Join(unpacked, "PulumiPlugin.yaml")) && !fspath.Exists(filepath.Join(unpacked, executable(spec.Executable()))) {
 		// It is source code, and only the CLI knows how to install its dependencies.
 		if err := p.installWithCLI(ctx, spec, "--reinstall", "--file", archive); err != nil {
 			return err
@@ -191,7 +193,7 @@ func (p *Plugins) installWithCLI(ctx context.Context, spec plugin.Spec, flags ..
 	// Within a project, an entry of "packages" would replace the version and the server.
 	_, err = cli.Run(ctx, pulumi.Call{
 		Args: append([]string{"plugin", "install", spec.Kind, spec.Name, spec.Version, "--non-interactive"}, flags...),
-		Dir:  p.Scratch, Env: p.Env.With(runner.Env{"PULUMI_DISABLE_REGISTRY_RESOLVE": "true"}),
+		Dir:  p.Scratch, Env: p.Env.With(environ.Env{"PULUMI_DISABLE_REGISTRY_RESOLVE": "true"}),
 	})
 	return err
 }
@@ -210,7 +212,7 @@ func (p *Plugins) installFromGit(ctx context.Context, spec plugin.Spec) error {
 			return fmt.Errorf("cannot install the plugin %s from %s after %d attempts: %s. %s", spec, spec.Server, attempt, err.Error(), pluginAdvice)
 		}
 		p.Log.Infof("%s: %v; retrying (attempt %d of %d)", spec, err, attempt+1, p.Downloads.Attempts)
-		if err := fetch.Sleep(ctx, delays.NextBackOff()); err != nil {
+		if err := task.Sleep(ctx, delays.NextBackOff()); err != nil {
 			return err
 		}
 	}

@@ -14,11 +14,11 @@ import (
 	"sync"
 	"time"
 
+	"github.com/stackhand/stackhand/internal/environ"
 	"github.com/stackhand/stackhand/internal/fetch"
 	"github.com/stackhand/stackhand/internal/plugin"
 	"github.com/stackhand/stackhand/internal/pulumi"
 	"github.com/stackhand/stackhand/internal/redact"
-	"github.com/stackhand/stackhand/internal/runner"
 )
 
 // overriddenMark starts the path of a request that one of the user's own rules has redirected.
@@ -58,7 +58,7 @@ func (r *Relay) Close() {
 //
 // A redirected source can no longer look up "latest". So github:// and gitlab:// are redirected only with everything,
 // with a mirror, and for a plugin that has already failed, to spare Pulumi from trying it again.
-func (r *Relay) Environment(cli *pulumi.CLI, everything bool) runner.Env {
+func (r *Relay) Environment(cli *pulumi.CLI, everything bool) environ.Env {
 	rule := func(schemes, rest string) string {
 		return "^(?P<scheme>" + schemes + ")://(?P<rest>" + rest + ")$=" + r.base + "${scheme}/${rest}"
 	}
@@ -81,7 +81,7 @@ func (r *Relay) Environment(cli *pulumi.CLI, everything bool) runner.Env {
 	default:
 		rules = append(rules, rule("https?", ".*"))
 	}
-	env := runner.Env{plugin.OverridesVariable: strings.Join(rules, ",")}
+	env := environ.Env{plugin.OverridesVariable: strings.Join(rules, ",")}
 	// An older CLI may ignore the overrides.
 	if !cli.IsCurrent() && (p.Hosts.Mirror != "" || len(p.failed()) > 0 && cli.Version.Core().LessThanOrEqual(pulumi.Oldest)) {
 		env["PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION"] = "true"

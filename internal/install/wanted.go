@@ -12,9 +12,9 @@ import (
 
 	"github.com/hashicorp/go-version"
 
+	"github.com/stackhand/stackhand/internal/environ"
 	"github.com/stackhand/stackhand/internal/fetch"
 	"github.com/stackhand/stackhand/internal/plugin"
-	"github.com/stackhand/stackhand/internal/runner"
 	"github.com/stackhand/stackhand/internal/semrange"
 )
 
@@ -126,8 +126,8 @@ func (p *Plugins) ambient(spec plugin.Spec) string {
 }
 
 // GuardPins warns of pins that a program on PATH would shadow. It returns the variables that protect checksummed ones.
-func (p *Plugins) GuardPins() runner.Env {
-	guard := runner.Env{}
+func (p *Plugins) GuardPins() environ.Env {
+	guard := environ.Env{}
 	for _, pin := range p.Pins {
 		if path := p.ambient(pin); path != "" && len(pin.SHA256) > 0 {
 			p.Log.Warnf("%s would shadow the pinned plugin %s, so Pulumi is told to ignore all plugins on PATH.", path, pin)

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/stackhand/stackhand/internal/fspath"
 	"github.com/stackhand/stackhand/internal/textfile"
 )
 
@@ -78,7 +79,7 @@ func FindInstall(dir, preferred string) (*Install, error) {
 
 // enclosingWorkspace returns the workspace that the package belongs to, or one of the package alone.
 func enclosingWorkspace(dir string) (workspace *Workspace, belowAnother bool, err error) {
-	for folder := range Upwards(dir) {
+	for folder := range fspath.Upwards(dir) {
 		found, err := ReadWorkspace(folder)
 		if err != nil || found != nil && found.Includes(dir) {
 			return found, false, err
@@ -89,7 +90,7 @@ func enclosingWorkspace(dir string) (workspace *Workspace, belowAnother bool, er
 }
 
 func lockFilesIn(dir string) []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(LockFiles)), func(name string) bool { return !textfile.Exists(dir, name) })
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(LockFiles)), func(name string) bool { return !fspath.Exists(dir, name) })
 }
 
 func chooseManager(dir, named string) (*Install, error) {

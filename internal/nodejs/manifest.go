@@ -6,11 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"iter"
 	"maps"
 	"path/filepath"
 	"strings"
 
+	"github.com/stackhand/stackhand/internal/fspath"
 	"github.com/stackhand/stackhand/internal/textfile"
 )
 
@@ -52,7 +52,7 @@ func ReadManifest(dir string) (*Manifest, error) {
 
 // NearestManifest reads the package.json in dir or the closest folder above it, or returns nil.
 func NearestManifest(dir string) (*Manifest, error) {
-	for folder := range Upwards(dir) {
+	for folder := range fspath.Upwards(dir) {
 		if manifest, err := ReadManifest(folder); manifest != nil || err != nil {
 			return manifest, err
 		}
@@ -67,13 +67,4 @@ func (m *Manifest) Installed() map[string]string {
 		maps.Copy(all, group)
 	}
 	return all
-}
-
-// Upwards yields dir and each folder above it.
-func Upwards(dir string) iter.Seq[string] {
-	return func(yield func(string) bool) {
-		for folder := dir; yield(folder) && filepath.Dir(folder) != folder; {
-			folder = filepath.Dir(folder)
-		}
-	}
 }

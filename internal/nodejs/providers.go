@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/stackhand/stackhand/internal/fspath"
 	"github.com/stackhand/stackhand/internal/plugin"
-	"github.com/stackhand/stackhand/internal/textfile"
 )
 
 // Providers lists the plugins that the installed dependencies of the program in dir ask for.
@@ -46,8 +46,8 @@ func Providers(dir string) []plugin.Spec {
 
 // Resolve returns the real folder of the installed package that code in dir gets for name, or "".
 func Resolve(dir, name string) string {
-	for folder := range Upwards(dir) {
-		if candidate := filepath.Join(folder, "node_modules", name); textfile.Exists(candidate) {
+	for folder := range fspath.Upwards(dir) {
+		if candidate := filepath.Join(folder, "node_modules", name); fspath.Exists(candidate) {
 			resolved, _ := filepath.EvalSymlinks(candidate)
 			return resolved
 		}

@@ -9,7 +9,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"github.com/stackhand/stackhand/internal/textfile"
+	"github.com/stackhand/stackhand/internal/fspath"
 	"github.com/stackhand/stackhand/internal/yamldoc"
 )
 
@@ -22,7 +22,7 @@ type Workspace struct {
 // ReadWorkspace returns the workspace whose root is dir, or nil.
 func ReadWorkspace(dir string) (*Workspace, error) {
 	workspace := &Workspace{Root: dir}
-	if file := filepath.Join(dir, "pnpm-workspace.yaml"); textfile.Exists(file) {
+	if file := filepath.Join(dir, "pnpm-workspace.yaml"); fspath.Exists(file) {
 		root, err := yamldoc.Load(file)
 		for _, item := range yamldoc.Items(yamldoc.Get(root, "packages")) {
 			workspace.patterns = append(workspace.patterns, item.Value)

@@ -15,6 +15,7 @@ import (
 
 	"github.com/cenkalti/backoff/v5"
 
+	"github.com/stackhand/stackhand/internal/environ"
 	"github.com/stackhand/stackhand/internal/fetch"
 	"github.com/stackhand/stackhand/internal/runner"
 )
@@ -33,7 +34,7 @@ type Login struct {
 }
 
 // Token returns an access token. It and the job's own are masked.
-func (l Login) Token(ctx context.Context, env runner.Env) (string, error) {
+func (l Login) Token(ctx context.Context, env environ.Env) (string, error) {
 	address, err := url.Parse(env["ACTIONS_ID_TOKEN_REQUEST_URL"])
 	bearer := env["ACTIONS_ID_TOKEN_REQUEST_TOKEN"]
 	if err != nil || address.Host == "" || bearer == "" {

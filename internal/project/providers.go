@@ -15,6 +15,7 @@ import (
 	"golang.org/x/mod/modfile"
 	"golang.org/x/mod/module"
 
+	"github.com/stackhand/stackhand/internal/fspath"
 	"github.com/stackhand/stackhand/internal/nodejs"
 	"github.com/stackhand/stackhand/internal/plugin"
 	"github.com/stackhand/stackhand/internal/textfile"
@@ -95,7 +96,7 @@ func pluginFiles(version string, patterns ...string) []plugin.Spec {
 
 // GoModule parses the go.mod in dir or the closest folder above it, or returns nil.
 func GoModule(dir string) (*modfile.File, error) {
-	for folder := range nodejs.Upwards(dir) {
+	for folder := range fspath.Upwards(dir) {
 		if path := filepath.Join(folder, "go.mod"); isFile(path) {
 			text, err := textfile.Read(path, maxManifestSize)
 			if err != nil {

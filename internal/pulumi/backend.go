@@ -9,8 +9,8 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/stackhand/stackhand/internal/environ"
 	"github.com/stackhand/stackhand/internal/fetch"
-	"github.com/stackhand/stackhand/internal/runner"
 )
 
 const (
@@ -23,11 +23,11 @@ const (
 )
 
 // Home is Pulumi's folder. Pulumi asks the user database for it, not $HOME.
-func Home(env runner.Env) string {
+func Home(env environ.Env) string {
 	return cmp.Or(env["PULUMI_HOME"], filepath.Join(userHome(env), ".pulumi"))
 }
 
-func userHome(env runner.Env) string {
+func userHome(env environ.Env) string {
 	if account, err := user.Current(); err == nil && account.HomeDir != "" {
 		return account.HomeDir
 	}
@@ -36,7 +36,7 @@ func userHome(env runner.Env) string {
 
 // ResolveBackend picks the backend in the order that holds under pulumi/actions:
 // the environment, the project, cloud-url, the stored login, Pulumi Cloud.
-func ResolveBackend(env runner.Env, ofProject, cloudURL string) string {
+func ResolveBackend(env environ.Env, ofProject, cloudURL string) string {
 	if named := cmp.Or(env[BackendVariable], ofProject, cloudURL); named != "" {
 		return named
 	}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/hashicorp/go-version"
 
+	"github.com/stackhand/stackhand/internal/environ"
 	"github.com/stackhand/stackhand/internal/proc"
 	"github.com/stackhand/stackhand/internal/result"
 	"github.com/stackhand/stackhand/internal/runner"
@@ -54,7 +55,7 @@ func FailedFor(err error, reason result.Reason) bool {
 }
 
 // Open finds out which CLI is at path. It starts the CLI only if the file does not say.
-func Open(ctx context.Context, path string, env runner.Env) (*CLI, error) {
+func Open(ctx context.Context, path string, env environ.Env) (*CLI, error) {
 	info, err := buildinfo.ReadFile(path)
 	isItself := err == nil && strings.HasSuffix(info.Path, "/cmd/pulumi")
 	cli := &CLI{Path: path, Wrapped: !isItself}
@@ -95,7 +96,7 @@ func (c *CLI) IsCurrent() bool { return c.Version.Core().GreaterThanOrEqual(curr
 type Call struct {
 	Args  []string
 	Dir   string
-	Env   runner.Env
+	Env   environ.Env
 	Stdin string
 	// Writes keeps a cancellation from killing the command halfway.
 	Writes bool
@@ -128,8 +129,8 @@ func (c *CLI) Run(ctx context.Context, call Call) ([]byte, error) {
 }
 
 // Environment is what every Pulumi process gets, given ours.
-func Environment(own runner.Env) runner.Env {
-	env := own.ForChildren()
+func Environment(own environ.Env) environ.Env {
+	env := runner.ForChildren(own)
 	// These are the refused flags under another name.
 	for _, flag := range refusedFlags {
 		delete(env, "PULUMI_OPTION_"+strings.ToUpper(strings.ReplaceAll(flag[len("--"):], "-", "_")))

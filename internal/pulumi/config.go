@@ -9,6 +9,7 @@ import (
 	"runtime"
 	"slices"
 
+	"github.com/stackhand/stackhand/internal/jsontext"
 	"github.com/stackhand/stackhand/internal/redact"
 	"github.com/stackhand/stackhand/internal/result"
 	"github.com/stackhand/stackhand/internal/stackconfig"
@@ -120,12 +121,12 @@ func secretFields(entry stackconfig.Entry) (fields []stackconfig.Entry, skeleton
 			return object
 		default:
 			onlyText = false
-			fields = append(fields, stackconfig.Entry{Key: entry.Key, Path: slices.Clone(path), Value: redact.CompactJSON(value)})
+			fields = append(fields, stackconfig.Entry{Key: entry.Key, Path: slices.Clone(path), Value: jsontext.Compact(value)})
 		}
 		return ""
 	}
 	if skeleton = blank(slices.Clone(entry.Path), entry.Value); len(entry.Path) == 1 && (!onlyText || len(fields) > maxSecretFields) {
-		return []stackconfig.Entry{{Key: entry.Key, Path: entry.Path, Value: redact.CompactJSON(entry.Value)}}, ""
+		return []stackconfig.Entry{{Key: entry.Key, Path: entry.Path, Value: jsontext.Compact(entry.Value)}}, ""
 	}
 	return fields, skeleton
 }
@@ -167,7 +168,7 @@ func (s *Stack) ConfigSecrets(ctx context.Context, file *stackconfig.File, repla
 		Value, ObjectValue any
 		Secret             bool
 	}
-	if result.Decode(fromFirstBrace(text), &settings) != nil {
+	if jsontext.Decode(fromFirstBrace(text), &settings) != nil {
 		return nil, errors.New("pulumi config printed something other than JSON")
 	}
 	var secrets []redact.Secret

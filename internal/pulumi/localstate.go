@@ -13,9 +13,9 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/stackhand/stackhand/internal/runner"
+	"github.com/stackhand/stackhand/internal/environ"
+	"github.com/stackhand/stackhand/internal/fspath"
 	"github.com/stackhand/stackhand/internal/stackconfig"
-	"github.com/stackhand/stackhand/internal/textfile"
 )
 
 // A file:// stack with a passphrase is read in this process. That takes a snapshot in no time, so the slow key
@@ -47,7 +47,7 @@ func (s *Stack) localState() *State {
 	folder := s.plainFolder()
 	organization, project, stack := s.parts()
 	path := filepath.Join(folder, ".pulumi", "stacks", project, stack+".json")
-	if folder == "" || organization != "" || project == "" || s.Project != "" && !s.InProject() || textfile.Exists(path+".gz") || textfile.Exists(path+".zst") {
+	if folder == "" || organization != "" || project == "" || s.Project != "" && !s.InProject() || fspath.Exists(path+".gz") || fspath.Exists(path+".zst") {
 		return nil
 	}
 	var file struct {
@@ -64,7 +64,7 @@ func (s *Stack) localState() *State {
 	return state
 }
 
-func tunesStorage(env runner.Env) bool {
+func tunesStorage(env environ.Env) bool {
 	for name := range env {
 		if strings.HasPrefix(name, "PULUMI_DIY_BACKEND_") || strings.HasPrefix(name, "PULUMI_SELF_MANAGED_") || strings.HasPrefix(name, "PULUMI_CREDENTIAL_") {
 			return true
@@ -74,7 +74,7 @@ func tunesStorage(env runner.Env) bool {
 }
 
 // Passphrase is the one that Pulumi would use in dir.
-func Passphrase(env runner.Env, dir string) (passphrase string, found bool) {
+func Passphrase(env environ.Env, dir string) (passphrase string, found bool) {
 	if passphrase, found = env["PULUMI_CONFIG_PASSPHRASE"]; found {
 		return passphrase, true
 	}

@@ -8,8 +8,8 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/stackhand/stackhand/internal/environ"
 	"github.com/stackhand/stackhand/internal/result"
-	"github.com/stackhand/stackhand/internal/runner"
 )
 
 // Locks lists the locks on an existing stack of a self-managed backend. scratch is a folder to work in.
@@ -31,7 +31,7 @@ func (s *Stack) Locks(ctx context.Context, scratch string) ([]result.Lock, error
 	if err := os.WriteFile(filepath.Join(dir, "Pulumi.yaml"), stub, 0o600); err != nil {
 		return nil, err
 	}
-	probe := &Stack{CLI: s.CLI, Env: s.Env.With(runner.Env{"PULUMI_CONFIG_PASSPHRASE": ""}), Dir: dir, Backend: s.Backend, Name: s.Name}
+	probe := &Stack{CLI: s.CLI, Env: s.Env.With(environ.Env{"PULUMI_CONFIG_PASSPHRASE": ""}), Dir: dir, Backend: s.Backend, Name: s.Name}
 	if folder := s.localFolder(); folder != "" {
 		probe.Backend = "file://" + filepath.ToSlash(folder)
 	}

@@ -8,15 +8,16 @@ import (
 	"path/filepath"
 	"runtime"
 
-	"github.com/stackhand/stackhand/internal/redact"
-	"github.com/stackhand/stackhand/internal/runner"
+	"github.com/stackhand/stackhand/internal/environ"
+	"github.com/stackhand/stackhand/internal/fspath"
+	"github.com/stackhand/stackhand/internal/jsontext"
 	"github.com/stackhand/stackhand/internal/textfile"
 )
 
 // The login and the selection serve a job's later steps. For a plain file:// backend each is a tiny file, and where
 // there is none yet we write it ourselves: starting the CLI for them takes half as long as a small "up".
 
-func credentialsFile(env runner.Env) string {
+func credentialsFile(env environ.Env) string {
 	return filepath.Join(cmp.Or(env[CredentialsVariable], Home(env)), "credentials.json")
 }
 
@@ -30,14 +31,14 @@ func (s *Stack) Login(ctx context.Context, backend string) error {
 	if backend == s.Backend && s.plainFolder() != "" && createFile(credentialsFile(s.Env), login) == nil {
 		return nil
 	}
-	env := s.Env.With(runner.Env{BackendVariable: backend})
+	env := s.Env.With(environ.Env{BackendVariable: backend})
 	_, err := s.CLI.Run(ctx, Call{Args: []string{"login", "--non-interactive"}, Dir: s.Dir, Env: env, Writes: true})
 	return err
 }
 
 // HasSelection reports whether any stack has been selected for the project.
 func (s *Stack) HasSelection(projectFile string) bool {
-	return textfile.Exists(s.selectionFile(projectFile))
+	return fspath.Exists(s.selectionFile(projectFile))
 }
 
 // Select makes the stack, which exists, the project's current one.
@@ -54,5 +55,5 @@ func (s *Stack) Select(ctx context.Context, projectFile string) error {
 }
 
 func createFile(path string, content object) error {
-	return textfile.CreatePrivate(path, []byte(redact.CompactJSON(content)))
+	return textfile.CreatePrivate(path, []byte(jsontext.Compact(content)))
 }

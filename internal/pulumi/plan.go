@@ -9,6 +9,7 @@ import (
 	"github.com/pulumi/pulumi/sdk/v3/go/common/resource/sig"
 
 	"github.com/stackhand/stackhand/internal/diff"
+	"github.com/stackhand/stackhand/internal/jsontext"
 	"github.com/stackhand/stackhand/internal/result"
 )
 
@@ -24,7 +25,7 @@ func field(value any, name string) object {
 func readPlan(path string) (plan object, goals map[string]object, err error) {
 	data, err := os.ReadFile(path)
 	if err == nil {
-		err = result.Decode(data, &plan)
+		err = jsontext.Decode(data, &plan)
 	}
 	goals = map[string]object{}
 	for _, body := range []object{plan, field(plan, "plan")} {

@@ -8,9 +8,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/stackhand/stackhand/internal/environ"
+	"github.com/stackhand/stackhand/internal/fspath"
 	"github.com/stackhand/stackhand/internal/proc"
-	"github.com/stackhand/stackhand/internal/runner"
-	"github.com/stackhand/stackhand/internal/textfile"
 )
 
 // handlerDelay is how long after creating its event log the CLI surely handles signals.
@@ -48,7 +48,7 @@ func (s *Stack) Start(o Operation, run Run) (*proc.Process, error) {
 		ours = append(ours, "--config-file", s.ConfigFile)
 	}
 	// --event-log exists only with PULUMI_DEBUG_COMMANDS.
-	env := s.RunEnv.With(runner.Env{BackendVariable: s.Backend, "PULUMI_DEBUG_COMMANDS": "true"})
+	env := s.RunEnv.With(environ.Env{BackendVariable: s.Backend, "PULUMI_DEBUG_COMMANDS": "true"})
 	return proc.Start(proc.Spec{
 		Path: s.CLI.Path, Args: slices.Insert(o.Args(), 1, ours...), Dir: s.Dir,
 		Env:    env.List(),
@@ -65,11 +65,11 @@ func (s *Stack) Start(o Operation, run Run) (*proc.Process, error) {
 func (r Run) Interrupt() (settled bool) {
 	first, previewed, second := filepath.Join(r.Dir, "interrupted"), filepath.Join(r.Dir, "preview-interrupted"), filepath.Join(r.Dir, "update-interrupted")
 	switch {
-	case textfile.Exists(second) || textfile.Exists(first) && !textfile.Exists(previewed):
+	case fspath.Exists(second) || fspath.Exists(first) && !fspath.Exists(previewed):
 		return true
 	case !r.engineIsRunning():
 		return false
-	case textfile.Exists(previewed):
+	case fspath.Exists(previewed):
 		if r.isPreviewing() {
 			return false
 		}

@@ -5,13 +5,13 @@ import (
 	"errors"
 	"strings"
 
-	"github.com/stackhand/stackhand/internal/runner"
+	"github.com/stackhand/stackhand/internal/environ"
 )
 
 // Stack is one stack on one backend. Its commands depend on no login and no selection, which jobs on a runner share.
 type Stack struct {
 	CLI     *CLI
-	Env     runner.Env
+	Env     environ.Env
 	Dir     string
 	Backend string
 	Name    string // as the user wrote it
@@ -19,13 +19,13 @@ type Stack struct {
 	// ConfigFile is set only where the user moved it.
 	ConfigFile string
 	// RunEnv is Env with what only an operation needs.
-	RunEnv runner.Env
+	RunEnv environ.Env
 
 	keys     map[string]derivedKey
 	notFound error
 }
 
-func (s *Stack) env() runner.Env { return s.Env.With(runner.Env{BackendVariable: s.Backend}) }
+func (s *Stack) env() environ.Env { return s.Env.With(environ.Env{BackendVariable: s.Backend}) }
 
 func (s *Stack) call(args ...string) Call {
 	return Call{Args: append(args, "--stack", s.Name, "--non-interactive"), Dir: s.Dir, Env: s.env()}

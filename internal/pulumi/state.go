@@ -13,6 +13,7 @@ import (
 	"github.com/pulumi/pulumi/sdk/v3/go/common/resource/sig"
 
 	"github.com/stackhand/stackhand/internal/diff"
+	"github.com/stackhand/stackhand/internal/jsontext"
 	"github.com/stackhand/stackhand/internal/plugin"
 	"github.com/stackhand/stackhand/internal/redact"
 	"github.com/stackhand/stackhand/internal/result"
@@ -124,7 +125,7 @@ func newState(d deployment) *State {
 			state.addProvider(name, resource.Inputs)
 		}
 		if result.IsRoot(resource.URN) && resource.Parent == "" {
-			_ = result.Decode(resource.Outputs, &state.outputs) // A stack need not have any.
+			_ = jsontext.Decode(resource.Outputs, &state.outputs) // A stack need not have any.
 			state.markSecrets("", state.outputs, true)
 		} else {
 			state.collectSecrets(resource)
@@ -154,7 +155,7 @@ func (s *State) addProvider(name string, inputs json.RawMessage) {
 func (s *State) collectSecrets(resource stateResource) {
 	for _, data := range []json.RawMessage{resource.Inputs, resource.Outputs} {
 		var properties any
-		if bytes.Contains(data, []byte(sig.Secret)) && result.Decode(data, &properties) == nil {
+		if bytes.Contains(data, []byte(sig.Secret)) && jsontext.Decode(data, &properties) == nil {
 			s.markSecrets("", properties, false)
 		}
 	}
@@ -188,7 +189,7 @@ func (s *State) markSecrets(key string, value any, isOutput bool) any {
 
 func (s *State) open(found *secret, plaintext []byte) {
 	var value any
-	if result.Decode(plaintext, &value) != nil {
+	if jsontext.Decode(plaintext, &value) != nil {
 		value = string(plaintext)
 	}
 	found.value = s.markSecrets(found.key, value, found.isOutput) // A secret may hold secrets.
@@ -256,7 +257,7 @@ func (s *State) PlainTexts() []string {
 	texts := redact.Texts(slices.Clone(s.URNs), s.BlindedOutputs())
 	for _, data := range s.inputs {
 		var inputs any
-		if result.Decode(data, &inputs) == nil {
+		if jsontext.Decode(data, &inputs) == nil {
 			texts = redact.Texts(texts, inputs)
 		}
 	}
@@ -277,7 +278,7 @@ func (s *State) Resources() (count int) {
 func (s *Stack) PlainOutputs(ctx context.Context) (outputs map[string]any, err error) {
 	text, err := s.read(ctx, "stack", "output", "--json")
 	if err == nil {
-		err = result.Decode(text, &outputs)
+		err = jsontext.Decode(text, &outputs)
 	}
 	return outputs, err
 }

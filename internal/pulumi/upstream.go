@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/stackhand/stackhand/internal/diff"
+	"github.com/stackhand/stackhand/internal/jsontext"
 	"github.com/stackhand/stackhand/internal/redact"
 	"github.com/stackhand/stackhand/internal/result"
 )
@@ -19,7 +20,7 @@ func (s *Stack) UpstreamSecrets(ctx context.Context, upstream result.Upstream) (
 	}
 	var values map[string]any
 	// The decoder's own error could quote a secret.
-	if result.Decode(fromFirstBrace(text), &values) != nil {
+	if jsontext.Decode(fromFirstBrace(text), &values) != nil {
 		return nil, errors.New("pulumi stack output printed something other than JSON")
 	}
 	return markedSecrets("", upstream.Outputs, values), nil

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/stackhand/stackhand/internal/jsontext"
 	"github.com/stackhand/stackhand/internal/textfile"
 )
 
@@ -27,7 +28,7 @@ func wholeSpellings(secret string) []string {
 	forms := []string{secret}
 	if strings.ContainsFunc(secret, needsEscape) {
 		goJSON, _ := json.Marshal(secret) // A string always marshals.
-		for _, quoted := range []string{string(goJSON), CompactJSON(secret), strconv.Quote(secret)} {
+		for _, quoted := range []string{string(goJSON), jsontext.Compact(secret), strconv.Quote(secret)} {
 			forms = append(forms, quoted[1:len(quoted)-1])
 		}
 		query := url.QueryEscape(secret)
@@ -62,15 +63,4 @@ func embeddedBase64(secret string) []string {
 		forms = append(forms, base64.StdEncoding.EncodeToString(groups), base64.URLEncoding.EncodeToString(groups))
 	}
 	return forms
-}
-
-// CompactJSON encodes a decoded JSON value as JavaScript does: on one line, with "<", ">" and "&" left alone.
-func CompactJSON(value any) string {
-	var text strings.Builder
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(value); err != nil {
-		return "null"
-	}
-	return strings.TrimSuffix(text.String(), "\n")
 }

@@ -5,6 +5,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/stackhand/stackhand/internal/jsontext"
 )
 
 // Origin says where a secret value comes from, which decides how far it is hidden. docs/security.md has the rules.
@@ -61,7 +63,7 @@ func (s Secret) findings() []finding {
 		f.wholeText(s.Key, text)
 		return f.found
 	}
-	text = CompactJSON(s.Value)
+	text = jsontext.Compact(s.Value)
 	if significant(text, minPart) {
 		// A provider marks whole structures as secret for one leaf's sake, and those are large and many.
 		ofResource := s.Origin == FromResource

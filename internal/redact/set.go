@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/stackhand/stackhand/internal/jsontext"
 )
 
 // Placeholder stands where a secret was.
@@ -80,7 +82,7 @@ func (s *Set) Learn(secret Secret) (masks []string) {
 
 // isNew spares the search of a large secret that is an input and an output, in the state before and after a run.
 func (s *Set) isNew(secret Secret) bool {
-	digest := sha256.Sum256([]byte(CompactJSON(secret)))
+	digest := sha256.Sum256([]byte(jsontext.Compact(secret)))
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.learnt == nil {

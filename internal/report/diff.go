@@ -6,7 +6,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/stackhand/stackhand/internal/diff"
-	"github.com/stackhand/stackhand/internal/redact"
+	"github.com/stackhand/stackhand/internal/jsontext"
 	"github.com/stackhand/stackhand/internal/result"
 	"github.com/stackhand/stackhand/internal/textfile"
 )
@@ -117,7 +117,7 @@ func spell(value any) string {
 	case diff.SecretText, diff.UnknownText:
 		return fmt.Sprint(value)
 	}
-	return redact.CompactJSON(value)
+	return jsontext.Compact(value)
 }
 
 func isMultiline(value any) bool {

@@ -15,6 +15,7 @@ import (
 	"github.com/yuin/goldmark/extension"
 	"github.com/yuin/goldmark/renderer/html"
 
+	"github.com/stackhand/stackhand/internal/jsontext"
 	"github.com/stackhand/stackhand/internal/result"
 	"github.com/stackhand/stackhand/internal/stacks"
 	"github.com/stackhand/stackhand/internal/testlab"
@@ -34,7 +35,7 @@ func TestGoldenReports(t *testing.T) {
 	require.NotEmpty(t, files)
 	for _, file := range files {
 		var r result.Result
-		require.NoError(t, result.Decode([]byte(testlab.Read(t, file)), &r))
+		require.NoError(t, jsontext.Decode([]byte(testlab.Read(t, file)), &r))
 		again, err := json.Marshal(r)
 		require.NoError(t, err)
 		assert.JSONEq(t, testlab.Read(t, file), string(again))

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/stackhand/stackhand/internal/redact"
+	"github.com/stackhand/stackhand/internal/jsontext"
 	"github.com/stackhand/stackhand/internal/result"
 	"github.com/stackhand/stackhand/internal/textfile"
 )
@@ -99,7 +99,7 @@ func outputs(r *result.Result, hide bool) block {
 	for _, name := range slices.Sorted(maps.Keys(r.Outputs)) {
 		value, isText := r.Outputs[name].(string)
 		if !isText {
-			value = redact.CompactJSON(r.Outputs[name])
+			value = jsontext.Compact(r.Outputs[name])
 		}
 		lines = append(lines, "- "+code(name)+": "+code(value))
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/pulumi/pulumi/sdk/v3/go/common/resource/sig"
 
 	"github.com/stackhand/stackhand/internal/diff"
+	"github.com/stackhand/stackhand/internal/jsontext"
 	"github.com/stackhand/stackhand/internal/redact"
 )
 
@@ -59,7 +60,7 @@ func (c *Collector) Reset() {
 // Add takes one line of the log.
 func (c *Collector) Add(line []byte) {
 	var e apitype.EngineEvent
-	if err := Decode(line, &e); err != nil {
+	if err := jsontext.Decode(line, &e); err != nil {
 		c.unreadable = true
 		return
 	}

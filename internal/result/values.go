@@ -1,20 +1,12 @@
 package result
 
 import (
-	"bytes"
-	"encoding/json"
 	"slices"
 
 	"github.com/stackhand/stackhand/internal/diff"
+	"github.com/stackhand/stackhand/internal/jsontext"
 	"github.com/stackhand/stackhand/internal/redact"
 )
-
-// Decode reads JSON and keeps the spelling of its numbers.
-func Decode(data []byte, into any) error {
-	decoder := json.NewDecoder(bytes.NewReader(data))
-	decoder.UseNumber()
-	return decoder.Decode(into)
-}
 
 // maxDocumentDepth bounds how often a document inside a document's string is opened in turn.
 const maxDocumentDepth = 4
@@ -45,7 +37,7 @@ func redactWithin(p Property, secrets *redact.Set, depth int) Property {
 	// One secret that gave way to another no longer shows in the redacted texts.
 	for _, edit := range diff.Documents(p.Old, p.New) {
 		path := secrets.Text(edit.Path)
-		bothHidden := edit.Old != nil && edit.New != nil && redact.CompactJSON(secrets.Value(edit.Old)) == redact.CompactJSON(secrets.Value(edit.New))
+		bothHidden := edit.Old != nil && edit.New != nil && jsontext.Compact(secrets.Value(edit.Old)) == jsontext.Compact(secrets.Value(edit.New))
 		if bothHidden && !slices.ContainsFunc(clean.Edits, func(shown Property) bool { return shown.Path == path }) {
 			clean.Edits = append(clean.Edits, Property{Path: path, Old: redact.Placeholder, New: redact.Placeholder})
 		}

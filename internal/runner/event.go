@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/stackhand/stackhand/internal/environ"
 	"github.com/stackhand/stackhand/internal/textfile"
 )
 
@@ -39,10 +40,10 @@ type PullRequest struct {
 	}
 }
 
-// Event reads the triggering event. Outside Actions it is empty.
-func (e Env) Event() (Event, error) {
-	event := Event{Name: e["GITHUB_EVENT_NAME"]}
-	text, err := textfile.Read(e["GITHUB_EVENT_PATH"], maxEventSize)
+// ReadEvent reads the triggering event. Outside Actions it is empty.
+func ReadEvent(env environ.Env) (Event, error) {
+	event := Event{Name: env["GITHUB_EVENT_NAME"]}
+	text, err := textfile.Read(env["GITHUB_EVENT_PATH"], maxEventSize)
 	if errors.Is(err, fs.ErrNotExist) {
 		return event, nil
 	}
@@ -56,21 +57,21 @@ func (e Env) Event() (Event, error) {
 }
 
 // RunID grows with each run of any workflow, and stays the same for a re-run.
-func (e Env) RunID() int64 {
-	id, _ := strconv.ParseInt(e["GITHUB_RUN_ID"], 10, 64)
+func RunID(env environ.Env) int64 {
+	id, _ := strconv.ParseInt(env["GITHUB_RUN_ID"], 10, 64)
 	return id
 }
 
 // RunURL links to this workflow run, if there is one.
-func (e Env) RunURL() string {
-	if e["GITHUB_REPOSITORY"] == "" || e.RunID() == 0 {
+func RunURL(env environ.Env) string {
+	if env["GITHUB_REPOSITORY"] == "" || RunID(env) == 0 {
 		return ""
 	}
-	server := strings.TrimSuffix(cmp.Or(e["GITHUB_SERVER_URL"], "https://github.com"), "/")
-	return fmt.Sprintf("%s/%s/actions/runs/%d", server, e["GITHUB_REPOSITORY"], e.RunID())
+	server := strings.TrimSuffix(cmp.Or(env["GITHUB_SERVER_URL"], "https://github.com"), "/")
+	return fmt.Sprintf("%s/%s/actions/runs/%d", server, env["GITHUB_REPOSITORY"], RunID(env))
 }
 
 // APIURL is the root of GitHub's REST API, without a trailing slash.
-func (e Env) APIURL() string {
-	return strings.TrimSuffix(cmp.Or(e["GITHUB_API_URL"], "https://api.github.com"), "/")
+func APIURL(env environ.Env) string {
+	return strings.TrimSuffix(cmp.Or(env["GITHUB_API_URL"], "https://api.github.com"), "/")
 }

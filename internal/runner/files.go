@@ -7,6 +7,8 @@ import (
 	"os"
 	"strings"
 	"unicode"
+
+	"github.com/stackhand/stackhand/internal/environ"
 )
 
 const (
@@ -27,40 +29,46 @@ func ValidOutputName(name string) bool {
 }
 
 // SetOutputs writes step outputs.
-func (e Env) SetOutputs(outputs []Pair) error { return e.appendPairs("GITHUB_OUTPUT", outputs...) }
+func SetOutputs(env environ.Env, outputs []Pair) error {
+	return appendPairs(env, "GITHUB_OUTPUT", outputs...)
+}
 
 // Export sets variables for later steps.
-func (e Env) Export(variables ...Pair) error { return e.appendPairs("GITHUB_ENV", variables...) }
+func Export(env environ.Env, variables ...Pair) error {
+	return appendPairs(env, "GITHUB_ENV", variables...)
+}
 
 // AddPath puts a folder first on the PATH of later steps.
-func (e Env) AddPath(dir string) error { return e.appendTo("GITHUB_PATH", dir+"\n") }
+func AddPath(env environ.Env, dir string) error { return appendTo(env, "GITHUB_PATH", dir+"\n") }
 
 // AddSummary appends Markdown to the job summary.
-func (e Env) AddSummary(markdown string) error { return e.appendTo("GITHUB_STEP_SUMMARY", markdown) }
+func AddSummary(env environ.Env, markdown string) error {
+	return appendTo(env, "GITHUB_STEP_SUMMARY", markdown)
+}
 
 // SaveState hands a value to the post step. The last one saved counts.
-func (e Env) SaveState(value string) error {
-	return e.appendPairs("GITHUB_STATE", Pair{stateName, value})
+func SaveState(env environ.Env, value string) error {
+	return appendPairs(env, "GITHUB_STATE", Pair{stateName, value})
 }
 
 // SavedState is what the main step passed to SaveState.
-func (e Env) SavedState() string { return e[stateVariable] }
+func SavedState(env environ.Env) string { return env[stateVariable] }
 
-func (e Env) appendPairs(variable string, pairs ...Pair) error {
+func appendPairs(env environ.Env, variable string, pairs ...Pair) error {
 	var text strings.Builder
 	for _, pair := range pairs {
 		// No value can guess the delimiter, so none can end early and forge another entry.
 		delimiter := "stackhand_" + rand.Text()
 		fmt.Fprintf(&text, "%s<<%s\n%s\n%s\n", pair.Name, delimiter, pair.Value, delimiter)
 	}
-	return e.appendTo(variable, text.String())
+	return appendTo(env, variable, text.String())
 }
 
-func (e Env) appendTo(variable, text string) error {
-	if e[variable] == "" {
+func appendTo(env environ.Env, variable, text string) error {
+	if env[variable] == "" {
 		return fmt.Errorf("%s %w", variable, ErrUnset)
 	}
-	file, err := os.OpenFile(e[variable], os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
+	file, err := os.OpenFile(env[variable], os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
 	if err != nil {
 		return fmt.Errorf("cannot write %s: %w", variable, err)
 	}

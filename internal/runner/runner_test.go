@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/stackhand/stackhand/internal/environ"
 	"github.com/stackhand/stackhand/internal/redact"
 )
 
@@ -54,10 +55,10 @@ func TestValidOutputName(t *testing.T) {
 }
 
 func TestBrokenEventIsAnError(t *testing.T) {
-	env := Env{"GITHUB_EVENT_PATH": filepath.Join(t.TempDir(), "event")}
-	_, err := env.Event()
+	env := environ.Env{"GITHUB_EVENT_PATH": filepath.Join(t.TempDir(), "event")}
+	_, err := ReadEvent(env)
 	require.NoError(t, err, "a missing one is empty")
 	require.NoError(t, os.WriteFile(env["GITHUB_EVENT_PATH"], []byte("{"), 0o600))
-	_, err = env.Event()
+	_, err = ReadEvent(env)
 	require.ErrorContains(t, err, "GITHUB_EVENT_PATH")
 }

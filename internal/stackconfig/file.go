@@ -13,7 +13,7 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
-	"github.com/stackhand/stackhand/internal/redact"
+	"github.com/stackhand/stackhand/internal/jsontext"
 	"github.com/stackhand/stackhand/internal/textfile"
 	"github.com/stackhand/stackhand/internal/yamldoc"
 )
@@ -112,7 +112,7 @@ func (f *File) Set(path Path, value any) error {
 			node = node.Content[index]
 		}
 	}
-	replacement, err := yamldoc.Parse(redact.CompactJSON(value))
+	replacement, err := yamldoc.Parse(jsontext.Compact(value))
 	if err == nil {
 		*node = *replacement
 	}

@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/stackhand/stackhand/internal/redact"
+	"github.com/stackhand/stackhand/internal/jsontext"
 	"github.com/stackhand/stackhand/internal/testlab"
 )
 
@@ -31,7 +31,7 @@ func TestSpellings(t *testing.T) {
 		require.NoError(t, err, text)
 		var got []string
 		for _, entry := range parsed.Entries {
-			got = append(got, entry.Path.String()+"="+redact.CompactJSON(entry.Value)+map[bool]string{true: "!"}[entry.Secret])
+			got = append(got, entry.Path.String()+"="+jsontext.Compact(entry.Value)+map[bool]string{true: "!"}[entry.Secret])
 		}
 		assert.Equal(t, want, strings.Join(got, " "))
 	}
@@ -72,7 +72,7 @@ func FuzzParseMap(f *testing.F) {
 		for _, entry := range parsed.Entries {
 			require.NotEmpty(t, entry.Path.Root())
 			if _, isText := entry.Value.(string); len(entry.Path) == 1 && !isText {
-				require.Contains(t, "[{", redact.CompactJSON(entry.Value)[:1])
+				require.Contains(t, "[{", jsontext.Compact(entry.Value)[:1])
 			}
 		}
 	})

@@ -11,6 +11,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"github.com/stackhand/stackhand/internal/environ"
 	"github.com/stackhand/stackhand/internal/git"
 	"github.com/stackhand/stackhand/internal/runner"
 )
@@ -23,7 +24,7 @@ type Query struct {
 	All                bool
 	Uncommitted        bool // changes in the working tree count too
 	Event              runner.Event
-	Env                runner.Env
+	Env                environ.Env
 }
 
 // Selected is a stack to run, in the shape of a job matrix's entry.

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/stackhand/stackhand/internal/environ"
 	"github.com/stackhand/stackhand/internal/runner"
 	"github.com/stackhand/stackhand/internal/testlab"
 )
@@ -45,7 +46,7 @@ func newCheckout(t testing.TB, content files) *checkout {
 }
 
 func (c *checkout) query(q Query) (*Selection, error) {
-	q.Workspace, q.WorkDir, q.Env = c.dir, filepath.Join(c.dir, q.WorkDir), runner.ParseEnv(os.Environ())
+	q.Workspace, q.WorkDir, q.Env = c.dir, filepath.Join(c.dir, q.WorkDir), environ.Parse(os.Environ())
 	return Select(c.Context(), q)
 }
 

@@ -16,7 +16,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/stackhand/stackhand/internal/runner"
+	"github.com/stackhand/stackhand/internal/environ"
 )
 
 // WorkflowToken is the value of ${{ github.token }}.
@@ -29,7 +29,7 @@ type With map[string]string
 type Job struct {
 	T      testing.TB
 	Action string // the folder with action.yml
-	Env    runner.Env
+	Env    environ.Env
 	GitHub *GitHub
 	// Backend is the URL that Start and Pulumi use. At first it names the folder State.
 	Backend string
@@ -59,7 +59,7 @@ func NewJob(t testing.TB, binary string) *Job {
 	require.NoError(t, err, "the tests need Node.js")
 	Link(t, Testbed(t), j.PluginFile("1.0.0"))
 	require.NoError(t, os.Symlink(node, filepath.Join(folder("bin"), "node")))
-	j.Env = runner.Env{
+	j.Env = environ.Env{
 		"PATH": strings.Join([]string{filepath.Join(root, "bin"), Tool(t, "pulumi"), "/usr/bin", "/bin"}, ":"),
 		"HOME": folder("home"), "TMPDIR": folder("tmp"), "RUNNER_TEMP": j.Temp, "RUNNER_TOOL_CACHE": filepath.Join(root, "tools"),
 		"RUNNER_TRACKING_ID": rand.Text(), "CI": "true", "GITHUB_ACTIONS": "true", "GITHUB_WORKSPACE": j.Workspace,

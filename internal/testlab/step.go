@@ -15,7 +15,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/stackhand/stackhand/internal/runner"
+	"github.com/stackhand/stackhand/internal/environ"
 	"github.com/stackhand/stackhand/internal/yamldoc"
 )
 
@@ -51,7 +51,7 @@ func (j *Job) start(entry string, inputs, state map[string]string) *Step {
 	require.NoError(j.T, err)
 	files, err := os.MkdirTemp(j.Root, "step-")
 	require.NoError(j.T, err)
-	env := runner.Env{}
+	env := environ.Env{}
 	for _, name := range []string{"GITHUB_OUTPUT", "GITHUB_ENV", "GITHUB_STATE", "GITHUB_PATH", "GITHUB_STEP_SUMMARY"} {
 		env[name] = filepath.Join(files, name)
 		Write(j.T, env[name], "")

@@ -38,12 +38,6 @@ func Read(path string, limit int64) (string, error) {
 	return Clean(decode(data.Bytes())), nil
 }
 
-// Exists reports whether there is a file or folder at the joined path.
-func Exists(path ...string) bool {
-	_, err := os.Stat(filepath.Join(path...))
-	return err == nil
-}
-
 // Clean drops a leading BOM and turns CRLF and CR into LF.
 func Clean(text string) string {
 	text = strings.TrimPrefix(text, "\uFEFF")
