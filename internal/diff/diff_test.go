@@ -114,6 +114,28 @@ func TestTheProviderDecides(t *testing.T) {
 				"old": {"inputs": {"env": [{"name": "A"}]}, "outputs": {"env": [{"name": "A", "filledIn": 1}]}}, "new": {"inputs": {"env": [{"name": "N"}, {"name": "A"}]}}}`,
 			want: []string{`env[0].name N null > "N"`},
 		},
+		"items of different shapes that have shifted": {
+			step: `{"detailedDiff": {"env[0].name": {"diffKind": "update"}, "env[0].value": {"diffKind": "add"}, "env[0].from": {"diffKind": "delete"},
+				"env[1]": {"diffKind": "add"}}, "old": {"inputs": {"env": [{"name": "A", "from": "x"}]}, "outputs": {"env": [{"name": "A", "from": "x"}]}},
+				"new": {"inputs": {"env": [{"name": "N", "value": 1}, {"name": "A", "from": "x"}]}}}`,
+			want: []string{`env[0].name N null > "N"`, "env[0].value N null > 1"},
+		},
+		"a new rule that shares a field with the one that had its index": {
+			step: `{"detailedDiff": {"l[0].port": {"diffKind": "update"}, "l[1].port": {"diffKind": "update"}},
+				"old": {"inputs": {"l": [{"port": 80, "from": "all"}, {"port": 443, "from": "all"}]}},
+				"new": {"inputs": {"l": [{"port": 443, "from": "all"}, {"port": 22, "from": "all"}]}}}`,
+			want: []string{`l[0].from "all" > null`, "l[0].port 80 > null", `l[1].from null > "all"`, "l[1].port null > 22"},
+		},
+		"a list that gets its first secret": {
+			step: `{"detailedDiff": {"c[0].image": {"diffKind": "update"}, "c[0].env": {"diffKind": "add"}},
+				"old": {"inputs": {"c": [{"image": 1, "port": 80}]}}, "new": {"inputs": {"c": SECRET}}}`,
+			want: []string{`c[0].env null > "[secret]"`, `c[0].image 1 > "[secret]"`},
+		},
+		"a list that loses its last secret": {
+			step: `{"detailedDiff": {"c[0].image": {"diffKind": "update"}, "c[0].env": {"diffKind": "delete"}},
+				"old": {"inputs": {"c": SECRET}}, "new": {"inputs": {"c": [{"image": 2, "port": 80}]}}}`,
+			want: []string{`c[0].env "[secret]" > null`, `c[0].image "[secret]" > 2`},
+		},
 		"undoing drift": {
 			step: `{"diffs": ["spec"], "old": {"inputs": {"spec": {"n": 1}}, "outputs": {"spec": {"n": 9, "filledIn": 1}}}, "new": {"inputs": {"spec": {"n": 1}}}}`,
 			want: []string{"spec.n 9 > 1"},

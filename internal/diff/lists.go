@@ -44,6 +44,9 @@ func compareLists(found []leaf, at place, before, after []any) []leaf {
 		if areNamed {
 			item.item = names[index]
 		}
+		if p.before != p.after && item.shiftedIn == nil {
+			item.shiftedIn = at.path
+		}
 		if p.moved {
 			found = append(found, leaf{place: item, note: fmt.Sprintf("moved from position %d", p.before)})
 		}

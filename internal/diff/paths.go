@@ -46,6 +46,20 @@ func (s *shapes) overlaps(path resource.PropertyPath) bool {
 	return true
 }
 
+// leadsInto reports whether the set has paths that lie in path, and none that covers it whole.
+func (s *shapes) leadsInto(path resource.PropertyPath) bool {
+	for _, element := range path {
+		if s.ends {
+			return false
+		}
+		s = s.children[shapeOf(element)]
+		if s == nil {
+			return false
+		}
+	}
+	return !s.ends
+}
+
 // lookUp follows a path. What lies within a secret is secret, and what lies within an unknown value is unknown.
 func lookUp(value any, path resource.PropertyPath) any {
 	for _, element := range path {

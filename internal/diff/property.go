@@ -47,10 +47,13 @@ func Whole(name string, before, after any) Property {
 type place struct {
 	path resource.PropertyPath
 	item string
+	// shiftedIn is the outermost list in which the path leads through an item that is new, gone or at another index.
+	shiftedIn resource.PropertyPath
 }
 
 func (p place) child(element any) place {
-	return place{path: append(slices.Clip(p.path), element), item: p.item}
+	p.path = append(slices.Clip(p.path), element)
+	return p
 }
 
 // leaf is a Property whose path can still be compared with others.

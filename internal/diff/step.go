@@ -102,20 +102,59 @@ func (s sides) claimed(claims []claim) []leaf {
 	for _, c := range claims {
 		claimedShapes.add(c.path)
 	}
-	leaves := slices.DeleteFunc(compare(nil, place{}, s.oldInputs, s.newInputs), func(found leaf) bool {
-		return !claimedShapes.overlaps(found.path)
-	})
-	shownShapes := shapes{}
-	for _, found := range leaves {
-		shownShapes.add(found.path)
+	var leaves []leaf
+	var crossings []resource.PropertyPath // of the structures that have become secret as a whole, or plain
+	for _, found := range compare(nil, place{}, s.oldInputs, s.newInputs) {
+		// A provider compares a shifted item with the one that had its index, and misses the fields that the two share.
+		isInClaimedList := found.shiftedIn != nil && claimedShapes.overlaps(found.shiftedIn)
+		switch {
+		case found.crossesSecrecy() && claimedShapes.leadsInto(found.path):
+			crossings = append(crossings, found.path)
+		case isInClaimedList || claimedShapes.overlaps(found.path):
+			leaves = append(leaves, found)
+		}
 	}
 	for _, c := range claims {
+		isInCrossing := slices.ContainsFunc(crossings, func(path resource.PropertyPath) bool { return path.Contains(c.path) })
 		inputsDiffer := len(compare(nil, place{}, lookUp(s.oldInputs, c.path), lookUp(s.newInputs, c.path))) > 0
-		if !inputsDiffer || !shownShapes.overlaps(c.path) {
+		if isInCrossing {
+			leaves = append(leaves, s.withinCrossing(c))
+		} else if !inputsDiffer {
 			leaves = append(leaves, s.beyondInputs(c)...)
 		}
 	}
 	return leaves
+}
+
+// crossesSecrecy reports whether an object or a list has become secret as a whole, or has ceased to be. The Kubernetes
+// provider does that to a pod's containers when one of them gets its first secret, or loses its last.
+func (l leaf) crossesSecrecy() bool {
+	hasBecomeSecret := isStructure(l.before) && l.after == SecretText
+	hasBecomePlain := l.before == SecretText && isStructure(l.after)
+	return l.shiftedIn == nil && (hasBecomeSecret || hasBecomePlain)
+}
+
+func isStructure(value any) bool {
+	switch value.(type) {
+	case object, []any:
+		return true
+	}
+	return false
+}
+
+// withinCrossing describes one path in a structure of which only one side can be seen.
+func (s sides) withinCrossing(c claim) leaf {
+	found := leaf{place: place{path: c.path}, before: lookUp(s.oldInputs, c.path), after: lookUp(s.newInputs, c.path)}
+	switch c.kind {
+	case apitype.DiffAdd, apitype.DiffAddReplace:
+		found.before = nil
+	case apitype.DiffDelete, apitype.DiffDeleteReplace:
+		found.after = nil
+	}
+	if found.before != nil {
+		found.item = itemAt(s.oldInputs, c.path)
+	}
+	return found
 }
 
 // beyondInputs describes a path at which the inputs look alike: the real resource has changed, or a secret has.
