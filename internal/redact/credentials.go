@@ -9,6 +9,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/stackhand/stackhand/internal/yamldoc"
 )
 
 // maxDepth bounds how often a document or an encoding inside a text is opened in turn.
@@ -19,11 +21,32 @@ var (
 	field = regexp.MustCompile(`([\w.-]+)["']?\s*[:=]\s*(?:"([^"]+)"|'([^']+)'|([^\s"',;&{}]+))`)
 	// assignment is a whole line of a YAML, INI, TOML or env file.
 	assignment = regexp.MustCompile(`^(?:- +|export +)?["']?([\w./-]+)["']?(?::(?:\s+|$)|\s*=\s*)(.*)$`)
-	// spacedField is a credential after a space: a header's scheme, a flag, a line of .netrc or of redis.conf.
-	spacedField = regexp.MustCompile(`(?i)(?:\bbearer|\bbasic|--[\w-]*(?:password|token|secret)|\bpassword|\brequirepass) +["']?([^\s"',;]+)`)
-	pemBlock    = regexp.MustCompile(`(?s)-----BEGIN [^\n-]+-----(.*?)-----END `)
+	// spacedField is a credential after a space: a header's scheme, a flag, a field of .netrc.
+	spacedField = regexp.MustCompile(`(?i)(?:\bbearer|\bbasic|^token|--[\w-]*(?:password|token|secret)|\bpassword) +["']?([^\s"',;]+)`)
+	pemBlock    = regexp.MustCompile(`(?s)-----BEGIN [^\n-]+-----(.*?)-----END (?:[^\n-]+-----)?`)
 	pemBreak    = regexp.MustCompile(`\\r|\\n|\s`)
 	base64Text  = regexp.MustCompile(`^[\w+/-]{6,}={0,2}$`)
+
+	documentBreak = regexp.MustCompile(`(?m)^---[ \t\r]*$`)
+
+	// Each of these finds a key and its value.
+	keyedForms = []*regexp.Regexp{
+		// A field of a connection string ends only at a semicolon, and may be in braces.
+		regexp.MustCompile(`;\s*([\w ]+)=\{([^}]+)\}`),
+		regexp.MustCompile(`;\s*([\w ]+)=([^;"'{]+)`),
+		// An XML element, and a setting of a .NET application.
+		regexp.MustCompile(`<([\w.:-]+)(?: [^<>]*)?>([^<>]+)</`),
+		regexp.MustCompile(`\b(?:key|name)="([^"]+)" +value="([^"]+)"`),
+		// A whole line of .netrc. In a sentence, an ordinary word after "password" is none.
+		regexp.MustCompile(`^(?:machine \S+ +login \S+ +)?(password) +(\S+)$`),
+	}
+	// Each of these finds a password by its place.
+	placedPasswords = []*regexp.Regexp{
+		regexp.MustCompile(`(?:^|[\s="'])[\w.-]+:(\S+)@(?:tcp|unix)\(`),                // a MySQL DSN
+		regexp.MustCompile(`\bcurl .*(?:-u|--user) +["']?[\w.@-]+:([^\s"'$][^\s"']*)`), // curl's login
+		regexp.MustCompile(`^[\w.*-]+:(?:\d{2,5}|\*):[\w*-]+:[\w.@*-]+:(\S+)$`),        // a line of .pgpass
+		regexp.MustCompile(`\brequirepass +["']?([^\s"']+)`),                           // Redis
+	}
 )
 
 // finder collects the credentials within a secret.
@@ -117,14 +140,23 @@ func (f *finder) inside(key, text string) {
 	}
 	text = pemBlock.ReplaceAllString(text, "")
 	if isMultiline(text) {
-		f.deeper(func() { f.document(lines(text)) })
+		f.deeper(func() { f.document(key, text) })
 		return
 	}
 	f.line(key, text)
 }
 
-// document goes by lines and not through a parser, so that it also reads INI, env files, scripts and broken YAML.
-func (f *finder) document(all []string) {
+// document searches a text of several lines. Only a parser knows what YAML's nesting and escapes mean. Only the lines
+// show comments and a value as it is written, and they also serve for INI, env files, scripts and broken YAML.
+func (f *finder) document(key, text string) {
+	parsed, isYAML := decodeYAML(text)
+	if isYAML {
+		f.value(key, parsed)
+	}
+	f.eachLine(lines(text), isYAML)
+}
+
+func (f *finder) eachLine(all []string, wasParsed bool) {
 	openKey := ""  // of a value that starts on the next line
 	itemName := "" // the "name:" that a following "value:" belongs to
 	for _, line := range all {
@@ -144,6 +176,8 @@ func (f *finder) document(all []string) {
 			itemName = value
 		case key == "value" && itemName != "":
 			key = itemName
+		case key == "key" && wasParsed:
+			key = "name" // The parser has seen whether it is a selector's.
 		}
 		f.text(key, value)
 		uncommented, _, hasComment := strings.Cut(match[2], " #")
@@ -166,6 +200,7 @@ func (f *finder) line(key, text string) {
 			}
 		}
 	}
+	f.knownForms(text)
 	if strings.Contains(text, " ") {
 		for _, match := range spacedField.FindAllStringSubmatch(text, -1) {
 			if !isOrdinaryWord(match[1]) { // "the password is", "basic auth"
@@ -175,6 +210,26 @@ func (f *finder) line(key, text string) {
 	}
 	for _, word := range randomWords(text, classifyKey(key) == plainKey) {
 		f.add(finding{text: word, isGuess: true})
+	}
+}
+
+// knownForms searches a line for the notations that "key=value" does not cover.
+func (f *finder) knownForms(text string) {
+	if !strings.ContainsAny(text, " ;<:") {
+		return
+	}
+	for _, form := range keyedForms {
+		for _, match := range form.FindAllStringSubmatch(text, -1) {
+			value := strings.TrimSpace(match[2])
+			if namesCredential(match[1], value) {
+				f.addCredential(value, minCredential)
+			}
+		}
+	}
+	for _, form := range placedPasswords {
+		for _, match := range form.FindAllStringSubmatch(text, -1) {
+			f.addCredential(match[1], minCredential)
+		}
 	}
 }
 
@@ -214,6 +269,43 @@ func decodeJSON(text string) (document any, ok bool) {
 	decoder.UseNumber()
 	err := decoder.Decode(&document)
 	return document, err == nil
+}
+
+// decodeYAML gives the documents of a text in the form of decoded JSON, with each scalar as a text.
+func decodeYAML(text string) (documents []any, ok bool) {
+	const maxSize = 256 << 10 // The parser needs many times a text's size.
+	if len(text) > maxSize {
+		return nil, false
+	}
+	for _, part := range documentBreak.Split(text, -1) {
+		root, err := yamldoc.Parse(part)
+		isStructure := yamldoc.IsMap(root) || yamldoc.IsList(root)
+		if err != nil || root != nil && !isStructure {
+			return nil, false
+		}
+		documents = append(documents, valueOf(root))
+	}
+	return documents, true
+}
+
+func valueOf(node *yamldoc.Node) any {
+	switch {
+	case yamldoc.IsNull(node):
+		return nil
+	case yamldoc.IsMap(node):
+		fields := map[string]any{}
+		for _, pair := range yamldoc.Pairs(node) {
+			fields[pair.Key] = valueOf(pair.Value)
+		}
+		return fields
+	case yamldoc.IsList(node):
+		var items []any
+		for _, item := range yamldoc.Items(node) {
+			items = append(items, valueOf(item))
+		}
+		return items
+	}
+	return node.Value
 }
 
 // decodeBase64 opens a text that is the base64 form of another text, as every value of a Kubernetes Secret is.

@@ -14,9 +14,12 @@ var (
 	// These name where a credential is, or how it is used.
 	locationWord = regexp.MustCompile(`(?i)_(file|path|dir|url|uri|endpoint|name|provider|manager|type|method|ttl|arn|region|scope|namespace|` +
 		`prefix|length|version|key_id)$|(cache|public)_?key|key_vault`)
-	plainWord  = regexp.MustCompile(`^[a-z]*$`)
-	userInfo   = regexp.MustCompile(`[a-zA-Z][\w+.-]*://([^/\s:@]*)(?::([^/\s]*))?@`)
-	queryValue = regexp.MustCompile(`[?&]([\w.-]+)=([^&\s#]+)`)
+	plainWord = regexp.MustCompile(`^[a-z]*$`)
+	userInfo  = regexp.MustCompile(`[a-zA-Z][\w+.-]*://(?:([^/\s:]*):([^/\s]*)|([^/\s:@]*))@`)
+	// slashedPassword is a generated password that was put into a database's URL without escapes. One that starts as a
+	// port does is taken for a port and a path.
+	slashedPassword = regexp.MustCompile(`://[\w.-]*:(\d*[^\d/\s@,;"'$\{][^/\s@,;"']*/[^\s@,;"']*)@`)
+	queryValue      = regexp.MustCompile(`[?&]([\w.-]+)=([^&\s#]+)`)
 )
 
 func credentialName(name string) bool {
@@ -69,17 +72,28 @@ func URLSecrets(text string) []string {
 	const shortestTokenAsUser = 16
 	var written []string
 	for _, found := range userInfo.FindAllStringSubmatch(text, -1) {
-		if len(found[1]) >= shortestTokenAsUser && (found[2] == "" || found[2] == "x-oauth-basic") {
-			written = append(written, found[1])
+		user := found[1] + found[3]
+		password := found[2]
+		if len(user) >= shortestTokenAsUser && (password == "" || password == "x-oauth-basic") {
+			written = append(written, user)
 		}
-		if significant(found[2], minCredential) {
-			written = append(written, found[2])
-		} else if found[2] != "" {
-			written = append(written, ":"+found[2]+"@") // Too short to hide outside its URL.
+		if significant(password, minCredential) {
+			written = append(written, password)
+		} else if password != "" {
+			written = append(written, ":"+password+"@") // Too short to hide outside its URL.
+		}
+	}
+	for _, found := range slashedPassword.FindAllStringSubmatch(text, -1) {
+		if significant(found[1], minPart) {
+			written = append(written, found[1])
 		}
 	}
 	for _, found := range queryValue.FindAllStringSubmatch(text, -1) {
-		if credentialName(found[1]) && significant(found[2], minPart) {
+		shortest := minPart
+		if strings.EqualFold(found[1], "password") {
+			shortest = minCredential
+		}
+		if credentialName(found[1]) && significant(found[2], shortest) {
 			written = append(written, found[2])
 		}
 	}

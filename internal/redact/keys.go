@@ -23,14 +23,16 @@ var (
 
 	// referenceKey names where a credential is, or how it is used, and not the credential.
 	referenceKey = regexp.MustCompile(`_(names?|files?|paths?|dir|url|uri|endpoint|provider|manager|type|method|mode|ttl|arn|ref|scopes?|` +
-		`namespace|prefix|length|version|policy|enabled|expiration|expiry|seconds|days|count)$|` +
-		`(^|_)(existing_\w*secret\w*|pull_secrets?|(public|cache|topology|partition|hash|range|sort|routing|label|tag|object|s3)_?keys?)$`)
+		`namespace|prefix|length|version|policy|enabled|expiration|expiry|seconds|days|count|timeout|lifetime|` +
+		`host|hostname|region|username|issuer|audience|algorithm|class|store|backend)$|key_(id|header)$|(^|_)(bypass|compass)$|` +
+		`(^|_)(existing_\w*secret\w*|pull_secrets?|` +
+		`(public|cache|topology|partition|hash|range|sort|routing|label|tag|object|s3|password|username)_?keys?)$`)
 	credentialKeyName = regexp.MustCompile(`token|secret|passw|passphrase|credential|connection_?string|authorization|` +
-		`(api|access|private)_?key(_data|_pem)?$|key_data$|(key|pass)$|(^|_)(keys|pw|pwd|pat|pin|auth|dsn|sig|signature)$|(^|_)(pw|pwd|pass)_`)
+		`(api|access|private)_?key(_|$)|key_data$|(key|pass|pwd)(_?\d+)?$|(^|_)(keys|pw|pat|pin|auth|dsn|sig|signature|salt)$|(^|_)(pw|pwd|pass)_`)
 	plainKeyName = regexp.MustCompile(`(^|_)(names?|namespace|hosts?|hostname|server|address|domain|endpoint|url|uri|region|zone|location|` +
 		`user|username|email|image|repository|tag|digest|version|kind|type|engine|database|dbname|cluster|context|path|arn)$`)
 	// collectionKey names an object in which every field is a credential.
-	collectionKey = regexp.MustCompile(`(^|_)(passwords|passphrases|tokens|secrets|keys)$`)
+	collectionKey = regexp.MustCompile(`(^|_)(passwords?|passphrases?|tokens|secrets|keys)$`)
 )
 
 // words spells "aws:secretKey", "SECRET-KEY" and "secret.key" alike.
@@ -81,7 +83,7 @@ func keyOfField(parentKey string, object map[string]any, name string) string {
 		return "name"
 	}
 	inCollection := collectionKey.MatchString(words(parentKey)) && classifyKey(parentKey) == credentialKey
-	if inCollection && classifyKey(name) == otherKey {
+	if inCollection && classifyKey(name) == otherKey && !referenceKey.MatchString(words(name)) {
 		return parentKey // {passwords: {alice: …}}
 	}
 	return name

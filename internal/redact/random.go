@@ -30,6 +30,8 @@ var (
 	address = regexp.MustCompile(`^(?:(?:[\w.+-]+@)?(?:[A-Za-z0-9*-]+\.)+[a-z]{2,14}(?::\d+)?|` +
 		`[a-z0-9.-]+(?::\d+)?(?:/[a-z0-9._-]+)+:[\w.-]+|[a-z0-9-]+(?:\.[a-z0-9-]+)+(?::\d+)?(?:/[a-z0-9._-]+)+|\S+@sha256:[0-9a-f]+|` +
 		`[a-z0-9.-]+:\d{2,5}|arn:\S+|urn:\S+|\.{0,2}/[a-z0-9._-]+(?:/[\w.@-]*)+|\d{4}-\d\d-\d\dT[\d:.+Z-]+)$`)
+	// dottedToken has dots as a host has, but also a long label in which the case changes, as in a JWT.
+	dottedToken = regexp.MustCompile(`^(?:[\w-]+\.)*[\w-]*[a-z]\d*[A-Z]\w*[a-z]\d*[A-Z]\w*[a-z]\d*[A-Z][\w.-]*$`)
 	leadingName = regexp.MustCompile(`^-{0,2}[A-Za-z][\w.-]*=([^=].*)$`)
 )
 
@@ -40,7 +42,7 @@ func isOrdinaryWord(text string) bool {
 
 func isAddress(word string) bool {
 	const longestAddress = 2048
-	return len(word) <= longestAddress && address.MatchString(word)
+	return len(word) <= longestAddress && address.MatchString(word) && !dottedToken.MatchString(word)
 }
 
 // looksRandom reports whether a word is more likely a generated credential than a name that somebody chose.
@@ -96,7 +98,7 @@ func randomWords(line string, isName bool) []string {
 	var found []string
 	if !isName && looksRandom(line) {
 		found = append(found, line)
-		hasFields := strings.ContainsAny(line, `;"'`) || leadingName.MatchString(line)
+		hasFields := strings.ContainsAny(line, `;"'`) || strings.Contains(line, "</") || leadingName.MatchString(line)
 		if !hasFields {
 			return found
 		}
@@ -125,7 +127,10 @@ func randomInURL(text string) []string {
 		return nil
 	}
 	segments := strings.FieldsFunc(parsed.EscapedPath()+"?"+parsed.RawQuery, func(r rune) bool { return strings.ContainsRune("/?&=", r) })
-	return slices.DeleteFunc(segments, func(segment string) bool { return len(segment) < minRandomInURL || !looksRandom(segment) })
+	return slices.DeleteFunc(segments, func(segment string) bool {
+		decoded, _ := url.PathUnescape(segment)
+		return len(segment) < minRandomInURL || !looksRandom(segment) || isAddress(decoded)
+	})
 }
 
 func isWordRune(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }

@@ -112,10 +112,21 @@ func (f *finder) everyLine(text string, isNamed bool) {
 		shortest = minPart
 	}
 	for _, line := range all {
-		if significant(line, shortest) {
+		if significant(line, shortest) && !isPlainLine(line) {
 			f.add(finding{text: line, isGuess: !isNamed && f.origin != FromOutput, isCredential: isNamed})
 		}
 	}
+}
+
+// isPlainLine reports whether a line of a document only opens a section, or gives a name, a host or the like.
+func isPlainLine(line string) bool {
+	match := assignment.FindStringSubmatch(line)
+	if match == nil || strings.HasSuffix(line, "=") {
+		return false
+	}
+	value := match[2]
+	isOneName := classifyKey(match[1]) == plainKey && !strings.Contains(value, " ")
+	return value == "" || isOneName
 }
 
 // significant reports whether a text is long enough, and says enough, to be worth hiding.

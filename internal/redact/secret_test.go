@@ -86,7 +86,46 @@ func TestPartsOfASecret(t *testing.T) {
 		"connection string": {object{"db": "Server=db.internal;User Id=app;Password=in-string;"}, []string{"in-string"}, []string{"db.internal"}},
 		"flow style":        {"a: b\nl: [{password: in-flow}]", []string{"in-flow"}, nil},
 		"header":            {object{"curl": "-H 'Authorization: Bearer after-bearer'"}, []string{"after-bearer"}, []string{"curl"}},
-		"ARN and port":      {object{"a": "arn:aws:secretsmanager:eu-west-1:123456789012:secret:shop-Ab12Cd", "b": "token-service:8080"}, nil, []string{"eu-west-1", "shop-Ab12Cd", "8080"}},
+		"kubeconfig without a credential": {
+			"apiVersion: v1\nclusters:\n- name: production\n  cluster:\n    server: https://k8s.example\nnote: tea-for-two\n",
+			[]string{"note: tea-for-two"}, []string{"apiVersion: v1", "clusters:", "- name: production", "server: https://k8s.example"},
+		},
+		"nested YAML": {
+			"passwords:\n  alice: sunshine\nenv:\n- value: moonlight\n  name: DB_PASSWORD\n---\nargs:\n- --password\n- starlight\ntoken: 'it''s here'\n" +
+				"tolerations:\n- key: dedicated-pool\n  operator: Exists\ntls:\n  key: dawn-light\n",
+			[]string{"sunshine", "moonlight", "starlight", "it's here", "it''s here", "dawn-light"}, []string{"alice", "dedicated-pool"},
+		},
+		"PEM in YAML": {"tls.key: |\n  -----BEGIN PRIVATE KEY-----\n  MIIEvQIBADAN\n  -----END PRIVATE KEY-----\n", []string{"MIIEvQIBADAN"}, []string{"PRIVATE KEY-----"}},
+		"XML": {
+			"<server>\n<username>deployer</username>\n<password>sunshine</password>\n<seed>q8ZrT3xWv1LmN5bK</seed>\n<add key=\"DbPassword\" value=\"moonlight\"/>",
+			[]string{"sunshine", "q8ZrT3xWv1LmN5bK", "moonlight"}, []string{"deployer", "<server>"},
+		},
+		"passwords by their place": {
+			[]any{
+				"app:in-a-dsn@tcp(db.internal:3306)/shop", "db.internal:5432:shop:app:in-pgpass", "curl -u admin:for-curl https://db.internal",
+				"machine db.internal\n  login deployer\n  password sunshine", "requirepass moonlight", "Token in-a-header",
+			},
+			[]string{"in-a-dsn", "in-pgpass", "for-curl", "sunshine", "moonlight", "in-a-header"}, []string{"db.internal", "deployer", "admin"},
+		},
+		"odd passwords": {
+			[]any{
+				"Server=db.internal;Password=sun shine&more;", "jdbc:sqlserver://db.internal;password={in;braces}", "jdbc:postgresql://db.internal/shop?password=moon",
+				"postgres://app:with/slash@db.internal/shop", "postgres://app@server:of-azure@db.internal/shop", "https://db.internal:8443/users/me@example",
+			},
+			[]string{"sun shine&more", "in;braces", "moon", "with/slash", "of-azure"}, []string{"db.internal", "8443/users/me"},
+		},
+		"keys of credentials": {
+			object{"key1": "one-light", "dbpass2": "two-light", "API_KEY_PROD": "red-light", "DBPWD": "sun-light", "JWT_SALT": "sea-light", "password": object{"current": "day-light"}},
+			[]string{"one-light", "two-light", "red-light", "sun-light", "sea-light", "day-light"}, nil,
+		},
+		"keys about credentials": {
+			object{
+				"TOKEN_ISSUER": "https://login.example", "SECRETS_REGION": "eu-west-1", "TOKEN_TIMEOUT": "3600", "secretProviderClass": "aws-shop", "BYPASS": "always",
+				"adminPasswordKey": "admin-password", "password": object{"existingSecret": "shop-login"}, "certificates": "https://keys.example/x509/ci%40shop-482913.iam.example",
+			},
+			nil, []string{"https://login.example", "eu-west-1", "3600", "aws-shop", "always", "admin-password", "shop-login", "ci%40shop-482913.iam.example"},
+		},
+		"ARN and port": {object{"a": "arn:aws:secretsmanager:eu-west-1:123456789012:secret:shop-Ab12Cd", "b": "token-service:8080"}, nil, []string{"eu-west-1", "shop-Ab12Cd", "8080"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			set, masks := learn(Secret{Origin: FromOutput, Key: "value", Value: c.value})
@@ -158,6 +197,7 @@ func TestWhatLooksRandom(t *testing.T) {
 	}
 	for _, credential := range []string{
 		"S3cr3t-value", "hunter2hunter2", "Summer2026!", "3f2a9c81d07b3e65", "0b8e6f52-77c1-4d0e-9a3b-5c1e77b09d44", "hvs.CAESIJ7qX", "qwzxkjhgfdsplmnb",
+		"eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiIxIn0.signature",
 	} {
 		assert.True(t, looksRandom(credential), credential)
 	}
