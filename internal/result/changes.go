@@ -91,6 +91,15 @@ func (l *changeList) start(s step, planning bool) {
 	}
 }
 
+// propertiesOf lists what the change to which a started step belongs does to the resource's properties.
+func (l *changeList) propertiesOf(s step) []Property {
+	change := l.byStep[keyOf(s)]
+	if change == nil {
+		return nil
+	}
+	return change.Properties
+}
+
 func (l *changeList) noteParent(s step) {
 	for _, state := range []*apitype.StepEventStateMetadata{s.Old, s.New} {
 		if state != nil && state.Parent != "" && !IsRoot(state.Parent) {

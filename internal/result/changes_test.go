@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/pulumi/pulumi/sdk/v3/go/common/apitype"
+	"github.com/pulumi/pulumi/sdk/v3/go/common/resource/sig"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -145,6 +146,38 @@ func TestChangedUpstreamIsNotDrift(t *testing.T) {
 	collect(t, true, map[apitype.OpType]int{apitype.OpSame: 1, apitype.OpUpdate: 1}, events).Fill(&r, true)
 	assert.Equal(t, new(false), r.HasChanges)
 	assert.Equal(t, map[string]int{"same": 2}, r.Counts)
+}
+
+func TestSecretThatARefreshReadsInClearIsLearntByEveryOperation(t *testing.T) {
+	before, after := boxIn(box, "a"), boxIn(box, "a")
+	before.Inputs = map[string]any{"password": map[string]any{sig.Key: sig.Secret}}
+	after.Inputs = map[string]any{"password": "rotated"}
+	before.Outputs = before.Inputs
+	after.Outputs = after.Inputs
+	events := []apitype.EngineEvent{
+		starts(stepOf(apitype.OpRefresh, before, before)),
+		{ResOutputsEvent: &apitype.ResOutputsEvent{Metadata: stepOf(apitype.OpUpdate, before, after)}},
+	}
+	for _, isRefresh := range []bool{true, false} {
+		leads := collect(t, isRefresh, nil, events).TakeLeads()
+		assert.Equal(t, []redact.Secret{{Origin: redact.FromResource, Key: "password", Value: "rotated"}}, leads.Secrets)
+	}
+}
+
+func TestCredentialThatBecomesSecretIsNotShownAsTheOldValue(t *testing.T) {
+	inputs := func(password, token, image any) map[string]any {
+		return map[string]any{"password": password, "image": image, "env": []any{map[string]any{"name": "API_TOKEN", "value": token}}}
+	}
+	secret := map[string]any{sig.Key: sig.Secret}
+	before, after := boxIn(box, "a"), boxIn(box, "a")
+	before.Inputs = inputs("sunshine", "moonlight", "shop/api:1")
+	after.Inputs = inputs(secret, secret, secret)
+
+	secrets := &redact.Set{}
+	for _, learnt := range collect(t, false, nil, succeeds(stepOf(apitype.OpUpdate, before, after))).TakeLeads().Secrets {
+		secrets.Learn(learnt)
+	}
+	assert.Equal(t, "*** *** shop/api:1", secrets.Text("sunshine moonlight shop/api:1"))
 }
 
 func TestPreviewThatStoppedDoesNotKnowItsChanges(t *testing.T) {

@@ -96,6 +96,7 @@ func (c *Collector) stepStarted(s step, planning bool, now int) {
 	c.metExisting = c.metExisting || touchesExisting(s)
 	c.leads.notePlain(s)
 	c.changes.start(s, planning)
+	c.leads.noteNewlySecret(c.changes.propertiesOf(s))
 }
 
 // isComponent reports whether no provider is behind a step. Such a step cannot fail, and Pulumi need not report its end.
@@ -132,9 +133,13 @@ func (c *Collector) stepSucceeded(s step, now int) {
 		c.readSecrets = c.readSecrets || diff.HoldsSecret(s.New.Outputs)
 		c.leads.noteOutputs(s)
 	}
-	if started.op == apitype.OpRefresh && c.isRefresh {
+	wasRefreshed := started.op == apitype.OpRefresh
+	if wasRefreshed && c.isRefresh {
 		exposed := c.changes.drifted(s, c.applied)
 		c.leads.noteExposed(exposed)
+	} else if wasRefreshed && s.Old != nil && diff.HoldsSecret(s.Old.Outputs) {
+		// With "refresh: true" the drift is not listed, but what was read is the old value of the update that follows.
+		c.leads.noteExposed(diff.Step(s, true).Exposed)
 	}
 	c.changes.succeed(s, seconds)
 }

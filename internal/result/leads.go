@@ -1,6 +1,8 @@
 package result
 
 import (
+	"strings"
+
 	"github.com/pulumi/pulumi/sdk/v3/go/common/apitype"
 
 	"github.com/stackhand/stackhand/internal/diff"
@@ -32,6 +34,23 @@ func (c *Collector) TakeLeads() Leads {
 func (l *Leads) notePlain(s step) {
 	if s.New != nil && !changesNothing(s.Op) {
 		l.Plain = redact.Texts(append(l.Plain, s.URN), s.New.Inputs)
+	}
+}
+
+// noteNewlySecret takes the credentials that a change marks as secret for the first time. The state still has them in
+// clear, so the diff would publish a password in the very pull request that protects it.
+func (l *Leads) noteNewlySecret(properties []Property) {
+	for _, property := range properties {
+		text, wasText := property.Old.(string)
+		if !wasText || text == diff.SecretText || property.New != diff.SecretText {
+			continue
+		}
+		key := property.Path
+		if property.Item != "" && strings.HasSuffix(key, ".value") {
+			key = property.Item
+		}
+		// As a part of an object, the text is hidden only if it is a credential or holds one.
+		l.Secrets = append(l.Secrets, redact.Secret{Origin: redact.FromResource, Value: map[string]any{key: text}})
 	}
 }
 
