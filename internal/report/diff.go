@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -15,7 +16,7 @@ const (
 	// A longer value that was edited is shown only around its edits, and any other is wrapped.
 	longLine = 240
 	// maxNewLines is how much of a value is shown that is new, or gone, as a whole.
-	maxNewLines = 40
+	maxNewLines = 200
 	indentation = "    "
 )
 
@@ -161,19 +162,21 @@ func wholeValue(sign string, value any, indent string) []string {
 	return signed(sign, strings.Split(strings.TrimSuffix(text, "\n"), "\n"), indent)
 }
 
+// hunkLines shows a long line that took the place of another only around its edits, and all other lines whole.
 func hunkLines(hunk diff.Hunk, indent string) []string {
-	hasLongLine := false
-	for _, line := range hunk.Added {
-		hasLongLine = hasLongLine || len(line) > longLine
-	}
-	if !hasLongLine || len(hunk.Removed) != len(hunk.Added) {
-		return append(signed("- ", hunk.Removed, indent), signed("+ ", hunk.Added, indent)...)
-	}
+	isLong := func(line string) bool { return len(line) > longLine }
+	removed, added := hunk.Removed, hunk.Added
 	var lines []string
-	for i := range hunk.Added {
-		lines = append(lines, editedLine(indent, hunk.Removed[i], hunk.Added[i], indent)...)
+	for {
+		i, j := slices.IndexFunc(removed, isLong), slices.IndexFunc(added, isLong)
+		if i < 0 || j < 0 {
+			return slices.Concat(lines, signed("- ", removed, indent), signed("+ ", added, indent))
+		}
+		lines = append(lines, signed("- ", removed[:i], indent)...)
+		lines = append(lines, signed("+ ", added[:j], indent)...)
+		lines = append(lines, editedLine(indent, removed[i], added[j], indent)...)
+		removed, added = removed[i+1:], added[j+1:]
 	}
-	return lines
 }
 
 func signed(sign string, texts []string, indent string) []string {

@@ -30,6 +30,10 @@ func TestHowAValueIsShown(t *testing.T) {
 			result.Property{Path: "rule", Old: filler + " Deny", New: filler + " Allow"},
 			"- rule: …ller filler filler filler filler filler Deny\"\n+ rule: …ller filler filler filler filler filler Allow\"",
 		},
+		"long line beside a new one": {
+			result.Property{Path: "script", Old: "a\n" + filler + " Deny", New: "a\nb\n" + filler + " Allow"},
+			"  script, line 2:\n+     b\n-     …ller filler filler filler filler filler Deny\n+     …ller filler filler filler filler filler Allow",
+		},
 		"secret":     {result.Property{Path: "password", Old: "[secret]", New: "[secret]"}, "! password: [secret] changed"},
 		"named item": {result.Property{Path: "env[2].value", Item: "MODE", Old: "a", New: "b"}, "- env[2].value (MODE): \"a\"\n+ env[2].value (MODE): \"b\""},
 		"moved item": {result.Property{Path: "env[2]", Item: "MODE", Note: "moved from position 0"}, "! env[2] (MODE): moved from position 0"},
