@@ -12,7 +12,9 @@ var (
 		`strings|strconv|bytes|bufio|slices|maps|sort|regexp|encoding|text|crypto|math)[./])`)
 	// The compiler names the place at which a missing package is imported, even if that is in another package.
 	placeInModuleCache = pattern(`(?m)^\S*[/\\]pkg[/\\]mod[/\\]\S+:\d+:\d+: (missing go\.sum entry|no required module)`)
-	goDumpNoise        = pattern(`^(?:PC=0x|[a-z]\w{1,5} +0x[0-9a-f]+$|exit status \d+$|\.\.\.\d* ?(?:additional )?frames elided)`)
+	// The CLI prints its own panic as a row of a table.
+	panicRow    = pattern(`^Panic: +`)
+	goDumpNoise = pattern(`^(?:PC=0x|[a-z]\w{1,5} +0x[0-9a-f]+$|exit status \d+$|\.\.\.\d* ?(?:additional )?frames elided)`)
 )
 
 // cleanGo keeps, of a panic's goroutines, the first that has frames outside the SDK and the runtime, and only those frames.
@@ -21,7 +23,7 @@ func cleanGo(text string) string {
 	if !strings.Contains(text, "\ngoroutine ") {
 		return text
 	}
-	lines := splitLines(text)
+	lines := splitLines(panicRow().ReplaceAllString(text, "panic: "))
 	var kept []string
 	inDump, hasFrames, isDone := false, false, false
 	for i := 0; i < len(lines); i++ {
@@ -36,7 +38,7 @@ func cleanGo(text string) string {
 			isDone = hasFrames
 		case place != nil:
 			i++
-			isLibrary := goSDK().MatchString(place[1]) || goStandardCall().MatchString(line)
+			isLibrary := goSDK().MatchString(line+place[1]) || goStandardCall().MatchString(line)
 			if !isLibrary && !isDone {
 				kept = append(kept, line, place[1])
 				hasFrames = true

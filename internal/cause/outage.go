@@ -46,11 +46,15 @@ var (
 	bucket     = pattern(`blob \((?:key|code)|unable to open (?:bucket|state)|could not list bucket|missing google credentials|could not log in to the state backend "(?:s3|gs|azblob|file|postgres):`)
 	cloud      = pattern(`(?:^|: )\[(?:40[13]|429|5\d\d)\] |(?:^|: )Unauthorized: |invalid access token|PULUMI_ACCESS_TOKEN must be set|` +
 		`requires? (?:you to )?log(?:ging )?in|run .pulumi login|SAML SSO authentication|performing HTTP request: `)
+	// An error that Pulumi has not wrapped, such as that of taking the lock, is printed as a list of two: the client's own
+	// error, and a code that only the library for buckets and keys adds.
+	libraryCode = pattern(`\n\s+\d+\) (?:Unknown|NotFound|PermissionDenied|InvalidArgument|FailedPrecondition|Internal|ResourceExhausted|DeadlineExceeded)\s*$`)
+	keyClient   = pattern(`operation error KMS|Error making API request|/v1/transit/|cloudkms|\.vault\.azure\.`)
 	// Pulumi asks its cloud about plugins and packages whatever the backend is.
 	pluginLookup = pattern(`\b(?:plugin|package|registry)\b[^:]*: `)
 
 	storeWrapping = pattern(`error listing stacks: |blob \(key "\.pulumi/meta\.yaml"\) \(code=\w+\): |(?:blob|secrets) \(code=\w+\): | \(code=\w+\)|` +
-		`(?:RequestID|HostID): , `)
+		`(?:RequestID|HostID): , |(?:pre|post)-step event returned an error: |An IO error occurred while writing the new snapshot file: `)
 	// The Azure and Vault clients spread their answer over several lines, of which the first says nothing.
 	azureAnswer = pattern(`\n-{20,}\nRESPONSE \d+: (.*)\nERROR CODE:? (.*)`)
 	vaultAnswer = pattern(`Error making API request\.\s+(?:Namespace: .*\s+)?URL: (.*)\s+Code: (\d+)\. (?:Errors|Raw Message):\s+(?:\* )?`)
@@ -109,6 +113,8 @@ func (e Evidence) Outage() Outage {
 	case keyService().MatchString(e.Error):
 		outage.OfKeyService = true
 	case bucket().MatchString(e.Error):
+	case libraryCode().MatchString(e.Error):
+		outage.OfKeyService = keyClient().MatchString(e.Error)
 	case cloud().MatchString(e.Error) && !pluginLookup().MatchString(e.Error):
 		outage.Vendor = PulumiCloud
 	default:
@@ -131,6 +137,7 @@ func (e Evidence) Outage() Outage {
 // describe names the fault in our own words, which are still there when the backend's URL has been redacted.
 func (o Outage) describe(text string) string {
 	text = storeWrapping().ReplaceAllString(text, "")
+	text = libraryCode().ReplaceAllString(text, "")
 	text = azureAnswer().ReplaceAllString(text, ": $1: $2")
 	text = vaultAnswer().ReplaceAllString(text, "$1: $2: ")
 	text = ruler().ReplaceAllString(text, "")

@@ -42,6 +42,9 @@ func TestOutage(t *testing.T) {
 			meta + "operation error S3: GetObject, get identity: get credentials: failed to refresh cached credentials, context deadline exceeded",
 			Outage{NoCredentials, AWS, false}, "deadline exceeded",
 		},
+		"S3 denies the lock": {
+			"2 errors occurred:\n    1) " + s3 + "403, api error AccessDenied: No\n    2) PermissionDenied", Outage{AccessDenied, AWS, false}, "AccessDenied: No",
+		},
 		"GCS denies, as a 404": {list + "googleapi: Error 403: no access\nMore details:", Outage{AccessDenied, Google, false}, "no access"},
 		"GCS wrong token":      {meta + "googleapi: got HTTP response code 401 with body: {}", Outage{WrongCredentials, Google, false}, "body: {}"},
 		"GCS no bucket":        {list + "storage: bucket doesn't exist: googleapi: Error 404: No", Outage{NoSuchBucket, Google, false}, "404: No"},

@@ -10,7 +10,7 @@ const linesWithoutError = 15
 
 var (
 	// fatalStart begins what a runtime prints as it dies. Such an error wins over any that the process only logged.
-	fatalStart = pattern(`^(?:panic: |fatal error: |FATAL ERROR: |SIG[A-Z]+: |Traceback \(most|\s*\+ Exception Group Traceback|Unhandled exception\b|Exception in thread )`)
+	fatalStart = pattern(`^(?:[Pp]anic: |fatal error: |FATAL ERROR: |SIG[A-Z]+: |Traceback \(most|\s*\+ Exception Group Traceback|Unhandled exception\b|Exception in thread )`)
 	carets     = pattern(`^\s*\^+$`)
 	nodePlace  = pattern(`^\S.*:\d+$`)
 

@@ -71,8 +71,10 @@ func TestServicesCredentialsExpireDuringAnUpdate(t *testing.T) {
 		}
 		return nil
 	})
-	annotation := onlyCause(t, job.Fail("auth", "up"))
-	assert.Contains(t, headline(annotation), "credentials for the backend have expired")
+	step := job.Fail("auth", "up")
+	require.Len(t, step.Commands("error"), 1)
+	assert.Contains(t, headline(step.Commands("error")[0]), "credentials for the backend have expired: failed to save snapshot")
+	assert.Contains(t, step.Said("warning"), "pending operations", "the box exists, and the state does not know")
 }
 
 func TestServicesCausesOnVault(t *testing.T) {

@@ -41,7 +41,7 @@ func (c *Collector) withOutput(reported []Cause) []Cause {
 		}
 		explained, isKnown := messages[evidence]
 		if !isKnown {
-			explained = newCause("", evidence)
+			explained = newCause(evidence)
 			messages[evidence] = explained
 		}
 		explained.URN = one.URN
@@ -49,7 +49,7 @@ func (c *Collector) withOutput(reported []Cause) []Cause {
 	}
 	for _, provider := range dead {
 		if !provider.isUsed {
-			causes = append(causes, newCause("", cause.Evidence{Error: provider.report.Message}))
+			causes = append(causes, newCause(cause.Evidence{Error: provider.report.Message}))
 		}
 	}
 	return causes
@@ -59,7 +59,7 @@ func (c *Collector) withOutput(reported []Cause) []Cause {
 func (c *Collector) programExit() (exit Cause, hasExited bool) {
 	for _, one := range c.messages.errors {
 		if one.isEcho() && cause.OnlySaysItEnded(one.Message) {
-			return newCause("", cause.Evidence{Error: one.Message, Printed: c.printed()}), true
+			return newCause(cause.Evidence{Error: one.Message, Printed: c.printed()}), true
 		}
 	}
 	return Cause{}, false

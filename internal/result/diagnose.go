@@ -33,7 +33,7 @@ func (c *Collector) Diagnose(exitCode int, stderr string, locate Locator) *Failu
 		causes = append(causes, crash)
 	}
 	// That the state could not be saved matters whatever else went wrong.
-	own := newCause("", cause.Evidence{Error: ownError(stderr), FromCLI: true})
+	own := newCause(cause.Evidence{Error: ownError(stderr), FromCLI: true})
 	if own.isOutage() && !slices.ContainsFunc(causes, Cause.isOutage) {
 		causes = append(causes, own)
 	}
@@ -48,7 +48,7 @@ func (c *Collector) diagnoseWithoutErrors(exitCode int, stderr string, locate Lo
 	printed := c.printed()
 	hasReasonInOutput := cause.IsPluginCrash(own) || cause.OnlySaysItEnded(own) && cause.HasError(printed)
 	if hasReasonInOutput {
-		return c.failure([]Cause{newCause("", cause.Evidence{Error: own, Printed: printed, FromCLI: true})}, locate)
+		return c.failure([]Cause{newCause(cause.Evidence{Error: own, Printed: printed, FromCLI: true})}, locate)
 	}
 	hasOwnError := own != "" && !cause.IsEcho(own)
 	if hasOwnError || diedByItself(exitCode, stderr) {
@@ -63,12 +63,12 @@ func (c *Collector) diagnoseWithoutErrors(exitCode int, stderr string, locate Lo
 		return DiagnoseText(exitCode, stderr)
 	}
 	// The YAML host prints its errors, and reports none.
-	fromProgram := newCause("", cause.Evidence{Printed: printed})
+	fromProgram := newCause(cause.Evidence{Printed: printed})
 	if fromProgram.Message != "" {
 		return c.failure([]Cause{fromProgram}, locate)
 	}
 	if len(c.messages.errors) > 0 {
-		return c.failure([]Cause{newCause("", cause.Evidence{Error: c.messages.errors[0].Message})}, locate)
+		return c.failure([]Cause{newCause(cause.Evidence{Error: c.messages.errors[0].Message})}, locate)
 	}
 	return DiagnoseText(exitCode, stderr)
 }
@@ -147,7 +147,7 @@ func DiagnoseText(exitCode int, stderr string) *Failure {
 	own := ownError(stderr)
 	if own == "" {
 		ended := cause.Evidence{Error: fmt.Sprintf("Pulumi ended with exit code %d.", exitCode), Printed: tidy(stderr), FromCLI: true}
-		only := newCause("", ended)
+		only := newCause(ended)
 		failure := classify(only, ReasonOther)
 		failure.Causes = []Cause{only}
 		return failure
@@ -156,7 +156,7 @@ func DiagnoseText(exitCode int, stderr string) *Failure {
 	if exitCode == exitCancelled && cause.IsEcho(own) {
 		return Fail(ReasonCancelled, "Pulumi says that the operation was cancelled.", "")
 	}
-	only := newCause("", cause.Evidence{Error: own, FromCLI: true})
+	only := newCause(cause.Evidence{Error: own, FromCLI: true})
 	failure := classify(only, ReasonOther)
 	if failure.Reason == ReasonOther && failure.NextStep == "" {
 		failure = classifyExitCode(exitCode)

@@ -240,7 +240,7 @@ func TestRunWithOneCause(t *testing.T) {
 		"credentials that expire during the update": {
 			run:    failedRun{errors: on(box, "post-step event returned an error: failed to save snapshot: blob (code=Unknown): ExpiredToken: gone")},
 			reason: ReasonAuth, advice: "fresh credentials",
-			headline: "This job's credentials for the backend have expired: post-step event returned an error: failed to save snapshot: ExpiredToken: gone",
+			headline: "This job's credentials for the backend have expired: failed to save snapshot: ExpiredToken: gone",
 		},
 		"V8 without memory": {
 			run: failedRun{
@@ -336,9 +336,17 @@ func TestReasonOfACommand(t *testing.T) {
 }
 
 func TestPanicOfTheCLIIsNoBadInput(t *testing.T) {
-	failure := DiagnoseText(2, "panic: boom\n\ngoroutine 1 [running]:\nruntime.main()\n\truntime/proc.go:1 +0x1")
-	assert.Equal(t, ReasonOther, failure.Reason)
-	assert.Equal(t, "panic: boom\nPulumi ended with exit code 2.", failure.Error())
+	const frames = "\n\ngoroutine 1 [running]:\nruntime.main()\n\truntime/proc.go:1 +0x1"
+	for name, stderr := range map[string]string{
+		"bare":        "panic: boom" + frames,
+		"in a banner": "=====\nThe Pulumi CLI encountered a fatal error. This is a bug!\n=====\nGo Compiler:      gc\nPanic:            boom" + frames,
+	} {
+		t.Run(name, func(t *testing.T) {
+			failure := DiagnoseText(2, stderr)
+			assert.Equal(t, ReasonOther, failure.Reason)
+			assert.Equal(t, "panic: boom\nPulumi ended with exit code 2.", failure.Error())
+		})
+	}
 }
 
 func FuzzErrorText(f *testing.F) {

@@ -65,8 +65,8 @@ type source struct {
 	before, after string
 }
 
-func newCause(urn string, evidence cause.Evidence) Cause {
-	return Cause{URN: urn, Message: evidence.Message(), source: source{evidence: evidence}}
+func newCause(evidence cause.Evidence) Cause {
+	return Cause{Message: evidence.Message(), source: source{evidence: evidence}}
 }
 
 // Fail makes a failure with one cause.
