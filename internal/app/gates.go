@@ -102,7 +102,7 @@ func (d *deployment) newRecords(ctx context.Context, seen *outcome) (map[int]gat
 		}
 	}
 	first, second := seen.inputs(ctx), again.inputs(ctx)
-	d.isFree = gate.Passing(first, second)
+	d.isFree = gate.Volatile(first, second)
 	return map[int]gate.Record{
 		gate.InputsVersion: gate.NewRecord(gate.InputsVersion, first, second, d.cfg.Workspace, d.secrets),
 		gate.Version:       gate.NewRecord(gate.Version, seen.shown(), again.shown(), d.cfg.Workspace, d.secrets),

@@ -82,7 +82,7 @@ func (s *step) comment(ctx context.Context, r *result.Result, text string, recor
 		comment.Record = s.record
 	}
 	if s.cfg.CommentKey == "" {
-		comment.PeerHeading = fmt.Sprintf("#### :tropical_drink: `%s` on %s/%s", s.cfg.Given, s.cfg.ProjectName, s.cfg.StackName)
+		comment.LegacyHeading = fmt.Sprintf("#### :tropical_drink: `%s` on %s/%s", s.cfg.Given, s.cfg.ProjectName, s.cfg.StackName)
 	}
 	return client.Comment(ctx, s.pullNumber(), comment)
 }

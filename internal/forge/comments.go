@@ -19,11 +19,11 @@ var ErrOutdated = errors.New("a run for a newer commit has already commented")
 type Comment struct {
 	Marker       Marker
 	Text, Record string
-	// PeerHeading is the first line of the comment that pulumi/actions would have left, which is taken over.
-	PeerHeading string
-	OfHead      bool // the marker's commit is, or was, the pull request's last
-	Edit        bool // update an earlier comment rather than add one
-	OnlyUpdate  bool // post nothing if there is no earlier one
+	// LegacyHeading is the first line of the comment that pulumi/actions would have left, which is taken over.
+	LegacyHeading string
+	OfHead        bool // the marker's commit is, or was, the pull request's last
+	Edit          bool // update an earlier comment rather than add one
+	OnlyUpdate    bool // post nothing if there is no earlier one
 }
 
 // Comment posts or updates a comment.
@@ -33,7 +33,7 @@ func (c *Client) Comment(ctx context.Context, pull int, comment Comment) error {
 		var err error
 		earlier, err = c.lastOwnComment(ctx, pull, func(body string) bool {
 			return parseMarker(body).ID == comment.Marker.ID ||
-				comment.PeerHeading != "" && firstLine(body) == comment.PeerHeading && strings.Contains(body, "<summary>Pulumi report</summary>")
+				comment.LegacyHeading != "" && firstLine(body) == comment.LegacyHeading && strings.Contains(body, "<summary>Pulumi report</summary>")
 		})
 		if err != nil || earlier == nil && comment.OnlyUpdate {
 			return err

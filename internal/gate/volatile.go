@@ -8,7 +8,7 @@ import (
 	"github.com/stackhand/stackhand/internal/result"
 )
 
-// A passing value differs between any two previews: an auto-name, a timestamp, a random id.
+// A volatile value differs between any two previews: an auto-name, a timestamp, a random id.
 
 const passing = "(passing)"
 
@@ -39,8 +39,8 @@ func (p Preview) hasValue(of result.Change, value any) bool {
 	})
 }
 
-// Passing returns a test for whether a resource's top-level property held a passing value in two previews.
-func Passing(first, second Preview) func(urn, property string) bool {
+// Volatile returns a test for whether a top-level property of a resource held a volatile value in two previews.
+func Volatile(first, second Preview) func(urn, property string) bool {
 	again, differing := second.values(), map[string][]result.Property{}
 	for at, property := range first.values() {
 		if repeated := again[at]; repeated == nil || !reflect.DeepEqual(repeated.New, property.New) {
