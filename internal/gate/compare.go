@@ -14,30 +14,38 @@ func Differences(recorded, present Record) []string {
 	if recorded.Entries == nil {
 		return []string{"the changes differ; the preview was too large to record resource by resource"}
 	}
-	shown := map[string]Entry{}
+	unmatched := map[string]Entry{}
 	for _, entry := range recorded.Entries {
-		shown[entry.ID+entry.Op] = entry
+		unmatched[entry.key()] = entry
 	}
 	var lines []string
 	for _, entry := range present.Entries {
-		earlier, wasShown := shown[entry.ID+entry.Op]
-		delete(shown, entry.ID+entry.Op)
+		earlier, wasShown := unmatched[entry.key()]
 		if !wasShown {
 			lines = append(lines, fmt.Sprintf("%s: %s was not previewed", entry.Label, entry.Op))
-		} else if !strings.HasPrefix(entry.Digest, earlier.Digest) {
+			continue
+		}
+		delete(unmatched, entry.key())
+		// A large record keeps only the start of each digest.
+		if !strings.HasPrefix(entry.Digest, earlier.Digest) {
 			lines = append(lines, fmt.Sprintf("%s: %s differs from the preview%s", entry.Label, entry.Op, differingProperties(earlier, entry)))
 		}
 	}
-	for _, entry := range shown {
+	for _, entry := range unmatched {
 		lines = append(lines, fmt.Sprintf("%s: %s was previewed, and would not happen now", entry.Label, entry.Op))
 	}
-	if slices.Sort(lines); len(lines) == 0 {
+	if len(lines) == 0 {
 		return []string{"the changes differ"}
 	}
+	slices.Sort(lines)
 	return lines
 }
 
+// differingProperties returns the end of a sentence, such as " in name, size", or "" if the record cannot tell.
 func differingProperties(earlier, present Entry) string {
+	if earlier.Properties == nil {
+		return ""
+	}
 	var paths []string
 	for _, properties := range []map[string]string{earlier.Properties, present.Properties} {
 		for path := range properties {
@@ -46,8 +54,9 @@ func differingProperties(earlier, present Entry) string {
 			}
 		}
 	}
-	if slices.Sort(paths); earlier.Properties == nil || len(paths) == 0 {
+	if len(paths) == 0 {
 		return ""
 	}
+	slices.Sort(paths)
 	return " in " + strings.Join(slices.Compact(paths), ", ")
 }

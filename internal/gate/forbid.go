@@ -17,10 +17,13 @@ const (
 )
 
 var (
-	operations    = []string{result.Create, result.Update, result.Replace, result.Delete}
-	comment       = regexp.MustCompile(`\s+#.*`)
+	operations = []string{result.Create, result.Update, result.Replace, result.Delete}
+	// comment matches " # why" at the end of a rule.
+	comment = regexp.MustCompile(`\s+#.*`)
+	// secondPattern matches the start of another URN or glob after a space or a comma, as in "**::a, **::b".
 	secondPattern = regexp.MustCompile(`[\s,](?:urn:|\*+:)`)
-	starAsType    = regexp.MustCompile(`::\*::(?:[^:*]|\*[^:*])*\*?$`)
+	// starAsType matches a glob that ends in "::*::name", where a single star stands in the place of the type.
+	starAsType = regexp.MustCompile(`::\*::(?:[^:*]|\*[^:*])*\*?$`)
 )
 
 // Rule forbids an operation on the resources that match a pattern.
@@ -34,17 +37,19 @@ func ParseRules(text string) ([]Rule, error) {
 	var rules []Rule
 	var problems []error
 	for i, line := range strings.Split(text, "\n") {
-		if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
+		line = strings.TrimSpace(line)
+		if line == "" || strings.HasPrefix(line, "#") {
 			continue
 		}
 		if len(rules)+len(problems) >= maxRules || len(line) > maxRuleLength {
 			return nil, fmt.Errorf("there may be at most %d rules, of %d bytes each", maxRules, maxRuleLength)
 		}
-		if rule, err := parseRule(line); err != nil {
+		rule, err := parseRule(line)
+		if err != nil {
 			problems = append(problems, fmt.Errorf("line %d (%s): %w", i+1, line, err))
-		} else {
-			rules = append(rules, rule)
+			continue
 		}
+		rules = append(rules, rule)
 	}
 	return rules, errors.Join(problems...)
 }
@@ -52,7 +57,8 @@ func ParseRules(text string) ([]Rule, error) {
 func parseRule(line string) (Rule, error) {
 	line = comment.ReplaceAllString(line, "") // Kept in the pattern, it would make the rule match nothing.
 	word := strings.Fields(line)[0]
-	rule, glob := Rule{text: line, op: strings.ToLower(word)}, strings.TrimSpace(line[len(word):])
+	rule := Rule{text: line, op: strings.ToLower(word)}
+	glob := strings.TrimSpace(line[len(word):])
 	if !slices.Contains(operations, rule.op) {
 		return rule, fmt.Errorf("a rule starts with one of %s", strings.Join(operations, ", "))
 	}
@@ -62,9 +68,9 @@ func parseRule(line string) (Rule, error) {
 	if secondPattern.MatchString(glob) {
 		return rule, errors.New("a rule takes one pattern; put each on a line of its own")
 	}
-	expression := strings.NewReplacer(`\*\*`, ".*", `\*`, "[^:]*").Replace(regexp.QuoteMeta(glob))
-	pattern, err := regexp.Compile("(?s)^" + expression + "$")
-	if rule.pattern = pattern; err != nil || !canMatchURN(glob) {
+	pattern, err := compileGlob(glob)
+	rule.pattern = pattern
+	if err != nil || !canMatchURN(glob) {
 		return rule, errors.New(`the pattern can match no URN: "*" stops at a colon and "**" does not, so a name is written **::name`)
 	}
 	if starAsType.MatchString(glob) {
@@ -74,14 +80,28 @@ func parseRule(line string) (Rule, error) {
 }
 
 func (r Rule) forbids(change result.Change) bool {
-	coversOp := change.Op == r.op || r.op == result.Delete && change.Destructive()
-	coversEarlierName := change.RenamedFrom != "" && r.pattern.MatchString(change.RenamedFrom)
-	return coversOp && (coversEarlierName || r.pattern.MatchString(change.URN))
+	return r.coversOperation(change) && r.coversResource(change)
+}
+
+// coversOperation lets a rule against deletions cover every other change that destroys the resource.
+func (r Rule) coversOperation(change result.Change) bool {
+	if change.Op == r.op {
+		return true
+	}
+	return r.op == result.Delete && change.Destructive()
+}
+
+// coversResource also tries the earlier name, so that renaming a resource does not take it out of a rule.
+func (r Rule) coversResource(change result.Change) bool {
+	if r.pattern.MatchString(change.URN) {
+		return true
+	}
+	return change.RenamedFrom != "" && r.pattern.MatchString(change.RenamedFrom)
 }
 
 // CheckRules returns a failure that names each broken rule and its resources, or nil.
 func CheckRules(rules []Rule, changes []result.Change) *result.Failure {
-	failure := &result.Failure{Reason: result.ReasonForbiddenChange, NextStep: "Nothing was changed. If the change is meant, narrow the rule in the forbid input."}
+	var causes []result.Cause
 	for _, rule := range rules {
 		var broken []string
 		for _, change := range changes {
@@ -89,12 +109,19 @@ func CheckRules(rules []Rule, changes []result.Change) *result.Failure {
 				broken = append(broken, "  "+change.Op+" "+change.URN)
 			}
 		}
-		if slices.Sort(broken); len(broken) > 0 {
-			failure.Causes = append(failure.Causes, result.Cause{Message: fmt.Sprintf("The rule \"%s\" forbids:\n%s", rule.text, strings.Join(broken, "\n"))})
+		if len(broken) == 0 {
+			continue
 		}
+		slices.Sort(broken)
+		message := fmt.Sprintf("The rule \"%s\" forbids:\n%s", rule.text, strings.Join(broken, "\n"))
+		causes = append(causes, result.Cause{Message: message})
 	}
-	if len(failure.Causes) == 0 {
+	if len(causes) == 0 {
 		return nil
 	}
-	return failure
+	return &result.Failure{
+		Reason:   result.ReasonForbiddenChange,
+		Causes:   causes,
+		NextStep: "Nothing was changed. If the change is meant, narrow the rule in the forbid input.",
+	}
 }

@@ -34,8 +34,8 @@ func (r *InputReader) Reset() { *r = InputReader{} }
 // Add takes one line of the event log.
 func (r *InputReader) Add(line []byte) {
 	var event apitype.EngineEvent
-	if jsontext.Decode(line, &event) != nil {
-		return // The run's own collector notices, and no such preview is judged.
+	if err := jsontext.Decode(line, &event); err != nil {
+		return // The run's result.Collector sees the same bad line, and a preview with one never reaches a gate.
 	}
 	if event.ResourcePreEvent != nil {
 		r.addStep(event.ResourcePreEvent.Metadata)
@@ -82,6 +82,7 @@ func (r *InputReader) addStep(step apitype.StepEventMetadata) {
 	}
 }
 
+// foldedOp folds the several steps of a replacement into one operation. It is "" for a step that changes nothing.
 func (r *InputReader) foldedOp(step apitype.StepEventMetadata) string {
 	switch step.Op {
 	case apitype.OpSame, apitype.OpRefresh, apitype.OpRead, apitype.OpReadReplacement, apitype.OpReadDiscard,
@@ -126,7 +127,7 @@ func valuesOf(state *apitype.StepEventStateMetadata) (inputs, outputs map[string
 	return inputs, outputs
 }
 
-// withSpecialsAsText changes value in place.
+// withSpecialsAsText puts a text in the place of each unknown value, secret and asset. It changes value in place.
 func withSpecialsAsText(value any) any {
 	switch value := value.(type) {
 	case string:
@@ -164,16 +165,19 @@ func compareValues(found []result.Property, path string, before, after any) []re
 	newObject, isObject := after.(map[string]any)
 	oldList, wasList := before.([]any)
 	newList, isList := after.([]any)
-	areObjects := (wasObject || before == nil) && (isObject || after == nil) && len(oldObject)+len(newObject) > 0
-	areLists := (wasList || before == nil) && (isList || after == nil) && len(oldList)+len(newList) > 0
+	// A missing value counts as an empty object or list, so that the items on its other side are named one by one.
+	fitObjects := (wasObject || before == nil) && (isObject || after == nil)
+	fitLists := (wasList || before == nil) && (isList || after == nil)
+	areObjects := fitObjects && len(oldObject)+len(newObject) > 0
+	areLists := fitLists && len(oldList)+len(newList) > 0
 	switch {
 	case reflect.DeepEqual(before, after):
 	case areObjects:
-		keys := slices.AppendSeq(slices.Collect(maps.Keys(oldObject)), maps.Keys(newObject))
+		keys := slices.Collect(maps.Keys(oldObject))
+		keys = slices.AppendSeq(keys, maps.Keys(newObject))
 		slices.Sort(keys)
 		for _, key := range slices.Compact(keys) {
-			isBookkeeping := key == "__defaults" || path == "" && (key == "__meta" || key == "__internal")
-			if !isBookkeeping {
+			if !isBookkeeping(path, key) {
 				found = compareValues(found, fieldPath(path, key), oldObject[key], newObject[key])
 			}
 		}
@@ -187,6 +191,15 @@ func compareValues(found []result.Property, path string, before, after any) []re
 	return found
 }
 
+// isBookkeeping reports whether a key holds a provider's own notes, and no input of the user's.
+func isBookkeeping(parent, key string) bool {
+	if key == "__defaults" {
+		return true
+	}
+	isTopLevel := parent == ""
+	return isTopLevel && (key == "__meta" || key == "__internal")
+}
+
 func itemOf(list []any, i int) any {
 	if i < len(list) {
 		return list[i]
@@ -194,6 +207,7 @@ func itemOf(list []any, i int) any {
 	return nil
 }
 
+// plainName matches a key that needs no quotes in a property path.
 var plainName = regexp.MustCompile(`^[\w-]+$`)
 
 func fieldPath(parent, key string) string {

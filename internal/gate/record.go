@@ -27,13 +27,15 @@ const (
 	MaxRecordSize  = 20_000
 	maxDecodedSize = 8 << 20
 	outputsName    = "stack outputs"
+	// shortDigest is how many characters are kept of a digest that only helps to say what differs.
+	shortDigest = 6
 )
 
 // Record is a preview's changes as digests. It holds no property value.
 type Record struct {
 	Version int    `json:"v"`
 	Target  string `json:"target"` // a digest of the backend and the stack
-	Commit  string `json:"commit"` // the pull request's last
+	Commit  string `json:"commit"` // the pull request's head commit
 	Digest  string `json:"digest"` // of all changes; this alone decides
 	// Entries only say what differs. They are thinned out, then dropped, if the record would be too large.
 	Entries []Entry `json:"entries"`
@@ -47,6 +49,8 @@ type Entry struct {
 	Digest     string            `json:"digest"`
 	Properties map[string]string `json:"properties,omitempty"`
 }
+
+func (e Entry) key() string { return e.ID + e.Op }
 
 // Preview is what one preview showed.
 type Preview struct {
@@ -88,6 +92,7 @@ func forRecord(properties []result.Property) []result.Property {
 	return all
 }
 
+// all lists the changes, with those of the stack's outputs as one more.
 func (p Preview) all() []result.Change {
 	if len(p.Outputs) == 0 {
 		return p.Changes
@@ -102,15 +107,19 @@ func (p Preview) HasValues() bool {
 
 // SameSteps reports whether two previews do the same to the same resources.
 func (p Preview) SameSteps(other Preview) bool {
-	steps := func(preview Preview) (all []string) {
-		for _, change := range preview.all() {
-			all = append(all, change.Op+" "+change.URN)
-		}
-		return slices.Sorted(slices.Values(all))
-	}
-	return slices.Equal(steps(p), steps(other))
+	return slices.Equal(p.steps(), other.steps())
 }
 
+func (p Preview) steps() []string {
+	var steps []string
+	for _, change := range p.all() {
+		steps = append(steps, change.Op+" "+change.URN)
+	}
+	slices.Sort(steps)
+	return steps
+}
+
+// digest returns the first length bytes of a hash of the parts, in hex.
 func digest(length int, parts ...any) string {
 	sum := sha256.Sum256([]byte(jsontext.Compact(parts)))
 	return hex.EncodeToString(sum[:length])
@@ -120,29 +129,19 @@ func digest(length int, parts ...any) string {
 func Target(backend, stack string) string { return digest(16, backend, stack) }
 
 // NewRecord digests two previews of one program. What differs between them, such as an auto-name, is left out.
-// The checkout's own path is left out too. Labels and property names pass secrets.
+// The checkout's own path is left out too. Labels and property names are stored as text, so they are redacted.
 func NewRecord(version int, first, second Preview, checkout string, secrets *redact.Set) Record {
-	again := second.values()
-	checkout = strings.Trim(jsontext.Compact(checkout), `"`)
-	spell := func(value any) string { return strings.ReplaceAll(jsontext.Compact(value), checkout, "<checkout>") }
+	r := recorder{
+		second:       second,
+		secondValues: second.values(),
+		checkout:     strings.Trim(jsontext.Compact(checkout), `"`),
+		secrets:      secrets,
+	}
 	record := Record{Version: version, Entries: []Entry{}}
 	for _, change := range first.all() {
-		entry := Entry{ID: digest(8, change.URN), Label: secrets.Text(result.Label(change.URN)), Op: change.Op, Properties: map[string]string{}}
-		var values []string
-		for _, property := range change.Properties {
-			path, repeated := property.Path, again[place{change.URN, change.Op, property.Path}]
-			if repeated == nil { // The path itself holds a passing value, so the value counts only if it is there again.
-				if path, repeated = passing, &property; !second.hasValue(change, property.New) {
-					continue
-				}
-			}
-			value := digest(16, path, spell(property.Old), stablePart(spell(property.New), spell(repeated.New)))
-			values, entry.Properties[secrets.Text(path)] = append(values, value), value[:6]
-		}
-		entry.Digest = digest(16, slices.Sorted(slices.Values(values)))
-		record.Entries = append(record.Entries, entry)
+		record.Entries = append(record.Entries, r.entry(change))
 	}
-	slices.SortFunc(record.Entries, func(a, b Entry) int { return strings.Compare(a.ID+a.Op, b.ID+b.Op) })
+	slices.SortFunc(record.Entries, func(a, b Entry) int { return strings.Compare(a.key(), b.key()) })
 	var all []string
 	for _, entry := range record.Entries {
 		all = append(all, entry.ID, entry.Op, entry.Digest)
@@ -151,17 +150,62 @@ func NewRecord(version int, first, second Preview, checkout string, secrets *red
 	return record
 }
 
+// recorder digests the changes of a first preview, and finds their volatile values by looking at a second.
+type recorder struct {
+	second       Preview
+	secondValues map[place]*result.Property
+	checkout     string // as it is spelt inside a JSON string
+	secrets      *redact.Set
+}
+
+func (r recorder) entry(change result.Change) Entry {
+	entry := Entry{
+		ID:         digest(8, change.URN),
+		Label:      r.secrets.Text(result.Label(change.URN)),
+		Op:         change.Op,
+		Properties: map[string]string{},
+	}
+	var digests []string
+	for _, property := range change.Properties {
+		path := property.Path
+		repeated := r.secondValues[placeOf(change, property)]
+		if repeated == nil {
+			// The path itself is volatile. The value still counts if the second preview has it under another path.
+			if !r.second.hasValue(change.URN, property.New) {
+				continue
+			}
+			path = volatileText
+			repeated = &property
+		}
+		stable := stablePart(r.spell(property.New), r.spell(repeated.New))
+		sum := digest(16, path, r.spell(property.Old), stable)
+		digests = append(digests, sum)
+		entry.Properties[r.secrets.Text(path)] = sum[:shortDigest]
+	}
+	slices.Sort(digests)
+	entry.Digest = digest(16, digests)
+	return entry
+}
+
+// spell gives a value the same text wherever the repository is checked out.
+func (r recorder) spell(value any) string {
+	return strings.ReplaceAll(jsontext.Compact(value), r.checkout, "<checkout>")
+}
+
 // Encode returns the record as one word of at most MaxRecordSize characters.
 func (r Record) Encode() string {
-	if text := r.encodeWhole(); len(text) <= MaxRecordSize {
-		return text
+	whole := r.encodeWhole()
+	if len(whole) <= MaxRecordSize {
+		return whole
 	}
 	r.Entries = slices.Clone(r.Entries)
 	for i := range r.Entries {
-		r.Entries[i].Properties, r.Entries[i].Digest = nil, r.Entries[i].Digest[:6]
+		r.Entries[i].Properties = nil
+		r.Entries[i].Digest = r.Entries[i].Digest[:shortDigest]
 	}
-	if text := r.encodeWhole(); len(text) <= MaxRecordSize {
-		return text
+	thinned := r.encodeWhole()
+	if len(thinned) <= MaxRecordSize {
+		return thinned
 	}
 	r.Entries = nil
 	return r.encodeWhole()
@@ -178,15 +222,20 @@ func (r Record) encodeWhole() string {
 // DecodeRecord is the inverse of Encode.
 func DecodeRecord(text string) (Record, error) {
 	var record Record
-	unzipped, err := gzip.NewReader(base64.NewDecoder(base64.StdEncoding, strings.NewReader(text)))
-	if err == nil {
-		err = json.NewDecoder(io.LimitReader(unzipped, maxDecodedSize)).Decode(&record)
-	}
-	if err != nil {
+	if err := unpack(text, &record); err != nil {
 		return record, fmt.Errorf("the preview's record is damaged: %w", err)
 	}
 	if record.Version != InputsVersion && record.Version != Version {
 		return record, fmt.Errorf("the preview's record has version %d, and this release reads versions up to %d", record.Version, Version)
 	}
 	return record, nil
+}
+
+func unpack(text string, into *Record) error {
+	zipped := base64.NewDecoder(base64.StdEncoding, strings.NewReader(text))
+	unzipped, err := gzip.NewReader(zipped)
+	if err != nil {
+		return err
+	}
+	return json.NewDecoder(io.LimitReader(unzipped, maxDecodedSize)).Decode(into)
 }

@@ -10,40 +10,61 @@ import (
 
 // A volatile value differs between any two previews: an auto-name, a timestamp, a random id.
 
-const passing = "(passing)"
+// volatileText stands for a volatile value in a record's digests. It is part of the stored format, so it cannot change.
+const volatileText = "(passing)"
 
 var (
-	// Parts of these agree between two previews by chance, or because they ran within the same minute.
+	// stamp matches a date, a time of day or a UUID. Each is dropped whole, because parts of it agree between two
+	// previews by chance, or because they ran within the same minute.
 	stamp = regexp.MustCompile(`(?i)\d{4}[-/]\d\d[-/]\d\d|T?\d\d?:\d\d:\d\d(?:\.\d+)?|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}`)
+	// token matches a run of letters and digits, or any other single character.
 	token = regexp.MustCompile(`[\pL\pN]+|.`)
-	word  = regexp.MustCompile(`\b[A-Za-z]{4,}\b`)
-	// Random base64 has a different number of tokens each time.
+	// word matches four or more letters that stand alone, which two random texts are unlikely to share.
+	word = regexp.MustCompile(`\b[A-Za-z]{4,}\b`)
+	// encoded matches base64. Random base64 is dropped whole, because it has a different number of tokens each time.
 	encoded = regexp.MustCompile(`[A-Za-z0-9+/]{16,}=*`)
 )
 
+// place identifies one property of one change.
 type place struct{ urn, op, path string }
+
+func placeOf(change result.Change, property result.Property) place {
+	return place{urn: change.URN, op: change.Op, path: property.Path}
+}
 
 func (p Preview) values() map[place]*result.Property {
 	values := map[place]*result.Property{}
 	for _, change := range p.all() {
 		for _, property := range change.Properties {
-			values[place{change.URN, change.Op, property.Path}] = &property
+			values[placeOf(change, property)] = &property
 		}
 	}
 	return values
 }
 
-func (p Preview) hasValue(of result.Change, value any) bool {
-	return slices.ContainsFunc(p.all(), func(change result.Change) bool {
-		return change.URN == of.URN && slices.ContainsFunc(change.Properties, func(other result.Property) bool { return reflect.DeepEqual(other.New, value) })
-	})
+// hasValue reports whether the preview gives the value to any property of a resource.
+func (p Preview) hasValue(urn string, value any) bool {
+	for _, change := range p.all() {
+		if change.URN != urn {
+			continue
+		}
+		for _, property := range change.Properties {
+			if reflect.DeepEqual(property.New, value) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // Volatile returns a test for whether a top-level property of a resource held a volatile value in two previews.
 func Volatile(first, second Preview) func(urn, property string) bool {
-	again, differing := second.values(), map[string][]result.Property{}
+	again := second.values()
+	differing := map[string][]result.Property{}
 	for at, property := range first.values() {
-		if repeated := again[at]; repeated == nil || !reflect.DeepEqual(repeated.New, property.New) {
+		repeated := again[at]
+		isStable := repeated != nil && reflect.DeepEqual(repeated.New, property.New)
+		if !isStable {
 			differing[at.urn] = append(differing[at.urn], *property)
 		}
 	}
@@ -61,27 +82,41 @@ func stablePart(first, second string) any {
 	if first == second {
 		return first
 	}
-	first, second = withoutRandomRuns(first, second), withoutRandomRuns(second, first)
-	tokens, others := token.FindAllString(first, -1), token.FindAllString(second, -1)
+	tidyFirst := withoutRandomRuns(first, second)
+	tidySecond := withoutRandomRuns(second, first)
+	tokens := token.FindAllString(tidyFirst, -1)
+	others := token.FindAllString(tidySecond, -1)
 	if len(tokens) != len(others) {
-		inSecond := word.FindAllString(second, -1)
-		return append([]string{}, slices.DeleteFunc(word.FindAllString(first, -1), func(w string) bool { return !slices.Contains(inSecond, w) })...)
+		return sharedWords(tidyFirst, tidySecond)
 	}
 	for i := range tokens {
 		if tokens[i] != others[i] {
-			tokens[i] = passing
+			tokens[i] = volatileText
 		}
 	}
 	return tokens
 }
 
+// sharedWords is what is left to compare of two texts whose tokens do not line up.
+func sharedWords(first, second string) []string {
+	shared := []string{} // A nil list would be digested as "null", and stored records have "[]".
+	inSecond := word.FindAllString(second, -1)
+	for _, candidate := range word.FindAllString(first, -1) {
+		if slices.Contains(inSecond, candidate) {
+			shared = append(shared, candidate)
+		}
+	}
+	return shared
+}
+
+// withoutRandomRuns replaces every stamp, and the base64 that the other text lacks.
 func withoutRandomRuns(text, other string) string {
 	inOther := encoded.FindAllString(other, -1)
 	text = encoded.ReplaceAllStringFunc(text, func(run string) string {
 		if slices.Contains(inOther, run) {
 			return run
 		}
-		return passing
+		return volatileText
 	})
-	return stamp.ReplaceAllString(text, passing)
+	return stamp.ReplaceAllString(text, volatileText)
 }
