@@ -41,7 +41,7 @@ type Client struct {
 	login       string
 }
 
-// tokenTransport sends the token to the API's own origin alone. go-github's would send it after any redirect.
+// tokenTransport sends the token only to the API's own origin. The transport of go-github would follow a redirect with it.
 type tokenTransport struct {
 	next          http.RoundTripper
 	origin, token string
@@ -57,22 +57,31 @@ func (t tokenTransport) RoundTrip(request *http.Request) (*http.Response, error)
 
 // New returns a client for the repository that env names.
 func New(env environ.Env, token string, transport http.RoundTripper) (*Client, error) {
-	owner, repo, _ := strings.Cut(env["GITHUB_REPOSITORY"], "/")
-	base, err := url.Parse(runner.APIURL(env) + "/")
-	switch {
-	case token == "":
+	if token == "" {
 		return nil, errors.New("github-token is empty")
-	case repo == "":
+	}
+	owner, repo, _ := strings.Cut(env["GITHUB_REPOSITORY"], "/")
+	if repo == "" {
 		return nil, errors.New("GITHUB_REPOSITORY does not name a repository")
-	case err != nil:
+	}
+	apiURL := runner.APIURL(env)
+	base, err := url.Parse(apiURL + "/")
+	if err != nil {
 		return nil, errors.New("GITHUB_API_URL is not a URL")
 	}
-	c := &Client{FirstDelay: 500 * time.Millisecond, base: base, owner: owner, repo: repo, graphQL: env["GITHUB_GRAPHQL_URL"]}
-	c.http = &http.Client{Transport: tokenTransport{transport, runner.APIURL(env), token}, Timeout: requestTimeout}
-	if !fetch.SameOrigin(c.graphQL, runner.APIURL(env)) {
-		c.graphQL = strings.TrimSuffix(runner.APIURL(env), "/v3") + "/graphql"
+	graphQL := env["GITHUB_GRAPHQL_URL"]
+	if !fetch.SameOrigin(graphQL, apiURL) {
+		graphQL = strings.TrimSuffix(apiURL, "/v3") + "/graphql"
 	}
-	return c, nil
+	withToken := tokenTransport{next: transport, origin: apiURL, token: token}
+	return &Client{
+		FirstDelay: 500 * time.Millisecond,
+		http:       &http.Client{Transport: withToken, Timeout: requestTimeout},
+		base:       base,
+		graphQL:    graphQL,
+		owner:      owner,
+		repo:       repo,
+	}, nil
 }
 
 // do retries a call through rate limits and server faults.
@@ -86,24 +95,43 @@ func (c *Client) do(ctx context.Context, call func(api *github.Client) (*github.
 		if err == nil {
 			return nil
 		}
-		var wait time.Duration
-		if reply != nil && reply.Response != nil {
-			var limited bool
-			wait, limited = fetch.RateLimit(reply.Response, err.Error())
-			switch code := reply.StatusCode; {
-			case limited && wait == 0 && reply.Header.Get("Retry-After") == "" && reply.Header.Get("X-Ratelimit-Remaining") != "0":
-				wait = time.Duration(attempt) * 10 * c.FirstDelay // A secondary limit that names no time.
-			case limited || code >= 500 || code < 300:
-			case code == http.StatusForbidden || code == http.StatusUnauthorized || code == http.StatusNotFound:
-				return fmt.Errorf("%w: %w", ErrForbidden, err)
-			default:
-				return err
-			}
+		wait, final := c.judgeFailure(reply, err, attempt)
+		if final != nil {
+			return final
 		}
-		if attempt == attempts || wait > fetch.LongestWait || task.Sleep(ctx, max(wait, delays.NextBackOff())) != nil {
+		if attempt == attempts || wait > fetch.LongestWait {
+			return err
+		}
+		interrupted := task.Sleep(ctx, max(wait, delays.NextBackOff()))
+		if interrupted != nil {
 			return err
 		}
 	}
+}
+
+// judgeFailure returns the least wait before a failed call is tried again, or the error to give up with.
+func (c *Client) judgeFailure(reply *github.Response, failure error, attempt int) (wait time.Duration, final error) {
+	if reply == nil || reply.Response == nil {
+		return 0, nil // The network failed.
+	}
+	wait, limited := fetch.RateLimit(reply.Response, failure.Error())
+	if limited {
+		namesATime := wait != 0 || reply.Header.Get("Retry-After") != "" || reply.Header.Get("X-Ratelimit-Remaining") == "0"
+		if !namesATime { // GitHub's secondary rate limit may not say how long it lasts.
+			wait = time.Duration(attempt) * 10 * c.FirstDelay
+		}
+		return wait, nil
+	}
+	isServerFault := reply.StatusCode >= 500
+	hasBrokenBody := reply.StatusCode < 300
+	if isServerFault || hasBrokenBody {
+		return wait, nil
+	}
+	switch reply.StatusCode {
+	case http.StatusForbidden, http.StatusUnauthorized, http.StatusNotFound: // GitHub hides what a token may not see.
+		return 0, fmt.Errorf("%w: %w", ErrForbidden, failure)
+	}
+	return 0, failure
 }
 
 // createOnce retries a call that is not idempotent. A lost reply may hide a success, so it looks before each retry.
@@ -113,27 +141,35 @@ func (c *Client) createOnce(ctx context.Context, exists func() (bool, error), cr
 	err := c.do(ctx, func(api *github.Client) (*github.Response, error) {
 		if tried {
 			var found bool
-			if found, lookErr = exists(); found || lookErr != nil {
+			found, lookErr = exists()
+			if found || lookErr != nil {
 				return nil, nil //nolint:nilerr // A failed look must end the retries, and is returned below.
 			}
 		}
 		tried = true
 		return create(api)
 	})
-	return cmp.Or(err, lookErr)
+	if err != nil {
+		return err
+	}
+	return lookErr
 }
 
 // allPages collects a list.
 func allPages[T any](ctx context.Context, c *Client, get func(api *github.Client, page github.ListOptions) ([]T, *github.Response, error)) ([]T, error) {
 	var all []T
-	for page := 1; page != 0; {
-		if err := c.do(ctx, func(api *github.Client) (*github.Response, error) {
+	page := 1
+	for page != 0 {
+		err := c.do(ctx, func(api *github.Client) (*github.Response, error) {
 			items, reply, err := get(api, github.ListOptions{Page: page, PerPage: pageSize})
-			if err == nil {
-				all, page = append(all, items...), reply.NextPage
+			if err != nil {
+				return reply, err
 			}
-			return reply, err
-		}); err != nil {
+			all = append(all, items...)
+			page = reply.NextPage
+			return reply, nil
+		})
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -150,15 +186,20 @@ func (c *Client) ownLogin(ctx context.Context) (string, error) {
 		user, reply, err = api.Users.Get(ctx, "")
 		return reply, err
 	})
-	if !errors.Is(err, ErrForbidden) {
-		c.login = user.GetLogin()
+	if errors.Is(err, ErrForbidden) {
+		c.login, err = c.botLogin(ctx)
 		return c.login, err
 	}
-	// The token of a workflow or an app may not read /user, but GraphQL names its bot.
+	c.login = user.GetLogin()
+	return c.login, err
+}
+
+// botLogin asks GraphQL, which names the bot behind the token of a workflow or an app. Such a token may not read /user.
+func (c *Client) botLogin(ctx context.Context) (string, error) {
 	var answer struct {
 		Data struct{ Viewer struct{ Login string } }
 	}
-	err = c.do(ctx, func(api *github.Client) (*github.Response, error) {
+	err := c.do(ctx, func(api *github.Client) (*github.Response, error) {
 		request, err := api.NewRequest(http.MethodPost, c.graphQL, map[string]string{"query": "{ viewer { login } }"})
 		if err != nil {
 			return nil, err
@@ -168,6 +209,7 @@ func (c *Client) ownLogin(ctx context.Context) (string, error) {
 	if err != nil && !errors.Is(err, ErrForbidden) {
 		return "", err
 	}
-	c.login = strings.TrimSuffix(cmp.Or(answer.Data.Viewer.Login, workflowLogin), "[bot]") + "[bot]"
-	return c.login, nil
+	login := cmp.Or(answer.Data.Viewer.Login, workflowLogin)
+	// The REST API names a bot with this suffix, and GraphQL may leave it out.
+	return strings.TrimSuffix(login, "[bot]") + "[bot]", nil
 }

@@ -21,33 +21,35 @@ type Comment struct {
 	Text, Record string
 	// LegacyHeading is the first line of the comment that pulumi/actions would have left, which is taken over.
 	LegacyHeading string
-	OfHead        bool // the marker's commit is, or was, the pull request's last
+	OfHead        bool // the marker's commit is, or was, the pull request's head
 	Edit          bool // update an earlier comment rather than add one
 	OnlyUpdate    bool // post nothing if there is no earlier one
 }
 
+// replaces reports whether body is that of an earlier version of the comment, ours or that of pulumi/actions.
+func (c Comment) replaces(body string) bool {
+	if parseMarker(body).ID == c.Marker.ID {
+		return true
+	}
+	hasLegacyHeading := c.LegacyHeading != "" && firstLine(body) == c.LegacyHeading
+	return hasLegacyHeading && strings.Contains(body, "<summary>Pulumi report</summary>")
+}
+
 // Comment posts or updates a comment.
 func (c *Client) Comment(ctx context.Context, pull int, comment Comment) error {
-	var earlier *github.IssueComment
-	if comment.Edit || comment.OnlyUpdate {
-		var err error
-		earlier, err = c.lastOwnComment(ctx, pull, func(body string) bool {
-			return parseMarker(body).ID == comment.Marker.ID ||
-				comment.LegacyHeading != "" && firstLine(body) == comment.LegacyHeading && strings.Contains(body, "<summary>Pulumi report</summary>")
-		})
-		if err != nil || earlier == nil && comment.OnlyUpdate {
-			return err
-		}
-	}
 	body := comment.Marker.wrap(comment.Text, comment.Record)
+	if !comment.Edit && !comment.OnlyUpdate {
+		return c.addComment(ctx, pull, body)
+	}
+	earlier, err := c.lastOwnComment(ctx, pull, comment.replaces)
+	if err != nil {
+		return err
+	}
 	if earlier == nil {
-		return c.createOnce(ctx, func() (bool, error) {
-			posted, err := c.lastOwnComment(ctx, pull, func(other string) bool { return firstLine(other) == firstLine(body) })
-			return posted != nil, err
-		}, func(api *github.Client) (*github.Response, error) {
-			_, reply, err := api.Issues.CreateComment(ctx, c.owner, c.repo, pull, &github.IssueComment{Body: &body})
-			return reply, err
-		})
+		if comment.OnlyUpdate {
+			return nil
+		}
+		return c.addComment(ctx, pull, body)
 	}
 	if c.isNewer(ctx, pull, parseMarker(earlier.GetBody()), comment) {
 		return ErrOutdated
@@ -58,14 +60,29 @@ func (c *Client) Comment(ctx context.Context, pull int, comment Comment) error {
 	})
 }
 
-// isNewer trusts the pull request's present head, and the order of the runs where that is neither commit.
+func (c *Client) addComment(ctx context.Context, pull int, body string) error {
+	exists := func() (bool, error) {
+		posted, err := c.lastOwnComment(ctx, pull, func(other string) bool { return firstLine(other) == firstLine(body) })
+		return posted != nil, err
+	}
+	create := func(api *github.Client) (*github.Response, error) {
+		_, reply, err := api.Issues.CreateComment(ctx, c.owner, c.repo, pull, &github.IssueComment{Body: &body})
+		return reply, err
+	}
+	return c.createOnce(ctx, exists, create)
+}
+
+// isNewer reports whether the earlier comment is about a newer commit than ours. The commit that is the pull
+// request's head now is the newer one. If neither is, the later run is taken to have the newer commit.
 func (c *Client) isNewer(ctx context.Context, pull int, earlier Marker, comment Comment) bool {
 	ours := comment.Marker
 	if earlier.Commit == "" || earlier.Commit == ours.Commit {
 		return false
 	}
 	if comment.OfHead {
-		if head, err := c.Head(ctx, pull); err == nil && (head == earlier.Commit || head == ours.Commit) {
+		head, err := c.Head(ctx, pull)
+		isEitherCommit := head == earlier.Commit || head == ours.Commit
+		if err == nil && isEitherCommit {
 			return head == earlier.Commit
 		}
 	}
@@ -86,6 +103,9 @@ func (c *Client) lastOwnComment(ctx context.Context, pull int, matches func(body
 	comments, err := allPages(ctx, c, func(api *github.Client, page github.ListOptions) ([]*github.IssueComment, *github.Response, error) {
 		return api.Issues.ListComments(ctx, c.owner, c.repo, pull, &github.IssueListCommentsOptions{ListOptions: page})
 	})
+	if err != nil {
+		return nil, err
+	}
 	for _, comment := range slices.Backward(comments) {
 		if !matches(comment.GetBody()) {
 			continue
@@ -98,5 +118,5 @@ func (c *Client) lastOwnComment(ctx context.Context, pull int, matches func(body
 			return comment, nil
 		}
 	}
-	return nil, err
+	return nil, nil
 }

@@ -1,12 +1,14 @@
 package forge
 
 import (
+	"errors"
 	"net/http"
 	"net/http/httptest"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/google/go-github/v60/github"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -55,7 +57,7 @@ func TestOlderCommitLeavesANewerComment(t *testing.T) {
 	server.Head = "newest"
 	require.ErrorIs(t, client.Comment(t.Context(), pull, comment("old", 0, "")), ErrOutdated)
 	require.NoError(t, client.Comment(t.Context(), pull, comment("newest", 0, "")))
-	require.NoError(t, client.Comment(t.Context(), pull, Comment{Marker: Marker{"id", "of-another-event", 3}, Edit: true}))
+	require.NoError(t, client.Comment(t.Context(), pull, Comment{Marker: Marker{ID: "id", Commit: "of-another-event", Run: 3}, Edit: true}))
 }
 
 func TestRetriesNeverPostTwice(t *testing.T) {
@@ -66,7 +68,8 @@ func TestRetriesNeverPostTwice(t *testing.T) {
 			serve.ServeHTTP(w, r)
 			return
 		}
-		if posts++; posts == 1 {
+		posts++
+		if posts == 1 {
 			w.Header().Set("Retry-After", "0")
 			w.Header().Set("X-Ratelimit-Remaining", "0")
 			w.Header().Set("X-Ratelimit-Reset", "99999999999")
@@ -111,7 +114,33 @@ func TestTokenDoesNotFollowARedirect(t *testing.T) {
 func TestVersion1MarkerIsStillRead(t *testing.T) {
 	id := testlab.SHA256([]byte("shop/dev\x00preview\x00"))[:32]
 	body := "<!-- stackhand:v1 id=" + id + " commit=abc run=7 post=ABCDEFGH -->\r\ntext\r\n<!-- stackhand-record:v1 cmVjb3Jk -->"
-	assert.Equal(t, Marker{MarkerID("shop/dev", "preview", ""), "abc", 7}, parseMarker(body))
+	assert.Equal(t, Marker{ID: MarkerID("shop/dev", "preview", ""), Commit: "abc", Run: 7}, parseMarker(body))
 	assert.Equal(t, "cmVjb3Jk", parseRecord(body))
 	assert.Empty(t, parseRecord(body+"\n```"))
+}
+
+func TestJudgeFailure(t *testing.T) {
+	client := &Client{FirstDelay: time.Second}
+	for name, c := range map[string]struct {
+		status           int
+		header           http.Header
+		wait             time.Duration
+		final, forbidden bool
+	}{
+		"a server fault":               {status: 502},
+		"a success with a broken body": {status: 200},
+		"a limit that names a time":    {status: 429, header: http.Header{"Retry-After": {"7"}}, wait: 7 * time.Second},
+		"a limit that names no time":   {status: 429, wait: 20 * time.Second},
+		"a missing permission":         {status: 403, final: true, forbidden: true},
+		"a hidden repository":          {status: 404, final: true, forbidden: true},
+		"a bad request":                {status: 422, final: true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			reply := &github.Response{Response: &http.Response{StatusCode: c.status, Header: c.header}}
+			wait, final := client.judgeFailure(reply, errors.New("failed"), 2)
+			assert.Equal(t, c.wait, wait)
+			assert.Equal(t, c.final, final != nil)
+			assert.Equal(t, c.forbidden, errors.Is(final, ErrForbidden))
+		})
+	}
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/google/go-github/v60/github"
 )
 
-// Issue is the one issue that stands for a condition.
+// Issue is a GitHub issue that stays open for as long as a condition, such as drift, holds.
 type Issue struct {
 	Marker      Marker
 	Title, Text string
@@ -17,29 +17,40 @@ type Issue struct {
 // SyncIssue opens, updates, reopens or closes our issue with the marker's id.
 func (c *Client) SyncIssue(ctx context.Context, issue Issue) error {
 	earlier, err := c.ownIssue(ctx, issue.Marker.ID)
-	if err != nil || !issue.Open && earlier.GetState() != "open" {
+	if err != nil {
 		return err
 	}
-	request := &github.IssueRequest{Body: new(issue.Marker.wrap(issue.Text, ""))}
-	if earlier == nil {
-		request.Title = &issue.Title
-		return c.createOnce(ctx, func() (bool, error) {
-			created, err := c.ownIssue(ctx, issue.Marker.ID)
-			return created != nil, err
-		}, func(api *github.Client) (*github.Response, error) {
-			_, reply, err := api.Issues.Create(ctx, c.owner, c.repo, request)
-			return reply, err
-		})
+	wasOpen := earlier.GetState() == "open"
+	if !issue.Open && !wasOpen {
+		return nil
 	}
-	if request.State = new("open"); !issue.Open {
-		request.State = new("closed")
+	body := issue.Marker.wrap(issue.Text, "")
+	if earlier == nil {
+		return c.addIssue(ctx, issue, body)
+	}
+	state := "closed"
+	if issue.Open {
+		state = "open"
 	}
 	return c.do(ctx, func(api *github.Client) (*github.Response, error) {
-		_, reply, err := api.Issues.Edit(ctx, c.owner, c.repo, earlier.GetNumber(), request)
+		_, reply, err := api.Issues.Edit(ctx, c.owner, c.repo, earlier.GetNumber(), &github.IssueRequest{Body: &body, State: &state})
 		return reply, err
 	})
 }
 
+func (c *Client) addIssue(ctx context.Context, issue Issue, body string) error {
+	exists := func() (bool, error) {
+		created, err := c.ownIssue(ctx, issue.Marker.ID)
+		return created != nil, err
+	}
+	create := func(api *github.Client) (*github.Response, error) {
+		_, reply, err := api.Issues.Create(ctx, c.owner, c.repo, &github.IssueRequest{Title: &issue.Title, Body: &body})
+		return reply, err
+	}
+	return c.createOnce(ctx, exists, create)
+}
+
+// ownIssue finds our issue with the given id, or nil. Of several, it prefers an open one.
 func (c *Client) ownIssue(ctx context.Context, id string) (*github.Issue, error) {
 	login, err := c.ownLogin(ctx)
 	if err != nil {
@@ -50,8 +61,13 @@ func (c *Client) ownIssue(ctx context.Context, id string) (*github.Issue, error)
 	})
 	var found *github.Issue
 	for _, issue := range issues {
-		isOurs := !issue.IsPullRequest() && strings.EqualFold(issue.GetUser().GetLogin(), login) && parseMarker(issue.GetBody()).ID == id
-		if isOurs && (found == nil || issue.GetState() == "open") {
+		if issue.IsPullRequest() || !strings.EqualFold(issue.GetUser().GetLogin(), login) {
+			continue
+		}
+		if parseMarker(issue.GetBody()).ID != id {
+			continue
+		}
+		if found == nil || issue.GetState() == "open" {
 			found = issue
 		}
 	}

@@ -9,14 +9,16 @@ import (
 	"strings"
 )
 
-// A marker is the first line of what we post, and a record the last. Text from a program can be at neither place.
+// A marker is the first line of what we post, and a record the last. The patterns match only there,
+// so that a program cannot forge either by printing it.
 var (
 	markerLine = regexp.MustCompile(`^<!-- stackhand:v1 id=(\w+) commit=(\w*) run=(\d+) post=\w+ -->(?:\r?\n|$)`)
 	recordLine = regexp.MustCompile(`\n<!-- stackhand-record:v1 ([\w+/=]+) -->\s*$`)
+	// commitName matches only what markerLine can read back as a commit.
 	commitName = regexp.MustCompile(`^\w*$`)
 )
 
-// MarkerSize is more than a marker and a record's frame add to a body.
+// MarkerSize is an upper bound of what the marker, and the HTML comment around a record, add to a body.
 const MarkerSize = 300
 
 // Marker identifies a comment or an issue, and the run that last wrote it.
@@ -33,7 +35,9 @@ func MarkerID(parts ...string) string {
 
 // wrap makes a body. Its first line is unique, so that a post whose reply was lost can be found.
 func (m Marker) wrap(text, record string) string {
-	body := fmt.Sprintf("<!-- stackhand:v1 id=%s commit=%s run=%d post=%s -->\n%s", m.ID, commitName.FindString(m.Commit), m.Run, rand.Text()[:8], text)
+	commit := commitName.FindString(m.Commit)
+	post := rand.Text()[:8]
+	body := fmt.Sprintf("<!-- stackhand:v1 id=%s commit=%s run=%d post=%s -->\n%s", m.ID, commit, m.Run, post, text)
 	if record != "" {
 		body += "\n<!-- stackhand-record:v1 " + record + " -->"
 	}
@@ -46,14 +50,15 @@ func parseMarker(body string) Marker {
 		return Marker{}
 	}
 	run, _ := strconv.ParseInt(found[3], 10, 64)
-	return Marker{found[1], found[2], run}
+	return Marker{ID: found[1], Commit: found[2], Run: run}
 }
 
 func parseRecord(body string) string {
-	if found := recordLine.FindStringSubmatch(body); found != nil {
-		return found[1]
+	found := recordLine.FindStringSubmatch(body)
+	if found == nil {
+		return ""
 	}
-	return ""
+	return found[1]
 }
 
 func firstLine(body string) string {

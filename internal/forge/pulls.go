@@ -29,8 +29,11 @@ func (c *Client) PullsOf(ctx context.Context, commit string) ([]Pull, error) {
 	})
 	var pulls []Pull
 	for _, pull := range all {
-		if head := pull.GetHead().GetSHA(); pull.MergedAt != nil || pull.GetMerged() || pull.GetState() == "open" && head == commit {
-			pulls = append(pulls, Pull{pull.GetNumber(), head})
+		head := pull.GetHead().GetSHA()
+		isMerged := pull.MergedAt != nil || pull.GetMerged()
+		isOpenAtCommit := pull.GetState() == "open" && head == commit
+		if isMerged || isOpenAtCommit {
+			pulls = append(pulls, Pull{Number: pull.GetNumber(), Head: head})
 		}
 	}
 	return pulls, err

@@ -23,6 +23,7 @@ import (
 const (
 	attempts       = 5
 	requestTimeout = 30 * time.Second
+	maxReplySize   = 1 << 20
 )
 
 // Login says whose token is wanted, and from where.
@@ -48,33 +49,43 @@ func (l Login) Token(ctx context.Context, env environ.Env) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf(`GitHub gave no OIDC token (does the job have "id-token: write"?): %w`, err)
 	}
-	exchange := map[string]string{
-		"audience":           audience,
-		"grant_type":         "urn:ietf:params:oauth:grant-type:token-exchange",
-		"subject_token_type": "urn:ietf:params:oauth:token-type:id_token",
-		"subject_token":      identity,
-	}
-	kind := "organization"
-	if l.Team != "" {
-		kind, exchange["scope"] = "team", "team:"+l.Team
-	} else if l.User != "" {
-		kind, exchange["scope"] = "personal", "user:"+l.User
-	}
-	exchange["requested_token_type"] = "urn:pulumi:token-type:access_token:" + kind
-	body, _ := json.Marshal(exchange)
-	token, err := l.ask(ctx, http.MethodPost, strings.TrimSuffix(l.CloudURL, "/")+"/api/oauth/token", "", body, "access_token")
+	body, _ := json.Marshal(l.exchangeRequest(audience, identity)) // A map of strings always encodes.
+	endpoint := strings.TrimSuffix(l.CloudURL, "/") + "/api/oauth/token"
+	token, err := l.ask(ctx, http.MethodPost, endpoint, "", body, "access_token")
 	if err != nil {
 		return "", fmt.Errorf("the OIDC token was refused; check the issuer and its policies in the Pulumi organization %q: %w", l.Organization, err)
 	}
 	return token, nil
 }
 
+// exchangeRequest asks for the token of the team or the user if one is named, and else for the organization's.
+func (l Login) exchangeRequest(audience, identity string) map[string]string {
+	request := map[string]string{
+		"audience":           audience,
+		"grant_type":         "urn:ietf:params:oauth:grant-type:token-exchange",
+		"subject_token_type": "urn:ietf:params:oauth:token-type:id_token",
+		"subject_token":      identity,
+	}
+	kind := "organization"
+	switch {
+	case l.Team != "":
+		kind = "team"
+		request["scope"] = "team:" + l.Team
+	case l.User != "":
+		kind = "personal"
+		request["scope"] = "user:" + l.User
+	}
+	request["requested_token_type"] = "urn:pulumi:token-type:access_token:" + kind
+	return request
+}
+
 // ask returns the token in one field of a JSON reply.
 func (l Login) ask(ctx context.Context, method, address, bearer string, body []byte, field string) (string, error) {
 	client := *l.HTTP
 	client.Timeout = requestTimeout
-	client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse } // The body is a credential.
-	return backoff.Retry(ctx, func() (string, error) {
+	// The request holds a credential, which a redirect could send to another host.
+	client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	try := func() (string, error) {
 		request, err := http.NewRequestWithContext(ctx, method, address, bytes.NewReader(body))
 		if err != nil {
 			return "", backoff.Permanent(errors.New("the URL is malformed"))
@@ -89,19 +100,24 @@ func (l Login) ask(ctx context.Context, method, address, bearer string, body []b
 		}
 		defer reply.Body.Close()
 		var answer map[string]any
-		_ = json.NewDecoder(io.LimitReader(reply.Body, 1<<20)).Decode(&answer) // An error page need not be JSON.
-		if token, _ := answer[field].(string); token != "" && reply.StatusCode == http.StatusOK {
+		_ = json.NewDecoder(io.LimitReader(reply.Body, maxReplySize)).Decode(&answer) // An error page need not be JSON.
+		token, _ := answer[field].(string)
+		if token != "" && reply.StatusCode == http.StatusOK {
 			l.Log.Mask(token)
 			return token, nil
 		}
 		return "", refusal(reply, answer)
-	}, backoff.WithBackOff(fetch.NewBackOff(250*time.Millisecond)), backoff.WithMaxTries(attempts))
+	}
+	delays := fetch.NewBackOff(250 * time.Millisecond)
+	return backoff.Retry(ctx, try, backoff.WithBackOff(delays), backoff.WithMaxTries(attempts))
 }
 
+// refusal is the error for a reply without a token. Only a server fault or a rate limit is worth another try.
 func refusal(reply *http.Response, answer map[string]any) error {
 	reason := reply.Status
 	for _, field := range []string{"error", "error_description", "message"} {
-		if text, _ := answer[field].(string); text != "" {
+		text, _ := answer[field].(string)
+		if text != "" {
 			reason += ": " + text
 		}
 	}
