@@ -12,8 +12,10 @@ import (
 	"time"
 
 	"github.com/stackhand/stackhand/internal/environ"
+	"github.com/stackhand/stackhand/internal/task"
 )
 
+// linkMode is the file mode that git gives a symbolic link.
 const linkMode = "120000"
 
 // ErrNoRepository means that a folder is not in a git checkout.
@@ -29,7 +31,9 @@ type Repository struct {
 func Open(ctx context.Context, dir string, env environ.Env) (*Repository, error) {
 	r := &Repository{Root: dir, env: env.With(environ.Env{"GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"})}
 	root, err := r.run(ctx, "rev-parse", "--show-toplevel")
-	if errors.Is(err, exec.ErrNotFound) || err != nil && strings.Contains(err.Error(), "not a git repository") {
+	gitIsMissing := errors.Is(err, exec.ErrNotFound)
+	isOutsideCheckout := err != nil && strings.Contains(err.Error(), "not a git repository")
+	if gitIsMissing || isOutsideCheckout {
 		return nil, fmt.Errorf("%s %w", dir, ErrNoRepository)
 	}
 	r.Root = filepath.Clean(strings.TrimSpace(root))
@@ -37,16 +41,22 @@ func Open(ctx context.Context, dir string, env environ.Env) (*Repository, error)
 }
 
 func (r *Repository) run(ctx context.Context, args ...string) (string, error) {
-	// In a container job the checkout belongs to another user.
+	// In a container job the checkout belongs to another user, and git refuses to read it unless it is declared safe.
 	cmd := exec.CommandContext(ctx, "git", append([]string{"-c", "safe.directory=*"}, args...)...)
 	var stdout, stderr bytes.Buffer
-	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = r.Root, r.env.List(), &stdout, &stderr, time.Second
-	if err := cmd.Run(); err != nil && !errors.Is(err, exec.ErrWaitDelay) {
+	cmd.Dir = r.Root
+	cmd.Env = r.env.List()
+	cmd.Stdout = &stdout
+	cmd.Stderr = &stderr
+	cmd.WaitDelay = time.Second // A process that git leaves behind may keep its output open.
+	err := cmd.Run()
+	if err != nil && !errors.Is(err, exec.ErrWaitDelay) {
 		return "", fmt.Errorf("git %s: %s (%w)", args[0], strings.TrimSpace(stderr.String()), errors.Join(ctx.Err(), err))
 	}
 	return stdout.String(), nil
 }
 
+// list runs a command that ends each item with a NUL.
 func (r *Repository) list(ctx context.Context, args ...string) ([]string, error) {
 	text, err := r.run(ctx, args...)
 	return strings.FieldsFunc(text, func(c rune) bool { return c == 0 }), err
@@ -60,21 +70,18 @@ func (r *Repository) IsSparse(ctx context.Context) bool {
 
 // Files lists what is tracked or not ignored, and which of the tracked are symbolic links.
 func (r *Repository) Files(ctx context.Context) (files, links []string, err error) {
-	var untrackedErr error
-	done := make(chan struct{})
-	go func() {
-		files, untrackedErr = r.untracked(ctx)
-		close(done)
-	}()
-	tracked, err := r.list(ctx, "ls-files", "-z", "--stage", "--recurse-submodules")
-	<-done
+	untracked := task.Start(func() ([]string, error) { return r.untracked(ctx) })
+	tracked, trackedErr := r.list(ctx, "ls-files", "-z", "--stage", "--recurse-submodules")
+	files, untrackedErr := untracked.Wait()
 	for _, entry := range tracked {
+		// An entry is "MODE OBJECT STAGE\tPATH".
 		about, path, _ := strings.Cut(entry, "\t")
-		if files = append(files, path); strings.HasPrefix(about, linkMode) {
+		files = append(files, path)
+		if strings.HasPrefix(about, linkMode) {
 			links = append(links, path)
 		}
 	}
-	return files, links, errors.Join(err, untrackedErr)
+	return files, links, errors.Join(trackedErr, untrackedErr)
 }
 
 func (r *Repository) untracked(ctx context.Context) ([]string, error) {
@@ -102,9 +109,16 @@ func (r *Repository) Changes(ctx context.Context, from, to string) ([]Change, er
 			changes = append(changes, Change{Path: path})
 		}
 	}
-	fields, err := r.list(ctx, append(args, "--")...)
+	args = append(args, "--")
+	fields, err := r.list(ctx, args...)
+	// Each change has two fields: ":OLDMODE NEWMODE OLDOBJECT NEWOBJECT STATUS", and the path.
 	for i := 0; i+1 < len(fields); i += 2 {
-		changes = append(changes, Change{fields[i+1], strings.HasSuffix(fields[i], " D"), strings.HasPrefix(fields[i], ":"+linkMode)})
+		about := fields[i]
+		changes = append(changes, Change{
+			Path:    fields[i+1],
+			Deleted: strings.HasSuffix(about, " D"),
+			WasLink: strings.HasPrefix(about, ":"+linkMode),
+		})
 	}
 	return changes, err
 }

@@ -12,8 +12,10 @@ import (
 var ErrUnknownRevision = errors.New("is not in the repository")
 
 var (
+	// commitName matches a full commit id, of SHA-1 or of SHA-256.
 	commitName = regexp.MustCompile(`^[0-9a-f]{40}(?:[0-9a-f]{24})?$`)
 	parentLine = regexp.MustCompile(`(?m)^parent (\w+)$`)
+	// deepenings are tried in turn, so that a long history is fetched only if nothing less will do.
 	deepenings = []string{"--deepen=50", "--deepen=1000", "--unshallow"}
 )
 
@@ -39,20 +41,26 @@ func (r *Repository) isShallow(ctx context.Context) bool {
 }
 
 func (r *Repository) fetch(ctx context.Context, option string, wanted ...string) error {
-	_, err := r.run(ctx, append([]string{"fetch", "--quiet", "--no-tags", "--no-recurse-submodules", option, "--end-of-options", "origin"}, wanted...)...)
+	args := []string{"fetch", "--quiet", "--no-tags", "--no-recurse-submodules", option, "--end-of-options", "origin"}
+	args = append(args, wanted...)
+	_, err := r.run(ctx, args...)
 	return err
 }
 
 // Fetch returns the commit that a commit id, branch or tag names, fetching it alone if need be, or "".
 func (r *Repository) Fetch(ctx context.Context, revision string) string {
-	if commit := r.Resolve(ctx, revision); commit != "" || strings.ContainsAny(revision, "~^:@") {
+	commit := r.Resolve(ctx, revision)
+	if commit != "" {
 		return commit
+	}
+	if strings.ContainsAny(revision, "~^:@") {
+		return "" // A server cannot be asked for an expression such as HEAD~1.
 	}
 	option := "--progress"
 	if r.isShallow(ctx) { // With a depth, a complete history would become shallow.
 		option = "--depth=1"
 	}
-	if r.fetch(ctx, option, strings.TrimPrefix(revision, "origin/")) != nil {
+	if err := r.fetch(ctx, option, strings.TrimPrefix(revision, "origin/")); err != nil {
 		return ""
 	}
 	if commitName.MatchString(revision) {
@@ -63,19 +71,23 @@ func (r *Repository) Fetch(ctx context.Context, revision string) string {
 
 // Obtain returns the commit that a revision names, deepening a shallow checkout if need be.
 func (r *Repository) Obtain(ctx context.Context, revision string) (string, error) {
-	if commit := r.Fetch(ctx, revision); commit != "" {
+	commit := r.Fetch(ctx, revision)
+	if commit != "" {
 		return commit, nil
 	}
-	return r.deepenUntil(ctx, revision, func() string { return r.Resolve(ctx, revision) }, r.Resolve(ctx, "HEAD"))
+	find := func() string { return r.Resolve(ctx, revision) }
+	head := r.Resolve(ctx, "HEAD")
+	return r.deepenUntil(ctx, revision, find, head)
 }
 
-// MergeBase returns where two commits part, deepening a shallow checkout if need be.
+// MergeBase returns the last common ancestor of two commits, deepening a shallow checkout if need be.
 func (r *Repository) MergeBase(ctx context.Context, a, b string) (string, error) {
 	find := func() string {
 		base, _ := r.run(ctx, "merge-base", a, b)
 		return strings.TrimSpace(base)
 	}
-	if base := find(); base != "" {
+	base := find()
+	if base != "" {
 		return base, nil
 	}
 	return r.deepenUntil(ctx, "the merge base of "+a+" and "+b, find, a, b)
@@ -86,13 +98,26 @@ func (r *Repository) deepenUntil(ctx context.Context, what string, find func() s
 		if !r.isShallow(ctx) {
 			break
 		}
-		// Some servers give only what a branch names.
-		if err := r.fetch(ctx, deepening, tips...); err != nil && r.fetch(ctx, deepening) != nil {
+		if err := r.deepen(ctx, deepening, tips); err != nil {
 			return "", fmt.Errorf("the checkout is shallow and lacks %s, and it could not be deepened: set \"fetch-depth: 0\" on actions/checkout. %w", what, err)
 		}
-		if found := find(); found != "" {
+		found := find()
+		if found != "" {
 			return found, nil
 		}
 	}
 	return "", errors.Join(fmt.Errorf("%s %w", what, ErrUnknownRevision), ctx.Err())
+}
+
+// deepen fetches more history of the given commits. Some servers refuse to be asked for a commit id,
+// so it falls back on the branches. If that fails too, it returns the first error.
+func (r *Repository) deepen(ctx context.Context, deepening string, tips []string) error {
+	commitsErr := r.fetch(ctx, deepening, tips...)
+	if commitsErr == nil {
+		return nil
+	}
+	if err := r.fetch(ctx, deepening); err != nil {
+		return commitsErr
+	}
+	return nil
 }

@@ -18,27 +18,18 @@ func (t *tree) changes(ctx context.Context, repository *git.Repository, q Query)
 	if repository == nil {
 		return nil, "there is no git history to compare with", nil
 	}
-	base, tip := q.Since, "HEAD"
-	switch event := q.Event; {
-	case base != "":
-	case event.PullRequest != nil:
-		base = event.PullRequest.Base.SHA
-	case event.MergeGroup != nil:
-		base = event.MergeGroup.BaseSHA
-	default:
-		base = event.Before
-	}
+	base := q.base()
 	if strings.Trim(base, "0") == "" { // A first push names a commit of zeros.
 		return nil, "there is no base to compare with", nil
 	}
-	if q.Since == "" && q.Event.PullRequest != nil {
+	tip := "HEAD"
+	switch {
+	case q.Since != "":
+		base, err = sinceCommit(ctx, repository, q.Since)
+	case q.Event.PullRequest != nil:
 		base, tip, err = pullRequestRange(ctx, repository, q.Event)
-	} else {
+	default:
 		base, err = repository.Obtain(ctx, base)
-	}
-	// A branch has gone on by itself since we left it. A commit is what was deployed, even before a force push.
-	if err == nil && q.Since != "" && !strings.HasPrefix(base, q.Since) {
-		base, err = repository.MergeBase(ctx, base, repository.Resolve(ctx, "HEAD"))
 	}
 	if errors.Is(err, git.ErrUnknownRevision) && ctx.Err() == nil {
 		if q.Since != "" {
@@ -57,21 +48,55 @@ func (t *tree) changes(ctx context.Context, repository *git.Repository, q Query)
 	return changes, "", err
 }
 
-// pullRequestRange returns the two commits between which lies just what a pull request changes.
+// base is the revision to compare with: the one that the user has named, or else the event's.
+func (q Query) base() string {
+	switch {
+	case q.Since != "":
+		return q.Since
+	case q.Event.PullRequest != nil:
+		return q.Event.PullRequest.Base.SHA
+	case q.Event.MergeGroup != nil:
+		return q.Event.MergeGroup.BaseSHA
+	}
+	return q.Event.Before
+}
+
+// sinceCommit returns the commit that changed-since stands for.
+//
+// A commit id names what was deployed, so it is used as it is, even if a force push has since dropped it.
+// A branch may have gained commits that are not ours, so the comparison starts where we branched off.
+func sinceCommit(ctx context.Context, repository *git.Repository, since string) (string, error) {
+	commit, err := repository.Obtain(ctx, since)
+	if err != nil {
+		return "", err
+	}
+	isCommitID := strings.HasPrefix(commit, since)
+	if isCommitID {
+		return commit, nil
+	}
+	head := repository.Resolve(ctx, "HEAD")
+	return repository.MergeBase(ctx, commit, head)
+}
+
+// pullRequestRange returns two commits whose difference is exactly what a pull request changes.
 func pullRequestRange(ctx context.Context, repository *git.Repository, event runner.Event) (base, tip string, err error) {
 	pull := event.PullRequest
 	// GitHub's test merge: its first parent is the base branch as it is now, and one commit is enough to fetch.
-	if parents := repository.Parents(ctx); len(parents) == 2 && parents[1] == pull.Head.SHA {
+	parents := repository.Parents(ctx)
+	isTestMerge := len(parents) == 2 && parents[1] == pull.Head.SHA
+	if isTestMerge {
 		base, err = repository.Obtain(ctx, parents[0])
 		return base, "HEAD", err
 	}
-	if base, err = repository.Obtain(ctx, pull.Base.SHA); err != nil {
+	base, err = repository.Obtain(ctx, pull.Base.SHA)
+	if err != nil {
 		return "", "", err
 	}
 	tip = repository.Resolve(ctx, "HEAD")
 	// Under pull_request_target the checkout is the base branch, which lacks the changes.
 	if tip == base || event.Name == "pull_request_target" {
-		if tip, err = repository.Obtain(ctx, pull.Head.SHA); err != nil {
+		tip, err = repository.Obtain(ctx, pull.Head.SHA)
+		if err != nil {
 			return "", "", err
 		}
 	}

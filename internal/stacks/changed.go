@@ -1,80 +1,12 @@
 package stacks
 
 import (
-	"errors"
-	"iter"
 	"path"
-	"slices"
 	"strings"
-
-	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/stackhand/stackhand/internal/git"
 	"github.com/stackhand/stackhand/internal/nodejs"
-	"github.com/stackhand/stackhand/internal/project"
 )
-
-// interests says who cares about a path. Every look-up goes by a path's ancestors, so that the work grows
-// with the number of changes and not with changes times projects.
-type interests struct {
-	owners     map[string]*unit // by folder
-	stackFiles map[string][]*stack
-	users      map[string][]*unit // by the file or folder that they use
-	watchers   map[string][]watch // by the pattern's fixed start
-}
-
-type watch struct {
-	project *unit
-	pattern string
-}
-
-func ancestry(file string) iter.Seq[string] {
-	return func(yield func(string) bool) {
-		for at := file; yield(at) && at != "."; {
-			at = path.Dir(at)
-		}
-	}
-}
-
-func (t *tree) interests() (*interests, error) {
-	in := &interests{map[string]*unit{}, map[string][]*stack{}, map[string][]*unit{}, map[string][]watch{}}
-	graph := newUseGraph(t)
-	var problems []error
-	for _, u := range t.projects {
-		in.owners[u.dir] = u
-		for _, s := range u.stacks {
-			target, links := t.follow(s.file)
-			for _, file := range append(links, target) {
-				in.stackFiles[file] = append(in.stackFiles[file], s)
-			}
-		}
-		used, err := graph.usedBy(u)
-		for _, target := range used {
-			in.users[target] = append(in.users[target], u)
-		}
-		if u.inScope && len(u.stacks) > 0 {
-			problems = append(problems, err)
-		}
-		for _, entry := range u.settings.watch {
-			pattern := path.Join(strings.NewReplacer("[", `\[`, "{", `\{`, "*", `\*`, "?", `\?`).Replace(u.dir), entry.text)
-			if strings.HasPrefix(entry.text, "/") {
-				pattern = path.Clean(entry.text[1:])
-			}
-			if within(pattern, "..") && u.inScope {
-				problems = append(problems, u.settings.errorAt(entry.line, "%q leads out of the repository", entry.text))
-			}
-			start, _ := doublestar.SplitPattern(pattern)
-			in.watchers[start] = append(in.watchers[start], watch{u, pattern})
-			if target, links := t.follow(pattern); len(links) > 0 {
-				for _, linked := range append(links, target) {
-					start, _ := doublestar.SplitPattern(linked)
-					in.watchers[start] = append(in.watchers[start], watch{u, linked})
-				}
-			}
-		}
-	}
-	return in, t.shorten(errors.Join(problems...))
-}
 
 func (t *tree) selectChanged(changes []git.Change) error {
 	in, err := t.interests()
@@ -82,31 +14,47 @@ func (t *tree) selectChanged(changes []git.Change) error {
 		return err
 	}
 	for _, change := range changes {
-		file := change.Path
-		for _, s := range in.stackFiles[file] {
-			s.selectFor(file + " changed")
-		}
-		// A stack file concerns its own stack alone, unless a project asks for it by name.
-		exclusive := in.stackFiles[file] != nil || change.Deleted && t.warnOfDeletion(file)
-		t.selectInterested(in, file, exclusive)
-		if change.Deleted && path.Base(file) == "package.json" {
-			t.selectWorkspaceOf(in, file)
-		} else if change.Deleted && change.WasLink {
-			t.selectWorkspaceOf(in, path.Join(file, "package.json"))
-		}
-		if !change.Deleted && !t.has(file) || len(under(t.files, file)) > 0 {
-			t.selectBelow(in, file)
-		}
+		t.selectForChange(in, change)
 	}
 	return nil
 }
 
+func (t *tree) selectForChange(in *interests, change git.Change) {
+	file := change.Path
+	for _, s := range in.stackFiles[file] {
+		s.selectFor(file + " changed")
+	}
+	exclusive := in.stackFiles[file] != nil
+	if !exclusive && change.Deleted && t.wasProjectOrStackFile(file) {
+		t.warnOfDeletion(file)
+		exclusive = true
+	}
+	t.selectInterested(in, file, exclusive)
+
+	switch {
+	case change.Deleted && path.Base(file) == "package.json":
+		t.selectWorkspaceOf(in, path.Dir(file))
+	case change.Deleted && change.WasLink:
+		t.selectWorkspaceOf(in, file)
+	}
+
+	// A submodule is not listed as a file itself. Its files are, if it is checked out.
+	isUnlisted := !change.Deleted && !t.has(file)
+	hasFilesBelow := len(under(t.files, file)) > 0
+	if isUnlisted || hasFilesBelow {
+		t.selectBelow(in, file)
+	}
+}
+
+// selectInterested selects the projects that own, use or watch a file. An exclusive file, such as a stack file,
+// concerns only its own stack, so it selects a project only if that watches it or uses it by name.
 func (t *tree) selectInterested(in *interests, file string, exclusive bool) {
 	owned := exclusive
 	for at := range ancestry(file) {
-		if u := in.owners[at]; u != nil && !owned {
-			t.selectProject(u, file+" changed")
-			owned = len(u.stacks) > 0 // One with no stacks may be a part of the project around it.
+		owner := in.owners[at]
+		if owner != nil && !owned {
+			t.selectProject(owner, file+" changed")
+			owned = len(owner.stacks) > 0 // A project with no stacks may be a part of the project around it.
 		}
 		for _, u := range in.users[at] {
 			if !exclusive || at == file {
@@ -114,22 +62,36 @@ func (t *tree) selectInterested(in *interests, file string, exclusive bool) {
 			}
 		}
 		for _, w := range in.watchers[at] {
-			if doublestar.MatchUnvalidated(w.pattern, file) || doublestar.MatchUnvalidated(w.pattern+"/**", file) {
+			if w.matches(file) {
 				t.selectProject(w.project, "watches "+file+", which changed")
 			}
 		}
 	}
 }
 
-// selectWorkspaceOf handles a deleted workspace member, whose users can no longer be told by its name.
-func (t *tree) selectWorkspaceOf(in *interests, manifest string) {
-	for dir := range ancestry(path.Dir(manifest)) {
-		if workspace, _ := nodejs.ReadWorkspace(t.absolute(dir)); workspace != nil && workspace.Includes(t.absolute(path.Dir(manifest))) {
-			for _, u := range in.users[path.Join(dir, "package.json")] {
-				t.selectProject(u, "may have used "+path.Dir(manifest)+", which is gone")
-			}
+// selectWorkspaceOf handles a deleted member of a Node.js workspace. Its package name is gone with it,
+// so any project of the workspace may have depended on it.
+func (t *tree) selectWorkspaceOf(in *interests, member string) {
+	for dir := range ancestry(member) {
+		workspace, _ := nodejs.ReadWorkspace(t.absolute(dir))
+		if workspace == nil || !workspace.Includes(t.absolute(member)) {
+			continue
+		}
+		for _, u := range in.users[path.Join(dir, "package.json")] {
+			t.selectProject(u, "may have used "+member+", which is gone")
 		}
 	}
+}
+
+// wasProjectOrStackFile reports whether a project or a stack has gone with a deleted file.
+func (t *tree) wasProjectOrStackFile(file string) bool {
+	isPulumiFile := isProjectFile(file) || stackNameOf(file) != ""
+	if !isPulumiFile || t.isVendored(file) {
+		return false
+	}
+	stem := strings.TrimSuffix(file, path.Ext(file))
+	hasAnotherExtension := t.has(stem+".yaml") || t.has(stem+".yml") || t.has(stem+".json")
+	return !hasAnotherExtension
 }
 
 // selectBelow handles a submodule, which changes as one path.
@@ -155,6 +117,7 @@ func (t *tree) selectBelow(in *interests, dir string) {
 	}
 }
 
+// selectFor selects a stack. The first reason given is the one that is shown.
 func (s *stack) selectFor(reason string) {
 	if s.reason == "" {
 		s.reason = reason
@@ -171,21 +134,13 @@ func (t *tree) selectProject(u *unit, reason string) {
 	}
 }
 
-// warnOfDeletion reports whether the deleted file was a stack's or a project's.
-func (t *tree) warnOfDeletion(file string) bool {
-	isProject := slices.Contains(project.FileNames, path.Base(file))
-	if !isProject && stackNameOf(file) == "" || t.isVendored(file) {
-		return false
+func (t *tree) warnOfDeletion(file string) {
+	if !within(file, t.scope) {
+		return
 	}
-	stem := strings.TrimSuffix(file, path.Ext(file))
-	if t.has(stem+".yaml") || t.has(stem+".yml") || t.has(stem+".json") {
-		return false // It only has another extension now.
+	what := "the stack " + stackNameOf(file)
+	if isProjectFile(file) {
+		what = "its project's stacks"
 	}
-	if what := "the stack " + stackNameOf(file); within(file, t.scope) {
-		if isProject {
-			what = "its project's stacks"
-		}
-		t.warnf("%s was deleted or moved. The resources of %s still exist until they are destroyed.", file, what)
-	}
-	return true
+	t.warnf("%s was deleted or moved. The resources of %s still exist until they are destroyed.", file, what)
 }

@@ -18,14 +18,28 @@ type goWorkspace struct {
 	modules map[string]string
 }
 
+// folderOf finds the local module that provides an import path. Of nested modules, the innermost does.
+func (w *goWorkspace) folderOf(importPath string) (folder string, isLocal bool) {
+	for prefix := range ancestry(importPath) {
+		folder, isLocal = w.modules[prefix]
+		if isLocal {
+			return folder, true
+		}
+	}
+	return "", false
+}
+
 func (g *useGraph) addGoUses(uses *directUses, dir string) error {
 	moduleDir, found := g.nearest(dir, "go.mod")
 	if !found {
 		return nil
 	}
 	module, err := project.GoModule(g.absolute(moduleDir))
-	if err != nil || module == nil || module.Module == nil {
+	if err != nil {
 		return err
+	}
+	if module == nil || module.Module == nil {
+		return nil
 	}
 	uses.addFiles(moduleDir, "go.mod", "go.sum")
 	for _, replace := range module.Replace {
@@ -36,7 +50,8 @@ func (g *useGraph) addGoUses(uses *directUses, dir string) error {
 	wanted := g.imports(dir)
 	for _, imported := range wanted {
 		// A program in a larger module uses that module's other packages.
-		if rest, isOwn := strings.CutPrefix(imported, module.Module.Mod.Path+"/"); isOwn {
+		rest, isOwn := strings.CutPrefix(imported, module.Module.Mod.Path+"/")
+		if isOwn {
 			g.addFolder(uses, moduleDir, rest)
 		} else if imported == module.Module.Mod.Path {
 			uses.folders = append(uses.folders, g.rootPackage(moduleDir)...)
@@ -51,13 +66,9 @@ func (g *useGraph) addGoUses(uses *directUses, dir string) error {
 		wanted = append(wanted, required.Mod.Path)
 	}
 	for _, name := range wanted {
-		for prefix := range ancestry(name) {
-			if local, isLocal := workspace.modules[prefix]; isLocal {
-				if local != moduleDir {
-					uses.folders = append(uses.folders, local)
-				}
-				break
-			}
+		local, isLocal := workspace.folderOf(name)
+		if isLocal && local != moduleDir {
+			uses.folders = append(uses.folders, local)
 		}
 	}
 	return nil
@@ -73,26 +84,42 @@ func (g *useGraph) rootPackage(moduleDir string) (files []string) {
 	return files
 }
 
-// imports reads the Go files below dir: within a go.work, a module can be imported without being required.
-func (g *useGraph) imports(dir string) (paths []string) {
-	for _, file := range append([]string{dir}, under(g.files, dir)...) {
-		if !strings.HasSuffix(file, ".go") || strings.HasSuffix(file, "_test.go") || g.isVendored(file) {
-			continue
-		}
-		// A file with a mistake further down still gives its imports.
-		if parsed, _ := parser.ParseFile(token.NewFileSet(), g.absolute(file), nil, parser.ImportsOnly); parsed != nil {
-			for _, spec := range parsed.Imports {
-				paths = append(paths, strings.Trim(spec.Path.Value, "\"`/"))
-			}
-		}
+// imports lists what the Go files below dir import. go.mod is not enough: within a go.work, a module can be imported
+// without being required.
+func (g *useGraph) imports(dir string) []string {
+	paths := g.importsOfFile(dir) // rootPackage puts single files in the place of a folder.
+	for _, file := range under(g.files, dir) {
+		paths = append(paths, g.importsOfFile(file)...)
+	}
+	return paths
+}
+
+func (g *useGraph) importsOfFile(file string) []string {
+	isSource := strings.HasSuffix(file, ".go") && !strings.HasSuffix(file, "_test.go")
+	if !isSource || g.isVendored(file) {
+		return nil
+	}
+	// A file with a mistake further down still gives its imports.
+	parsed, _ := parser.ParseFile(token.NewFileSet(), g.absolute(file), nil, parser.ImportsOnly)
+	if parsed == nil {
+		return nil
+	}
+	var paths []string
+	for _, spec := range parsed.Imports {
+		// A leading slash goes with the quotes, because ancestry needs a relative path.
+		paths = append(paths, strings.Trim(spec.Path.Value, "\"`/"))
 	}
 	return paths
 }
 
 func (g *useGraph) goWorkspaceOf(moduleDir string) (*goWorkspace, error) {
 	dir, found := g.nearest(moduleDir, "go.work")
-	if workspace := g.goWorks[dir]; !found || workspace != nil {
-		return workspace, nil
+	if !found {
+		return nil, nil
+	}
+	known := g.goWorks[dir]
+	if known != nil {
+		return known, nil
 	}
 	file := g.absolute(path.Join(dir, "go.work"))
 	text, err := textfile.Read(file, maxManifestSize)
@@ -103,9 +130,10 @@ func (g *useGraph) goWorkspaceOf(moduleDir string) (*goWorkspace, error) {
 	if err != nil {
 		return nil, err
 	}
-	workspace := &goWorkspace{dir, map[string]string{}}
+	workspace := &goWorkspace{dir: dir, modules: map[string]string{}}
 	add := func(module, folder string) {
-		if relative, inside := g.relative(project.Join(g.absolute(dir), folder)); inside {
+		relative, inside := g.resolve(dir, folder)
+		if inside {
 			workspace.modules[module] = relative
 		}
 	}

@@ -15,24 +15,27 @@ import (
 // unknownPart stands for a part of a stack reference that only a run can tell.
 const unknownPart = "?"
 
+// interpolation matches "${name}" in a YAML program.
 var interpolation = regexp.MustCompile(`\$\{([^}]*)\}`)
 
 // link finds what each stack comes after.
 func (t *tree) link() error {
-	named := map[string][]*unit{}
+	named := map[string][]*unit{} // by the project's name, and by "./" and its folder
 	for _, u := range t.projects {
-		named[u.Name], named["./"+u.dir] = append(named[u.Name], u), []*unit{u}
+		named[u.Name] = append(named[u.Name], u)
+		named["./"+u.dir] = []*unit{u}
 	}
 	var problems []error
 	for _, u := range t.projects {
 		references := u.StackReferences()
 		for _, s := range u.stacks {
 			for _, reference := range references {
-				s.follow(t.referenced(s, reference, named))
+				s.comeAfter(t.referenced(s, reference, named))
 			}
 			for _, entry := range u.settings.after {
 				upstream, err := declared(s, entry.text, named)
-				if s.follow(upstream); err != nil && u.inScope {
+				s.comeAfter(upstream)
+				if err != nil && u.inScope {
 					problems = append(problems, u.settings.errorAt(entry.line, "%s → %s: %v", s, entry.text, err))
 				}
 			}
@@ -41,7 +44,7 @@ func (t *tree) link() error {
 	return t.shorten(errors.Join(problems...))
 }
 
-func (s *stack) follow(upstream []*stack) {
+func (s *stack) comeAfter(upstream []*stack) {
 	for _, other := range upstream {
 		if other != s && !slices.Contains(s.after, other) {
 			s.after = append(s.after, other)
@@ -49,12 +52,26 @@ func (s *stack) follow(upstream []*stack) {
 	}
 }
 
-// stacksNamed returns the projects' stacks of one name. orAll takes all their stacks if they have none of it.
-func stacksNamed(projects []*unit, name string, orAll bool) (found []*stack) {
+// stacksNamed returns each project's stack of one name.
+func stacksNamed(projects []*unit, name string) []*stack {
+	var found []*stack
 	for _, u := range projects {
-		if s := u.stack(name); s != nil {
+		s := u.stack(name)
+		if s != nil {
 			found = append(found, s)
-		} else if orAll {
+		}
+	}
+	return found
+}
+
+// stacksNamedOrAll returns each project's stack of one name, or all its stacks if it has none of that name.
+func stacksNamedOrAll(projects []*unit, name string) []*stack {
+	var found []*stack
+	for _, u := range projects {
+		s := u.stack(name)
+		if s != nil {
+			found = append(found, s)
+		} else {
 			found = append(found, u.stacks...)
 		}
 	}
@@ -64,100 +81,157 @@ func stacksNamed(projects []*unit, name string, orAll bool) (found []*stack) {
 // declared resolves an entry of "after": project, project/stack, org/project/stack, or a relative folder.
 func declared(s *stack, entry string, named map[string][]*unit) ([]*stack, error) {
 	parts := strings.Split(entry, "/")
-	projectName, stackName := parts[max(len(parts)-2, 0)], parts[len(parts)-1]
 	isFolder := parts[0] == "." || parts[0] == ".."
+	namesStack := !isFolder && len(parts) > 1
+	projectName := entry
+	stackName := s.name
 	if isFolder {
 		projectName = "./" + path.Join(s.project.dir, entry)
 	}
-	if named[projectName] == nil {
+	if namesStack {
+		projectName = parts[len(parts)-2]
+		stackName = parts[len(parts)-1]
+	}
+	projects := named[projectName]
+	if projects == nil {
 		return nil, fmt.Errorf("there is no project %q; after takes project, project/stack or ../folder", projectName)
 	}
-	found := stacksNamed(named[projectName], stackName, false)
-	if isFolder || len(parts) == 1 {
-		stackName, found = s.name, stacksNamed(named[projectName], s.name, true)
-	}
-	if len(found) == 1 && found[0] == s && (isFolder || len(parts) == 1) {
-		return nil, errors.New("that is a cycle: a stack cannot come after itself")
+	var found []*stack
+	if namesStack {
+		found = stacksNamed(projects, stackName)
+	} else {
+		found = stacksNamedOrAll(projects, stackName)
 	}
 	if len(found) == 0 {
 		return nil, fmt.Errorf("the project %s has no stack file for %q", projectName, stackName)
 	}
+	// The settings hold for every stack of the project, so an entry that names a stack may well name s.
+	isOnlyItself := len(found) == 1 && found[0] == s
+	if isOnlyItself && !namesStack {
+		return nil, errors.New("that is a cycle: a stack cannot come after itself")
+	}
 	return found, nil
 }
 
-// referenced resolves a YAML program's stack reference. One to another repository's project orders nothing.
+// referenced resolves a YAML program's stack reference. A reference to a project in another repository gives no stacks.
 func (t *tree) referenced(s *stack, reference string, named map[string][]*unit) []*stack {
 	parts := strings.Split(t.interpolate(s, reference, 0), "/")
-	projects, stackName := []*unit{s.project}, parts[len(parts)-1]
-	if len(parts) > 2 || len(parts) == 2 && named[parts[0]] != nil {
-		projects = named[parts[len(parts)-2]]
-	}
-	isUnknown := strings.Contains(stackName, unknownPart)
-	isVague := isUnknown && len(parts) < 3 || len(parts) > 2 && strings.Contains(parts[len(parts)-2], unknownPart)
-	if isVague {
+	if isVague(parts) {
 		if s.project.inScope && len(s.project.settings.after) == 0 {
 			t.warnf("%s: only a run can tell which stack %q is. Name it under after: in stackhand.yaml.", s, reference)
 		}
 		return nil
 	}
-	if isUnknown {
-		return stacksNamed(projects, "", true)
+	projects := []*unit{s.project}
+	// Two parts are project/stack if there is such a project, and else organization/stack.
+	startsWithProject := len(parts) == 2 && named[parts[0]] != nil
+	if len(parts) > 2 || startsWithProject {
+		projects = named[parts[len(parts)-2]]
 	}
-	if len(projects) == 0 && s.project.inScope {
+	stackName := parts[len(parts)-1]
+	if strings.Contains(stackName, unknownPart) {
+		return stacksNamedOrAll(projects, "") // It could be any of them.
+	}
+	found := stacksNamed(projects, stackName)
+	if len(found) > 0 || !s.project.inScope {
+		return found
+	}
+	if len(projects) == 0 {
 		t.notes = append(t.notes, fmt.Sprintf("%s refers to %s, whose project is not in this repository.", s, reference))
-	}
-	found := stacksNamed(projects, stackName, false)
-	if len(found) == 0 && len(projects) > 0 && s.project.inScope {
+	} else {
 		t.warnf("%s refers to %s/%s, which has no stack file, so it is not ordered after it.", s, projects[0].Name, stackName)
 	}
-	return found
+	return nil
+}
+
+// isVague reports whether the parts of a stack reference leave even its project unknown.
+func isVague(parts []string) bool {
+	if len(parts) > 2 {
+		projectName := parts[len(parts)-2]
+		return strings.Contains(projectName, unknownPart)
+	}
+	// An unknown last part could itself hold "project/stack".
+	return strings.Contains(parts[len(parts)-1], unknownPart)
 }
 
 func (t *tree) interpolate(s *stack, text string, depth int) string {
-	const deepest = 4
+	const deepest = 4 // Variables can refer to each other in a loop.
 	return interpolation.ReplaceAllStringFunc(text, func(expression string) string {
-		name := strings.TrimSpace(expression[len("${") : len(expression)-1])
-		value := map[string]string{"pulumi.stack": s.name, "pulumi.project": s.project.Name, "pulumi.organization": "organization"}[name]
-		if value == "" {
-			if file, err := stackconfig.Open(t.absolute(s.file), s.project.Name); err == nil {
-				value = file.Text(name)
-			}
-		}
-		if value = cmp.Or(value, s.project.Constant(name)); value == "" || depth == deepest {
+		name := strings.TrimPrefix(expression, "${")
+		name = strings.TrimSuffix(name, "}")
+		value := t.valueOf(s, strings.TrimSpace(name))
+		if value == "" || depth == deepest {
 			return unknownPart
 		}
 		return t.interpolate(s, value, depth+1)
 	})
 }
 
+// valueOf returns what a name in a YAML program stands for, or "" if only a run can tell.
+func (t *tree) valueOf(s *stack, name string) string {
+	switch name {
+	case "pulumi.stack":
+		return s.name
+	case "pulumi.project":
+		return s.project.Name
+	case "pulumi.organization":
+		return "organization"
+	}
+	configured := ""
+	file, err := stackconfig.Open(t.absolute(s.file), s.project.Name)
+	if err == nil {
+		configured = file.Text(name)
+	}
+	return cmp.Or(configured, s.project.Constant(name))
+}
+
 // order lists the stacks in scope and all that they depend on, each after its upstream ones.
-func (t *tree) order() (ordered []*stack, err error) {
-	finished := map[*stack]bool{} // false while it is being visited
-	var chain []*stack
-	var visit func(s *stack) error
-	visit = func(s *stack) error {
-		if done, seen := finished[s]; done {
-			return nil
-		} else if seen {
-			var names []string
-			for _, link := range append(chain[slices.Index(chain, s):], s) {
-				names = append(names, link.String())
-			}
-			return fmt.Errorf("these stacks wait for each other in a cycle: %s", strings.Join(names, " → "))
+func (t *tree) order() ([]*stack, error) {
+	sorter := stackSorter{started: map[*stack]bool{}, finished: map[*stack]bool{}}
+	for _, s := range t.stacks {
+		if !s.project.inScope {
+			continue
 		}
-		finished[s], chain = false, append(chain, s)
-		for _, upstream := range s.after {
-			if err := visit(upstream); err != nil {
-				return err
-			}
+		if err := sorter.visit(s); err != nil {
+			return nil, err
 		}
-		finished[s], chain, ordered = true, chain[:len(chain)-1], append(ordered, s)
+	}
+	return sorter.ordered, nil
+}
+
+// stackSorter is a depth-first topological sort.
+type stackSorter struct {
+	started, finished map[*stack]bool
+	chain             []*stack // the stacks that are being visited, outermost first
+	ordered           []*stack
+}
+
+func (o *stackSorter) visit(s *stack) error {
+	if o.finished[s] {
 		return nil
 	}
-	for _, s := range t.stacks {
-		if s.project.inScope && err == nil {
-			err = visit(s)
+	if o.started[s] {
+		return o.cycleAt(s)
+	}
+	o.started[s] = true
+	o.chain = append(o.chain, s)
+	for _, upstream := range s.after {
+		if err := o.visit(upstream); err != nil {
+			return err
 		}
 	}
-	return ordered, err
+	o.chain = o.chain[:len(o.chain)-1]
+	o.finished[s] = true
+	o.ordered = append(o.ordered, s)
+	return nil
+}
+
+func (o *stackSorter) cycleAt(s *stack) error {
+	start := slices.Index(o.chain, s)
+	var names []string
+	for _, member := range o.chain[start:] {
+		names = append(names, member.String())
+	}
+	names = append(names, s.String())
+	return fmt.Errorf("these stacks wait for each other in a cycle: %s", strings.Join(names, " → "))
 }

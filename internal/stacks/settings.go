@@ -30,9 +30,10 @@ func readSettings(dir string) (settings, error) {
 		if errors.Is(err, fs.ErrNotExist) {
 			continue
 		}
-		if err == nil {
-			err = s.read(root)
+		if err != nil {
+			return s, err
 		}
+		err = s.read(root)
 		return s, err
 	}
 	return settings{}, nil
@@ -48,24 +49,41 @@ func (s *settings) read(root *yamldoc.Node) error {
 	}
 	for _, pair := range yamldoc.Pairs(root) {
 		key := strings.ToLower(pair.Key)
-		target := map[string]*[]setting{"watch": &s.watch, "after": &s.after}[key]
-		if target == nil {
+		if key != "watch" && key != "after" {
 			return s.errorAt(pair.Line, "the key %q is neither watch nor after", pair.Key)
 		}
-		items := yamldoc.Items(pair.Value)
-		if !yamldoc.IsList(pair.Value) && !yamldoc.IsNull(pair.Value) {
-			items = []*yamldoc.Node{pair.Value}
-		}
-		for _, item := range items {
-			text := strings.ReplaceAll(strings.TrimSpace(yamldoc.Text(item)), `\`, "/")
-			if text == "" {
-				return s.errorAt(item.Line, "%s takes a text or a list of texts", key)
+		for _, item := range oneOrMany(pair.Value) {
+			if err := s.add(key, item); err != nil {
+				return err
 			}
-			if key == "watch" && (!doublestar.ValidatePattern(text) || text[0] == '!') {
-				return s.errorAt(item.Line, "%q is not a pattern such as ../common/**", text)
-			}
-			*target = append(*target, setting{text, item.Line})
 		}
 	}
+	return nil
+}
+
+// oneOrMany lets a single value stand for a list of one.
+func oneOrMany(value *yamldoc.Node) []*yamldoc.Node {
+	if yamldoc.IsList(value) || yamldoc.IsNull(value) {
+		return yamldoc.Items(value)
+	}
+	return []*yamldoc.Node{value}
+}
+
+func (s *settings) add(key string, item *yamldoc.Node) error {
+	text := strings.TrimSpace(yamldoc.Text(item))
+	text = strings.ReplaceAll(text, `\`, "/")
+	if text == "" {
+		return s.errorAt(item.Line, "%s takes a text or a list of texts", key)
+	}
+	entry := setting{text: text, line: item.Line}
+	if key == "after" {
+		s.after = append(s.after, entry)
+		return nil
+	}
+	isNegated := strings.HasPrefix(text, "!")
+	if isNegated || !doublestar.ValidatePattern(text) {
+		return s.errorAt(item.Line, "%q is not a pattern such as ../common/**", text)
+	}
+	s.watch = append(s.watch, entry)
 	return nil
 }

@@ -64,15 +64,18 @@ func Select(ctx context.Context, q Query) (*Selection, error) {
 		return nil, err
 	}
 	workspace, _ := filepath.EvalSymlinks(q.Workspace)
-	repository, err := git.Open(ctx, workDir, q.Env)
-	if err != nil && (!errors.Is(err, git.ErrNoRepository) || q.Since != "" && !q.All) {
+	repository, err := openRepository(ctx, workDir, q)
+	if err != nil {
 		return nil, err
 	}
 	t, err := readTree(ctx, repository, workDir)
 	if err != nil {
 		return nil, err
 	}
-	if err := cmp.Or(t.findProjects(), t.link()); err != nil {
+	if err := t.findProjects(); err != nil {
+		return nil, err
+	}
+	if err := t.link(); err != nil {
 		return nil, err
 	}
 	changes, everything, err := t.changes(ctx, repository, q)
@@ -93,8 +96,19 @@ func Select(ctx context.Context, q Query) (*Selection, error) {
 	return t.selection(ordered, workspace, q.Pattern), nil
 }
 
-// selection passes each reason downstream, and numbers the waves. ordered has each stack after its upstream ones.
-func (t *tree) selection(ordered []*stack, workspace, pattern string) *Selection {
+// openRepository returns nil outside a git checkout, unless the query cannot be answered without a history.
+func openRepository(ctx context.Context, workDir string, q Query) (*git.Repository, error) {
+	repository, err := git.Open(ctx, workDir, q.Env)
+	needsHistory := q.Since != "" && !q.All
+	if errors.Is(err, git.ErrNoRepository) && !needsHistory {
+		return nil, nil
+	}
+	return repository, err
+}
+
+// choose also selects what depends on a selected stack, numbers the waves, and returns the stacks to run in order.
+// In ordered, each stack must come after its upstream ones.
+func choose(ordered []*stack, pattern string) []*stack {
 	var chosen []*stack
 	for _, s := range ordered {
 		for _, upstream := range s.after {
@@ -103,26 +117,36 @@ func (t *tree) selection(ordered []*stack, workspace, pattern string) *Selection
 			}
 			s.wave = max(s.wave, upstream.nextWave)
 		}
-		if s.nextWave = s.wave; s.reason != "" && s.project.inScope && s.matches(pattern) {
-			s.nextWave, chosen = s.wave+1, append(chosen, s)
+		// A stack that does not run takes up no wave, but still keeps the stacks before and after it in order.
+		s.nextWave = s.wave
+		if s.reason != "" && s.isAskedFor(pattern) {
+			s.nextWave++
+			chosen = append(chosen, s)
 		}
 	}
 	slices.SortFunc(chosen, func(a, b *stack) int {
 		return cmp.Or(a.wave-b.wave, strings.Compare(a.project.dir, b.project.dir), strings.Compare(a.name, b.name))
 	})
-	if !slices.ContainsFunc(t.stacks, func(s *stack) bool { return s.project.inScope && s.matches(pattern) }) {
+	return chosen
+}
+
+func (t *tree) selection(ordered []*stack, workspace, pattern string) *Selection {
+	anyAskedFor := slices.ContainsFunc(t.stacks, func(s *stack) bool { return s.isAskedFor(pattern) })
+	if !anyAskedFor {
 		t.warnf("No stack file in work-dir fits stack-name %q, so no change can select anything.", pattern)
 	}
 	selection := &Selection{Stacks: []Selected{}, Warnings: t.warnings, Notes: t.notes}
 	index := map[*stack]int{}
-	for i, s := range chosen {
+	for i, s := range choose(ordered, pattern) {
+		index[s] = i
 		dir, err := filepath.Rel(workspace, s.project.Dir)
-		if index[s] = i; err != nil {
+		if err != nil {
 			dir = s.project.Dir
 		}
 		selected := Selected{WorkDir: filepath.ToSlash(dir), StackName: s.name, Project: s.project.Name, Reason: s.reason, Wave: s.wave}
 		for _, upstream := range s.after {
-			if at, isChosen := index[upstream]; isChosen {
+			at, isChosen := index[upstream]
+			if isChosen {
 				selected.After = append(selected.After, at)
 			}
 		}
@@ -131,7 +155,15 @@ func (t *tree) selection(ordered []*stack, workspace, pattern string) *Selection
 	return selection
 }
 
-func (s *stack) matches(pattern string) bool {
-	return pattern == "" || doublestar.MatchUnvalidated(pattern, s.name) || doublestar.MatchUnvalidated(pattern, s.String()) ||
+// isAskedFor reports whether a stack lies in work-dir, and the pattern fits one of the ways to write its name.
+func (s *stack) isAskedFor(pattern string) bool {
+	if !s.project.inScope {
+		return false
+	}
+	if pattern == "" {
+		return true
+	}
+	return doublestar.MatchUnvalidated(pattern, s.name) ||
+		doublestar.MatchUnvalidated(pattern, s.String()) ||
 		doublestar.MatchUnvalidated(pattern, "organization/"+s.String())
 }

@@ -1,7 +1,6 @@
 package stacks
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"os"
@@ -46,7 +45,9 @@ func newCheckout(t testing.TB, content files) *checkout {
 }
 
 func (c *checkout) query(q Query) (*Selection, error) {
-	q.Workspace, q.WorkDir, q.Env = c.dir, filepath.Join(c.dir, q.WorkDir), environ.Parse(os.Environ())
+	q.Workspace = c.dir
+	q.WorkDir = filepath.Join(c.dir, q.WorkDir)
+	q.Env = environ.Parse(os.Environ())
 	return Select(c.Context(), q)
 }
 
@@ -71,7 +72,7 @@ func (c *checkout) touch(file string) string {
 	return testlab.Commit(c, c.dir)
 }
 
-// expect changes each file in turn.
+// expect changes each file in turn, and checks which stacks that selects.
 func (c *checkout) expect(selected map[string]string) {
 	for file, want := range selected {
 		c.touch(file)
@@ -212,13 +213,14 @@ func TestBasesInFullAndShallowCheckouts(t *testing.T) {
 	testlab.Git(t, origin.dir, "switch", "--create", "merge")
 	testlab.Git(t, origin.dir, "merge", "--no-edit", "topic")
 	pull := &runner.PullRequest{}
-	pull.Head.SHA, pull.Base.SHA = head, base
+	pull.Head.SHA = head
+	pull.Base.SHA = base
 	clone := func(branch, depth string) *checkout {
 		c := &checkout{TB: t, dir: t.TempDir()}
-		testlab.Git(t, c.dir, "clone", "--branch", branch, cmp.Or(depth, "--quiet"), "file://"+origin.dir, ".")
+		testlab.Git(t, c.dir, "clone", "--branch", branch, depth, "file://"+origin.dir, ".")
 		return c
 	}
-	for _, depth := range []string{"", "--depth=1"} {
+	for _, depth := range []string{"--no-single-branch", "--depth=1"} {
 		for _, branch := range []string{"merge", "topic", "main"} {
 			assert.Equal(t, "a/dev b/dev", clone(branch, depth).waves(Query{Event: runner.Event{PullRequest: pull}}), branch+depth)
 		}

@@ -9,16 +9,17 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/stackhand/stackhand/internal/nodejs"
-	"github.com/stackhand/stackhand/internal/project"
 	"github.com/stackhand/stackhand/internal/textfile"
 )
 
 const maxManifestSize = 16 << 20
 
 var (
-	pythonLockFiles  = []string{"uv.lock", "poetry.lock", "Pipfile.lock", "requirements.txt"}
-	pythonLocalPath  = regexp.MustCompile(`(?m)(?:path\s*=\s*["']|^(?:-[erc]\s+)?(?:[\w-]+\s*@\s*)?(?:file:)?)(\.\.?/[^\s"'\[]*)`)
+	pythonLockFiles = []string{"uv.lock", "poetry.lock", "Pipfile.lock", "requirements.txt"}
+	// pythonLocalPath captures a relative path in pyproject.toml (path = "../lib") or in a requirements file
+	// (../lib, -e ../lib, -r ../base.txt, name @ file:../lib).
+	pythonLocalPath = regexp.MustCompile(`(?m)(?:path\s*=\s*["']|^(?:-[erc]\s+)?(?:[\w-]+\s*@\s*)?(?:file:)?)(\.\.?/[^\s"'\[]*)`)
+	// projectReference captures the path of another project in a .NET project file.
 	projectReference = regexp.MustCompile(`<ProjectReference\s+Include="([^"]+)"`)
 )
 
@@ -30,9 +31,10 @@ type useGraph struct {
 	goWorks    map[string]*goWorkspace
 }
 
-// code is a folder of source in one language, or in any if the language is "".
+// code is a folder of source. If the language is "", the folder's manifests decide it.
 type code struct{ dir, language string }
 
+// directUses is what one folder's own manifests and imports name.
 type directUses struct {
 	files   []string
 	folders []string // whose own uses count too
@@ -40,49 +42,67 @@ type directUses struct {
 }
 
 func newUseGraph(t *tree) *useGraph {
-	return &useGraph{t, map[code]directUses{}, map[string]*nodeWorkspace{}, map[string]*goWorkspace{}}
+	return &useGraph{
+		tree:       t,
+		direct:     map[code]directUses{},
+		workspaces: map[string]*nodeWorkspace{},
+		goWorks:    map[string]*goWorkspace{},
+	}
 }
 
 // usedBy lists the files and folders that a project depends on, through any number of libraries.
 func (g *useGraph) usedBy(u *unit) ([]string, error) {
-	language := strings.Replace(u.Runtime, "bun", "nodejs", 1)
-	queue := []code{{u.dir, language}}
-	if dir, inside := g.relative(u.ProgramDir); inside {
-		// A "main" in another package may be built from that package's other folders.
-		if built, found := g.nearest(dir, "package.json"); found && !within(u.dir, built) {
-			dir = built
-		}
-		queue = append(queue, code{dir, language})
-	}
-	for _, local := range u.LocalPaths() {
-		if dir, inside := g.relative(local); inside {
-			queue = append(queue, code{dir, ""})
-		}
-	}
-	used, seen := map[string]bool{}, map[code]bool{}
+	queue := g.ownCode(u)
+	used := map[string]bool{}
+	seen := map[code]bool{}
 	var problems []error
-	for ; len(queue) > 0; queue = queue[1:] {
+	for len(queue) > 0 {
 		next := queue[0]
-		var links []string
-		next.dir, links = g.follow(next.dir)
+		queue = queue[1:]
+		target, links := g.follow(next.dir)
 		for _, link := range links {
 			used[link] = true
 		}
+		next.dir = target
 		if seen[next] {
 			continue
 		}
-		seen[next], used[next.dir] = true, true
+		seen[next] = true
+		used[next.dir] = true
 		uses := g.usesOf(next)
 		for _, file := range uses.files {
 			used[file] = true
 		}
 		for _, dir := range uses.folders {
-			queue = append(queue, code{dir, next.language})
+			queue = append(queue, code{dir: dir, language: next.language})
 		}
 		problems = append(problems, uses.err)
 	}
-	delete(used, u.dir) // It owns that, less the projects inside.
+	// A project owns its folder. Listed as used, the folder would also cover the projects nested in it.
+	delete(used, u.dir)
 	return slices.Collect(maps.Keys(used)), errors.Join(problems...)
+}
+
+// ownCode lists a project's folder, that of its program, and its local plugins and packages.
+func (g *useGraph) ownCode(u *unit) []code {
+	language := strings.Replace(u.Runtime, "bun", "nodejs", 1)
+	own := []code{{dir: u.dir, language: language}}
+	programDir, inside := g.relative(u.ProgramDir)
+	if inside {
+		// A "main" in another package may be built from that package's other folders.
+		packageDir, found := g.nearest(programDir, "package.json")
+		if found && !within(u.dir, packageDir) {
+			programDir = packageDir
+		}
+		own = append(own, code{dir: programDir, language: language})
+	}
+	for _, local := range u.LocalPaths() {
+		dir, inside := g.relative(local)
+		if inside {
+			own = append(own, code{dir: dir})
+		}
+	}
+	return own
 }
 
 func (g *useGraph) usesOf(c code) directUses {
@@ -95,16 +115,20 @@ func (g *useGraph) usesOf(c code) directUses {
 			uses.folders = append(uses.folders, link)
 		}
 	}
-	speaks := func(language, manifest string) bool {
-		return c.language == language || c.language == "" && g.has(path.Join(c.dir, manifest))
+	isWrittenIn := func(language, manifest string) bool {
+		if c.language == "" {
+			return g.has(path.Join(c.dir, manifest))
+		}
+		return c.language == language
 	}
-	if speaks("nodejs", "package.json") {
+	if isWrittenIn("nodejs", "package.json") {
 		uses.err = g.addNodeUses(&uses, c.dir)
 	}
-	if speaks("go", "go.mod") {
-		uses.err = errors.Join(uses.err, g.addGoUses(&uses, c.dir))
+	if isWrittenIn("go", "go.mod") {
+		err := g.addGoUses(&uses, c.dir)
+		uses.err = errors.Join(uses.err, err)
 	}
-	if speaks("python", "pyproject.toml") || speaks("python", "requirements.txt") {
+	if isWrittenIn("python", "pyproject.toml") || isWrittenIn("python", "requirements.txt") {
 		g.addNearest(&uses, c.dir, pythonLockFiles)
 		g.addMatches(&uses, c.dir, pythonLocalPath, "pyproject.toml", "requirements*.txt")
 	}
@@ -117,7 +141,8 @@ func (g *useGraph) usesOf(c code) directUses {
 
 // addFolder adds a path that is absolute or relative to dir, if it lies in the checkout.
 func (g *useGraph) addFolder(uses *directUses, dir, target string) {
-	if relative, inside := g.relative(project.Join(g.absolute(dir), target)); inside {
+	relative, inside := g.resolve(dir, target)
+	if inside {
 		uses.folders = append(uses.folders, relative)
 	}
 }
@@ -133,7 +158,8 @@ func (g *useGraph) nearest(dir string, names ...string) (folder string, found bo
 }
 
 func (g *useGraph) addNearest(uses *directUses, dir string, names []string) {
-	if folder, found := g.nearest(dir, names...); found {
+	folder, found := g.nearest(dir, names...)
+	if found {
 		uses.addFiles(folder, names...)
 	}
 }
@@ -159,75 +185,4 @@ func (g *useGraph) addMatches(uses *directUses, dir string, pattern *regexp.Rege
 			}
 		}
 	}
-}
-
-// nodeWorkspace is a workspace with its members' folders by package name.
-type nodeWorkspace struct {
-	*nodejs.Workspace
-	members map[string]string
-	err     error
-}
-
-func (g *useGraph) addNodeUses(uses *directUses, dir string) error {
-	dir, found := g.nearest(dir, "package.json")
-	manifest, err := nodejs.ReadManifest(g.absolute(dir))
-	if !found || manifest == nil {
-		return err
-	}
-	uses.addFiles(dir, "package.json")
-	lockDir, members := dir, map[string]string{}
-	for folder := range ancestry(dir) {
-		workspace := g.nodeWorkspaceAt(folder)
-		if workspace.err != nil {
-			return workspace.err
-		}
-		if workspace.Workspace != nil && workspace.Includes(manifest.Dir) {
-			lockDir, members = folder, workspace.members
-			uses.addFiles(folder, "package.json", "pnpm-workspace.yaml")
-			break
-		}
-	}
-	uses.addFiles(lockDir, slices.Collect(maps.Keys(nodejs.LockFiles))...)
-	wanted := manifest.Installed()
-	maps.Copy(wanted, manifest.PeerDependencies)
-	for name, version := range wanted {
-		if alias, ok := strings.CutPrefix(version, "workspace:"); ok && strings.LastIndexByte(alias, '@') > 0 {
-			name = alias[:strings.LastIndexByte(alias, '@')]
-		}
-		if local, isLocal := nodejs.LocalPath(version); isLocal {
-			g.addFolder(uses, dir, local)
-		} else if member, isMember := members[name]; isMember {
-			uses.folders = append(uses.folders, member)
-		} else if linked := nodejs.Resolve(manifest.Dir, name); linked != "" && !strings.Contains(linked, "node_modules") {
-			g.addFolder(uses, dir, linked)
-		}
-	}
-	return nil
-}
-
-func (g *useGraph) nodeWorkspaceAt(dir string) *nodeWorkspace {
-	if known := g.workspaces[dir]; known != nil {
-		return known
-	}
-	workspace := &nodeWorkspace{members: map[string]string{}}
-	g.workspaces[dir] = workspace
-	if workspace.Workspace, workspace.err = nodejs.ReadWorkspace(g.absolute(dir)); workspace.Workspace == nil {
-		return workspace
-	}
-	candidates := slices.Clone(under(g.links, dir))
-	for _, file := range under(g.files, dir) {
-		if path.Base(file) == "package.json" && !strings.Contains(file, "node_modules/") {
-			candidates = append(candidates, path.Dir(file))
-		}
-	}
-	for _, member := range candidates {
-		if target, _ := g.follow(member); !g.has(path.Join(target, "package.json")) || !workspace.Includes(g.absolute(member)) {
-			continue
-		}
-		manifest, err := nodejs.ReadManifest(g.absolute(member))
-		if workspace.err = errors.Join(workspace.err, err); manifest != nil {
-			workspace.members[manifest.Name] = member
-		}
-	}
-	return workspace
 }

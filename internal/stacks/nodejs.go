@@ -1,0 +1,110 @@
+package stacks
+
+import (
+	"errors"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/stackhand/stackhand/internal/nodejs"
+)
+
+// nodeWorkspace is a workspace with its members' folders by package name. Workspace is nil for a folder that has none.
+type nodeWorkspace struct {
+	*nodejs.Workspace
+	members map[string]string
+	err     error
+}
+
+func (g *useGraph) addNodeUses(uses *directUses, dir string) error {
+	packageDir, found := g.nearest(dir, "package.json")
+	manifest, err := nodejs.ReadManifest(g.absolute(packageDir))
+	if !found || manifest == nil {
+		return err
+	}
+	uses.addFiles(packageDir, "package.json")
+	lockDir := packageDir
+	var members map[string]string
+	for folder := range ancestry(packageDir) {
+		workspace := g.nodeWorkspaceAt(folder)
+		if workspace.err != nil {
+			return workspace.err
+		}
+		if workspace.Workspace != nil && workspace.Includes(manifest.Dir) {
+			lockDir = folder
+			members = workspace.members
+			uses.addFiles(folder, "package.json", "pnpm-workspace.yaml")
+			break
+		}
+	}
+	uses.addFiles(lockDir, slices.Collect(maps.Keys(nodejs.LockFiles))...)
+	wanted := manifest.Installed()
+	maps.Copy(wanted, manifest.PeerDependencies)
+	for dependency, version := range wanted {
+		local, isLocal := nodejs.LocalPath(version)
+		if isLocal {
+			g.addFolder(uses, packageDir, local)
+			continue
+		}
+		name := packageName(dependency, version)
+		member, isMember := members[name]
+		if isMember {
+			uses.folders = append(uses.folders, member)
+			continue
+		}
+		// An installed package that lies outside node_modules is a link to source in the checkout.
+		installed := nodejs.Resolve(manifest.Dir, name)
+		if installed != "" && !strings.Contains(installed, "node_modules") {
+			g.addFolder(uses, packageDir, installed)
+		}
+	}
+	return nil
+}
+
+// packageName sees through an alias such as "short": "workspace:@scope/real@*".
+func packageName(dependency, version string) string {
+	target, isInWorkspace := strings.CutPrefix(version, "workspace:")
+	versionStart := strings.LastIndexByte(target, '@')
+	if isInWorkspace && versionStart > 0 {
+		return target[:versionStart]
+	}
+	return dependency
+}
+
+func (g *useGraph) nodeWorkspaceAt(dir string) *nodeWorkspace {
+	known := g.workspaces[dir]
+	if known != nil {
+		return known
+	}
+	workspace := &nodeWorkspace{members: map[string]string{}}
+	g.workspaces[dir] = workspace
+	workspace.Workspace, workspace.err = nodejs.ReadWorkspace(g.absolute(dir))
+	if workspace.Workspace == nil {
+		return workspace
+	}
+	for _, member := range g.possibleMembers(dir) {
+		target, _ := g.follow(member)
+		isPackage := g.has(path.Join(target, "package.json"))
+		if !isPackage || !workspace.Includes(g.absolute(member)) {
+			continue
+		}
+		manifest, err := nodejs.ReadManifest(g.absolute(member))
+		workspace.err = errors.Join(workspace.err, err)
+		if manifest != nil {
+			workspace.members[manifest.Name] = member
+		}
+	}
+	return workspace
+}
+
+// possibleMembers lists the packages below dir, and the symbolic links, each of which may lead to one.
+func (g *useGraph) possibleMembers(dir string) []string {
+	candidates := slices.Clone(under(g.links, dir))
+	for _, file := range under(g.files, dir) {
+		if path.Base(file) == "package.json" && !strings.Contains(file, "node_modules/") {
+			candidates = append(candidates, path.Dir(file))
+		}
+	}
+	return candidates
+}
