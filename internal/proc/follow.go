@@ -42,22 +42,25 @@ func (f *Follower) Drain(ctx context.Context) error {
 // Measure notes how long the file is now.
 func (f *Follower) Measure() error {
 	info, err := f.file.Stat()
-	if err == nil {
-		f.size = info.Size()
+	if err != nil {
+		return err
 	}
-	return err
+	f.size = info.Size()
+	return nil
 }
 
 // DrainMeasured copies what was there at the last Measure.
-func (f *Follower) DrainMeasured(ctx context.Context) (err error) {
-	for err == nil && f.offset < f.size && ctx.Err() == nil {
-		var n int
-		n, err = f.file.ReadAt(f.buffer[:min(int64(len(f.buffer)), f.size-f.offset)], f.offset)
+func (f *Follower) DrainMeasured(ctx context.Context) error {
+	for f.offset < f.size && ctx.Err() == nil {
+		wanted := min(int64(len(f.buffer)), f.size-f.offset)
+		n, readErr := f.file.ReadAt(f.buffer[:wanted], f.offset)
 		f.offset += int64(n)
 		_, writeErr := f.out.Write(f.buffer[:n])
-		err = errors.Join(err, writeErr)
+		if err := errors.Join(readErr, writeErr); err != nil {
+			return err
+		}
 	}
-	return err
+	return nil
 }
 
 // Close closes the file.

@@ -1,6 +1,7 @@
 package proc
 
 import (
+	"bytes"
 	"os"
 	"strconv"
 	"strings"
@@ -20,16 +21,18 @@ func list() []entry {
 			continue // A zombie or a kernel thread.
 		}
 		stat, _ := os.ReadFile("/proc/" + dir.Name() + "/stat")
-		afterName := strings.Fields(string(stat[strings.LastIndexByte(string(stat), ')')+1:]))
+		// The line is "PID (NAME) STATE PARENT ...", and the name may hold spaces and brackets.
+		nameEnd := bytes.LastIndexByte(stat, ')')
+		afterName := strings.Fields(string(stat[nameEnd+1:]))
 		if len(afterName) > 1 {
 			parent, _ := strconv.Atoi(afterName[1])
-			all = append(all, entry{pid, parent, string(args)})
+			all = append(all, entry{pid: pid, parent: parent, args: string(args)})
 		}
 	}
 	return all
 }
 
-// inherits tells a child's descendants from the processes of a later session with the same id.
+// inherits reports whether a process descends from the child with this marker. Its session id alone could have been reused.
 func inherits(pid int, marker string) bool {
 	environment, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/environ")
 	return strings.Contains(string(environment), markerVariable+"="+marker+"\x00")

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+
+	"github.com/stackhand/stackhand/internal/task"
 )
 
 // markerVariable passes a child's marker on to its descendants.
@@ -49,25 +51,33 @@ func Start(spec Spec) (*Process, error) {
 	}
 	defer stderr.Close()
 	cmd := exec.Command(spec.Path, spec.Args...)
-	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = spec.Dir, append(spec.Env, markerVariable+"="+spec.Marker), stdout, stderr
+	cmd.Dir = spec.Dir
+	cmd.Env = append(spec.Env, markerVariable+"="+spec.Marker)
+	cmd.Stdout = stdout
+	cmd.Stderr = stderr
 	Detach(cmd)
 	if err := cmd.Start(); err != nil {
 		return nil, fmt.Errorf("cannot start %s: %w", spec.Path, err)
 	}
 	done := make(chan struct{})
 	process := &Process{Handle: HandleOf(cmd.Process.Pid, spec.Marker), Done: done}
-	go func() {
+	task.Go(func() {
+		defer close(done)
 		_ = cmd.Wait() // The state holds the outcome.
 		process.state = cmd.ProcessState
-		close(done)
-	}()
+	})
 	return process, nil
 }
 
 // ExitCode is valid once Done is closed. Death by a signal reads 128 plus its number, as in a shell.
 func (p *Process) ExitCode() int { return ExitCode(p.state) }
 
-// Signalled reports whether the child had no chance to clean up. A wrapper script passes that on as an exit code.
-func (p *Process) Signalled() bool { return p.ExitCode() > 128 && p.ExitCode() != 255 }
+// Signalled reports whether a signal ended the child, which then had no chance to clean up.
+// It goes by the exit code, because that is all that a wrapper script passes on.
+func (p *Process) Signalled() bool {
+	const ordinaryFailure = 255 // what exit(-1) gives
+	code := p.ExitCode()
+	return code > 128 && code != ordinaryFailure
+}
 
 var errGone = errors.New("the process has ended")

@@ -24,14 +24,21 @@ func ExitCode(state *os.ProcessState) int {
 	if state == nil {
 		return 1
 	}
-	if status, ok := state.Sys().(syscall.WaitStatus); ok && status.Signaled() {
+	status, ok := state.Sys().(syscall.WaitStatus)
+	if ok && status.Signaled() {
 		return 128 + int(status.Signal())
 	}
 	return state.ExitCode()
 }
 
 // Exists reports whether any process has this id.
-func Exists(pid int) bool { return pid > 0 && !errors.Is(syscall.Kill(pid, 0), syscall.ESRCH) }
+func Exists(pid int) bool {
+	if pid <= 0 {
+		return false
+	}
+	err := syscall.Kill(pid, 0) // Signal 0 only checks that the process is there.
+	return !errors.Is(err, syscall.ESRCH)
+}
 
 // Worker returns the id of the process that does the work, or 0 once it has ended.
 // Behind a wrapper script, that is the innermost process with the marker.
@@ -39,10 +46,19 @@ func (h Handle) Worker() int {
 	if h.Marker == "" {
 		return 0
 	}
-	marked := slices.DeleteFunc(list(), func(p entry) bool { return !strings.Contains(p.args, h.Marker) })
+	return workerAmong(list(), h.Marker)
+}
+
+func workerAmong(processes []entry, marker string) int {
+	var marked []entry
+	for _, p := range processes {
+		if strings.Contains(p.args, marker) {
+			marked = append(marked, p)
+		}
+	}
 	for _, p := range marked {
-		// Between fork and exec, a plugin still shows its parent's arguments.
 		isWrapper := slices.ContainsFunc(marked, func(child entry) bool { return child.parent == p.pid && child.args != p.args })
+		// Between fork and exec, a plugin still shows its parent's arguments.
 		isFork := slices.ContainsFunc(marked, func(parent entry) bool { return parent.pid == p.parent && parent.args == p.args })
 		if !isWrapper && !isFork {
 			return p.pid
@@ -68,14 +84,18 @@ func (h Handle) signal(signal syscall.Signal) error {
 // KillAll ends the child's whole session: plugins have process groups of their own.
 func (h Handle) KillAll() {
 	session := h.PID
-	if worker := h.Worker(); worker != 0 {
+	worker := h.Worker()
+	if worker != 0 {
 		session, _ = unix.Getsid(worker)
 	}
-	if own, _ := unix.Getsid(0); session <= 0 || session == own {
+	ownSession, _ := unix.Getsid(0)
+	if session <= 0 || session == ownSession {
 		return
 	}
 	for _, p := range list() {
-		if id, err := unix.Getsid(p.pid); err == nil && id == session && inherits(p.pid, h.Marker) {
+		id, err := unix.Getsid(p.pid)
+		isInSession := err == nil && id == session
+		if isInSession && inherits(p.pid, h.Marker) {
 			_ = syscall.Kill(p.pid, syscall.SIGKILL)
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sys/windows"
 )
 
+// stillActive is the exit code that Windows gives for a process that has not ended.
 const stillActive = 259
 
 // Detach gives cmd a process group of its own, which the console's Ctrl+C does not reach.
@@ -40,9 +41,12 @@ func createdAt(pid int) int64 {
 	}
 	defer func() { _ = windows.CloseHandle(process) }()
 	var code uint32
+	err = windows.GetExitCodeProcess(process, &code)
+	if err != nil || code != stillActive {
+		return 0
+	}
 	var created, unused windows.Filetime
-	if windows.GetExitCodeProcess(process, &code) != nil || code != stillActive ||
-		windows.GetProcessTimes(process, &created, &unused, &unused, &unused) != nil {
+	if err := windows.GetProcessTimes(process, &created, &unused, &unused, &unused); err != nil {
 		return 0
 	}
 	return created.Nanoseconds()

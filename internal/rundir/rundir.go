@@ -4,7 +4,6 @@ package rundir
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -13,6 +12,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"github.com/stackhand/stackhand/internal/fspath"
 	"github.com/stackhand/stackhand/internal/proc"
 )
 
@@ -36,7 +36,9 @@ type Dir struct {
 	lock *flock.Flock
 }
 
-func at(path string) *Dir { return &Dir{path, flock.New(filepath.Join(path, "lock"))} }
+func at(path string) *Dir {
+	return &Dir{Path: path, lock: flock.New(filepath.Join(path, "lock"))}
+}
 
 // Create makes a folder in parent that only our user can enter.
 func Create(parent string, owner Owner) (*Dir, error) {
@@ -45,15 +47,15 @@ func Create(parent string, owner Owner) (*Dir, error) {
 		return nil, fmt.Errorf("cannot make a temporary folder: %w", err)
 	}
 	d := at(path)
-	data, _ := json.Marshal(owner)
-	if err := errors.Join(d.lock.Lock(), os.WriteFile(d.file("owner"), data, 0o600)); err != nil {
+	if err := d.claim(owner); err != nil {
 		d.Remove()
 		return nil, fmt.Errorf("cannot write to the temporary folder: %w", err)
 	}
 	return d, nil
 }
 
-// Adopt takes over an earlier step's folder, once that step has ended or ctx has. It returns nil if it is not ours.
+// Adopt takes over an earlier step's folder. It waits until that step has ended, or until ctx is done.
+// It returns nil for a folder that Create did not make.
 func Adopt(ctx context.Context, path string) *Dir {
 	d := at(path)
 	if !strings.HasPrefix(filepath.Base(path), prefix) || !d.has("owner") {
@@ -65,10 +67,7 @@ func Adopt(ctx context.Context, path string) *Dir {
 
 func (d *Dir) file(name string) string { return filepath.Join(d.Path, name) }
 
-func (d *Dir) has(name string) bool {
-	_, err := os.Stat(d.file(name))
-	return err == nil
-}
+func (d *Dir) has(name string) bool { return fspath.Exists(d.Path, name) }
 
 // Keep leaves the folder for the job's later steps.
 func (d *Dir) Keep() {
@@ -89,7 +88,8 @@ func Sweep(parent string, own Owner) {
 		if !entry.IsDir() || !strings.HasPrefix(entry.Name(), prefix) {
 			continue
 		}
-		if d := at(filepath.Join(parent, entry.Name())); d.abandoned(own) {
+		d := at(filepath.Join(parent, entry.Name()))
+		if d.abandoned(own) {
 			d.Remove()
 		} else {
 			_ = d.lock.Close()
@@ -104,16 +104,35 @@ func (d *Dir) abandoned(own Owner) bool {
 	}
 	age := time.Since(info.ModTime())
 	var owner Owner
-	if data, _ := os.ReadFile(d.file("owner")); json.Unmarshal(data, &owner) != nil {
-		files, _ := os.ReadDir(d.Path)
-		return age > longestStart && (len(files) == 0 || d.has("lock"))
+	data, _ := os.ReadFile(d.file("owner"))
+	if err := json.Unmarshal(data, &owner); err != nil {
+		return age > longestStart && d.looksHalfMade()
 	}
-	if free, _ := d.lock.TryLock(); !free {
+	runHasEnded, _ := d.lock.TryLock()
+	if !runHasEnded {
 		return false
 	}
-	if d.has("kept") && age < longestJob && (owner.Job == own.Job || proc.Exists(owner.PID)) {
+	isKept := d.has("kept") && age < longestJob
+	jobIsAlive := owner.Job == own.Job || proc.Exists(owner.PID)
+	if isKept && jobIsAlive {
 		return false
 	}
 	// Pulumi outlives a killed step, and its arguments name the folder.
-	return proc.Handle{Marker: d.Path + string(filepath.Separator)}.Worker() == 0
+	user := proc.Handle{Marker: d.Path + string(filepath.Separator)}
+	return user.Worker() == 0
+}
+
+// looksHalfMade tells a folder whose run was killed during Create from somebody else's folder with a name like ours.
+func (d *Dir) looksHalfMade() bool {
+	files, _ := os.ReadDir(d.Path)
+	return len(files) == 0 || d.has("lock")
+}
+
+// claim locks the folder before it names the owner, so that a sweep never takes it for that of an ended run.
+func (d *Dir) claim(owner Owner) error {
+	if err := d.lock.Lock(); err != nil {
+		return err
+	}
+	data, _ := json.Marshal(owner) // A string and a number always encode.
+	return os.WriteFile(d.file("owner"), data, 0o600)
 }

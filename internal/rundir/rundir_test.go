@@ -10,13 +10,18 @@ import (
 )
 
 func TestSweep(t *testing.T) {
-	parent, us := t.TempDir(), Owner{Job: "ours", PID: os.Getpid()}
+	parent := t.TempDir()
+	us := Owner{Job: "ours", PID: os.Getpid()}
 	create := func(owner Owner) *Dir {
 		dir, err := Create(parent, owner)
 		require.NoError(t, err)
 		return dir
 	}
-	running, killed, earlierStep, liveJob, deadJob := create(us), create(us), create(us), create(Owner{"other", os.Getpid()}), create(Owner{"other", 1 << 30})
+	running := create(us)
+	killed := create(us)
+	earlierStep := create(us)
+	liveJob := create(Owner{Job: "other", PID: os.Getpid()})
+	deadJob := create(Owner{Job: "other", PID: 1 << 30})
 	require.NoError(t, killed.lock.Close())
 	for _, dir := range []*Dir{earlierStep, liveJob, deadJob} {
 		dir.Keep()

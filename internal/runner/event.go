@@ -47,13 +47,17 @@ func ReadEvent(env environ.Env) (Event, error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		return event, nil
 	}
-	if err == nil {
-		err = json.Unmarshal([]byte(text), &event)
-	}
 	if err != nil {
-		return Event{Name: event.Name}, fmt.Errorf("cannot read the event in GITHUB_EVENT_PATH: %w", err)
+		return event, unreadableEvent(err)
+	}
+	if err := json.Unmarshal([]byte(text), &event); err != nil {
+		return Event{Name: event.Name}, unreadableEvent(err)
 	}
 	return event, nil
+}
+
+func unreadableEvent(err error) error {
+	return fmt.Errorf("cannot read the event in GITHUB_EVENT_PATH: %w", err)
 }
 
 // RunID grows with each run of any workflow, and stays the same for a re-run.

@@ -24,8 +24,12 @@ type Pair struct{ Name, Value string }
 
 // ValidOutputName reports whether the runner's parser reads name back as it was written.
 func ValidOutputName(name string) bool {
-	return name != "" && name == strings.TrimSpace(name) && !strings.Contains(name, "=") &&
-		!strings.Contains(name+"<", "<<") && !strings.ContainsFunc(name, unicode.IsControl)
+	if name == "" || name != strings.TrimSpace(name) {
+		return false
+	}
+	// The parser splits a line at "=" or "<<". A last "<" would join the "<<" that we write after the name.
+	hasSeparator := strings.Contains(name, "=") || strings.Contains(name, "<<") || strings.HasSuffix(name, "<")
+	return !hasSeparator && !strings.ContainsFunc(name, unicode.IsControl)
 }
 
 // SetOutputs writes step outputs.
@@ -73,10 +77,12 @@ func appendTo(env environ.Env, variable, text string) error {
 		return fmt.Errorf("cannot write %s: %w", variable, err)
 	}
 	before, statErr := file.Stat()
-	if _, err = file.WriteString(text); err != nil && statErr == nil {
+	_, writeErr := file.WriteString(text)
+	if writeErr != nil && statErr == nil {
 		_ = file.Truncate(before.Size()) // Half an entry would make the runner reject the file.
 	}
-	if err := errors.Join(err, file.Close()); err != nil {
+	closeErr := file.Close()
+	if err := errors.Join(writeErr, closeErr); err != nil {
 		return fmt.Errorf("cannot write %s: %w", variable, err)
 	}
 	return nil

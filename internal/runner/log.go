@@ -16,7 +16,7 @@ import (
 	"github.com/stackhand/stackhand/internal/textfile"
 )
 
-// The runner's limits for one step. A byte count is never below the UTF-16 count that it uses.
+// The runner's limits for one step. It measures in UTF-16 units. We count bytes, which are never fewer.
 const (
 	MaxAnnotations    = 10
 	maxAnnotationSize = 4096
@@ -45,8 +45,12 @@ type Annotation struct {
 // NewLog writes to out, with workflow commands if a runner reads them.
 func NewLog(out io.Writer, secrets *redact.Set, commands bool) *Log {
 	return &Log{
-		out: out, secrets: secrets, commands: commands, resumeToken: rand.Text(),
-		annotations: map[string]int{}, masked: map[string]bool{},
+		out:         out,
+		secrets:     secrets,
+		commands:    commands,
+		resumeToken: rand.Text(),
+		annotations: map[string]int{},
+		masked:      map[string]bool{},
 	}
 }
 
@@ -65,7 +69,8 @@ func (l *Log) Learn(secrets ...redact.Secret) {
 	}
 }
 
-// MaskGuesses masks what only looks like a credential. Call it once all that is plain in the stack is known.
+// MaskGuesses masks what only looks like a credential. Call it after the stack's non-secret values are known,
+// so that none of those is masked.
 func (l *Log) MaskGuesses() { l.addMasks(l.secrets.GuessedMasks()) }
 
 func (l *Log) addMasks(masks []string) {
@@ -106,7 +111,8 @@ func (l *Log) Group(title string) {
 	if l.inGroup {
 		l.command("endgroup", nil, "")
 	}
-	l.nextGroup, l.inGroup = title, false
+	l.nextGroup = title
+	l.inGroup = false
 }
 
 // EndGroup ends the present group, if there is one.
@@ -119,7 +125,8 @@ func (l *Log) annotate(level string, a Annotation) {
 		properties["title"] = textfile.Shorten(l.secrets.Text(a.Title), 200)
 	}
 	if a.File != "" {
-		properties["file"], properties["line"] = l.secrets.Text(a.File), strconv.Itoa(max(a.Line, 1))
+		properties["file"] = l.secrets.Text(a.File)
+		properties["line"] = strconv.Itoa(max(a.Line, 1))
 	}
 	l.mu.Lock()
 	l.annotations[level]++
@@ -150,7 +157,8 @@ func (l *Log) writeLines(text []byte) {
 func (l *Log) openGroup() {
 	if l.commands && l.nextGroup != "" {
 		l.command("group", nil, l.nextGroup)
-		l.nextGroup, l.inGroup = "", true
+		l.nextGroup = ""
+		l.inGroup = true
 	}
 }
 
@@ -164,17 +172,27 @@ func looksLikeCommand(text []byte) bool {
 	if bytes.Contains(text, []byte("##[")) {
 		return true
 	}
-	for at := 0; ; at += len("::") {
+	at := 0
+	for {
 		next := bytes.Index(text[at:], []byte("::"))
 		if next < 0 {
 			return false
 		}
 		at += next
-		before := bytes.TrimRightFunc(text[:at], func(r rune) bool {
-			return r != '\n' && r != '\r' && (unicode.IsSpace(r) || !unicode.IsPrint(r))
-		})
-		if len(before) == 0 || before[len(before)-1] == '\n' || before[len(before)-1] == '\r' {
+		before := bytes.TrimRightFunc(text[:at], isIndentation)
+		if len(before) == 0 || isLineBreak(rune(before[len(before)-1])) {
 			return true
 		}
+		at += len("::")
 	}
+}
+
+func isLineBreak(r rune) bool { return r == '\n' || r == '\r' }
+
+// isIndentation takes in every invisible character, to be sure of those that the runner trims from a line.
+func isIndentation(r rune) bool {
+	if isLineBreak(r) {
+		return false
+	}
+	return unicode.IsSpace(r) || !unicode.IsPrint(r)
 }

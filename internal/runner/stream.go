@@ -25,9 +25,9 @@ type stream struct {
 func (l *Log) Stream(options StreamOptions) io.WriteCloser {
 	lines := &lineWriter{log: l, skip: options.Skip}
 	if options.KeepColour {
-		return stream{l.secrets.ColourFilter(lines), lines}
+		return stream{Filter: l.secrets.ColourFilter(lines), lines: lines}
 	}
-	return stream{l.secrets.Filter(lines), lines}
+	return stream{Filter: l.secrets.Filter(lines), lines: lines}
 }
 
 func (s stream) Close() error {
@@ -38,9 +38,10 @@ func (s stream) Close() error {
 
 // lineWriter passes on whole lines only, so that streams and workflow commands never share one.
 type lineWriter struct {
-	log           *Log
-	skip          func(line []byte) bool
-	pending, kept []byte
+	log     *Log
+	skip    func(line []byte) bool
+	pending []byte // the start of a line that has not ended yet
+	kept    []byte // a buffer that each flush uses again
 }
 
 func (w *lineWriter) Write(text []byte) (int, error) {
@@ -49,7 +50,8 @@ func (w *lineWriter) Write(text []byte) (int, error) {
 		w.pending = append(w.pending, text[:end]...)
 		w.flush()
 	}
-	if w.pending = append(w.pending, text[end:]...); len(w.pending) > maxLogLine {
+	w.pending = append(w.pending, text[end:]...)
+	if len(w.pending) > maxLogLine {
 		w.endLine()
 	}
 	return len(text), nil
@@ -69,7 +71,8 @@ func (w *lineWriter) flush() {
 			w.kept = append(w.kept, line...)
 		}
 	}
-	if w.pending = w.pending[:0]; len(w.kept) > 0 {
+	w.pending = w.pending[:0]
+	if len(w.kept) > 0 {
 		w.log.writeLines(w.kept)
 	}
 }
