@@ -37,10 +37,11 @@ func nextColourCode(text []byte, last bool) (start, end int) {
 		if window[0] == escape {
 			length = ansiLength(window)
 		}
+		mayGrow := !last && len(window) < longestColour
 		switch {
 		case length > 0:
 			return start, start + length
-		case length == unfinishedCode && !last && len(window) < longestColour:
+		case length == unfinishedCode && mayGrow:
 			return start, unfinishedCode
 		case window[0] == escape:
 			return start, start + 1
@@ -48,21 +49,27 @@ func nextColourCode(text []byte, last bool) (start, end int) {
 	}
 }
 
+// ansiLength measures a sequence such as "\x1b[1;31m" at the start of text. It is 0 if there is none.
 func ansiLength(text []byte) int {
 	if len(text) > 1 && text[1] != '[' {
 		return 0
 	}
 	for i := 2; i < len(text); i++ {
-		switch c := text[i]; {
-		case c >= '@' && c <= '~':
+		c := text[i]
+		isFinal := c >= '@' && c <= '~'
+		if isFinal {
 			return i + 1
-		case c != ';' && c != '?' && c != ':' && (c < '0' || c > '9'):
+		}
+		isDigit := c >= '0' && c <= '9'
+		isParameter := isDigit || c == ';' || c == '?' || c == ':'
+		if !isParameter {
 			return 0
 		}
 	}
 	return unfinishedCode
 }
 
+// markupLength measures a code such as "<{%fg 1%}>" at the start of text. It is 0 if there is none.
 func markupLength(text []byte) int {
 	if !agrees(text, markupOpen) {
 		return 0

@@ -5,21 +5,25 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 )
 
 var (
+	// credentialWord matches the name of a credential. Short words such as "pat" count only as a whole part of the name.
 	credentialWord = regexp.MustCompile(`(?i)token|secret|passw|passphrase|credential|connection_?string|` +
 		`(key|pass)$|(api|access|private)key|(^|[_-])(key|pat|pass|pw)[_-]|(^|[_-])(pat|pw|pin|auth|dsn|sig|signature)$|_pwd$`)
-	// These name where a credential is, or how it is used.
+	// locationWord matches a name that says where a credential is or how it is used, such as TOKEN_FILE.
 	locationWord = regexp.MustCompile(`(?i)_(file|path|dir|url|uri|endpoint|name|provider|manager|type|method|ttl|arn|region|scope|namespace|` +
 		`prefix|length|version|key_id)$|(cache|public)_?key|key_vault`)
 	plainWord = regexp.MustCompile(`^[a-z]*$`)
-	userInfo  = regexp.MustCompile(`[a-zA-Z][\w+.-]*://(?:([^/\s:]*):([^/\s]*)|([^/\s:@]*))@`)
-	// slashedPassword is a generated password that was put into a database's URL without escapes. One that starts as a
-	// port does is taken for a port and a path.
+	// userInfo captures a URL's user and password, or in a third group a user who has no password.
+	userInfo = regexp.MustCompile(`[a-zA-Z][\w+.-]*://(?:([^/\s:]*):([^/\s]*)|([^/\s:@]*))@`)
+	// slashedPassword captures a generated password with a slash, which was put into a database's URL without escapes.
+	// It does not match if only digits come before the slash, because that is a port and a path.
 	slashedPassword = regexp.MustCompile(`://[\w.-]*:(\d*[^\d/\s@,;"'$\{][^/\s@,;"']*/[^\s@,;"']*)@`)
-	queryValue      = regexp.MustCompile(`[?&]([\w.-]+)=([^&\s#]+)`)
+	// queryValue captures the name and the value of a URL's parameter.
+	queryValue = regexp.MustCompile(`[?&]([\w.-]+)=([^&\s#]+)`)
 )
 
 func credentialName(name string) bool {
@@ -35,7 +39,8 @@ func Environment(env map[string]string) []string {
 		}
 		secrets = append(secrets, URLSecrets(value)...)
 		isWebhook := strings.Contains(strings.ToLower(name), "webhook") && strings.Contains(value, "://")
-		if (credentialName(name) || isWebhook) && !namesFile(value) {
+		looksSecret := credentialName(name) || isWebhook
+		if looksSecret && !namesFile(value) {
 			secrets = append(secrets, Credential(value)...)
 		}
 	}
@@ -74,7 +79,8 @@ func URLSecrets(text string) []string {
 	for _, found := range userInfo.FindAllStringSubmatch(text, -1) {
 		user := found[1] + found[3]
 		password := found[2]
-		if len(user) >= shortestTokenAsUser && (password == "" || password == "x-oauth-basic") {
+		hasNoRealPassword := password == "" || password == "x-oauth-basic"
+		if len(user) >= shortestTokenAsUser && hasNoRealPassword {
 			written = append(written, user)
 		}
 		if significant(password, minCredential) {
@@ -97,9 +103,10 @@ func URLSecrets(text string) []string {
 			written = append(written, found[2])
 		}
 	}
-	secrets := written
+	secrets := slices.Clone(written)
 	for _, secret := range written {
-		if decoded, err := url.PathUnescape(secret); err == nil && decoded != secret {
+		decoded, err := url.PathUnescape(secret)
+		if err == nil && decoded != secret {
 			secrets = append(secrets, decoded)
 		}
 	}

@@ -23,7 +23,10 @@ type colourCode struct {
 	code   string
 }
 
-func (f *Filter) Write(text []byte) (int, error) { return len(text), f.advance(text, false) }
+func (f *Filter) Write(text []byte) (int, error) {
+	err := f.advance(text, false)
+	return len(text), err
+}
 
 // Close passes on what was held back. It leaves the underlying writer open.
 func (f *Filter) Close() error { return f.advance(nil, true) }
@@ -32,7 +35,8 @@ func (f *Filter) advance(text []byte, last bool) error {
 	f.separateColour(text, last)
 	patterns := f.set.matcher()
 	f.result = f.result[:0]
-	done, at := f.covered, 0
+	done := f.covered // All before this has been passed on, or belongs to a secret.
+	at := 0
 	for ; at < len(f.plain); at++ {
 		at = patterns.candidate(f.plain, at)
 		length, unfinished := patterns.match(f.plain[at:])
@@ -52,7 +56,8 @@ func (f *Filter) advance(text []byte, last bool) error {
 		f.emit(done, at)
 	}
 	f.covered = max(done-at, 0)
-	f.plain = append(f.plain[:0], f.plain[at:]...)
+	held := copy(f.plain, f.plain[at:])
+	f.plain = f.plain[:held]
 	for i := range f.colours {
 		f.colours[i].offset -= at
 	}
@@ -67,25 +72,31 @@ func (f *Filter) advance(text []byte, last bool) error {
 func (f *Filter) emit(from, to int) {
 	for len(f.colours) > 0 && f.colours[0].offset <= to {
 		at := max(f.colours[0].offset, from)
-		f.result = append(append(f.result, f.plain[from:at]...), f.colours[0].code...)
-		from, f.colours = at, f.colours[1:]
+		f.result = append(f.result, f.plain[from:at]...)
+		f.result = append(f.result, f.colours[0].code...)
+		from = at
+		f.colours = f.colours[1:]
 	}
 	f.result = append(f.result, f.plain[from:to]...)
 }
 
+// separateColour adds text to plain without its colour codes, so that a code cannot hide a secret by splitting it.
 func (f *Filter) separateColour(text []byte, last bool) {
 	if len(f.unparsed) > 0 {
-		text, f.unparsed = append(f.unparsed, text...), nil
+		text = append(f.unparsed, text...)
+		f.unparsed = nil
 	}
 	for len(text) > 0 {
 		start, end := nextColourCode(text, last)
 		f.plain = append(f.plain, text[:start]...)
-		if end < 0 {
+		if end == unfinishedCode {
 			f.unparsed = append(f.unparsed, text[start:]...)
 			return
 		}
-		if f.keepColour && end-start > 1 && len(f.colours) < maxHeldColours {
-			f.colours = append(f.colours, colourCode{len(f.plain), string(text[start:end])})
+		isLoneEscape := end-start == 1
+		isCode := end > start && !isLoneEscape
+		if f.keepColour && isCode && len(f.colours) < maxHeldColours {
+			f.colours = append(f.colours, colourCode{offset: len(f.plain), code: string(text[start:end])})
 		}
 		text = text[end:]
 	}

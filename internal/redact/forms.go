@@ -18,10 +18,12 @@ const shownByPulumi = 150
 
 // spellings lists a secret as programs commonly print it.
 func spellings(secret string) []string {
+	forms := wholeSpellings(secret)
 	if len(secret) > shownByPulumi {
-		return append(wholeSpellings(secret), wholeSpellings(textfile.Head(secret, shownByPulumi))...)
+		shown := textfile.Head(secret, shownByPulumi)
+		forms = append(forms, wholeSpellings(shown)...)
 	}
-	return wholeSpellings(secret)
+	return forms
 }
 
 func wholeSpellings(secret string) []string {
@@ -46,8 +48,12 @@ func wholeSpellings(secret string) []string {
 	return slices.Compact(forms)
 }
 
+// needsEscape reports whether JSON, Go or a URL might write the character in another way.
 func needsEscape(r rune) bool {
-	return r > 'z' || !isWordRune(r) && !strings.ContainsRune("-_.", r)
+	if r > 'z' {
+		return true
+	}
+	return !isWordRune(r) && !strings.ContainsRune("-_.", r)
 }
 
 // embeddedBase64 lists how a secret looks inside a longer encoded text, such as "user:secret" in a Basic header.
@@ -57,9 +63,10 @@ func embeddedBase64(secret string) []string {
 		return nil
 	}
 	var forms []string
+	// Base64 encodes three bytes at a time, and the secret may start at any of the three.
 	for skip := range 3 {
-		groups := []byte(secret[skip:])
-		groups = groups[:len(groups)/3*3]
+		rest := []byte(secret[skip:])
+		groups := rest[:len(rest)-len(rest)%3]
 		forms = append(forms, base64.StdEncoding.EncodeToString(groups), base64.URLEncoding.EncodeToString(groups))
 	}
 	return forms

@@ -34,6 +34,7 @@ func newMatcher(sorted []string) *matcher {
 	return m
 }
 
+// hash is Knuth's multiplicative hash of the first probeSize bytes, cut to hashBits bits.
 func hash(text []byte) uint32 {
 	return binary.LittleEndian.Uint32(text) * 2654435761 >> (32 - hashBits)
 }
@@ -41,7 +42,9 @@ func hash(text []byte) uint32 {
 // candidate returns the first position from i on at which a pattern may start.
 func (m *matcher) candidate(text []byte, i int) int {
 	for ; i+probeSize <= len(text); i++ {
-		if bit := hash(text[i:]); m.starts[bit/64]&(1<<(bit%64)) != 0 || m.startsShort[text[i]] {
+		bit := hash(text[i:])
+		mayStartLong := m.starts[bit/64]&(1<<(bit%64)) != 0
+		if mayStartLong || m.startsShort[text[i]] {
 			break
 		}
 	}
@@ -55,7 +58,8 @@ func (m *matcher) match(text []byte) (length int, unfinished bool) {
 		next := m.patterns[above]
 		unfinished = len(next) > len(text) && next[:len(text)] == string(text)
 	}
-	if found := m.longestPrefix(above-1, text); found >= 0 {
+	found := m.longestPrefix(above-1, text)
+	if found >= 0 {
 		length = len(m.patterns[found])
 	}
 	return length, unfinished
@@ -73,9 +77,12 @@ func (m *matcher) each(text []byte, visit func(pattern string)) {
 	}
 }
 
+// longestPrefix returns the index of the longest pattern that text starts with, or -1.
+// i is that of the last pattern that does not sort after text.
 func (m *matcher) longestPrefix(i int, text []byte) int {
 	for ; i >= 0; i = m.shorter[i] {
-		if pattern := m.patterns[i]; len(pattern) <= len(text) && pattern == string(text[:len(pattern)]) {
+		pattern := m.patterns[i]
+		if len(pattern) <= len(text) && pattern == string(text[:len(pattern)]) {
 			break
 		}
 	}

@@ -20,6 +20,7 @@ const (
 	noteSize = 56
 )
 
+// safeURL matches a URL with no character that could end a Markdown link.
 var safeURL = regexp.MustCompile(`^https?://[\w.:/%?=&~+#@-]+$`)
 
 // printable replaces what could end a line, or reorder one.
@@ -37,14 +38,17 @@ func printable(text string) string {
 	}, text)
 }
 
-func longestBacktickRun(text string) (longest int) {
-	for rest := text; ; {
+func longestBacktickRun(text string) int {
+	longest := 0
+	rest := text
+	for {
 		start := strings.IndexByte(rest, '`')
 		if start < 0 {
 			return longest
 		}
-		after := strings.TrimLeft(rest[start:], "`")
-		longest, rest = max(longest, len(rest)-start-len(after)), after
+		fromRun := rest[start:]
+		rest = strings.TrimLeft(fromRun, "`")
+		longest = max(longest, len(fromRun)-len(rest))
 	}
 }
 
@@ -61,7 +65,9 @@ func code(text string) string {
 
 // cell makes a code span for a table, where even a span's pipe would end the cell.
 func cell(text string) string {
-	return strings.ReplaceAll(code(strings.ReplaceAll(text, `\|`, `\ |`)), "|", `\|`)
+	// A backslash before a pipe would cancel the backslash that escapes the pipe.
+	text = strings.ReplaceAll(text, `\|`, `\ |`)
+	return strings.ReplaceAll(code(text), "|", `\|`)
 }
 
 func link(label, address string) string {
@@ -97,41 +103,58 @@ func list(heading string, items []string) block {
 }
 
 func (b block) folded(title string) block {
-	b.before, b.after = "<details><summary>"+title+"</summary>\n\n"+b.before, b.after+"\n</details>\n"
+	b.before = "<details><summary>" + title + "</summary>\n\n" + b.before
+	b.after = b.after + "\n</details>\n"
 	return b
 }
 
 // render returns the block and a blank line within budget bytes, and whether anything is missing from it.
 func (b block) render(budget int) (text string, cut bool) {
 	room := budget - len(b.before) - len(b.after) - len("\n")
-	lines := b.lines
-	if size(lines) > room && len(b.shorter) > 0 {
+	if size(b.lines) <= room {
+		return b.frame(b.lines), false
+	}
+	if len(b.shorter) > 0 {
 		next := b.shorter[0]()
 		next.shorter = b.shorter[1:]
 		text, _ = next.render(budget)
 		return text, true
 	}
-	if size(lines) > room {
-		if b.keepEnd {
-			lines = slices.Clone(lines)
-			slices.Reverse(lines)
-		}
-		fitting := 0
-		for room -= noteSize; fitting < len(lines) && len(lines[fitting]) < room; fitting++ {
-			room -= len(lines[fitting]) + 1
-		}
-		if cut = len(lines) > 0; fitting == 0 {
-			return "", cut
-		}
-		lines = append(lines[:fitting:fitting], fmt.Sprintf("%s… %d more lines not shown", b.prefix, len(lines)-fitting))
-		if b.keepEnd {
-			slices.Reverse(lines)
-		}
+	return b.frame(b.linesWithin(room)), len(b.lines) > 0
+}
+
+// linesWithin returns the lines that fit, with a note in place of the others. If none fits, there is no note either.
+func (b block) linesWithin(room int) []string {
+	candidates := slices.Clone(b.lines)
+	if b.keepEnd {
+		slices.Reverse(candidates)
 	}
+	room -= noteSize
+	var kept []string
+	for _, line := range candidates {
+		if len(line) >= room {
+			break
+		}
+		room -= len(line) + 1
+		kept = append(kept, line)
+	}
+	if len(kept) == 0 {
+		return nil
+	}
+	note := fmt.Sprintf("%s… %d more lines not shown", b.prefix, len(b.lines)-len(kept))
+	kept = append(kept, note)
+	if b.keepEnd {
+		slices.Reverse(kept)
+	}
+	return kept
+}
+
+// frame puts lines between the block's start and end. A block without lines is left out.
+func (b block) frame(lines []string) string {
 	if len(lines) == 0 {
-		return "", false
+		return ""
 	}
-	return b.before + strings.Join(lines, "\n") + "\n" + b.after + "\n", cut
+	return b.before + strings.Join(lines, "\n") + "\n" + b.after + "\n"
 }
 
 func size(lines []string) (total int) {

@@ -14,6 +14,7 @@ import (
 // SummaryLimit is a little under the 1 MiB at which the runner drops a whole summary.
 const SummaryLimit = 1_040_000
 
+// commitName matches a commit id that is long enough to abbreviate.
 var commitName = regexp.MustCompile(`^[0-9a-f]{7,}$`)
 
 // Options is what a report needs besides the Result.
@@ -25,12 +26,12 @@ type Options struct {
 	HideOutputs bool
 }
 
-// part is a section with its claim on the room.
+// part is a section of the report, with what decides how much of the size limit it gets.
 type part struct {
 	name string
 	block
 	importance int // the lowest is dropped first
-	share      int // at most this many percent of the limit, so that the parts that must stay all do
+	share      int // the most that it may take, in percent of the limit, so that it leaves room for other vital parts
 }
 
 // Render writes the report within its limit.
@@ -39,43 +40,60 @@ func Render(r *result.Result, o Options) string {
 	if r.Failure == nil && !r.Changed() && len(r.Pending) == 0 {
 		return withoutChanges(r, status, o)
 	}
-	parts := []part{
-		{"the cause", causes(r, o.Limit/5), 12, 25},
-		{"the next step", nextStep(r), 12, 5},
-		{"deletions", deletions(r), 10, 95},
-		{"counts", counts(r), 12, 5},
-		{"pending operations", pending(r), 11, 10},
-		{"changed resources", resources(r), 7, 100},
-		{"resources that did not run", notRun(r), 6, 10},
-		{"the diff", propertyDiff(r, o.HideOutputs), 4, 100},
-		{"policy results", policies(r), 8, 20},
-		{"warnings", warnings(r), 5, 20},
-		{"outputs", outputs(r, o.HideOutputs), 3, 100},
-		{"timings", timings(r), 2, 100},
-		{"the log", logBlock(r, o), 1, 100},
-	}
-	order := make([]int, len(parts))
-	for i := range order {
-		order[i] = i
-	}
-	slices.SortStableFunc(order, func(a, b int) int { return parts[b].importance - parts[a].importance })
-	const roomForNote = 500
 	head := "### " + status + "\n\n"
-	texts, room := make([]string, len(parts)), o.Limit-len(head)-roomForNote
-	var shortened []string
-	for _, i := range order {
-		var cut bool
-		texts[i], cut = parts[i].render(min(room, o.Limit*parts[i].share/100))
-		if room -= len(texts[i]); cut || o.LogIsCut && i == len(parts)-1 {
-			shortened = append(shortened, parts[i].name)
-		}
-	}
+	texts, shortened := fit(partsOf(r, o), o, len(head))
 	body := head + strings.Join(texts, "")
 	if len(shortened) > 0 {
 		body += "_Too long to show whole. Cut or left out: " + strings.Join(shortened, ", ") + ". " +
 			"The step's `result-file` has every change, and the job's log all of Pulumi's text._\n"
 	}
 	return strings.TrimRight(body, "\n") + "\n"
+}
+
+const logPart = "the log"
+
+// partsOf lists the sections in the order in which they are shown.
+func partsOf(r *result.Result, o Options) []part {
+	return []part{
+		{name: "the cause", block: causes(r, o.Limit/5), importance: 12, share: 25},
+		{name: "the next step", block: nextStep(r), importance: 12, share: 5},
+		{name: "deletions", block: deletions(r), importance: 10, share: 95},
+		{name: "counts", block: counts(r), importance: 12, share: 5},
+		{name: "pending operations", block: pending(r), importance: 11, share: 10},
+		{name: "changed resources", block: resources(r), importance: 7, share: 100},
+		{name: "resources that did not run", block: notRun(r), importance: 6, share: 10},
+		{name: "the diff", block: propertyDiff(r, o.HideOutputs), importance: 4, share: 100},
+		{name: "policy results", block: policies(r), importance: 8, share: 20},
+		{name: "warnings", block: warnings(r), importance: 5, share: 20},
+		{name: "outputs", block: outputs(r, o.HideOutputs), importance: 3, share: 100},
+		{name: "timings", block: timings(r), importance: 2, share: 100},
+		{name: logPart, block: logBlock(r, o), importance: 1, share: 100},
+	}
+}
+
+// fit shares out what is left of the limit after used bytes, to the most important part first.
+// It returns each part's text, and the names of the parts that are not whole.
+func fit(parts []part, o Options, used int) (texts, shortened []string) {
+	order := make([]int, len(parts))
+	for i := range order {
+		order[i] = i
+	}
+	slices.SortStableFunc(order, func(a, b int) int { return parts[b].importance - parts[a].importance })
+
+	const roomForNote = 500
+	room := o.Limit - used - roomForNote
+	texts = make([]string, len(parts))
+	for _, i := range order {
+		budget := min(room, o.Limit*parts[i].share/100)
+		text, cut := parts[i].render(budget)
+		texts[i] = text
+		room -= len(text)
+		cameCut := parts[i].name == logPart && o.LogIsCut
+		if cut || cameCut {
+			shortened = append(shortened, parts[i].name)
+		}
+	}
+	return texts, shortened
 }
 
 // withoutChanges is one line. An "up" keeps its outputs: its comment is where people look for the stack's address.
@@ -87,18 +105,22 @@ func withoutChanges(r *result.Result, status string, o Options) string {
 	return strings.TrimRight(text, "\n") + "\n"
 }
 
-func statusLine(r *result.Result) string {
-	icon, outcome := "✅", "succeeded"
+func verdict(r *result.Result) (icon, outcome string) {
 	switch {
 	case r.Status == result.Cancelled:
-		icon, outcome = "🛑", "was cancelled"
+		return "🛑", "was cancelled"
 	case r.Status == result.Failed:
-		icon, outcome = "❌", "failed"
+		return "❌", "failed"
 	case r.HasChanges != nil && !r.Changed():
-		outcome = "found no changes"
+		return "✅", "found no changes"
 	case r.Changed() && r.Preview:
-		icon, outcome = "📝", "" // The totals say it.
+		return "📝", "" // The totals that follow say what it found.
 	}
+	return "✅", "succeeded"
+}
+
+func statusLine(r *result.Result) string {
+	icon, outcome := verdict(r)
 	subject := cmp.Or(r.Command, "install")
 	if r.Preview && (r.Command == "destroy" || r.Command == "refresh") {
 		subject += " (preview only)"
@@ -118,7 +140,8 @@ func statusLine(r *result.Result) string {
 		facts = append(facts, code(r.Commit[:7]))
 	}
 	facts = append(facts, link("run", r.RunURL), link("Pulumi Cloud", r.UpdateURL))
-	return strings.Join(slices.DeleteFunc(facts, func(fact string) bool { return fact == "" }), " · ")
+	facts = slices.DeleteFunc(facts, func(fact string) bool { return fact == "" })
+	return strings.Join(facts, " · ")
 }
 
 func plural(count int, noun string) string {

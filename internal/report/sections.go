@@ -37,7 +37,8 @@ func wrap(line string) (lines []string) {
 			break
 		}
 		end := causeWidth/2 + next + 1
-		lines, line = append(lines, line[:end]), " "+line[end:]
+		lines = append(lines, line[:end])
+		line = " " + line[end:]
 	}
 	return append(lines, line)
 }
@@ -122,7 +123,7 @@ func timings(r *result.Result) block {
 	return block{lines: lines, prefix: "- "}.folded("Slowest resources and time in each phase")
 }
 
-// causeLines are those that the top of the report has already shown whole.
+// causeLines returns the lines of the cause that the top of the report has already shown whole.
 func causeLines(r *result.Result) map[string]bool {
 	shown := map[string]bool{}
 	if r.Failure == nil || !r.Failure.FitsIn(maxLineSize) {
@@ -145,10 +146,13 @@ func logBlock(r *result.Result, o Options) block {
 	above := causeLines(r)
 	for line := range strings.Lines(strings.TrimSpace(o.Log)) {
 		line = strings.TrimRight(line, " \r\n")
-		repeats := len(lines) > 0 && lines[len(lines)-1] == line || above[strings.TrimPrefix(strings.TrimSpace(line), "error: ")]
-		if !repeats && !result.IsNoise(line) && !strings.HasSuffix(line, "error: update failed") {
-			lines = append(lines, line)
+		repeatsLast := len(lines) > 0 && lines[len(lines)-1] == line
+		repeatsCause := above[strings.TrimPrefix(strings.TrimSpace(line), "error: ")]
+		saysNothing := result.IsNoise(line) || strings.HasSuffix(line, "error: update failed")
+		if repeatsLast || repeatsCause || saysNothing {
+			continue
 		}
+		lines = append(lines, line)
 	}
 	b := fenced("text", lines).folded("Log")
 	b.keepEnd = o.KeepLogEnd

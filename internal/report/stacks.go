@@ -18,15 +18,17 @@ const (
 
 // Stacks renders a selection as a table and a graph.
 func Stacks(selection *stacks.Selection) string {
+	warnings := render(list("Warnings", bullets(selection.Warnings)), SummaryLimit/10)
 	if len(selection.Stacks) == 0 {
-		return "No stack is selected.\n" + render(list("Warnings", bullets(selection.Warnings)), SummaryLimit/10)
+		return "No stack is selected.\n" + warnings
 	}
 	table := block{before: "| Wave | Project | Stack | Folder | Reason |\n| ---: | --- | --- | --- | --- |\n", prefix: "| | | | | "}
 	for _, s := range selection.Stacks {
-		table.lines = append(table.lines, fmt.Sprintf("| %d | %s | %s | %s | %s |", s.Wave+1, cell(s.Project), cell(s.StackName), cell(s.WorkDir), cell(s.Reason)))
+		row := fmt.Sprintf("| %d | %s | %s | %s | %s |", s.Wave+1, cell(s.Project), cell(s.StackName), cell(s.WorkDir), cell(s.Reason))
+		table.lines = append(table.lines, row)
 	}
-	return fmt.Sprintf("### %s in %s\n\n", plural(len(selection.Stacks), "stack"), plural(len(selection.Waves()), "wave")) +
-		render(list("Warnings", bullets(selection.Warnings)), SummaryLimit/10) + render(table, SummaryLimit*3/4) + graph(selection.Stacks)
+	heading := fmt.Sprintf("### %s in %s\n\n", plural(len(selection.Stacks), "stack"), plural(len(selection.Waves()), "wave"))
+	return heading + warnings + render(table, SummaryLimit*3/4) + graph(selection.Stacks)
 }
 
 func render(b block, budget int) string {
@@ -45,7 +47,7 @@ func graph(selected []stacks.Selected) string {
 	if len(nodes) > maxGraphNodes || len(edges) > maxGraphEdges {
 		return "_There are too many stacks to draw._\n"
 	}
-	return "```mermaid\nflowchart LR\n" + strings.Join(append(nodes, edges...), "") + "```\n"
+	return "```mermaid\nflowchart LR\n" + strings.Join(nodes, "") + strings.Join(edges, "") + "```\n"
 }
 
 // mermaidText writes anything that could be syntax as an entity.

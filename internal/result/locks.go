@@ -8,7 +8,8 @@ import (
 )
 
 var (
-	lockCount  = pattern(`the stack is currently locked by (\d+) lock`)
+	lockCount = pattern(`the stack is currently locked by (\d+) lock`)
+	// lockHolder captures the user, the host, the process id and the time from Pulumi's line about one lock.
 	lockHolder = pattern(`(?m): created by (.*)@([^@\s]*) \(pid (\d+)\) at (\S+)\s*$`)
 )
 
@@ -29,7 +30,7 @@ func ParseLocks(message string) []Lock {
 	for _, found := range lockHolder().FindAllStringSubmatch(message, -1) {
 		pid, _ := strconv.Atoi(found[3])
 		since, _ := time.Parse(time.RFC3339, found[4])
-		locks = append(locks, Lock{found[1], found[2], pid, since})
+		locks = append(locks, Lock{User: found[1], Host: found[2], PID: pid, Since: since})
 	}
 	if count[1] != strconv.Itoa(len(locks)) {
 		locks = append(locks, Lock{})
@@ -41,12 +42,17 @@ func ParseLocks(message string) []Lock {
 func DescribeLocks(locks []Lock) string {
 	holders := make([]string, len(locks))
 	for i, lock := range locks {
-		holders[i] = "an unknown holder"
-		if lock.PID != 0 {
-			holders[i] = fmt.Sprintf("%s@%s (pid %d) since %s, %s ago", lock.User, lock.Host, lock.PID, lock.Since.Format(time.RFC3339), age(time.Since(lock.Since)))
-		}
+		holders[i] = describeHolder(lock)
 	}
 	return "The stack is locked by " + strings.Join(holders, ", and by ") + "."
+}
+
+func describeHolder(lock Lock) string {
+	if lock.PID == 0 {
+		return "an unknown holder"
+	}
+	since := lock.Since.Format(time.RFC3339)
+	return fmt.Sprintf("%s@%s (pid %d) since %s, %s ago", lock.User, lock.Host, lock.PID, since, age(time.Since(lock.Since)))
 }
 
 func age(d time.Duration) string {
