@@ -18,6 +18,8 @@ const { root, sourceDigest } = require('./source');
  */
 
 const isWindows = process.platform === 'win32';
+const goOS = isWindows ? 'windows' : process.platform;
+const goArch = process.arch === 'x64' ? 'amd64' : process.arch;
 const suffix = isWindows ? '.exe' : '';
 const tempDir = process.env.RUNNER_TEMP || os.tmpdir();
 
@@ -26,7 +28,7 @@ async function obtain() {
   /** @type {Release} */
   const release = JSON.parse(fs.readFileSync(path.join(__dirname, 'release.json'), 'utf8'));
   const source = sourceDigest();
-  const name = `stackhand-${isWindows ? 'windows' : process.platform}-${process.arch === 'x64' ? 'amd64' : process.arch}${suffix}`;
+  const name = `stackhand-${goOS}-${goArch}${suffix}`;
   if (release.source === source && release.binaries[name]) {
     const cached = path.join(process.env.RUNNER_TOOL_CACHE || tempDir, 'stackhand', release.version, process.arch, `stackhand${suffix}`);
     const host = process.env.STACKHAND_MIRROR || release.url;
@@ -45,7 +47,10 @@ async function obtain() {
  * @returns {string} its SHA-256, or '' if it is missing
  */
 function checksum(file) {
-  return fs.existsSync(file) ? createHash('sha256').update(fs.readFileSync(file)).digest('hex') : '';
+  if (!fs.existsSync(file)) {
+    return '';
+  }
+  return createHash('sha256').update(fs.readFileSync(file)).digest('hex');
 }
 
 /**
@@ -56,7 +61,8 @@ function checksum(file) {
  * @returns {Promise<string>}
  */
 async function install(host, name, expected, destination) {
-  const content = /^https?:\/\//.test(host) ? await require('./download').download(host, name) : fs.readFileSync(path.join(host, name));
+  const isURL = /^https?:\/\//.test(host);
+  const content = isURL ? await require('./download').download(host, name) : fs.readFileSync(path.join(host, name));
   const found = createHash('sha256').update(content).digest('hex');
   if (found !== expected) {
     throw new Error(`checksum mismatch: the SHA-256 of ${name} is ${found}, and this release's is ${expected}. It was not run.`);
@@ -83,7 +89,7 @@ function publish(destination, write) {
 }
 
 /**
- * Builds once a job.
+ * Builds the binary, unless an earlier step of the job has.
  * @param {string} source its digest
  * @returns {string} the binary's path
  */
@@ -97,10 +103,7 @@ function build(source) {
     fs.appendFileSync(process.env.GITHUB_STATE, `STACKHAND_BUILD=${folder}\n`);
   }
   console.log('This is not a released version of Stackhand, so it is built from source.');
-  // The job's Go settings are for the job's own code. An empty value would fall back to "go env -w".
-  const platform = { GOOS: isWindows ? 'windows' : process.platform, GOARCH: process.arch === 'x64' ? 'amd64' : process.arch };
-  const inherited = Object.entries(process.env).filter(([name]) => !/^(INPUT_|ACTIONS_RUNTIME_TOKEN|GOEXPERIMENT|GOAMD64|GOARM64)/.test(name));
-  const env = { ...Object.fromEntries(inherited), ...platform, GOFLAGS: '-mod=readonly', GOWORK: 'off', GO111MODULE: 'on', GOTOOLCHAIN: 'auto', CGO_ENABLED: '0' };
+  const env = buildEnvironment();
   return publish(binary, (draft) => {
     const go = spawnSync('go', ['build', '-buildvcs=false', '-ldflags=-s -w', '-o', draft, '.'], { cwd: root, env, encoding: 'utf8' });
     if (go.error) {
@@ -110,9 +113,30 @@ function build(source) {
       );
     }
     if (go.status !== 0) {
-      throw new Error(`go build failed:\n${go.stderr.replace(/^go: downloading .*\n/gm, '')}`);
+      const withoutProgress = go.stderr.replace(/^go: downloading .*\n/gm, '');
+      throw new Error(`go build failed:\n${withoutProgress}`);
     }
   });
+}
+
+/**
+ * The job's Go settings are meant for the job's own code, so they are overridden or dropped, as are the step's inputs.
+ * An override cannot be empty, because Go would then fall back on what "go env -w" has stored.
+ * @returns {NodeJS.ProcessEnv}
+ */
+function buildEnvironment() {
+  const dropped = /^(INPUT_|ACTIONS_RUNTIME_TOKEN|GOEXPERIMENT|GOAMD64|GOARM64)/;
+  const inherited = Object.entries(process.env).filter(([name]) => !dropped.test(name));
+  return {
+    ...Object.fromEntries(inherited),
+    GOOS: goOS,
+    GOARCH: goArch,
+    GOFLAGS: '-mod=readonly',
+    GOWORK: 'off',
+    GO111MODULE: 'on',
+    GOTOOLCHAIN: 'auto',
+    CGO_ENABLED: '0',
+  };
 }
 
 module.exports = { obtain };

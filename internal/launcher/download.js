@@ -37,14 +37,36 @@ async function download(base, name) {
     try {
       return await get(url, 0);
     } catch (error) {
-      const fault = error instanceof Fault ? error : new Fault(error instanceof Error ? error.message : String(error));
+      const fault = asFault(error);
       if (fault.final || attempt === attempts) {
         throw new Error(`cannot download ${name} from ${url.host} after ${attempt} attempts: ${fault.message}. STACKHAND_MIRROR can name another host.`, { cause: error });
       }
       console.log(`Downloading ${name} from ${url.host}: ${fault.message}; retrying`);
-      await sleep(Math.max(fault.waitMs, Math.min(125 * 2 ** attempt, 10_000) * (0.7 + 0.6 * Math.random())));
+      await sleep(Math.max(fault.waitMs, backOffMs(attempt)));
     }
   }
+}
+
+/**
+ * @param {unknown} error
+ * @returns {Fault}
+ */
+function asFault(error) {
+  if (error instanceof Fault) {
+    return error;
+  }
+  return new Fault(error instanceof Error ? error.message : String(error));
+}
+
+/**
+ * Doubles with each attempt. The random part keeps the jobs of a matrix from all retrying at the same moment.
+ * @param {number} attempt
+ * @returns {number}
+ */
+function backOffMs(attempt) {
+  const doubled = Math.min(125 * 2 ** attempt, 10_000);
+  const jitter = 0.7 + 0.6 * Math.random();
+  return doubled * jitter;
 }
 
 /**
@@ -58,21 +80,25 @@ async function get(url, redirects) {
   if (status !== 200) {
     reply.destroy();
     if (reply.headers.location && status < 400 && redirects < 10) {
-      return get(new URL(reply.headers.location, url), redirects + 1); // Another host gets no user info from the base.
+      // A redirect to another host leaves the URL's user name and password behind.
+      return get(new URL(reply.headers.location, url), redirects + 1);
     }
-    const final = status < 500 && ![403, 408, 429].includes(status);
-    throw new Fault(`HTTP ${status}`, { final, waitMs: 1000 * (Number(reply.headers['retry-after']) || 0) });
+    const isTemporary = status >= 500 || [403, 408, 429].includes(status); // GitHub's rate limit can be a 403.
+    const retryAfterSeconds = Number(reply.headers['retry-after']) || 0;
+    throw new Fault(`HTTP ${status}`, { final: !isTemporary, waitMs: 1000 * retryAfterSeconds });
   }
   const chunks = [];
   let size = 0;
   for await (const chunk of reply) {
-    if ((size += chunk.length) > maxSize) {
+    size += chunk.length;
+    if (size > maxSize) {
       throw new Fault('the file is far too large', { final: true });
     }
     chunks.push(chunk);
   }
   const content = Buffer.concat(chunks);
-  if (/^\s*(<|$)/.test(content.toString('utf8', 0, 64))) {
+  const isMarkupOrBlank = /^\s*(<|$)/.test(content.toString('utf8', 0, 64));
+  if (isMarkupOrBlank) {
     throw new Fault('it sent a web page in place of the file');
   }
   return content;
@@ -85,23 +111,52 @@ async function get(url, redirects) {
 async function request(url) {
   const proxy = proxyFor(url);
   if (url.protocol === 'http:') {
-    const headers = { host: url.host, ...basic('authorization', url), ...(proxy && basic('proxy-authorization', proxy)) };
-    const target = `${proxy ? url.origin : ''}${url.pathname}${url.search}`;
-    return (await send(proxy ?? url, { path: target, headers })).reply;
+    return requestPlain(url, proxy);
   }
   /** @type {https.RequestOptions} */
   const options = { path: url.pathname + url.search, headers: { host: url.host, ...basic('authorization', url) } };
   if (proxy) {
-    const authority = `${url.hostname}:${url.port || 443}`;
-    const { reply, socket } = await send(proxy, { method: 'CONNECT', path: authority, headers: { host: authority, ...basic('proxy-authorization', proxy) } });
-    if (reply.statusCode !== 200) {
-      socket?.destroy();
-      throw new Fault(`the proxy answered HTTP ${reply.statusCode}`, { final: reply.statusCode === 407 });
-    }
-    const servername = /^[\d.]+$/.test(url.hostname) ? undefined : url.hostname;
+    const socket = await tunnel(url, proxy);
+    // TLS does not allow an IP address as the server's name.
+    const isAddress = /^[\d.]+$/.test(url.hostname);
+    const servername = isAddress ? undefined : url.hostname;
     options.createConnection = () => tls.connect({ socket, host: url.hostname, servername, ca: authorities() });
   }
-  return (await send(url, options)).reply;
+  const { reply } = await send(url, options);
+  return reply;
+}
+
+/**
+ * A request without TLS needs no tunnel: the proxy is simply asked for the whole URL.
+ * @param {URL} url
+ * @param {URL | undefined} proxy
+ * @returns {Promise<http.IncomingMessage>}
+ */
+async function requestPlain(url, proxy) {
+  const headers = { host: url.host, ...basic('authorization', url) };
+  let target = url.pathname + url.search;
+  if (proxy) {
+    Object.assign(headers, basic('proxy-authorization', proxy));
+    target = url.origin + target;
+  }
+  const { reply } = await send(proxy ?? url, { path: target, headers });
+  return reply;
+}
+
+/**
+ * @param {URL} url
+ * @param {URL} proxy
+ * @returns {Promise<import('node:stream').Duplex | undefined>} a connection to the URL's host
+ */
+async function tunnel(url, proxy) {
+  const authority = `${url.hostname}:${url.port || 443}`;
+  const headers = { host: authority, ...basic('proxy-authorization', proxy) };
+  const { reply, socket } = await send(proxy, { method: 'CONNECT', path: authority, headers });
+  if (reply.statusCode !== 200) {
+    socket?.destroy();
+    throw new Fault(`the proxy answered HTTP ${reply.statusCode}`, { final: reply.statusCode === 407 });
+  }
+  return socket;
 }
 
 /**
@@ -111,18 +166,25 @@ async function request(url) {
  */
 function send(server, options) {
   return new Promise((resolve, reject) => {
-    const sent = (server.protocol === 'https:' ? https : http).request(server.origin, { ...options, ca: authorities() });
+    const protocol = server.protocol === 'https:' ? https : http;
+    const sent = protocol.request(server.origin, { ...options, ca: authorities() });
     sent.setTimeout(stallMs, () => sent.destroy(new Fault('the transfer stalled')));
     sent.on('response', (reply) => resolve({ reply }));
     sent.on('connect', (reply, socket) => resolve({ reply, socket }));
-    sent.on('error', reject).end();
+    sent.on('error', reject);
+    sent.end();
   });
 }
 
 /** @returns {string[] | undefined} the certificates to trust, if SSL_CERT_FILE adds some to Node's own */
 function authorities() {
-  const files = [process.env.SSL_CERT_FILE, process.env.NODE_EXTRA_CA_CERTS].flatMap((file) => (file && fs.existsSync(file) ? [file] : []));
-  return files.length > 0 ? [...tls.rootCertificates, ...files.map((file) => fs.readFileSync(file, 'utf8'))] : undefined;
+  const added = [];
+  for (const file of [process.env.SSL_CERT_FILE, process.env.NODE_EXTRA_CA_CERTS]) {
+    if (file && fs.existsSync(file)) {
+      added.push(fs.readFileSync(file, 'utf8'));
+    }
+  }
+  return added.length > 0 ? [...tls.rootCertificates, ...added] : undefined;
 }
 
 /**
@@ -142,12 +204,28 @@ function basic(header, url) {
 function proxyFor(url) {
   /** @type {(name: string) => string} */
   const setting = (name) => process.env[name] || process.env[name.toUpperCase()] || '';
-  const proxy = setting(`${url.protocol.slice(0, -1)}_proxy`);
-  const exempt = [...setting('no_proxy').toLowerCase().split(/[\s,]+/), 'localhost', '127.0.0.1', '[::1]'].some((entry) => {
-    const domain = entry.replace(/^\*?\./, '');
-    return entry === '*' || domain === url.host || domain === url.hostname || (domain !== '' && url.hostname.endsWith(`.${domain}`));
-  });
-  return proxy && !exempt ? new URL(proxy.includes('://') ? proxy : `http://${proxy}`) : undefined;
+  const scheme = url.protocol.replace(':', '');
+  const proxy = setting(`${scheme}_proxy`);
+  const noProxy = setting('no_proxy').toLowerCase().split(/[\s,]+/);
+  const exemptions = [...noProxy, 'localhost', '127.0.0.1', '[::1]'];
+  if (!proxy || exemptions.some((entry) => exempts(entry, url))) {
+    return undefined;
+  }
+  return new URL(proxy.includes('://') ? proxy : `http://${proxy}`);
+}
+
+/**
+ * @param {string} entry of NO_PROXY
+ * @param {URL} url
+ * @returns {boolean}
+ */
+function exempts(entry, url) {
+  if (entry === '*') {
+    return true;
+  }
+  const domain = entry.replace(/^\*?\./, ''); // "*.example.com" and ".example.com" both mean "example.com".
+  const isSubdomain = domain !== '' && url.hostname.endsWith(`.${domain}`);
+  return domain === url.host || domain === url.hostname || isSubdomain;
 }
 
 module.exports = { download };

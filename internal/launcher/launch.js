@@ -12,19 +12,33 @@ async function launch(step) {
   try {
     // Without saved state, the main step never began and there is nothing to clean up.
     if (step === 'main' || process.env.STATE_STACKHAND) {
-      process.exitCode = await run(process.env.STACKHAND_BINARY || (await require('./binary').obtain()), step);
+      const binary = process.env.STACKHAND_BINARY || (await require('./binary').obtain());
+      process.exitCode = await run(binary, step);
     }
   } catch (error) {
-    const message = `Stackhand could not start: ${error instanceof Error ? error.message : error}`;
-    console.log(`::error::${message.replaceAll('%', '%25').replaceAll('\r', '%0D').replaceAll('\n', '%0A')}`);
+    reportFailure(error, step);
     process.exitCode = 1;
-    if (step === 'main' && process.env.GITHUB_OUTPUT) {
-      fs.appendFile(process.env.GITHUB_OUTPUT, `failure-reason=install\nerror-message=${message.replace(/\s+/g, ' ')}\n`, () => {});
-    }
   }
-  // The step that built the binary is the job's first, so its post step is the last.
+  // Post steps run in reverse order, so no other step needs the binary after the post step of the one that built it.
   if (step === 'post' && process.env.STATE_STACKHAND_BUILD) {
     fs.rmSync(process.env.STATE_STACKHAND_BUILD, { recursive: true, force: true });
+  }
+}
+
+/**
+ * Writes the annotation and the outputs that the binary would have written for a failure.
+ * @param {unknown} error
+ * @param {'main' | 'post'} step
+ */
+function reportFailure(error, step) {
+  const reason = error instanceof Error ? error.message : error;
+  const message = `Stackhand could not start: ${reason}`;
+  const escaped = message.replaceAll('%', '%25').replaceAll('\r', '%0D').replaceAll('\n', '%0A');
+  console.log(`::error::${escaped}`);
+  if (step === 'main' && process.env.GITHUB_OUTPUT) {
+    const oneLine = message.replace(/\s+/g, ' ');
+    // A failure to write is ignored, because the annotation has already said what matters.
+    fs.appendFile(process.env.GITHUB_OUTPUT, `failure-reason=install\nerror-message=${oneLine}\n`, () => {});
   }
 }
 
@@ -38,13 +52,24 @@ function run(binary, step) {
   return new Promise((resolve, reject) => {
     const child = spawn(binary, [`action-${step}`, String(process.ppid)], { stdio: ['pipe', 'inherit', 'inherit'] });
     for (const signal of /** @type {const} */ (['SIGINT', 'SIGTERM', 'SIGHUP', 'SIGBREAK'])) {
-      // On Windows, kill() would end the binary at once.
-      process.on(signal, () => (process.platform === 'win32' ? child.stdin.destroy() : child.kill(signal)));
+      process.on(signal, () => {
+        if (process.platform === 'win32') {
+          child.stdin.destroy(); // On Windows, kill() would end the binary at once.
+        } else {
+          child.kill(signal);
+        }
+      });
     }
     child.on('error', (error) => reject(new Error(`cannot run ${binary}: ${error.message}`)));
     child.on('exit', (code, signal) => {
       child.stdin.destroy();
-      resolve(code ?? 128 + require('node:os').constants.signals[signal ?? 'SIGKILL']);
+      if (code !== null) {
+        resolve(code);
+        return;
+      }
+      // As in a shell, death by a signal reads 128 plus its number.
+      const os = require('node:os');
+      resolve(128 + os.constants.signals[signal ?? 'SIGKILL']);
     });
   });
 }

@@ -12,16 +12,27 @@ const root = path.join(__dirname, '..', '..');
  * @returns {string[]}
  */
 function sourceFiles() {
-  /** @type {(dir: string) => string[]} */
-  const below = (dir) =>
-    fs.readdirSync(path.join(root, dir), { withFileTypes: true }).flatMap((entry) => {
-      const name = path.posix.join(dir, entry.name);
-      if (entry.isDirectory()) {
-        return name.startsWith('internal') && entry.name !== 'testdata' ? below(name) : [];
+  return ['go.mod', 'go.sum', ...goFilesBelow('.').sort()];
+}
+
+/**
+ * @param {string} dir relative to the root
+ * @returns {string[]} the Go files that are not tests
+ */
+function goFilesBelow(dir) {
+  const files = [];
+  for (const entry of fs.readdirSync(path.join(root, dir), { withFileTypes: true })) {
+    const name = path.posix.join(dir, entry.name);
+    if (entry.isDirectory()) {
+      const holdsSource = name.startsWith('internal') && entry.name !== 'testdata';
+      if (holdsSource) {
+        files.push(...goFilesBelow(name));
       }
-      return name.endsWith('.go') && !name.endsWith('_test.go') ? [name] : [];
-    });
-  return ['go.mod', 'go.sum', ...below('.').sort()];
+    } else if (name.endsWith('.go') && !name.endsWith('_test.go')) {
+      files.push(name);
+    }
+  }
+  return files;
 }
 
 /** @returns {string} */
