@@ -80,7 +80,10 @@ func (g *GitHub) Change(change func()) {
 
 // AddComment posts as any user.
 func (g *GitHub) AddComment(login, body string) {
-	g.Change(func() { g.Comments = append(g.Comments, &Post{ID: len(g.Comments) + 1, User: User{login}, Body: body}) })
+	g.Change(func() {
+		post := &Post{ID: len(g.Comments) + 1, User: User{Login: login}, Body: body}
+		g.Comments = append(g.Comments, post)
+	})
 }
 
 // Reply answers with JSON.
@@ -100,7 +103,8 @@ func (g *GitHub) routes() http.Handler {
 	pull := func() any {
 		about := map[string]any{"number": PullNumber, "state": "open", "head": map[string]string{"sha": g.Head}}
 		if g.Merged {
-			about["state"], about["merged_at"] = "closed", "2026-01-02T03:04:05Z"
+			about["state"] = "closed"
+			about["merged_at"] = "2026-01-02T03:04:05Z"
 		}
 		return about
 	}
@@ -109,28 +113,32 @@ func (g *GitHub) routes() http.Handler {
 	mux.Handle("POST /graphql", Answer(http.StatusOK, json.RawMessage(`{"data":{"viewer":{"login":"`+Bot+`"}}}`)))
 	mux.HandleFunc(fmt.Sprintf("GET %s/pulls/%d", repo, PullNumber), func(w http.ResponseWriter, _ *http.Request) { Reply(w, http.StatusOK, pull()) })
 	mux.HandleFunc("GET "+repo+"/commits/{sha}/pulls", func(w http.ResponseWriter, _ *http.Request) { Reply(w, http.StatusOK, []any{pull()}) })
-	for _, kind := range []struct {
-		list, item string
-		posts      *[]*Post
-	}{{fmt.Sprintf("/issues/%d/comments", PullNumber), "/issues/comments/{id}", &g.Comments}, {"/issues", "/issues/{id}", &g.Issues}} {
-		mux.HandleFunc("GET "+repo+kind.list, func(w http.ResponseWriter, r *http.Request) { page(w, r, *kind.posts) })
-		mux.HandleFunc("POST "+repo+kind.list, func(w http.ResponseWriter, r *http.Request) {
-			id := len(*kind.posts) + 1
-			if post := (&Post{ID: id, Number: id, User: User{Bot}, State: "open"}); edit(w, r, post) {
-				*kind.posts = append(*kind.posts, post)
-			}
-		})
-		mux.HandleFunc("PATCH "+repo+kind.item, func(w http.ResponseWriter, r *http.Request) {
-			id, _ := strconv.Atoi(r.PathValue("id"))
-			edit(w, r, (*kind.posts)[id-1])
-		})
-	}
+	servePosts(mux, fmt.Sprintf("%s/issues/%d/comments", repo, PullNumber), repo+"/issues/comments/{id}", &g.Comments)
+	servePosts(mux, repo+"/issues", repo+"/issues/{id}", &g.Issues)
 	return mux
+}
+
+// servePosts lets a client list, create and edit posts of one kind.
+func servePosts(mux *http.ServeMux, listPath, itemPath string, posts *[]*Post) {
+	mux.HandleFunc("GET "+listPath, func(w http.ResponseWriter, r *http.Request) { page(w, r, *posts) })
+	mux.HandleFunc("POST "+listPath, func(w http.ResponseWriter, r *http.Request) {
+		id := len(*posts) + 1
+		post := &Post{ID: id, Number: id, User: User{Login: Bot}, State: "open"}
+		accepted := edit(w, r, post)
+		if accepted {
+			*posts = append(*posts, post)
+		}
+	})
+	mux.HandleFunc("PATCH "+itemPath, func(w http.ResponseWriter, r *http.Request) {
+		id, _ := strconv.Atoi(r.PathValue("id"))
+		edit(w, r, (*posts)[id-1])
+	})
 }
 
 func edit(w http.ResponseWriter, r *http.Request, post *Post) bool {
 	edited := *post
-	if json.NewDecoder(r.Body).Decode(&edited) != nil || utf8.RuneCountInString(edited.Body) > 65_536 {
+	err := json.NewDecoder(r.Body).Decode(&edited)
+	if err != nil || utf8.RuneCountInString(edited.Body) > 65_536 {
 		Reply(w, http.StatusUnprocessableEntity, map[string]string{"message": "Body is too long"})
 		return false
 	}
@@ -145,5 +153,9 @@ func page(w http.ResponseWriter, r *http.Request, posts []*Post) {
 	if number < len(pages) {
 		w.Header().Set("Link", fmt.Sprintf(`<http://%s%s?page=%d>; rel="next"`, r.Host, r.URL.Path, number+1))
 	}
-	Reply(w, http.StatusOK, append(pages, []*Post{})[number-1])
+	if number > len(pages) {
+		Reply(w, http.StatusOK, []*Post{})
+		return
+	}
+	Reply(w, http.StatusOK, pages[number-1])
 }

@@ -27,12 +27,12 @@ type Fault string
 
 // The faults.
 const (
-	Cut       Fault = "cut"
-	Stall     Fault = "stall"
-	Page      Fault = "page"
-	Garbled   Fault = "garbled"
-	RateLimit Fault = "rate limit"
-	Hangup    Fault = "hangup"
+	Cut       Fault = "cut"        // half of the file, and then the connection ends
+	Stall     Fault = "stall"      // half of the file, and then nothing more
+	Page      Fault = "page"       // a web page in place of the file
+	Garbled   Fault = "garbled"    // the second half of the file is zeros
+	RateLimit Fault = "rate limit" // GitHub's refusal, with a limit that ends at once
+	Hangup    Fault = "hangup"     // the connection ends without a reply
 )
 
 // Host serves files by their base name, with ranges.
@@ -49,12 +49,15 @@ type Host struct {
 
 // NewHost starts a host.
 func NewHost(t testing.TB, files map[string][]byte, faults ...Fault) *Host {
-	h := &Host{files: files, Next: func() (fault Fault) {
-		if len(faults) > 0 {
-			fault, faults = faults[0], faults[1:]
+	h := &Host{files: files}
+	h.Next = func() Fault {
+		if len(faults) == 0 {
+			return ""
 		}
+		fault := faults[0]
+		faults = faults[1:]
 		return fault
-	}}
+	}
 	h.URL = Serve(t, h)
 	return h
 }
@@ -95,12 +98,14 @@ func (h *Host) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	h.requests = append(h.requests, r)
 	content, found := h.files[path.Base(r.URL.Path)]
 	var fault Fault
-	if found && !strings.HasSuffix(r.URL.Path, ".txt") && !strings.HasSuffix(r.URL.Path, ".json") {
+	isArchive := !strings.HasSuffix(r.URL.Path, ".txt") && !strings.HasSuffix(r.URL.Path, ".json")
+	if found && isArchive {
 		fault = h.Next()
 	}
 	h.mu.Unlock()
 	time.Sleep(h.Delay)
-	switch status, _ := strconv.Atoi(string(fault)); {
+	status, _ := strconv.Atoi(string(fault))
+	switch {
 	case !found:
 		http.NotFound(w, r)
 	case status != 0:
@@ -112,13 +117,16 @@ func (h *Host) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case fault == Page:
 		_, _ = w.Write([]byte("<!DOCTYPE html><title>Sign in</title>"))
 	case fault == Garbled:
-		_, _ = w.Write(slices.Concat(content[:len(content)/2], make([]byte, len(content)/2)))
+		half := len(content) / 2
+		zeros := make([]byte, half)
+		_, _ = w.Write(slices.Concat(content[:half], zeros))
 	case fault == Hangup:
 		panic(http.ErrAbortHandler)
 	case fault == Cut || fault == Stall:
 		w.Header().Set("Content-Length", strconv.Itoa(len(content)))
 		_, _ = w.Write(content[:len(content)/2])
-		if _ = http.NewResponseController(w).Flush(); fault == Stall {
+		_ = http.NewResponseController(w).Flush()
+		if fault == Stall {
 			<-r.Context().Done()
 		}
 	default:

@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -51,8 +52,16 @@ func NewJob(t testing.TB, binary string) *Job {
 		return filepath.Join(root, name)
 	}
 	j := &Job{
-		T: t, Action: Root(), GitHub: NewGitHub(t), Root: root, masks: []string{WorkflowToken},
-		Workspace: folder("workspace"), Home: folder("pulumi"), State: folder("state"), Cloud: folder("cloud"), Temp: folder("temp"),
+		T:         t,
+		Action:    Root(),
+		GitHub:    NewGitHub(t),
+		Root:      root,
+		Workspace: folder("workspace"),
+		Home:      folder("pulumi"),
+		State:     folder("state"),
+		Cloud:     folder("cloud"),
+		Temp:      folder("temp"),
+		masks:     []string{WorkflowToken},
 	}
 	j.Backend = "file://" + j.State
 	node, err := exec.LookPath("node")
@@ -60,15 +69,34 @@ func NewJob(t testing.TB, binary string) *Job {
 	Link(t, Testbed(t), j.PluginFile("1.0.0"))
 	require.NoError(t, os.Symlink(node, filepath.Join(folder("bin"), "node")))
 	j.Env = environ.Env{
-		"PATH": strings.Join([]string{filepath.Join(root, "bin"), Tool(t, "pulumi"), "/usr/bin", "/bin"}, ":"),
-		"HOME": folder("home"), "TMPDIR": folder("tmp"), "RUNNER_TEMP": j.Temp, "RUNNER_TOOL_CACHE": filepath.Join(root, "tools"),
-		"RUNNER_TRACKING_ID": rand.Text(), "CI": "true", "GITHUB_ACTIONS": "true", "GITHUB_WORKSPACE": j.Workspace,
-		"GITHUB_REPOSITORY": "octo/infra", "GITHUB_RUN_ID": "100", "GITHUB_EVENT_PATH": filepath.Join(root, "event.json"),
-		"GITHUB_API_URL": j.GitHub.URL, "GITHUB_SERVER_URL": j.GitHub.URL,
-		"PULUMI_HOME": j.Home, "PULUMI_CONFIG_PASSPHRASE": "open sesame", "PULUMI_SKIP_UPDATE_CHECK": "true",
-		"PULUMI_DISABLE_REGISTRY_RESOLVE": "true", "TESTBED_CLOUD": j.Cloud, "STACKHAND_BINARY": binary,
+		"PATH":   strings.Join([]string{filepath.Join(root, "bin"), Tool(t, "pulumi"), "/usr/bin", "/bin"}, ":"),
+		"HOME":   folder("home"),
+		"TMPDIR": folder("tmp"),
+		"CI":     "true",
+
+		"RUNNER_TEMP":        j.Temp,
+		"RUNNER_TOOL_CACHE":  filepath.Join(root, "tools"),
+		"RUNNER_TRACKING_ID": rand.Text(),
+
+		"GITHUB_ACTIONS":    "true",
+		"GITHUB_WORKSPACE":  j.Workspace,
+		"GITHUB_REPOSITORY": "octo/infra",
+		"GITHUB_RUN_ID":     "100",
+		"GITHUB_EVENT_PATH": filepath.Join(root, "event.json"),
+		"GITHUB_API_URL":    j.GitHub.URL,
+		"GITHUB_SERVER_URL": j.GitHub.URL,
+
+		"PULUMI_HOME":                     j.Home,
+		"PULUMI_CONFIG_PASSPHRASE":        "open sesame",
+		"PULUMI_SKIP_UPDATE_CHECK":        "true",
+		"PULUMI_DISABLE_REGISTRY_RESOLVE": "true",
+
+		"TESTBED_CLOUD":    j.Cloud,
+		"STACKHAND_BINARY": binary,
+
 		// Go sends no loopback address through a proxy, so this turns any other request into an error.
-		"HTTPS_PROXY": j.GitHub.URL, "HTTP_PROXY": j.GitHub.URL,
+		"HTTPS_PROXY": j.GitHub.URL,
+		"HTTP_PROXY":  j.GitHub.URL,
 	}
 	j.On("push", strings.Repeat("1", 40), map[string]any{})
 	t.Cleanup(j.endProcesses)
@@ -79,44 +107,53 @@ func NewJob(t testing.TB, binary string) *Job {
 func (j *Job) On(event, commit string, payload map[string]any) {
 	text, _ := json.Marshal(payload)
 	Write(j.T, j.Env["GITHUB_EVENT_PATH"], string(text))
-	j.Env["GITHUB_EVENT_NAME"], j.Env["GITHUB_SHA"] = event, commit
+	j.Env["GITHUB_EVENT_NAME"] = event
+	j.Env["GITHUB_SHA"] = commit
 }
 
 // OnPullRequest opens the pull request, or pushes to it, and makes that the event.
 func (j *Job) OnPullRequest(head string) {
 	j.GitHub.Change(func() { j.GitHub.Head = head })
-	j.On("pull_request", strings.Repeat("e", 40), map[string]any{"pull_request": map[string]any{"number": PullNumber, "head": map[string]any{"sha": head}}})
+	pull := object{"number": PullNumber, "head": object{"sha": head}}
+	j.On("pull_request", strings.Repeat("e", 40), object{"pull_request": pull})
 }
 
 // Write makes a file in the workspace.
 func (j *Job) Write(name, content string) { Write(j.T, filepath.Join(j.Workspace, name), content) }
 
-// Program writes the YAML project "shop". Each line is "name: {inputs}" for a box, or else a line of the file.
+// Program writes the YAML project "shop". A box is the test provider's one kind of resource. Each line is
+// "name: {inputs}" for a box, "name: {type: ...}" for any other resource, or a top-level key such as "outputs: ...".
 func (j *Job) Program(lines ...string) {
 	j.Write("Pulumi.yaml", Program("shop", "version: 1.0.0", lines...))
 }
 
 // Program is the text of a YAML project whose boxes have the given options.
 func Program(project, options string, lines ...string) string {
-	boxes, rest := "", ""
+	var resources, rest string
 	for _, line := range lines {
 		name, inputs, _ := strings.Cut(line, ": ")
-		if slices.Contains([]string{"outputs", "config", "variables", "backend"}, name) {
+		switch {
+		case slices.Contains([]string{"outputs", "config", "variables", "backend"}, name):
 			rest += line + "\n"
-		} else if strings.HasPrefix(inputs, "{type:") {
-			boxes += "  " + line + "\n"
-		} else {
-			boxes += fmt.Sprintf("  %s: {type: testbed:index:Box, properties: %s, options: {%s}}\n", name, inputs, options)
+		case strings.HasPrefix(inputs, "{type:"):
+			resources += "  " + line + "\n"
+		default:
+			resources += fmt.Sprintf("  %s: {type: testbed:index:Box, properties: %s, options: {%s}}\n", name, inputs, options)
 		}
 	}
-	return fmt.Sprintf("name: %s\nruntime: yaml\nresources:%s\n%s%s", project, map[bool]string{true: " {}"}[boxes == ""], boxes, rest)
+	heading := "resources:"
+	if resources == "" {
+		heading = "resources: {}"
+	}
+	return fmt.Sprintf("name: %s\nruntime: yaml\n%s\n%s%s", project, heading, resources, rest)
 }
 
 // Script writes the project "shop" for the testbed's own language host.
 func (j *Job) Script(program string) {
 	j.Write("Pulumi.yaml", "name: shop\nruntime: script\n")
 	j.Write("script.json", program)
-	if host := filepath.Join(j.Root, "bin", "pulumi-language-script"); !Exists(host) {
+	host := filepath.Join(j.Root, "bin", "pulumi-language-script")
+	if !Exists(host) {
 		Link(j.T, Testbed(j.T), host)
 	}
 }
@@ -132,7 +169,7 @@ func (j *Job) PluginFile(version string) string {
 	return filepath.Join(j.Home, "plugins", "resource-testbed-v"+version, "pulumi-resource-testbed")
 }
 
-// RemovePlugins makes the runner a cold one.
+// RemovePlugins leaves the job like a fresh runner, with no plugin installed.
 func (j *Job) RemovePlugins() { require.NoError(j.T, os.RemoveAll(filepath.Join(j.Home, "plugins"))) }
 
 // Wrap puts a shell script in the CLI's place. In it, $REAL is the CLI.
@@ -151,10 +188,26 @@ func (j *Job) Shell(script string) string {
 	j.T.Helper()
 	var stderr strings.Builder
 	cmd := exec.Command("/bin/bash", "-ec", script)
-	cmd.Dir, cmd.Env, cmd.Stderr = j.Workspace, j.Env.List(), &stderr
+	cmd.Dir = j.Workspace
+	cmd.Env = j.Env.List()
+	cmd.Stderr = &stderr
 	stdout, err := cmd.Output()
 	require.NoError(j.T, err, "%s: %s", script, &stderr)
 	return strings.TrimSpace(string(stdout))
+}
+
+// HoldBox makes the provider wait in the middle of creating a box, until release is called.
+// The box needs the input "seconds", with which the provider marks its start by writing a file.
+// That file is made a named pipe, whose writer blocks until it has a reader.
+func (j *Job) HoldBox(name string) (release func()) {
+	j.T.Helper()
+	pipe := filepath.Join(j.Cloud, name+".box.started")
+	Run(j.T, "", nil, "mkfifo", pipe)
+	return func() {
+		reader, err := os.OpenFile(pipe, os.O_RDWR, 0) // Opened only for reading, it would wait for a writer.
+		require.NoError(j.T, err)
+		j.T.Cleanup(func() { _ = reader.Close() })
+	}
 }
 
 // Boxes lists what exists in the pretend cloud.
@@ -195,6 +248,7 @@ func (j *Job) addMask(value string) {
 	for _, line := range strings.FieldsFunc(value, func(r rune) bool { return r == '\n' || r == '\r' }) {
 		j.masks = append(j.masks, cmp.Or(strings.TrimSpace(line), line))
 	}
+	// The longest goes first, so that a mask within another does not leave the rest of that one showing.
 	slices.SortFunc(j.masks, func(a, b string) int { return len(b) - len(a) })
 }
 
@@ -240,11 +294,15 @@ func (j *Job) Post(step *Step) *Step {
 
 // Processes lists the job's processes, by the mark in their environment. It finds them only on Linux.
 func (j *Job) Processes() (pids []int) {
+	mark := "RUNNER_TRACKING_ID=" + j.Env["RUNNER_TRACKING_ID"]
 	files, _ := filepath.Glob("/proc/[0-9]*/environ")
 	for _, file := range files {
-		var pid int
 		environment, _ := os.ReadFile(file)
-		if _, err := fmt.Sscanf(file, "/proc/%d", &pid); err == nil && strings.Contains(string(environment), "RUNNER_TRACKING_ID="+j.Env["RUNNER_TRACKING_ID"]) {
+		if !strings.Contains(string(environment), mark) {
+			continue
+		}
+		pid, err := strconv.Atoi(filepath.Base(filepath.Dir(file)))
+		if err == nil {
 			pids = append(pids, pid)
 		}
 	}
@@ -253,7 +311,8 @@ func (j *Job) Processes() (pids []int) {
 
 func (j *Job) endProcesses() {
 	for _, pid := range j.Processes() {
-		if process, err := os.FindProcess(pid); err == nil {
+		process, err := os.FindProcess(pid)
+		if err == nil {
 			_ = process.Kill()
 		}
 	}

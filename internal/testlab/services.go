@@ -22,15 +22,20 @@ func decode(r *http.Request, into any) {
 
 // Vault starts a transit engine, and returns the variables with which Pulumi finds it.
 func Vault(t testing.TB) map[string]string {
-	const token, prefix = "token-of-the-test-vault", "vault:v1:"
-	return map[string]string{"VAULT_SERVER_TOKEN": token, "VAULT_SERVER_URL": Serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	const token = "token-of-the-test-vault"
+	const prefix = "vault:v1:"
+	transit := func(w http.ResponseWriter, r *http.Request) {
 		var asked struct{ Plaintext, Ciphertext string }
-		if decode(r, &asked); r.Header.Get("X-Vault-Token") != token {
+		decode(r, &asked)
+		if r.Header.Get("X-Vault-Token") != token {
 			Reply(w, http.StatusForbidden, object{"errors": []string{"permission denied"}})
 			return
 		}
-		Reply(w, http.StatusOK, object{"data": object{"ciphertext": prefix + asked.Plaintext, "plaintext": strings.TrimPrefix(asked.Ciphertext, prefix)}})
-	}))}
+		// One reply serves both to encrypt and to decrypt.
+		data := object{"ciphertext": prefix + asked.Plaintext, "plaintext": strings.TrimPrefix(asked.Ciphertext, prefix)}
+		Reply(w, http.StatusOK, object{"data": data})
+	}
+	return map[string]string{"VAULT_SERVER_TOKEN": token, "VAULT_SERVER_URL": Serve(t, http.HandlerFunc(transit))}
 }
 
 // CloudToken is the access token that a Cloud accepts.
@@ -70,7 +75,8 @@ func NewCloud(t testing.TB) *Cloud {
 	c.URL = Serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		switch authorization := r.Header.Get("Authorization"); {
+		authorization := r.Header.Get("Authorization")
+		switch {
 		case r.URL.Path == "/oidc" && authorization == "Bearer request-token-of-the-job":
 			Reply(w, http.StatusOK, object{"value": "jwt-for-" + r.FormValue("audience")})
 		case r.URL.Path == "/api/oauth/token":
@@ -110,7 +116,8 @@ func (c *Cloud) OIDCEnv() map[string]string {
 }
 
 func (c *Cloud) exchange(w http.ResponseWriter, r *http.Request) {
-	if decode(r, &c.Exchange); c.Exchange["subject_token"] != "jwt-for-urn:pulumi:org:octo" {
+	decode(r, &c.Exchange)
+	if c.Exchange["subject_token"] != "jwt-for-urn:pulumi:org:octo" {
 		Reply(w, http.StatusBadRequest, object{"error": "invalid_request", "error_description": "no policy allows this"})
 		return
 	}

@@ -2,7 +2,6 @@ package testlab
 
 import (
 	"bufio"
-	"cmp"
 	"io"
 	"os"
 	"os/exec"
@@ -20,9 +19,11 @@ import (
 )
 
 var (
+	// workflowCommand matches "::name properties::data" at the start of a line.
 	workflowCommand = regexp.MustCompile(`^\s*::([\w-]+)(?: (.*?))?::(.*)$`)
-	legacyCommand   = regexp.MustCompile(`##\[([\w-]+)(?: (.*?))?\](.*)$`)
-	unescape        = strings.NewReplacer("%0D", "\r", "%0A", "\n", "%25", "%")
+	// legacyCommand matches "##[name properties]data", which the runner still obeys anywhere in a line.
+	legacyCommand = regexp.MustCompile(`##\[([\w-]+)(?: (.*?))?\](.*)$`)
+	unescape      = strings.NewReplacer("%0D", "\r", "%0A", "\n", "%25", "%")
 )
 
 // Command is a workflow command that the runner would have obeyed.
@@ -57,7 +58,8 @@ func (j *Job) start(entry string, inputs, state map[string]string) *Step {
 		Write(j.T, env[name], "")
 	}
 	for _, input := range yamldoc.Pairs(yamldoc.Get(manifest, "inputs")) {
-		env["INPUT_"+strings.ToUpper(input.Key)] = strings.Replace(yamldoc.Text(input.Value, "default"), "${{ github.token }}", WorkflowToken, 1)
+		byDefault := yamldoc.Text(input.Value, "default")
+		env["INPUT_"+strings.ToUpper(input.Key)] = strings.Replace(byDefault, "${{ github.token }}", WorkflowToken, 1)
 	}
 	for name, value := range inputs {
 		env["INPUT_"+strings.ToUpper(name)] = value
@@ -65,15 +67,19 @@ func (j *Job) start(entry string, inputs, state map[string]string) *Step {
 	for name, value := range state {
 		env["STATE_"+name] = value
 	}
-	script := cmp.Or(yamldoc.Text(manifest, "runs", entry), "--version") // Another action may have no post step.
-	if script[0] != '-' {
-		script = filepath.Join(j.Action, script)
+	argument := "--version" // An action without this entry, such as one with no post step, runs nothing.
+	script := yamldoc.Text(manifest, "runs", entry)
+	if script != "" {
+		argument = filepath.Join(j.Action, script)
 	}
-	cmd := exec.Command(filepath.Join(j.Root, "bin", "node"), script)
+	cmd := exec.Command(filepath.Join(j.Root, "bin", "node"), argument)
 	log, writer, err := os.Pipe()
 	require.NoError(j.T, err)
 	defer writer.Close()
-	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = j.Workspace, env.With(j.Env).List(), writer, writer
+	cmd.Dir = j.Workspace
+	cmd.Env = env.With(j.Env).List()
+	cmd.Stdout = writer
+	cmd.Stderr = writer
 	require.NoError(j.T, cmd.Start())
 	s := &Step{Process: cmd.Process, job: j, cmd: cmd, files: files, inputs: inputs, logEnded: make(chan struct{})}
 	go s.read(log)
@@ -83,37 +89,52 @@ func (j *Job) start(entry string, inputs, state map[string]string) *Step {
 func (s *Step) read(log io.ReadCloser) {
 	defer close(s.logEnded)
 	defer log.Close()
-	resume := ""
+	resumeToken := "" // set while commands are suspended
 	lines := bufio.NewScanner(log)
-	for lines.Buffer(nil, 64<<20); lines.Scan(); {
+	lines.Buffer(nil, 64<<20)
+	for lines.Scan() {
 		for line := range strings.SplitSeq(lines.Text(), "\r") {
-			var found []string
-			if strings.Contains(line, "::") || strings.Contains(line, "##[") {
-				if found = workflowCommand.FindStringSubmatch(line); found == nil {
-					found = legacyCommand.FindStringSubmatch(line)
-				}
-			}
+			command, isCommand := parseCommand(line)
+			isSuspended := resumeToken != ""
 			switch {
-			case found == nil || resume != "" && found[1] != resume:
+			case !isCommand:
 				s.show(line, nil)
-			case resume != "":
-				resume = ""
-			case found[1] == "stop-commands":
-				resume = found[3]
-			case found[1] == "add-mask":
-				s.job.addMask(unescape.Replace(found[3]))
+			case isSuspended && command.Name == resumeToken:
+				resumeToken = ""
+			case isSuspended:
+				s.show(line, nil)
+			case command.Name == "stop-commands":
+				resumeToken = command.Data
+			case command.Name == "add-mask":
+				s.job.addMask(command.Data)
 			default:
-				data := unescape.Replace(found[3])
-				s.show("["+found[1]+"] "+data, &Command{found[1], found[2], s.job.Masked(data)})
+				shown := "[" + command.Name + "] " + command.Data
+				command.Data = s.job.Masked(command.Data)
+				s.show(shown, &command)
 			}
 		}
 	}
 }
 
+func parseCommand(line string) (command Command, isCommand bool) {
+	if !strings.Contains(line, "::") && !strings.Contains(line, "##[") {
+		return Command{}, false // This spares a very long line the slow patterns.
+	}
+	found := workflowCommand.FindStringSubmatch(line)
+	if found == nil {
+		found = legacyCommand.FindStringSubmatch(line)
+	}
+	if found == nil {
+		return Command{}, false
+	}
+	return Command{Name: found[1], Properties: found[2], Data: unescape.Replace(found[3])}, true
+}
+
 func (s *Step) show(line string, command *Command) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.lines = append(s.lines, s.job.Masked(line)); command != nil {
+	s.lines = append(s.lines, s.job.Masked(line))
+	if command != nil {
 		s.commands = append(s.commands, *command)
 	}
 }
@@ -151,9 +172,11 @@ func (s *Step) Wait() *Step {
 	require.True(t, watchdog.Stop(), "the step hung:\n%s", s.Log())
 	select {
 	case <-s.logEnded:
-	case <-time.After(5 * time.Second): // As long as the runner waits for a descendant's end of the pipe.
+	case <-time.After(5 * time.Second): // The runner waits this long for a descendant that still has the log open.
 	}
-	s.Code, s.state, s.Outputs = s.cmd.ProcessState.ExitCode(), s.pairs("GITHUB_STATE", false), s.pairs("GITHUB_OUTPUT", true)
+	s.Code = s.cmd.ProcessState.ExitCode()
+	s.state = s.pairs("GITHUB_STATE", false)
+	s.Outputs = s.pairs("GITHUB_OUTPUT", true)
 	s.Summary = s.job.Masked(Read(t, filepath.Join(s.files, "GITHUB_STEP_SUMMARY")))
 	s.job.Env = s.job.Env.With(s.pairs("GITHUB_ENV", false))
 	for dir := range strings.Lines(Read(t, filepath.Join(s.files, "GITHUB_PATH"))) {
@@ -177,14 +200,18 @@ func (s *Step) Cancel() *Step {
 	return s.Wait()
 }
 
+// pairs reads one of the runner's files. An entry is "name=value", or a block that starts with "name<<delimiter".
 func (s *Step) pairs(file string, foldCase bool) map[string]string {
 	pairs := map[string]string{}
-	for rest := Read(s.job.T, filepath.Join(s.files, file)); rest != ""; {
+	rest := Read(s.job.T, filepath.Join(s.files, file))
+	for rest != "" {
 		var line string
 		line, rest, _ = strings.Cut(rest, "\n")
 		name, value, whole := strings.Cut(line, "=")
-		if before, delimiter, isBlock := strings.Cut(line, "<<"); isBlock && len(before) < len(name) {
-			name = before
+		blockName, delimiter, hasDelimiter := strings.Cut(line, "<<")
+		isBlock := hasDelimiter && len(blockName) < len(name) // The separator that comes first counts.
+		if isBlock {
+			name = blockName
 			value, rest, whole = strings.Cut(rest, "\n"+delimiter+"\n")
 		}
 		require.True(s.job.T, whole, "%s has the malformed entry %q", file, line)

@@ -73,11 +73,12 @@ func Read(t testing.TB, path string) string {
 	return string(content)
 }
 
-// Link gives a large file a second name.
+// Link gives a large file a second name. It copies the file where a hard link is not possible.
 func Link(t testing.TB, from, to string) {
 	t.Helper()
 	require.NoError(t, os.MkdirAll(filepath.Dir(to), 0o755))
-	if os.Link(from, to) == nil {
+	err := os.Link(from, to)
+	if err == nil {
 		return
 	}
 	source, err := os.Open(from)
@@ -94,7 +95,8 @@ func Link(t testing.TB, from, to string) {
 func Run(t testing.TB, dir string, env []string, command ...string) string {
 	t.Helper()
 	cmd := exec.Command(command[0], command[1:]...)
-	cmd.Dir, cmd.Env = dir, env
+	cmd.Dir = dir
+	cmd.Env = env
 	printed, err := cmd.CombinedOutput()
 	require.NoError(t, err, "%v: %s", command, printed)
 	return strings.TrimSpace(string(printed))
@@ -104,7 +106,9 @@ func Run(t testing.TB, dir string, env []string, command ...string) string {
 func Git(t testing.TB, dir string, args ...string) string {
 	t.Helper()
 	env := append(os.Environ(), "GIT_CONFIG_GLOBAL="+os.DevNull)
-	return Run(t, dir, env, append([]string{"git", "-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "protocol.file.allow=always"}, args...)...)
+	command := []string{"git", "-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "protocol.file.allow=always"}
+	command = append(command, args...)
+	return Run(t, dir, env, command...)
 }
 
 // Commit commits everything in dir, making it a repository if need be, and returns the commit.
