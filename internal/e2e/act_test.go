@@ -33,7 +33,8 @@ func act(t *testing.T, job *testlab.Job, event, workflow string) (log string, pa
 		"--artifact-server-addr", "127.0.0.1", "--artifact-server-port", port, "--artifact-server-path", job.Root+"/act-artifacts",
 		"--secret", "GITHUB_TOKEN="+testlab.WorkflowToken, "--secret", "PULUMI_CONFIG_PASSPHRASE=open sesame",
 		"--env", "GITHUB_API_URL="+job.GitHub.URL, "--env", "GITHUB_REPOSITORY=octo/infra")
-	cmd.Dir, cmd.Env = job.Workspace, []string{"ACT_DISABLE_VERSION_CHECK=1"}
+	cmd.Dir = job.Workspace
+	cmd.Env = []string{"ACT_DISABLE_VERSION_CHECK=1"}
 	for _, entry := range job.Env.List() {
 		if !strings.HasPrefix(entry, "GITHUB_") && !strings.HasPrefix(entry, "RUNNER_TEMP") {
 			cmd.Env = append(cmd.Env, entry)

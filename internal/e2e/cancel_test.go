@@ -21,7 +21,11 @@ import (
 func killAll(job *testlab.Job, text string) {
 	for _, pid := range job.Processes() {
 		command, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid))
-		if process, err := os.FindProcess(pid); err == nil && strings.Contains(string(command), text) {
+		if !strings.Contains(string(command), text) {
+			continue
+		}
+		process, err := os.FindProcess(pid)
+		if err == nil {
 			_ = process.Kill()
 		}
 	}
@@ -62,18 +66,47 @@ func TestCancelSendsOneInterrupt(t *testing.T) {
 	assert.Empty(t, entries(t, job.Temp))
 }
 
+// Pulumi forgets a signal that comes at the very end of the preview that an up runs first.
+// That moment is short, and a busy machine can miss it, so the test tries again until it has hit it.
 func TestCancelLateInAnUpsOwnPreviewStillStopsIt(t *testing.T) {
-	job := newJob(t)
-	job.Program("a: {seconds: 1}", `b: {content: "${a.id}", seconds: 1}`, `c: {content: "${b.id}"}`)
-	job.Pass("preview", with{"plan": "plan.json"})
-	step := job.Start("up", with{"plan": "plan.json"})
-	for logs := []string(nil); len(logs) == 0 || !strings.Contains(testlab.Read(t, logs[0]), "Box::c"); time.Sleep(time.Millisecond) {
-		logs, _ = filepath.Glob(job.Temp + "/*/raw/*/events")
+	t.Parallel()
+	for range 10 {
+		job := newSerialJob(t)
+		job.Program("a: {seconds: 1}", `b: {content: "${a.id}", seconds: 0.01}`, `c: {content: "${b.id}"}`)
+		job.Pass("preview", with{"plan": "plan.json"})
+		release := job.HoldBox("b") // However slow the test is, the update cannot end before the cancel.
+		step := job.Start("up", with{"plan": "plan.json"})
+		hit := awaitEndOfPreview(t, job)
+		assert.Equal(t, "cancelled", step.Cancel().Outputs["failure-reason"])
+		release()
+		job.Finish()
+		requireSound(t, job)
+		require.NotContains(t, job.Boxes(), "c")
+		if hit {
+			return
+		}
 	}
-	assert.Equal(t, "cancelled", step.Cancel().Outputs["failure-reason"])
-	job.Finish()
-	requireSound(t, job)
-	assert.NotContains(t, job.Boxes(), "c")
+	t.Error("no cancel came at the end of the preview")
+}
+
+// awaitEndOfPreview waits until the preview names the box c. The update overwrites the preview's event log,
+// so it gives up once the update has reached the box a.
+func awaitEndOfPreview(t *testing.T, job *testlab.Job) (seen bool) {
+	require.Eventually(t, func() bool {
+		seen = strings.Contains(eventLog(job), "Box::c")
+		return seen || hasStarted(job, "a")
+	}, 2*time.Minute, time.Millisecond)
+	return seen
+}
+
+// eventLog is what the job's one running Pulumi has logged so far.
+func eventLog(job *testlab.Job) string {
+	logs, _ := filepath.Glob(job.Temp + "/*/raw/*/events")
+	if len(logs) == 0 {
+		return ""
+	}
+	events, _ := os.ReadFile(logs[0])
+	return string(events)
 }
 
 func TestCancelWhileLockedDestroysNothing(t *testing.T) {
@@ -84,7 +117,7 @@ func TestCancelWhileLockedDestroysNothing(t *testing.T) {
 	job.Wrap(`if [[ $1 = up && "$*" = *--event-log* ]]; then touch "$TESTBED_CLOUD/up.box.started"; sleep 1; fi; exec "$REAL" "$@"`)
 	step := job.Start("up", temporary, with{"lock-timeout": "1m"})
 	awaitStart(job, "up")
-	step.Cancel()
+	assert.Equal(t, "cancelled", step.Cancel().Outputs["failure-reason"])
 	require.NoError(t, os.Remove(lock))
 	job.Pulumi("up", "--yes", "--skip-preview", "--stack=dev")
 	job.Finish()
@@ -133,19 +166,25 @@ func TestPostStepForcesWhenTimeRunsOut(t *testing.T) {
 
 func TestOnlyOurOwnLockIsRemoved(t *testing.T) {
 	t.Parallel()
-	for _, othersToo := range []bool{false, true} {
-		t.Run(strconv.FormatBool(othersToo), func(t *testing.T) {
+	for name, c := range map[string]struct {
+		lockedByOthers bool
+		locksLeft      int
+	}{
+		"ours alone":          {locksLeft: 0},
+		"ours beside another": {lockedByOthers: true, locksLeft: 2},
+	} {
+		t.Run(name, func(t *testing.T) {
 			job := newJob(t)
 			job.Program("a: {seconds: 600}")
 			step := job.Start("up")
 			awaitStart(job, "a")
 			killStep(job, step)
 			killAll(job, "")
-			if othersToo {
+			if c.lockedByOthers {
 				holdLock(job)
 			}
 			post := job.Finish()[0]
-			assert.Len(t, job.Locks(), map[bool]int{true: 2}[othersToo], post.Log())
+			assert.Len(t, job.Locks(), c.locksLeft, post.Log())
 			assert.Contains(t, post.Said("warning"), "pending operations")
 		})
 	}
@@ -162,37 +201,106 @@ func TestCrashedPulumiLeavesNoLock(t *testing.T) {
 	assert.Contains(t, step.Summary, "--clear-pending-creates")
 }
 
-// TestCancelAtRandomMoments does a few rounds. "make stress" asks for 100.
+// TestCancelAtRandomMoments cancels after each milestone once. "make stress" asks for 100 rounds.
 func TestCancelAtRandomMoments(t *testing.T) {
 	t.Parallel()
 	rounds, _ := strconv.Atoi(os.Getenv("STRESS_ROUNDS"))
-	for round := range max(rounds, 3) {
-		t.Run(strconv.Itoa(round), func(t *testing.T) {
-			job := testlab.NewJob(t, binary)
-			job.Program("a: {seconds: 0.2}", "b: {}", `c: {content: "${a.id}", seconds: 0.1}`)
-			job.Pulumi("stack", "init", "dev")
-			step := job.Start("up")
-			time.Sleep(time.Duration(rand.New(rand.NewPCG(7, uint64(round))).Int64N(int64(1500 * time.Millisecond))))
-			step.Cancel()
-			assert.Zero(t, job.Finish()[0].Code)
-			requireSound(t, job)
-			t.Logf("ended as %q with %d boxes", step.Outputs["failure-reason"], len(job.Boxes()))
+	for round := range max(rounds, len(milestones)) {
+		after := milestones[round%len(milestones)]
+		random := rand.New(rand.NewPCG(7, uint64(round)))
+		delay := time.Duration(random.Int64N(int64(after.spread)))
+		t.Run(fmt.Sprintf("%d %s", round, after.name), func(t *testing.T) {
+			cancelAfter(t, after, delay)
 		})
 	}
+}
+
+// milestone is a point in an up's progress that can be seen from outside.
+type milestone struct {
+	name      string
+	isReached func(job *testlab.Job) bool
+	spread    time.Duration // the longest delay between the milestone and the cancel
+	// tooEarlyToReport means that the signal may end the step before that has begun to handle signals.
+	tooEarlyToReport bool
+	// inProgress is a box that is being created, and that a graceful stop must therefore finish.
+	inProgress string
+}
+
+var milestones = []milestone{
+	{
+		name:             "the binary has started",
+		isReached:        func(job *testlab.Job) bool { return len(job.Processes()) > 1 },
+		spread:           100 * time.Millisecond,
+		tooEarlyToReport: true,
+	},
+	{
+		name:      "the step has made its folder",
+		isReached: func(job *testlab.Job) bool { return len(entries(job.T, job.Temp)) > 0 },
+		spread:    500 * time.Millisecond,
+	},
+	{
+		name:      "the engine has started",
+		isReached: func(job *testlab.Job) bool { return eventLog(job) != "" },
+		spread:    300 * time.Millisecond,
+	},
+	{
+		name:       "the first box is being created",
+		isReached:  func(job *testlab.Job) bool { return hasStarted(job, "a") },
+		spread:     250 * time.Millisecond,
+		inProgress: "a",
+	},
+	{
+		name:       "a later box is being created",
+		isReached:  func(job *testlab.Job) bool { return hasStarted(job, "c") },
+		spread:     250 * time.Millisecond,
+		inProgress: "c",
+	},
+}
+
+func cancelAfter(t *testing.T, after milestone, delay time.Duration) {
+	job := newSerialJob(t)
+	job.Program(
+		"a: {seconds: 0.2}",
+		"b: {}",
+		`c: {content: "${a.id}", seconds: 0.2}`,
+		`held: {content: "${c.id}", seconds: 0.01}`,
+		`last: {content: "${held.id}"}`,
+	)
+	job.Pulumi("stack", "init", "dev")
+	release := job.HoldBox("held") // However slow the test is, the update cannot end before the cancel.
+	step := job.Start("up")
+	testlab.Until(t, func() bool { return after.isReached(job) })
+	time.Sleep(delay)
+	step.Cancel()
+	release()
+
+	assert.NotZero(t, step.Code, step.Log())
+	if !after.tooEarlyToReport {
+		assert.Equal(t, "cancelled", step.Outputs["failure-reason"], step.Log())
+	}
+	assert.Zero(t, job.Finish()[0].Code)
+	requireSound(t, job)
+	if after.inProgress != "" {
+		assert.Contains(t, job.Boxes(), after.inProgress)
+		assert.NotContains(t, job.Boxes(), "last")
+	}
+	t.Logf("ended as %q with %d boxes", step.Outputs["failure-reason"], len(job.Boxes()))
 }
 
 func TestKilledRunsLeaveNothingBehind(t *testing.T) {
 	job := newJob(t)
 	live := job.Pass("")
 	for round := range 50 {
-		step := job.Start("", with{"install-command": fmt.Sprintf("touch started-%d; [ %d != 0 ] || sleep 600", round, round%5)})
-		if round%5 == 0 {
-			testlab.Until(t, func() bool { return testlab.Exists(fmt.Sprintf("%s/started-%d", job.Workspace, round)) })
-			killAll(job, "")
-			step.Wait()
-		} else {
-			job.Post(step.Passes())
+		isKilled := round%5 == 0
+		if !isKilled {
+			job.Post(job.Pass("", with{"install-command": "true"}))
+			continue
 		}
+		mark := fmt.Sprintf("started-%d", round)
+		step := job.Start("", with{"install-command": "touch " + mark + "; sleep 600"})
+		testlab.Until(t, func() bool { return testlab.Exists(filepath.Join(job.Workspace, mark)) })
+		killAll(job, "")
+		step.Wait()
 	}
 	assert.FileExists(t, live.Outputs["result-file"])
 	assert.Len(t, entries(t, job.Temp), 1)

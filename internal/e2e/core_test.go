@@ -37,7 +37,8 @@ func TestLifeOfAStack(t *testing.T) {
 	assert.Equal(t, "a", job.Shell("pulumi stack output id"), "a later step is logged in, with the stack selected")
 
 	again := job.Pass("preview")
-	assert.Equal(t, []string{"false", "a"}, []string{again.Outputs["has-changes"], again.Outputs["id"]})
+	assert.Equal(t, "false", again.Outputs["has-changes"])
+	assert.Equal(t, "a", again.Outputs["id"])
 	assert.Equal(t, 1, strings.Count(again.Summary, "\n"), again.Summary)
 	assert.Equal(t, "a", job.Pass("refresh", with{"replace": urn("a"), "exclude-protected": "true"}).Outputs["id"])
 
@@ -104,7 +105,8 @@ func TestTargetsAndExpectNoChanges(t *testing.T) {
 	job.Pass("up", with{"target": urn("a,b") + "," + urn("c") + "\r\n"})
 	assert.Equal(t, []string{"a%2Cb", "c"}, job.Boxes())
 	step := job.Fail("unexpected-changes", "preview", with{"expect-no-changes": " TRUE "})
-	assert.Equal(t, []string{"7", "true"}, []string{step.Outputs["exit-code"], step.Outputs["has-changes"]})
+	assert.Equal(t, "7", step.Outputs["exit-code"])
+	assert.Equal(t, "true", step.Outputs["has-changes"])
 	job.Pass("preview", with{"expect-no-changes": "true", "exclude": urn("d")})
 }
 
@@ -122,7 +124,8 @@ func TestChangedOutputsAreChanges(t *testing.T) {
 	program("one", "second-secret")
 	assert.Equal(t, "true", job.Pass("preview").Outputs["has-changes"])
 	up := job.Pass("up")
-	assert.Equal(t, []string{"true", "second-secret"}, []string{up.Outputs["has-changes"], up.Outputs["hidden"]})
+	assert.Equal(t, "true", up.Outputs["has-changes"])
+	assert.Equal(t, "second-secret", up.Outputs["hidden"])
 }
 
 func TestBackendsOfConcurrentJobsNeverCross(t *testing.T) {
@@ -231,7 +234,8 @@ func TestOutputsAreFreshWithoutAnyEvents(t *testing.T) {
 	job.Program("a: {}", `outputs: {id: "${a.id}"}`)
 	job.Wrap(`exec "$REAL" "${@/%\/events/\/missing\/events}"`) // As on a full disk, Pulumi says nothing of it.
 	step := job.Pass("up", temporary)
-	assert.Equal(t, []string{"a", ""}, []string{step.Outputs["id"], step.Outputs["change-counts"]})
+	assert.Equal(t, "a", step.Outputs["id"])
+	assert.Equal(t, "", step.Outputs["change-counts"])
 	job.Fail("forbidden-change", "destroy", with{"forbid": "create"})
 	job.Finish()
 	assert.Empty(t, job.Boxes())
@@ -244,7 +248,8 @@ func TestPulumiCloud(t *testing.T) {
 	inputs := with{"cloud-url": cloud.URL, "stack-name": "octo/dev"}
 	assert.Contains(t, job.Fail("auth", "up", inputs).Said("error"), "PULUMI_ACCESS_TOKEN")
 
-	job.Env["PULUMI_ACCESS_TOKEN"], job.Env["PULUMI_CONSOLE_DOMAIN"] = testlab.CloudToken, "console.example"
+	job.Env["PULUMI_ACCESS_TOKEN"] = testlab.CloudToken
+	job.Env["PULUMI_CONSOLE_DOMAIN"] = "console.example"
 	cloud.Conflicts = 2
 	job.Fail("locked", "up", inputs)
 	step := job.Pass("up", inputs, with{"lock-timeout": "2m"})
@@ -291,7 +296,9 @@ func TestStacksCommand(t *testing.T) {
 	base := testlab.Commit(t, job.Workspace)
 	job.On("push", base, map[string]any{"before": base})
 	none := job.Pass("stacks", with{"stack-name": ""})
-	assert.Equal(t, []string{"[]", "[]", "0"}, []string{none.Outputs["stack-matrix"], none.Outputs["stack-waves"], none.Outputs["stack-count"]})
+	assert.Equal(t, "[]", none.Outputs["stack-matrix"])
+	assert.Equal(t, "[]", none.Outputs["stack-waves"])
+	assert.Equal(t, "0", none.Outputs["stack-count"])
 
 	job.Write("net/Pulumi.prod.yaml", "config: {}")
 	assert.Regexp(t, `1 +net +prod +net +net/Pulumi.prod.yaml changed`, job.Shell("env -u GITHUB_ACTIONS "+binary+" stacks --changed-since HEAD"))

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -14,8 +15,10 @@ import (
 )
 
 var (
+	// namedExample captures a YAML block whose first line is "name: ...", and that name.
 	namedExample = regexp.MustCompile("(?s)```yaml\n(name: ([^\n]*)\n.*?)```")
-	localLink    = regexp.MustCompile(`\]\(([\w./-]+)(?:#[\w-]+)?\)`)
+	// localLink captures the path of a Markdown link within the repository, without its "#anchor".
+	localLink = regexp.MustCompile(`\]\(([\w./-]+)(?:#[\w-]+)?\)`)
 )
 
 func pages(t *testing.T) []string {
@@ -27,18 +30,21 @@ func pages(t *testing.T) []string {
 // examples are the docs' workflows and actions by name, made to use this checkout and the job's backend.
 func examples(t *testing.T, job *testlab.Job) map[string]string {
 	found := map[string]string{}
+	localize := strings.NewReplacer("OWNER/stackhand@v1", "./", "s3://my-state", "file://"+job.State)
 	for _, page := range pages(t) {
 		for _, example := range namedExample.FindAllStringSubmatch(testlab.Read(t, page), -1) {
-			found[example[2]] = strings.NewReplacer("OWNER/stackhand@v1", "./", "s3://my-state", "file://"+job.State).Replace(example[1])
+			name := example[2]
+			found[name] = localize.Replace(example[1])
 		}
 	}
 	return found
 }
 
-// copyLauncher makes dir the action, less its Go source.
+// copyLauncher copies the action into dir, without its Go source.
 func copyLauncher(t *testing.T, dir string) {
 	files, _ := filepath.Glob(testlab.Root() + "/internal/launcher/*.js*")
-	for _, file := range append(files, testlab.Root()+"/action.yml") {
+	files = append(files, testlab.Root()+"/action.yml")
+	for _, file := range files {
 		testlab.Write(t, dir+strings.TrimPrefix(file, testlab.Root()), testlab.Read(t, file))
 	}
 }
@@ -57,14 +63,34 @@ func TestDocumentedWorkflowsPassActionlint(t *testing.T) {
 	}
 	assert.GreaterOrEqual(t, count, 7)
 	testlab.Commit(t, job.Workspace)
-	assert.Empty(t, job.Shell(testlab.Tool(t, "actionlint")+"/actionlint >&2"))
+	findings, err := actionlint(t, job)
+	require.NoError(t, err, findings)
+	assert.Empty(t, findings)
+
+	// This shows that actionlint does read the workflows, and holds them to our action.yml.
+	job.Write(".github/workflows/wrong.yml", "on: push\njobs: {a: {runs-on: ubuntu-latest, steps: [{uses: ./, with: {no-such-input: x}}]}}\n")
+	findings, err = actionlint(t, job)
+	require.Error(t, err)
+	assert.Contains(t, findings, `input "no-such-input" is not defined`)
+}
+
+func actionlint(t *testing.T, job *testlab.Job) (findings string, err error) {
+	cmd := exec.Command(filepath.Join(testlab.Tool(t, "actionlint"), "actionlint"))
+	cmd.Dir = job.Workspace
+	cmd.Env = job.Env.List()
+	printed, err := cmd.CombinedOutput()
+	return string(printed), err
 }
 
 func TestDocsLinkToFilesThatExist(t *testing.T) {
 	t.Parallel()
+	checked := 0
 	for _, page := range pages(t) {
 		for _, link := range localLink.FindAllStringSubmatch(testlab.Read(t, page), -1) {
-			assert.True(t, testlab.Exists(filepath.Join(filepath.Dir(page), link[1])), "%s links to %s", page, link[1])
+			target := filepath.Join(filepath.Dir(page), link[1])
+			assert.True(t, testlab.Exists(target), "%s links to %s", page, link[1])
+			checked++
 		}
 	}
+	assert.NotZero(t, checked, "the pattern finds no link")
 }

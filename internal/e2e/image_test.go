@@ -23,13 +23,17 @@ import (
 func TestImage(t *testing.T) {
 	dir := t.TempDir()
 	buildah := func(args ...string) string {
-		return testlab.Run(t, testlab.Root(), nil, append([]string{"buildah", "--root", dir + "/store", "--runroot", dir + "/run", "--storage-driver", "vfs"}, args...)...)
+		command := []string{"buildah", "--root", dir + "/store", "--runroot", dir + "/run", "--storage-driver", "vfs"}
+		command = append(command, args...)
+		return testlab.Run(t, testlab.Root(), nil, command...)
 	}
+	absolutePath := regexp.MustCompile(`/\S+`)
 	for _, name := range []string{"sh", "ln", "mkdir", "chown", "id"} {
 		program, err := exec.LookPath(name)
 		require.NoError(t, err)
 		files := map[string]string{"/bin/" + name: program}
-		for _, library := range regexp.MustCompile(`/\S+`).FindAllString(testlab.Run(t, "", nil, "ldd", program), -1) {
+		libraries := testlab.Run(t, "", nil, "ldd", program)
+		for _, library := range absolutePath.FindAllString(libraries, -1) {
 			files[library] = library
 		}
 		for path, from := range files {

@@ -32,7 +32,8 @@ func TestDownloadedCLIServesThisStepAndLaterOnes(t *testing.T) {
 
 func TestPinRescuesADeadServerAndIsCheckedWhenWarm(t *testing.T) {
 	job := newJob(t)
-	host, dead := providerHost(t, testlab.Cut, testlab.Page), testlab.NewHost(t, nil)
+	host := providerHost(t, testlab.Cut, testlab.Page)
+	dead := testlab.NewHost(t, nil)
 	programFrom(job, dead.URL, "a: {}")
 	pins := job.Pass("up", with{"plugins": "testbed@1.0.0 server=" + host.URL}).Outputs["plugin-pins"]
 	assert.Equal(t, fmt.Sprintf("testbed 1.0.0 server=%s sha256=%s", host.URL, testlab.SHA256(testlab.ProviderArchive(t))), pins)
@@ -94,15 +95,21 @@ func TestRelayServesAPluginThatOnlyTheRunReveals(t *testing.T) {
 	job.RemovePlugins()
 	overridden := providerHost(t, testlab.RateLimit)
 	job.Env["PULUMI_PLUGIN_DOWNLOAD_URL_OVERRIDES"] = "^github://=" + overridden.URL
-	first, second := job.Start("preview", with{"stack-name": "other"}), job.Start("preview", with{"stack-name": "other"})
-	assert.Contains(t, first.Passes().Outputs["plugin-pins"]+second.Passes().Outputs["plugin-pins"], "testbed 1.0.0 server="+overridden.URL+" sha256=")
+	first := job.Start("preview", with{"stack-name": "other"})
+	second := job.Start("preview", with{"stack-name": "other"})
+	first.Passes()
+	second.Passes()
+	// Only the step that downloads the plugin is sure to know its checksum.
+	pins := first.Outputs["plugin-pins"] + second.Outputs["plugin-pins"]
+	assert.Contains(t, pins, "testbed 1.0.0 server="+overridden.URL+" sha256=")
 	assert.Len(t, overridden.Requests(), 2)
 }
 
 func TestPluginsFromGitHub(t *testing.T) {
 	job := newJob(t)
 	storage := providerHost(t)
-	api, failOnce := http.NewServeMux(), atomic.Bool{}
+	api := http.NewServeMux()
+	var failOnce atomic.Bool
 	server, caFile := testlab.ServeTLS(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if !strings.HasSuffix(r.Header.Get("Authorization"), " token-of-the-user") {
 			http.NotFound(w, r)
@@ -120,20 +127,25 @@ func TestPluginsFromGitHub(t *testing.T) {
 	}))
 	api.Handle("/asset", http.RedirectHandler(assets+"/"+archiveName("2.0.0"), http.StatusFound))
 	job.RemovePlugins()
-	job.Env["SSL_CERT_FILE"], job.Env["GITHUB_TOKEN"] = caFile, "token-of-the-user"
+	job.Env["SSL_CERT_FILE"] = caFile
+	job.Env["GITHUB_TOKEN"] = "token-of-the-user"
 	job.Write("Pulumi.yaml", testlab.Program("shop", `pluginDownloadURL: "github://`+strings.TrimPrefix(server, "https://")+`/octo"`, "a: {}"))
 	job.Pass("up")
 	assert.FileExists(t, job.PluginFile("2.0.0"))
 	require.Len(t, storage.Requests(), 1)
 	assert.Empty(t, storage.Requests()[0].Header.Get("Authorization"))
 
-	// Neither version nor server of this program can be seen beforehand.
-	for version, says := range map[string]string{"2.0.0": "retrying", "": "Starting again"} {
+	// A script names its plugin only when it runs, so nothing can be installed beforehand.
+	scriptWanting := func(version string) {
 		job.RemovePlugins()
-		failOnce.Store(version != "")
-		job.Script(fmt.Sprintf(`{"server": "github://%s/octo", "version": %q, "boxes": [{"name": "b"}]}`, strings.TrimPrefix(server, "https://"), version))
-		assert.Contains(t, job.Pass("up", with{"stack-name": "v" + version}).Log(), says)
+		host := strings.TrimPrefix(server, "https://")
+		job.Script(fmt.Sprintf(`{"server": "github://%s/octo", "version": %q, "boxes": [{"name": "b"}]}`, host, version))
 	}
+	scriptWanting("2.0.0")
+	failOnce.Store(true)
+	assert.Contains(t, job.Pass("up", with{"stack-name": "versioned"}).Log(), "retrying")
+	scriptWanting("")
+	assert.Contains(t, job.Pass("up", with{"stack-name": "unversioned"}).Log(), "Starting again")
 }
 
 func TestUsersOwnOverridesKeepWorking(t *testing.T) {
@@ -183,12 +195,14 @@ func nodeWorkspace(t *testing.T, job *testlab.Job, manager, server string) {
 	tools := testlab.Tool(t, "package-managers")
 	npm, err := filepath.EvalSymlinks(testlab.Run(t, "", nil, "which", "npm"))
 	require.NoError(t, err)
-	program := map[string]string{
-		"npm": npm, "pnpm": tools + "/node_modules/pnpm/bin/pnpm.cjs",
-		"yarn": tools + "/node_modules/yarn/bin/yarn.js", "yarn-berry": tools + "/node_modules/yarn-berry/bin/yarn.js",
-	}[manager]
+	programs := map[string]string{
+		"npm":        npm,
+		"pnpm":       tools + "/node_modules/pnpm/bin/pnpm.cjs",
+		"yarn":       tools + "/node_modules/yarn/bin/yarn.js",
+		"yarn-berry": tools + "/node_modules/yarn-berry/bin/yarn.js",
+	}
 	name := strings.TrimSuffix(manager, "-berry")
-	testlab.Write(t, filepath.Join(job.Root, "bin", name), fmt.Sprintf("#!/bin/sh\necho \"$*\" >>%s/calls\nexec node %s \"$@\"\n", job.Root, program))
+	testlab.Write(t, filepath.Join(job.Root, "bin", name), fmt.Sprintf("#!/bin/sh\necho \"$*\" >>%s/calls\nexec node %s \"$@\"\n", job.Root, programs[manager]))
 
 	archives := map[string][]byte{}
 	files := testlab.NewHost(t, archives)

@@ -26,7 +26,8 @@ const (
 // probeAction is the real launcher around a tiny program, with a manifest that names releasedProbe.
 func probeAction(t *testing.T, releaseURL string) *testlab.Job {
 	job := newJob(t)
-	job.Action, job.Env["STACKHAND_BINARY"] = filepath.Join(job.Root, "action"), ""
+	job.Action = filepath.Join(job.Root, "action")
+	job.Env["STACKHAND_BINARY"] = ""
 	copyLauncher(t, job.Action)
 	testlab.WriteAll(t, job.Action, map[string]string{"go.mod": "module probe\ngo 1.21", "go.sum": "", "main.go": `package main; func main() { println("built") }`})
 	manifest, _ := json.Marshal(map[string]any{
@@ -49,7 +50,9 @@ func withGo(t *testing.T, job *testlab.Job) {
 	for _, name := range []string{"GOCACHE", "GOMODCACHE"} {
 		job.Env[name] = testlab.Run(t, "", nil, "go", "env", name)
 	}
-	job.Env["GOPROXY"], job.Env["XDG_CONFIG_HOME"] = "off", os.DevNull // The last keeps Go's telemetry from writing later.
+	job.Env["GOPROXY"] = "off"
+	// Otherwise Go's telemetry writes to the job's home while the test removes it.
+	job.Env["XDG_CONFIG_HOME"] = os.DevNull
 }
 
 func TestLauncherDownloadsOnceAndChecksEveryTime(t *testing.T) {
@@ -77,18 +80,25 @@ func TestLauncherUsesAProxy(t *testing.T) {
 	secure, caFile := testlab.ServeTLS(t, releaseHost(t, releasedProbe))
 	job := probeAction(t, "https://example.com/releases") // The name in the test certificate. Only the proxy is ever dialled.
 	job.Env["SSL_CERT_FILE"] = caFile
-	job.Env["HTTPS_PROXY"] = strings.Replace(testlab.Serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		assert.Equal(t, "example.com:443 Basic bWU6cHc=", r.Host+" "+r.Header.Get("Proxy-Authorization"))
-		server, dialErr := net.Dial("tcp", strings.TrimPrefix(secure, "https://"))
-		client, _, err := http.NewResponseController(w).Hijack()
-		if assert.NoError(t, dialErr) && assert.NoError(t, err) {
-			defer server.Close()
-			defer client.Close()
-			_, _ = io.WriteString(client, "HTTP/1.1 200 OK\r\n\r\n")
-			go func() { _, _ = io.Copy(server, client) }()
-			_, _ = io.Copy(client, server)
+	tunnel := func(w http.ResponseWriter, r *http.Request) {
+		assert.Equal(t, "example.com:443", r.Host)
+		assert.Equal(t, "Basic bWU6cHc=", r.Header.Get("Proxy-Authorization"))
+		server, err := net.Dial("tcp", strings.TrimPrefix(secure, "https://"))
+		if !assert.NoError(t, err) {
+			return
 		}
-	})), "://", "://me:pw@", 1)
+		defer server.Close()
+		client, _, err := http.NewResponseController(w).Hijack()
+		if !assert.NoError(t, err) {
+			return
+		}
+		defer client.Close()
+		_, _ = io.WriteString(client, "HTTP/1.1 200 OK\r\n\r\n")
+		go func() { _, _ = io.Copy(server, client) }()
+		_, _ = io.Copy(client, server)
+	}
+	proxy := testlab.Serve(t, http.HandlerFunc(tunnel))
+	job.Env["HTTPS_PROXY"] = strings.Replace(proxy, "://", "://me:pw@", 1)
 	assert.Equal(t, "released action-main", job.Start("").Wait().Log())
 }
 
@@ -102,7 +112,9 @@ func TestLauncherBuildsChangedSourceOnceAJob(t *testing.T) {
 
 	job.Env["PATH"] = path
 	withGo(t, job)
-	job.Env["GOFLAGS"], job.Env["GOOS"], job.Env["GOARCH"] = "-mod=vendor -no-such-flag", "plan9", "386"
+	job.Env["GOFLAGS"] = "-mod=vendor -no-such-flag"
+	job.Env["GOOS"] = "plan9"
+	job.Env["GOARCH"] = "386"
 	testlab.Write(t, job.Root+"/go.work", "go 1.21\nuse ./missing")
 	assert.Regexp(t, "(?s)from source.*built$", job.Pass("").Log())
 	assert.Equal(t, "built", job.Pass("").Log())
@@ -116,5 +128,7 @@ func TestSourceDigestCoversAllThatIsCompiled(t *testing.T) {
 	hashed := strings.Fields(testlab.Run(t, testlab.Root(), nil, "node", "-p", "require('./internal/launcher/source').sourceFiles().join(' ')"))
 	const files = `{{if and .Module .Module.Main}}{{range .GoFiles}}{{$.ImportPath}}/{{.}} {{end}}{{range .EmbedFiles}}{{$.ImportPath}}/{{.}} {{end}}{{end}}`
 	compiled := testlab.Run(t, testlab.Root(), nil, "go", "list", "-deps", "-f", files, ".")
-	assert.Subset(t, hashed, strings.Fields(strings.ReplaceAll(compiled, "github.com/stackhand/stackhand/", "")))
+	compiledFiles := strings.Fields(strings.ReplaceAll(compiled, "github.com/stackhand/stackhand/", ""))
+	require.Contains(t, compiledFiles, "main.go")
+	assert.Subset(t, hashed, compiledFiles)
 }

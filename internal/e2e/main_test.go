@@ -23,27 +23,66 @@ const passwordOfA = "pw-a-5c1e77b09d"
 var binary string
 
 func TestMain(m *testing.M) {
+	os.Exit(buildAndRun(m))
+}
+
+func buildAndRun(m *testing.M) (exitCode int) {
 	dir, err := os.MkdirTemp("", "stackhand-e2e-")
-	if err == nil {
-		binary = filepath.Join(dir, "stackhand")
-		build := exec.Command("go", "build", "-ldflags=-s -w", "-o", binary, ".")
-		build.Dir, build.Env, build.Stderr = testlab.Root(), append(os.Environ(), "CGO_ENABLED=0"), os.Stderr
-		err = build.Run()
+	if err != nil {
+		fmt.Println("cannot make a folder for the binary:", err)
+		return 1
 	}
-	code := 1
-	if err == nil {
-		code = m.Run()
-	} else {
+	defer os.RemoveAll(dir)
+	binary = filepath.Join(dir, "stackhand")
+	if err := buildBinary(); err != nil {
 		fmt.Println("cannot build the binary:", err)
+		return 1
 	}
-	_ = os.RemoveAll(dir)
-	os.Exit(code)
+	return m.Run()
+}
+
+func buildBinary() error {
+	flag := "-ldflags=-s -w"
+	cgo := "CGO_ENABLED=0"
+	if withRaceDetector {
+		flag = "-race"
+		cgo = "CGO_ENABLED=1"
+	}
+	build := exec.Command("go", "build", flag, "-o", binary, ".")
+	build.Dir = testlab.Root()
+	build.Env = append(os.Environ(), cgo)
+	build.Stderr = os.Stderr
+	return build.Run()
 }
 
 func newJob(t *testing.T) *testlab.Job {
 	t.Helper()
 	t.Parallel()
-	return testlab.NewJob(t, binary)
+	return newSerialJob(t)
+}
+
+// newSerialJob is newJob for a test that is not to be marked as parallel.
+func newSerialJob(t *testing.T) *testlab.Job {
+	t.Helper()
+	job := testlab.NewJob(t, binary)
+	if withRaceDetector {
+		failOnRace(t, job)
+	}
+	return job
+}
+
+// failOnRace has the binary write each data race to a file. Its exit code would not do,
+// because many tests expect the step to fail, or kill it.
+func failOnRace(t *testing.T, job *testlab.Job) {
+	prefix := filepath.Join(job.Root, "race-report")
+	job.Env["GORACE"] = fmt.Sprintf("log_path='%s' atexit_sleep_ms=0", prefix)
+	t.Cleanup(func() {
+		reports, err := filepath.Glob(prefix + ".*")
+		require.NoError(t, err)
+		for _, report := range reports {
+			t.Errorf("the binary has a data race:\n%s", testlab.Read(t, report))
+		}
+	})
 }
 
 func urn(name string) string { return "urn:pulumi:dev::shop::testbed:index:Box::" + name }
@@ -71,7 +110,7 @@ func stateFile(job *testlab.Job) string {
 	return filepath.Join(job.State, ".pulumi/stacks/shop/dev.json")
 }
 
-// published is all that leaves the runner without passing its masks.
+// published joins all the text that the runner's masks do not cover: outputs, files and comments.
 func published(job *testlab.Job, step *testlab.Step) string {
 	text := step.Outputs["output"] + step.Outputs["stack-outputs"] + step.Outputs["error-message"]
 	for _, output := range []string{"stdout-file", "stderr-file", "report-file", "result-file"} {
@@ -90,7 +129,12 @@ func holdLock(job *testlab.Job) string {
 }
 
 func awaitStart(job *testlab.Job, box string) {
-	testlab.Until(job.T, func() bool { return testlab.Exists(filepath.Join(job.Cloud, box+".box.started")) })
+	testlab.Until(job.T, func() bool { return hasStarted(job, box) })
+}
+
+// hasStarted reports whether the provider has begun to create a box that has the input "seconds".
+func hasStarted(job *testlab.Job, box string) bool {
+	return testlab.Exists(filepath.Join(job.Cloud, box+".box.started"))
 }
 
 func entries(t testing.TB, dir string) []os.DirEntry {

@@ -26,10 +26,14 @@ func TestOldCLILifeOfAStack(t *testing.T) {
 	assert.Equal(t, "255", job.Fail("stack-not-found", "up", with{"upsert": "false"}).Outputs["exit-code"])
 	job.Fail("unexpected-changes", "preview", with{"expect-no-changes": "true"})
 	step := job.Pass("up", with{"forbid": "delete", "config-map": `{v: 1.10, tags: {ids: [1, "2"]}, pw: {value: "line\n", secret: true}}`})
-	assert.Equal(t, []string{"3.125.0", "v", `{"create":2}`}, []string{step.Outputs["pulumi-version"], step.Outputs["k"], step.Outputs["change-counts"]})
+	assert.Equal(t, "3.125.0", step.Outputs["pulumi-version"])
+	assert.Equal(t, "v", step.Outputs["k"])
+	assert.Equal(t, `{"create":2}`, step.Outputs["change-counts"])
 	assert.NotContains(t, published(job, step), passwordOfA)
 	got := config(job)
-	assert.Equal(t, []string{"1.10", `{"ids":[1,"2"]}`, "line\n"}, []string{got["shop:v"].Value, got["shop:tags"].Value, got["shop:pw"].Value})
+	assert.Equal(t, "1.10", got["shop:v"].Value)
+	assert.Equal(t, `{"ids":[1,"2"]}`, got["shop:tags"].Value)
+	assert.Equal(t, "line\n", got["shop:pw"].Value)
 	assert.Equal(t, "v", job.Shell("pulumi stack output k"))
 
 	assert.Contains(t, job.Fail("input", "up", with{"exclude": urn("a")}).Said("error"), "Pulumi 3.125.0 has no --exclude")
@@ -54,7 +58,8 @@ func TestOldCLIKeepsAVaultStack(t *testing.T) {
 
 func TestOldCLIWithAMirror(t *testing.T) {
 	job := newOldJob(t)
-	origin, mirror := providerHost(t), with{"plugin-mirror": providerHost(t, "502").URL}
+	origin := providerHost(t)
+	mirror := with{"plugin-mirror": providerHost(t, "502").URL}
 	job.RemovePlugins()
 	job.Script(fmt.Sprintf(`{"server": %q, "boxes": [{"name": "a"}]}`, origin.URL))
 	assert.Contains(t, job.Fail("plugin", "up", mirror).Said("error"), "Pin the plugin")

@@ -19,7 +19,8 @@ import (
 func publishedRepository(t *testing.T) (url string) {
 	dir := t.TempDir()
 	for name := range strings.SplitSeq(testlab.Git(t, testlab.Root(), "ls-files", "--cached", "--others", "--exclude-standard"), "\n") {
-		if file := filepath.Join(testlab.Root(), name); testlab.Exists(file) {
+		file := filepath.Join(testlab.Root(), name)
+		if testlab.Exists(file) {
 			testlab.Write(t, filepath.Join(dir, name), testlab.Read(t, file))
 		}
 	}
@@ -79,7 +80,8 @@ func TestRelease(t *testing.T) {
 	assert.Empty(t, testlab.Git(t, second, "status", "--porcelain"), "the release commit, elsewhere, gives the same hashes")
 	// Go's build cache could hide a difference, so one platform is also built without it.
 	platform := strings.Replace(strings.TrimPrefix(releaseName, "stackhand-"), "-", "/", 1)
-	testlab.Run(t, second, append(os.Environ(), "GOCACHE="+t.TempDir()), append(dist, "PLATFORMS="+platform)...)
+	coldCache := append(os.Environ(), "GOCACHE="+t.TempDir())
+	testlab.Run(t, second, coldCache, "make", "dist", "VERSION=v9.9.9", "RELEASE_URL="+server, "PLATFORMS="+platform)
 	assert.Contains(t, testlab.Read(t, first+"/dist/checksums.txt"), testlab.Read(t, second+"/dist/checksums.txt"))
 
 	released := clone(t, first)

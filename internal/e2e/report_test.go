@@ -15,23 +15,32 @@ import (
 
 func TestProgramDiesAfterChangingResources(t *testing.T) {
 	job := newJob(t)
-	script := func(content int, problem string) {
-		text, _ := json.Marshal(map[string]any{
-			"stderr": "go: downloading k8s.io/api v0.30.0\n[resource plugin kubernetes-4.0.0] installing\n", "error": problem,
-			"boxes": []any{
-				map[string]any{"name": "network", "inputs": map[string]int{"content": content}},
-				map[string]any{"name": "cluster", "inputs": map[string]int{"content": content, "seconds": content}},
-				map[string]any{"name": "app"},
-			}[:4-content],
+	box := func(name string, inputs map[string]int) any {
+		return map[string]any{"name": name, "inputs": inputs}
+	}
+	script := func(problem string, boxes ...any) {
+		text, err := json.Marshal(map[string]any{
+			"stderr": "go: downloading k8s.io/api v0.30.0\n[resource plugin kubernetes-4.0.0] installing\n",
+			"error":  problem,
+			"boxes":  boxes,
 		})
+		require.NoError(t, err)
 		job.Script(string(text))
 	}
-	script(1, "")
+	script("",
+		box("network", map[string]int{"content": 1}),
+		box("cluster", map[string]int{"content": 1, "seconds": 1}),
+		box("app", map[string]int{}),
+	)
 	job.Pass("up")
 	job.Write("main.go", "package main")
-	script(2, "program failed: rpc error: code = Unknown desc = invocation of kubernetes:kustomize:directory returned an error: "+
-		strings.Repeat("accumulating resources: recursed accumulation of path 'overlays/prod': ", 12)+
-		"GET https://exmaple.com/base.yaml: 404\n\t./main.go:41")
+	problem := "program failed: rpc error: code = Unknown desc = invocation of kubernetes:kustomize:directory returned an error: " +
+		strings.Repeat("accumulating resources: recursed accumulation of path 'overlays/prod': ", 12) +
+		"GET https://exmaple.com/base.yaml: 404\n\t./main.go:41"
+	script(problem,
+		box("network", map[string]int{"content": 2}),
+		box("cluster", map[string]int{"content": 2, "seconds": 2}),
+	)
 	step := job.Fail("program", "up")
 
 	require.Len(t, step.Commands("error"), 1)

@@ -18,7 +18,8 @@ func TestLocks(t *testing.T) {
 	job.Program("a: {}")
 	job.Pass("preview")
 	lock := holdLock(job)
-	assert.Regexp(t, `locked by ci@runner-two \(pid 77\) since 2020-02-02T00:00:00Z, \d+ days ago`, job.Fail("locked", "up", with{"lock-timeout": "1s"}).Said("error"))
+	step := job.Fail("locked", "up", with{"lock-timeout": "1s"})
+	assert.Regexp(t, `locked by ci@runner-two \(pid 77\) since 2020-02-02T00:00:00Z, \d+ days ago`, step.Said("error"))
 	job.Finish()
 	assert.FileExists(t, lock)
 	job.Pass("cancel")
@@ -46,7 +47,8 @@ func TestForbid(t *testing.T) {
 	job.Program("db: {zone: b}", "cache: {}")
 	rule := with{"forbid": "# keep the data\nDelete **::db"}
 	for _, command := range []string{"preview", "up", "destroy"} {
-		assert.Regexp(t, `The rule "Delete \*\*::db" forbids:\n  (replace|delete) `+urn("db"), job.Fail("forbidden-change", command, rule).Said("error"))
+		step := job.Fail("forbidden-change", command, rule)
+		assert.Regexp(t, `The rule "Delete \*\*::db" forbids:\n  (replace|delete) `+urn("db"), step.Said("error"))
 	}
 	assert.Equal(t, []string{"db@a"}, job.Boxes())
 	job.Pass("up", rule, with{"target": urn("cache")})
@@ -59,7 +61,8 @@ func TestProgramThatChangesAfterItsGateAppliesNothing(t *testing.T) {
 	job.Pass("up")
 	job.Program("db: {}", "cache: {}")
 	job.Wrap(`if [ "$1" = up ]; then sed -i.bak '/db:/d' Pulumi.yaml; fi; exec "$REAL" "$@"`)
-	assert.NotZero(t, job.Start("up", with{"forbid": "delete"}).Wait().Code)
+	step := job.Fail("unexpected-changes", "up", with{"forbid": "delete"})
+	assert.Contains(t, step.Said("error"), "delete is not allowed by the plan")
 	assert.Equal(t, []string{"db"}, job.Boxes())
 }
 
@@ -71,7 +74,9 @@ func TestRequirePreviewed(t *testing.T) {
 	}
 	refused := func(why string, more ...with) {
 		t.Helper()
-		assert.Contains(t, job.Fail("not-previewed", "up", append(more, gated)...).Said("error"), why)
+		more = append(more, gated)
+		step := job.Fail("not-previewed", "up", more...)
+		assert.Contains(t, step.Said("error"), why)
 		assert.Empty(t, job.Boxes())
 	}
 	program("reviewed")
@@ -87,7 +92,10 @@ func TestRequirePreviewed(t *testing.T) {
 	job.GitHub.Change(func() { job.GitHub.Comments[0].User.Login = "stranger" })
 	refused("no comment of ours")
 
-	job.GitHub.Change(func() { job.GitHub.Comments[0].User.Login, job.GitHub.Merged = testlab.Bot, true })
+	job.GitHub.Change(func() {
+		job.GitHub.Comments[0].User.Login = testlab.Bot
+		job.GitHub.Merged = true
+	})
 	job.On("push", "ccccccc", nil)
 	program("slipped in")
 	refused("a (testbed:index:Box): create differs from the preview in content")
@@ -95,12 +103,13 @@ func TestRequirePreviewed(t *testing.T) {
 	program("reviewed")
 	moved := filepath.Join(job.Root, "another checkout")
 	require.NoError(t, os.Rename(job.Workspace, moved))
-	job.Workspace, job.Env["GITHUB_WORKSPACE"] = moved, moved
+	job.Workspace = moved
+	job.Env["GITHUB_WORKSPACE"] = moved
 	job.Pass("up", gated, with{"stack-name": "organization/shop/dev"})
 	assert.Equal(t, []string{"a", "b"}, job.Boxes())
 }
 
-func TestGatesLetPassingValuesThrough(t *testing.T) {
+func TestGatesLetVolatileValuesThrough(t *testing.T) {
 	job := newJob(t)
 	program := func(content string) {
 		job.Program("variables: {random: {fn::readFile: /proc/sys/kernel/random/uuid}}", `a: {content: "`+content+` ${random}"}`,
@@ -119,6 +128,7 @@ func TestGuardsWithoutAPlanLookAgain(t *testing.T) {
 	job := newJob(t)
 	job.Program("db: {}")
 	job.Pulumi("stack", "init", "dev")
+	// Another run deploys the stack right after each preview.
 	job.Wrap(`"$REAL" "$@"; code=$?; if [[ "$*" = *--preview-only* || $1 = preview ]]; then "$REAL" up -fy -s dev >/dev/null; fi; exit $code`)
 	job.Fail("locked", "destroy", with{"forbid": "delete **::db"})
 	assert.Equal(t, []string{"db"}, job.Boxes())
@@ -145,7 +155,8 @@ func TestDrift(t *testing.T) {
 	job := newJob(t)
 	job.Program("a: {content: {size: 1}}", "b: {}")
 	job.Pass("up")
-	state, issue := testlab.Read(t, stateFile(job)), with{"drift-issue": "true"}
+	state := testlab.Read(t, stateFile(job))
+	issue := with{"drift-issue": "true"}
 	assert.Equal(t, "false", job.Pass("drift", issue).Outputs["has-changes"])
 	assert.Empty(t, job.GitHub.Issues)
 
