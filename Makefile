@@ -8,9 +8,11 @@ TEST := go test -count=1 -parallel 4 -timeout 40m
 PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
 # The modules under testdata that have code of our own.
 TEST_MODULES := testdata/tools/cli testdata/tools/kubernetes testdata/programs/go
+# The end-to-end tests in which most happens at once, and which therefore also run under the race detector.
+RACE_STORIES := internal/e2e/cancel_test.go internal/e2e/install_test.go
 FUZZ_TIME ?= 30s
 
-.PHONY: demo test test-services test-old test-act test-release test-image stress fuzz bench lint generate dist
+.PHONY: demo test test-race test-services test-old test-act test-release test-image stress fuzz bench lint generate dist
 
 demo:
 	@.ci/demo
@@ -18,6 +20,14 @@ demo:
 test:
 	@$(TOOLS) pulumi testbed node-sdk package-managers actionlint >/dev/null
 	$(TEST) ./...
+
+# The race detector needs cgo, and so gcc. Under it, the end-to-end tests build the binary with the detector too.
+test-race: export CGO_ENABLED := 1
+test-race:
+	@$(TOOLS) pulumi testbed node-sdk package-managers actionlint >/dev/null
+	$(TEST) -race $$(go list ./... | grep -v '/internal/e2e$$')
+	stories=$$(grep -Eho '^func Test\w+' $(RACE_STORIES) | cut -d ' ' -f 2 | paste -sd '|' -); \
+	  $(TEST) -race -run "^($$stories)$$" ./internal/e2e
 
 test-services:
 	@$(TOOLS) pulumi testbed node-sdk minio vault control-plane kubernetes >/dev/null
