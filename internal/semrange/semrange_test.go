@@ -4,12 +4,13 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/hashicorp/go-version"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
 
 func TestRangesMeanWhatTheyMeanToNpm(t *testing.T) {
-	for text, versions := range map[string][2]string{ // inside, outside
+	for text, versions := range map[string]struct{ inside, outside string }{
 		"^3":                     {"3.0.0 3.277.0", "2.9.9 4.0.0 4.0.0-alpha 3.1.0-alpha"},
 		"^3.1.2":                 {"3.1.2 3.9.0", "3.1.1 4.0.0"},
 		"^0.2.3":                 {"0.2.9", "0.3.0"},
@@ -35,16 +36,23 @@ func TestRangesMeanWhatTheyMeanToNpm(t *testing.T) {
 		">=3.2.0-alpha.1 <4.0.0": {"3.2.0-alpha.2 3.2.0-alpha.10 3.3.0", "3.2.0-alpha.0 3.3.0-alpha.1"},
 		"<*":                     {"", "0.0.0 3.0.0"},
 	} {
-		r, err := Parse(text)
-		require.NoError(t, err, text)
-		for side, list := range versions {
-			for name := range strings.FieldsSeq(list) {
-				v, err := Version(name)
-				require.NoError(t, err)
-				assert.Equal(t, side == 0, r.Contains(v), "%s in %q", name, text)
+		t.Run(text, func(t *testing.T) {
+			r, err := Parse(text)
+			require.NoError(t, err)
+			for name := range strings.FieldsSeq(versions.inside) {
+				assert.True(t, r.Contains(mustVersion(t, name)), name)
 			}
-		}
+			for name := range strings.FieldsSeq(versions.outside) {
+				assert.False(t, r.Contains(mustVersion(t, name)), name)
+			}
+		})
 	}
+}
+
+func mustVersion(t *testing.T, name string) *version.Version {
+	v, err := Version(name)
+	require.NoError(t, err)
+	return v
 }
 
 func TestWhatNpmRejects(t *testing.T) {
@@ -66,10 +74,15 @@ func FuzzParse(f *testing.F) {
 	f.Add("^3.1 || >=1.2.3-rc.1 <2", "1.2.3-rc.2")
 	f.Fuzz(func(t *testing.T, text, name string) {
 		r, err := Parse(text)
-		if exact := r.Exact(); err == nil && exact != nil {
+		if err != nil {
+			return
+		}
+		exact := r.Exact()
+		if exact != nil {
 			require.True(t, r.Contains(exact))
 		}
-		if v, versionErr := Version(name); err == nil && versionErr == nil && r.Contains(v) {
+		v, err := Version(name)
+		if err == nil && r.Contains(v) {
 			wider, err := Parse(text + "||0.0.1")
 			require.NoError(t, err)
 			require.True(t, wider.Contains(v))

@@ -16,14 +16,16 @@ func Head(text string, limit int) string {
 
 // Tail returns at most limit bytes from the end of text, starting on a whole character.
 func Tail(text string, limit int) string {
-	start := max(len(text)-max(limit, 0), 0)
+	kept := max(limit, 0)
+	start := max(len(text)-kept, 0)
 	for start < len(text) && !utf8.RuneStart(text[start]) {
 		start++
 	}
 	return text[start:]
 }
 
-// Shorten cuts the middle out of a text of more than limit bytes: causes sit at the end as often as at the start.
+// Shorten cuts the middle out of a text of more than limit bytes. It keeps both ends, because an error
+// message gives its cause at the end as often as at the start.
 func Shorten(text string, limit int) string {
 	const marker = " […] "
 	if len(text) <= limit {

@@ -41,7 +41,8 @@ func Read(path string, limit int64) (string, error) {
 // Clean drops a leading BOM and turns CRLF and CR into LF.
 func Clean(text string) string {
 	text = strings.TrimPrefix(text, "\uFEFF")
-	return strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n")
+	text = strings.ReplaceAll(text, "\r\n", "\n")
+	return strings.ReplaceAll(text, "\r", "\n")
 }
 
 // decode understands the UTF-16 that Windows PowerShell's ">" writes.
@@ -63,20 +64,27 @@ func decode(data []byte) string {
 }
 
 // Replace writes a file so that a reader, or a crash, sees the old content or the new and never a part.
+// It writes through a symbolic link, and keeps the permissions of an existing file.
 func Replace(path string, data []byte) error {
-	mode := os.FileMode(0o644)
-	if target, err := filepath.EvalSymlinks(path); err == nil {
+	target, err := filepath.EvalSymlinks(path)
+	if err == nil {
 		path = target
 	}
-	if info, err := os.Stat(path); err == nil {
+	mode := os.FileMode(0o644)
+	info, err := os.Stat(path)
+	if err == nil {
 		mode = info.Mode().Perm()
 	}
 	return write(path, data, mode, 0o755, os.Rename)
 }
 
 // CreatePrivate is like Replace for a file that only its owner may read, and fails if there is one.
-func CreatePrivate(path string, data []byte) error { return write(path, data, 0o600, 0o700, os.Link) }
+func CreatePrivate(path string, data []byte) error {
+	// Unlike a rename, a hard link never overwrites its destination.
+	return write(path, data, 0o600, 0o700, os.Link)
+}
 
+// write fills a temporary file beside path, and then has publish give it its name.
 func write(path string, data []byte, mode, folderMode os.FileMode, publish func(draft, path string) error) error {
 	if err := os.MkdirAll(filepath.Dir(path), folderMode); err != nil {
 		return err
@@ -86,8 +94,10 @@ func write(path string, data []byte, mode, folderMode os.FileMode, publish func(
 		return err
 	}
 	defer os.Remove(draft.Name())
-	_, err = draft.Write(data)
-	if err := errors.Join(err, draft.Close(), os.Chmod(draft.Name(), mode)); err != nil {
+	_, writeErr := draft.Write(data)
+	closeErr := draft.Close()
+	modeErr := os.Chmod(draft.Name(), mode)
+	if err := errors.Join(writeErr, closeErr, modeErr); err != nil {
 		return err
 	}
 	return publish(draft.Name(), path)
@@ -96,9 +106,12 @@ func write(path string, data []byte, mode, folderMode os.FileMode, publish func(
 // Size spells a byte count for a message.
 func Size(n int64) string {
 	units := []string{"bytes", "KiB", "MiB", "GiB"}
-	value, unit := float64(n), 0
-	for ; value >= 1024 && unit < len(units)-1; unit++ {
+	value := float64(n)
+	unit := 0
+	for value >= 1024 && unit < len(units)-1 {
 		value /= 1024
+		unit++
 	}
-	return strings.TrimSuffix(fmt.Sprintf("%.1f", value), ".0") + " " + units[unit]
+	number := fmt.Sprintf("%.1f", value)
+	return strings.TrimSuffix(number, ".0") + " " + units[unit]
 }

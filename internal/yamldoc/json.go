@@ -10,19 +10,31 @@ import (
 
 // jsonReader turns valid JSON into nodes.
 type jsonReader struct {
-	decoder      *json.Decoder
-	text         string
-	offset, line int
+	decoder *json.Decoder
+	text    string
+	offset  int // where the last token ended
+	line    int // the line of that offset
 }
 
+// parseJSON reads text, which must be valid JSON.
+func parseJSON(text string) *Node {
+	decoder := json.NewDecoder(strings.NewReader(text))
+	decoder.UseNumber()
+	reader := &jsonReader{decoder: decoder, text: text, line: 1}
+	return reader.node()
+}
+
+// node reads the next value, with everything in it.
 func (r *jsonReader) node() *Node {
 	token, _ := r.decoder.Token() // The text is known to be valid.
 	end := int(r.decoder.InputOffset())
-	r.offset, r.line = end, r.line+strings.Count(r.text[r.offset:end], "\n")
+	r.line += strings.Count(r.text[r.offset:end], "\n")
+	r.offset = end
 	node := &Node{Kind: yaml.ScalarNode, Line: r.line, Value: fmt.Sprint(token)}
 	switch token := token.(type) {
 	case nil:
-		node.Tag, node.Value = "!!null", "null"
+		node.Tag = "!!null"
+		node.Value = "null"
 	case bool:
 		node.Tag = "!!bool"
 	case json.Number:
@@ -31,16 +43,18 @@ func (r *jsonReader) node() *Node {
 			node.Tag = "!!float"
 		}
 	case string:
-		node.Tag, node.Style = "!!str", yaml.DoubleQuotedStyle
+		node.Tag = "!!str"
+		node.Style = yaml.DoubleQuotedStyle
 	case json.Delim:
-		node.Kind, node.Value = yaml.SequenceNode, ""
+		node.Value = ""
+		node.Kind = yaml.SequenceNode
 		if token == '{' {
 			node.Kind = yaml.MappingNode
 		}
 		for r.decoder.More() {
 			node.Content = append(node.Content, r.node())
 		}
-		_, _ = r.decoder.Token()
+		_, _ = r.decoder.Token() // Skip the closing bracket.
 	}
 	return node
 }

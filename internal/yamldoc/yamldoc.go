@@ -15,9 +15,10 @@ import (
 
 const (
 	maxFileSize = 16 << 20
-	// Aliases may add this much to a document, and no more.
+	// maxAliasGrowth is how much aliases may add to a document. Nested ones can otherwise fill all memory.
 	maxAliasGrowth = 8 << 20
-	nodeCost       = 16
+	// nodeCost is what a node counts towards that size, besides its text.
+	nodeCost = 16
 )
 
 // Node is a YAML node.
@@ -30,7 +31,8 @@ type Pair struct {
 	Line  int
 }
 
-// quotedText is how the parser's messages cite the document, which may be secret.
+// quotedText matches a piece of the document in a parser's message, which must go because it may be secret:
+// anything in backticks, or two or more characters in single or double quotes. One quoted character is punctuation.
 var quotedText = regexp.MustCompile("'[^' ][^']+'|`[^`]*`|\"[^\"]{2,}\"")
 
 // Load parses a file. An error names the file and the line.
@@ -50,31 +52,35 @@ func Load(path string) (*Node, error) {
 func Parse(text string) (*Node, error) {
 	// JSON goes first, because YAML parsers reject its "\/" and its surrogate pairs.
 	if json.Valid([]byte(text)) {
-		decoder := json.NewDecoder(strings.NewReader(text))
-		decoder.UseNumber()
-		return (&jsonReader{decoder: decoder, text: text, line: 1}).node(), nil
+		return parseJSON(text), nil
 	}
 	var document Node
 	if err := yaml.Unmarshal([]byte(text), &document); err != nil {
-		return nil, errors.New(quotedText.ReplaceAllString(strings.TrimPrefix(err.Error(), "yaml: "), "…"))
+		message := strings.TrimPrefix(err.Error(), "yaml: ")
+		return nil, errors.New(quotedText.ReplaceAllString(message, "…"))
 	}
 	if len(document.Content) == 0 {
 		return nil, nil
 	}
-	if limit := nodeCost*len(text) + maxAliasGrowth; expandedSize(&document, map[*Node]int{}, limit) > limit {
+	limit := nodeCost*len(text) + maxAliasGrowth
+	if expandedSize(&document, map[*Node]int{}, limit) > limit {
 		return nil, fmt.Errorf("its aliases expand to more than the limit of %s", textfile.Size(maxAliasGrowth))
 	}
+	// Callers get only the root, so it takes over the comment at the top of the file, which an edit must keep.
 	root := document.Content[0]
 	root.HeadComment = strings.TrimSpace(document.HeadComment + "\n" + root.HeadComment)
 	return root, nil
 }
 
+// expandedSize is the size of node with its aliases written out. It stops counting just above limit.
+// anchored collects the sizes of the anchored nodes that have been measured.
 func expandedSize(node *Node, anchored map[*Node]int, limit int) int {
 	if node.Kind == yaml.AliasNode {
-		if size, finished := anchored[node.Alias]; finished {
-			return size
+		size, measured := anchored[node.Alias]
+		if !measured {
+			return limit + 1 // The alias is inside its own anchor, so it expands without end.
 		}
-		return limit + 1 // It contains itself.
+		return size
 	}
 	size := nodeCost + len(node.Value)
 	for _, child := range node.Content {
@@ -111,15 +117,31 @@ func Pairs(node *Node) []Pair {
 	pairs := make([]Pair, 0, len(node.Content)/2)
 	var merged []Pair
 	for i := 0; i+1 < len(node.Content); i += 2 {
-		key, value := Resolve(node.Content[i]), Resolve(node.Content[i+1])
-		if key.ShortTag() != "!!merge" {
-			pairs = append(pairs, Pair{key.Value, value, key.Line})
-			continue
-		}
-		for _, source := range append(Items(value), value) {
-			merged = append(merged, Pairs(source)...)
+		key := Resolve(node.Content[i])
+		value := Resolve(node.Content[i+1])
+		if key.ShortTag() == "!!merge" {
+			merged = append(merged, mergedPairs(value)...)
+		} else {
+			pairs = append(pairs, Pair{Key: key.Value, Value: value, Line: key.Line})
 		}
 	}
+	return addMissing(pairs, merged)
+}
+
+// mergedPairs lists what the value of a "<<" key brings. That is one mapping, or a list of them.
+func mergedPairs(value *Node) []Pair {
+	if !IsList(value) {
+		return Pairs(value)
+	}
+	var pairs []Pair
+	for _, mapping := range Items(value) {
+		pairs = append(pairs, Pairs(mapping)...)
+	}
+	return pairs
+}
+
+// addMissing follows YAML's rule for merges: a mapping's own keys win, and then the first merged one.
+func addMissing(pairs, merged []Pair) []Pair {
 	if len(merged) == 0 {
 		return pairs
 	}
@@ -129,7 +151,8 @@ func Pairs(node *Node) []Pair {
 	}
 	for _, pair := range merged {
 		if !seen[pair.Key] {
-			seen[pair.Key], pairs = true, append(pairs, pair)
+			seen[pair.Key] = true
+			pairs = append(pairs, pair)
 		}
 	}
 	return pairs
@@ -163,7 +186,8 @@ func Get(node *Node, keys ...string) *Node {
 
 // Text is the spelling of the scalar that Get finds, or "".
 func Text(node *Node, keys ...string) string {
-	if node = Get(node, keys...); IsNull(node) {
+	node = Get(node, keys...)
+	if IsNull(node) {
 		return ""
 	}
 	return node.Value
@@ -171,10 +195,12 @@ func Text(node *Node, keys ...string) string {
 
 // Walk visits node and everything below it.
 func Walk(node *Node, visit func(*Node)) {
-	if node = Resolve(node); node != nil {
-		visit(node)
-		for _, child := range node.Content {
-			Walk(child, visit)
-		}
+	node = Resolve(node)
+	if node == nil {
+		return
+	}
+	visit(node)
+	for _, child := range node.Content {
+		Walk(child, visit)
 	}
 }

@@ -1,0 +1,41 @@
+package yamldoc
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func TestPairsResolveMerges(t *testing.T) {
+	const anchors = "one: &one {a: 1, b: 1}\ntwo: &two {b: 2, c: 2}\n"
+	for _, c := range []struct{ name, mapping, want string }{
+		{name: "no merge keeps the order", mapping: "{z: 1, a: 2}", want: "z=1 a=2"},
+		{name: "an alias", mapping: "*one", want: "a=1 b=1"},
+		{name: "own keys win", mapping: "{<<: *one, b: 3}", want: "b=3 a=1"},
+		{name: "the first merged key wins", mapping: "{<<: [*one, *two]}", want: "a=1 b=1 c=2"},
+		{name: "a list has no pairs", mapping: "[a, b]", want: ""},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			root, err := Parse(anchors + "it: " + c.mapping)
+			require.NoError(t, err)
+			var got []string
+			for _, pair := range Pairs(Get(root, "it")) {
+				got = append(got, pair.Key+"="+pair.Value.Value)
+			}
+			assert.Equal(t, c.want, strings.Join(got, " "))
+		})
+	}
+}
+
+func TestJSONKeepsLinesAndSpelling(t *testing.T) {
+	root, err := Parse("{\n\"a\": 1.50,\n\n\"b\": null}")
+	require.NoError(t, err)
+	pairs := Pairs(root)
+	require.Len(t, pairs, 2)
+	assert.Equal(t, 2, pairs[0].Line)
+	assert.Equal(t, 4, pairs[1].Line)
+	assert.Equal(t, "1.50", Text(root, "a"))
+	assert.Empty(t, Text(root, "b"))
+}
