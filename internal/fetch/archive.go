@@ -13,6 +13,11 @@ import (
 	"os"
 )
 
+const (
+	bufferSize  = 128 << 10
+	maxLinkSize = 4096
+)
+
 // member is an entry of a .tar.gz or .zip archive.
 type member struct {
 	name     string
@@ -23,7 +28,10 @@ type member struct {
 	content  io.Reader
 }
 
-// damageReader tells a read error, which is the archive's, from a write error, which is the disk's.
+func (m member) isSymlink() bool { return m.mode&fs.ModeSymlink != 0 }
+
+// damageReader marks read errors with ErrDamaged. After an io.Copy, that tells a bad archive, which is worth
+// another download, from a full disk, which is not.
 type damageReader struct{ io.Reader }
 
 func (r damageReader) Read(buffer []byte) (int, error) {
@@ -40,7 +48,8 @@ func damaged(cause error) error { return fmt.Errorf("the archive is %w: %w", Err
 func Check(path string) error {
 	left := int64(maxUnpackedSize)
 	return walk(path, func(m member) error {
-		if left -= m.size; left < 0 {
+		left -= m.size
+		if left < 0 {
 			return errTooLarge
 		}
 		_, err := io.Copy(io.Discard, m.content)
@@ -48,23 +57,30 @@ func Check(path string) error {
 	})
 }
 
+// walk visits each member of an archive. The format is told by the content, because a download has no extension.
 func walk(path string, visit func(member) error) error {
-	if bytes.HasPrefix(firstBytes(path), []byte("PK")) {
+	isZip := bytes.HasPrefix(firstBytes(path), []byte("PK"))
+	if isZip {
 		return walkZip(path, visit)
 	}
+	return walkTar(path, visit)
+}
+
+func walkTar(path string, visit func(member) error) error {
 	file, err := os.Open(path)
 	if err != nil {
 		return err
 	}
 	defer file.Close()
-	unzipped, err := gzip.NewReader(bufio.NewReaderSize(file, 128<<10))
+	unzipped, err := gzip.NewReader(bufio.NewReaderSize(file, bufferSize))
 	if err != nil {
 		return damaged(err)
 	}
-	for archive := tar.NewReader(unzipped); ; {
+	archive := tar.NewReader(unzipped)
+	for {
 		header, err := archive.Next()
 		if errors.Is(err, io.EOF) {
-			// gzip's own checksum comes after the last member.
+			// Read on to the end, because gzip's own checksum comes after the last member.
 			_, err = io.Copy(io.Discard, io.LimitReader(damageReader{unzipped}, maxUnpackedSize))
 			return err
 		}
@@ -74,8 +90,15 @@ func walk(path string, visit func(member) error) error {
 		if header.Typeflag == tar.TypeXGlobalHeader {
 			continue
 		}
-		isHardLink := header.Typeflag == tar.TypeLink
-		if err := visit(member{header.Name, header.FileInfo().Mode(), header.Size, header.Linkname, isHardLink, damageReader{archive}}); err != nil {
+		m := member{
+			name:     header.Name,
+			mode:     header.FileInfo().Mode(),
+			size:     header.Size,
+			link:     header.Linkname,
+			hardLink: header.Typeflag == tar.TypeLink,
+			content:  damageReader{archive},
+		}
+		if err := visit(m); err != nil {
 			return err
 		}
 	}
@@ -88,18 +111,30 @@ func walkZip(path string, visit func(member) error) error {
 	}
 	defer archive.Close()
 	for _, file := range archive.File {
-		content, err := file.Open()
-		if err != nil {
-			return damaged(err)
-		}
-		m := member{name: file.Name, mode: file.Mode(), size: int64(min(file.UncompressedSize64, 1<<62)), content: damageReader{content}}
-		if m.mode&fs.ModeSymlink != 0 {
-			target, _ := io.ReadAll(io.LimitReader(content, 4096))
-			m.link = string(target)
-		}
-		if err := errors.Join(visit(m), content.Close()); err != nil {
+		if err := visitZipped(file, visit); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func visitZipped(file *zip.File, visit func(member) error) error {
+	content, err := file.Open()
+	if err != nil {
+		return damaged(err)
+	}
+	m := member{
+		name:    file.Name,
+		mode:    file.Mode(),
+		size:    int64(min(file.UncompressedSize64, 1<<62)), // A larger claim could turn negative.
+		content: damageReader{content},
+	}
+	if m.isSymlink() {
+		// A zip archive stores a link's target as its content.
+		target, _ := io.ReadAll(io.LimitReader(content, maxLinkSize))
+		m.link = string(target)
+	}
+	visitErr := visit(m)
+	closeErr := content.Close()
+	return errors.Join(visitErr, closeErr)
 }

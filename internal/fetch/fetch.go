@@ -22,7 +22,7 @@ const LongestWait = 2 * time.Minute
 const (
 	maxFileSize     = 4 << 30
 	maxDocumentSize = 32 << 20
-	// A refusal with no sign of a rate limit is rarely a passing fault, so it gets only this many tries in a row.
+	// A refusal with no sign of a rate limit is rarely temporary, so it gets only this many tries in a row.
 	refusalAttempts = 4
 )
 
@@ -55,15 +55,16 @@ type Request struct {
 // fault is why one try failed.
 type fault struct {
 	error
-	final      bool // this source will never do
-	fatal      bool // nor will any other
-	refused    bool
-	progressed bool
-	wait       time.Duration
+	final      bool          // another try of this source is pointless
+	fatal      bool          // a try of any source is pointless
+	refused    bool          // the host answered 401 or 403, and not for a rate limit
+	progressed bool          // a resumed transfer got well ahead before it failed
+	wait       time.Duration // how long the host has asked us to wait
 }
 
 func (f fault) Unwrap() error { return f.error }
 
+// sourceState is a source, and how it has fared during one download.
 type sourceState struct {
 	Source
 	last      fault
@@ -74,7 +75,12 @@ type sourceState struct {
 
 // NewBackOff spaces retries from first on, doubling with jitter.
 func NewBackOff(first time.Duration) *backoff.ExponentialBackOff {
-	return &backoff.ExponentialBackOff{InitialInterval: first, RandomizationFactor: 0.3, Multiplier: 2, MaxInterval: 40 * first}
+	return &backoff.ExponentialBackOff{
+		InitialInterval:     first,
+		RandomizationFactor: 0.3,
+		Multiplier:          2,
+		MaxInterval:         40 * first,
+	}
 }
 
 // Get downloads a file to path, hands it to request.Use, and removes it.
@@ -94,7 +100,8 @@ func (c *Client) Get(ctx context.Context, request Request, path string) error {
 		case ctx.Err() != nil:
 			return ctx.Err()
 		case next != nil && next.last.progressed:
-			attempt-- // A host that cuts every transfer but resumes it gets there in the end.
+			// This attempt does not count: a host that cuts every transfer, but resumes it, delivers in the end.
+			attempt--
 			delays.Reset()
 		case next == nil || attempt >= c.Attempts:
 			return giveUp(request, sources, attempt)
@@ -111,7 +118,7 @@ func (c *Client) Get(ctx context.Context, request Request, path string) error {
 // tryEach tries every source that is due. If none delivers, it returns the one that can be asked again soonest.
 func (c *Client) tryEach(ctx context.Context, download *transfer, sources []*sourceState) (done bool, next *sourceState) {
 	for _, source := range sources {
-		if !source.last.final && !time.Now().Before(source.notBefore) {
+		if source.isDue() {
 			err := download.try(ctx, &source.Source)
 			if err == nil {
 				return true, nil
@@ -121,13 +128,21 @@ func (c *Client) tryEach(ctx context.Context, download *transfer, sources []*sou
 		if source.last.fatal {
 			return false, nil
 		}
-		if !source.last.final && (next == nil || source.notBefore.Before(next.notBefore)) {
+		if source.last.final {
+			continue
+		}
+		if next == nil || source.notBefore.Before(next.notBefore) {
 			next = source
 		}
 	}
 	return false, next
 }
 
+func (s *sourceState) isDue() bool {
+	return !s.last.final && !time.Now().Before(s.notBefore)
+}
+
+// record notes a failed try, and decides whether and when the source is asked again.
 func (s *sourceState) record(err error) {
 	if !errors.As(err, &s.last) {
 		s.last = fault{error: err}
@@ -139,10 +154,14 @@ func (s *sourceState) record(err error) {
 		s.last.error = fmt.Errorf("%w, and asks to wait %s, which is longer than the limit of %s",
 			s.last.error, s.last.wait.Round(time.Second), LongestWait)
 	}
-	if s.refusals++; !s.last.refused {
+	if s.last.refused {
+		s.refusals++
+	} else {
 		s.refusals = 0
 	}
-	s.last.final = s.last.final || s.refusals >= refusalAttempts
+	if s.refusals >= refusalAttempts {
+		s.last.final = true
+	}
 }
 
 // Error is a download that was given up on.
@@ -164,8 +183,12 @@ func giveUp(request Request, sources []*sourceState, attempts int) error {
 			continue
 		}
 		// Object stores answer 403 for a file that is not there.
-		notFound = notFound && (errors.Is(source.last, ErrNotFound) || source.last.refused)
-		if reason := source.Host() + ": " + source.last.Error(); !slices.Contains(reasons, reason) {
+		lacksFile := errors.Is(source.last, ErrNotFound) || source.last.refused
+		if !lacksFile {
+			notFound = false
+		}
+		reason := source.Host() + ": " + source.last.Error()
+		if !slices.Contains(reasons, reason) {
 			reasons = append(reasons, reason)
 		}
 	}
@@ -174,7 +197,7 @@ func giveUp(request Request, sources []*sourceState, attempts int) error {
 		noun = "attempt"
 	}
 	message := fmt.Sprintf("cannot download %s after %d %s (%s). %s", request.Name, attempts, noun, strings.Join(reasons, "; "), request.Advice)
-	return &Error{strings.TrimSpace(message), notFound}
+	return &Error{message: strings.TrimSpace(message), notFound: notFound}
 }
 
 // Read downloads a small document by way of a file in dir. An error from parse causes another try.
@@ -184,10 +207,12 @@ func (c *Client) Read(ctx context.Context, request Request, dir string, parse fu
 		return err
 	}
 	_ = file.Close()
-	request.MaxSize, request.Use = maxDocumentSize, readWith(parse)
+	request.MaxSize = maxDocumentSize
+	request.Use = readWith(parse)
 	return c.Get(ctx, request, file.Name())
 }
 
+// readWith makes a Request.Use that parses the file, and calls it damaged if that fails.
 func readWith(parse func([]byte) error) func(path, sha256 string) error {
 	return func(path, _ string) error {
 		data, err := os.ReadFile(path)

@@ -28,14 +28,23 @@ type download struct {
 func newDownload() *download {
 	d := &download{}
 	d.Client = fetch.Client{
-		HTTP: func() *http.Client { return fetch.NewHTTPClient() }, Attempts: 8, Stall: time.Minute, FirstDelay: time.Millisecond,
-		Logf: func(format string, args ...any) { fmt.Fprintf(&d.log, format+"\n", args...) },
+		HTTP:       func() *http.Client { return fetch.NewHTTPClient() },
+		Attempts:   8,
+		Stall:      time.Minute,
+		FirstDelay: time.Millisecond,
+		Logf:       func(format string, args ...any) { fmt.Fprintf(&d.log, format+"\n", args...) },
 	}
 	return d
 }
 
+// get downloads a.tar.gz from bases, and checks that nothing stays on the disk. An empty sum accepts any archive.
 func (d *download) get(t *testing.T, sum string, bases ...string) error {
-	request := fetch.Request{Name: "a.tar.gz", SHA256: strings.Fields(sum), Advice: "Try a mirror.", Use: func(path, _ string) error { return fetch.Check(path) }}
+	request := fetch.Request{
+		Name:   "a.tar.gz",
+		SHA256: strings.Fields(sum),
+		Advice: "Try a mirror.",
+		Use:    func(path, _ string) error { return fetch.Check(path) },
+	}
 	for _, base := range bases {
 		request.Sources = append(request.Sources, fetch.In(base, request.Name))
 	}
@@ -46,24 +55,38 @@ func (d *download) get(t *testing.T, sum string, bases ...string) error {
 	return err
 }
 
+// hostOf serves a.tar.gz after the given faults, and returns its checksum too.
 func hostOf(t *testing.T, faults ...testlab.Fault) (*testlab.Host, string) {
 	archive := testlab.Archive(t, map[string]string{"file": "content"})
 	return testlab.NewHost(t, map[string][]byte{"a.tar.gz": archive}, faults...), testlab.SHA256(archive)
 }
 
-func TestEveryPassingFaultIsRetriedWithItsReason(t *testing.T) {
+func TestEveryTemporaryFaultIsRetriedWithItsReason(t *testing.T) {
 	for fault, reason := range map[testlab.Fault]string{
-		"503": "HTTP 503", "429": "rate limit", "408": "HTTP 408", "403": "HTTP 403", testlab.RateLimit: "rate limit", testlab.Cut: "was cut",
-		testlab.Stall: "stalled", testlab.Page: "HTML page", testlab.Garbled: "damaged|checksum", testlab.Hangup: "EOF",
+		"503":             "HTTP 503",
+		"429":             "rate limit",
+		"408":             "HTTP 408",
+		"403":             "HTTP 403",
+		testlab.RateLimit: "rate limit",
+		testlab.Cut:       "was cut",
+		testlab.Stall:     "stalled",
+		testlab.Page:      "HTML page",
+		testlab.Garbled:   "damaged|checksum",
+		testlab.Hangup:    "EOF",
 	} {
 		for _, pinned := range []bool{false, true} {
-			host, sum := hostOf(t, fault)
-			d := newDownload()
-			if fault == testlab.Stall {
-				d.Stall = 500 * time.Millisecond
-			}
-			require.NoError(t, d.get(t, map[bool]string{true: sum}[pinned], host.URL), fault)
-			assert.Regexp(t, "("+reason+").*attempt 2 of 8", d.log.String())
+			t.Run(fmt.Sprintf("%s, pinned %t", fault, pinned), func(t *testing.T) {
+				host, sum := hostOf(t, fault)
+				if !pinned {
+					sum = ""
+				}
+				d := newDownload()
+				if fault == testlab.Stall {
+					d.Stall = 500 * time.Millisecond
+				}
+				require.NoError(t, d.get(t, sum, host.URL))
+				assert.Regexp(t, "("+reason+").*attempt 2 of 8", d.log.String())
+			})
 		}
 	}
 }
@@ -102,7 +125,7 @@ func TestFinalErrorNamesAllButTheCredentials(t *testing.T) {
 	d := newDownload()
 	d.Attempts = 2
 	err := d.get(t, "", strings.Replace(host.URL, "://", "://me:hunter2@", 1)+"?sig=hunter3")
-	require.EqualError(t, err, "cannot download a.tar.gz after 2 attempts ("+host.URL[len("http://"):]+": HTTP 500 Internal Server Error). Try a mirror.")
+	require.EqualError(t, err, "cannot download a.tar.gz after 2 attempts ("+strings.TrimPrefix(host.URL, "http://")+": HTTP 500 Internal Server Error). Try a mirror.")
 	assert.NotContains(t, d.log.String(), "hunter")
 	assert.Equal(t, "/a.tar.gz?sig=hunter3", host.Requests()[0].RequestURI)
 	assert.Equal(t, "Basic bWU6aHVudGVyMg==", host.Requests()[0].Header.Get("Authorization"))
@@ -112,7 +135,9 @@ func TestCredentialsDoNotFollowARedirect(t *testing.T) {
 	host, sum := hostOf(t)
 	front := testlab.Serve(t, http.RedirectHandler(host.URL+"/a.tar.gz", http.StatusFound))
 	require.NoError(t, newDownload().get(t, sum, strings.Replace(front, "://", "://me:hunter2@", 1)+"?sig=hunter3"))
-	assert.Empty(t, host.Requests()[0].Header.Get("Authorization")+host.Requests()[0].Referer())
+	redirected := host.Requests()[0]
+	assert.Empty(t, redirected.Header.Get("Authorization"))
+	assert.Empty(t, redirected.Referer())
 }
 
 func TestCustomCA(t *testing.T) {
@@ -126,16 +151,47 @@ func TestCustomCA(t *testing.T) {
 
 func TestRateLimit(t *testing.T) {
 	const date = "Mon, 01 Jan 2001 00:00:00 GMT"
-	for headers, wait := range map[string]time.Duration{
-		"Retry-After=7&X-Ratelimit-Remaining=0&X-Ratelimit-Reset=999999999": 7 * time.Second,
-		"Retry-After=Mon, 01 Jan 2001 00:00:30 GMT":                         30 * time.Second,
-		"X-Ratelimit-Remaining=0&X-Ratelimit-Reset=978307260":               time.Minute,
+	const minuteLater = "X-Ratelimit-Reset=978307260"
+	for _, c := range []struct {
+		name    string
+		status  int
+		headers string // written as a query
+		body    string
+		wait    time.Duration
+		limited bool
+	}{
+		{name: "Retry-After beats the reset", status: 403, headers: "Retry-After=7&X-Ratelimit-Remaining=0&X-Ratelimit-Reset=999999999", wait: 7 * time.Second, limited: true},
+		{name: "a date by the host's clock", status: 403, headers: "Retry-After=Mon, 01 Jan 2001 00:00:30 GMT", wait: 30 * time.Second, limited: true},
+		{name: "a date in the past", status: 403, headers: "Retry-After=Sun, 31 Dec 2000 00:00:00 GMT", limited: true},
+		{name: "a spent quota", status: 403, headers: "X-Ratelimit-Remaining=0&" + minuteLater, wait: time.Minute, limited: true},
+		{name: "a refusal with quota left", status: 403, headers: "X-Ratelimit-Remaining=9&" + minuteLater},
+		{name: "only the body says so", status: 403, body: "Secondary Rate Limit", limited: true},
+		{name: "a bare 429", status: 429, limited: true},
+		{name: "an outage may ask to wait too", status: 503, headers: "Retry-After=7", wait: 7 * time.Second},
 	} {
-		header, err := url.ParseQuery(headers + "&Date=" + date)
-		require.NoError(t, err)
-		got, limited := fetch.RateLimit(&http.Response{StatusCode: http.StatusForbidden, Header: http.Header(header)}, "")
-		assert.True(t, limited)
-		assert.Equal(t, wait, got, headers)
+		t.Run(c.name, func(t *testing.T) {
+			header, err := url.ParseQuery(c.headers + "&Date=" + date)
+			require.NoError(t, err)
+			wait, limited := fetch.RateLimit(&http.Response{StatusCode: c.status, Header: http.Header(header)}, c.body)
+			assert.Equal(t, c.limited, limited)
+			assert.Equal(t, c.wait, wait)
+		})
+	}
+}
+
+func TestSameOrigin(t *testing.T) {
+	for name, c := range map[string]struct {
+		other string
+		same  bool
+	}{
+		"another path":   {"https://example.com/b", true},
+		"another case":   {"https://EXAMPLE.com", true},
+		"another scheme": {"http://example.com/a", false},
+		"another port":   {"https://example.com:8443/a", false},
+		"a subdomain":    {"https://files.example.com/a", false},
+		"no URL":         {"://", false},
+	} {
+		t.Run(name, func(t *testing.T) { assert.Equal(t, c.same, fetch.SameOrigin("https://example.com/a", c.other)) })
 	}
 }
 
@@ -177,5 +233,6 @@ func TestUnpackRefusesWhatLeavesTheFolder(t *testing.T) {
 	require.NoError(t, err)
 	info, err := os.Stat(filepath.Join(dir, "tool"))
 	require.NoError(t, err)
+	// The umask decides whether others may read and run it. The setuid bit and their right to write must be gone.
 	assert.Equal(t, os.FileMode(0o700), info.Mode()&^0o055)
 }

@@ -39,27 +39,38 @@ func (s Source) Host() string {
 	if !IsURL(s.URL) {
 		return filepath.Dir(s.URL)
 	}
-	if parsed, err := url.Parse(s.URL); err == nil {
-		return parsed.Host
+	parsed, err := url.Parse(s.URL)
+	if err != nil {
+		return "a malformed URL"
 	}
-	return "a malformed URL"
+	return parsed.Host
 }
 
 // SameOrigin reports whether credentials meant for one URL may go to the other.
 func SameOrigin(a, b string) bool {
-	first, err1 := url.Parse(a)
-	second, err2 := url.Parse(b)
-	return err1 == nil && err2 == nil && first.Scheme == second.Scheme && strings.EqualFold(first.Host, second.Host)
+	first, err := url.Parse(a)
+	if err != nil {
+		return false
+	}
+	second, err := url.Parse(b)
+	if err != nil {
+		return false
+	}
+	return first.Scheme == second.Scheme && strings.EqualFold(first.Host, second.Host)
 }
 
 // locate turns a source with a Locate step into one that names the file.
 func (t *transfer) locate(ctx context.Context, source *Source) error {
 	var address string
-	listing := &transfer{client: t.client, path: t.path + ".listing", request: Request{Name: t.request.Name, MaxSize: maxDocumentSize}}
-	listing.request.Use = readWith(func(document []byte) (err error) {
+	findAddress := func(document []byte) (err error) {
 		address, err = source.Locate(document)
 		return err
-	})
+	}
+	listing := &transfer{
+		client:  t.client,
+		path:    t.path + ".listing",
+		request: Request{Name: t.request.Name, MaxSize: maxDocumentSize, Use: readWith(findAddress)},
+	}
 	defer listing.discard()
 	if err := listing.try(ctx, &Source{URL: source.URL, Authorization: source.Authorization}); err != nil {
 		return err
@@ -70,6 +81,7 @@ func (t *transfer) locate(ctx context.Context, source *Source) error {
 	if !SameOrigin(address, source.URL) {
 		source.Authorization = ""
 	}
-	source.URL, source.Locate = address, nil
+	source.URL = address
+	source.Locate = nil
 	return nil
 }

@@ -22,8 +22,10 @@ import (
 
 const (
 	progressInterval = 10 * time.Second
-	realProgress     = 1 << 20
-	sameBytes        = 3
+	// realProgress is how many bytes a resumed try must add in order not to count as an attempt.
+	realProgress = 1 << 20
+	// sameBytes is how often the same wrong checksum must arrive before we believe that the host has that file.
+	sameBytes = 3
 )
 
 var errStalled = errors.New("stalled")
@@ -34,19 +36,22 @@ type transfer struct {
 	request Request
 	path    string
 
-	from       string // the URL that the bytes so far came from
+	from       string // the URL that the bytes so far came from; empty for a local file
 	validator  string // its ETag or date
 	size       int64
 	digest     hash.Hash
 	resumed    bool
-	mismatches map[string]int // by checksum
+	mismatches map[string]int // how often each wrong checksum has arrived
 }
 
 func (t *transfer) discard() {
-	t.from, t.size, t.resumed = "", 0, false
+	t.from = ""
+	t.size = 0
+	t.resumed = false
 	_ = os.Remove(t.path)
 }
 
+// try asks one source once, and uses the file if it arrives whole.
 func (t *transfer) try(ctx context.Context, source *Source) error {
 	if source.Locate != nil {
 		if err := t.locate(ctx, source); err != nil {
@@ -63,13 +68,13 @@ func (t *transfer) try(ctx context.Context, source *Source) error {
 		return t.verifyAndUse()
 	}
 	if errors.Is(context.Cause(ctx), errStalled) {
-		var cut fault
-		errors.As(err, &cut)
+		cut, _ := errors.AsType[fault](err)
 		return fault{error: fmt.Errorf("the transfer stalled for %s", t.client.Stall), progressed: cut.progressed}
 	}
 	return err
 }
 
+// receive appends the missing bytes to the file. The watchdog cancels ctx if a read takes too long.
 func (t *transfer) receive(ctx context.Context, source *Source, watchdog *time.Timer) error {
 	body, err := t.open(ctx, source)
 	if err != nil {
@@ -81,14 +86,19 @@ func (t *transfer) receive(ctx context.Context, source *Source, watchdog *time.T
 		return fault{error: err, fatal: true}
 	}
 	defer file.Close()
-	limit, start, reported := cmp.Or(t.request.MaxSize, maxFileSize), t.size, time.Now()
-	for buffer := make([]byte, 128<<10); ; {
+	limit := cmp.Or(t.request.MaxSize, maxFileSize)
+	start := t.size
+	reported := time.Now()
+	out := io.MultiWriter(file, t.digest)
+	buffer := make([]byte, bufferSize)
+	for {
 		watchdog.Reset(t.client.Stall)
 		n, readErr := body.Read(buffer)
-		if _, err := io.MultiWriter(file, t.digest).Write(buffer[:n]); err != nil {
+		if _, err := out.Write(buffer[:n]); err != nil {
 			return fault{error: err, fatal: true}
 		}
-		switch t.size += int64(n); {
+		t.size += int64(n)
+		switch {
 		case t.size > limit:
 			return fault{error: fmt.Errorf("the file is larger than the limit of %s", textfile.Size(limit)), final: true}
 		case readErr == io.EOF:
@@ -108,18 +118,11 @@ func (t *transfer) receive(ctx context.Context, source *Source, watchdog *time.T
 // open returns the bytes that are still missing, and forgets those so far if the source starts again.
 func (t *transfer) open(ctx context.Context, source *Source) (io.ReadCloser, error) {
 	if !IsURL(source.URL) {
-		file, err := os.Open(source.URL)
-		if errors.Is(err, fs.ErrNotExist) {
-			err = ErrNotFound
-		}
-		if err != nil {
-			return nil, fault{error: err, final: true}
-		}
-		t.restart("", "")
-		return file, nil
+		return t.openLocal(source.URL)
 	}
 	header := http.Header{}
-	if t.size > 0 && t.from == source.URL {
+	asksToResume := t.size > 0 && t.from == source.URL
+	if asksToResume {
 		header.Set("Range", fmt.Sprintf("bytes=%d-", t.size))
 		if t.validator != "" {
 			header.Set("If-Range", t.validator)
@@ -131,10 +134,12 @@ func (t *transfer) open(ctx context.Context, source *Source) (io.ReadCloser, err
 	}
 	switch reply.StatusCode {
 	case http.StatusOK:
-		t.restart(source.URL, cmp.Or(reply.Header.Get("ETag"), reply.Header.Get("Last-Modified")))
+		validator := cmp.Or(reply.Header.Get("ETag"), reply.Header.Get("Last-Modified"))
+		t.restart(source.URL, validator)
 		return reply.Body, nil
 	case http.StatusPartialContent, http.StatusRequestedRangeNotSatisfiable:
-		if header.Get("Range") != "" && strings.HasPrefix(reply.Header.Get("Content-Range"), fmt.Sprintf("bytes %d-", t.size)) {
+		startsAtOurEnd := strings.HasPrefix(reply.Header.Get("Content-Range"), fmt.Sprintf("bytes %d-", t.size))
+		if asksToResume && startsAtOurEnd {
 			t.resumed = true
 			return reply.Body, nil
 		}
@@ -146,31 +151,61 @@ func (t *transfer) open(ctx context.Context, source *Source) (io.ReadCloser, err
 	return nil, statusFault(reply)
 }
 
+func (t *transfer) openLocal(path string) (io.ReadCloser, error) {
+	file, err := os.Open(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fault{error: ErrNotFound, final: true}
+	}
+	if err != nil {
+		return nil, fault{error: err, final: true}
+	}
+	t.restart("", "")
+	return file, nil
+}
+
 func (t *transfer) restart(from, validator string) {
 	t.discard()
-	t.from, t.validator, t.digest = from, validator, sha256.New()
+	t.from = from
+	t.validator = validator
+	t.digest = sha256.New()
 }
 
 func (t *transfer) verifyAndUse() error {
+	// A local file would be the same on another try.
+	isLocal := t.from == ""
 	if isHTML(t.path) {
-		return fault{error: errors.New("it sent an HTML page in place of the file"), final: t.from == ""}
+		return fault{error: errors.New("it sent an HTML page in place of the file"), final: isLocal}
 	}
 	sum := hex.EncodeToString(t.digest.Sum(nil))
 	if len(t.request.SHA256) > 0 && !slices.Contains(t.request.SHA256, sum) {
-		mismatch := fmt.Errorf("checksum mismatch: the file's SHA-256 is %s, not %s", sum, strings.Join(t.request.SHA256, " or "))
-		// The transfer is not to blame if it brought a sound archive in one piece, or keeps bringing the same bytes.
 		t.mismatches[sum]++
-		isAnotherFile := t.mismatches[sum] >= sameBytes || !t.resumed && !errors.Is(Check(t.path), ErrDamaged)
-		return fault{error: mismatch, fatal: t.from == "" || isAnotherFile}
+		return fault{
+			error: fmt.Errorf("checksum mismatch: the file's SHA-256 is %s, not %s", sum, strings.Join(t.request.SHA256, " or ")),
+			fatal: isLocal || t.isAnotherFile(sum),
+		}
 	}
 	if err := t.request.Use(t.path, sum); err != nil {
-		return fault{error: err, fatal: !errors.Is(err, ErrDamaged), final: t.from == ""}
+		return fault{error: err, fatal: !errors.Is(err, ErrDamaged), final: isLocal}
 	}
 	return nil
 }
 
+// isAnotherFile reports whether a wrong checksum is that of the host's file, and not the result of a bad transfer.
+// It is if the same bytes keep arriving, or if a sound archive has arrived in one piece.
+func (t *transfer) isAnotherFile(sum string) bool {
+	if t.mismatches[sum] >= sameBytes {
+		return true
+	}
+	if t.resumed {
+		return false
+	}
+	return !errors.Is(Check(t.path), ErrDamaged)
+}
+
+// isHTML recognises the error page that a proxy may send with the status 200.
 func isHTML(path string) bool {
-	return strings.HasPrefix(http.DetectContentType(bytes.TrimPrefix(firstBytes(path), []byte("\uFEFF"))), "text/html")
+	head := bytes.TrimPrefix(firstBytes(path), []byte("\uFEFF"))
+	return strings.HasPrefix(http.DetectContentType(head), "text/html")
 }
 
 func firstBytes(path string) []byte {

@@ -21,41 +21,56 @@ var errTooLarge = fmt.Errorf("the archive unpacks to more than the limit of %s o
 
 // Unpack extracts a .tar.gz or .zip archive into the new folder dir, or leaves nothing there.
 // Callers make that atomic by renaming dir into place.
-func Unpack(archive, dir string) (err error) {
+func Unpack(archive, dir string) error {
 	if err := os.Mkdir(dir, 0o755); err != nil {
 		return err
 	}
-	defer func() {
-		if err != nil {
-			_ = os.RemoveAll(dir)
-		}
-	}()
+	if err := extractAll(archive, dir); err != nil {
+		_ = os.RemoveAll(dir)
+		return err
+	}
+	return nil
+}
+
+func extractAll(archive, dir string) error {
 	root, err := os.OpenRoot(dir)
 	if err != nil {
 		return err
 	}
 	defer root.Close()
 	var links []string
-	size, count := int64(0), 0
+	var size int64
+	var count int
 	err = walk(archive, func(m member) error {
-		if size, count = size+min(m.size, maxUnpackedSize+1), count+1; size > maxUnpackedSize || count > maxMembers {
+		size += min(m.size, maxUnpackedSize+1) // A larger claim could overflow the sum.
+		count++
+		if size > maxUnpackedSize || count > maxMembers {
 			return errTooLarge
 		}
-		if m.mode&fs.ModeSymlink != 0 {
+		if m.isSymlink() {
 			links = append(links, m.name)
 		}
 		return extract(root, m)
 	})
-	if err == nil && count == 0 {
+	if err != nil {
+		return err
+	}
+	if count == 0 {
 		return damaged(errors.New("it is empty"))
 	}
-	// Links that each look harmless can lead outside together.
+	return checkLinks(root, links)
+}
+
+// checkLinks follows each link once all exist, because links that each look harmless can lead outside together.
+// A link to a missing file inside the folder is allowed.
+func checkLinks(root *os.Root, links []string) error {
 	for _, link := range links {
-		if _, statErr := root.Stat(link); err == nil && statErr != nil && !errors.Is(statErr, fs.ErrNotExist) {
-			err = escapes(link)
+		_, err := root.Stat(link)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return escapes(link)
 		}
 	}
-	return err
+	return nil
 }
 
 func escapes(name string) error {
@@ -64,7 +79,9 @@ func escapes(name string) error {
 
 func extract(root *os.Root, m member) error {
 	name := filepath.Clean(m.name)
-	if !filepath.IsLocal(name) || !filepath.IsLocal(strings.ReplaceAll(m.name, `\`, "/")) {
+	// A name that would escape on Windows is refused on every system.
+	withSlashes := strings.ReplaceAll(m.name, `\`, "/")
+	if !filepath.IsLocal(name) || !filepath.IsLocal(withSlashes) {
 		return escapes(m.name)
 	}
 	if m.mode.IsDir() {
@@ -75,25 +92,44 @@ func extract(root *os.Root, m member) error {
 	}
 	switch {
 	case m.hardLink:
-		if !filepath.IsLocal(m.link) {
-			return escapes(m.name)
-		}
-		if info, err := root.Lstat(m.link); err == nil && !info.Mode().IsRegular() {
-			return escapes(m.name) // A second name for a symlink would point elsewhere than the first.
-		}
-		return root.Link(m.link, name)
-	case m.mode&fs.ModeSymlink != 0:
-		if filepath.IsAbs(m.link) || strings.HasPrefix(m.link, "/") || !filepath.IsLocal(filepath.Join(filepath.Dir(name), m.link)) {
-			return escapes(m.name)
-		}
-		return root.Symlink(m.link, name)
-	case !m.mode.IsRegular():
-		return fmt.Errorf("the archive is unsafe: %q is a device or a pipe", m.name)
+		return extractHardLink(root, m, name)
+	case m.isSymlink():
+		return extractSymlink(root, m, name)
+	case m.mode.IsRegular():
+		return extractFile(root, m, name)
 	}
-	file, err := root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, m.mode.Perm()&0o755|0o600)
+	return fmt.Errorf("the archive is unsafe: %q is a device or a pipe", m.name)
+}
+
+func extractHardLink(root *os.Root, m member, name string) error {
+	if !filepath.IsLocal(m.link) {
+		return escapes(m.name)
+	}
+	// A hard link to a relative symlink is that symlink in another folder, from where it may point outside.
+	info, err := root.Lstat(m.link)
+	if err == nil && !info.Mode().IsRegular() {
+		return escapes(m.name)
+	}
+	return root.Link(m.link, name)
+}
+
+func extractSymlink(root *os.Root, m member, name string) error {
+	isAbsolute := filepath.IsAbs(m.link) || strings.HasPrefix(m.link, "/")
+	target := filepath.Join(filepath.Dir(name), m.link)
+	if isAbsolute || !filepath.IsLocal(target) {
+		return escapes(m.name)
+	}
+	return root.Symlink(m.link, name)
+}
+
+func extractFile(root *os.Root, m member, name string) error {
+	// The owner can always read and write the file, and nobody else can write it.
+	mode := m.mode.Perm()&0o755 | 0o600
+	file, err := root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, mode)
 	if err != nil {
 		return err
 	}
-	_, err = io.Copy(file, m.content)
-	return errors.Join(err, file.Close())
+	_, copyErr := io.Copy(file, m.content)
+	closeErr := file.Close()
+	return errors.Join(copyErr, closeErr)
 }

@@ -4,32 +4,29 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/stackhand/stackhand/internal/fspath"
-	"github.com/stackhand/stackhand/internal/textfile"
 )
-
-const maxLockFileSize = 256 << 20
-
-var localSuffix = regexp.MustCompile(`@(?:file:|link:|\.).*`)
 
 // LockFiles maps each lock file to the manager that writes it.
 var LockFiles = map[string]string{
-	"package-lock.json": "npm", "npm-shrinkwrap.json": "npm", "pnpm-lock.yaml": "pnpm",
-	"yarn.lock": "yarn", "bun.lock": "bun", "bun.lockb": "bun",
+	"package-lock.json":   "npm",
+	"npm-shrinkwrap.json": "npm",
+	"pnpm-lock.yaml":      "pnpm",
+	"yarn.lock":           "yarn",
+	"bun.lock":            "bun",
+	"bun.lockb":           "bun",
 }
 
-// Install is the frozen install of a project.
+// Install is the command that installs a project's dependencies without changing its lock file.
 type Install struct {
 	Manager     string
 	Args        []string
-	Dir         string // of the lock file: run in a member, "npm ci" would remove its siblings' packages
+	Dir         string // the lock file's folder, because "npm ci" in a workspace member removes the other members' packages
 	LockFile    string
-	ClassicYarn bool
+	ClassicYarn bool // the lock file is that of Yarn 1
 }
 
 // FindInstall works out how to install the program in dir. preferred is the manager that Pulumi.yaml names, if any.
@@ -47,16 +44,13 @@ func FindInstall(dir, preferred string) (*Install, error) {
 	}
 	// A member with a lock file of its own is installed by itself only if its workspace has none.
 	if len(lockFilesIn(workspace.Root)) == 0 && len(lockFilesIn(manifest.Dir)) > 0 {
-		workspace, belowAnother = &Workspace{Root: manifest.Dir}, true
+		workspace = &Workspace{Root: manifest.Dir}
+		belowAnother = true
 	}
-	declared := manifest.PackageManager
-	if root, _ := ReadManifest(workspace.Root); root != nil {
-		declared = cmp.Or(root.PackageManager, declared)
-	}
-	declared, _, _ = strings.Cut(declared, "@")
 	if preferred == "auto" {
 		preferred = ""
 	}
+	declared := declaredManager(workspace, manifest)
 	install, err := chooseManager(workspace.Root, cmp.Or(preferred, declared))
 	if err != nil {
 		return nil, err
@@ -72,92 +66,82 @@ func FindInstall(dir, preferred string) (*Install, error) {
 			install.Args = append(install.Args, "--ignore-workspace")
 		}
 	case "yarn":
-		return install, install.adaptToYarn(workspace)
+		if err := install.adaptToYarn(workspace); err != nil {
+			return nil, err
+		}
 	}
 	return install, nil
 }
 
-// enclosingWorkspace returns the workspace that the package belongs to, or one of the package alone.
+// declaredManager is the name in "packageManager", such as "yarn" for "yarn@4.1.0". The workspace's root has the say.
+func declaredManager(workspace *Workspace, member *Manifest) string {
+	declared := member.PackageManager
+	root, _ := ReadManifest(workspace.Root)
+	if root != nil && root.PackageManager != "" {
+		declared = root.PackageManager
+	}
+	name, _, _ := strings.Cut(declared, "@")
+	return name
+}
+
+// enclosingWorkspace returns the workspace that the package in dir belongs to, or one of the package alone.
+// belowAnother says that the package lies in the folder of a workspace without being a member of any.
 func enclosingWorkspace(dir string) (workspace *Workspace, belowAnother bool, err error) {
 	for folder := range fspath.Upwards(dir) {
 		found, err := ReadWorkspace(folder)
-		if err != nil || found != nil && found.Includes(dir) {
-			return found, false, err
+		if err != nil {
+			return nil, false, err
 		}
-		belowAnother = belowAnother || found != nil
+		if found == nil {
+			continue
+		}
+		if found.Includes(dir) {
+			return found, false, nil
+		}
+		belowAnother = true
 	}
 	return &Workspace{Root: dir}, belowAnother, nil
 }
 
 func lockFilesIn(dir string) []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(LockFiles)), func(name string) bool { return !fspath.Exists(dir, name) })
+	var found []string
+	for _, name := range slices.Sorted(maps.Keys(LockFiles)) {
+		if fspath.Exists(dir, name) {
+			found = append(found, name)
+		}
+	}
+	return found
 }
 
+// chooseManager picks the manager by the lock files in dir. named, if not empty, rules out all other managers.
 func chooseManager(dir, named string) (*Install, error) {
 	found := lockFilesIn(dir)
-	fitting := slices.DeleteFunc(slices.Clone(found), func(name string) bool { return named != "" && LockFiles[name] != named })
-	switch {
-	case len(found) == 0:
+	if len(found) == 0 {
 		return nil, fmt.Errorf("%s has no lock file, and is no member of a workspace that has one; commit one, or use install-command", dir)
-	case len(fitting) == 0:
+	}
+	var fitting []string
+	for _, name := range found {
+		if named == "" || LockFiles[name] == named {
+			fitting = append(fitting, name)
+		}
+	}
+	if len(fitting) == 0 {
 		return nil, fmt.Errorf("the project names %s as its package manager, but %s has only %s", named, dir, strings.Join(found, " and "))
-	case slices.ContainsFunc(fitting, func(name string) bool { return LockFiles[name] != LockFiles[fitting[0]] }):
-		return nil, fmt.Errorf(`%s has %s; delete the stale one, or set "packageManager" in package.json`, dir, strings.Join(found, " and "))
 	}
-	return &Install{Manager: LockFiles[fitting[0]], Args: []string{"install", "--frozen-lockfile"}, Dir: dir, LockFile: fitting[0]}, nil
-}
-
-func (i *Install) adaptToYarn(workspace *Workspace) error {
-	lock, err := textfile.Read(filepath.Join(i.Dir, i.LockFile), maxLockFileSize)
-	if err != nil {
-		return err
-	}
-	if strings.Contains("\n"+lock, "\n__metadata:") {
-		i.Args = []string{"install", "--immutable"}
-		return nil
-	}
-	i.ClassicYarn = true
-	return checkClassicLock(lock, workspace)
-}
-
-// checkClassicLock does what Yarn 1's --frozen-lockfile omits: it notices a member that has outrun the lock file.
-func checkClassicLock(lock string, workspace *Workspace) error {
-	locked := map[string]bool{}
-	for line := range strings.SplitSeq(lock, "\n") {
-		if heading, ok := strings.CutSuffix(line, ":"); ok && !strings.HasPrefix(line, " ") {
-			for entry := range strings.SplitSeq(heading, ", ") {
-				locked[lockEntry(strings.Trim(entry, `"`))] = true
-			}
+	manager := LockFiles[fitting[0]]
+	for _, name := range fitting {
+		if LockFiles[name] != manager {
+			return nil, fmt.Errorf(`%s has %s; delete the stale one, or set "packageManager" in package.json`, dir, strings.Join(found, " and "))
 		}
 	}
-	members, err := workspace.members()
-	if err != nil {
-		return err
-	}
-	// Yarn ignores a member without a name or a version.
-	members = slices.DeleteFunc(members, func(m *Manifest) bool { return m.Dir != workspace.Root && (m.Name == "" || m.Version == "") })
-	for _, member := range members {
-		for name, wanted := range member.Installed() {
-			isMember := slices.ContainsFunc(members, func(m *Manifest) bool { return m.Name == name })
-			if strings.HasPrefix(wanted, ".") {
-				wanted = "file:" + wanted
-			}
-			if !isMember && !locked[lockEntry(name+"@"+wanted)] {
-				return fmt.Errorf("yarn.lock is stale: %s asks for %s@%s, which it lacks; run yarn install and commit the lock file",
-					filepath.Join(member.Dir, "package.json"), name, wanted)
-			}
-		}
-	}
-	return nil
+	return &Install{Manager: manager, Args: []string{"install", "--frozen-lockfile"}, Dir: dir, LockFile: fitting[0]}, nil
 }
-
-// lockEntry drops a local dependency's path, which Yarn respells in the lock file.
-func lockEntry(entry string) string { return localSuffix.ReplaceAllString(entry, "@local") }
 
 // LocalPath returns the folder or file that a dependency's range names, if it names one.
 func LocalPath(wanted string) (string, bool) {
 	for _, protocol := range []string{"file:", "link:", "portal:"} {
-		if path, ok := strings.CutPrefix(wanted, protocol); ok {
+		path, isLocal := strings.CutPrefix(wanted, protocol)
+		if isLocal {
 			return path, true
 		}
 	}

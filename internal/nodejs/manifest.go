@@ -43,9 +43,12 @@ func ReadManifest(dir string) (*Manifest, error) {
 		return nil, err
 	}
 	manifest := &Manifest{Dir: dir}
-	// A field of another type than we expect is not our concern.
-	if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal([]byte(text), manifest)); ok {
-		return nil, fmt.Errorf("%s: line %d: %w", path, 1+strings.Count(text[:syntax.Offset], "\n"), syntax)
+	err = json.Unmarshal([]byte(text), manifest)
+	// Only bad syntax is an error. A field of an unexpected type stays empty, and is the package manager's to judge.
+	syntax, isMalformed := errors.AsType[*json.SyntaxError](err)
+	if isMalformed {
+		line := 1 + strings.Count(text[:syntax.Offset], "\n")
+		return nil, fmt.Errorf("%s: line %d: %w", path, line, syntax)
 	}
 	return manifest, nil
 }
@@ -53,7 +56,8 @@ func ReadManifest(dir string) (*Manifest, error) {
 // NearestManifest reads the package.json in dir or the closest folder above it, or returns nil.
 func NearestManifest(dir string) (*Manifest, error) {
 	for folder := range fspath.Upwards(dir) {
-		if manifest, err := ReadManifest(folder); manifest != nil || err != nil {
+		manifest, err := ReadManifest(folder)
+		if manifest != nil || err != nil {
 			return manifest, err
 		}
 	}
@@ -63,8 +67,8 @@ func NearestManifest(dir string) (*Manifest, error) {
 // Installed lists what installing this package from its source brings, by name, with the range asked for.
 func (m *Manifest) Installed() map[string]string {
 	all := map[string]string{}
-	for _, group := range []map[string]string{m.DevDependencies, m.Dependencies, m.OptionalDependencies} {
-		maps.Copy(all, group)
-	}
+	maps.Copy(all, m.DevDependencies)
+	maps.Copy(all, m.Dependencies)
+	maps.Copy(all, m.OptionalDependencies)
 	return all
 }

@@ -6,34 +6,105 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/stackhand/stackhand/internal/testlab"
 )
 
 func TestFindInstall(t *testing.T) {
+	type files = map[string]string
 	const workspace = `{"workspaces": {"packages": ["./apps/*", "!apps/out"]}}`
-	for want, files := range map[string]map[string]string{
-		"npm ci in .": {"package.json": workspace, "package-lock.json": ""},
-		"bun install --frozen-lockfile in apps/a":                     {"apps/a/bun.lock": ""},
-		"pnpm install --frozen-lockfile --ignore-workspace in apps/a": {"pnpm-workspace.yaml": "packages: [libs/*]", "pnpm-lock.yaml": "", "apps/a/pnpm-lock.yaml": ""},
-		"yarn install --immutable in .":                               {"package.json": `{"workspaces": ["apps/*"], "packageManager": "yarn@4.1.0"}`, "yarn.lock": "__metadata:\r\n", "package-lock.json": ""},
-		"yarn install --frozen-lockfile in .":                         {"package.json": workspace, "yarn.lock": "", "apps/unversioned/package.json": `{"dependencies": {"x": "1"}}`},
-		"asks for x@file:../x":                                        {"package.json": workspace, "yarn.lock": "", "apps/b/package.json": `{"name": "b", "version": "1.0.0", "dependencies": {"x": "file:../x"}}`},
-		"has no lock file":                                            {"package.json": `{"workspaces": ["libs/*"]}`, "package-lock.json": ""},
-		"has package-lock.json and yarn.lock":                         {"apps/a/package-lock.json": "", "apps/a/yarn.lock": ""},
-		"names pnpm as its package manager":                           {"package.json": `{"workspaces": ["apps/*"], "packageManager": "pnpm@9"}`, "yarn.lock": ""},
-		"package.json: line 2":                                        {"package.json": "{\n,}"},
+	for _, c := range []struct {
+		name      string
+		files     files // besides the program's own apps/a/package.json
+		command   string
+		complaint string
+	}{
+		{
+			name:    "a member is installed from the root",
+			files:   files{"package.json": workspace, "package-lock.json": ""},
+			command: "npm ci in .",
+		},
+		{
+			name:    "a package by itself",
+			files:   files{"apps/a/bun.lock": ""},
+			command: "bun install --frozen-lockfile in apps/a",
+		},
+		{
+			name:    "below a workspace but no member",
+			files:   files{"pnpm-workspace.yaml": "packages: [libs/*]", "pnpm-lock.yaml": "", "apps/a/pnpm-lock.yaml": ""},
+			command: "pnpm install --frozen-lockfile --ignore-workspace in apps/a",
+		},
+		{
+			name:    "packageManager chooses between lock files",
+			files:   files{"package.json": `{"workspaces": ["apps/*"], "packageManager": "yarn@4.1.0"}`, "yarn.lock": "__metadata:\r\n", "package-lock.json": ""},
+			command: "yarn install --immutable in .",
+		},
+		{
+			name:    "Yarn 1 ignores a member without a version",
+			files:   files{"package.json": workspace, "yarn.lock": "", "apps/unversioned/package.json": `{"dependencies": {"x": "1"}}`},
+			command: "yarn install --frozen-lockfile in .",
+		},
+		{
+			name:      "a stale lock file of Yarn 1",
+			files:     files{"package.json": workspace, "yarn.lock": "", "apps/b/package.json": `{"name": "b", "version": "1.0.0", "dependencies": {"x": "file:../x"}}`},
+			complaint: "asks for x@file:../x",
+		},
+		{
+			name:      "only another workspace has a lock file",
+			files:     files{"package.json": `{"workspaces": ["libs/*"]}`, "package-lock.json": ""},
+			complaint: "has no lock file",
+		},
+		{
+			name:      "two managers' lock files",
+			files:     files{"apps/a/package-lock.json": "", "apps/a/yarn.lock": ""},
+			complaint: "has package-lock.json and yarn.lock",
+		},
+		{
+			name:      "the declared manager has no lock file",
+			files:     files{"package.json": `{"workspaces": ["apps/*"], "packageManager": "pnpm@9"}`, "yarn.lock": ""},
+			complaint: "names pnpm as its package manager",
+		},
+		{
+			name:      "a malformed manifest",
+			files:     files{"package.json": "{\n,}"},
+			complaint: "package.json: line 2",
+		},
 	} {
-		root := t.TempDir()
-		testlab.Write(t, root+"/apps/a/package.json", "{}")
-		testlab.WriteAll(t, root, files)
-		install, err := FindInstall(root+"/apps/a", "")
-		if err != nil {
-			assert.ErrorContains(t, err, want)
-			continue
-		}
-		dir, _ := filepath.Rel(root, install.Dir)
-		assert.Equal(t, want, install.Manager+" "+strings.Join(install.Args, " ")+" in "+dir)
+		t.Run(c.name, func(t *testing.T) {
+			root := t.TempDir()
+			testlab.Write(t, root+"/apps/a/package.json", "{}")
+			testlab.WriteAll(t, root, c.files)
+			install, err := FindInstall(root+"/apps/a", "")
+			if c.complaint != "" {
+				require.ErrorContains(t, err, c.complaint)
+				return
+			}
+			require.NoError(t, err)
+			dir, err := filepath.Rel(root, install.Dir)
+			require.NoError(t, err)
+			assert.Equal(t, c.command, install.Manager+" "+strings.Join(install.Args, " ")+" in "+dir)
+		})
+	}
+}
+
+func TestLocalPath(t *testing.T) {
+	for name, c := range map[string]struct{ wanted, path string }{
+		"file":              {"file:lib", "lib"},
+		"link":              {"link:../lib", "../lib"},
+		"portal":            {"portal:../lib", "../lib"},
+		"a bare path":       {"./lib", "./lib"},
+		"a workspace path":  {"workspace:../lib", "../lib"},
+		"a workspace range": {"workspace:^", ""},
+		"a version":         {"^1.0.0", ""},
+	} {
+		t.Run(name, func(t *testing.T) {
+			path, isLocal := LocalPath(c.wanted)
+			require.Equal(t, c.path != "", isLocal)
+			if isLocal {
+				assert.Equal(t, c.path, path)
+			}
+		})
 	}
 }
 
@@ -45,7 +116,6 @@ func TestProviderVersionLosesItsV(t *testing.T) {
 		"node_modules/@pulumi/pulumi/package.json": `{"version": "3.0.0", "pulumi": {"comment": "x"}}`,
 	})
 	providers := Providers(root)
-	if assert.Len(t, providers, 1) {
-		assert.Equal(t, "random 4.16.0", providers[0].Pin())
-	}
+	require.Len(t, providers, 1)
+	assert.Equal(t, "random 4.16.0", providers[0].Pin())
 }

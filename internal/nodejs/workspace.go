@@ -22,8 +22,9 @@ type Workspace struct {
 // ReadWorkspace returns the workspace whose root is dir, or nil.
 func ReadWorkspace(dir string) (*Workspace, error) {
 	workspace := &Workspace{Root: dir}
-	if file := filepath.Join(dir, "pnpm-workspace.yaml"); fspath.Exists(file) {
-		root, err := yamldoc.Load(file)
+	pnpmFile := filepath.Join(dir, "pnpm-workspace.yaml")
+	if fspath.Exists(pnpmFile) {
+		root, err := yamldoc.Load(pnpmFile)
 		for _, item := range yamldoc.Items(yamldoc.Get(root, "packages")) {
 			workspace.patterns = append(workspace.patterns, item.Value)
 		}
@@ -33,11 +34,20 @@ func ReadWorkspace(dir string) (*Workspace, error) {
 	if manifest == nil || manifest.Workspaces == nil {
 		return nil, err
 	}
-	var nested struct{ Packages []string }
-	if json.Unmarshal(manifest.Workspaces, &workspace.patterns) != nil && json.Unmarshal(manifest.Workspaces, &nested) == nil {
-		workspace.patterns = nested.Packages
-	}
+	workspace.patterns = memberPatterns(manifest.Workspaces)
 	return workspace, nil
+}
+
+// memberPatterns reads "workspaces", which is a list of patterns or an object with such a list under "packages".
+func memberPatterns(workspaces json.RawMessage) []string {
+	var object struct{ Packages []string }
+	err := json.Unmarshal(workspaces, &object)
+	if err == nil {
+		return object.Packages
+	}
+	var list []string
+	_ = json.Unmarshal(workspaces, &list) // What is not text names no member.
+	return list
 }
 
 // Includes reports whether the package in dir is the workspace's root or one of its members.
@@ -46,10 +56,12 @@ func (w *Workspace) Includes(dir string) bool {
 	if err != nil || !filepath.IsLocal(relative) {
 		return false
 	}
+	// The last pattern that matches decides.
 	included := false
 	for _, pattern := range w.patterns {
 		glob, negated := strings.CutPrefix(pattern, "!")
-		if matched, _ := doublestar.Match(path.Clean(glob), filepath.ToSlash(relative)); matched {
+		matched, _ := doublestar.Match(path.Clean(glob), filepath.ToSlash(relative))
+		if matched {
 			included = !negated
 		}
 	}
