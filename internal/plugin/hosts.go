@@ -2,11 +2,10 @@ package plugin
 
 import (
 	"cmp"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"net/url"
 	"runtime"
+	"slices"
 	"strings"
 
 	"github.com/stackhand/stackhand/internal/fetch"
@@ -17,6 +16,12 @@ const (
 	fallbackServer = "https://get.pulumi.com/releases/plugins"
 )
 
+// pulumiverse lists the providers that the CLI looks for in the GitHub organization of that name.
+var pulumiverse = strings.Fields(`
+	acme aquasec astra aws-eksa buildkite clickhouse cockroach concourse configcat cpln doppler dynatrace
+	esxi-native exoscale fortios gandi github-credentials googleworkspace grafana harbor hcp heroku ibm matchbox mssql
+	ngrok purrl redpanda scaleway sentry statuscake talos time unifi vercel vra zitadel`)
+
 // Hosts knows where plugins come from.
 type Hosts struct {
 	Mirror      string // replaces every other host
@@ -25,19 +30,24 @@ type Hosts struct {
 	GitLabToken string
 }
 
-// Downloadable reports whether the plugin comes as an archive. Only the CLI can install one from git.
-func (s Spec) Downloadable() bool { return !strings.HasPrefix(s.Server, "git://") }
-
-// Source is the plugin's server in the spelling that override rules are matched against.
-func (s Spec) Source() string { return s.completed(cmp.Or(s.Server, s.knownServer(), defaultServer)) }
+// Source is the server of a downloadable plugin, in the spelling that the CLI matches override rules against.
+func (s Spec) Source() string {
+	server := cmp.Or(s.Server, s.knownServer(), defaultServer)
+	forge, err := s.parseForge(server)
+	if err == nil {
+		return forge.server()
+	}
+	parsed, err := url.Parse(server)
+	if err == nil && fetch.IsURL(server) {
+		return parsed.String() // This escapes the braces of placeholders, as the CLI does.
+	}
+	return server
+}
 
 // knownServer is where the CLI looks for the few plugins that it knows to be released elsewhere.
 func (s Spec) knownServer() string {
-	const pulumiverse = " acme aquasec astra aws-eksa buildkite clickhouse cockroach concourse configcat cpln doppler dynatrace" +
-		" esxi-native exoscale fortios gandi github-credentials googleworkspace grafana harbor hcp heroku ibm matchbox mssql" +
-		" ngrok purrl redpanda scaleway sentry statuscake talos time unifi vercel vra zitadel "
 	switch {
-	case s.Kind == Resource && strings.Contains(pulumiverse, " "+s.Name+" "):
+	case s.Kind == Resource && slices.Contains(pulumiverse, s.Name):
 		return "github://api.github.com/pulumiverse"
 	case s.Kind == "language" && s.Name == "opa":
 		return defaultServer + "/pulumi-policy-opa"
@@ -45,20 +55,16 @@ func (s Spec) knownServer() string {
 	return ""
 }
 
-// completed adds the repository to a github:// server that names only the owner.
-func (s Spec) completed(server string) string {
-	path, isGitHub := strings.CutPrefix(strings.TrimSuffix(server, "/"), "github://")
-	if !isGitHub {
-		return server
-	}
-	if strings.Count(path, "/") == 1 {
-		prefix := "pulumi-"
-		if s.Kind == "tool" || s.Kind == "converter" && s.Name != "yaml" && s.Name != "hcl" {
-			prefix += s.Kind + "-"
+// serverOf is the plugin's server after the override rules. As with the CLI, no rule rescues a malformed server.
+func (h Hosts) serverOf(spec Spec) (server string, overridden bool, err error) {
+	source := spec.Source()
+	if !fetch.IsURL(source) {
+		if _, err := spec.parseForge(source); err != nil {
+			return "", false, err
 		}
-		path += "/" + prefix + s.Name
 	}
-	return "github://" + path
+	server, overridden = h.Overrides.apply(source)
+	return server, overridden, nil
 }
 
 // Sources lists where the plugin's archive may be, best first.
@@ -69,81 +75,87 @@ func (h Hosts) Sources(spec Spec) ([]fetch.Source, error) {
 	if spec.Overridden {
 		return h.sourcesAt(spec, spec.Server)
 	}
-	server, overridden := h.Overrides.apply(spec.Source())
-	sources, err := h.sourcesAt(spec, server)
-	if err != nil || overridden || spec.Server != "" {
-		return sources, err
-	}
-	server, _ = h.Overrides.apply(fallbackServer)
-	fallback, err := h.sourcesAt(spec, server)
-	return append(sources, fallback...), err
-}
-
-func (h Hosts) sourcesAt(spec Spec, server string) ([]fetch.Source, error) {
-	if fetch.IsURL(server) {
-		// Pulumi hands placeholders on in either spelling.
-		server = strings.NewReplacer("$%7B", "${", "%7D", "}").Replace(server)
-		filled := strings.NewReplacer("${NAME}", spec.Name, "${VERSION}", spec.Version, "${OS}", runtime.GOOS, "${ARCH}", runtime.GOARCH)
-		return []fetch.Source{fetch.In(filled.Replace(server), spec.Archive())}, nil
-	}
-	forge, err := parseForge(spec.completed(server))
+	server, overridden, err := h.serverOf(spec)
 	if err != nil {
 		return nil, err
 	}
-	tag, archive := "v"+spec.Version, spec.Archive()
+	sources, err := h.sourcesAt(spec, server)
+	if err != nil {
+		return nil, err
+	}
+	// Like the CLI, we fall back to Pulumi's own host only if nobody has chosen a server.
+	if overridden || spec.Server != "" {
+		return sources, nil
+	}
+	server, _ = h.Overrides.apply(fallbackServer)
+	fallback, err := h.sourcesAt(spec, server)
+	if err != nil {
+		return nil, err
+	}
+	return append(sources, fallback...), nil
+}
+
+func (h Hosts) sourcesAt(spec Spec, server string) ([]fetch.Source, error) {
+	archive := spec.Archive()
+	if fetch.IsURL(server) {
+		return []fetch.Source{fetch.In(spec.fillPlaceholders(server), archive)}, nil
+	}
+	forge, err := spec.parseForge(server)
+	if err != nil {
+		return nil, err
+	}
+	tag := "v" + spec.Version
 	if forge.isGitLab {
-		return h.withToken(forge, fetch.Source{URL: forge.releases + "/" + tag + "/downloads/" + archive}), nil
+		return h.withToken(forge, fetch.Source{URL: forge.releases() + "/" + tag + "/downloads/" + archive}), nil
 	}
-	sources := h.withToken(forge, fetch.Source{
-		URL: forge.releases + "/tags/" + tag, Accept: "application/octet-stream",
+	var sources []fetch.Source
+	if forge.host == "api.github.com" {
+		// A public release's own address goes first, because unlike the API it has no rate limit.
+		direct := "https://github.com/" + forge.project + "/releases/download/" + tag + "/" + archive
+		sources = append(sources, fetch.Source{URL: direct})
+	}
+	throughAPI := fetch.Source{
+		URL:    forge.releases() + "/tags/" + tag,
+		Accept: "application/octet-stream",
 		Locate: func(release []byte) (string, error) { return assetURL(release, archive) },
-	})
-	if forge.host == "api.github.com" { // A public release's own address has no rate limit.
-		sources = append([]fetch.Source{fetch.In("https://github.com/"+forge.project+"/releases/download/"+tag, archive)}, sources...)
 	}
-	return sources, nil
+	return append(sources, h.withToken(forge, throughAPI)...), nil
+}
+
+// fillPlaceholders puts the plugin's details into an http(s) server. It escapes them, because a version may hold "+".
+func (s Spec) fillPlaceholders(server string) string {
+	// The braces are escaped in a server that has been through the CLI, or through Source.
+	unescapeBraces := strings.NewReplacer("$%7B", "${", "%7D", "}")
+	fill := strings.NewReplacer(
+		"${NAME}", url.QueryEscape(s.Name),
+		"${VERSION}", url.QueryEscape(s.Version),
+		"${OS}", runtime.GOOS,
+		"${ARCH}", runtime.GOARCH,
+	)
+	return fill.Replace(unescapeBraces.Replace(server))
 }
 
 // LatestSources lists where to ask for the plugin's newest release. Each answers JSON with a tag_name.
 func (h Hosts) LatestSources(spec Spec) ([]fetch.Source, error) {
-	server, _ := h.Overrides.apply(spec.Source())
+	server, _, err := h.serverOf(spec)
+	if err != nil {
+		return nil, err
+	}
 	if h.Mirror != "" || fetch.IsURL(server) {
 		return nil, fmt.Errorf("the plugin %s has no version, and a mirror or an http server cannot name its latest; pin one in plugins", spec)
 	}
-	forge, err := parseForge(spec.completed(server))
+	forge, err := spec.parseForge(server)
 	if err != nil {
 		return nil, err
 	}
 	if forge.isGitLab {
-		return h.withToken(forge, fetch.Source{URL: forge.releases + "/permalink/latest"}), nil
+		return h.withToken(forge, fetch.Source{URL: forge.releases() + "/permalink/latest"}), nil
 	}
-	return h.withToken(forge, fetch.Source{URL: forge.releases + "/latest"}), nil
+	return h.withToken(forge, fetch.Source{URL: forge.releases() + "/latest"}), nil
 }
 
-// forgeProject is a github:// or gitlab:// server.
-type forgeProject struct {
-	isGitLab                bool
-	host, project, releases string
-}
-
-func parseForge(server string) (forgeProject, error) {
-	parsed, err := url.Parse(server)
-	if err != nil {
-		return forgeProject{}, errors.New("the plugin's server is not a URL")
-	}
-	forge := forgeProject{isGitLab: parsed.Scheme == "gitlab", host: parsed.Host, project: strings.Trim(parsed.EscapedPath(), "/")}
-	switch {
-	case forge.isGitLab && forge.project != "":
-		forge.releases = "https://" + forge.host + "/api/v4/projects/" + forge.project + "/releases"
-	case parsed.Scheme == "github" && strings.Count(forge.project, "/") == 1:
-		forge.releases = "https://" + forge.host + "/repos/" + forge.project + "/releases"
-	default:
-		return forge, fmt.Errorf("the server %s is none of github://HOST/OWNER[/REPO], gitlab://HOST/PROJECT and http(s)://", parsed.Redacted())
-	}
-	return forge, nil
-}
-
-// withToken asks with the host's token first, then without: a token for other repositories is refused outright.
+// withToken asks with the host's token first, and then without it. A host may refuse a token that is meant for other
+// repositories even where it would serve the file to anyone.
 func (h Hosts) withToken(forge forgeProject, anonymous fetch.Source) []fetch.Source {
 	token := h.GitLabToken
 	if !forge.isGitLab {
@@ -155,15 +167,4 @@ func (h Hosts) withToken(forge forgeProject, anonymous fetch.Source) []fetch.Sou
 	authorized := anonymous
 	authorized.Authorization = "Bearer " + token
 	return []fetch.Source{authorized, anonymous}
-}
-
-func assetURL(document []byte, name string) (string, error) {
-	var release struct{ Assets []struct{ Name, URL string } }
-	err := json.Unmarshal(document, &release)
-	for _, asset := range release.Assets {
-		if asset.Name == name {
-			return asset.URL, nil
-		}
-	}
-	return "", err
 }

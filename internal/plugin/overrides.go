@@ -29,28 +29,37 @@ func ParseOverrides(text string) (Overrides, error) {
 	for rule := range strings.SplitSeq(text, ",") {
 		expression, target, _ := strings.Cut(rule, "=")
 		pattern, err := regexp.Compile(expression)
-		if err != nil || expression == "" || target == "" || strings.Contains(target, "=") {
+		hasTwoSides := expression != "" && target != "" && !strings.Contains(target, "=")
+		if err != nil || !hasTwoSides {
 			return nil, fmt.Errorf("%s has the rule %q; each must be regexp=URL, with no other ',' or '='", OverridesVariable, rule)
 		}
-		overrides = append(overrides, override{pattern, target})
+		overrides = append(overrides, override{pattern: pattern, target: target})
 	}
 	return overrides, nil
 }
 
-// apply returns the server that stands for source.
+// apply returns the server that the first matching rule gives for source, or else source itself.
 func (o Overrides) apply(source string) (server string, overridden bool) {
 	for _, rule := range o {
 		groups := rule.pattern.FindStringSubmatch(source)
-		if groups == nil {
-			continue
+		if groups != nil {
+			return rule.expand(groups), true
 		}
-		var replacements []string
-		for i, name := range rule.pattern.SubexpNames() {
-			replacements = append(replacements, "$"+strconv.Itoa(i), groups[i], "${"+name+"}", groups[i])
-		}
-		return strings.NewReplacer(replacements...).Replace(rule.target), true
 	}
 	return source, false
+}
+
+// expand fills $1 and ${name} in the target, one group after the other as the CLI does.
+// regexp's own Expand would not do, because it empties other placeholders, such as ${VERSION}.
+func (o override) expand(groups []string) string {
+	target := o.target
+	for i, name := range o.pattern.SubexpNames() {
+		target = strings.ReplaceAll(target, "$"+strconv.Itoa(i), groups[i])
+		if name != "" {
+			target = strings.ReplaceAll(target, "${"+name+"}", groups[i])
+		}
+	}
+	return target
 }
 
 // Rules spells the overrides again, with each http(s) target passed through redirect.

@@ -14,7 +14,8 @@ var sum = strings.Repeat("ab", 32)
 func TestParsePins(t *testing.T) {
 	pins, err := ParsePins(nil, "\uFEFF# pins\r\n\r\n  AWS\tv6.1.0 # main\r\nLanguage java@1.0.0-rc.1 SHA256="+strings.ToUpper(sum)+" server=https://h/p?a=b#c\r\naws@6.1.0")
 	require.NoError(t, err)
-	assert.Equal(t, []Spec{Provider("aws", "6.1.0", ""), {"language", "java", "1.0.0-rc.1", "https://h/p?a=b#c", []string{sum}, false}}, pins)
+	java := Spec{Kind: "language", Name: "java", Version: "1.0.0-rc.1", Server: "https://h/p?a=b#c", SHA256: []string{sum}}
+	assert.Equal(t, []Spec{Provider("aws", "6.1.0", ""), java}, pins)
 }
 
 func TestEveryBadPinIsNamed(t *testing.T) {
@@ -27,6 +28,7 @@ func TestEveryBadPinIsNamed(t *testing.T) {
 		"aws 6.0.0 server=ftp://h":               "starts with one of",
 		"aws 6.0.0 url=https://h":                "url= is unknown",
 		"aws 6.0.0 server=git://h sha256=" + sum: "cannot be checked",
+		"gcp 1.0.0 server=git://h/o/r":           "another server",
 		"gcp 1.0.0 server=https://other":         "another server",
 	} {
 		_, err := ParsePins(nil, "gcp 1.0.0 server=https://h\n"+line)
@@ -42,7 +44,8 @@ func FuzzParsePins(f *testing.F) {
 		for _, pin := range pins {
 			again, err := ParsePins(nil, pin.Pin())
 			require.NoError(t, err)
-			require.Equal(t, pin.Dir(), again[0].Dir())
+			require.Equal(t, pin.ID(), again[0].ID())
+			require.NotContains(t, pin.ID(), "/")
 			require.NotContains(t, pin.Dir(), "/")
 		}
 	})
@@ -55,7 +58,14 @@ func TestPinDropsCredentials(t *testing.T) {
 func TestSources(t *testing.T) {
 	overrides, err := ParseOverrides("^https://old/(?P<rest>.*)=https://new/${rest},get.pulumi.com=https://fallback")
 	require.NoError(t, err)
-	hosts := Hosts{Overrides: overrides, GitLabToken: "lab", GitHubToken: func(api string) string { return map[string]string{"https://ghe": "hub"}[api] }}
+	tokenFor := func(api string) string {
+		if api == "https://ghe" {
+			return "hub"
+		}
+		return ""
+	}
+	hosts := Hosts{Overrides: overrides, GitLabToken: "lab", GitHubToken: tokenFor}
+	// In what is wanted, "A" is the archive's name, and a source's authorization follows it in brackets.
 	for server, want := range map[string]string{
 		"":                          "https://github.com/pulumi/pulumi-x/releases/download/v1.0.0/A https://api.github.com/repos/pulumi/pulumi-x/releases/tags/v1.0.0 https://fallback/A",
 		"github://ghe/org/repo":     "https://ghe/repos/org/repo/releases/tags/v1.0.0(Bearer hub) https://ghe/repos/org/repo/releases/tags/v1.0.0",
@@ -68,7 +78,11 @@ func TestSources(t *testing.T) {
 		require.NoError(t, err)
 		var got []string
 		for _, source := range sources {
-			got = append(got, strings.TrimSuffix(strings.Replace(source.URL, spec.Archive(), "A", 1)+"("+source.Authorization+")", "()"))
+			text := strings.Replace(source.URL, spec.Archive(), "A", 1)
+			if source.Authorization != "" {
+				text += "(" + source.Authorization + ")"
+			}
+			got = append(got, text)
 		}
 		assert.Equal(t, want, strings.Join(got, " "))
 	}
@@ -83,4 +97,14 @@ func TestFromArchive(t *testing.T) {
 	got, ok := FromArchive(spec.Archive())
 	assert.True(t, ok)
 	assert.Equal(t, spec, got)
+}
+
+// Pins are downloaded by us and never by the CLI, so pin files have been able to use a spelling that the CLI refuses.
+func TestPinWithAGitLabPathEscapedOnceStillWorks(t *testing.T) {
+	pins, err := ParsePins(nil, "x 1.0.0 server=gitlab://lab/group%2Fproject")
+	require.NoError(t, err)
+	sources, err := Hosts{}.Sources(pins[0])
+	require.NoError(t, err)
+	require.Len(t, sources, 1)
+	assert.Equal(t, "https://lab/api/v4/projects/group%2Fproject/releases/v1.0.0/downloads/"+pins[0].Archive(), sources[0].URL)
 }
