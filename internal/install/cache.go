@@ -17,12 +17,15 @@ import (
 	"github.com/stackhand/stackhand/internal/fetch"
 	"github.com/stackhand/stackhand/internal/plugin"
 	"github.com/stackhand/stackhand/internal/runner"
+	"github.com/stackhand/stackhand/internal/task"
 )
 
 const (
 	lookupTimeout = 20 * time.Second
-	// An upload gets its time by size, at this many bytes a second.
+	// slowestUpload is the speed, in bytes a second, from which an upload's time limit is worked out.
 	slowestUpload = 2 << 20
+	// restoreAttempts is low, because the plugin's own host can still be asked.
+	restoreAttempts = 3
 )
 
 // Cache keeps each plugin's archive as one entry of the Actions cache. A restored archive is checked like a download.
@@ -35,48 +38,64 @@ type Cache struct {
 
 // OpenCache connects to the job's cache service. Without one it warns and returns nil, which caches nothing.
 func OpenCache(env environ.Env, downloads *fetch.Client, log *runner.Log) *Cache {
+	c := &Cache{downloads: *downloads, log: log}
+	c.downloads.Attempts = min(downloads.Attempts, restoreAttempts)
+	service, err := connectToCache(env, downloads)
+	if err != nil {
+		c.fault(err)
+		return nil
+	}
+	c.service = service
+	return c
+}
+
+func connectToCache(env environ.Env, downloads *fetch.Client) (*actionscache.Cache, error) {
 	isV2, _ := strconv.ParseBool(env["ACTIONS_CACHE_SERVICE_V2"])
 	address := env["ACTIONS_CACHE_URL"]
 	if isV2 {
 		address = env["ACTIONS_RESULTS_URL"]
 	}
-	c := &Cache{downloads: *downloads, log: log}
-	c.downloads.Attempts = min(downloads.Attempts, 3) // The plugin's own host is still there.
-	err := errors.New("this job has no cache service")
-	if token := env["ACTIONS_RUNTIME_TOKEN"]; token != "" && address != "" {
-		c.service, err = actionscache.New(token, address, isV2, actionscache.Opt{Client: downloads.HTTP(), Timeout: lookupTimeout, UserAgent: "stackhand"})
+	token := env["ACTIONS_RUNTIME_TOKEN"]
+	if token == "" || address == "" {
+		return nil, errors.New("this job has no cache service")
 	}
-	if err != nil {
-		c.fault(err)
-		return nil
-	}
-	return c
+	options := actionscache.Opt{Client: downloads.HTTP(), Timeout: lookupTimeout, UserAgent: "stackhand"}
+	return actionscache.New(token, address, isV2, options)
 }
 
-// cacheKey holds the platform and the format itself, because the library's "version" of an entry is a constant.
+// cacheKey names the platform and our format's version. Other clients put those in an entry's "version" field,
+// but this library sets that to a constant.
 func cacheKey(spec plugin.Spec) string {
-	return fmt.Sprintf("stackhand-plugin-v1-%s-%s-%s-%.12x.tar.gz", runtime.GOOS, runtime.GOARCH, spec.Dir(), sha256.Sum256([]byte(spec.Pin())))
+	pinSum := sha256.Sum256([]byte(spec.Pin()))
+	return fmt.Sprintf("stackhand-plugin-v1-%s-%s-%s-%.12x.tar.gz", runtime.GOOS, runtime.GOARCH, spec.ID(), pinSum)
 }
 
+// fault warns of the first problem only. The cache never fails a step.
 func (c *Cache) fault(err error) {
 	c.warn.Do(func() { c.log.Warnf("cache: plugins are not cached: %v", fetch.WithoutURL(err)) })
 }
 
+// restore serves request from the cache, and reports whether it could.
 func (c *Cache) restore(ctx context.Context, spec plugin.Spec, request fetch.Request, path string) bool {
 	if c == nil {
 		return false
 	}
 	lookup, cancel := context.WithTimeout(ctx, lookupTimeout)
 	defer cancel()
-	entry, err := c.service.Load(lookup, cacheKey(spec))
-	if err == nil && (entry == nil || entry.Key != cacheKey(spec) || !fetch.IsURL(entry.URL)) {
+	key := cacheKey(spec)
+	entry, err := c.service.Load(lookup, key)
+	if err != nil {
+		c.fault(err)
 		return false
 	}
-	if err == nil {
-		request.Sources, request.Advice = []fetch.Source{{URL: entry.URL}}, ""
-		err = c.downloads.Get(ctx, request, path)
+	// The service also answers with an entry whose key only starts with ours.
+	isHit := entry != nil && entry.Key == key && fetch.IsURL(entry.URL)
+	if !isHit {
+		return false
 	}
-	if err != nil {
+	request.Sources = []fetch.Source{{URL: entry.URL}}
+	request.Advice = ""
+	if err := c.downloads.Get(ctx, request, path); err != nil {
 		c.fault(err)
 		return false
 	}
@@ -95,17 +114,19 @@ func (c *Cache) save(ctx context.Context, spec plugin.Spec, archive string) {
 	if c == nil {
 		return
 	}
-	if err := c.upload(ctx, cacheKey(spec), archive); err != nil && !errors.Is(err, os.ErrExist) {
+	err := task.Catch(func() error { return c.upload(ctx, cacheKey(spec), archive) })
+	// The library panics if a reply lacks a header that only Azure is sure to send.
+	_, panicked := errors.AsType[*task.Bug](err)
+	if panicked {
+		err = errors.New("the cache service gave an unexpected answer")
+	}
+	savedByAnotherJob := errors.Is(err, os.ErrExist)
+	if err != nil && !savedByAnotherJob {
 		c.fault(err)
 	}
 }
 
-func (c *Cache) upload(ctx context.Context, key, archive string) (err error) {
-	defer func() {
-		if recover() != nil { // The library dereferences a header that only Azure is sure to send.
-			err = errors.New("the cache service gave an unexpected answer")
-		}
-	}()
+func (c *Cache) upload(ctx context.Context, key, archive string) error {
 	file, err := os.Open(archive)
 	if err != nil {
 		return err
@@ -115,7 +136,8 @@ func (c *Cache) upload(ctx context.Context, key, archive string) (err error) {
 	if err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(ctx, lookupTimeout+time.Duration(info.Size()/slowestUpload)*time.Second)
+	transferTime := time.Duration(info.Size()/slowestUpload) * time.Second
+	ctx, cancel := context.WithTimeout(ctx, lookupTimeout+transferTime)
 	defer cancel()
-	return c.service.Save(ctx, key, archiveBlob{file, info.Size()})
+	return c.service.Save(ctx, key, archiveBlob{File: file, size: info.Size()})
 }

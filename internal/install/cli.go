@@ -27,7 +27,7 @@ var corrupting = []string{"3.66.0", "3.67.0", "3.67.1", "3.120.0"}
 type Platform struct{ OS, Arch string }
 
 // ThisPlatform is the one that we run on.
-var ThisPlatform = Platform{runtime.GOOS, runtime.GOARCH}
+var ThisPlatform = Platform{OS: runtime.GOOS, Arch: runtime.GOARCH}
 
 // nodeArch is how the tool cache and the CLI's archives spell the architecture.
 func (p Platform) nodeArch() string { return strings.Replace(p.Arch, "amd64", "x64", 1) }
@@ -48,49 +48,94 @@ type CLI struct {
 // Get returns a CLI that fits wanted: a range, "latest", "dev" or "pr#N". onPath says that it was found there.
 func (c *CLI) Get(ctx context.Context, wanted string) (cli *pulumi.CLI, onPath bool, err error) {
 	sweep(c.root())
-	if number, ok := strings.CutPrefix(wanted, "pr#"); ok {
+	number, isPullRequest := strings.CutPrefix(wanted, "pr#")
+	if isPullRequest {
 		cli, err = c.pullRequestBuild(ctx, number)
 		return cli, false, err
 	}
-	if wanted == "latest" || wanted == "dev" {
-		if wanted, err = c.resolveName(ctx, wanted); err != nil {
-			return nil, false, err
-		}
+	wanted, err = c.resolveName(ctx, wanted)
+	if err != nil {
+		return nil, false, err
 	}
 	accepted, err := semrange.Parse(wanted)
 	if err != nil {
 		return nil, false, err
 	}
-	fits := func(v *version.Version) bool {
-		return accepted.Contains(v) && (accepted.Exact() != nil || !slices.Contains(corrupting, v.String()))
+	cli = c.findOnPath(ctx)
+	if cli != nil && fits(accepted, cli.Version) {
+		return cli, true, nil
 	}
-	if path := lookPath(c.Env, "pulumi"); path != "" {
-		if cli, err := pulumi.Open(ctx, path, c.Env); err != nil {
-			c.Log.Infof("Not using the Pulumi on PATH: %v", err)
-		} else if fits(cli.Version) {
-			return cli, true, nil
-		}
-	}
-	chosen := newest(c.cachedVersions(), fits)
-	if chosen == nil {
-		if chosen, err = c.resolveRange(ctx, wanted, accepted, fits); err != nil {
-			return nil, false, err
-		}
+	chosen, err := c.chooseVersion(ctx, wanted, accepted)
+	if err != nil {
+		return nil, false, err
 	}
 	cli, err = c.provide(ctx, chosen.String(), func(work *staging) error { return c.downloadRelease(ctx, chosen, work) })
 	return cli, false, err
 }
 
-func newest(names []string, fits func(*version.Version) bool) (best *version.Version) {
+// fits reports whether a release may be used for a range.
+func fits(accepted semrange.Range, v *version.Version) bool {
+	if !accepted.Contains(v) {
+		return false
+	}
+	isAskedForByName := accepted.Exact() != nil
+	return isAskedForByName || !slices.Contains(corrupting, v.String())
+}
+
+// findOnPath returns the CLI on PATH, or nil if there is none that works.
+func (c *CLI) findOnPath(ctx context.Context) *pulumi.CLI {
+	path := lookPath(c.Env, "pulumi")
+	if path == "" {
+		return nil
+	}
+	cli, err := pulumi.Open(ctx, path, c.Env)
+	if err != nil {
+		c.Log.Infof("Not using the Pulumi on PATH: %v", err)
+		return nil
+	}
+	return cli
+}
+
+// chooseVersion prefers a version in the tool cache to a newer one, and reads the index of releases only if it must.
+func (c *CLI) chooseVersion(ctx context.Context, wanted string, accepted semrange.Range) (*version.Version, error) {
+	isFitting := func(v *version.Version) bool { return fits(accepted, v) }
+	cached := newest(c.cachedVersions(), isFitting)
+	if cached != nil {
+		return cached, nil
+	}
+	exact := accepted.Exact()
+	if exact != nil {
+		return exact, nil
+	}
+	releases, err := c.index(ctx)
+	if err != nil {
+		return nil, err
+	}
+	released := newest(versionsOf(releases), isFitting)
+	if released == nil {
+		return nil, fmt.Errorf("none of the %d releases in versions.json fits pulumi-version %q", len(releases), wanted)
+	}
+	return released, nil
+}
+
+// newest returns the highest of the versions that accept allows, or nil. It passes over a name that is no version.
+func newest(names []string, accept func(*version.Version) bool) *version.Version {
+	var best *version.Version
 	for _, name := range names {
-		if v, err := semrange.Version(name); err == nil && fits(v) && (best == nil || v.GreaterThan(best)) {
+		v, err := semrange.Version(name)
+		if err != nil || !accept(v) {
+			continue
+		}
+		if best == nil || v.GreaterThan(best) {
 			best = v
 		}
 	}
 	return best
 }
 
-// root and folder follow the toolkit's layout, so that pulumi/actions' downloads are found too.
+func isStable(v *version.Version) bool { return v.Prerelease() == "" }
+
+// root and folder follow the layout of @actions/tool-cache, so that pulumi/actions' downloads are found too.
 func (c *CLI) root() string { return filepath.Join(c.ToolCache, "pulumi") }
 
 func (c *CLI) folder(name string) string { return filepath.Join(c.root(), name, c.Platform.nodeArch()) }
@@ -123,10 +168,13 @@ func (c *CLI) provide(ctx context.Context, name string, download func(work *stag
 			return nil, err
 		}
 	}
-	if v, err := semrange.Version(name); err == nil {
-		return &pulumi.CLI{Path: c.program(c.folder(name)), Version: v}, nil
+	program := c.program(c.folder(name))
+	v, err := semrange.Version(name)
+	if err != nil {
+		// A pull request's build is cached under its commit, so the program has to be asked for its version.
+		return pulumi.Open(ctx, program, c.Env)
 	}
-	return pulumi.Open(ctx, c.program(c.folder(name)), c.Env)
+	return &pulumi.CLI{Path: program, Version: v}, nil
 }
 
 func (c *CLI) fill(ctx context.Context, name string, download func(work *staging) error) error {
@@ -136,19 +184,22 @@ func (c *CLI) fill(ctx context.Context, name string, download func(work *staging
 	}
 	defer work.close()
 	if c.isCached(name) {
-		return nil // Another job has just done it.
+		return nil // Another job has installed it while we waited for the lock.
 	}
 	c.Log.Infof("Downloading Pulumi %s", name)
 	if err := download(work); err != nil {
 		return err
 	}
+	// The archive for Windows has the programs in pulumi/bin, and the others have them in pulumi.
 	for _, inner := range []string{"pulumi/bin", "pulumi"} {
-		if dir := filepath.Join(work.path("unpacked"), inner); fspath.Exists(c.program(dir)) {
-			if err := work.publish(dir, c.folder(name)); err != nil {
-				return err
-			}
-			return os.WriteFile(c.folder(name)+".complete", nil, 0o644)
+		dir := filepath.Join(work.path("unpacked"), inner)
+		if !fspath.Exists(c.program(dir)) {
+			continue
 		}
+		if err := work.publish(dir, c.folder(name)); err != nil {
+			return err
+		}
+		return os.WriteFile(c.folder(name)+".complete", nil, 0o644)
 	}
 	return errors.New("the CLI's archive has no pulumi program in it")
 }

@@ -33,13 +33,15 @@ type Dependencies struct {
 // RunScript runs install-command as the runner would run a "run:" step.
 func (d *Dependencies) RunScript(ctx context.Context, dir, script string) error {
 	path := filepath.Join(d.Scratch, "install-command.sh")
-	shell, args := cmp.Or(lookPath(d.Env, "bash"), "/bin/sh"), []string{"-e", path}
+	shell := cmp.Or(lookPath(d.Env, "bash"), "/bin/sh")
+	args := []string{"-e", path}
 	if runtime.GOOS == "windows" {
 		path = filepath.Join(d.Scratch, "install-command.ps1")
-		shell, args = cmp.Or(lookPath(d.Env, "pwsh"), "powershell"), []string{"-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-File", path}
+		shell = cmp.Or(lookPath(d.Env, "pwsh"), "powershell")
+		args = []string{"-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass", "-File", path}
 		script = "$ErrorActionPreference = 'Stop'\n" + script + "\nexit $LASTEXITCODE"
 	}
-	// A file, because the script may hold a secret and arguments are public.
+	// The script goes into a file, because it may hold a secret and any process can read another's arguments.
 	if err := os.WriteFile(path, []byte(script+"\n"), 0o600); err != nil {
 		return err
 	}
@@ -72,13 +74,14 @@ func (d *Dependencies) Install(ctx context.Context, p *project.Project, cli *pul
 	return d.runLogged(ctx, install.Dir, manager, install.Args...)
 }
 
-// checkYarn comes first because each generation of Yarn rewrites or misreads the other's lock file.
+// checkYarn fails unless the Yarn on PATH is of the generation that wrote the lock file.
+// Yarn 1 and its successors rewrite or misread each other's.
 func (d *Dependencies) checkYarn(ctx context.Context, yarn string, install *nodejs.Install) error {
 	printed := &tail{}
 	err := d.run(ctx, "yarn --version", install.Dir, yarn, []string{"--version"}, printed)
-	found := strings.TrimSpace(printed.text)
-	found = found[strings.LastIndexByte(found, '\n')+1:]
-	if err == nil && strings.HasPrefix(found, "1.") == install.ClassicYarn {
+	found := lastLine(printed.text) // Corepack may print a notice first.
+	isClassic := strings.HasPrefix(found, "1.")
+	if err == nil && isClassic == install.ClassicYarn {
 		return nil
 	}
 	needed := "Yarn 2 or newer"
@@ -92,29 +95,44 @@ func (d *Dependencies) checkYarn(ctx context.Context, yarn string, install *node
 	return fmt.Errorf("the yarn on PATH is %s, but %s", found, problem)
 }
 
+func lastLine(text string) string {
+	lines := strings.Split(strings.TrimSpace(text), "\n")
+	return lines[len(lines)-1]
+}
+
 func (d *Dependencies) runLogged(ctx context.Context, dir, program string, args ...string) error {
 	title := filepath.Base(program) + " " + strings.Join(args, " ")
 	d.Log.Infof("Running %s in %s", title, dir)
 	return d.run(ctx, title, dir, program, args, d.Log.Stream(runner.StreamOptions{}))
 }
 
+// run copies a program's output to out, and closes that. If the program fails, the error quotes the redacted output.
 func (d *Dependencies) run(ctx context.Context, title, dir, program string, args []string, out io.WriteCloser) error {
 	printed := &tail{}
 	redacted := d.Secrets.Filter(printed)
-	spec := proc.Spec{Path: program, Args: args, Dir: dir, Env: d.Env.List(), Stdout: filepath.Join(d.Scratch, "dependencies.log")}
+	spec := proc.Spec{
+		Path:   program,
+		Args:   args,
+		Dir:    dir,
+		Env:    d.Env.List(),
+		Stdout: filepath.Join(d.Scratch, "dependencies.log"),
+	}
 	code, err := proc.Run(ctx, spec, io.MultiWriter(out, redacted))
-	_, _ = out.Close(), redacted.Close()
+	_ = out.Close()
+	_ = redacted.Close()
 	if err == nil && code != 0 {
 		return errors.New(cause.OfInstaller(title, code, printed.text))
 	}
 	return err
 }
 
+const tailSize = 64 << 10
+
 // tail keeps the end of what is written to it.
 type tail struct{ text string }
 
 func (t *tail) Write(text []byte) (int, error) {
-	t.text = textfile.Tail(t.text+string(text), 64<<10)
+	t.text = textfile.Tail(t.text+string(text), tailSize)
 	return len(text), nil
 }
 

@@ -8,9 +8,9 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/gofrs/flock"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/stackhand/stackhand/internal/environ"
 	"github.com/stackhand/stackhand/internal/fetch"
@@ -26,7 +26,7 @@ const (
 	pluginAdvice      = "Check the version, raise download-attempts, pin the plugin with another server=, or set plugin-mirror."
 )
 
-// Plugins fills Pulumi's plugin folder.
+// Plugins fills Pulumi's plugin folder. Its methods may be called side by side, and never change an exported field.
 type Plugins struct {
 	Downloads *fetch.Client
 	Log       *runner.Log
@@ -38,15 +38,12 @@ type Plugins struct {
 	// CLI waits for the CLI, which few plugins need in order to be installed.
 	CLI func() (*pulumi.CLI, error)
 
-	mu       sync.Mutex
+	ignoresAmbient atomic.Bool // GuardPins has told Pulumi to ignore the plugins on PATH
+	compared       sync.Map    // the IDs of the plugins that CompareWithPins has warned of
+
+	mu       sync.Mutex // guards what follows
 	used     []plugin.Spec
 	failures []failedPlugin
-	compared sync.Map
-}
-
-type failedPlugin struct {
-	spec plugin.Spec
-	err  error
 }
 
 func (p *Plugins) root() string { return filepath.Join(pulumi.Home(p.Env), "plugins") }
@@ -56,82 +53,70 @@ func (p *Plugins) folder(spec plugin.Spec) string { return filepath.Join(p.root(
 // InstallPins installs every pin, or says why not.
 func (p *Plugins) InstallPins(ctx context.Context) error {
 	sweep(p.root())
-	problems := make([]error, len(p.Pins))
-	inParallel(len(p.Pins), func(i int) { problems[i] = p.install(ctx, p.Pins[i], true) })
-	return errors.Join(problems...)
+	return task.Each(len(p.Pins), parallelDownloads, func(i int) error { return p.install(ctx, p.Pins[i], true) })
 }
 
-func inParallel(count int, work func(i int)) {
-	var group errgroup.Group
-	group.SetLimit(parallelDownloads)
-	for i := range count {
-		group.Go(func() error {
-			work(i)
-			return nil
-		})
-	}
-	_ = group.Wait()
-}
-
+// isInstalled reports whether the plugin's folder is complete. That of a pin with a checksum must also match it.
 func (p *Plugins) isInstalled(spec plugin.Spec, isPin bool) bool {
-	files, _ := os.ReadDir(p.folder(spec))
-	if len(files) == 0 || len(files) == 1 && files[0].Name() == receiptName || fspath.Exists(p.folder(spec)+".partial") {
+	folder := p.folder(spec)
+	files, _ := os.ReadDir(folder)
+	hasOnlyReceipt := len(files) == 1 && files[0].Name() == receiptName
+	// The CLI keeps this file for as long as its own install is unfinished.
+	isPartial := fspath.Exists(folder + ".partial")
+	if len(files) == 0 || hasOnlyReceipt || isPartial {
 		return false
 	}
-	return !isPin || len(spec.SHA256) == 0 || matchesReceipt(p.folder(spec), spec.SHA256)
+	if isPin && len(spec.SHA256) > 0 {
+		return matchesReceipt(folder, spec.SHA256)
+	}
+	return true
 }
 
-func (p *Plugins) install(ctx context.Context, spec plugin.Spec, isPin bool) (err error) {
-	defer func() {
-		if err == nil {
-			p.use(spec)
+// install makes sure that the plugin is there, and counts it among the run's plugins.
+func (p *Plugins) install(ctx context.Context, spec plugin.Spec, isPin bool) error {
+	if !p.isInstalled(spec, isPin) {
+		if err := p.installMissing(ctx, spec, isPin); err != nil {
+			return err
 		}
-	}()
-	if p.isInstalled(spec, isPin) {
-		return nil
 	}
-	work, err := stage(ctx, p.root(), spec.Dir())
+	p.use(spec)
+	return nil
+}
+
+func (p *Plugins) installMissing(ctx context.Context, spec plugin.Spec, isPin bool) error {
+	work, err := stage(ctx, p.root(), spec.ID())
 	if err != nil {
 		return fmt.Errorf("cannot install the plugin %s: %w", spec, err)
 	}
 	defer work.close()
 	if p.isInstalled(spec, isPin) {
-		return nil // Another job has just done it.
+		return nil // Another job or deployment has installed it while we waited for the lock.
 	}
-	if fspath.Exists(p.folder(spec)) && isPin && len(spec.SHA256) > 0 {
+	mustMatchChecksum := isPin && len(spec.SHA256) > 0
+	if mustMatchChecksum && fspath.Exists(p.folder(spec)) {
 		p.Log.Infof("The installed %s cannot be shown to match its sha256, so it is replaced.", spec)
 	}
 	if spec.Downloadable() {
-		err = p.download(ctx, spec, work.path("archive"), func(archive, sum string) error { return p.unpack(ctx, spec, work, archive, sum) })
+		unpack := func(archive, sum string) error { return p.unpack(ctx, spec, work, archive, sum) }
+		err = p.download(ctx, spec, work.path("archive"), unpack)
 	} else {
 		err = p.installFromGit(ctx, spec)
 	}
-	if err == nil {
-		p.Log.Infof("Installed the plugin %s", spec)
+	if err != nil {
+		return err
 	}
-	return err
-}
-
-func (p *Plugins) use(spec plugin.Spec) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.used = append(p.used, spec)
+	p.Log.Infof("Installed the plugin %s", spec)
+	return nil
 }
 
 // download hands the plugin's verified archive to use.
 func (p *Plugins) download(ctx context.Context, spec plugin.Spec, path string, use func(archive, sum string) error) error {
 	request := fetch.Request{Name: spec.Archive(), SHA256: spec.SHA256, Use: use, Advice: pluginAdvice}
-	if p.Cache.restore(ctx, spec, request, path) {
+	restored := p.Cache.restore(ctx, spec, request, path)
+	if restored {
 		return nil
 	}
-	// A pin's server also serves the plugin's other versions, whose own server may be dead or forgotten.
-	servers := []string{spec.Server}
-	for _, pin := range p.Pins {
-		if pin.SamePlugin(spec) && pin.Server != "" && pin.Downloadable() && !p.isPinned(spec) && p.Hosts.Mirror == "" {
-			servers = slices.Insert(servers, 0, pin.Server)
-		}
-	}
-	for _, server := range slices.Compact(servers) {
+	for _, server := range p.serversFor(spec) {
 		there := spec
 		there.Server = server
 		sources, err := p.Hosts.Sources(there)
@@ -141,19 +126,33 @@ func (p *Plugins) download(ctx context.Context, spec plugin.Spec, path string, u
 		request.Sources = append(request.Sources, sources...)
 	}
 	request.Use = func(archive, sum string) error {
-		err := use(archive, sum)
-		if err == nil {
-			p.Cache.save(ctx, spec, archive)
+		if err := use(archive, sum); err != nil {
+			return err
 		}
-		return err
+		p.Cache.save(ctx, spec, archive)
+		return nil
 	}
 	return p.Downloads.Get(ctx, request, path)
 }
 
-func (p *Plugins) isPinned(spec plugin.Spec) bool {
-	return slices.ContainsFunc(p.Pins, func(pin plugin.Spec) bool { return pin.Dir() == spec.Dir() })
+// serversFor lists the servers to ask for a plugin, in order. The servers of pins of its other versions go first,
+// the last pin's foremost, because a state may name a server that no longer exists.
+func (p *Plugins) serversFor(spec plugin.Spec) []string {
+	if p.isPinned(spec) || p.Hosts.Mirror != "" {
+		return []string{spec.Server}
+	}
+	var servers []string
+	for _, pin := range slices.Backward(p.Pins) {
+		hasArchiveServer := pin.Server != "" && pin.Downloadable()
+		if pin.SamePlugin(spec) && hasArchiveServer {
+			servers = append(servers, pin.Server)
+		}
+	}
+	servers = append(servers, spec.Server)
+	return slices.Compact(servers)
 }
 
+// unpack puts a verified archive into the plugin's folder, with a receipt.
 func (p *Plugins) unpack(ctx context.Context, spec plugin.Spec, work *staging, archive, sum string) error {
 	unpacked := work.path("unpacked")
 	if err := fetch.Unpack(archive, unpacked); err != nil {
@@ -163,8 +162,9 @@ func (p *Plugins) unpack(ctx context.Context, spec plugin.Spec, work *staging, a
 	if err != nil {
 		return err
 	}
-	if fspath.Exists(filepath.Join(unpacked, "PulumiPlugin.yaml")) && !fspath.Exists(filepath.Join(unpacked, executable(spec.Executable()))) {
-		// It is source code, and only the CLI knows how to install its dependencies.
+	isSourceCode := fspath.Exists(unpacked, "PulumiPlugin.yaml") && !fspath.Exists(unpacked, executable(spec.Executable()))
+	if isSourceCode {
+		// Only the CLI knows how to install its dependencies.
 		if err := p.installWithCLI(ctx, spec, "--reinstall", "--file", archive); err != nil {
 			return err
 		}
@@ -190,11 +190,12 @@ func (p *Plugins) installWithCLI(ctx context.Context, spec plugin.Spec, flags ..
 	if err != nil {
 		return err
 	}
-	// Within a project, an entry of "packages" would replace the version and the server.
-	_, err = cli.Run(ctx, pulumi.Call{
-		Args: append([]string{"plugin", "install", spec.Kind, spec.Name, spec.Version, "--non-interactive"}, flags...),
-		Dir:  p.Scratch, Env: p.Env.With(environ.Env{"PULUMI_DISABLE_REGISTRY_RESOLVE": "true"}),
-	})
+	args := []string{"plugin", "install", spec.Kind, spec.Name, spec.Version, "--non-interactive"}
+	args = append(args, flags...)
+	env := p.Env.With(p.guard())
+	env["PULUMI_DISABLE_REGISTRY_RESOLVE"] = "true"
+	// The CLI runs outside the project, where no entry of "packages" can replace the version and the server.
+	_, err = cli.Run(ctx, pulumi.Call{Args: args, Dir: p.Scratch, Env: env})
 	return err
 }
 
@@ -205,7 +206,8 @@ func (p *Plugins) installFromGit(ctx context.Context, spec plugin.Spec) error {
 	delays := fetch.NewBackOff(p.Downloads.FirstDelay)
 	for attempt := 1; ; attempt++ {
 		err := p.installWithCLI(ctx, spec, "--server", spec.Server)
-		if _, failed := errors.AsType[*pulumi.Error](err); !failed {
+		_, cliFailed := errors.AsType[*pulumi.Error](err)
+		if !cliFailed {
 			return err
 		}
 		if attempt >= p.Downloads.Attempts {
@@ -216,22 +218,4 @@ func (p *Plugins) installFromGit(ctx context.Context, spec plugin.Spec) error {
 			return err
 		}
 	}
-}
-
-// PinLines are the run's plugins as pins, with the checksum of each that we downloaded.
-func (p *Plugins) PinLines() []string {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	var lines []string
-	seen := map[string]bool{}
-	for _, spec := range p.used {
-		if sum := readReceipt(p.folder(spec)).Archive; sum != "" && len(spec.SHA256) == 0 {
-			spec.SHA256 = []string{sum}
-		}
-		if !seen[spec.Dir()] {
-			seen[spec.Dir()], lines = true, append(lines, spec.Pin())
-		}
-	}
-	slices.Sort(lines)
-	return lines
 }

@@ -22,28 +22,35 @@ func (c *CLI) pullRequestBuild(ctx context.Context, number string) (*pulumi.CLI,
 	if err := c.askGitHub(ctx, "pulls/"+number, &pull); err != nil {
 		return nil, err
 	}
+	// The commit becomes part of a folder's name.
 	if !filepath.IsLocal(pull.Head.SHA) {
 		return nil, fmt.Errorf("pull request %s of pulumi/pulumi names no commit", number)
 	}
 	return c.provide(ctx, "pr-"+pull.Head.SHA, func(work *staging) error {
-		address, err := c.findArtifact(ctx, pull.Head.SHA)
-		if err != nil {
-			return err
-		}
-		c.Log.Warnf("The build of pr#%s has no checksum, so it is not verified.", number)
-		request := c.githubRequest("the build of pr#"+number, address)
-		request.Use = func(path, _ string) error { return fetch.Unpack(path, work.path("artifact")) }
-		if err := c.Downloads.Get(ctx, request, work.path("archive")); err != nil {
-			return err
-		}
-		inner, _ := filepath.Glob(filepath.Join(work.path("artifact"), "pulumi-*.*z*")) // .tar.gz or .zip
-		if len(inner) == 0 {
-			return fmt.Errorf("the artifact of pr#%s holds no archive of the CLI", number)
-		}
-		return fetch.Unpack(inner[0], work.path("unpacked"))
+		return c.downloadArtifact(ctx, number, pull.Head.SHA, work)
 	})
 }
 
+func (c *CLI) downloadArtifact(ctx context.Context, number, commit string, work *staging) error {
+	address, err := c.findArtifact(ctx, commit)
+	if err != nil {
+		return err
+	}
+	c.Log.Warnf("The build of pr#%s has no checksum, so it is not verified.", number)
+	request := c.githubRequest("the build of pr#"+number, address)
+	request.Use = func(path, _ string) error { return fetch.Unpack(path, work.path("artifact")) }
+	if err := c.Downloads.Get(ctx, request, work.path("archive")); err != nil {
+		return err
+	}
+	// The artifact is a zip file around the archive of the CLI. The pattern matches both .tar.gz and .zip.
+	inner, _ := filepath.Glob(filepath.Join(work.path("artifact"), "pulumi-*.*z*"))
+	if len(inner) == 0 {
+		return fmt.Errorf("the artifact of pr#%s holds no archive of the CLI", number)
+	}
+	return fetch.Unpack(inner[0], work.path("unpacked"))
+}
+
+// findArtifact returns the address of this platform's build in the newest CI run that still has one.
 func (c *CLI) findArtifact(ctx context.Context, commit string) (string, error) {
 	var runs struct {
 		Newest []struct{ ID int64 } `json:"workflow_runs"`
@@ -62,8 +69,12 @@ func (c *CLI) findArtifact(ctx context.Context, commit string) (string, error) {
 		if err := c.askGitHub(ctx, fmt.Sprintf("actions/runs/%d/artifacts?name=%s", run.ID, name), &found); err != nil {
 			return "", err
 		}
-		if len(found.Artifacts) > 0 && !found.Artifacts[0].Expired && fetch.IsURL(found.Artifacts[0].URL) {
-			return found.Artifacts[0].URL, nil
+		if len(found.Artifacts) == 0 {
+			continue
+		}
+		artifact := found.Artifacts[0]
+		if !artifact.Expired && fetch.IsURL(artifact.URL) {
+			return artifact.URL, nil
 		}
 	}
 	return "", fmt.Errorf("no CI run of pulumi/pulumi at %s has the artifact %s; it may have expired", commit, name)

@@ -20,21 +20,28 @@ const (
 type receipt struct {
 	Version int               `json:"version"`
 	Archive string            `json:"archive"` // SHA-256
-	Files   map[string]string `json:"files"`
+	Files   map[string]string `json:"files"`   // the fingerprint of each
 }
 
 func newReceipt(dir, archiveSum string) (receipt, error) {
-	r := receipt{receiptVersion, archiveSum, map[string]string{}}
-	return r, fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
-		if err == nil && !entry.IsDir() && name != receiptName {
-			r.Files[name], err = fingerprint(filepath.Join(dir, name))
+	files := map[string]string{}
+	err := fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil {
+			return err
 		}
+		if entry.IsDir() || name == receiptName {
+			return nil
+		}
+		files[name], err = fingerprint(filepath.Join(dir, name))
 		return err
 	})
+	return receipt{Version: receiptVersion, Archive: archiveSum, Files: files}, err
 }
 
+// fingerprint is a file's SHA-256, or where a symbolic link points.
 func fingerprint(path string) (string, error) {
-	if target, err := os.Readlink(path); err == nil {
+	target, err := os.Readlink(path)
+	if err == nil {
 		return "link to " + target, nil
 	}
 	file, err := os.Open(path)
@@ -42,9 +49,15 @@ func fingerprint(path string) (string, error) {
 		return "", err
 	}
 	defer file.Close()
+	return checksum(file)
+}
+
+func checksum(content io.Reader) (string, error) {
 	digest := sha256.New()
-	_, err = io.Copy(digest, file)
-	return hex.EncodeToString(digest.Sum(nil)), err
+	if _, err := io.Copy(digest, content); err != nil {
+		return "", err
+	}
+	return hex.EncodeToString(digest.Sum(nil)), nil
 }
 
 func (r receipt) save(dir string) error {
@@ -57,9 +70,12 @@ func (r receipt) save(dir string) error {
 	return os.WriteFile(path, data, 0o644)
 }
 
-func readReceipt(dir string) (r receipt) {
+// readReceipt returns an empty receipt if dir has none that this release understands.
+func readReceipt(dir string) receipt {
+	var r receipt
 	data, _ := os.ReadFile(filepath.Join(dir, receiptName))
-	if json.Unmarshal(data, &r) != nil || r.Version != receiptVersion {
+	err := json.Unmarshal(data, &r)
+	if err != nil || r.Version != receiptVersion {
 		return receipt{}
 	}
 	return r
@@ -72,7 +88,8 @@ func matchesReceipt(dir string, archiveSums []string) bool {
 		return false
 	}
 	for name, expected := range r.Files {
-		if found, err := fingerprint(filepath.Join(dir, name)); err != nil || found != expected {
+		found, err := fingerprint(filepath.Join(dir, name))
+		if err != nil || found != expected {
 			return false
 		}
 	}

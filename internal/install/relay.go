@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"net"
 	"net/http"
@@ -19,12 +20,14 @@ import (
 	"github.com/stackhand/stackhand/internal/plugin"
 	"github.com/stackhand/stackhand/internal/pulumi"
 	"github.com/stackhand/stackhand/internal/redact"
+	"github.com/stackhand/stackhand/internal/task"
 )
 
 // overriddenMark starts the path of a request that one of the user's own rules has redirected.
 const overriddenMark = "overridden/"
 
 // Relay is a loopback server through which Pulumi downloads the plugins that could not be seen beforehand.
+// Several Pulumi processes may use it at once.
 type Relay struct {
 	plugins *Plugins
 	secrets *redact.Set
@@ -40,8 +43,12 @@ func (p *Plugins) StartRelay(ctx context.Context, secrets *redact.Set) (*Relay, 
 		return nil, err
 	}
 	r := &Relay{plugins: p, secrets: secrets, base: "http://" + listener.Addr().String() + "/" + rand.Text() + "/"}
-	r.server = &http.Server{Handler: r, ReadHeaderTimeout: time.Minute, BaseContext: func(net.Listener) context.Context { return ctx }}
-	go func() { _ = r.server.Serve(listener) }()
+	r.server = &http.Server{
+		Handler:           r,
+		ReadHeaderTimeout: time.Minute,
+		BaseContext:       func(net.Listener) context.Context { return ctx },
+	}
+	task.Go(func() { _ = r.server.Serve(listener) }) // Serve returns an error even after Close.
 	return r, nil
 }
 
@@ -56,101 +63,167 @@ func (r *Relay) Close() {
 
 // Environment sends the CLI's downloads to the relay.
 //
-// A redirected source can no longer look up "latest". So github:// and gitlab:// are redirected only with everything,
-// with a mirror, and for a plugin that has already failed, to spare Pulumi from trying it again.
+// Once a source is redirected, the CLI can no longer ask it for the latest version. So github:// and gitlab:// sources
+// are redirected only if the caller asks for everything, if there is a mirror, or if their plugin has already failed.
 func (r *Relay) Environment(cli *pulumi.CLI, everything bool) environ.Env {
-	rule := func(schemes, rest string) string {
-		return "^(?P<scheme>" + schemes + ")://(?P<rest>" + rest + ")$=" + r.base + "${scheme}/${rest}"
-	}
-	p := r.plugins
-	var rules []string
-	for _, failed := range p.failed() {
-		scheme, rest, _ := strings.Cut(failed.spec.Source(), "://")
-		if failed.spec.Version != "" && !failed.spec.Overridden && !strings.ContainsAny(scheme+rest, ",=") {
-			rules = append(rules, rule(regexp.QuoteMeta(scheme), regexp.QuoteMeta(rest)))
-		}
-	}
-	rules = append(rules, p.Hosts.Overrides.Rules(func(target string) string {
-		return r.base + overriddenMark + strings.Replace(target, "://", "/", 1)
-	})...)
-	switch all := rule("https?|github|gitlab", ".*"); {
-	case p.Hosts.Mirror != "":
-		rules = []string{all}
-	case everything:
-		rules = append(rules, all)
-	default:
-		rules = append(rules, rule("https?", ".*"))
-	}
-	env := environ.Env{plugin.OverridesVariable: strings.Join(rules, ",")}
-	// An older CLI may ignore the overrides.
-	if !cli.IsCurrent() && (p.Hosts.Mirror != "" || len(p.failed()) > 0 && cli.Version.Core().LessThanOrEqual(pulumi.Oldest)) {
+	env := environ.Env{plugin.OverridesVariable: strings.Join(r.rules(everything), ",")}
+	if r.mustForbidDownloads(cli) {
 		env["PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION"] = "true"
 	}
 	return env
 }
 
+// rules lists the override rules for the CLI, which follows the first that matches.
+func (r *Relay) rules(everything bool) []string {
+	const httpSchemes = "https?"
+	const allSchemes = "https?|github|gitlab"
+	hosts := r.plugins.Hosts
+	if hosts.Mirror != "" {
+		return []string{r.rule(allSchemes, ".*")}
+	}
+	usersRules := hosts.Overrides.Rules(func(target string) string {
+		return r.base + overriddenMark + strings.Replace(target, "://", "/", 1)
+	})
+	rules := r.rulesForFailures()
+	rules = append(rules, usersRules...)
+	if everything {
+		return append(rules, r.rule(allSchemes, ".*"))
+	}
+	return append(rules, r.rule(httpSchemes, ".*"))
+}
+
+// rule sends the sources that match SCHEMES://REST to BASE/scheme/rest. Both arguments are regular expressions.
+func (r *Relay) rule(schemes, rest string) string {
+	pattern := "^(?P<scheme>" + schemes + ")://(?P<rest>" + rest + ")$"
+	target := r.base + "${scheme}/${rest}"
+	return pattern + "=" + target
+}
+
+// rulesForFailures redirects the plugins that we could not download. The relay refuses them at once,
+// which spares the time of Pulumi's own retries.
+func (r *Relay) rulesForFailures() []string {
+	var rules []string
+	for _, failed := range r.plugins.failed() {
+		source := failed.spec.Source()
+		// The list of rules has no way to escape its two separators.
+		canBeSpelt := !strings.ContainsAny(source, ",=")
+		if failed.spec.Version == "" || failed.spec.Overridden || !canBeSpelt {
+			continue
+		}
+		scheme, rest, _ := strings.Cut(source, "://")
+		rules = append(rules, r.rule(regexp.QuoteMeta(scheme), regexp.QuoteMeta(rest)))
+	}
+	return rules
+}
+
+// mustForbidDownloads is true where an older CLI, which may ignore the rules, would otherwise bypass the mirror
+// or try a failed download again.
+func (r *Relay) mustForbidDownloads(cli *pulumi.CLI) bool {
+	if cli.IsCurrent() {
+		return false
+	}
+	if r.plugins.Hosts.Mirror != "" {
+		return true
+	}
+	hasFailures := len(r.plugins.failed()) > 0
+	return hasFailures && cli.Version.Core().LessThanOrEqual(pulumi.Oldest)
+}
+
+// ServeHTTP answers every failure with 404, because the CLI does not retry that. Plugins.Explain has the real reason.
 func (r *Relay) ServeHTTP(w http.ResponseWriter, request *http.Request) {
-	spec, ok := r.requested("http://" + request.Host + request.RequestURI)
-	if !ok || r.plugins.failure(spec) != nil {
-		http.NotFound(w, request) // The CLI does not retry this.
+	var spec plugin.Spec
+	// net/http would print the stack trace of a panic, and Pulumi would only see a broken connection.
+	err := task.Catch(func() error {
+		var isPlugin bool
+		spec, isPlugin = r.requested("http://" + request.Host + request.RequestURI)
+		if !isPlugin || r.plugins.hasFailed(spec) {
+			http.NotFound(w, request)
+			return nil
+		}
+		return r.serve(w, request, spec)
+	})
+	if err == nil {
 		return
 	}
+	// A Pulumi that has hung up says nothing about the plugin, which another deployment may still need.
+	_, isBug := errors.AsType[*task.Bug](err)
+	hungUp := request.Context().Err() != nil
+	if isBug || !hungUp {
+		r.plugins.fail(spec, err)
+	}
+	http.NotFound(w, request)
+}
+
+func (r *Relay) serve(w http.ResponseWriter, request *http.Request, spec plugin.Spec) error {
 	r.secrets.Add(redact.URLSecrets(spec.Server)...)
 	r.plugins.CompareWithPins([]plugin.Spec{spec})
 	archive, err := r.obtain(request.Context(), spec)
 	if err != nil {
-		r.plugins.fail(spec, err)
-		http.NotFound(w, request)
-		return
+		return err
 	}
 	defer archive.Close()
-	if sum, err := fingerprint(archive.Name()); err == nil && len(spec.SHA256) == 0 {
-		spec.SHA256 = []string{sum}
+	if len(spec.SHA256) == 0 {
+		// The open file is read, because the relay that downloaded it may remove its name at any time.
+		sum, err := checksum(archive)
+		if err == nil {
+			spec.SHA256 = []string{sum}
+		}
 	}
 	r.plugins.use(spec)
-	http.ServeContent(w, request, "", time.Time{}, archive)
+	http.ServeContent(w, request, "", time.Time{}, archive) // It seeks back to the start.
+	return nil
 }
 
-// obtain downloads an archive to where the relays of other jobs find it, for as long as this one runs.
+// obtain opens the plugin's archive. A download is kept until Close, under a name by which the relays of other jobs
+// on this machine find it too.
 func (r *Relay) obtain(ctx context.Context, spec plugin.Spec) (*os.File, error) {
-	work, err := stage(ctx, r.plugins.root(), spec.Dir())
+	work, err := stage(ctx, r.plugins.root(), spec.ID())
 	if err != nil {
 		return nil, err
 	}
 	defer work.close()
-	shared := fmt.Sprintf("%s-%.8x%s", work.dir, sha256.Sum256([]byte(spec.Pin())), sharedSuffix)
-	if archive, err := os.Open(shared); err == nil {
+	pinSum := sha256.Sum256([]byte(spec.Pin()))
+	shared := fmt.Sprintf("%s-%.8x%s", work.dir, pinSum, sharedSuffix)
+	archive, err := os.Open(shared)
+	if err == nil {
 		return archive, nil
 	}
-	if err := r.plugins.download(ctx, spec, work.path("archive"), func(archive, _ string) error {
-		if err := fetch.Check(archive); err != nil {
+	share := func(downloaded, _ string) error {
+		if err := fetch.Check(downloaded); err != nil {
 			return err
 		}
 		r.shared.Store(shared, true)
-		return os.Link(archive, shared)
-	}); err != nil {
+		return os.Link(downloaded, shared)
+	}
+	if err := r.plugins.download(ctx, spec, work.path("archive"), share); err != nil {
 		return nil, err
 	}
 	return os.Open(shared)
 }
 
-// requested reads "BASE/scheme/rest/archive".
-func (r *Relay) requested(address string) (plugin.Spec, bool) {
+// requested reads "BASE/scheme/rest/archive". If that plugin is pinned, it returns the pin, whose server and checksum win.
+func (r *Relay) requested(address string) (spec plugin.Spec, isPlugin bool) {
 	path, isOurs := strings.CutPrefix(address, r.base)
 	path, overridden := strings.CutPrefix(path, overriddenMark)
-	last := strings.LastIndexByte(path, '/')
-	archive, _ := url.QueryUnescape(path[last+1:])
-	spec, isArchive := plugin.FromArchive(archive)
-	if !isOurs || !isArchive || last < 0 {
-		return spec, false
+	lastSlash := strings.LastIndexByte(path, '/')
+	if !isOurs || lastSlash < 0 {
+		return plugin.Spec{}, false
 	}
-	if server := strings.Replace(path[:last], "/", "://", 1); server != spec.Source() {
-		spec.Server, spec.Overridden = server, overridden
+	archive, _ := url.QueryUnescape(path[lastSlash+1:])
+	spec, isArchive := plugin.FromArchive(archive)
+	if !isArchive {
+		return plugin.Spec{}, false
 	}
 	for _, pin := range r.plugins.Pins {
-		if pin.Dir() == spec.Dir() {
+		if pin.SameRelease(spec) {
 			return pin, true
 		}
+	}
+	// The default server stays unnamed, so that the download can still fall back to Pulumi's other host.
+	server := strings.Replace(path[:lastSlash], "/", "://", 1)
+	if server != spec.Source() {
+		spec.Server = server
+		spec.Overridden = overridden
 	}
 	return spec, true
 }

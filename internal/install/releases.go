@@ -1,6 +1,7 @@
 package install
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -21,6 +22,8 @@ const (
 	cliAdvice   = "Check pulumi-version and the runner's network, raise download-attempts, or set pulumi-mirror."
 )
 
+// checksumLine matches a line of sha256sum's output, and captures the checksum and the file's name.
+// It allows a BOM before the line, and the "*" that marks a binary file.
 var checksumLine = regexp.MustCompile(`(?m)^\W*([0-9a-fA-F]{64})\s+\*?(\S+)`)
 
 type release struct {
@@ -28,6 +31,7 @@ type release struct {
 	Latest  bool
 }
 
+// request asks for a file at each of hosts, or only at the mirror if there is one.
 func (c *CLI) request(name string, hosts ...string) fetch.Request {
 	if c.Mirror != "" {
 		hosts = []string{c.Mirror}
@@ -41,21 +45,35 @@ func (c *CLI) request(name string, hosts ...string) fetch.Request {
 
 func (c *CLI) index(ctx context.Context) (releases []release, err error) {
 	err = c.Downloads.Read(ctx, c.request("versions.json", indexHost), c.Scratch, func(data []byte) error {
-		return json.Unmarshal([]byte(strings.TrimPrefix(string(data), "\uFEFF")), &releases)
+		withoutBOM := bytes.TrimPrefix(data, []byte("\uFEFF"))
+		return json.Unmarshal(withoutBOM, &releases)
 	})
 	return releases, err
 }
 
-// resolveName turns "latest" or "dev" into a version.
-func (c *CLI) resolveName(ctx context.Context, name string) (resolved string, err error) {
-	if name == "dev" {
-		err = c.Downloads.Read(ctx, c.request("latest-dev-version", siteHost), c.Scratch, func(data []byte) error {
-			resolved = strings.TrimSpace(string(data))
-			_, err := semrange.Version(resolved)
-			return err
-		})
-		return resolved, err
+// resolveName turns "latest" or "dev" into a version, and leaves anything else as it is.
+func (c *CLI) resolveName(ctx context.Context, wanted string) (string, error) {
+	switch wanted {
+	case "latest":
+		return c.latestVersion(ctx)
+	case "dev":
+		return c.devVersion(ctx)
 	}
+	return wanted, nil
+}
+
+func (c *CLI) devVersion(ctx context.Context) (string, error) {
+	var name string
+	err := c.Downloads.Read(ctx, c.request("latest-dev-version", siteHost), c.Scratch, func(data []byte) error {
+		name = strings.TrimSpace(string(data))
+		_, err := semrange.Version(name)
+		return err
+	})
+	return name, err
+}
+
+// latestVersion is the release that the index marks as the latest, or else its newest stable one.
+func (c *CLI) latestVersion(ctx context.Context) (string, error) {
 	releases, err := c.index(ctx)
 	if err != nil {
 		return "", err
@@ -65,10 +83,11 @@ func (c *CLI) resolveName(ctx context.Context, name string) (resolved string, er
 			return r.Version, nil
 		}
 	}
-	if best := newest(versionsOf(releases), func(v *version.Version) bool { return v.Prerelease() == "" }); best != nil {
-		return best.String(), nil
+	best := newest(versionsOf(releases), isStable)
+	if best == nil {
+		return "", errors.New("versions.json names no release of Pulumi")
 	}
-	return "", errors.New("versions.json names no release of Pulumi")
+	return best.String(), nil
 }
 
 func versionsOf(releases []release) []string {
@@ -79,33 +98,22 @@ func versionsOf(releases []release) []string {
 	return names
 }
 
-func (c *CLI) resolveRange(ctx context.Context, wanted string, accepted semrange.Range, fits func(*version.Version) bool) (*version.Version, error) {
-	if exact := accepted.Exact(); exact != nil {
-		return exact, nil
-	}
-	releases, err := c.index(ctx)
-	if err != nil {
-		return nil, err
-	}
-	if best := newest(versionsOf(releases), fits); best != nil {
-		return best, nil
-	}
-	return nil, fmt.Errorf("none of the %d releases in versions.json fits pulumi-version %q", len(releases), wanted)
-}
-
 func (c *CLI) downloadRelease(ctx context.Context, v *version.Version, work *staging) error {
 	extension := "tar.gz"
 	if c.Platform.OS == "windows" {
 		extension = "zip"
 	}
 	hosts := []string{releaseHost, "https://github.com/pulumi/pulumi/releases/download/v" + v.String()}
-	archive := c.request(fmt.Sprintf("pulumi-v%s-%s-%s.%s", v, c.Platform.OS, c.Platform.nodeArch(), extension), hosts...)
+	name := fmt.Sprintf("pulumi-v%s-%s-%s.%s", v, c.Platform.OS, c.Platform.nodeArch(), extension)
+	archive := c.request(name, hosts...)
 	checksums := c.request(fmt.Sprintf("pulumi-%s-checksums.txt", v), hosts...)
 	err := c.Downloads.Read(ctx, checksums, work.dir, func(data []byte) error {
 		lines := checksumLine.FindAllStringSubmatch(string(data), -1)
 		for _, line := range lines {
-			if line[2] == archive.Name {
-				archive.SHA256 = []string{strings.ToLower(line[1])}
+			sum := line[1]
+			file := line[2]
+			if file == archive.Name {
+				archive.SHA256 = []string{strings.ToLower(sum)}
 			}
 		}
 		if len(lines) == 0 {
@@ -114,7 +122,7 @@ func (c *CLI) downloadRelease(ctx context.Context, v *version.Version, work *sta
 		return nil
 	})
 	switch {
-	case errors.Is(err, fetch.ErrNotFound) && v.Prerelease() != "":
+	case errors.Is(err, fetch.ErrNotFound) && !isStable(v):
 		c.Log.Warnf("Pulumi %s is a development build with no checksums, so it is not verified.", v)
 	case err != nil:
 		return err

@@ -15,7 +15,7 @@ const (
 	stagingFolder = ".stackhand"
 	workSuffix    = ".work"
 	sharedSuffix  = ".shared"
-	// A relay shares an archive with the jobs that asked at about the same time.
+	// sharedLifetime is how long a sweep spares an archive that a relay has left for the relays of other jobs.
 	sharedLifetime = time.Minute
 	lockPoll       = 50 * time.Millisecond
 )
@@ -27,16 +27,21 @@ type staging struct {
 	lock *flock.Flock
 }
 
+func stagingAt(base string) *staging {
+	return &staging{dir: base + workSuffix, lock: flock.New(base + ".lock")}
+}
+
+// stage waits until nobody else works on name, and returns an empty place for it.
 func stage(ctx context.Context, parent, name string) (*staging, error) {
 	base := filepath.Join(parent, stagingFolder, name)
 	if err := os.MkdirAll(filepath.Dir(base), 0o755); err != nil {
 		return nil, err
 	}
-	s := &staging{dir: base + workSuffix, lock: flock.New(base + ".lock")}
+	s := stagingAt(base)
 	if _, err := s.lock.TryLockContext(ctx, lockPoll); err != nil {
 		return nil, err
 	}
-	_ = os.RemoveAll(s.dir) // What a killed install left.
+	_ = os.RemoveAll(s.dir) // An install that was killed may have left files here.
 	if err := os.Mkdir(s.dir, 0o700); err != nil {
 		s.close()
 		return nil, err
@@ -48,7 +53,8 @@ func (s *staging) path(name string) string { return filepath.Join(s.dir, name) }
 
 // publish moves a finished folder to its destination, in place of an unusable one.
 func (s *staging) publish(finished, destination string) error {
-	if err := os.Rename(destination, s.path("replaced")); err != nil && !os.IsNotExist(err) {
+	err := os.Rename(destination, s.path("replaced"))
+	if err != nil && !os.IsNotExist(err) {
 		return err
 	}
 	if err := os.MkdirAll(filepath.Dir(destination), 0o755); err != nil {
@@ -64,16 +70,30 @@ func (s *staging) close() {
 
 // sweep removes what killed installs left beside parent.
 func sweep(parent string) {
-	entries, _ := os.ReadDir(filepath.Join(parent, stagingFolder))
+	folder := filepath.Join(parent, stagingFolder)
+	entries, _ := os.ReadDir(folder)
 	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil && strings.HasSuffix(entry.Name(), sharedSuffix) && time.Since(info.ModTime()) > sharedLifetime {
-			_ = os.Remove(filepath.Join(parent, stagingFolder, entry.Name()))
+		path := filepath.Join(folder, entry.Name())
+		switch filepath.Ext(path) {
+		case sharedSuffix:
+			removeIfExpired(path)
+		case workSuffix:
+			removeIfAbandoned(stagingAt(strings.TrimSuffix(path, workSuffix)))
 		}
-		if base, isWork := strings.CutSuffix(filepath.Join(parent, stagingFolder, entry.Name()), workSuffix); isWork {
-			s := &staging{dir: base + workSuffix, lock: flock.New(base + ".lock")}
-			if abandoned, _ := s.lock.TryLock(); abandoned {
-				s.close()
-			}
-		}
+	}
+}
+
+func removeIfExpired(archive string) {
+	info, err := os.Lstat(archive)
+	if err == nil && time.Since(info.ModTime()) > sharedLifetime {
+		_ = os.Remove(archive)
+	}
+}
+
+// removeIfAbandoned relies on the lock: an install that is still running holds it.
+func removeIfAbandoned(s *staging) {
+	abandoned, _ := s.lock.TryLock()
+	if abandoned {
+		s.close()
 	}
 }
