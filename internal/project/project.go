@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/stackhand/stackhand/internal/fspath"
 	"github.com/stackhand/stackhand/internal/textfile"
 	"github.com/stackhand/stackhand/internal/yamldoc"
 )
@@ -17,6 +18,7 @@ import (
 // FileNames are the names of a project file, in Pulumi's order of preference.
 var FileNames = []string{"Pulumi.json", "Pulumi.yaml", "Pulumi.yml"}
 
+// nameLine matches a top-level "name:" in YAML, and captures its value without the quotes.
 var nameLine = regexp.MustCompile(`(?m)^name:\s*["']?([\w.-]+)`)
 
 // ErrNoProject means that a folder has no project file.
@@ -33,13 +35,15 @@ type Project struct {
 	// ProgramErr is why a YAML program could not be read. A destroy does not need it, and an up reports it itself.
 	ProgramErr error
 
-	root, program *yamldoc.Node
+	root    *yamldoc.Node // of the project file
+	program *yamldoc.Node // of a YAML program; nil for other runtimes
 }
 
 // Load reads the project in dir.
 func Load(dir string) (*Project, error) {
 	for _, name := range FileNames {
-		if path := filepath.Join(dir, name); isFile(path) {
+		path := filepath.Join(dir, name)
+		if isFile(path) {
 			return LoadFile(path)
 		}
 	}
@@ -50,7 +54,8 @@ func Load(dir string) (*Project, error) {
 func GuessName(dir string) string {
 	for _, name := range FileNames {
 		text, _ := textfile.Read(filepath.Join(dir, name), maxManifestSize)
-		if found := nameLine.FindStringSubmatch(text); found != nil {
+		found := nameLine.FindStringSubmatch(text)
+		if found != nil {
 			return found[1]
 		}
 	}
@@ -63,37 +68,53 @@ func LoadFile(path string) (*Project, error) {
 	if err != nil {
 		return nil, err
 	}
+	runtime := cmp.Or(yamldoc.Text(root, "runtime"), yamldoc.Text(root, "runtime", "name"))
 	p := &Project{
-		File: path, Dir: filepath.Dir(path), root: root,
+		File:       path,
+		Dir:        filepath.Dir(path),
+		root:       root,
 		Name:       yamldoc.Text(root, "name"),
-		Runtime:    strings.ToLower(cmp.Or(yamldoc.Text(root, "runtime"), yamldoc.Text(root, "runtime", "name"))),
+		Runtime:    strings.ToLower(runtime),
 		BackendURL: yamldoc.Text(root, "backend", "url"),
 	}
 	if p.Name == "" {
 		return nil, fmt.Errorf(`%s: line 1: a project needs a "name"`, path)
 	}
 	// A "config" that is text is the old spelling of stackConfigDir.
-	p.ConfigDir = Join(p.Dir, cmp.Or(yamldoc.Text(root, "stackConfigDir"), yamldoc.Text(root, "config")))
+	configDir := cmp.Or(yamldoc.Text(root, "stackConfigDir"), yamldoc.Text(root, "config"))
+	// Pulumi puts even an absolute stackConfigDir below the project's folder.
+	p.ConfigDir = filepath.Join(p.Dir, configDir)
 	main := Join(p.Dir, yamldoc.Text(root, "main"))
-	if p.ProgramDir = main; isFile(main) || strings.ContainsAny(filepath.Base(main), "*?") {
-		p.ProgramDir = filepath.Dir(main)
-	}
+	p.ProgramDir = programDir(main)
 	if p.Runtime == "yaml" {
-		p.ProgramErr = p.loadProgram(main)
+		p.program, p.ProgramErr = p.loadProgram(main)
 	}
 	return p, nil
 }
 
-// loadProgram finds a YAML program, which need not be in the project file.
-func (p *Project) loadProgram(main string) (err error) {
-	p.program = p.root
-	for _, path := range []string{main, filepath.Join(p.ProgramDir, "Main.json"), filepath.Join(p.ProgramDir, "Main.yaml"), filepath.Join(p.ProgramDir, "Pulumi.yaml")} {
+// programDir is the folder of "main", which names a folder, a file, or a pattern of files.
+func programDir(main string) string {
+	isPattern := strings.ContainsAny(filepath.Base(main), "*?")
+	if isPattern || isFile(main) {
+		return filepath.Dir(main)
+	}
+	return main
+}
+
+// loadProgram finds a YAML program. It is in the project file only if no other file holds it.
+func (p *Project) loadProgram(main string) (*yamldoc.Node, error) {
+	candidates := []string{
+		main,
+		filepath.Join(p.ProgramDir, "Main.json"),
+		filepath.Join(p.ProgramDir, "Main.yaml"),
+		filepath.Join(p.ProgramDir, "Pulumi.yaml"),
+	}
+	for _, path := range candidates {
 		if path != p.File && isFile(path) {
-			p.program, err = yamldoc.Load(path)
-			break
+			return yamldoc.Load(path)
 		}
 	}
-	return err
+	return p.root, nil
 }
 
 // Option is a setting under runtime.options.
@@ -101,16 +122,22 @@ func (p *Project) Option(name string) string { return yamldoc.Text(p.root, "runt
 
 // StackFile is where a stack's config is, or will be.
 func (p *Project) StackFile(stack string) string {
-	return filepath.Join(p.ConfigDir, "Pulumi."+stack[strings.LastIndexByte(stack, '/')+1:]+filepath.Ext(p.File))
+	// A full name is organization/project/stack, and the file has only the last part.
+	nameStart := strings.LastIndexByte(stack, '/') + 1
+	return filepath.Join(p.ConfigDir, "Pulumi."+stack[nameStart:]+filepath.Ext(p.File))
 }
 
 // LocalPaths lists the folders of the project's local packages and plugins.
 func (p *Project) LocalPaths() []string {
 	var paths []string
 	for _, entry := range yamldoc.Pairs(yamldoc.Get(p.root, "packages")) {
-		source := cmp.Or(entry.Value.Value, yamldoc.Text(entry.Value, "source"))
-		if _, err := os.Stat(Join(p.Dir, source)); source != "" && (err == nil || strings.HasPrefix(source, ".")) {
-			paths = append(paths, Join(p.Dir, source))
+		source := packageSource(entry.Value)
+		if source == "" {
+			continue
+		}
+		path := Join(p.Dir, source)
+		if strings.HasPrefix(source, ".") || fspath.Exists(path) {
+			paths = append(paths, path)
 		}
 	}
 	for _, kind := range yamldoc.Pairs(yamldoc.Get(p.root, "plugins")) {

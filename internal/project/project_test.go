@@ -2,6 +2,7 @@ package project
 
 import (
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -10,6 +11,7 @@ import (
 	"github.com/stackhand/stackhand/internal/testlab"
 )
 
+// providersOf writes a project, with a home folder in it, and returns its providers as pins.
 func providersOf(t *testing.T, files map[string]string) (pins []string) {
 	dir := t.TempDir()
 	testlab.WriteAll(t, dir, files)
@@ -22,7 +24,7 @@ func providersOf(t *testing.T, files map[string]string) (pins []string) {
 }
 
 func TestProvidersOfYAML(t *testing.T) {
-	assert.ElementsMatch(t, []string{"packaged 4.0.0", "aws 6.0.0", "aws 6.0.0", "gcp 7.0.0 server=https://h/${OS}", "std", "tls 5.0.0"}, providersOf(t, map[string]string{
+	pins := providersOf(t, map[string]string{
 		"Pulumi.yaml": "name: p\nruntime: yaml\nmain: app\npackages: {alias: packaged@4.0.0, mine: ./mine}\nplugins: {providers: [{name: local, path: bin}]}",
 		"app/Main.yaml": `
 resources:
@@ -35,11 +37,12 @@ resources:
 variables:
   g: {fn::std:index:upper: {input: {fn::join: ["", [a]]}}}
   h: {fn::invoke: {function: "tls:index:get", options: {version: v5.0.0}}}`,
-	}))
+	})
+	assert.ElementsMatch(t, []string{"packaged 4.0.0", "aws 6.0.0", "aws 6.0.0", "gcp 7.0.0 server=https://h/${OS}", "std", "tls 5.0.0"}, pins)
 }
 
 func TestProvidersOfGo(t *testing.T) {
-	assert.ElementsMatch(t, []string{"random 4.8.2", "time 0.1.0 server=github://h/o", "aws 6.1.0"}, providersOf(t, map[string]string{
+	pins := providersOf(t, map[string]string{
 		"Pulumi.yaml": "name: p\nruntime: go",
 		"go.mod": `module p
 require (
@@ -53,23 +56,27 @@ require (
 replace github.com/pulumi/pulumi-tls/sdk/v5 => ../tls`,
 		"home/go/pkg/mod/github.com/pulumi/pulumi-random/sdk/v4@v4.8.2/go/random/pulumi-plugin.json": `{"resource": true, "name": "random"}`,
 		"home/go/pkg/mod/github.com/!other/pulumi-time/sdk@v0.1.0/go/time/pulumi-plugin.json":        `{"resource": true, "name": "time", "server": "github://h/o"}`,
-	}))
+	})
+	assert.ElementsMatch(t, []string{"random 4.8.2", "time 0.1.0 server=github://h/o", "aws 6.1.0"}, pins)
 }
 
 func TestProvidersOfPython(t *testing.T) {
-	assert.Equal(t, []string{"aws 6.2.0"}, providersOf(t, map[string]string{
-		"Pulumi.yaml": "name: p\nruntime: {name: python, options: {virtualenv: env}}", "env/pyvenv.cfg": "",
+	pins := providersOf(t, map[string]string{
+		"Pulumi.yaml":    "name: p\nruntime: {name: python, options: {virtualenv: env}}",
+		"env/pyvenv.cfg": "",
 		"env/lib/python3.12/site-packages/pulumi_aws/pulumi-plugin.json": `{"resource": true, "name": "aws", "version": "6.2.0"}`,
-	}))
+	})
+	assert.Equal(t, []string{"aws 6.2.0"}, pins)
 }
 
 func TestProvidersOfDotnet(t *testing.T) {
-	assert.ElementsMatch(t, []string{"azure-native 2.0.0", "time 0.1.0"}, providersOf(t, map[string]string{
+	pins := providersOf(t, map[string]string{
 		"Pulumi.yaml":             "name: p\nruntime: dotnet",
 		"p.csproj":                `<PackageReference Include="Pulumi" Version="3.*" /><PackageReference Include="Pulumi.AzureNative" Version="2.0.0" />`,
 		"obj/project.assets.json": `{"libraries": {"Other.Time/0.1.0": {}}}`,
 		"home/.nuget/packages/other.time/0.1.0/content/pulumi-plugin.json": `{"resource": true, "name": "time"}`,
-	}))
+	})
+	assert.ElementsMatch(t, []string{"azure-native 2.0.0", "time 0.1.0"}, pins)
 }
 
 func TestStackFile(t *testing.T) {
@@ -78,4 +85,13 @@ func TestStackFile(t *testing.T) {
 	p, err := Load(dir)
 	require.NoError(t, err)
 	assert.Equal(t, dir+"/stacks/Pulumi.dev.yml", p.StackFile("org/p/dev"))
+}
+
+func TestChecksumThatIsNotBase64IsStillChecked(t *testing.T) {
+	for name, c := range map[string]struct{ written, want string }{
+		"hexadecimal": {strings.Repeat("AB", 32), strings.Repeat("ab", 32)},
+		"malformed":   {"oops", "oops"},
+	} {
+		t.Run(name, func(t *testing.T) { assert.Equal(t, c.want, hexChecksum(c.written)) })
+	}
 }

@@ -3,19 +3,15 @@ package project
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/hex"
 	"encoding/json"
-	"os"
-	"os/exec"
 	"path/filepath"
-	"regexp"
 	"runtime"
 	"slices"
 	"strings"
 
-	"golang.org/x/mod/modfile"
-	"golang.org/x/mod/module"
-
-	"github.com/stackhand/stackhand/internal/fspath"
 	"github.com/stackhand/stackhand/internal/nodejs"
 	"github.com/stackhand/stackhand/internal/plugin"
 	"github.com/stackhand/stackhand/internal/textfile"
@@ -23,12 +19,6 @@ import (
 )
 
 const maxManifestSize = 64 << 20
-
-var (
-	officialGoSDK    = regexp.MustCompile(`^github\.com/pulumi/pulumi-([\w-]+)/sdk(?:/v\d+)?$`)
-	packageReference = regexp.MustCompile(`<PackageReference\s+Include="([^"]+)"\s+Version="([^"]+)"`)
-	wordBoundary     = regexp.MustCompile(`([a-z0-9])([A-Z])`)
-)
 
 // Providers lists the plugins that the program is seen to ask for, without running it. The list may lack some.
 func (p *Project) Providers(ctx context.Context, env map[string]string) []plugin.Spec {
@@ -49,139 +39,85 @@ func (p *Project) Providers(ctx context.Context, env map[string]string) []plugin
 }
 
 // NotLocal drops the providers that need no download: local builds, and the dynamic ones that come with the CLI.
+// It also drops those whose name or version is not valid.
 func (p *Project) NotLocal(providers []plugin.Spec) []plugin.Spec {
-	return slices.DeleteFunc(slices.Clone(providers), func(spec plugin.Spec) bool {
-		return !spec.Valid() || spec.Name == "pulumi-nodejs" || spec.Name == "pulumi-python" || p.HasLocalProvider(spec.Name)
-	})
+	var kept []plugin.Spec
+	for _, spec := range providers {
+		isDynamic := spec.Name == "pulumi-nodejs" || spec.Name == "pulumi-python"
+		if spec.Valid() && !isDynamic && !p.HasLocalProvider(spec.Name) {
+			kept = append(kept, spec)
+		}
+	}
+	return kept
 }
 
 // HasLocalProvider reports whether Pulumi.yaml points at a build of the provider, which beats any installed one.
 func (p *Project) HasLocalProvider(name string) bool {
-	return slices.ContainsFunc(yamldoc.Items(yamldoc.Get(p.root, "plugins", "providers")), func(entry *yamldoc.Node) bool {
-		return yamldoc.Text(entry, "name") == name
-	})
+	entries := yamldoc.Items(yamldoc.Get(p.root, "plugins", "providers"))
+	return slices.ContainsFunc(entries, func(entry *yamldoc.Node) bool { return yamldoc.Text(entry, "name") == name })
 }
 
+// packageProviders reads the project file's "packages".
 func (p *Project) packageProviders() []plugin.Spec {
 	var found []plugin.Spec
 	for _, entry := range yamldoc.Pairs(yamldoc.Get(p.root, "packages")) {
-		name, version, _ := strings.Cut(cmp.Or(entry.Value.Value, yamldoc.Text(entry.Value, "source")), "@")
-		spec := plugin.Provider(name, cmp.Or(yamldoc.Text(entry.Value, "version"), version), yamldoc.Text(entry.Value, "pluginDownloadURL"))
-		if sum := yamldoc.Text(entry.Value, "checksums", runtime.GOOS+"-"+runtime.GOARCH); sum != "" {
-			spec.SHA256 = []string{strings.ToLower(sum)}
+		name, versionInSource, _ := strings.Cut(packageSource(entry.Value), "@")
+		version := cmp.Or(yamldoc.Text(entry.Value, "version"), versionInSource)
+		spec := plugin.Provider(name, version, yamldoc.Text(entry.Value, "pluginDownloadURL"))
+		checksum := yamldoc.Text(entry.Value, "checksums", runtime.GOOS+"-"+runtime.GOARCH)
+		if checksum != "" {
+			spec.SHA256 = []string{hexChecksum(checksum)}
 		}
 		found = append(found, spec)
 	}
 	return found
 }
 
-// pluginFiles reads the pulumi-plugin.json files of generated SDKs. version stands in where a file names none.
-func pluginFiles(version string, patterns ...string) []plugin.Spec {
+// packageSource reads an entry of "packages", which is the source itself or an object that has one.
+func packageSource(entry *yamldoc.Node) string {
+	return cmp.Or(entry.Value, yamldoc.Text(entry, "source"))
+}
+
+// hexChecksum respells a package's checksum, which Pulumi writes in base64. Any other text is taken for hexadecimal,
+// so that a malformed checksum fails the download and does not switch the check off.
+func hexChecksum(checksum string) string {
+	sum, err := base64.StdEncoding.DecodeString(checksum)
+	if err == nil && len(sum) == sha256.Size {
+		return hex.EncodeToString(sum)
+	}
+	return strings.ToLower(checksum)
+}
+
+// pluginFiles reads the pulumi-plugin.json files of generated SDKs, in the folders that match patterns.
+// sdkVersion stands in where a file names no version.
+func pluginFiles(sdkVersion string, patterns ...string) []plugin.Spec {
 	var found []plugin.Spec
 	for _, pattern := range patterns {
 		paths, _ := filepath.Glob(filepath.Join(pattern, "pulumi-plugin.json"))
 		for _, path := range paths {
-			var about struct {
-				Resource              bool
-				Name, Version, Server string
-			}
-			text, _ := textfile.Read(path, maxManifestSize)
-			if json.Unmarshal([]byte(text), &about) == nil && about.Resource && cmp.Or(about.Version, version) != "" {
-				found = append(found, plugin.Provider(about.Name, cmp.Or(about.Version, version), about.Server))
+			spec, isProvider := readPluginFile(path, sdkVersion)
+			if isProvider {
+				found = append(found, spec)
 			}
 		}
 	}
 	return found
 }
 
-// GoModule parses the go.mod in dir or the closest folder above it, or returns nil.
-func GoModule(dir string) (*modfile.File, error) {
-	for folder := range fspath.Upwards(dir) {
-		if path := filepath.Join(folder, "go.mod"); isFile(path) {
-			text, err := textfile.Read(path, maxManifestSize)
-			if err != nil {
-				return nil, err
-			}
-			return modfile.Parse(path, []byte(text), nil)
-		}
+func readPluginFile(path, sdkVersion string) (spec plugin.Spec, isProvider bool) {
+	var about struct {
+		Resource              bool
+		Name, Version, Server string
 	}
-	return nil, nil
-}
-
-func (p *Project) goProviders(env map[string]string) []plugin.Spec {
-	file, _ := GoModule(p.ProgramDir)
-	if file == nil {
-		return nil
+	text, _ := textfile.Read(path, maxManifestSize)
+	if err := json.Unmarshal([]byte(text), &about); err != nil {
+		return plugin.Spec{}, false
 	}
-	goPath, _, _ := strings.Cut(cmp.Or(env["GOPATH"], filepath.Join(home(env), "go")), string(filepath.ListSeparator))
-	cache := cmp.Or(env["GOMODCACHE"], filepath.Join(goPath, "pkg", "mod"))
-	var found []plugin.Spec
-	for _, required := range file.Require {
-		path, version := required.Mod.Path, required.Mod.Version
-		replaced := slices.ContainsFunc(file.Replace, func(r *modfile.Replace) bool { return r.Old.Path == path })
-		if replaced || module.IsPseudoVersion(version) || !strings.Contains(path, "pulumi") || strings.HasPrefix(path, "github.com/pulumi/pulumi/") {
-			continue // None of these names a provider's release.
-		}
-		escaped, _ := module.EscapePath(path)
-		dir := filepath.Join(cache, escaped+"@"+version)
-		if _, err := os.Stat(dir); err == nil {
-			found = append(found, pluginFiles(version, dir, filepath.Join(dir, "*"), filepath.Join(dir, "go", "*"))...)
-		} else if official := officialGoSDK.FindStringSubmatch(path); official != nil && !required.Indirect {
-			found = append(found, plugin.Provider(official[1], version, "")) // Go downloads it only as the program starts.
-		}
+	version := cmp.Or(about.Version, sdkVersion)
+	if !about.Resource || version == "" {
+		return plugin.Spec{}, false
 	}
-	return found
-}
-
-func (p *Project) pythonProviders(ctx context.Context, env map[string]string) []plugin.Spec {
-	for _, venv := range []string{p.Option("virtualenv"), ".venv", env["VIRTUAL_ENV"]} {
-		if dir := Join(p.Dir, venv); venv != "" && isFile(filepath.Join(dir, "pyvenv.cfg")) {
-			return pluginFiles("", filepath.Join(dir, "lib", "python*", "site-packages", "*"), filepath.Join(dir, "Lib", "site-packages", "*"))
-		}
-	}
-	python := exec.CommandContext(ctx, cmp.Or(env["PULUMI_PYTHON_CMD"], "python3"), "-c", "import sys; print(*sys.path[1:], sep='\\n')")
-	python.Env = []string{"PATH=" + env["PATH"], "HOME=" + home(env), "PYTHONPATH=" + env["PYTHONPATH"]}
-	searchPath, _ := python.Output()
-	var found []plugin.Spec
-	for dir := range strings.Lines(string(searchPath)) {
-		found = append(found, pluginFiles("", filepath.Join(strings.TrimSpace(dir), "*"))...)
-	}
-	return found
-}
-
-func (p *Project) dotnetProviders(env map[string]string) []plugin.Spec {
-	cache := cmp.Or(env["NUGET_PACKAGES"], filepath.Join(home(env), ".nuget", "packages"))
-	var found []plugin.Spec
-	for name, version := range dotnetPackages(p.ProgramDir) {
-		dir := filepath.Join(cache, strings.ToLower(name), version)
-		if _, err := os.Stat(dir); err == nil {
-			found = append(found, pluginFiles(version, filepath.Join(dir, "content"))...)
-		} else if official, ok := strings.CutPrefix(name, "Pulumi."); ok && !strings.Contains(official, ".") {
-			// Not restored yet: Pulumi.AzureNative is the provider azure-native.
-			found = append(found, plugin.Provider(strings.ToLower(wordBoundary.ReplaceAllString(official, "$1-$2")), version, ""))
-		}
-	}
-	return found
-}
-
-// dotnetPackages maps package names to versions, from the last restore or else from the project files.
-func dotnetPackages(dir string) map[string]string {
-	packages := map[string]string{}
-	projects, _ := filepath.Glob(filepath.Join(dir, "*.*proj"))
-	for _, path := range projects {
-		text, _ := textfile.Read(path, maxManifestSize)
-		for _, reference := range packageReference.FindAllStringSubmatch(text, -1) {
-			packages[reference[1]] = reference[2]
-		}
-	}
-	var restored struct{ Libraries map[string]json.RawMessage }
-	text, _ := textfile.Read(filepath.Join(dir, "obj", "project.assets.json"), maxManifestSize)
-	_ = json.Unmarshal([]byte(text), &restored) // There may have been no restore.
-	for library := range restored.Libraries {
-		name, version, _ := strings.Cut(library, "/")
-		packages[name] = version
-	}
-	return packages
+	return plugin.Provider(about.Name, version, about.Server), true
 }
 
 func home(env map[string]string) string { return cmp.Or(env["HOME"], env["USERPROFILE"]) }

@@ -15,7 +15,9 @@ func FindSource(workspace, path string, dirs ...string) (relative string, ok boo
 		return "", false
 	}
 	for _, dir := range dirs {
-		for _, candidate := range append(goSources(dir, path), Join(dir, path)) {
+		candidates := goSources(dir, path)
+		candidates = append(candidates, Join(dir, path))
+		for _, candidate := range candidates {
 			file, err := filepath.EvalSymlinks(candidate)
 			if err != nil {
 				continue

@@ -22,13 +22,16 @@ func (p *Project) ResourceNames() []string {
 func (p *Project) StackReferences() []string {
 	var names []string
 	yamldoc.Walk(p.program, func(node *yamldoc.Node) {
-		if old := yamldoc.Items(yamldoc.Get(node, "fn::stackReference")); len(old) > 0 {
-			names = append(names, old[0].Value)
+		// This is the deprecated form, whose arguments are the stack and an output.
+		arguments := yamldoc.Items(yamldoc.Get(node, "fn::stackReference"))
+		if len(arguments) > 0 {
+			names = append(names, arguments[0].Value)
 		}
 	})
 	for _, resource := range yamldoc.Pairs(yamldoc.Get(p.program, "resources")) {
 		if yamldoc.Text(resource.Value, "type") == "pulumi:pulumi:StackReference" {
-			names = append(names, cmp.Or(yamldoc.Text(resource.Value, "properties", "name"), yamldoc.Text(resource.Value, "name"), resource.Key))
+			name := cmp.Or(yamldoc.Text(resource.Value, "properties", "name"), yamldoc.Text(resource.Value, "name"), resource.Key)
+			names = append(names, name)
 		}
 	}
 	return names
@@ -36,43 +39,84 @@ func (p *Project) StackReferences() []string {
 
 // Constant is the text of a variable, or of a config key's project-wide value, if it has one.
 func (p *Project) Constant(name string) string {
-	return cmp.Or(yamldoc.Text(p.program, "variables", name), yamldoc.Text(p.root, "config", name),
-		yamldoc.Text(p.root, "config", name, "value"), yamldoc.Text(p.root, "config", name, "default"),
-		yamldoc.Text(p.program, "configuration", name, "default"))
+	return cmp.Or(
+		yamldoc.Text(p.program, "variables", name),
+		yamldoc.Text(p.root, "config", name),
+		yamldoc.Text(p.root, "config", name, "value"),
+		yamldoc.Text(p.root, "config", name, "default"),
+		yamldoc.Text(p.program, "configuration", name, "default"),
+	)
+}
+
+// packageUse is a resource or a function call in a YAML program.
+type packageUse struct {
+	token   string // such as "aws:s3:Bucket"
+	options *yamldoc.Node
 }
 
 func (p *Project) yamlProviders() []plugin.Spec {
 	var found []plugin.Spec
-	use := func(token string, options *yamldoc.Node) {
-		name, _, isToken := strings.Cut(token, ":")
-		if provider, ok := strings.CutPrefix(token, "pulumi:providers:"); ok {
-			name = provider
-		}
-		spec := plugin.Provider(name, yamldoc.Text(options, "version"), strings.ReplaceAll(yamldoc.Text(options, "pluginDownloadURL"), "$$", "$"))
-		known := slices.ContainsFunc(found, func(other plugin.Spec) bool { return other.Pin() == spec.Pin() })
-		if isToken && name != "pulumi" && !known && yamldoc.Get(p.root, "packages", name) == nil {
+	for _, use := range slices.Concat(p.resourceUses(), p.functionUses()) {
+		spec, needsPlugin := use.provider()
+		// What the project declares under "packages" is read from there.
+		isDeclared := yamldoc.Get(p.root, "packages", spec.Name) != nil
+		isRepeated := slices.ContainsFunc(found, func(other plugin.Spec) bool { return other.Pin() == spec.Pin() })
+		if needsPlugin && !isDeclared && !isRepeated {
 			found = append(found, spec)
 		}
 	}
+	return mergeUses(found)
+}
+
+// resourceUses lists the resources of the program and of its components.
+func (p *Project) resourceUses() []packageUse {
 	bodies := []*yamldoc.Node{p.program}
 	for _, component := range yamldoc.Pairs(yamldoc.Get(p.program, "components")) {
 		bodies = append(bodies, component.Value)
 	}
+	var uses []packageUse
 	for _, body := range bodies {
 		for _, resource := range yamldoc.Pairs(yamldoc.Get(body, "resources")) {
-			use(yamldoc.Text(resource.Value, "type"), yamldoc.Get(resource.Value, "options"))
+			uses = append(uses, packageUse{
+				token:   yamldoc.Text(resource.Value, "type"),
+				options: yamldoc.Get(resource.Value, "options"),
+			})
 		}
 	}
+	return uses
+}
+
+// functionUses lists the calls of functions, which are written as "fn::invoke" or as "fn::" and a token.
+func (p *Project) functionUses() []packageUse {
+	var uses []packageUse
 	yamldoc.Walk(p.program, func(node *yamldoc.Node) {
 		for _, pair := range yamldoc.Pairs(node) {
-			if strings.EqualFold(pair.Key, "fn::invoke") {
-				use(yamldoc.Text(pair.Value, "function"), yamldoc.Get(pair.Value, "options"))
-			} else if function, ok := strings.CutPrefix(pair.Key, "fn::"); ok {
-				use(function, nil)
+			token, isFunction := strings.CutPrefix(pair.Key, "fn::")
+			switch {
+			case strings.EqualFold(pair.Key, "fn::invoke"):
+				uses = append(uses, packageUse{
+					token:   yamldoc.Text(pair.Value, "function"),
+					options: yamldoc.Get(pair.Value, "options"),
+				})
+			case isFunction:
+				uses = append(uses, packageUse{token: token})
 			}
 		}
 	})
-	return mergeUses(found)
+	return uses
+}
+
+// provider is the plugin that serves the use. Built-in functions, such as "join", and Pulumi's own types need none.
+func (u packageUse) provider() (spec plugin.Spec, needsPlugin bool) {
+	name, _, hasPackage := strings.Cut(u.token, ":")
+	provider, isProviderResource := strings.CutPrefix(u.token, "pulumi:providers:")
+	if isProviderResource {
+		name = provider
+	}
+	// A YAML program writes "$$" for a "$" that starts no interpolation.
+	server := strings.ReplaceAll(yamldoc.Text(u.options, "pluginDownloadURL"), "$$", "$")
+	spec = plugin.Provider(name, yamldoc.Text(u.options, "version"), server)
+	return spec, hasPackage && name != "pulumi"
 }
 
 // mergeUses follows the YAML host: a version or server given at one use of a package holds for its other uses.
@@ -80,7 +124,8 @@ func mergeUses(uses []plugin.Spec) []plugin.Spec {
 	for i := range uses {
 		for _, other := range uses {
 			if other.Name == uses[i].Name {
-				uses[i].Version, uses[i].Server = cmp.Or(uses[i].Version, other.Version), cmp.Or(uses[i].Server, other.Server)
+				uses[i].Version = cmp.Or(uses[i].Version, other.Version)
+				uses[i].Server = cmp.Or(uses[i].Server, other.Server)
 			}
 		}
 	}
