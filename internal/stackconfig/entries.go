@@ -45,42 +45,72 @@ func ParseMap(text string) (Map, error) {
 		if seen[pair.Key] {
 			err = errors.New("is given twice")
 		}
-		if seen[pair.Key] = true; err != nil {
+		seen[pair.Key] = true
+		if err != nil {
 			problems = append(problems, fmt.Errorf("the key %q (line %d) %w", pair.Key, pair.Line, err))
 		}
 	}
-	return parsed, errors.Join(append(problems, parsed.conflicts()...)...)
+	problems = append(problems, parsed.conflicts()...)
+	return parsed, errors.Join(problems...)
 }
 
+// add reads one entry. Its error continues a sentence that starts with the key.
 func (m *Map) add(pair yamldoc.Pair) (err error) {
-	entry, node, isPath := Entry{Key: pair.Key, Path: Path{pair.Key}}, pair.Value, false
-	// In any letter case, so that {Value: v, Secret: true} is refused and not stored in clear.
-	if yamldoc.Get(node, "value") != nil || slices.ContainsFunc(yamldoc.Pairs(node), func(p yamldoc.Pair) bool { return strings.EqualFold(p.Key, "secret") }) {
-		if isPath, err = m.readOptions(&entry, node); err != nil {
+	entry := Entry{Key: pair.Key, Path: Path{pair.Key}}
+	node := pair.Value
+	isPath := false
+	isLongForm := hasOptions(node)
+	if isLongForm {
+		isPath, err = m.readOptions(&entry, node)
+		if err != nil {
 			return err
 		}
 		node = yamldoc.Get(node, "value")
 	}
 	if isPath {
-		if entry.Path, err = ParsePath(pair.Key); err != nil {
+		entry.Path, err = ParsePath(pair.Key)
+		if err != nil {
 			return err
 		}
 	}
 	if err := checkKey(entry.Path.Root()); err != nil {
 		return err
 	}
-	if entry.Value, err = convert(node); err != nil {
+	entry.Value, err = entry.valueOf(node)
+	if err != nil {
 		return err
 	}
-	isScalar := !yamldoc.IsMap(node) && !yamldoc.IsList(node)
-	if _, isText := entry.Value.(string); isScalar && !isText && (len(entry.Path) == 1 || entry.Secret) {
-		entry.Value = cmp.Or(yamldoc.Text(node), "null") // Only a plain field inside an object has a type.
-	}
-	if difference := differenceFromPeer(node); difference != "" && !isPath && node != pair.Value {
+	// pulumi/actions has only the long form and no paths, so only such an entry can have meant something else there.
+	difference := differenceFromPulumiActions(node)
+	if difference != "" && isLongForm && !isPath {
 		m.Warnings = append(m.Warnings, fmt.Sprintf("config-map: %q %s.", pair.Key, difference))
 	}
 	m.Entries = append(m.Entries, entry)
 	return nil
+}
+
+// hasOptions tells the long form, {value: v, secret: true}, from an object that is itself the value.
+// "secret" counts in any letter case, so that {Value: v, Secret: true} is refused and not stored in clear.
+func hasOptions(node *yamldoc.Node) bool {
+	return slices.ContainsFunc(yamldoc.Pairs(node), func(pair yamldoc.Pair) bool {
+		return pair.Key == "value" || strings.EqualFold(pair.Key, "secret")
+	})
+}
+
+// valueOf converts the entry's value. Pulumi stores a number, boolean or null as such only in a plain field within
+// an object or list. Anywhere else it is text.
+func (e Entry) valueOf(node *yamldoc.Node) (any, error) {
+	value, err := convert(node)
+	if err != nil {
+		return nil, err
+	}
+	_, isText := value.(string)
+	isStructure := yamldoc.IsMap(node) || yamldoc.IsList(node)
+	isPlainField := len(e.Path) > 1 && !e.Secret
+	if isText || isStructure || isPlainField {
+		return value, nil
+	}
+	return cmp.Or(yamldoc.Text(node), "null"), nil
 }
 
 func (m *Map) readOptions(entry *Entry, node *yamldoc.Node) (isPath bool, err error) {
@@ -90,15 +120,9 @@ func (m *Map) readOptions(entry *Entry, node *yamldoc.Node) (isPath bool, err er
 		case "path":
 			isPath, err = flag(option)
 		case "secret":
-			entry.Secret, err = flag(option)
-			// Storing in clear what used to be encrypted is the worse surprise.
-			if err == nil && !entry.Secret && option.Value.ShortTag() == "!!str" && option.Value.Value != "" {
-				entry.Secret = true
-				m.Warnings = append(m.Warnings, fmt.Sprintf("config-map: %q stays a secret, as with pulumi/actions, "+
-					"because its \"secret\" is text; write secret: false without quotes.", entry.Key))
-			}
+			entry.Secret, err = m.readSecretFlag(entry.Key, option)
 		default:
-			// Not quoted: in flow style, a comma turns the rest of a secret into a key.
+			// The message does not name the field: in {value: a,b}, the comma turns the rest of a secret into one.
 			err = errors.New("has a field other than value, secret and path; quote a value that holds a comma")
 		}
 		if err != nil {
@@ -111,10 +135,29 @@ func (m *Map) readOptions(entry *Entry, node *yamldoc.Node) (isPath bool, err er
 	return isPath, nil
 }
 
+// readSecretFlag follows pulumi/actions, for which any text is true, even "false". Otherwise a value that it
+// used to encrypt would now be stored in clear.
+func (m *Map) readSecretFlag(key string, option yamldoc.Pair) (bool, error) {
+	isSecret, err := flag(option)
+	if err != nil {
+		return false, err
+	}
+	isText := option.Value.ShortTag() == "!!str" && option.Value.Value != ""
+	if isSecret || !isText {
+		return isSecret, nil
+	}
+	m.Warnings = append(m.Warnings, fmt.Sprintf("config-map: %q stays a secret, as with pulumi/actions, "+
+		"because its \"secret\" is text; write secret: false without quotes.", key))
+	return true, nil
+}
+
 func flag(option yamldoc.Pair) (bool, error) {
 	word := strings.ToLower(strings.TrimSpace(yamldoc.Text(option.Value)))
 	isTrue := slices.Contains([]string{"true", "yes", "on", "1"}, word)
-	if !isTrue && !slices.Contains([]string{"false", "no", "off", "0", ""}, word) || len(option.Value.Content) > 0 {
+	isFalse := slices.Contains([]string{"false", "no", "off", "0", ""}, word)
+	isKnownWord := isTrue || isFalse
+	hasItems := len(option.Value.Content) > 0
+	if !isKnownWord || hasItems {
 		return false, fmt.Errorf("has a %q that is neither true nor false", option.Key)
 	}
 	return isTrue, nil
@@ -122,8 +165,9 @@ func flag(option yamldoc.Pair) (bool, error) {
 
 func checkKey(key string) error {
 	parts := strings.Split(key, ":")
+	// Pulumi still reads the old spelling, namespace:config:name.
 	if len(parts) == 3 && parts[1] == "config" {
-		parts = slices.Delete(parts, 1, 2)
+		parts = []string{parts[0], parts[2]}
 	}
 	if len(parts) > 2 || slices.Contains(parts, "") || strings.ContainsAny(key, "=\n\x00") {
 		return errors.New("is not name or namespace:name")
@@ -135,7 +179,9 @@ func checkKey(key string) error {
 func (m *Map) conflicts() []error {
 	opaque := map[string]bool{}
 	for _, entry := range m.Entries {
-		if _, isText := entry.Value.(string); len(entry.Path) == 1 && (isText || entry.Secret) {
+		_, isText := entry.Value.(string)
+		hasNoFields := isText || entry.Secret
+		if len(entry.Path) == 1 && hasNoFields {
 			opaque[entry.Path.Root()] = true
 		}
 	}

@@ -2,13 +2,12 @@ package stackconfig
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v4"
@@ -41,7 +40,8 @@ func (e Encryption) UsesKeyService() bool { return strings.Contains(e.Provider, 
 // Open reads the stack file of a project. A missing one is empty.
 func Open(path, project string) (*File, error) {
 	root, err := yamldoc.Load(path)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	isMissing := errors.Is(err, fs.ErrNotExist)
+	if err != nil && !isMissing {
 		return nil, err
 	}
 	if yamldoc.IsNull(root) {
@@ -50,7 +50,7 @@ func Open(path, project string) (*File, error) {
 	if !yamldoc.IsMap(root) {
 		return nil, fmt.Errorf("%s: line %d: a stack file must be a map", path, root.Line)
 	}
-	return &File{path, project, root, err == nil}, nil
+	return &File{path: path, project: project, root: root, existed: !isMissing}, nil
 }
 
 // Existed reports whether the file was there when it was opened.
@@ -58,11 +58,18 @@ func (f *File) Existed() bool { return f.existed }
 
 // Encryption is what the file says about its secrets provider.
 func (f *File) Encryption() Encryption {
-	e := Encryption{yamldoc.Text(f.root, "secretsprovider"), yamldoc.Text(f.root, "encryptionsalt"), yamldoc.Text(f.root, "encryptedkey")}
-	if !e.UsesKeyService() {
-		if e.Provider = ""; e.Salt != "" {
-			e.Provider = Passphrase
-		}
+	e := Encryption{
+		Provider:     yamldoc.Text(f.root, "secretsprovider"),
+		Salt:         yamldoc.Text(f.root, "encryptionsalt"),
+		EncryptedKey: yamldoc.Text(f.root, "encryptedkey"),
+	}
+	if e.UsesKeyService() {
+		return e
+	}
+	// Pulumi knows a passphrase by its salt, whatever the file calls the provider.
+	e.Provider = ""
+	if e.Salt != "" {
+		e.Provider = Passphrase
 	}
 	return e
 }
@@ -70,20 +77,22 @@ func (f *File) Encryption() Encryption {
 // SetEncryption names a passphrase or key service in the file.
 func (f *File) SetEncryption(e Encryption) {
 	if e.UsesKeyService() {
-		*field(f.root, "secretsprovider") = *textNode(e.Provider)
-		*field(f.root, "encryptedkey") = *textNode(e.EncryptedKey)
+		setField(f.root, "secretsprovider", textNode(e.Provider))
+		setField(f.root, "encryptedkey", textNode(e.EncryptedKey))
 	} else {
-		*field(f.root, "encryptionsalt") = *textNode(e.Salt)
+		setField(f.root, "encryptionsalt", textNode(e.Salt))
 	}
 }
 
 // Text is the value of a plain scalar setting, or "".
 func (f *File) Text(key string) string { return yamldoc.Text(f.root, "config", f.spelling(key)) }
 
-// spelling is the key as the file has it, or would: the project's own namespace is optional.
+// spelling is the key as the file has it, or will have it. A file may leave out the project's own namespace.
 func (f *File) spelling(key string) string {
-	name := strings.TrimPrefix(strings.Replace(key, ":config:", ":", 1), f.project+":")
-	if strings.Contains(name, ":") || yamldoc.Get(f.root, "config", name) != nil {
+	key = strings.Replace(key, ":config:", ":", 1)
+	name := strings.TrimPrefix(key, f.project+":")
+	hasOtherNamespace := strings.Contains(name, ":")
+	if hasOtherNamespace || yamldoc.Get(f.root, "config", name) != nil {
 		return name
 	}
 	return f.project + ":" + name
@@ -91,32 +100,49 @@ func (f *File) spelling(key string) string {
 
 // Set stores a plain value, and keeps whatever lies beside its path.
 func (f *File) Set(path Path, value any) error {
-	node := f.root
-	for _, element := range slices.Concat(Path{"config", f.spelling(path.Root())}, path[1:]) {
-		index, isIndex := element.(int)
-		kind := map[bool]yaml.Kind{true: yaml.SequenceNode, false: yaml.MappingNode}[isIndex]
-		if node.Kind == 0 || yamldoc.IsNull(node) {
-			*node = yamldoc.Node{Kind: kind}
-		}
-		switch {
-		case node.Kind != kind || isCiphertext(node):
-			return fmt.Errorf("the key %q does not fit what %s holds at line %d", path.String(), filepath.Base(f.path), node.Line)
-		case !isIndex:
-			node = field(node, fmt.Sprint(element))
-		case index > len(node.Content):
-			return fmt.Errorf("the key %q skips an index: the list has %d items", path.String(), len(node.Content))
-		case index == len(node.Content):
-			node.Content = append(node.Content, &yamldoc.Node{})
-			fallthrough
-		default:
-			node = node.Content[index]
-		}
+	node, err := f.reach(path)
+	if err != nil {
+		return err
 	}
 	replacement, err := yamldoc.Parse(jsontext.Compact(value))
-	if err == nil {
-		*node = *replacement
+	if err != nil {
+		return err
 	}
-	return err
+	*node = *replacement
+	return nil
+}
+
+// reach returns the node at path, and adds the objects, lists and items that are missing on the way.
+func (f *File) reach(path Path) (*yamldoc.Node, error) {
+	fromRoot := Path{"config", f.spelling(path.Root())}
+	fromRoot = append(fromRoot, path[1:]...)
+	node := f.root
+	for _, element := range fromRoot {
+		index, isIndex := element.(int)
+		kind := yaml.MappingNode
+		if isIndex {
+			kind = yaml.SequenceNode
+		}
+		isNew := node.Kind == 0
+		if isNew || yamldoc.IsNull(node) {
+			*node = yamldoc.Node{Kind: kind}
+		}
+		if node.Kind != kind || isCiphertext(node) {
+			return nil, fmt.Errorf("the key %q does not fit what %s holds at line %d", path.String(), filepath.Base(f.path), node.Line)
+		}
+		if !isIndex {
+			node = field(node, fmt.Sprint(element))
+			continue
+		}
+		if index > len(node.Content) {
+			return nil, fmt.Errorf("the key %q skips an index: the list has %d items", path.String(), len(node.Content))
+		}
+		if index == len(node.Content) {
+			node.Content = append(node.Content, &yamldoc.Node{})
+		}
+		node = node.Content[index]
+	}
+	return node, nil
 }
 
 // field returns the value of a mapping's key, adding it if need be.
@@ -126,8 +152,15 @@ func field(mapping *yamldoc.Node, key string) *yamldoc.Node {
 			return mapping.Content[i+1]
 		}
 	}
-	mapping.Content = append(mapping.Content, &yamldoc.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: key}, &yamldoc.Node{})
-	return mapping.Content[len(mapping.Content)-1]
+	name := &yamldoc.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: key}
+	value := &yamldoc.Node{}
+	mapping.Content = append(mapping.Content, name, value)
+	return value
+}
+
+func setField(mapping *yamldoc.Node, key string, value *yamldoc.Node) {
+	target := field(mapping, key)
+	*target = *value
 }
 
 func textNode(text string) *yamldoc.Node {
@@ -136,18 +169,29 @@ func textNode(text string) *yamldoc.Node {
 
 // Save writes the file.
 func (f *File) Save() error {
-	var text bytes.Buffer
+	encode := encodeYAML
 	if filepath.Ext(f.path) == ".json" {
-		var document any
-		if err := cmp.Or(f.root.Decode(&document), json.NewEncoder(&text).Encode(&document)); err != nil {
-			return err
-		}
-	} else {
-		encoder := yaml.NewEncoder(&text)
-		encoder.SetIndent(2)
-		if err := errors.Join(encoder.Encode(f.root), encoder.Close()); err != nil {
-			return err
-		}
+		encode = encodeJSON
+	}
+	var text bytes.Buffer
+	if err := encode(&text, f.root); err != nil {
+		return err
 	}
 	return textfile.Replace(f.path, text.Bytes())
+}
+
+func encodeJSON(out io.Writer, root *yamldoc.Node) error {
+	var document any
+	if err := root.Decode(&document); err != nil {
+		return err
+	}
+	return json.NewEncoder(out).Encode(document)
+}
+
+func encodeYAML(out io.Writer, root *yamldoc.Node) error {
+	encoder := yaml.NewEncoder(out)
+	encoder.SetIndent(2)
+	encodeErr := encoder.Encode(root)
+	closeErr := encoder.Close()
+	return errors.Join(encodeErr, closeErr)
 }

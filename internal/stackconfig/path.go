@@ -5,35 +5,45 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
+
+	"github.com/pulumi/pulumi/sdk/v3/go/common/resource"
 )
 
 // Path leads into a config value. Its elements are field names (string) and list indexes (int); the first is the key.
 type Path []any
 
+const maxIndex = 999_999
+
 var (
-	pathElement = regexp.MustCompile(`^(?:\.([^.\[\]]+)|\.?\[(\d{1,6})\]|\.?\["((?:[^"\\]|\\.)*)"\])`)
-	plainField  = regexp.MustCompile(`^[\w:-]+$`)
-	errPath     = errors.New(`is not a path such as name.field[0]["other.field"]`)
+	// plainField matches a name that needs no quotes in a path. The colon is that of a key's namespace.
+	plainField = regexp.MustCompile(`^[\w:-]+$`)
+	errPath    = errors.New(`is not a path such as name.field[0]["other.field"]`)
 )
 
 // ParsePath reads Pulumi's notation for --path.
+//
+// The CLI uses the strict form of the same parser, which differs only in refusing a dot before a bracket, as in
+// "a.[0]". A config-map may have that dot, and String leaves it out before a path reaches the CLI.
 func ParsePath(text string) (Path, error) {
-	var path Path
-	for rest := "." + text; rest != ""; {
-		found := pathElement.FindStringSubmatch(rest)
-		if found == nil || found[2] != "" && len(path) == 0 {
-			return nil, errPath
-		}
-		if index, err := strconv.Atoi(found[2]); err == nil {
-			path = append(path, index)
-		} else {
-			path = append(path, found[1]+strings.ReplaceAll(found[3], `\"`, `"`))
-		}
-		rest = rest[len(found[0]):]
+	elements, err := resource.ParsePropertyPath(text)
+	if err != nil || len(elements) == 0 {
+		return nil, errPath
 	}
-	return path, nil
+	_, startsWithKey := elements[0].(string)
+	if !startsWithKey || slices.ContainsFunc(elements, isImpossibleIndex) {
+		return nil, errPath
+	}
+	return Path(elements), nil
+}
+
+// isImpossibleIndex is needed because the SDK's parser takes any integer, even a negative one.
+func isImpossibleIndex(element any) bool {
+	index, isIndex := element.(int)
+	if !isIndex {
+		return false
+	}
+	return index < 0 || index > maxIndex
 }
 
 // Root is the config key.
@@ -50,11 +60,12 @@ func (p Path) lastName() string {
 	return ""
 }
 
-// String is the inverse of ParsePath.
+// String is the inverse of ParsePath. The SDK's own would put a key's namespace in quotes, where the CLI misses it.
 func (p Path) String() string {
 	var text strings.Builder
 	for _, element := range p {
-		switch name, isField := element.(string); {
+		name, isField := element.(string)
+		switch {
 		case !isField:
 			fmt.Fprintf(&text, "[%d]", element)
 		case plainField.MatchString(name):

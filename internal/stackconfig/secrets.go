@@ -13,10 +13,15 @@ import (
 // HoldsSecrets reports whether the file has an encrypted value.
 func (f *File) HoldsSecrets() bool {
 	found := false
-	yamldoc.Walk(f.root, func(node *yamldoc.Node) { found = found || isCiphertext(node) })
+	yamldoc.Walk(f.root, func(node *yamldoc.Node) {
+		if isCiphertext(node) {
+			found = true
+		}
+	})
 	return found
 }
 
+// isCiphertext recognises an encrypted value, which is an object whose only field is "secure".
 func isCiphertext(node *yamldoc.Node) bool {
 	return yamldoc.IsMap(node) && len(node.Content) == 2 && yamldoc.Text(node, "secure") != ""
 }
@@ -29,7 +34,8 @@ func (f *File) SaveWithoutEnvironment(dir string) (path string, err error) {
 	root := &yamldoc.Node{Kind: yaml.MappingNode}
 	for _, pair := range yamldoc.Pairs(f.root) {
 		if pair.Key != "environment" {
-			*field(root, pair.Key) = *withoutAliases(pair.Value) // An anchor may be in the part that is left out.
+			// Aliases are written out, because their anchors may be in the part that is left out.
+			setField(root, pair.Key, withoutAliases(pair.Value))
 		}
 	}
 	copied := &File{path: filepath.Join(dir, "stack"+filepath.Ext(f.path)), root: root}
@@ -49,13 +55,16 @@ func withoutAliases(node *yamldoc.Node) *yamldoc.Node {
 // Secrets lists the secrets in a setting that Pulumi calls secret, given its decrypted value. Of an object, only the
 // fields that the file holds encrypted count.
 func (f *File) Secrets(key string, value any) []redact.Secret {
-	secrets := secretsAt(yamldoc.Get(f.root, "config", f.spelling(key)), key, value)
-	if len(secrets) == 0 { // The file spells the key in a way of its own.
+	setting := yamldoc.Get(f.root, "config", f.spelling(key))
+	secrets := secretsAt(setting, key, value)
+	if len(secrets) == 0 {
+		// The file must spell the key in a way that we do not know. To be safe, the whole value counts as secret.
 		return []redact.Secret{{Origin: redact.FromConfig, Key: key, Value: value}}
 	}
 	return secrets
 }
 
+// secretsAt walks a node of the file and its decrypted value side by side.
 func secretsAt(node *yamldoc.Node, key string, value any) (secrets []redact.Secret) {
 	if isCiphertext(node) {
 		return []redact.Secret{{Origin: redact.FromConfig, Key: key, Value: value}}

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/pulumi/pulumi/sdk/v3/go/common/resource"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -13,6 +14,7 @@ import (
 )
 
 func TestSpellings(t *testing.T) {
+	// What is wanted is path=JSON for each entry, with "!" after a secret.
 	for text, want := range map[string]string{
 		`{aws:region: {value: x}}`:                         `aws:region="x"`,
 		`{a: {value: https://h/p?a=b}}`:                    `a="https://h/p?a=b"`,
@@ -31,7 +33,11 @@ func TestSpellings(t *testing.T) {
 		require.NoError(t, err, text)
 		var got []string
 		for _, entry := range parsed.Entries {
-			got = append(got, entry.Path.String()+"="+jsontext.Compact(entry.Value)+map[bool]string{true: "!"}[entry.Secret])
+			described := entry.Path.String() + "=" + jsontext.Compact(entry.Value)
+			if entry.Secret {
+				described += "!"
+			}
+			got = append(got, described)
 		}
 		assert.Equal(t, want, strings.Join(got, " "))
 	}
@@ -71,7 +77,9 @@ func FuzzParseMap(f *testing.F) {
 		parsed, _ := ParseMap(text)
 		for _, entry := range parsed.Entries {
 			require.NotEmpty(t, entry.Path.Root())
-			if _, isText := entry.Value.(string); len(entry.Path) == 1 && !isText {
+			// A whole setting is text, a list or an object.
+			_, isText := entry.Value.(string)
+			if len(entry.Path) == 1 && !isText {
 				require.Contains(t, "[{", jsontext.Compact(entry.Value)[:1])
 			}
 		}
@@ -98,4 +106,62 @@ func TestJSONReadsLikeTheSameYAML(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, asYAML, asJSON)
 	assert.False(t, asJSON.Entries[0].Secret)
+}
+
+func TestParsePath(t *testing.T) {
+	for name, c := range map[string]struct {
+		text string
+		want Path // nil if the text is refused
+	}{
+		"fields and indexes":     {`ns:a.b[0]["c.d"]`, Path{"ns:a", "b", 0, "c.d"}},
+		"a quoted key":           {`["a.b"].c`, Path{"a.b", "c"}},
+		"an escaped quote":       {`a["b\"c"]`, Path{"a", `b"c`}},
+		"a star is a field":      {"a[*]", Path{"a", "*"}},
+		"a dot before an index":  {"a.[0]", Path{"a", 0}},
+		"a dot before a quote":   {`a.["b"]`, Path{"a", "b"}},
+		"empty":                  {"", nil},
+		"an index first":         {"[0].a", nil},
+		"a leading dot":          {".a", nil},
+		"a trailing dot":         {"a.", nil},
+		"a negative index":       {"a[-1]", nil},
+		"an index beyond reason": {"a[1000000]", nil},
+		"an open bracket":        {"a[0", nil},
+	} {
+		t.Run(name, func(t *testing.T) {
+			path, err := ParsePath(c.text)
+			if c.want == nil {
+				require.ErrorIs(t, err, errPath)
+				return
+			}
+			require.NoError(t, err)
+			assert.Equal(t, c.want, path)
+			asTheCLIReadsIt, err := resource.ParsePropertyPathStrict(path.String())
+			require.NoError(t, err)
+			assert.Equal(t, c.want, Path(asTheCLIReadsIt))
+		})
+	}
+}
+
+func TestWarningsForUsersOfPulumiActions(t *testing.T) {
+	for name, c := range map[string]struct{ text, warning string }{
+		"an object":         {"a: {value: {b: 1}}", "stays an object"},
+		"a list":            {"a: {value: [1]}", "stays a list"},
+		"a respelt number":  {"a: {value: 1.10}", "keeps the spelling"},
+		"a respelt boolean": {"a: {value: True}", "keeps the spelling"},
+		"secret as text":    {`a: {value: x, secret: "false"}`, "stays a secret"},
+		"a plain number":    {"a: {value: 1.5}", ""},
+		"the short form":    {"a: [1]", ""},
+		"a path":            {"a.b: {value: [1], path: true}", ""},
+	} {
+		t.Run(name, func(t *testing.T) {
+			parsed, err := ParseMap(c.text)
+			require.NoError(t, err)
+			if c.warning == "" {
+				assert.Empty(t, parsed.Warnings)
+				return
+			}
+			require.Len(t, parsed.Warnings, 1)
+			assert.Contains(t, parsed.Warnings[0], c.warning)
+		})
+	}
 }
