@@ -1,0 +1,117 @@
+// Package command says what each command means. No other package asks which command is running.
+package command
+
+import "slices"
+
+// Work is the kind of thing that a command does. Package app has one function for each.
+type Work int
+
+// The kinds of work.
+const (
+	Install     Work = iota // provide the CLI, and plugins and dependencies where asked
+	Operate                 // run Pulumi's engine on a stack
+	ReadOutputs             // read a stack's outputs
+	Unlock                  // end another run's hold on a stack
+	ListStacks              // select stacks of the repository
+)
+
+// Summary says when a command writes the job summary.
+type Summary int
+
+// The choices.
+const (
+	Always Summary = iota
+	OnFailure
+	Never
+)
+
+// Command is one row of the table.
+type Command struct {
+	Name  string
+	Alias string // another spelling that pulumi/actions accepts
+	Work  Work
+
+	// Verb is the Pulumi command that Operate runs, and PreviewOnly says that it only looks.
+	Verb        string
+	PreviewOnly bool
+	// PreviewedAs is the command that stands in for this one under preview-only, if Pulumi has no flag for that.
+	PreviewedAs string
+	// PlanFlag is the flag in args that means the same as the plan input.
+	PlanFlag    string
+	RunsProgram bool
+
+	// These say which inputs have an effect.
+	ObeysUpsert        bool
+	ObeysIgnoreMissing bool
+	ObeysRemove        bool
+	ObeysDestroyOnExit bool
+	ObeysForbid        bool
+	ObeysDriftIssue    bool
+	// Under require-previewed, one command records its changes, and the other needs that record.
+	WritesRecord bool
+	NeedsRecord  bool
+
+	Summary Summary
+	// FindsDrift means that the changes were made outside Pulumi, and not by the run.
+	FindsDrift bool
+	// PrintsOutputs means that in a terminal, stdout is the stack's outputs as JSON and nothing else.
+	PrintsOutputs bool
+	// AlwaysShowsOutputs keeps the stack's outputs in a report that has no changes.
+	AlwaysShowsOutputs bool
+}
+
+var table = []Command{
+	{Name: "", Work: Install, Summary: OnFailure},
+	{
+		Name: "up", Alias: "update", Work: Operate, Verb: "up", PreviewedAs: "preview", PlanFlag: "--plan", RunsProgram: true,
+		ObeysUpsert: true, ObeysDestroyOnExit: true, ObeysForbid: true, NeedsRecord: true, AlwaysShowsOutputs: true,
+	},
+	{
+		Name: "preview", Work: Operate, Verb: "preview", PlanFlag: "--save-plan", RunsProgram: true,
+		ObeysUpsert: true, ObeysForbid: true, WritesRecord: true,
+	},
+	{Name: "refresh", Work: Operate, Verb: "refresh", PlanFlag: "--plan", ObeysUpsert: true, FindsDrift: true},
+	{
+		Name: "destroy", Work: Operate, Verb: "destroy", PlanFlag: "--plan",
+		ObeysUpsert: true, ObeysIgnoreMissing: true, ObeysRemove: true, ObeysForbid: true,
+	},
+	{Name: "output", Work: ReadOutputs, ObeysIgnoreMissing: true, Summary: Never, PrintsOutputs: true},
+	{Name: "cancel", Work: Unlock},
+	{Name: "drift", Work: Operate, Verb: "refresh", PreviewOnly: true, PlanFlag: "--plan", ObeysDriftIssue: true, FindsDrift: true},
+	{Name: "stacks", Work: ListStacks},
+}
+
+// Named finds a command by its name or alias. Any other name gives the command that only installs.
+func Named(name string) Command {
+	index := slices.IndexFunc(table, func(c Command) bool { return c.Name == name || c.Alias == name })
+	return table[max(index, 0)]
+}
+
+// Spellings lists what the command input accepts.
+func Spellings() []string {
+	var all []string
+	for _, c := range table {
+		all = append(all, c.Name, c.Alias)
+	}
+	return slices.DeleteFunc(all, func(name string) bool { return name == "" })
+}
+
+// Title names the command in a sentence.
+func (c Command) Title() string {
+	if c.Name == "" {
+		return "install"
+	}
+	return c.Name
+}
+
+// NeedsStack reports whether the command works on one stack.
+func (c Command) NeedsStack() bool { return c.Work == Operate || c.Work == ReadOutputs || c.Work == Unlock }
+
+// NeedsProject reports whether the command cannot do without a Pulumi.yaml in its folder.
+func (c Command) NeedsProject() bool { return c.Work == Operate }
+
+// Comments reports whether the command has a comment on the pull request.
+func (c Command) Comments() bool { return c.Work == Operate }
+
+// HasPreviewFlag reports whether preview-only leaves the command its name, so that a report has to mention it.
+func (c Command) HasPreviewFlag() bool { return c.Work == Operate && !c.RunsProgram && !c.PreviewOnly }
