@@ -1,0 +1,82 @@
+package result
+
+import (
+	"context"
+	"errors"
+	"slices"
+)
+
+// CommandError is a short Pulumi command that failed.
+type CommandError struct {
+	ExitCode int
+	Stderr   string
+}
+
+func (e *CommandError) Error() string { return e.Failure().Error() }
+
+// Failure explains the error.
+func (e *CommandError) Failure() *Failure { return DiagnoseText(e.ExitCode, e.Stderr) }
+
+// Explain turns any error into a failure. reason stands in where the error has none of its own.
+func Explain(err error, reason Reason) *Failure {
+	failure, isExplained := errors.AsType[*Failure](err)
+	if isExplained {
+		return failure
+	}
+	if errors.Is(err, context.Canceled) {
+		return Fail(ReasonCancelled, "The run was cancelled.", "")
+	}
+	failed, isCommand := errors.AsType[*CommandError](err)
+	if !isCommand {
+		return Fail(reason, err.Error(), "")
+	}
+	failure = failed.Failure().Within(err.Error())
+	// The caller knows what the command was for, but not that the backend was away.
+	callerKnowsBetter := reason != ReasonOther && failure.Reason != ReasonBackend
+	if callerKnowsBetter && reason != failure.Reason {
+		failure.Reason = reason
+		failure.NextStep = ""
+	}
+	return failure
+}
+
+// Because gives an error its reason. It leaves nil alone.
+func Because(reason Reason, err error) error {
+	if err == nil {
+		return nil
+	}
+	return Explain(err, reason)
+}
+
+// ReasonOf is the reason of an error, or "" for nil.
+func ReasonOf(err error) Reason {
+	if err == nil {
+		return ""
+	}
+	return Explain(err, ReasonOther).Reason
+}
+
+// AddFailure records why the run failed. The first error gives the reason: a later one is added to its causes, and never
+// replaces it. It does nothing for nil.
+func (r *Result) AddFailure(err error) {
+	if err == nil {
+		return
+	}
+	failed, isCommand := errors.AsType[*CommandError](err)
+	if isCommand && r.ExitCode == nil {
+		r.ExitCode = &failed.ExitCode
+	}
+	// The error may be shared, so that only a copy can be extended or redacted.
+	added := *Explain(err, ReasonOther)
+	causes := added.Causes
+	if r.Failure != nil {
+		added = *r.Failure
+		causes = slices.Concat(r.Failure.Causes, causes)
+	}
+	added.Causes = slices.Clone(causes)
+	r.Failure = &added
+	r.Status = Failed
+	if added.Reason == ReasonCancelled {
+		r.Status = Cancelled
+	}
+}
