@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/stackhand/stackhand/internal/command"
 	"github.com/stackhand/stackhand/internal/result"
 )
 
@@ -28,7 +29,7 @@ func rank(op string) int {
 	return len(operations)
 }
 
-func isDrift(r *result.Result) bool { return r.Command == "drift" || r.Command == "refresh" }
+func isDrift(r *result.Result) bool { return command.Named(r.Command).FindsDrift }
 
 // wording is "to delete" in a preview, "deleted" afterwards, and "deleted outside Pulumi" for drift.
 func wording(r *result.Result, op string) string {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/stackhand/stackhand/internal/command"
 	"github.com/stackhand/stackhand/internal/result"
 )
 
@@ -99,7 +100,7 @@ func fit(parts []part, o Options, used int) (texts, shortened []string) {
 // withoutChanges is one line. An "up" keeps its outputs: its comment is where people look for the stack's address.
 func withoutChanges(r *result.Result, status string, o Options) string {
 	text := status + "\n\n"
-	if r.Command == "up" {
+	if command.Named(r.Command).AlwaysShowsOutputs {
 		text += render(outputs(r, o.HideOutputs), o.Limit-len(text))
 	}
 	return strings.TrimRight(text, "\n") + "\n"
@@ -121,8 +122,8 @@ func verdict(r *result.Result) (icon, outcome string) {
 
 func statusLine(r *result.Result) string {
 	icon, outcome := verdict(r)
-	subject := cmp.Or(r.Command, "install")
-	if r.Preview && (r.Command == "destroy" || r.Command == "refresh") {
+	subject := command.Named(r.Command).Title()
+	if r.Preview && command.Named(r.Command).HasPreviewFlag() {
 		subject += " (preview only)"
 	}
 	if r.Stack != "" {

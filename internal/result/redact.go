@@ -28,13 +28,14 @@ func (r *Result) Redact(secrets *redact.Set) {
 		cleanList(r.Changes[i].Parents)
 		cleanList(r.Changes[i].ForcedBy)
 		cleanProperties(r.Changes[i].Properties)
+		cleanProperties(r.Changes[i].Options)
 	}
 	cleanProperties(r.OutputChanges)
 	if r.Outputs != nil {
 		r.Outputs, _ = secrets.Value(r.Outputs).(map[string]any)
 	}
 	for i := range r.Policies {
-		clean(&r.Policies[i].Name, &r.Policies[i].URN, &r.Policies[i].Message)
+		clean(&r.Policies[i].Name, &r.Policies[i].Level, &r.Policies[i].URN, &r.Policies[i].Message)
 	}
 	for i := range r.Warnings {
 		clean(&r.Warnings[i].URN, &r.Warnings[i].Message)
@@ -47,7 +48,10 @@ func (r *Result) Redact(secrets *redact.Set) {
 
 // WithholdText drops all that a program or provider could have put a secret in.
 func (r *Result) WithholdText() {
-	r.TextWithheld, r.Warnings, r.Policies, r.OutputChanges = true, nil, nil, nil
+	r.TextWithheld = true
+	r.Warnings = nil
+	r.Policies = nil
+	r.OutputChanges = nil
 	for i := range r.Changes {
 		r.Changes[i].Properties = nil
 	}

@@ -3,7 +3,6 @@ package result
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/stackhand/stackhand/internal/diff"
 )
@@ -132,42 +131,3 @@ func (c Change) Destructive() bool { return c.Op == Delete || c.Op == Replace }
 
 // TookEffect reports whether the resource is no longer what it was before the run.
 func (c Change) TookEffect() bool { return c.Progress == Done || c.Partly }
-
-// SplitURN returns a resource's own type and its name.
-func SplitURN(urn string) (kind, name string) {
-	parts := strings.SplitN(urn, "::", 4)
-	if len(parts) < 4 {
-		return "", urn
-	}
-	return parts[2][strings.LastIndexByte(parts[2], '$')+1:], parts[3]
-}
-
-// Label names a resource for people: "name (type)".
-func Label(urn string) string {
-	kind, name := SplitURN(urn)
-	if kind == "" {
-		return name
-	}
-	return name + " (" + kind + ")"
-}
-
-// IsRoot reports whether urn is the resource that stands for the stack itself.
-func IsRoot(urn string) bool {
-	kind, _ := SplitURN(urn)
-	return kind == "pulumi:pulumi:Stack"
-}
-
-// IsStackReference reports whether urn is a program's view of another stack's outputs.
-func IsStackReference(urn string) bool {
-	kind, _ := SplitURN(urn)
-	return kind == "pulumi:pulumi:StackReference"
-}
-
-// IsDefaultProvider reports whether urn is a provider that Pulumi made by itself, and leaves out of its counts.
-func IsDefaultProvider(urn string) bool {
-	kind, name := SplitURN(urn)
-	return strings.HasPrefix(kind, "pulumi:providers:") && (name == "default" || strings.HasPrefix(name, "default_"))
-}
-
-// IsBookkeeping reports whether urn is the stack itself or a default provider.
-func IsBookkeeping(urn string) bool { return IsRoot(urn) || IsDefaultProvider(urn) }

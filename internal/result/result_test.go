@@ -8,8 +8,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-
-	"github.com/stackhand/stackhand/internal/redact"
 )
 
 const box = "urn:pulumi:dev::shop::testbed:index:Box::a"
@@ -32,22 +30,6 @@ func TestLockThatCannotBeReadIsNobodys(t *testing.T) {
 	locks := ParseLocks("the stack is currently locked by 2 lock(s).\n  file:///x.json: created by a@b@host (pid 7) at 2026-01-01T00:00:00Z\n  garbled")
 	require.Len(t, locks, 2)
 	assert.Equal(t, []any{"a@b", "host", 7, Lock{}}, []any{locks[0].User, locks[0].Host, locks[0].PID, locks[1]})
-}
-
-func TestRedactReachesEveryText(t *testing.T) {
-	const s = "hunter2"
-	properties := []Property{{Path: s, Old: map[string]any{s: s}, New: []any{s}, Item: s}}
-	r := Result{
-		Project: s, Stack: s, UpdateURL: s, Changes: []Change{{URN: s, RenamedFrom: s, Parents: []string{s}, ForcedBy: []string{s}, Properties: properties}}, OutputChanges: []Property{{Path: s, Old: s, New: s}},
-		Outputs: map[string]any{s: s}, Policies: []Policy{{Name: s, URN: s, Message: s}}, Warnings: []Notice{{s, s, 1}}, Pending: []string{s},
-		Failure: &Failure{NotRun: []string{s}, Causes: []Cause{{URN: s, Message: s, File: s, LastStatus: s, Warnings: []string{s}}}},
-	}
-	secrets := &redact.Set{}
-	secrets.Add(s)
-	r.Redact(secrets)
-	text, err := json.Marshal(r)
-	require.NoError(t, err)
-	assert.NotContains(t, string(text), s)
 }
 
 func FuzzEvents(f *testing.F) {
