@@ -1,24 +1,34 @@
-// Package app is the sequence of the main step, the post step and the CLI.
+// Package app is the program's entry: it tells the main step, the post step and the CLI apart, and wires the parts together.
 package app
 
 import (
 	"cmp"
 	"fmt"
 	"io"
+	"net/http"
 	"os"
 	"slices"
 	"strconv"
+	"sync"
+	"time"
 
+	"github.com/stackhand/stackhand/internal/command"
 	"github.com/stackhand/stackhand/internal/environ"
+	"github.com/stackhand/stackhand/internal/fetch"
 	"github.com/stackhand/stackhand/internal/inputs"
+	"github.com/stackhand/stackhand/internal/journal"
+	"github.com/stackhand/stackhand/internal/redact"
 	"github.com/stackhand/stackhand/internal/result"
+	"github.com/stackhand/stackhand/internal/rundir"
 	"github.com/stackhand/stackhand/internal/runner"
+	"github.com/stackhand/stackhand/internal/task"
+	"github.com/stackhand/stackhand/internal/toolchain"
 )
 
 // The launcher's calls. Each takes the id of the process that runs the job.
 const (
-	mainStepCommand = "action-main"
-	postStepCommand = "action-post"
+	mainStepCall = "action-main"
+	postStepCall = "action-post"
 )
 
 // Exit codes.
@@ -28,6 +38,9 @@ const (
 	exitUsage     = 2
 	exitCancelled = 130
 )
+
+// GitHub ends a cancelled job after five minutes. The rest is for forcing Pulumi and freeing the lock.
+const defaultPatience = 4 * time.Minute
 
 // Process is what the program was started with.
 type Process struct {
@@ -39,67 +52,122 @@ type Process struct {
 
 // Main runs the program and returns its exit code.
 func Main(p Process) (code int) {
-	env := environ.Parse(p.Env)
-	launched := len(p.Args) == 2 && (p.Args[0] == mainStepCommand || p.Args[0] == postStepCommand)
+	launched := len(p.Args) == 2 && (p.Args[0] == mainStepCall || p.Args[0] == postStepCall)
 	if !launched && printInfo(p) {
 		return exitOK
 	}
-	log := p.Stdout
-	if p.Args[0] == inputs.Output && !runner.InActions(env) {
-		log = p.Stderr // Its stdout is JSON, for a pipe.
+	s := step{host: newHost(p, launched), stdout: p.Stdout}
+	reportBug := func(bug error) {
+		s.host.Log.Error(runner.Annotation{Message: fmt.Sprintf("%v (version %s)", bug, p.Version)})
 	}
-	s := newStep(env, log, launched)
-	s.stdout = p.Stdout
-	defer func() {
-		if problem := recover(); problem != nil { // A stack trace could show a secret.
-			s.log.Error(runner.Annotation{Message: fmt.Sprintf("Stackhand %s has hit a bug, please report it: %v", p.Version, problem)})
-			code = exitFailed
+	task.OnStrayBug(func(bug error) {
+		reportBug(bug)
+		os.Exit(exitFailed) // The post step sees to whatever is running.
+	})
+	bug := task.Catch(func() error {
+		if launched {
+			code = runLaunched(s, p)
+		} else {
+			code = runFromFlags(s, p.Args)
 		}
-	}()
-	if !launched {
-		return s.commandLine(p.Args)
+		return nil
+	})
+	if bug != nil {
+		reportBug(bug)
+		return exitFailed
 	}
-	s.owner.PID, _ = strconv.Atoi(p.Args[1])
-	s.stop = watchLauncher(p.Stdin)
-	if p.Args[0] == postStepCommand {
-		return s.postStep()
-	}
-	return s.mainStep(inputs.FromEnv(env))
+	return code
 }
 
+// printInfo answers a request for help or for the version, and reports whether there was one.
 func printInfo(p Process) bool {
-	asks := func(words ...string) bool {
-		return slices.Contains(words, p.Args[0]) || slices.Contains(p.Args, words[1])
-	}
-	switch {
-	case len(p.Args) == 0 || asks("help", "--help", "-h"):
+	wantsHelp := len(p.Args) == 0 || p.Args[0] == "help" || p.Args[0] == "-h" || slices.Contains(p.Args, "--help")
+	if wantsHelp {
 		_, _ = io.WriteString(p.Stdout, inputs.Usage())
-	case asks("version", "--version"):
-		_, _ = fmt.Fprintln(p.Stdout, "stackhand", p.Version)
-	default:
-		return false
+		return true
 	}
-	return true
+	wantsVersion := p.Args[0] == "version" || slices.Contains(p.Args, "--version")
+	if wantsVersion {
+		_, _ = fmt.Fprintln(p.Stdout, "stackhand", p.Version)
+	}
+	return wantsVersion
 }
 
-// commandLine is the main step and the post step in one.
-func (s *step) commandLine(args []string) int {
+func newHost(p Process, launched bool) toolchain.Host {
+	env := environ.Parse(p.Env)
+	secrets := &redact.Set{}
+	secrets.AddEnvironment(env)
+	out := p.Stdout
+	if command.Named(p.Args[0]).PrintsOutputs && !runner.InActions(env) {
+		out = p.Stderr // Stdout is for a pipe.
+	}
+	return toolchain.Host{
+		Env:      env,
+		Log:      runner.NewLog(out, secrets, launched || runner.InActions(env)),
+		Secrets:  secrets,
+		HTTP:     sync.OnceValue(func() *http.Client { return fetch.NewHTTPClient(env["SSL_CERT_FILE"], env["NODE_EXTRA_CA_CERTS"]) }),
+		Launched: launched,
+	}
+}
+
+func runLaunched(s step, p Process) int {
+	env := s.host.Env
+	jobPID, _ := strconv.Atoi(p.Args[1]) // Without it, a folder is kept only by the job's name.
+	s.owner = rundir.Owner{Job: runner.JobID(env), PID: jobPID}
+	s.stop = watchLauncher(p.Stdin)
+	s.values = inputs.FromEnv(env)
+	if p.Args[0] == mainStepCall {
+		s.host.Journal = journal.New(func(text string) error { return runner.SaveState(env, text) })
+		return exitCode(s.main())
+	}
+
+	if runner.SavedState(env) == "" {
+		return exitOK // The main step never began.
+	}
+	left, err := journal.Parse(runner.SavedState(env))
+	if err != nil {
+		s.host.Log.Error(runner.Annotation{Title: "Pulumi clean-up failed", Message: err.Error()})
+		return exitFailed
+	}
+	patience, err := time.ParseDuration(env["STACKHAND_POST_TIMEOUT"])
+	if err != nil {
+		patience = defaultPatience
+	}
+	if !s.post(left, patience) {
+		return exitFailed
+	}
+	return exitOK
+}
+
+// runFromFlags is the main step and the post step in one.
+func runFromFlags(s step, args []string) int {
 	values, err := inputs.FromFlags(args)
 	if err != nil {
-		s.log.Error(runner.Annotation{Message: err.Error()})
+		s.host.Log.Error(runner.Annotation{Message: err.Error()})
 		return exitUsage
 	}
-	values["github-token"] = cmp.Or(values["github-token"], s.env["GITHUB_TOKEN"])
-	s.filesDir, s.stop, s.owner.PID = values[inputs.FilesDirFlag], watchTerminal(), os.Getppid()
-	code := s.mainStep(values)
-	if s.saved.Dir == "" {
-		return code
+	values["github-token"] = cmp.Or(values["github-token"], s.host.Env["GITHUB_TOKEN"])
+	s.values = values
+	s.owner = rundir.Owner{Job: runner.JobID(s.host.Env), PID: os.Getppid()}
+	s.host.Journal = journal.New(nil)
+	s.stop = watchTerminal()
+	code := exitCode(s.main())
+
+	// The clean-up has a Ctrl-C of its own. A Pulumi that is still running has used up the user's patience.
+	s.stop = watchTerminal()
+	cleanedUp := s.post(s.host.Journal.Contents(), 0)
+	if code == exitOK && !cleanedUp {
+		return exitFailed
 	}
-	s.patience, s.stop = 0, watchTerminal()
-	s.saved.KeepDir = runner.InActions(s.env) // Later steps of the job read the files, and the runner removes them.
-	return cmp.Or(code, s.cleanUp(values))
+	return code
 }
 
 func exitCode(status result.Status) int {
-	return map[result.Status]int{result.Succeeded: exitOK, result.Failed: exitFailed, result.Cancelled: exitCancelled}[status]
+	switch status {
+	case result.Succeeded:
+		return exitOK
+	case result.Cancelled:
+		return exitCancelled
+	}
+	return exitFailed
 }

@@ -26,41 +26,64 @@ const FilesDirFlag = "files-dir"
 
 // FromFlags reads a command line.
 func FromFlags(args []string) (Values, error) {
+	values := Values{}
+	startsWithCommand := len(args) > 0 && !strings.HasPrefix(args[0], "-")
+	if startsWithCommand {
+		if args[0] != "install" { // As an input, that is no command at all.
+			values["command"] = args[0]
+		}
+		args = args[1:]
+	}
+	known := knownFlags()
+	for len(args) > 0 {
+		flag, rest, err := readFlag(known, args)
+		if err != nil {
+			return nil, err
+		}
+		args = rest
+		if values[flag.Name] != "" { // A repeated flag adds a line, which is an item of a list.
+			flag.Value = values[flag.Name] + "\n" + flag.Value
+		}
+		values[flag.Name] = flag.Value
+	}
+	return values, nil
+}
+
+// knownFlags are keyed in lower case, so that --policyPacks can be typed either way.
+func knownFlags() map[string]Input {
 	known := map[string]Input{FilesDirFlag: {Name: FilesDirFlag}}
 	for _, section := range Table() {
 		for _, input := range section.Inputs {
 			known[strings.ToLower(input.Name)] = input
 		}
 	}
-	values := Values{}
-	if len(args) > 0 && !strings.HasPrefix(args[0], "-") {
-		if args[0] != "install" {
-			values["command"] = args[0]
-		}
-		args = args[1:]
+	return known
+}
+
+type givenFlag struct{ Name, Value string }
+
+// readFlag reads "--name=value", "--name value", or "--name" for a switch.
+func readFlag(known map[string]Input, args []string) (flag givenFlag, rest []string, err error) {
+	spelling, value, isJoined := strings.Cut(args[0], "=")
+	if !strings.HasPrefix(spelling, "-") {
+		// It is not quoted, because it may be a secret that has lost its flag.
+		return flag, nil, fmt.Errorf("a value stands where a flag should, %d arguments from the end; see stackhand --help", len(args))
 	}
-	for ; len(args) > 0; args = args[1:] {
-		flag, value, hasValue := strings.Cut(args[0], "=")
-		input, isKnown := known[strings.ToLower(strings.TrimPrefix(flag, "--"))]
-		switch {
-		case !strings.HasPrefix(flag, "-"):
-			return nil, fmt.Errorf("a value stands where a flag should, %d arguments from the end; see stackhand --help", len(args))
-		case !isKnown:
-			return nil, fmt.Errorf("there is no flag %s; see stackhand --help", flag)
-		case hasValue:
-		case input.set.isSwitch && (len(args) == 1 || strings.HasPrefix(args[1], "-")):
-			value = "true"
-		case len(args) == 1:
-			return nil, fmt.Errorf("%s needs a value", flag)
-		default:
-			value, args = args[1], args[1:]
-		}
-		if earlier := values[input.Name]; earlier != "" {
-			value = earlier + "\n" + value
-		}
-		values[input.Name] = value
+	input, isKnown := known[strings.ToLower(strings.TrimPrefix(spelling, "--"))]
+	if !isKnown {
+		return flag, nil, fmt.Errorf("there is no flag %s; see stackhand --help", spelling)
 	}
-	return values, nil
+	rest = args[1:]
+	valueFollows := len(rest) > 0 && !strings.HasPrefix(rest[0], "-")
+	switch {
+	case isJoined:
+		return givenFlag{input.Name, value}, rest, nil
+	case input.set.isSwitch && !valueFollows:
+		return givenFlag{input.Name, "true"}, rest, nil
+	case len(rest) == 0:
+		return flag, nil, fmt.Errorf("%s needs a value", spelling)
+	}
+	return givenFlag{input.Name, rest[0]}, rest[1:], nil
 }
 
 // Usage is the text of --help.

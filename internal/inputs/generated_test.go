@@ -9,6 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/stackhand/stackhand/internal/publish"
 	"github.com/stackhand/stackhand/internal/testlab"
 )
 
@@ -26,7 +27,7 @@ func TestActionManifestMatchesTheTable(t *testing.T) {
 		}
 	}
 	text.WriteString("outputs:\n")
-	for _, output := range Outputs {
+	for _, output := range publish.Outputs {
 		fmt.Fprintf(&text, "  %s:\n    description: %s\n", output.Name, strconv.Quote(output.Description))
 	}
 	text.WriteString("runs:\n  using: node24\n  main: internal/launcher/main.js\n  post: internal/launcher/post.js\n")
@@ -49,7 +50,7 @@ func TestReferenceMatchesTheTable(t *testing.T) {
 		}
 	}
 	text.WriteString("\n## Outputs\n\n| Output | Value |\n| --- | --- |\n")
-	for _, output := range Outputs {
+	for _, output := range publish.Outputs {
 		fmt.Fprintf(&text, "| `%s` | %s |\n", output.Name, output.Description)
 	}
 	testlab.Golden(t, path, before+start+text.String()+"\n"+end+after)

@@ -11,7 +11,7 @@ import (
 	"github.com/stackhand/stackhand/internal/testlab"
 )
 
-func parse(t *testing.T, values Values) (*Config, error) {
+func parse(t *testing.T, values Values) (Settings, error) {
 	dir := t.TempDir()
 	testlab.WriteAll(t, dir, map[string]string{"Pulumi.yaml": "name: p", "broken/Pulumi.yaml": "name: p\n\tx: [", "bare/two-versions": "3.1.0\n3.2.0", "plan.json": ""})
 	all := Values{"command": "up", "stack-name": "dev"}
@@ -35,16 +35,60 @@ func TestFlagsGoOnlyToCommandsThatTakeThem(t *testing.T) {
 		everything["command"] = command
 		c, err := parse(t, everything)
 		require.NoError(t, err)
-		assert.Equal(t, want+" --logflow --verbose=0 --logtostderr", strings.Replace(strings.Join(c.Operation.Args(), " "), " --non-interactive", "", 1))
+		assert.Equal(t, want+" --logflow --verbose=0 --logtostderr", strings.Replace(strings.Join(c.Deploy.Operation.Args(), " "), " --non-interactive", "", 1))
+	}
+}
+
+func TestWhichInputsACommandObeys(t *testing.T) {
+	for name, c := range map[string]struct {
+		values Values
+		want   string
+	}{
+		"up":                    {Values{"command": "update"}, "up: create temporary forbid need-record comment"},
+		"up, only previewed":    {Values{"command": "up", "args": "--preview-only"}, "preview: create forbid write-record comment"},
+		"preview":               {Values{"command": "preview"}, "preview: create forbid write-record comment"},
+		"refresh":               {Values{"command": "refresh"}, "refresh: create comment"},
+		"destroy":               {Values{"command": "destroy"}, "destroy: tolerate remove forbid comment"},
+		"destroy, only preview": {Values{"command": "destroy", "preview-only": "true"}, "destroy: tolerate forbid comment"},
+		"drift":                 {Values{"command": "drift"}, "drift: comment issue"},
+		"output":                {Values{"command": "output"}, "output: tolerate"},
+		"cancel":                {Values{"command": "cancel"}, "cancel:"},
+		"stacks":                {Values{"command": "stacks"}, "stacks:"},
+		"none":                  {Values{"command": ""}, ":"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			c.values["forbid"] = "delete"
+			for _, input := range []string{"upsert", "ignore-missing-stack", "remove", "destroy-on-exit", "require-previewed", "comment-on-pr", "drift-issue"} {
+				c.values[input] = "true"
+			}
+			s, err := parse(t, c.values)
+			require.NoError(t, err)
+			got := s.Command.Name + ":"
+			note := func(word string, on bool) {
+				if on {
+					got += " " + word
+				}
+			}
+			note("create", s.Deploy.Create)
+			note("tolerate", s.Deploy.TolerateMissing)
+			note("remove", s.Deploy.RemoveAfter)
+			note("temporary", s.Deploy.Temporary)
+			note("forbid", len(s.Deploy.Gates.Forbid) > 0)
+			note("write-record", s.Deploy.Gates.WriteRecord)
+			note("need-record", s.Deploy.Gates.NeedRecord)
+			note("comment", s.Publish.Comment)
+			note("issue", s.Publish.DriftIssue)
+			assert.Equal(t, c.want, got)
+		})
 	}
 }
 
 func TestListsAndArguments(t *testing.T) {
 	c, err := parse(t, Values{"target": "urn:a,b, urn:c,**d\r\n\r\n urn:e,\n", "args": `--show-sames -mjs -m "- as b" '$(id)' --plan plan.json`})
 	require.NoError(t, err)
-	assert.Equal(t, []string{"urn:a,b", "urn:c", "**d", "urn:e"}, c.Operation.Targets)
-	assert.Equal(t, []string{"--show-sames", "-mjs", "-m", "- as b", "$(id)"}, c.Operation.Extra)
-	assert.FileExists(t, c.Operation.Plan)
+	assert.Equal(t, []string{"urn:a,b", "urn:c", "**d", "urn:e"}, c.Deploy.Operation.Targets)
+	assert.Equal(t, []string{"--show-sames", "-mjs", "-m", "- as b", "$(id)"}, c.Deploy.Operation.Extra)
+	assert.FileExists(t, c.Deploy.Operation.Plan)
 }
 
 func TestProblems(t *testing.T) {

@@ -1,7 +1,6 @@
 package inputs
 
 import (
-	"cmp"
 	"fmt"
 	"strings"
 
@@ -9,8 +8,6 @@ import (
 	"github.com/stackhand/stackhand/internal/result"
 	"github.com/stackhand/stackhand/internal/textfile"
 )
-
-const maxInputSize = 1 << 20
 
 // Values are inputs as they were given, by name.
 type Values map[string]string
@@ -27,27 +24,28 @@ func FromEnv(env environ.Env) Values {
 }
 
 // Parse validates all values, and reports all their problems in one failure.
-// The Config comes back even then, with what could be read, so that its secrets can be masked.
-func Parse(values Values, env environ.Env, workspace string) (*Config, error) {
-	c := &Config{Workspace: workspace}
+// The settings come back even then, with what could be read, so that their secrets can be masked.
+func Parse(values Values, env environ.Env, workspace string) (Settings, error) {
+	d := &draft{}
+	d.Deploy.Workspace = workspace
 	hasCommand := strings.TrimSpace(textfile.Clean(values["command"])) != ""
-	var problems []string
-	for _, section := range c.table() {
+	for _, section := range d.table() {
 		for _, input := range section.Inputs {
-			found := input.read(values[input.Name])
+			problems := input.read(values[input.Name])
 			if hasCommand || section.withoutCommand {
-				problems = append(problems, found...)
+				d.problems = append(d.problems, problems...)
 			}
 		}
 	}
-	problems = append(problems, c.complete(env, hasCommand)...)
-	switch len(problems) {
+	d.settle(env, hasCommand)
+	switch len(d.problems) {
 	case 0:
-		return c, nil
+		return d.Settings, nil
 	case 1:
-		return c, result.Fail(result.ReasonInput, "Bad input: "+problems[0], "")
+		return d.Settings, result.Fail(result.ReasonInput, "Bad input: "+d.problems[0], "")
 	}
-	return c, result.Fail(result.ReasonInput, fmt.Sprintf("%d problems with the inputs:\n- %s", len(problems), strings.Join(problems, "\n- ")), "")
+	message := fmt.Sprintf("%d problems with the inputs:\n- %s", len(d.problems), strings.Join(d.problems, "\n- "))
+	return d.Settings, result.Fail(result.ReasonInput, message, "")
 }
 
 func (input Input) read(raw string) (problems []string) {
@@ -56,11 +54,12 @@ func (input Input) read(raw string) (problems []string) {
 	}
 	raw = textfile.Clean(raw)
 	value := strings.TrimSpace(raw)
-	if value != "" && input.set.indented {
+	if value == "" { // An expression that gives nothing means the default.
+		value = input.Default
+	} else if input.set.indented {
 		value = strings.TrimRight(raw, " \t\n")
 	}
-	// An expression that gives nothing means the default.
-	if value = cmp.Or(value, input.Default); value == "" || value == TokenDefault {
+	if value == "" || value == TokenDefault {
 		return nil
 	}
 	if err := input.set.parse(value); err != nil {

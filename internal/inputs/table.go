@@ -1,6 +1,6 @@
 package inputs
 
-import "github.com/stackhand/stackhand/internal/pulumi"
+import "github.com/stackhand/stackhand/internal/command"
 
 // TokenDefault is the expression that the runner evaluates for github-token.
 const TokenDefault = "${{ github.token }}"
@@ -21,39 +21,41 @@ type Section struct {
 }
 
 // Table describes every input. action.yml, docs/reference.md and --help are made from it.
-func Table() []Section { return new(Config).table() }
+func Table() []Section { return new(draft).table() }
 
-func (c *Config) table() []Section {
+func (d *draft) table() []Section {
 	return []Section{
-		{"Command and stack", c.stackInputs(), false},
-		{"Operation", c.operationInputs(), false},
-		{"Installation", c.installInputs(), true},
-		{"OIDC login", c.oidcInputs(), true},
-		{"Reports", c.reportInputs(), false},
-		{"Safety", c.safetyInputs(), false},
-		{"Monorepos", c.monorepoInputs(), false},
+		{Title: "Command and stack", Inputs: d.stackInputs()},
+		{Title: "Operation", Inputs: d.operationInputs()},
+		{Title: "Installation", Inputs: d.installInputs(), withoutCommand: true},
+		{Title: "OIDC login", Inputs: d.oidcInputs(), withoutCommand: true},
+		{Title: "Reports", Inputs: d.reportInputs()},
+		{Title: "Safety", Inputs: d.safetyInputs()},
+		{Title: "Monorepos", Inputs: d.monorepoInputs()},
 	}
 }
 
-func (c *Config) stackInputs() []Input {
+// Each row below is an input's name, its default, its description, and the parser that puts its value in place.
+
+func (d *draft) stackInputs() []Input {
 	return []Input{
 		{"command", "", "`up` (or `update`), `preview`, `refresh`, `destroy`, `output`, `cancel`, `drift` or `stacks`. With none, the step only installs.",
-			choice(&c.Given, pulumi.Up, "update", pulumi.Preview, pulumi.Refresh, pulumi.Destroy, Output, Cancel, Drift, Stacks)},
-		{"stack-name", "", "`stack`, `org/stack` or `org/project/stack`. For `stacks`, an optional pattern.", text(&c.StackName)},
-		{"work-dir", "./", "The project's folder: absolute, or relative to the workspace.", text(&c.WorkDir)},
-		{"cloud-url", "", "The backend. The login and the selected stack last for later steps.", text(&c.CloudURL)},
-		{"upsert", "false", "Create the stack if it is missing.", boolean(&c.Upsert)},
-		{"secrets-provider", "", "The secrets provider of a stack that `upsert` creates.", text(&c.SecretsProvider)},
-		{"config-map", "", "Config to save to the stack file, as YAML or JSON: `{key: v}` or `{key: {value: v, secret: bool, path: bool}}`.", configMap(&c.ConfigMap)},
-		{"config-file", "", "Use this stack file, relative to `work-dir`.", text(&c.ConfigFile)},
-		{"config-from", "", "Copy config from this stack into a stack that `upsert` creates.", text(&c.ConfigFrom)},
-		{"remove", "false", "Remove the stack after a real `destroy`.", boolean(&c.Remove)},
-		{"ignore-missing-stack", "false", "Let `destroy` and `output` pass when there is no such stack.", boolean(&c.IgnoreMissingStack)},
+			choice(&d.command, command.Spellings()...)},
+		{"stack-name", "", "`stack`, `org/stack` or `org/project/stack`. For `stacks`, an optional pattern.", text(&d.Deploy.Stack.Name)},
+		{"work-dir", "./", "The project's folder: absolute, or relative to the workspace.", text(&d.Deploy.Stack.Dir)},
+		{"cloud-url", "", "The backend. The login and the selected stack last for later steps.", text(&d.Tools.CloudURL)},
+		{"upsert", "false", "Create the stack if it is missing.", boolean(&d.Deploy.Create)},
+		{"secrets-provider", "", "The secrets provider of a stack that `upsert` creates.", text(&d.Deploy.SecretsProvider)},
+		{"config-map", "", "Config to save to the stack file, as YAML or JSON: `{key: v}` or `{key: {value: v, secret: bool, path: bool}}`.", configMap(&d.Deploy.Config)},
+		{"config-file", "", "Use this stack file, relative to `work-dir`.", text(&d.Deploy.Stack.ConfigFile)},
+		{"config-from", "", "Copy config from this stack into a stack that `upsert` creates.", text(&d.Deploy.ConfigFrom)},
+		{"remove", "false", "Remove the stack after a real `destroy`.", boolean(&d.Deploy.RemoveAfter)},
+		{"ignore-missing-stack", "false", "Let `destroy` and `output` pass when there is no such stack.", boolean(&d.Deploy.TolerateMissing)},
 	}
 }
 
-func (c *Config) operationInputs() []Input {
-	o := &c.Operation
+func (d *draft) operationInputs() []Input {
+	o := &d.Deploy.Operation
 	return []Input{
 		{"refresh", "false", "Refresh the state first.", boolean(&o.Refresh)},
 		{"diff", "false", "Log a detailed diff.", boolean(&o.Diff)},
@@ -81,56 +83,56 @@ func (c *Config) operationInputs() []Input {
 	}
 }
 
-func (c *Config) installInputs() []Input {
+func (d *draft) installInputs() []Input {
 	return []Input{
-		{"pulumi-version", "", "An npm range, `latest`, `dev` or `pr#N`. Any 3.x by default. A fitting CLI on PATH is used.", cliVersion(&c.PulumiVersion)},
-		{"pulumi-version-file", "", "A file that holds `pulumi-version`, relative to the workspace.", text(&c.versionFile)},
-		{"pulumi-mirror", "", "A URL or folder with the CLI's release files. It replaces the other hosts.", text(&c.PulumiMirror)},
-		{"plugins", "", "Pins, one a line: `[kind] name version [server=URL] [sha256=HEX]...`", pins(&c.Pins)},
-		{"plugins-file", "", "A file of pins, relative to the workspace.", text(&c.pluginsFile)},
-		{"plugin-mirror", "", "A URL or folder with plugin archives. It replaces the other hosts.", text(&c.PluginMirror)},
-		{"download-attempts", "8", "Tries for each file.", integer(&c.DownloadAttempts, 1, 100)},
-		{"download-stall-timeout", "30s", "How long a transfer may be silent.", duration(&c.DownloadStallTimeout, false)},
-		{"cache", "false", "Keep plugins in the Actions cache.", boolean(&c.Cache)},
-		{"install-dependencies", "false", "Install the program's dependencies from its lock file.", boolean(&c.InstallDependencies)},
-		{"install-command", "", "Install the dependencies with this script instead, in `work-dir`.", text(&c.InstallCommand)},
+		{"pulumi-version", "", "An npm range, `latest`, `dev` or `pr#N`. Any 3.x by default. A fitting CLI on PATH is used.", cliVersion(&d.Tools.Version)},
+		{"pulumi-version-file", "", "A file that holds `pulumi-version`, relative to the workspace.", text(&d.versionFile)},
+		{"pulumi-mirror", "", "A URL or folder with the CLI's release files. It replaces the other hosts.", text(&d.Tools.Mirror)},
+		{"plugins", "", "Pins, one a line: `[kind] name version [server=URL] [sha256=HEX]...`", pins(&d.Tools.Pins)},
+		{"plugins-file", "", "A file of pins, relative to the workspace.", text(&d.pluginsFile)},
+		{"plugin-mirror", "", "A URL or folder with plugin archives. It replaces the other hosts.", text(&d.Tools.PluginMirror)},
+		{"download-attempts", "8", "Tries for each file.", integer(&d.Tools.DownloadAttempts, 1, 100)},
+		{"download-stall-timeout", "30s", "How long a transfer may be silent.", duration(&d.Tools.DownloadStallTimeout, false)},
+		{"cache", "false", "Keep plugins in the Actions cache.", boolean(&d.Tools.Cache)},
+		{"install-dependencies", "false", "Install the program's dependencies from its lock file.", boolean(&d.Tools.InstallDependencies)},
+		{"install-command", "", "Install the dependencies with this script instead, in `work-dir`.", text(&d.Tools.InstallCommand)},
 	}
 }
 
-func (c *Config) oidcInputs() []Input {
+func (d *draft) oidcInputs() []Input {
 	return []Input{
-		{"oidc-organization", "", "Log in to this Pulumi Cloud organization with the job's OIDC token.", text(&c.OIDCOrganization)},
-		{"oidc-team", "", "Ask for a token of this team.", text(&c.OIDCTeam)},
-		{"oidc-user", "", "Ask for a token of this user.", text(&c.OIDCUser)},
+		{"oidc-organization", "", "Log in to this Pulumi Cloud organization with the job's OIDC token.", text(&d.Tools.OIDC.Organization)},
+		{"oidc-team", "", "Ask for a token of this team.", text(&d.Tools.OIDC.Team)},
+		{"oidc-user", "", "Ask for a token of this user.", text(&d.Tools.OIDC.User)},
 	}
 }
 
-func (c *Config) reportInputs() []Input {
+func (d *draft) reportInputs() []Input {
 	return []Input{
-		{"comment-on-summary", "true", "Write the job summary.", boolean(&c.CommentOnSummary)},
-		{"comment-on-pr", "false", "Comment on the event's pull request.", boolean(&c.CommentOnPR)},
-		{"comment-on-pr-number", "", "Comment on this pull request, on any event.", integer(&c.PRNumber, 0, 1<<31-1)},
-		{"edit-pr-comment", "true", "Update the earlier comment for this stack instead of adding one.", boolean(&c.EditPRComment)},
-		{"comment-when", "always", "`always`, or `changes`: post only for changes or a failure, but still update an earlier comment.", choice(&c.CommentWhen, "always", "changes")},
-		{"comment-key", "", "Tells apart the comments of several runs on one stack.", text(&c.CommentKey)},
-		{"always-include-summary", "false", "Cut a report's long log from the front instead of the end.", boolean(&c.AlwaysIncludeSummary)},
-		{"github-token", TokenDefault, "The token for comments and issues. It goes only to the host of `GITHUB_API_URL`.", text(&c.GitHubToken)},
+		{"comment-on-summary", "true", "Write the job summary.", boolean(&d.Publish.Summary)},
+		{"comment-on-pr", "false", "Comment on the event's pull request.", boolean(&d.Publish.Comment)},
+		{"comment-on-pr-number", "", "Comment on this pull request, on any event.", integer(&d.GitHub.PullNumber, 0, 1<<31-1)},
+		{"edit-pr-comment", "true", "Update the earlier comment for this stack instead of adding one.", boolean(&d.Publish.EditComment)},
+		{"comment-when", "always", "`always`, or `changes`: post only for changes or a failure, but still update an earlier comment.", choice(&d.commentWhen, "always", "changes")},
+		{"comment-key", "", "Tells apart the comments of several runs on one stack.", text(&d.GitHub.CommentKey)},
+		{"always-include-summary", "false", "Cut a report's long log from the front instead of the end.", boolean(&d.Publish.KeepLogEnd)},
+		{"github-token", TokenDefault, "The token for comments and issues. It goes only to the host of `GITHUB_API_URL`.", text(&d.GitHub.Token)},
 	}
 }
 
-func (c *Config) safetyInputs() []Input {
+func (d *draft) safetyInputs() []Input {
 	return []Input{
-		{"lock-timeout", "0s", "How long to wait for another run's lock.", duration(&c.LockTimeout, true)},
-		{"require-previewed", "false", "On `preview`, record the changes in the comment. On `up`, apply only those.", boolean(&c.RequirePreviewed)},
-		{"forbid", "", "Rules, one a line: `create`, `update`, `replace` or `delete` (which includes replacing), and an optional URN pattern.", rules(&c.Forbid)},
-		{"drift-issue", "false", "Let `drift` keep one GitHub issue for the stack.", boolean(&c.DriftIssue)},
-		{"destroy-on-exit", "false", "After `up` on a new or empty stack, destroy it when the job ends. A new stack is also removed.", boolean(&c.DestroyOnExit)},
+		{"lock-timeout", "0s", "How long to wait for another run's lock.", duration(&d.Deploy.LockTimeout, true)},
+		{"require-previewed", "false", "On `preview`, record the changes in the comment. On `up`, apply only those.", boolean(&d.requirePreviewed)},
+		{"forbid", "", "Rules, one a line: `create`, `update`, `replace` or `delete` (which includes replacing), and an optional URN pattern.", rules(&d.Deploy.Gates.Forbid)},
+		{"drift-issue", "false", "Let `drift` keep one GitHub issue for the stack.", boolean(&d.Publish.DriftIssue)},
+		{"destroy-on-exit", "false", "After `up` on a new or empty stack, destroy it when the job ends. A new stack is also removed.", boolean(&d.Deploy.Temporary)},
 	}
 }
 
-func (c *Config) monorepoInputs() []Input {
+func (d *draft) monorepoInputs() []Input {
 	return []Input{
-		{"changed-since", "", "The git revision that `stacks` compares against. The event's base by default.", argument(&c.ChangedSince)},
-		{"all-stacks", "false", "Let `stacks` list every stack.", boolean(&c.AllStacks)},
+		{"changed-since", "", "The git revision that `stacks` compares against. The event's base by default.", argument(&d.Select.Since)},
+		{"all-stacks", "false", "Let `stacks` list every stack.", boolean(&d.Select.All)},
 	}
 }

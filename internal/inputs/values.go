@@ -20,12 +20,17 @@ import (
 	"github.com/stackhand/stackhand/internal/textfile"
 )
 
-// maxArgumentSize keeps one argument under Linux's limit of 128 KiB.
-const maxArgumentSize = 120 << 10
+const (
+	maxInputSize = 1 << 20
+	// maxArgumentSize keeps one argument under Linux's limit of 128 KiB.
+	maxArgumentSize = 120 << 10
+)
 
 var (
-	beforeURN     = regexp.MustCompile(`,\s*(urn:|\*)`)
-	specialTarget = regexp.MustCompile(`^(?:latest|dev|pr#[1-9]\d{0,8})$`)
+	// beforeURN is a comma before the start of a URN or of a pattern for one.
+	beforeURN = regexp.MustCompile(`,\s*(urn:|\*)`)
+	// namedVersion is a CLI version that is no range.
+	namedVersion = regexp.MustCompile(`^(?:latest|dev|pr#[1-9]\d{0,8})$`)
 )
 
 // parser reads an input's value, which is trimmed and not empty.
@@ -78,7 +83,8 @@ func isBoolean(value string) bool {
 
 func choice(target *string, choices ...string) parser {
 	return parseInto(target, func(value string) (string, error) {
-		if value = strings.ToLower(value); !slices.Contains(choices, value) {
+		value = strings.ToLower(value)
+		if !slices.Contains(choices, value) {
 			return "", notA("one of " + strings.Join(choices, ", "))
 		}
 		return value, nil
@@ -104,11 +110,14 @@ func optionalInteger(target **int) parser {
 
 func duration(target *time.Duration, mayBeZero bool) parser {
 	return parseInto(target, func(value string) (time.Duration, error) {
-		if _, err := strconv.Atoi(value); err == nil {
+		_, err := strconv.Atoi(value)
+		isBareNumber := err == nil
+		if isBareNumber {
 			value += "s"
 		}
 		d, err := time.ParseDuration(strings.ToLower(strings.ReplaceAll(value, " ", "")))
-		if err != nil || d < 0 || d == 0 && !mayBeZero {
+		isAllowed := d > 0 || d == 0 && mayBeZero
+		if err != nil || !isAllowed {
 			return 0, notA("a duration such as 30s, 5m or 1h30m")
 		}
 		return d, nil
@@ -127,7 +136,8 @@ func urns(target *[]string) parser {
 func items(lines string) ([]string, error) {
 	var all []string
 	for line := range strings.SplitSeq(lines, "\n") {
-		if line = strings.TrimFunc(line, func(r rune) bool { return r == ',' || unicode.IsSpace(r) }); line != "" {
+		line = strings.TrimFunc(line, func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
+		if line != "" {
 			all = append(all, line)
 		}
 	}
@@ -149,8 +159,9 @@ func shellWords(target *[]string) parser {
 
 func cliVersion(target *string) parser {
 	return parseInto(target, func(value string) (string, error) {
-		if special := strings.ToLower(value); specialTarget.MatchString(special) {
-			return special, nil
+		lower := strings.ToLower(value)
+		if namedVersion.MatchString(lower) {
+			return lower, nil
 		}
 		if _, err := semrange.Parse(value); err != nil {
 			return "", notA("an npm range (such as 3.150.0 or ^3), latest, dev or pr#N")
@@ -173,7 +184,8 @@ func configMap(target *stackconfig.Map) parser {
 
 // describe words a parser's error, one line for each problem.
 func describe(name, value string, err error) []string {
-	if kind, ok := errors.AsType[notA](err); ok {
+	kind, isWrongKind := errors.AsType[notA](err)
+	if isWrongKind {
 		return []string{fmt.Sprintf("%s: \"%s\" is not %s", name, value, kind)}
 	}
 	lines := strings.Split(err.Error(), "\n")

@@ -10,6 +10,7 @@ import (
 // refusedFlags would point the operation at another stack, take its events away, or print its secrets.
 var refusedFlags = []string{"--stack", "--cwd", "--event-log", "--json", "--show-secrets"}
 
+// refusedLetters are the short forms of those.
 var refusedLetters = map[rune]string{'s': "--stack", 'C': "--cwd", 'j': "--json"}
 
 // lettersWithValue end a run of short flags: the rest of the word is their value.
@@ -17,23 +18,38 @@ const lettersWithValue = "cmptv"
 
 // CheckExtra refuses the arguments that a user may not add.
 func CheckExtra(args []string) error {
-	for i, arg := range args {
-		if i > 0 && (args[i-1] == "-m" || args[i-1] == "--message") && strings.ContainsRune(flagName(arg), ' ') {
-			continue // A message may start with a dash.
-		}
-		name := flagName(arg)
-		if letters, isShort := strings.CutPrefix(name, "-"); isShort && !strings.HasPrefix(letters, "-") {
-			for _, letter := range letters {
-				if name = refusedLetters[letter]; name != "" || strings.ContainsRune(lettersWithValue, letter) {
-					break
-				}
-			}
-		}
-		if slices.Contains(refusedFlags, name) {
-			return fmt.Errorf("%s is refused; any argument is accepted but %s", name, strings.Join(refusedFlags, ", "))
+	previous := ""
+	for _, arg := range args {
+		// A message may start with a dash. With a space in it, it cannot be meant as a flag.
+		isMessage := (previous == "-m" || previous == "--message") && strings.Contains(flagName(arg), " ")
+		previous = arg
+		refused := refusedFlagIn(arg)
+		if refused != "" && !isMessage {
+			return fmt.Errorf("%s is refused; any argument is accepted but %s", refused, strings.Join(refusedFlags, ", "))
 		}
 	}
 	return nil
+}
+
+// refusedFlagIn is the long name of a refused flag in one argument, or "".
+func refusedFlagIn(arg string) string {
+	name := flagName(arg)
+	if slices.Contains(refusedFlags, name) {
+		return name
+	}
+	letters, isFlag := strings.CutPrefix(name, "-")
+	if !isFlag || strings.HasPrefix(letters, "-") {
+		return ""
+	}
+	for _, letter := range letters {
+		if refusedLetters[letter] != "" {
+			return refusedLetters[letter]
+		}
+		if strings.ContainsRune(lettersWithValue, letter) {
+			break
+		}
+	}
+	return ""
 }
 
 func flagName(arg string) string {
@@ -45,25 +61,31 @@ func withoutFlags(args []string, names ...string) []string {
 	return slices.DeleteFunc(slices.Clone(args), func(arg string) bool { return slices.Contains(names, flagName(arg)) })
 }
 
-// TakeSwitch removes a boolean flag from args, and says whether it was on.
+// TakeSwitch removes a boolean flag from args, and says whether it was on. The last one counts.
 func TakeSwitch(args []string, name string) (rest []string, on bool) {
 	for _, arg := range args {
-		if _, value, hasValue := strings.Cut(arg, "="); flagName(arg) == name {
-			parsed, err := strconv.ParseBool(value)
-			on = !hasValue || parsed || err != nil
+		flag, value, hasValue := strings.Cut(arg, "=")
+		if flag != name {
+			continue
 		}
+		// What cannot be read counts as on: these switches only ever make a run do less.
+		parsed, err := strconv.ParseBool(value)
+		on = !hasValue || err != nil || parsed
 	}
 	return withoutFlags(args, name), on
 }
 
-// TakeValue removes a flag and its value from args.
+// TakeValue removes a flag and its value from args. The last one counts.
 func TakeValue(args []string, name string) (rest []string, value string) {
 	for i := 0; i < len(args); i++ {
-		if joined, ok := strings.CutPrefix(args[i], name+"="); ok {
+		joined, isJoined := strings.CutPrefix(args[i], name+"=")
+		switch {
+		case isJoined:
 			value = joined
-		} else if args[i] == name && i+1 < len(args) {
-			i, value = i+1, args[i+1]
-		} else {
+		case args[i] == name && i+1 < len(args):
+			i++
+			value = args[i]
+		default:
 			rest = append(rest, args[i])
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"debug/buildinfo"
 	"errors"
 	"fmt"
+	"io"
 	"os/exec"
 	"regexp"
 	"strings"
@@ -17,8 +18,8 @@ import (
 	"github.com/stackhand/stackhand/internal/environ"
 	"github.com/stackhand/stackhand/internal/proc"
 	"github.com/stackhand/stackhand/internal/result"
-	"github.com/stackhand/stackhand/internal/runner"
 	"github.com/stackhand/stackhand/internal/semrange"
+	"github.com/stackhand/stackhand/internal/task"
 )
 
 var (
@@ -29,6 +30,9 @@ var (
 	linkedVersion = regexp.MustCompile(`pulumi/\S+/version\.Version=(v?[\w.+-]+)`)
 )
 
+// pipePatience is how long a command's output is still read after its end: a descendant may keep the pipes open.
+const pipePatience = time.Second
+
 // CLI is an installed Pulumi CLI.
 type CLI struct {
 	Path    string
@@ -38,21 +42,7 @@ type CLI struct {
 }
 
 // Error is a command that failed.
-type Error struct {
-	ExitCode int
-	Stderr   string
-}
-
-func (e *Error) Error() string { return e.Failure().Error() }
-
-// Failure explains the error.
-func (e *Error) Failure() *result.Failure { return result.DiagnoseText(e.ExitCode, e.Stderr) }
-
-// FailedFor reports whether err is a command that failed for the given reason.
-func FailedFor(err error, reason result.Reason) bool {
-	failed, ok := errors.AsType[*Error](err)
-	return ok && failed.Failure().Reason == reason
-}
+type Error = result.CommandError
 
 // Open finds out which CLI is at path. It starts the CLI only if the file does not say.
 func Open(ctx context.Context, path string, env environ.Env) (*CLI, error) {
@@ -65,9 +55,9 @@ func Open(ctx context.Context, path string, env environ.Env) (*CLI, error) {
 	if cli.Version != nil {
 		return cli, nil
 	}
-	printed, err := cli.Run(ctx, Call{Args: []string{"version"}, Env: env})
+	answer, err := cli.Run(ctx, Call{Args: []string{"version"}, Env: env})
 	if err == nil {
-		text := strings.TrimSpace(string(printed))
+		text := strings.TrimSpace(string(answer))
 		cli.Version, err = semrange.Version(text[strings.LastIndexByte(text, '\n')+1:])
 	}
 	if err != nil {
@@ -104,42 +94,60 @@ type Call struct {
 
 // Run returns the command's stdout, which stays in memory because it may hold secrets.
 func (c *CLI) Run(ctx context.Context, call Call) ([]byte, error) {
-	if err := ctx.Err(); err != nil {
+	var stdout bytes.Buffer
+	if err := c.run(ctx, call, &stdout); err != nil {
 		return nil, err
+	}
+	return stdout.Bytes(), nil
+}
+
+// stream hands the command's stdout to read as it comes, so that a large one is never in memory whole.
+func (c *CLI) stream(ctx context.Context, call Call, read func(io.Reader) error) error {
+	reader, writer := io.Pipe()
+	reading := task.Run(func() error {
+		// The command must be able to write to its end, also if read gives up early.
+		defer func() { _, _ = io.Copy(io.Discard, reader) }()
+		return read(reader)
+	})
+	runErr := c.run(ctx, call, writer)
+	_ = writer.Close()
+	readErr := reading.Err()
+	if runErr != nil {
+		return runErr
+	}
+	return readErr
+}
+
+func (c *CLI) run(ctx context.Context, call Call, stdout io.Writer) error {
+	if err := ctx.Err(); err != nil {
+		return err
 	}
 	if call.Writes {
 		ctx = context.WithoutCancel(ctx)
 	}
-	var stdout, stderr bytes.Buffer
+	var stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, c.Path, call.Args...)
-	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = call.Dir, call.Env.List(), &stdout, &stderr
+	cmd.Dir = call.Dir
+	cmd.Env = call.Env.List()
 	cmd.Stdin = strings.NewReader(call.Stdin)
-	cmd.WaitDelay = time.Second // A descendant may keep the pipes open.
+	cmd.Stdout = stdout
+	cmd.Stderr = &stderr
+	cmd.WaitDelay = pipePatience
 	proc.Detach(cmd)
 	err := cmd.Run()
 	switch {
 	case err == nil || errors.Is(err, exec.ErrWaitDelay):
-		return stdout.Bytes(), nil
+		return nil
 	case ctx.Err() != nil:
-		return nil, ctx.Err()
+		return ctx.Err()
 	case cmd.ProcessState == nil:
-		return nil, fmt.Errorf("cannot start %s: %w", c.Path, err)
+		return fmt.Errorf("cannot start %s: %w", c.Path, err)
 	}
-	return nil, &Error{proc.ExitCode(cmd.ProcessState), stderr.String()}
+	return &Error{ExitCode: proc.ExitCode(cmd.ProcessState), Stderr: stderr.String()}
 }
 
-// Environment is what every Pulumi process gets, given ours.
-func Environment(own environ.Env) environ.Env {
-	env := runner.ForChildren(own)
-	// These are the refused flags under another name.
-	for _, flag := range refusedFlags {
-		delete(env, "PULUMI_OPTION_"+strings.ToUpper(strings.ReplaceAll(flag[len("--"):], "-", "_")))
-	}
-	// Without the fallback, a stack whose file was never committed moves to a passphrase.
-	for _, name := range []string{"PULUMI_SKIP_UPDATE_CHECK", "PULUMI_FALLBACK_TO_STATE_SECRETS_MANAGER"} {
-		if env[name] == "" {
-			env[name] = "true"
-		}
-	}
-	return env
+// printed reports whether err is a command that failed with the given text on its stderr.
+func printed(err error, text string) bool {
+	failed, isCommand := errors.AsType[*Error](err)
+	return isCommand && strings.Contains(failed.Stderr, text)
 }

@@ -2,13 +2,12 @@ package pulumi
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/stackhand/stackhand/internal/environ"
+	"github.com/stackhand/stackhand/internal/jsontext"
 	"github.com/stackhand/stackhand/internal/result"
 )
 
@@ -16,7 +15,7 @@ import (
 //
 // No command lists them, but a conflict does. Creating a stack that exists takes the lock and then fails,
 // having written nothing, so that is the harmless way to ask.
-func (s *Stack) Locks(ctx context.Context, scratch string) ([]result.Lock, error) {
+func (s Stack) Locks(ctx context.Context, scratch string) ([]result.Lock, error) {
 	if IsCloud(s.Backend) {
 		return nil, nil
 	}
@@ -25,28 +24,39 @@ func (s *Stack) Locks(ctx context.Context, scratch string) ([]result.Lock, error
 		return nil, err
 	}
 	defer os.RemoveAll(dir)
-	// A project of the same name keeps the command away from the real stack file and its secrets provider.
-	_, project, _ := s.parts()
-	stub, _ := json.Marshal(map[string]string{"name": project, "runtime": "yaml"})
-	if err := os.WriteFile(filepath.Join(dir, "Pulumi.yaml"), stub, 0o600); err != nil {
+	probe, err := s.inEmptyProject(dir)
+	if err != nil {
 		return nil, err
 	}
-	probe := &Stack{CLI: s.CLI, Env: s.Env.With(environ.Env{"PULUMI_CONFIG_PASSPHRASE": ""}), Dir: dir, Backend: s.Backend, Name: s.Name}
-	if folder := s.localFolder(); folder != "" {
-		probe.Backend = "file://" + filepath.ToSlash(folder)
+	// A stack that does not exist must not be created by the question.
+	_, err = probe.read(ctx, "stack", "export")
+	if IsNotFound(err) {
+		return nil, nil
 	}
-	if _, err := probe.read(ctx, "stack", "export"); err != nil {
-		if FailedFor(err, result.ReasonStackNotFound) {
-			return nil, nil
-		}
+	if err != nil {
 		return nil, err
 	}
 	err = probe.write(ctx, "stack", "init", "--no-select", "--secrets-provider=passphrase")
-	if failed, ok := errors.AsType[*Error](err); ok && strings.Contains(failed.Stderr, "currently locked") {
-		return result.ParseLocks(failed.Stderr), nil
-	}
 	if alreadyExists(err) {
 		return nil, nil
 	}
+	failed, isCommand := errors.AsType[*Error](err)
+	if isCommand && printed(err, "currently locked") {
+		return result.ParseLocks(failed.Stderr), nil
+	}
 	return nil, err
+}
+
+// inEmptyProject is the same stack as seen from a project of the same name in dir. That keeps a command away from
+// the real stack file and its secrets provider.
+func (s Stack) inEmptyProject(dir string) (Stack, error) {
+	project := map[string]string{"name": parseName(s.Project, s.Name).project, "runtime": "yaml"}
+	err := os.WriteFile(filepath.Join(dir, "Pulumi.yaml"), []byte(jsontext.Compact(project)), 0o600)
+	return Stack{
+		CLI:     s.CLI,
+		Env:     s.Env.With(environ.Env{passphraseVariable: ""}),
+		Dir:     dir,
+		Backend: absoluteBackend(s.Backend, s.Dir, s.Env),
+		Name:    s.Name,
+	}, err
 }

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/stackhand/stackhand/internal/result"
 )
@@ -38,88 +39,116 @@ type Operation struct {
 // Writes reports whether the operation may change the stack.
 func (o Operation) Writes() bool { return o.Verb != Preview && !o.PreviewOnly }
 
-// previewsFirst holds for an up with a plan: only with its preview does one that has outgrown it stop in time.
-func (o Operation) previewsFirst() bool {
-	return o.Verb == Up && (o.Plan != "" || slices.Contains(o.Extra, "--strict"))
+// PreviewsFirst reports whether the CLI runs a preview of its own before the update. An up with a plan has to:
+// otherwise a program that no longer fits the plan is noticed only when a part of it has been applied.
+func (o Operation) PreviewsFirst() bool {
+	hasPlan := o.Plan != "" || slices.Contains(o.Extra, "--strict")
+	return o.Verb == Up && hasPlan
+}
+
+// IsPartial reports whether the operation leaves some of the stack's resources out.
+func (o Operation) IsPartial() bool {
+	return slices.ContainsFunc(o.Args(), func(arg string) bool {
+		return flagName(arg) == "--target" || flagName(arg) == "--exclude" || strings.HasPrefix(arg, "-t")
+	})
 }
 
 // Previewed is the operation that shows what o would do.
 func (o Operation) Previewed() Operation {
-	o.Plan, o.Extra = "", withoutFlags(o.Extra, "--yes", "-y", "--skip-preview", "-f")
+	o.Plan = ""
+	o.Extra = withoutFlags(o.Extra, "--yes", "-y", "--skip-preview", "-f")
 	if o.Verb == Up {
-		o.Verb, o.Extra = Preview, withoutFlags(o.Extra, "--continue-on-error", "--strict")
-	} else {
-		o.PreviewOnly, o.Extra = o.Verb != Preview, withoutFlags(o.Extra, "--remove")
+		o.Verb = Preview
+		o.Extra = withoutFlags(o.Extra, "--continue-on-error", "--strict")
+		return o
 	}
+	o.PreviewOnly = o.Verb != Preview
+	o.Extra = withoutFlags(o.Extra, "--remove")
 	return o
+}
+
+// argList collects the arguments of one verb.
+type argList struct {
+	verb string
+	args []string
+}
+
+// flag adds a flag if it is on, and if the verb is one of those that take it. With none named, all do.
+func (l *argList) flag(name string, on bool, verbs ...string) {
+	takesIt := len(verbs) == 0 || slices.Contains(verbs, l.verb)
+	if on && takesIt {
+		l.args = append(l.args, name)
+	}
+}
+
+func (l *argList) value(name, value string, verbs ...string) {
+	l.flag(name+"="+value, value != "", verbs...)
+}
+
+func (l *argList) values(name string, values []string, verbs ...string) {
+	for _, value := range values {
+		l.value(name, value, verbs...)
+	}
 }
 
 // Args are the CLI's arguments. An option that the verb does not take is left out.
 func (o Operation) Args() []string {
-	args := []string{o.Verb, "--non-interactive"}
-	takes := func(verbs []string) bool { return len(verbs) == 0 || slices.Contains(verbs, o.Verb) }
-	flag := func(name string, on bool, verbs ...string) {
-		if on && takes(verbs) {
-			args = append(args, name)
-		}
-	}
-	values := func(name string, list []string, verbs ...string) {
-		for _, value := range list {
-			flag(name+"="+value, value != "", verbs...)
-		}
-	}
-	flag("--yes", o.Writes())
-	flag("--skip-preview", o.Writes() && !o.previewsFirst())
-	flag("--preview-only", o.PreviewOnly, Refresh, Destroy)
-	values("--plan", []string{o.Plan}, Up)
-	values("--save-plan", []string{o.Plan}, Preview)
-	values("--target", o.Targets)
-	values("--exclude", o.Excludes)
-	values("--replace", o.Replaces, Up, Preview)
-	values("--policy-pack", o.PolicyPacks, Up, Preview)
-	values("--policy-pack-config", o.PolicyPackConfigs, Up, Preview)
-	values("--message", []string{o.Message})
-	values("--color", []string{o.Color})
-	flag("--parallel="+strconv.Itoa(o.Parallel), o.Parallel > 0)
-	flag("--refresh", o.Refresh, Up, Preview, Destroy)
-	flag("--diff", o.Diff)
-	flag("--expect-no-changes", o.ExpectNoChanges, Up, Preview, Refresh)
-	flag("--target-dependents", o.TargetDependents)
-	flag("--exclude-dependents", o.ExcludeDependents, Up, Preview, Refresh)
-	flag("--exclude-protected", o.ExcludeProtected, Destroy)
-	flag("--continue-on-error", o.ContinueOnError, Up, Destroy)
-	flag("--suppress-outputs", o.SuppressOutputs)
-	flag("--suppress-progress", o.SuppressProgress)
-	flag("--debug", o.Debug)
-	flag("--logflow", o.LogFlow)
+	l := &argList{verb: o.Verb, args: []string{o.Verb, "--non-interactive"}}
+	l.flag("--yes", o.Writes())
+	l.flag("--skip-preview", o.Writes() && !o.PreviewsFirst())
+	l.flag("--preview-only", o.PreviewOnly, Refresh, Destroy)
+	l.value("--plan", o.Plan, Up)
+	l.value("--save-plan", o.Plan, Preview)
+	l.values("--target", o.Targets)
+	l.values("--exclude", o.Excludes)
+	l.values("--replace", o.Replaces, Up, Preview)
+	l.values("--policy-pack", o.PolicyPacks, Up, Preview)
+	l.values("--policy-pack-config", o.PolicyPackConfigs, Up, Preview)
+	l.value("--message", o.Message)
+	l.value("--color", o.Color)
+	l.flag("--parallel="+strconv.Itoa(o.Parallel), o.Parallel > 0)
+	l.flag("--refresh", o.Refresh, Up, Preview, Destroy)
+	l.flag("--diff", o.Diff)
+	l.flag("--expect-no-changes", o.ExpectNoChanges, Up, Preview, Refresh)
+	l.flag("--target-dependents", o.TargetDependents)
+	l.flag("--exclude-dependents", o.ExcludeDependents, Up, Preview, Refresh)
+	l.flag("--exclude-protected", o.ExcludeProtected, Destroy)
+	l.flag("--continue-on-error", o.ContinueOnError, Up, Destroy)
+	l.flag("--suppress-outputs", o.SuppressOutputs)
+	l.flag("--suppress-progress", o.SuppressProgress)
+	l.flag("--debug", o.Debug)
+	l.flag("--logflow", o.LogFlow)
 	if o.Verbosity != nil {
-		args = append(args, "--verbose="+strconv.Itoa(*o.Verbosity), "--logtostderr")
+		l.args = append(l.args, "--verbose="+strconv.Itoa(*o.Verbosity), "--logtostderr")
 	}
-	if o.previewsFirst() {
-		return append(args, withoutFlags(o.Extra, "--skip-preview", "-f")...)
+	extra := o.Extra
+	if o.PreviewsFirst() {
+		extra = withoutFlags(extra, "--skip-preview", "-f")
 	}
-	return append(args, o.Extra...)
+	return append(l.args, extra...)
 }
 
+// newerFlags are those of our inputs that the oldest supported CLI lacks for some verb. Each is named like its input.
+var newerFlags = []string{"exclude", "exclude-dependents", "continue-on-error", "preview-only", "suppress-progress"}
+
 // CheckSupported refuses, by name, an input that an older CLI has no flag for.
-func (s *Stack) CheckSupported(ctx context.Context, o Operation) error {
-	if s.CLI.IsCurrent() {
+func (s Stack) CheckSupported(ctx context.Context, o Operation) error {
+	used := slices.DeleteFunc(slices.Clone(newerFlags), func(name string) bool {
+		return !slices.ContainsFunc(o.Args(), func(arg string) bool { return flagName(arg) == "--"+name })
+	})
+	if s.CLI.IsCurrent() || len(used) == 0 {
 		return nil
 	}
-	var help []byte
-	for _, input := range []string{"exclude", "exclude-dependents", "continue-on-error", "preview-only", "suppress-progress"} {
-		if !slices.ContainsFunc(o.Args(), func(arg string) bool { return flagName(arg) == "--"+input }) {
-			continue
-		}
-		if help == nil {
-			var err error
-			if help, err = s.CLI.Run(ctx, Call{Args: []string{o.Verb, "--help"}, Env: s.Env}); err != nil {
-				return err
-			}
-		}
-		if !regexp.MustCompile(`(?m)^\s+(?:-\w, )?--` + input + `\s`).Match(help) {
-			return result.Fail(result.ReasonInput, fmt.Sprintf("%s: Pulumi %s has no --%s for %s.", input, s.CLI.Version, input, o.Verb),
-				"Ask for a newer CLI with pulumi-version.")
+	help, err := s.CLI.Run(ctx, Call{Args: []string{o.Verb, "--help"}, Env: s.Env})
+	if err != nil {
+		return err
+	}
+	for _, name := range used {
+		// The help page has a line such as "  -t, --target stringArray" for each flag.
+		listed := regexp.MustCompile(`(?m)^\s+(?:-\w, )?--` + name + `\s`)
+		if !listed.Match(help) {
+			message := fmt.Sprintf("%s: Pulumi %s has no --%s for %s.", name, s.CLI.Version, name, o.Verb)
+			return result.Fail(result.ReasonInput, message, "Ask for a newer CLI with pulumi-version.")
 		}
 	}
 	return nil

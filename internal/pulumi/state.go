@@ -1,284 +1,176 @@
 package pulumi
 
 import (
-	"bytes"
 	"cmp"
-	"context"
 	"encoding/json"
-	"errors"
-	"fmt"
+	"maps"
 	"slices"
-	"strings"
 
-	"github.com/pulumi/pulumi/sdk/v3/go/common/resource/sig"
+	"github.com/pulumi/pulumi/sdk/v3/go/common/apitype"
+	"github.com/pulumi/pulumi/sdk/v3/go/common/providers"
 
 	"github.com/stackhand/stackhand/internal/diff"
-	"github.com/stackhand/stackhand/internal/jsontext"
 	"github.com/stackhand/stackhand/internal/plugin"
 	"github.com/stackhand/stackhand/internal/redact"
 	"github.com/stackhand/stackhand/internal/result"
 	"github.com/stackhand/stackhand/internal/stackconfig"
 )
 
-// State is what a stack's state says. Secret values are there only after Stack.Reveal.
+type object = map[string]any
+
+// State is as much of a stack's state as a run needs. Nothing changes it once it is read. Stack.Reveal gives its secrets.
 type State struct {
 	URNs       []string
 	Providers  []plugin.Spec
 	Pending    []string // operations that were interrupted
 	Encryption stackconfig.Encryption
 
-	outputs map[string]any // with a *secret for each secret
-	secrets []*secret
-	inputs  []json.RawMessage
-	sealed  bool
+	outputs     object          // with Pulumi's wrapper around each secret
+	secrets     []redact.Secret // of the resources, each value still in its wrapper
+	plain       map[string]bool
+	isEncrypted bool // some secret is there only as ciphertext
 }
 
-// secret is a secret value in the state.
-type secret struct {
-	key        string // of the property that holds it
-	isOutput   bool
-	ciphertext string
-	value      any
+func (s *State) setEncryption(provider apitype.SecretsProvidersV1) {
+	// Each provider has a state of its own, whose types are not in the SDK.
+	var state struct{ Salt, URL, EncryptedKey string }
+	_ = json.Unmarshal(provider.State, &state) // A provider may have none.
+	s.Encryption = stackconfig.Encryption{Provider: provider.Type, Salt: state.Salt, EncryptedKey: state.EncryptedKey}
+	isKeyService := provider.Type != "service" && state.URL != ""
+	if isKeyService {
+		s.Encryption.Provider = state.URL
+	}
 }
 
-type deployment struct {
-	SecretsProviders struct {
-		Type  string
-		State struct{ Salt, URL, EncryptedKey string }
-	} `json:"secrets_providers"`
-	Resources         []stateResource
-	PendingOperations []struct {
-		Type     string
-		Resource stateResource
-	} `json:"pending_operations"`
+func (s *State) addResource(resource apitype.ResourceV3) {
+	urn := string(resource.URN)
+	s.URNs = append(s.URNs, urn)
+	s.notePlain(resource.Inputs)
+	if providers.IsProviderType(resource.Type) {
+		s.addProvider(string(providers.GetProviderPackage(resource.Type)), resource.Inputs)
+	}
+	if result.IsRoot(urn) && resource.Parent == "" {
+		s.outputs = resource.Outputs
+		s.notePlain(resource.Outputs)
+		eachSecret("", resource.Outputs, func(_ string, wrapper object) { s.noteEncryption(wrapper) })
+		return
+	}
+	s.addSecrets(resource)
 }
 
-type stateResource struct {
-	URN, Type, Parent string
-	Inputs, Outputs   json.RawMessage
+func (s *State) addPending(operation apitype.OperationV2) {
+	s.Pending = append(s.Pending, string(operation.Type)+" "+string(operation.Resource.URN))
+	s.addSecrets(operation.Resource)
 }
 
-// State reads the stack's state. It returns nil if there is no such stack.
-func (s *Stack) State(ctx context.Context) (*State, error) {
-	if state := s.localState(); state != nil {
-		return state, nil
+func (s *State) addProvider(name string, inputs object) {
+	if name == "pulumi" {
+		return // It is built into the CLI.
 	}
-	state, err := s.export(ctx)
-	if FailedFor(err, result.ReasonStackNotFound) {
-		s.notFound = err
-		return nil, nil
+	// A parameterised provider names the plugin that it is made from in "__internal". A secret value reads as "".
+	internal, _ := inputs["__internal"].(object)
+	setting := func(key string) string {
+		ofPlugin, _ := internal[key].(string)
+		ofProvider, _ := inputs[key].(string)
+		return cmp.Or(ofPlugin, ofProvider)
 	}
-	return state, err
-}
-
-// SealedState is like State, but decrypts nothing, and so needs no passphrase or key.
-func (s *Stack) SealedState(ctx context.Context) (*State, error) {
-	state := s.localState()
-	if state != nil {
-		return state, nil
-	}
-	state, err := s.readExport(ctx)
-	if FailedFor(err, result.ReasonStackNotFound) {
-		s.notFound = err
-		return nil, nil
-	}
-	return state, err
-}
-
-// export is the one command that gives both the secrets and the marks that say which values they are.
-func (s *Stack) export(ctx context.Context) (*State, error) {
-	state, err := s.readExport(ctx, "--show-secrets")
-	if err == nil && state.sealed {
-		return nil, errors.New("pulumi stack export did not decrypt the stack's secrets")
-	}
-	return state, err
-}
-
-func (s *Stack) readExport(ctx context.Context, flags ...string) (*State, error) {
-	text, err := s.read(ctx, append([]string{"stack", "export"}, flags...)...)
-	if err != nil {
-		return nil, err
-	}
-	var exported struct{ Deployment deployment }
-	// The decoder's own error could quote a secret.
-	if json.Unmarshal(fromFirstBrace(text), &exported) != nil {
-		return nil, errors.New("pulumi stack export printed something other than a stack's state")
-	}
-	return newState(exported.Deployment), nil
-}
-
-// fromFirstBrace skips what a wrapper or a first login has printed before the JSON.
-func fromFirstBrace(text []byte) []byte { return text[max(bytes.IndexByte(text, '{'), 0):] }
-
-func newState(d deployment) *State {
-	provider := d.SecretsProviders
-	state := &State{outputs: map[string]any{}, Encryption: stackconfig.Encryption{
-		Provider: cmp.Or(provider.State.URL, provider.Type), Salt: provider.State.Salt, EncryptedKey: provider.State.EncryptedKey,
-	}}
-	if provider.Type == "service" {
-		state.Encryption.Provider = provider.Type
-	}
-	for _, resource := range d.Resources {
-		state.URNs = append(state.URNs, resource.URN)
-		state.inputs = append(state.inputs, resource.Inputs)
-		if name, isProvider := strings.CutPrefix(resource.Type, "pulumi:providers:"); isProvider && name != "pulumi" {
-			state.addProvider(name, resource.Inputs)
-		}
-		if result.IsRoot(resource.URN) && resource.Parent == "" {
-			_ = jsontext.Decode(resource.Outputs, &state.outputs) // A stack need not have any.
-			state.markSecrets("", state.outputs, true)
-		} else {
-			state.collectSecrets(resource)
-		}
-	}
-	for _, operation := range d.PendingOperations {
-		state.Pending = append(state.Pending, operation.Type+" "+operation.Resource.URN)
-		state.collectSecrets(operation.Resource)
-	}
-	return state
-}
-
-func (s *State) addProvider(name string, inputs json.RawMessage) {
-	var about struct {
-		Version, PluginDownloadURL string
-		Internal                   struct{ Name, Version, PluginDownloadURL string } `json:"__internal"`
-	}
-	_ = json.Unmarshal(inputs, &about) // A secret version is skipped.
-	// A parameterised provider names the plugin that it is made from.
-	internal := about.Internal
-	spec := plugin.Provider(cmp.Or(internal.Name, name), cmp.Or(internal.Version, about.Version), cmp.Or(internal.PluginDownloadURL, about.PluginDownloadURL))
+	pluginName, _ := internal["name"].(string)
+	spec := plugin.Provider(cmp.Or(pluginName, name), setting("version"), setting("pluginDownloadURL"))
 	if spec.Valid() {
 		s.Providers = append(s.Providers, spec)
 	}
 }
 
-func (s *State) collectSecrets(resource stateResource) {
-	for _, data := range []json.RawMessage{resource.Inputs, resource.Outputs} {
-		var properties any
-		if bytes.Contains(data, []byte(sig.Secret)) && jsontext.Decode(data, &properties) == nil {
-			s.markSecrets("", properties, false)
-		}
+func (s *State) addSecrets(resource apitype.ResourceV3) {
+	for _, properties := range []object{resource.Inputs, resource.Outputs} {
+		eachSecret("", properties, func(key string, wrapper object) {
+			s.noteEncryption(wrapper)
+			s.secrets = append(s.secrets, redact.Secret{Origin: redact.FromResource, Key: key, Value: wrapper})
+		})
 	}
 }
 
-// markSecrets puts a *secret in place of each of Pulumi's secret objects.
-func (s *State) markSecrets(key string, value any, isOutput bool) any {
-	switch value := value.(type) {
-	case []any:
-		for i, item := range value {
-			value[i] = s.markSecrets(key, item, isOutput)
-		}
-	case map[string]any:
-		if value[sig.Key] != sig.Secret {
-			for name, item := range value {
-				value[name] = s.markSecrets(name, item, isOutput)
-			}
-			break
-		}
-		found := &secret{key: key, isOutput: isOutput}
-		s.secrets = append(s.secrets, found)
-		if found.ciphertext, _ = value["ciphertext"].(string); found.ciphertext != "" {
-			s.sealed = true
-		} else {
-			s.open(found, []byte(fmt.Sprint(value["plaintext"])))
-		}
-		return found
-	}
-	return value
+func (s *State) noteEncryption(wrapper object) {
+	s.isEncrypted = s.isEncrypted || unwrap(wrapper).Ciphertext != ""
 }
 
-func (s *State) open(found *secret, plaintext []byte) {
-	var value any
-	if jsontext.Decode(plaintext, &value) != nil {
-		value = string(plaintext)
+func (s *State) notePlain(properties object) {
+	if s.plain == nil {
+		s.plain = map[string]bool{}
 	}
-	found.value = s.markSecrets(found.key, value, found.isOutput) // A secret may hold secrets.
+	for _, text := range redact.Texts(nil, properties) {
+		s.plain[text] = true
+	}
 }
 
-// Outputs are the stack's outputs with their real values.
-func (s *State) Outputs() map[string]any { return s.outputsWith(true) }
+// PlainTexts lists what the stack does not treat as secret: URNs, plain inputs and plain stack outputs.
+// A resource's own outputs do not count: a server may echo a secret there without its mark.
+func (s *State) PlainTexts() []string {
+	return slices.AppendSeq(slices.Clone(s.URNs), maps.Keys(s.plain))
+}
 
-// BlindedOutputs are the stack's outputs with "[secret]" for each secret.
-func (s *State) BlindedOutputs() map[string]any { return s.outputsWith(false) }
-
-func (s *State) outputsWith(secrets bool) map[string]any {
-	outputs, _ := resolve(s.outputs, secrets).(map[string]any) // Never nil.
+// PublicOutputs are the stack's outputs with "[secret]" for each secret. They are never nil.
+func (s *State) PublicOutputs() map[string]any {
+	outputs, _ := replaceSecrets("", s.outputs, func(string, object) any { return diff.SecretText }).(object)
 	return outputs
 }
 
-func resolve(value any, showSecrets bool) any {
-	switch value := value.(type) {
-	case *secret:
-		if !showSecrets {
-			return diff.SecretText
-		}
-		return resolve(value.value, true)
-	case []any:
-		list := make([]any, len(value))
-		for i, item := range value {
-			list[i] = resolve(item, showSecrets)
-		}
-		return list
-	case map[string]any:
-		object := make(map[string]any, len(value))
-		for key, item := range value {
-			object[key] = resolve(item, showSecrets)
-		}
-		return object
-	}
-	return value
-}
-
 // HasSecretOutputs reports whether any stack output is or holds a secret.
-func (s *State) HasSecretOutputs() bool {
-	for _, found := range s.secrets {
-		if found.isOutput {
-			return true
-		}
-	}
-	return false
-}
-
-// Secrets lists the secrets of the stack's outputs and of its resources.
-func (s *State) Secrets() []redact.Secret {
-	secrets := make([]redact.Secret, len(s.secrets))
-	for i, found := range s.secrets {
-		secrets[i] = redact.Secret{Origin: redact.FromResource, Key: found.key, Value: resolve(found, true)}
-		if found.isOutput {
-			secrets[i].Origin = redact.FromOutput
-		}
-	}
-	return secrets
-}
-
-// PlainTexts lists what the stack does not treat as secret: URNs, plain inputs and plain outputs.
-// A resource's own outputs do not count: a server may echo a secret there without its mark.
-func (s *State) PlainTexts() []string {
-	texts := redact.Texts(slices.Clone(s.URNs), s.BlindedOutputs())
-	for _, data := range s.inputs {
-		var inputs any
-		if jsontext.Decode(data, &inputs) == nil {
-			texts = redact.Texts(texts, inputs)
-		}
-	}
-	return texts
-}
+func (s *State) HasSecretOutputs() bool { return diff.HoldsSecret(s.outputs) }
 
 // Resources counts what a destroy would delete.
-func (s *State) Resources() (count int) {
+func (s *State) Resources() int {
+	count := len(s.Pending)
 	for _, urn := range s.URNs {
 		if !result.IsBookkeeping(urn) {
 			count++
 		}
 	}
-	return count + len(s.Pending)
+	return count
 }
 
-// PlainOutputs reads the outputs without decrypting anything. Each secret reads "[secret]".
-func (s *Stack) PlainOutputs(ctx context.Context) (outputs map[string]any, err error) {
-	text, err := s.read(ctx, "stack", "output", "--json")
-	if err == nil {
-		err = jsontext.Decode(text, &outputs)
+func unwrap(wrapper object) apitype.SecretV1 {
+	ciphertext, _ := wrapper["ciphertext"].(string)
+	plaintext, _ := wrapper["plaintext"].(string)
+	return apitype.SecretV1{Ciphertext: ciphertext, Plaintext: plaintext}
+}
+
+// eachSecret visits the outermost secrets of a value, each with the name of the property that holds it.
+func eachSecret(key string, value any, visit func(key string, wrapper object)) {
+	switch value := value.(type) {
+	case []any:
+		for _, item := range value {
+			eachSecret(key, item, visit)
+		}
+	case object:
+		if diff.IsSecret(value) {
+			visit(key, value)
+			return
+		}
+		for name, item := range value {
+			eachSecret(name, item, visit)
+		}
 	}
-	return outputs, err
+}
+
+// replaceSecrets copies a value, with the result of replace in place of each of its outermost secrets.
+func replaceSecrets(key string, value any, replace func(key string, wrapper object) any) any {
+	switch value := value.(type) {
+	case []any:
+		list := make([]any, len(value))
+		for i, item := range value {
+			list[i] = replaceSecrets(key, item, replace)
+		}
+		return list
+	case object:
+		if diff.IsSecret(value) {
+			return replace(key, value)
+		}
+		fields := make(object, len(value))
+		for name, item := range value {
+			fields[name] = replaceSecrets(name, item, replace)
+		}
+		return fields
+	}
+	return value
 }

@@ -2,26 +2,23 @@ package pulumi
 
 import (
 	"context"
-	"errors"
 
 	"github.com/stackhand/stackhand/internal/diff"
-	"github.com/stackhand/stackhand/internal/jsontext"
 	"github.com/stackhand/stackhand/internal/redact"
 	"github.com/stackhand/stackhand/internal/result"
 )
 
 // UpstreamSecrets reads the secret outputs of a stack that the program refers to. It needs no more access than the
 // reference itself did.
-func (s *Stack) UpstreamSecrets(ctx context.Context, upstream result.Upstream) ([]redact.Secret, error) {
-	other := &Stack{CLI: s.CLI, Env: s.Env, Dir: s.Dir, Backend: s.Backend, Name: upstream.Name}
+func (s Stack) UpstreamSecrets(ctx context.Context, upstream result.Upstream) ([]redact.Secret, error) {
+	other := Stack{CLI: s.CLI, Env: s.Env, Dir: s.Dir, Backend: s.Backend, Name: upstream.Name}
 	text, err := other.read(ctx, "stack", "output", "--json", "--show-secrets")
 	if err != nil {
 		return nil, err
 	}
 	var values map[string]any
-	// The decoder's own error could quote a secret.
-	if jsontext.Decode(fromFirstBrace(text), &values) != nil {
-		return nil, errors.New("pulumi stack output printed something other than JSON")
+	if err := decodeObject(text, "pulumi stack output", &values); err != nil {
+		return nil, err
 	}
 	return markedSecrets("", upstream.Outputs, values), nil
 }

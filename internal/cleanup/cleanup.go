@@ -1,0 +1,100 @@
+package cleanup
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/stackhand/stackhand/internal/engine"
+	"github.com/stackhand/stackhand/internal/fspath"
+	"github.com/stackhand/stackhand/internal/journal"
+	"github.com/stackhand/stackhand/internal/result"
+	"github.com/stackhand/stackhand/internal/rundir"
+	"github.com/stackhand/stackhand/internal/runner"
+	"github.com/stackhand/stackhand/internal/toolchain"
+)
+
+// Run does all that the journal leaves to do. One stack's failure does not keep it from the others.
+func Run(ctx context.Context, request Request) error {
+	waiting, cancel := context.WithTimeout(ctx, request.WaitForMain)
+	mainDir := rundir.Adopt(waiting, request.Left.Dir)
+	cancel()
+
+	var problems []error
+	for _, entry := range request.Left.Entries {
+		problems = append(problems, finishStack(ctx, request, entry))
+	}
+	if request.KeepFiles && mainDir != nil {
+		mainDir.Keep()
+		return errors.Join(problems...)
+	}
+	// Only other actions' post steps are left to use these variables, so a failure to restore them harms little.
+	_ = runner.ExportAll(request.Host.Env, request.Left.Replaced)
+	if mainDir != nil {
+		mainDir.Remove()
+	}
+	return errors.Join(problems...)
+}
+
+func finishStack(ctx context.Context, request Request, entry journal.Entry) error {
+	var temporary journal.Temporary
+	if entry.Temporary != nil {
+		temporary = *entry.Temporary
+	}
+	var run engine.Run
+	if entry.Run != nil {
+		run = entry.Run.Finish(ctx, request.Host.Log, request.Patience)
+	}
+	if run.Writes && entry.Temporary != nil {
+		temporary = afterUnseenEnd(ctx, run, temporary)
+	}
+	hasToUndo := temporary != journal.Temporary{}
+	if !run.Writes && !hasToUndo {
+		return nil
+	}
+
+	dir, err := rundir.Create(request.TempDir, request.Owner)
+	if err != nil {
+		return err
+	}
+	defer dir.Remove()
+	request.Host.Scratch = dir.Path
+	request.Host.Journal = journal.New(nil) // No step follows this one.
+	tools, err := toolchain.Reopen(ctx, request.Host, request.Tools, entry.Stack)
+	if err != nil {
+		return fmt.Errorf("cannot check the stack %s: %w", entry.Stack.Name, err)
+	}
+	defer tools.Close()
+	stack := reopened{Request: request, tools: tools, at: toolchain.Location{
+		Dir:        entry.Stack.Dir,
+		Name:       entry.Stack.Name,
+		Project:    entry.Stack.Project,
+		ConfigFile: entry.Stack.ConfigFile,
+	}}
+	if run.Writes {
+		checkAfter(context.WithoutCancel(ctx), stack, run)
+	}
+	if !hasToUndo {
+		return nil
+	}
+	return stack.undo(ctx, temporary)
+}
+
+// afterUnseenEnd calls off the destroy if an up, whose end the main step did not see, never had the stack to itself.
+func afterUnseenEnd(ctx context.Context, run engine.Run, temporary journal.Temporary) journal.Temporary {
+	if !fspath.Exists(run.Dir) {
+		return temporary
+	}
+	events := result.NewCollector(false)
+	run.Replay(context.WithoutCancel(ctx), events)
+	return temporary.After(events, false)
+}
+
+// checkAfter frees the lock that a run has left, and warns of what it has left undone.
+func checkAfter(ctx context.Context, r reopened, run engine.Run) {
+	run.ReleaseLock(ctx, r.stack(), r.Host.Log, r.Host.Scratch)
+	state, err := r.stack().EncryptedState(ctx)
+	if err == nil && len(state.Pending) > 0 {
+		r.Host.Log.Warnf("%s", result.DescribePending(state.Pending))
+	}
+}

@@ -1,0 +1,38 @@
+// Package cleanup is the post step: it sees Pulumi to its end, frees our own locks, undoes destroy-on-exit, and removes
+// our files.
+package cleanup
+
+import (
+	"time"
+
+	"github.com/stackhand/stackhand/internal/engine"
+	"github.com/stackhand/stackhand/internal/journal"
+	"github.com/stackhand/stackhand/internal/pulumi"
+	"github.com/stackhand/stackhand/internal/rundir"
+	"github.com/stackhand/stackhand/internal/toolchain"
+)
+
+// Request is a main step's journal, and what it takes to act on it.
+//
+// Where and what come from the journal alone. The inputs only say how: mirrors, pins, the login, and the fields below.
+type Request struct {
+	Left  journal.Contents
+	Host  toolchain.Host // Scratch and Journal are filled in here
+	Tools toolchain.Settings
+
+	Workspace   string
+	LockTimeout time.Duration
+	// Looks is the main step's operation, of which a destroy takes only how it is shown and how fast it goes.
+	Looks pulumi.Operation
+
+	// WaitForMain is how long a main step that has lost its launcher may live on.
+	WaitForMain time.Duration
+	// Patience is how long a Pulumi that is still running may take.
+	Patience time.Duration
+	Grace    engine.Grace
+
+	TempDir string
+	Owner   rundir.Owner
+	// KeepFiles leaves the main step's folder, and its login, to later steps.
+	KeepFiles bool
+}

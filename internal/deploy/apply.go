@@ -1,0 +1,74 @@
+package deploy
+
+import (
+	"context"
+	"slices"
+
+	"github.com/stackhand/stackhand/internal/engine"
+	"github.com/stackhand/stackhand/internal/journal"
+	"github.com/stackhand/stackhand/internal/pulumi"
+	"github.com/stackhand/stackhand/internal/result"
+)
+
+// apply runs the operation itself. plan is ours, from the gates, or "".
+// noteErr is a failure to tell the post step how the run ended, which must not take the place of the run's own error.
+func (a *attempt) apply(ctx context.Context, plan string) (ran execution, noteErr error) {
+	if err := a.checkNobodyCameBetween(ctx); err != nil {
+		return execution{err: err}, nil
+	}
+	// From here on the post step has to assume that there is something to destroy.
+	if err := a.noteTemporary(journal.Temporary{Destroy: true, Remove: a.created}); err != nil {
+		return execution{err: err}, nil
+	}
+	job := engine.Job{Operation: a.Operation, SavePlan: a.before.HasSecretOutputs()}
+	if plan != "" {
+		job.Operation.Plan = plan
+	}
+	a.clock.Start(a.Title, a.operationTitle())
+	ran = a.execute(ctx, job)
+
+	leftToUndo := journal.Temporary{Remove: a.created}
+	if ran.Execution == nil {
+		return ran, a.noteTemporary(leftToUndo)
+	}
+	if ran.Ended {
+		noteErr = a.noteTemporary(leftToUndo.After(ran.Events, ran.Succeeded()))
+	}
+	if a.isFalseAlarm(ran, plan != "") {
+		ran.err = nil
+	}
+	return ran, noteErr
+}
+
+// checkNobodyCameBetween reads the state once more for the two guards that have no plan to hold them.
+func (a *attempt) checkNobodyCameBetween(ctx context.Context) error {
+	isGatedDestroy := a.Operation.Verb == pulumi.Destroy && len(a.Gates.Forbid) > 0
+	if !a.Temporary && !isGatedDestroy {
+		return nil
+	}
+	now, err := a.stack.EncryptedState(ctx)
+	if err != nil && !pulumi.IsNotFound(err) {
+		return err
+	}
+	if err != nil || !slices.Equal(now.URNs, a.before.URNs) {
+		return result.Fail(result.ReasonLocked, "Another run changed the stack after this one had checked it.",
+			"Nothing was changed. Run again, or set lock-timeout.")
+	}
+	return nil
+}
+
+// isFalseAlarm knows the two cases in which Pulumi complains of unexpected changes, and is wrong. It says so in the log.
+func (a *attempt) isFalseAlarm(ran execution, hasOurPlan bool) bool {
+	if result.ReasonOf(ran.err) != result.ReasonUnexpectedChanges {
+		return false
+	}
+	if hasOurPlan && ran.Events.DidLessThanPlanned() {
+		a.Log.Warnf("A resource that the preview expected to replace did not need it. Pulumi calls that a failure of the plan, but all changes are applied.")
+		return true
+	}
+	foundNoDrift := a.Operation.Verb == pulumi.Refresh && ran.Events.Complete() && len(ran.Events.Changes()) == 0
+	if foundNoDrift {
+		a.Log.Infof("Only the outputs of a referenced stack have changed. Pulumi counts that as a change, but it is not drift.")
+	}
+	return foundNoDrift
+}

@@ -1,0 +1,110 @@
+package deploy
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/stackhand/stackhand/internal/engine"
+	"github.com/stackhand/stackhand/internal/pulumi"
+	"github.com/stackhand/stackhand/internal/result"
+	"github.com/stackhand/stackhand/internal/task"
+)
+
+// upstreamReaders is how many Pulumi processes read referenced stacks at once.
+const upstreamReaders = 4
+
+// attempt is one try at the operation. Nothing of it carries over to the next.
+type attempt struct {
+	*setup
+	outcome *Outcome
+	// engineStack is the stack with the environment that an operation needs.
+	engineStack pulumi.Stack
+	before      *pulumi.State
+	// revealed gives the secrets of before and of the config. It runs beside the operation, whose log waits for it.
+	revealed *task.Task[*pulumi.Revealed]
+	// upstreamErr says why the secrets that the program has read from another stack are not known.
+	upstreamErr error
+}
+
+// execution is a Pulumi process, and why it failed. Both are nil where none has run.
+type execution struct {
+	*engine.Execution
+	err error
+}
+
+// execute runs an operation. Unless the job says that it is quiet, its text goes to the log and to the published files.
+func (a *attempt) execute(ctx context.Context, job engine.Job) execution {
+	job.Stack = a.engineStack
+	job.Log = a.Log
+	job.Scratch = a.Scratch
+	job.Grace = a.Grace
+	job.AwaitSecrets = a.revealed.Err
+	job.OnLeads = a.followLeads
+	job.Note = a.page.SetRun
+	ran, err := engine.Execute(ctx, job)
+	if err != nil {
+		return execution{err: err}
+	}
+	if !job.Quiet {
+		a.outcome.Runs = append(a.outcome.Runs, ran.Run)
+	}
+	switch {
+	case ran.Succeeded():
+		return execution{Execution: ran}
+	case ctx.Err() != nil:
+		return execution{Execution: ran, err: a.cancellation(ran)}
+	}
+	return execution{Execution: ran, err: a.diagnose(ran)}
+}
+
+func (a *attempt) cancellation(ran *engine.Execution) *result.Failure {
+	if ran.Ended {
+		return result.Fail(result.ReasonCancelled, "The run was cancelled, and Pulumi has stopped.", "")
+	}
+	nextStep := ""
+	if a.Journal.HasPostStep() {
+		nextStep = "The post step waits for Pulumi to finish and to save the state."
+	}
+	return result.Fail(result.ReasonCancelled, "The run was cancelled. "+ran.StillRunning()+".", nextStep)
+}
+
+func (a *attempt) diagnose(ran *engine.Execution) *result.Failure {
+	failure := ran.Diagnose(a.Locate)
+	if failure.Reason != result.ReasonPlugin {
+		return failure
+	}
+	// Pulumi only knows that the relay had no file for it.
+	if err := a.Tools.ExplainPlugins(failure.Error()); err != nil {
+		failure.Causes = []result.Cause{{Message: err.Error()}}
+	}
+	return failure
+}
+
+// followLeads learns the secrets that a run's events point to.
+func (a *attempt) followLeads(leads result.Leads) {
+	a.Log.Learn(leads.Secrets...)
+	a.Secrets.AddPlain(leads.Plain...)
+	var upstreams []result.Upstream
+	for _, upstream := range leads.Upstreams {
+		isRepeat := slices.ContainsFunc(upstreams, func(other result.Upstream) bool { return other.Name == upstream.Name })
+		if !isRepeat {
+			upstreams = append(upstreams, upstream)
+		}
+	}
+	err := task.Each(len(upstreams), upstreamReaders, func(i int) error {
+		secrets, err := a.stack.UpstreamSecrets(a.Grace.Waiting, upstreams[i])
+		if err != nil {
+			return fmt.Errorf("cannot read the secret outputs of the referenced stack %s: %w", upstreams[i].Name, err)
+		}
+		a.Log.Learn(secrets...)
+		return nil
+	})
+	if err != nil {
+		a.upstreamErr = err
+	}
+}
+
+func (a *attempt) operationTitle() string {
+	return fmt.Sprintf("pulumi %s on %s", a.Operation.Verb, a.stack.Name)
+}

@@ -1,0 +1,114 @@
+// Package deploy works on one stack. A call takes a Request, which it does not change, and returns an Outcome.
+// Calls share nothing but what their requests do, so that several can run at once.
+package deploy
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/stackhand/stackhand/internal/engine"
+	"github.com/stackhand/stackhand/internal/gate"
+	"github.com/stackhand/stackhand/internal/journal"
+	"github.com/stackhand/stackhand/internal/project"
+	"github.com/stackhand/stackhand/internal/pulumi"
+	"github.com/stackhand/stackhand/internal/redact"
+	"github.com/stackhand/stackhand/internal/result"
+	"github.com/stackhand/stackhand/internal/runner"
+	"github.com/stackhand/stackhand/internal/stackconfig"
+	"github.com/stackhand/stackhand/internal/task"
+	"github.com/stackhand/stackhand/internal/toolchain"
+)
+
+// Spec says what to do to which stack. Paths are absolute.
+type Spec struct {
+	Stack     toolchain.Location
+	Project   *project.Project // nil only where no operation is run
+	Workspace string
+
+	// Title is the operation's name among the phases.
+	Title     string
+	Operation pulumi.Operation
+	Gates     Gates
+	// LockTimeout is how long to wait for another run's lock.
+	LockTimeout time.Duration
+
+	Create          bool // the stack, if it is missing
+	SecretsProvider string
+	ConfigFrom      string
+	Config          stackconfig.Map
+
+	TolerateMissing bool
+	RemoveAfter     bool // the stack, once the operation has succeeded
+	// Temporary makes the post step destroy what the operation creates.
+	Temporary bool
+}
+
+// Gates are the checks that a preview of the operation has to pass.
+type Gates struct {
+	Forbid []gate.Rule
+	// WriteRecord asks for a record of the changes, and NeedRecord for an earlier one that agrees with them.
+	WriteRecord, NeedRecord bool
+}
+
+// Reviews finds the pull requests that records of previews are bound to.
+type Reviews interface {
+	// Records returns at least one record for the target, or says why there is none.
+	Records(ctx context.Context, target string) ([]gate.Reviewed, error)
+	// CommitToRecord is the last commit of the pull request that the run is about.
+	CommitToRecord(ctx context.Context) (string, error)
+}
+
+// Request is a Spec, and what it takes to carry it out.
+type Request struct {
+	Spec
+	Tools *toolchain.Toolchain
+	// RelayEverything is what Tools.InstallProgramPlugins has returned.
+	RelayEverything bool
+	Later           *toolchain.LaterSteps // may be nil
+	Reviews         Reviews               // needed only for records
+	Journal         *journal.Journal
+	// Log writes through Secrets. Requests that run at once need a log each, or their groups would mix.
+	Log     *runner.Log
+	Secrets *redact.Set
+	// Scratch is a folder for raw text, which may hold secrets. The caller removes it once it has read the Outcome.
+	Scratch string
+	Grace   engine.Grace
+}
+
+// Outcome is what a request came to. Nothing in it is redacted yet.
+type Outcome struct {
+	Result result.Result
+	// Outputs are the stack's, with their secrets.
+	Outputs map[string]any
+	// Runs are those whose text may be published.
+	Runs []engine.Run
+	// Stderr is that of a short command that failed.
+	Stderr string
+	// Withhold says that the run may have made secrets which are not known.
+	Withhold bool
+	// Target is a digest of the backend and the stack.
+	Target string
+	// Record is the preview's, for its comment to carry.
+	Record string
+}
+
+// AddFailure records why the request failed. It does nothing for nil.
+func (o *Outcome) AddFailure(err error) {
+	failed, isCommand := errors.AsType[*pulumi.Error](err)
+	if isCommand && o.Result.ExitCode == nil {
+		o.Stderr = failed.Stderr
+	}
+	// A bug may have struck before the run's secrets were learnt.
+	_, isBug := errors.AsType[*task.Bug](err)
+	o.Withhold = o.Withhold || isBug && len(o.Runs) > 0
+	o.Result.AddFailure(err)
+}
+
+// Locate finds a file that an error names, and returns its path within the workspace.
+func (s Spec) Locate(path string) (relative string, ok bool) {
+	if s.Project == nil {
+		return project.FindSource(s.Workspace, path, s.Stack.Dir)
+	}
+	return project.FindSource(s.Workspace, path, s.Project.ProgramDir, s.Project.Dir)
+}

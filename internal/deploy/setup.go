@@ -1,0 +1,151 @@
+package deploy
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+
+	"github.com/stackhand/stackhand/internal/journal"
+	"github.com/stackhand/stackhand/internal/pulumi"
+	"github.com/stackhand/stackhand/internal/result"
+	"github.com/stackhand/stackhand/internal/stackconfig"
+)
+
+// setup is what is done to a stack only once, however many attempts its operation takes.
+type setup struct {
+	*session
+	page    journal.Page
+	created bool
+	// file is the stack file as it was before config-map. It is nil until the stack is configured.
+	file *stackconfig.File
+}
+
+// readState returns the stack's state, having created and configured the stack where asked.
+// If the stack does not exist and is not to be created, pulumi.IsNotFound holds for the error.
+func (s *setup) readState(ctx context.Context) (*pulumi.State, error) {
+	state, err := s.stack.State(ctx)
+	if pulumi.IsNotFound(err) && s.Create {
+		state, err = s.createStack(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if s.Temporary && state.Resources()+len(state.PublicOutputs()) > 0 {
+		return nil, s.refuseTemporary()
+	}
+	if s.file != nil {
+		return state, nil
+	}
+	if !s.created { // Creating a stack selects it.
+		s.Later.Select(ctx, s.stack)
+	}
+	s.file, err = s.configure(ctx, state)
+	return state, err
+}
+
+func (s *setup) refuseTemporary() error {
+	// Whatever an earlier attempt has noted, what is in the stack now is not ours. Should this not be saved, the post
+	// step still destroys nothing: no attempt that had begun to change things is followed by another.
+	_ = s.noteTemporary(journal.Temporary{})
+	message := fmt.Sprintf("destroy-on-exit: the stack %s already has resources or outputs, which the end of the job would destroy.", s.stack.Name)
+	return result.Fail(result.ReasonInput, message, "Nothing was changed. Give the job a stack of its own, or destroy this one first.")
+}
+
+// noteTemporary tells the post step what to undo, if the stack is a temporary one.
+func (s *setup) noteTemporary(temporary journal.Temporary) error {
+	if !s.Temporary {
+		return nil
+	}
+	return s.page.SetTemporary(temporary)
+}
+
+func (s *setup) filePath() string {
+	if s.stack.ConfigFile != "" {
+		return s.stack.ConfigFile
+	}
+	return s.Project.StackFile(s.stack.Name)
+}
+
+func (s *setup) openFile() (*stackconfig.File, providerFacts, error) {
+	file, err := stackconfig.Open(s.filePath(), s.Project.Name)
+	if err != nil {
+		return nil, providerFacts{}, result.Because(result.ReasonInput, err)
+	}
+	return file, providerFacts{
+		asked:              s.SecretsProvider,
+		ofFile:             file.Encryption(),
+		fileMayHoldSecrets: file.HoldsSecrets() || file.ImportsEnvironment(),
+	}, nil
+}
+
+// createStack returns the state of the new stack, which another run may also have made just now.
+func (s *setup) createStack(ctx context.Context) (*pulumi.State, error) {
+	file, facts, err := s.openFile()
+	if err != nil {
+		return nil, err
+	}
+	source := ""
+	if s.ConfigFrom != "" {
+		source = pulumi.SiblingName(s.stack.Name, s.ConfigFrom)
+	}
+	created, err := s.stack.Create(ctx, facts.forNewStack(), source)
+	if created && err != nil {
+		// If the stack stayed, it would be deployed without its config next time.
+		removeErr := s.stack.Remove(context.WithoutCancel(ctx), file.Existed())
+		return nil, errors.Join(fmt.Errorf("config-from: %w", err), removeErr)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if created {
+		s.created = true
+		s.Log.Infof("Created the stack %s", s.stack.Name)
+		if err := s.noteTemporary(journal.Temporary{Remove: true}); err != nil {
+			return nil, err
+		}
+	}
+	return s.stack.State(ctx)
+}
+
+// configure applies config-map. It returns the stack file as it was before.
+func (s *setup) configure(ctx context.Context, state *pulumi.State) (*stackconfig.File, error) {
+	file, facts, err := s.openFile()
+	if err != nil {
+		return nil, err
+	}
+	facts.ofState = state.Encryption
+	if err := s.keepSecretsProvider(file, facts); err != nil {
+		return nil, err
+	}
+	if len(s.Config.Entries) == 0 {
+		return file, nil
+	}
+	for _, warning := range s.Config.Warnings {
+		s.Log.Warnf("%s", warning)
+	}
+	if err := s.stack.SetConfig(ctx, s.filePath(), s.Config.Entries); err != nil {
+		return nil, err
+	}
+	return file, nil
+}
+
+// keepSecretsProvider makes sure that the run leaves the stack with the secrets provider that it has.
+func (s *setup) keepSecretsProvider(file *stackconfig.File, facts providerFacts) error {
+	if facts.wouldMoveByAccident() && s.Operation.Writes() {
+		message := fmt.Sprintf("The state is encrypted with %s, but %s names %s: this run would move the stack there.",
+			facts.actual(), filepath.Base(s.filePath()), facts.ofFile.Provider)
+		return result.Fail(result.ReasonInput, message,
+			"Nothing was changed. Commit the stack's real file, or move the stack with pulumi stack change-secrets-provider.")
+	}
+	if facts.inputDiffers() {
+		s.Log.Warnf("secrets-provider is %s, but this stack uses %s and keeps it. To move it, run: pulumi stack change-secrets-provider",
+			facts.asked, facts.actual())
+	}
+	// A current CLI falls back to the state by itself.
+	if !facts.isOnlyInState() || s.stack.CLI.IsCurrent() {
+		return nil
+	}
+	file.SetEncryption(facts.ofState)
+	return file.Save()
+}

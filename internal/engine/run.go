@@ -1,0 +1,52 @@
+// Package engine runs one Pulumi operation: it starts the process, follows its output and events, and interrupts it.
+package engine
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/stackhand/stackhand/internal/proc"
+	"github.com/stackhand/stackhand/internal/pulumi"
+)
+
+// Grace is the time that is left after a cancellation. Without one, neither context ends.
+type Grace struct {
+	// Waiting ends when a Pulumi that is still running is left to the post step.
+	Waiting context.Context
+	// Ending ends when the step has to be gone.
+	Ending context.Context
+}
+
+// Run is an operation's process and files. It is all that another process needs to see the operation to its end.
+type Run struct {
+	Dir     string      `json:"dir"`
+	Process proc.Handle `json:"process"`
+	Started time.Time   `json:"started"`
+	Writes  bool        `json:"writes,omitempty"`
+	// PreviewsFirst marks an up that runs its own preview.
+	PreviewsFirst bool `json:"previewsFirst,omitempty"`
+	// LockPID is the process id in the stack's lock. Behind a wrapper script it is not that of Process.
+	LockPID int `json:"lockPid,omitempty"`
+}
+
+// newRun makes a folder for a run in scratch. The process can be found by that path even before its id is known.
+func newRun(scratch string, operation pulumi.Operation) (Run, error) {
+	dir, err := os.MkdirTemp(scratch, "run-")
+	if err != nil {
+		return Run{}, err
+	}
+	run := Run{Dir: dir, Started: time.Now(), Writes: operation.Writes(), PreviewsFirst: operation.PreviewsFirst()}
+	run.Process.Marker = run.EventLog()
+	return run, nil
+}
+
+// Stdout is the file of the raw stdout.
+func (r Run) Stdout() string { return filepath.Join(r.Dir, "stdout") }
+
+// Stderr is the file of the raw stderr.
+func (r Run) Stderr() string { return filepath.Join(r.Dir, "stderr") }
+
+// EventLog is the file of the engine's events.
+func (r Run) EventLog() string { return filepath.Join(r.Dir, "events") }

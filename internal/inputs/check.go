@@ -1,0 +1,182 @@
+package inputs
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"os"
+	"regexp"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/stackhand/stackhand/internal/environ"
+	"github.com/stackhand/stackhand/internal/fetch"
+	"github.com/stackhand/stackhand/internal/fspath"
+	"github.com/stackhand/stackhand/internal/plugin"
+	"github.com/stackhand/stackhand/internal/project"
+	"github.com/stackhand/stackhand/internal/pulumi"
+	"github.com/stackhand/stackhand/internal/textfile"
+)
+
+// These checks find the problems that show only in combination, or on the disk.
+
+const (
+	defaultVersion  = "^3"
+	stackNameFormat = "stack, org/stack or org/project/stack, of letters, digits, '-', '_' and '.'"
+)
+
+var stackName = regexp.MustCompile(`^[\w.-]+(?:/[\w.-]+){0,2}$`)
+
+func isFolder(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
+
+// checkWorkDir reports whether the folder exists. A step that only installs the CLI may come before the checkout.
+func (d *draft) checkWorkDir(hasCommand bool) bool {
+	given := d.Deploy.Stack.Dir
+	dir := project.Join(d.Deploy.Workspace, given)
+	if isFolder(dir) {
+		d.Deploy.Stack.Dir = dir
+		return true
+	}
+	isNeeded := hasCommand || d.Tools.InstallsDependencies()
+	d.require(!isNeeded, `work-dir: "%s" is not a folder: %s does not exist as one`, given, dir)
+	d.Deploy.Stack.Dir = d.Deploy.Workspace
+	return false
+}
+
+// loadProject reads Pulumi.yaml. givenDir is work-dir as the user wrote it.
+func (d *draft) loadProject(givenDir string, hasCommand bool) {
+	usesPackageManager := d.Tools.InstallDependencies && d.Tools.InstallCommand == ""
+	isNeeded := d.Command.NeedsProject() || usesPackageManager
+	var err error
+	// Where no project is needed, Pulumi still takes its backend and its name from the closest one.
+	for folder := range fspath.Upwards(d.Deploy.Stack.Dir) {
+		d.Deploy.Project, err = project.Load(folder)
+		if isNeeded || !errors.Is(err, project.ErrNoProject) {
+			break
+		}
+	}
+	if err == nil {
+		d.Deploy.Stack.Project = d.Deploy.Project.Name
+		return
+	}
+	// With the name alone, the failure still finds its comment.
+	d.Deploy.Stack.Project = project.GuessName(d.Deploy.Stack.Dir)
+	if errors.Is(err, project.ErrNoProject) {
+		d.require(!isNeeded, `work-dir: "%s" is not a Pulumi project: %v`, givenDir, err)
+	} else {
+		d.require(!isNeeded && !hasCommand, "%v", err)
+	}
+}
+
+func (d *draft) checkSelection() {
+	d.Select.Workspace = d.Deploy.Workspace
+	d.Select.WorkDir = d.Deploy.Stack.Dir
+	d.Select.Pattern = d.Deploy.Stack.Name
+	d.require(doublestar.ValidatePattern(d.Select.Pattern), `stack-name: "%s" is not a pattern such as prod or *-eu`, d.Select.Pattern)
+	d.require(!strings.HasPrefix(d.Select.Since, "-"), `changed-since: "%s" is not a git revision`, d.Select.Since)
+}
+
+func (d *draft) checkTools(env environ.Env) {
+	tools := &d.Tools
+	if d.versionFile != "" {
+		d.require(tools.Version == "", "pulumi-version, pulumi-version-file: give one of them, not both")
+		d.readFile("pulumi-version-file", d.versionFile, versionLine(&tools.Version))
+	}
+	tools.Version = cmp.Or(tools.Version, defaultVersion)
+	if d.pluginsFile != "" {
+		d.readFile("plugins-file", d.pluginsFile, pins(&tools.Pins))
+	}
+	tools.Mirror = d.checkMirror("pulumi-mirror", tools.Mirror)
+	tools.PluginMirror = d.checkMirror("plugin-mirror", tools.PluginMirror)
+	isPullRequestBuild := strings.HasPrefix(tools.Version, "pr#")
+	d.require(tools.Mirror == "" || !isPullRequestBuild, "pulumi-version: %s comes from GitHub, which pulumi-mirror rules out", tools.Version)
+
+	overrides, err := plugin.ParseOverrides(env[plugin.OverridesVariable])
+	d.require(err == nil, "%v", err)
+	tools.PluginOverrides = overrides
+
+	oidc := tools.OIDC
+	namesSomebody := oidc.Team != "" || oidc.User != ""
+	d.require(oidc.Team == "" || oidc.User == "", "oidc-team, oidc-user: give one of them, not both")
+	d.require(!namesSomebody || oidc.Organization != "", "oidc-organization: is needed with oidc-team and oidc-user")
+}
+
+// versionLine reads a version file, which may have comments and blank lines.
+func versionLine(target *string) parser {
+	return parser{parse: func(content string) error {
+		var lines []string
+		for line := range strings.SplitSeq(content, "\n") {
+			// A comment's "#" follows a space or starts the line. That of "pr#123" does neither.
+			line, _, _ = strings.Cut(" "+line, " #")
+			line = strings.Trim(line, " \t\u00a0\"'")
+			if line != "" {
+				lines = append(lines, line)
+			}
+		}
+		if len(lines) != 1 {
+			return fmt.Errorf("must hold one version or range, and has %d lines", len(lines))
+		}
+		return cliVersion(target).parse(lines[0])
+	}}
+}
+
+func (d *draft) readFile(input, path string, into parser) {
+	content, err := textfile.Read(project.Join(d.Deploy.Workspace, path), maxInputSize)
+	if errors.Is(err, fs.ErrNotExist) {
+		d.require(false, `%s: "%s" does not exist; it is relative to the workspace`, input, path)
+		return
+	}
+	if err == nil {
+		err = into.parse(content)
+	}
+	if err != nil {
+		d.problems = append(d.problems, describe(input+": "+path, strings.TrimSpace(content), err)...)
+	}
+}
+
+// checkMirror returns a URL as it is, and a folder as an absolute path.
+func (d *draft) checkMirror(input, given string) string {
+	if given == "" {
+		return ""
+	}
+	if fetch.IsURL(given) {
+		parsed, err := url.Parse(given)
+		d.require(err == nil && parsed.Host != "", `%s: "%s" is not a valid URL`, input, given)
+		return given
+	}
+	folder := project.Join(d.Deploy.Workspace, strings.TrimPrefix(given, "file://"))
+	d.require(isFolder(folder), `%s: "%s" is neither an http(s) URL nor a folder`, input, given)
+	return folder
+}
+
+func (d *draft) checkStackName() {
+	name := d.Deploy.Stack.Name
+	d.require(name != "", "stack-name: is needed for %s; it takes %s", d.Command.Name, stackNameFormat)
+	d.require(name == "" || stackName.MatchString(name), `stack-name: "%s" is not %s`, name, stackNameFormat)
+}
+
+func (d *draft) checkOperationFiles() {
+	spec := &d.Deploy
+	operation := &spec.Operation
+	if operation.Plan != "" {
+		operation.Plan = project.Join(spec.Stack.Dir, operation.Plan)
+		isRead := operation.Verb == pulumi.Up
+		d.require(!isRead || fspath.Exists(operation.Plan), "plan: %s does not exist; a preview with the same plan input saves it", operation.Plan)
+	}
+	if spec.Stack.ConfigFile != "" {
+		spec.Stack.ConfigFile = project.Join(spec.Stack.Dir, spec.Stack.ConfigFile)
+		// Pulumi takes a missing file for an empty one, and would deploy without any config.
+		isWritten := len(spec.Config.Entries) > 0
+		d.require(isWritten || fspath.Exists(spec.Stack.ConfigFile), "config-file: %s does not exist", spec.Stack.ConfigFile)
+	}
+	if spec.ConfigFrom != "" {
+		d.require(stackName.MatchString(spec.ConfigFrom), `config-from: "%s" is not %s`, spec.ConfigFrom, stackNameFormat)
+		d.require(spec.Stack.ConfigFile == "", "config-from, config-file: give one of them, not both")
+	}
+}

@@ -1,0 +1,101 @@
+package inputs
+
+import (
+	"cmp"
+
+	"github.com/stackhand/stackhand/internal/command"
+	"github.com/stackhand/stackhand/internal/environ"
+	"github.com/stackhand/stackhand/internal/forge"
+	"github.com/stackhand/stackhand/internal/pulumi"
+)
+
+// settle checks the inputs together, and derives what is not given directly.
+// hasCommand is also true for a command that is not known, whose other inputs are still checked.
+func (d *draft) settle(env environ.Env, hasCommand bool) {
+	d.Command = command.Named(d.command)
+	givenDir := d.Deploy.Stack.Dir
+	dirExists := d.checkWorkDir(hasCommand)
+	if d.Command.Work == command.ListStacks {
+		d.checkSelection()
+	} else {
+		if dirExists {
+			d.loadProject(givenDir, hasCommand)
+		}
+		d.checkTools(env)
+	}
+	if d.Command.NeedsStack() {
+		d.checkStackName()
+	} else {
+		d.Deploy.Stack.Name = ""
+	}
+	if d.Command.Work == command.Operate {
+		d.settleOperation()
+		d.checkOperationFiles()
+	}
+	d.Tools.GitHubToken = d.GitHub.Token
+	d.switchOffWhatHasNoEffect()
+	d.settleReports()
+}
+
+func (d *draft) settleOperation() {
+	d.adoptArguments()
+	operation := &d.Deploy.Operation
+	operation.Verb = d.Command.Verb
+	operation.PreviewOnly = operation.PreviewOnly || d.Command.PreviewOnly
+	// A preview needs no turning into one, and would lose the plan that it is to save.
+	if operation.PreviewOnly && operation.Verb != pulumi.Preview {
+		*operation = operation.Previewed()
+		d.Command = command.Named(cmp.Or(d.Command.PreviewedAs, d.Command.Name))
+	}
+	d.Deploy.Title = d.Command.Name
+}
+
+// adoptArguments takes over the flags in args that more than the operation itself has to know about.
+func (d *draft) adoptArguments() {
+	operation := &d.Deploy.Operation
+	adoptSwitch := func(flag string, setting *bool) {
+		rest, on := pulumi.TakeSwitch(operation.Extra, flag)
+		operation.Extra = rest
+		*setting = *setting || on
+	}
+	adoptValue := func(flag string, setting *string) {
+		rest, value := pulumi.TakeValue(operation.Extra, flag)
+		operation.Extra = rest
+		*setting = cmp.Or(value, *setting)
+	}
+	adoptSwitch("--preview-only", &operation.PreviewOnly)
+	adoptSwitch("--suppress-outputs", &operation.SuppressOutputs)
+	adoptValue("--config-file", &d.Deploy.Stack.ConfigFile)
+	adoptValue(d.Command.PlanFlag, &operation.Plan)
+}
+
+// switchOffWhatHasNoEffect lets one set of inputs serve several commands, as workflows do with an expression for command.
+func (d *draft) switchOffWhatHasNoEffect() {
+	c := d.Command
+	spec := &d.Deploy
+	spec.TolerateMissing = spec.TolerateMissing && c.ObeysIgnoreMissing
+	spec.Create = spec.Create && c.ObeysUpsert && !spec.TolerateMissing
+	spec.RemoveAfter = spec.RemoveAfter && c.ObeysRemove && spec.Operation.Writes()
+	spec.Temporary = spec.Temporary && c.ObeysDestroyOnExit
+	spec.Gates.WriteRecord = d.requirePreviewed && c.WritesRecord
+	spec.Gates.NeedRecord = d.requirePreviewed && c.NeedsRecord
+	if !c.ObeysForbid {
+		spec.Gates.Forbid = nil
+	}
+}
+
+func (d *draft) settleReports() {
+	reports := &d.Publish
+	stack := d.Deploy.Stack
+	// A record lives in the comment, so that one is posted whatever the other inputs say.
+	carriesRecord := d.Deploy.Gates.WriteRecord
+	isAskedFor := reports.Comment || d.GitHub.PullNumber != 0 || carriesRecord
+	reports.Comment = isAskedFor && d.Command.Comments()
+	reports.QuietWithoutChanges = d.commentWhen == "changes" && !carriesRecord
+	reports.DriftIssue = reports.DriftIssue && d.Command.ObeysDriftIssue
+	reports.SeesWholeStack = !d.Deploy.Operation.IsPartial()
+	reports.HideOutputs = d.Deploy.Operation.SuppressOutputs
+	if stack.Project != "" && stack.Name != "" {
+		d.Subject = forge.Subject{FullName: pulumi.FullName(stack.Project, stack.Name), Command: d.command, Project: stack.Project, Stack: stack.Name}
+	}
+}

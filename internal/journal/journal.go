@@ -1,0 +1,166 @@
+// Package journal is what the main step tells the post step: the runs that may not have ended, and the temporary stacks.
+//
+// It goes through the runner, and not through our folder, which another step may sweep once this one has been killed.
+package journal
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/stackhand/stackhand/internal/engine"
+	"github.com/stackhand/stackhand/internal/environ"
+	"github.com/stackhand/stackhand/internal/pulumi"
+	"github.com/stackhand/stackhand/internal/result"
+	"github.com/stackhand/stackhand/internal/runner"
+)
+
+const version = 1
+
+// Contents is a journal at one moment.
+type Contents struct {
+	Version int `json:"version"`
+	// Dir is the main step's folder.
+	Dir string `json:"dir"`
+	// Replaced holds the earlier values of the variables that the OIDC login has set for later steps.
+	Replaced environ.Env `json:"replaced,omitempty"`
+	Entries  []Entry     `json:"entries,omitempty"`
+}
+
+// Entry is what is left to do about one stack.
+type Entry struct {
+	Stack Stack `json:"stack"`
+	// Run is a Pulumi that may still be running, or may have left its lock.
+	Run *engine.Run `json:"run,omitempty"`
+	// Temporary is set under destroy-on-exit.
+	Temporary *Temporary `json:"temporary,omitempty"`
+}
+
+// Stack says where a stack is, whatever later steps do to the environment and the login.
+type Stack struct {
+	CLI        string `json:"cli"`
+	Backend    string `json:"backend"`
+	Name       string `json:"name"`
+	Project    string `json:"project"`
+	Dir        string `json:"dir"`
+	ConfigFile string `json:"configFile,omitempty"`
+}
+
+// Temporary is what destroy-on-exit has to undo.
+type Temporary struct {
+	Destroy bool `json:"destroy"` // our "up" may have made resources
+	Remove  bool `json:"remove"`  // we made the stack
+	Shared  bool `json:"shared"`  // our "up" met another run's resources, so nothing can be destroyed
+}
+
+// After says what there is to undo once an "up" has ended.
+func (t Temporary) After(events *result.Collector, succeeded bool) Temporary {
+	ran := succeeded || events.Applied()
+	t.Destroy = ran && !events.MetExisting()
+	t.Shared = ran && events.MetExisting()
+	return t
+}
+
+// HasRuns reports whether any Pulumi may still be using its files.
+func (c Contents) HasRuns() bool {
+	return slices.ContainsFunc(c.Entries, func(entry Entry) bool { return entry.Run != nil })
+}
+
+// Parse reads what a journal has saved.
+func Parse(text string) (Contents, error) {
+	var contents Contents
+	if err := json.Unmarshal([]byte(text), &contents); err != nil {
+		return Contents{}, fmt.Errorf("the main step's journal is damaged: %w", err)
+	}
+	if contents.Version != version {
+		return Contents{}, fmt.Errorf("the main step's journal has version %d, and this release reads version %d", contents.Version, version)
+	}
+	return contents, nil
+}
+
+// Journal saves its whole contents at every change. It is safe for concurrent use.
+type Journal struct {
+	save func(text string) error
+
+	mu       sync.Mutex
+	contents Contents
+}
+
+// New starts a journal. With a nil save it is kept only in memory, for a process that cleans up after itself.
+func New(save func(text string) error) *Journal {
+	return &Journal{save: save, contents: Contents{Version: version}}
+}
+
+// HasPostStep reports whether another process will read the journal.
+func (j *Journal) HasPostStep() bool { return j.save != nil }
+
+// Contents returns a copy.
+func (j *Journal) Contents() Contents {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	contents := j.contents
+	contents.Entries = slices.Clone(contents.Entries)
+	return contents
+}
+
+// SetDir names the main step's folder.
+func (j *Journal) SetDir(dir string) error {
+	return j.change(func(c *Contents) { c.Dir = dir })
+}
+
+// SetReplaced names the variables to put back.
+func (j *Journal) SetReplaced(earlier environ.Env) error {
+	return j.change(func(c *Contents) { c.Replaced = earlier })
+}
+
+func (j *Journal) change(edit func(*Contents)) error {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	edit(&j.contents)
+	if j.save == nil {
+		return nil
+	}
+	text, err := json.Marshal(j.contents)
+	if err == nil {
+		err = j.save(string(text))
+	}
+	// A runner that keeps no state runs no post step either. Only a temporary stack cannot do without one.
+	needsPostStep := slices.ContainsFunc(j.contents.Entries, func(entry Entry) bool { return entry.Temporary != nil })
+	if err == nil || errors.Is(err, runner.ErrUnset) && !needsPostStep {
+		return nil
+	}
+	return fmt.Errorf("cannot save what the post step needs: %w", err)
+}
+
+// Page is one stack's entry, for the one deployment that writes it.
+type Page struct {
+	journal *Journal
+	index   int
+}
+
+// NewPage adds an entry with nothing to do.
+func (j *Journal) NewPage(stack pulumi.Stack) Page {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.contents.Entries = append(j.contents.Entries, Entry{Stack: Stack{
+		CLI:        stack.CLI.Path,
+		Backend:    stack.Backend,
+		Name:       stack.Name,
+		Project:    stack.Project,
+		Dir:        stack.Dir,
+		ConfigFile: stack.ConfigFile,
+	}})
+	return Page{journal: j, index: len(j.contents.Entries) - 1}
+}
+
+// SetRun notes a run, or with nil that nothing is left of it.
+func (p Page) SetRun(run *engine.Run) error {
+	return p.journal.change(func(c *Contents) { c.Entries[p.index].Run = run })
+}
+
+// SetTemporary notes what there is to undo.
+func (p Page) SetTemporary(temporary Temporary) error {
+	return p.journal.change(func(c *Contents) { c.Entries[p.index].Temporary = &temporary })
+}

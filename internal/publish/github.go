@@ -1,0 +1,62 @@
+package publish
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/stackhand/stackhand/internal/forge"
+	"github.com/stackhand/stackhand/internal/result"
+)
+
+// A failure on GitHub is only a warning: the step keeps Pulumi's result.
+
+func postComment(ctx context.Context, p *publication) error {
+	if !p.Comment || p.Thread == nil || !p.Thread.HasPull() {
+		return nil
+	}
+	r := p.run.Result()
+	comment := forge.Comment{Edit: p.EditComment}
+	if r.Failure == nil {
+		comment.Record = p.run.Record()
+		comment.OnlyUpdate = p.QuietWithoutChanges && !r.Changed()
+	}
+	comment.Text = p.render(forge.MaxBody - forge.MarkerSize - len(comment.Record))
+	err := p.Thread.Comment(ctx, p.Command.Name, comment)
+	p.warnOfGitHub(err, "comment on the pull request", "pull-requests: write")
+	return nil
+}
+
+func syncDriftIssue(ctx context.Context, p *publication) error {
+	r := p.run.Result()
+	if !p.DriftIssue || p.Thread == nil || !settlesDrift(r, p.SeesWholeStack) {
+		return nil
+	}
+	err := p.Thread.SyncDriftIssue(ctx, p.run.Target(), forge.Issue{
+		Title: fmt.Sprintf("Drift in %s/%s", r.Project, r.Stack),
+		Text:  p.render(forge.MaxBody - forge.MarkerSize),
+		Open:  r.Changed(),
+	})
+	p.warnOfGitHub(err, "update the drift issue", "issues: write")
+	return nil
+}
+
+// settlesDrift reports whether a run shows that there is drift, or that there is none.
+func settlesDrift(r *result.Result, sawWholeStack bool) bool {
+	ranToItsEnd := r.Failure == nil || r.Failure.Reason == result.ReasonUnexpectedChanges
+	if r.HasChanges == nil || !ranToItsEnd {
+		return false
+	}
+	return r.Changed() || sawWholeStack
+}
+
+func (p *publication) warnOfGitHub(err error, action, permission string) {
+	switch {
+	case errors.Is(err, forge.ErrOutdated):
+		p.Log.Infof("The comment is left as it is: %v.", err)
+	case errors.Is(err, forge.ErrForbidden):
+		p.Log.Warnf("Could not %s. Give the job the permission \"%s\"; runs for forks and Dependabot never have it. (%v)", action, permission, err)
+	case err != nil:
+		p.Log.Warnf("Could not %s: %v", action, err)
+	}
+}

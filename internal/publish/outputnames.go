@@ -1,0 +1,25 @@
+package publish
+
+// StepOutput is one of the action's own outputs.
+type StepOutput struct{ Name, Description string }
+
+// Outputs describes the action's outputs. Each stack output is one too, under its own name.
+var Outputs = []StepOutput{
+	{"output", "Pulumi's stdout, redacted, and cut in the middle so that it can pass through `env:`."},
+	{"stdout-file", "A file with all of Pulumi's stdout, redacted."},
+	{"stderr-file", "A file with all of Pulumi's stderr, redacted."},
+	{"stack-outputs", "All stack outputs as one JSON object, with `\"[secret]\"` for each secret."},
+	{"exit-code", "Pulumi's exit code."},
+	{"has-changes", "`true` or `false`. A changed stack output or option counts. Empty if a preview did not finish."},
+	{"change-counts", "The changes by operation as JSON, such as `{\"create\":3,\"same\":1}`."},
+	{"failure-reason", "The kind of failure, such as `resource` or `locked`. More may be added."},
+	{"error-message", "The cause of a failure, in a few lines."},
+	{"report-file", "A file with the Markdown report."},
+	{"result-file", "A file with the whole result as JSON."},
+	{"update-url", "The link to the update in Pulumi Cloud."},
+	{"pulumi-version", "The CLI's version, without `v`."},
+	{"plugin-pins", "The run's plugins, as lines to paste into `plugins`."},
+	{"stack-matrix", "From `stacks`: a JSON list of `{work-dir, stack-name, project, reason}`."},
+	{"stack-waves", "From `stacks`: the same as a list of lists, in deploy order."},
+	{"stack-count", "From `stacks`: how many were selected."},
+}

@@ -1,0 +1,131 @@
+package publish
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/stackhand/stackhand/internal/jsontext"
+	"github.com/stackhand/stackhand/internal/runner"
+	"github.com/stackhand/stackhand/internal/textfile"
+)
+
+const (
+	maxErrorMessage = 4000
+	// The "output" output has to fit into a variable of a later step.
+	maxOutputSize          = 120 << 10
+	maxOutputSizeOnWindows = 30 << 10
+)
+
+func writeOutputs(_ context.Context, p *publication) error {
+	values := p.ownOutputs()
+	var pairs []runner.Pair
+	for _, output := range Outputs {
+		pairs = append(pairs, runner.Pair{Name: output.Name, Value: values[output.Name]})
+	}
+	// The stack's come after ours, because the runner lets the last of a name win.
+	withSecrets := p.run.StackOutputs().Real
+	for _, name := range slices.Sorted(maps.Keys(withSecrets)) {
+		if canBeStepOutput(name) {
+			pairs = append(pairs, runner.Pair{Name: name, Value: outputText(withSecrets[name])})
+		}
+	}
+	return p.skipIfUnset(runner.SetOutputs(p.Env, pairs), "the outputs are")
+}
+
+func (p *publication) ownOutputs() map[string]string {
+	r := p.run.Result()
+	values := map[string]string{
+		"output":         readForVariable(p.files[stdoutFile], p.lastRunStart),
+		"stack-outputs":  p.run.StackOutputs().JSON,
+		"update-url":     r.UpdateURL,
+		"pulumi-version": r.PulumiVersion,
+		"plugin-pins":    p.run.Pins(),
+	}
+	maps.Copy(values, p.files)
+	if r.ExitCode != nil {
+		values["exit-code"] = strconv.Itoa(*r.ExitCode)
+	}
+	if r.HasChanges != nil {
+		values["has-changes"] = strconv.FormatBool(*r.HasChanges)
+	}
+	if r.Counts != nil {
+		values["change-counts"] = jsontext.Compact(r.Counts)
+	}
+	if r.Failure != nil {
+		values["failure-reason"] = string(r.Failure.Reason)
+		values["error-message"] = r.Failure.Brief(maxErrorMessage)
+	}
+	listing, isListing := p.run.Listing()
+	if isListing {
+		values["stack-matrix"] = listing.Matrix
+		values["stack-waves"] = listing.Waves
+		values["stack-count"] = strconv.Itoa(len(listing.Shown.Stacks))
+	}
+	return values
+}
+
+// canBeStepOutput keeps result-file for us, so that all that a stack's outputs replace can still be had.
+func canBeStepOutput(name string) bool {
+	return runner.ValidOutputName(name) && !strings.EqualFold(name, resultFile)
+}
+
+// warnOfOutputs says where later steps will not find what they expect.
+func warnOfOutputs(_ context.Context, p *publication) error {
+	outputs := p.run.StackOutputs()
+	for _, name := range outputs.WithCredential {
+		p.Log.Warnf("The stack output %q is not marked secret, but holds a credential. That part is hidden in stack-outputs. Mark the output as a secret.", name)
+	}
+	if p.Env["GITHUB_OUTPUT"] == "" {
+		return nil
+	}
+	// The runner ignores the case of a name.
+	taken := map[string]string{}
+	for _, output := range Outputs {
+		taken[output.Name] = "this action's output " + output.Name
+	}
+	for _, name := range slices.Sorted(maps.Keys(outputs.Real)) {
+		if !canBeStepOutput(name) {
+			p.Log.Warnf("The stack output %q cannot be a step output of that name. It is in stack-outputs.", name)
+			continue
+		}
+		folded := strings.ToLower(name)
+		if taken[folded] != "" {
+			p.Log.Warnf("The stack output %q replaces %s. The file in result-file has both.", name, taken[folded])
+		}
+		taken[folded] = "the stack output " + strconv.Quote(name)
+	}
+	return nil
+}
+
+func outputText(value any) string {
+	switch value := value.(type) {
+	case nil:
+		return ""
+	case string:
+		return value
+	}
+	return jsontext.Compact(value)
+}
+
+// readForVariable reads a file from offset on, with its middle cut out if a variable could not hold it all.
+func readForVariable(path string, offset int64) string {
+	limit := maxOutputSize
+	if runtime.GOOS == "windows" {
+		limit = maxOutputSizeOnWindows
+	}
+	// No variable can hold a NUL, and the runner would grow each stray byte to three.
+	clean := func(text string) string { return strings.ToValidUTF8(strings.ReplaceAll(text, "\x00", "?"), "?") }
+	head, size := textfile.Section(path, offset, int64(limit))
+	surplus := size - offset - int64(limit)
+	if surplus <= 0 {
+		return clean(head)
+	}
+	tail, _ := textfile.Section(path, size-int64(limit), int64(limit))
+	marker := fmt.Sprintf("\n[… %s cut here; stdout-file has the whole text …]\n", textfile.Size(surplus))
+	return textfile.Head(clean(head), limit/2) + marker + textfile.Tail(clean(tail), limit/2)
+}

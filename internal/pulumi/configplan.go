@@ -1,0 +1,99 @@
+package pulumi
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/stackhand/stackhand/internal/jsontext"
+	"github.com/stackhand/stackhand/internal/stackconfig"
+)
+
+const (
+	// Windows allows 32,767 characters for a whole command line.
+	maxArgumentBytes = 24_000
+	// Each secret field costs a process.
+	maxSecretFields = 16
+)
+
+// configPlan says how each entry of config-map gets into the stack file. The three kinds are applied in this order.
+type configPlan struct {
+	// edits go straight into the file: no one command takes lists, objects and paths, and old CLIs lose their types.
+	edits []stackconfig.Entry
+	// arguments are those of one "config set-all".
+	arguments []string
+	// secrets are texts, each of which the CLI has to encrypt.
+	secrets []stackconfig.Entry
+}
+
+func planConfig(entries []stackconfig.Entry) configPlan {
+	// A path may lead into a value that another entry sets as a whole, so those come first.
+	whole := slices.DeleteFunc(slices.Clone(entries), func(entry stackconfig.Entry) bool { return len(entry.Path) > 1 })
+	paths := slices.DeleteFunc(slices.Clone(entries), func(entry stackconfig.Entry) bool { return len(entry.Path) == 1 })
+	var plan configPlan
+	argumentBytes := 0
+	for _, entry := range slices.Concat(whole, paths) {
+		text, isText := entry.Value.(string)
+		fitsCommandLine := argumentBytes+len(entry.Key)+len(text) < maxArgumentBytes
+		switch {
+		case entry.Secret:
+			plan.addSecret(entry)
+		case isText && len(entry.Path) == 1 && fitsCommandLine:
+			argument := "--plaintext=" + entry.Path.Root() + "=" + text
+			plan.arguments = append(plan.arguments, argument)
+			argumentBytes += len(argument)
+		default:
+			plan.edits = append(plan.edits, entry)
+		}
+	}
+	return plan
+}
+
+// addSecret splits a secret into the texts to encrypt, and the structure that holds them.
+//
+// Pulumi can only encrypt text. So a setting with other leaves is encrypted whole, as JSON, which a program reads as
+// the same value. That does not work inside another value, where such leaves become text.
+func (p *configPlan) addSecret(entry stackconfig.Entry) {
+	split := secretSplit{key: entry.Key, onlyText: true}
+	structure := split.blank(entry.Path, entry.Value)
+	isWhole := len(entry.Path) == 1
+	if isWhole && (!split.onlyText || len(split.fields) > maxSecretFields) {
+		p.secrets = append(p.secrets, stackconfig.Entry{Key: entry.Key, Path: entry.Path, Value: jsontext.Compact(entry.Value)})
+		return
+	}
+	p.secrets = append(p.secrets, split.fields...)
+	_, isText := structure.(string)
+	if !isWhole || !isText {
+		p.edits = append(p.edits, stackconfig.Entry{Key: entry.Key, Path: entry.Path, Value: structure})
+	}
+}
+
+type secretSplit struct {
+	key      string
+	fields   []stackconfig.Entry
+	onlyText bool
+}
+
+// blank copies a value with "" for each leaf, and lists the leaves.
+func (s *secretSplit) blank(path stackconfig.Path, value any) any {
+	below := func(element any) stackconfig.Path { return slices.Concat(path, stackconfig.Path{element}) }
+	switch value := value.(type) {
+	case []any:
+		list := make([]any, len(value))
+		for i, item := range value {
+			list[i] = s.blank(below(i), item)
+		}
+		return list
+	case object:
+		fields := object{}
+		for _, key := range slices.Sorted(maps.Keys(value)) {
+			fields[key] = s.blank(below(key), value[key])
+		}
+		return fields
+	case string:
+		s.fields = append(s.fields, stackconfig.Entry{Key: s.key, Path: path, Value: value})
+	default:
+		s.onlyText = false
+		s.fields = append(s.fields, stackconfig.Entry{Key: s.key, Path: path, Value: jsontext.Compact(value)})
+	}
+	return ""
+}

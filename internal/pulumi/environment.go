@@ -1,0 +1,80 @@
+package pulumi
+
+import (
+	"os"
+	"os/user"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/stackhand/stackhand/internal/environ"
+	"github.com/stackhand/stackhand/internal/runner"
+)
+
+const (
+	// BackendVariable names the backend for one process, whatever the shared login says.
+	BackendVariable = "PULUMI_BACKEND_URL"
+	// CredentialsVariable moves the folder in which logins are stored.
+	CredentialsVariable = "PULUMI_CREDENTIALS_PATH"
+	// TokenVariable holds the access token for Pulumi Cloud.
+	TokenVariable = "PULUMI_ACCESS_TOKEN"
+	// OptionPrefix starts the variables that stand for flags.
+	OptionPrefix = "PULUMI_OPTION_"
+
+	passphraseVariable = "PULUMI_CONFIG_PASSPHRASE"
+)
+
+// onByDefault are switches that every Pulumi process gets, unless the user has set them.
+var onByDefault = []string{
+	"PULUMI_SKIP_UPDATE_CHECK",
+	// Without it, a stack whose file was never committed moves to a passphrase.
+	"PULUMI_FALLBACK_TO_STATE_SECRETS_MANAGER",
+}
+
+// Environment is what every Pulumi process gets, given ours.
+func Environment(own environ.Env) environ.Env {
+	env := runner.ForChildren(own).Without(standsForRefusedFlag)
+	for _, name := range onByDefault {
+		if env[name] == "" {
+			env[name] = "true"
+		}
+	}
+	return env
+}
+
+func standsForRefusedFlag(variable string) bool {
+	option, isOption := strings.CutPrefix(variable, OptionPrefix)
+	flag := "--" + strings.ToLower(strings.ReplaceAll(option, "_", "-"))
+	return isOption && slices.Contains(refusedFlags, flag)
+}
+
+// Home is Pulumi's folder.
+func Home(env environ.Env) string {
+	if env["PULUMI_HOME"] != "" {
+		return env["PULUMI_HOME"]
+	}
+	return filepath.Join(userHome(env), ".pulumi")
+}
+
+// userHome asks the user database first, as Pulumi does.
+func userHome(env environ.Env) string {
+	account, err := user.Current()
+	if err != nil || account.HomeDir == "" {
+		return env["HOME"]
+	}
+	return account.HomeDir
+}
+
+// Passphrase is the one that Pulumi would use in dir.
+func Passphrase(env environ.Env, dir string) (passphrase string, found bool) {
+	passphrase, found = env[passphraseVariable]
+	if found {
+		return passphrase, true
+	}
+	path := env[passphraseVariable+"_FILE"]
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(dir, path)
+	}
+	data, err := os.ReadFile(path)
+	return strings.TrimSpace(string(data)), err == nil
+}

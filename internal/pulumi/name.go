@@ -1,0 +1,37 @@
+package pulumi
+
+import "strings"
+
+// defaultOrganization is the only organization of a self-managed backend.
+const defaultOrganization = "organization"
+
+// stackName is a stack's name in its three parts. The organization is "" where it is the default one.
+type stackName struct{ organization, project, stack string }
+
+// parseName reads "stack", "organization/stack" or "organization/project/stack".
+func parseName(ownProject, name string) stackName {
+	parts := strings.Split(name, "/")
+	parsed := stackName{project: ownProject, stack: parts[len(parts)-1]}
+	if len(parts) > 1 && parts[0] != defaultOrganization {
+		parsed.organization = parts[0]
+	}
+	if len(parts) > 2 {
+		parsed.project = parts[1]
+	}
+	return parsed
+}
+
+// FullName is the same for "dev" and "organization/project/dev".
+func FullName(ownProject, name string) string {
+	parsed := parseName(ownProject, name)
+	return strings.TrimPrefix(parsed.organization+"/"+parsed.project+"/"+parsed.stack, "/")
+}
+
+// SiblingName names another stack of the same project. A bare name stays in the organization of own.
+func SiblingName(own, other string) string {
+	if strings.Contains(other, "/") {
+		return other
+	}
+	qualifier := own[:strings.LastIndexByte(own, '/')+1]
+	return qualifier + other
+}

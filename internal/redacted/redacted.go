@@ -1,0 +1,163 @@
+// Package redacted is the one gate between a run and all that is published of it.
+//
+// A Run has only unexported fields and comes only from New, which passes everything through the run's secrets.
+// Package publish accepts nothing else, so that the compiler keeps raw text from reaching it.
+package redacted
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/stackhand/stackhand/internal/jsontext"
+	"github.com/stackhand/stackhand/internal/redact"
+	"github.com/stackhand/stackhand/internal/result"
+	"github.com/stackhand/stackhand/internal/stacks"
+)
+
+// Raw is all that a step has found out. New takes it over: the caller must not use it afterwards.
+type Raw struct {
+	Result result.Result
+	// Outputs are the stack's, with their secrets.
+	Outputs map[string]any
+	// Stdout and Stderr are the files with the text of each Pulumi process.
+	Stdout, Stderr []string
+	// CommandStderr is that of a short command that failed.
+	CommandStderr string
+	// Withhold says that the run may have made secrets which are not known, so that its text must stay in the job's log.
+	Withhold bool
+	Pins     []string
+	// Target and Record are digests.
+	Target, Record string
+	Selection      *stacks.Selection
+}
+
+// Run is a step's findings without their secrets.
+type Run struct {
+	secrets *redact.Set
+	forLog  result.Result
+	shared  result.Result
+
+	stdout, stderr Stream
+	outputs        StackOutputs
+	pins           string
+	target, record string
+	selection      *stacks.Selection
+}
+
+// StackOutputs are a stack's outputs for later steps, which compute with them.
+type StackOutputs struct {
+	// JSON has "[secret]" for each secret, and nothing else hidden but a credential inside a plain output.
+	// It is "" if the outputs are not known.
+	JSON string
+	// WithCredential names the plain outputs that have lost one.
+	WithCredential []string
+	// Real has the secrets too, all of which the runner has been told to mask. It is only for step outputs.
+	Real map[string]any
+}
+
+// New redacts a step's findings.
+func New(raw Raw, secrets *redact.Set) Run {
+	run := Run{
+		secrets:   secrets,
+		outputs:   forLaterSteps(raw.Result.Outputs, raw.Outputs, secrets),
+		stdout:    Stream{secrets: secrets, files: raw.Stdout},
+		stderr:    Stream{secrets: secrets, files: raw.Stderr, trailer: raw.CommandStderr},
+		pins:      secrets.Text(strings.Join(raw.Pins, "\n")),
+		target:    raw.Target,
+		record:    raw.Record,
+		selection: raw.Selection,
+	}
+	raw.Result.Redact(secrets)
+	run.forLog = raw.Result
+	run.shared = raw.Result
+	if raw.Withhold {
+		run.shared.Changes = slices.Clone(run.shared.Changes) // WithholdText edits them.
+		run.shared.WithholdText()
+		run.stdout = Stream{secrets: secrets, trailer: result.WithheldNotice + "\n"}
+		run.stderr = Stream{secrets: secrets}
+	}
+	return run
+}
+
+func forLaterSteps(public, withSecrets map[string]any, secrets *redact.Set) StackOutputs {
+	outputs := StackOutputs{Real: withSecrets}
+	if public == nil {
+		return outputs
+	}
+	credentials := secrets.Credentials()
+	placeholders := func(value any) int { return strings.Count(jsontext.Compact(value), redact.Placeholder) }
+	clean := map[string]any{}
+	for _, name := range slices.Sorted(maps.Keys(public)) {
+		value := credentials.Value(public[name])
+		clean[credentials.Text(name)] = value
+		if placeholders(value) > placeholders(public[name]) {
+			outputs.WithCredential = append(outputs.WithCredential, secrets.Text(name))
+		}
+	}
+	outputs.JSON = jsontext.Compact(clean)
+	return outputs
+}
+
+// WithFailure returns the run with one more failure, which came up while it was being published.
+func (r Run) WithFailure(err error) Run {
+	var only result.Result
+	only.AddFailure(err)
+	only.Redact(r.secrets)
+	r.forLog.AddFailure(only.Failure)
+	r.shared.AddFailure(only.Failure)
+	return r
+}
+
+// Result is the one for everything that leaves the runner.
+func (r Run) Result() *result.Result { return &r.shared }
+
+// ResultForLog may say more than Result. The job's log already has all of Pulumi's text.
+func (r Run) ResultForLog() *result.Result { return &r.forLog }
+
+// Stdout is Pulumi's.
+func (r Run) Stdout() Stream { return r.stdout }
+
+// Stderr is Pulumi's.
+func (r Run) Stderr() Stream { return r.stderr }
+
+// StackOutputs are the stack's.
+func (r Run) StackOutputs() StackOutputs { return r.outputs }
+
+// Pins are the run's plugins, one a line.
+func (r Run) Pins() string { return r.pins }
+
+// Target is a digest of the backend and the stack.
+func (r Run) Target() string { return r.target }
+
+// Record is the preview's, or "".
+func (r Run) Record() string { return r.record }
+
+// Listing is what "stacks" has selected.
+type Listing struct {
+	// Shown is for people.
+	Shown *stacks.Selection
+	// Matrix and Waves are JSON for later jobs, which need the names as they are. They come from the repository alone.
+	Matrix, Waves string
+}
+
+// Listing returns false for any other command.
+func (r Run) Listing() (Listing, bool) {
+	if r.selection == nil {
+		return Listing{}, false
+	}
+	shown := &stacks.Selection{Stacks: slices.Clone(r.selection.Stacks)}
+	for i := range shown.Stacks {
+		stack := &shown.Stacks[i]
+		for _, text := range []*string{&stack.WorkDir, &stack.StackName, &stack.Project, &stack.Reason} {
+			*text = r.secrets.Text(*text)
+		}
+	}
+	for _, warning := range r.selection.Warnings {
+		shown.Warnings = append(shown.Warnings, r.secrets.Text(warning))
+	}
+	for _, note := range r.selection.Notes {
+		shown.Notes = append(shown.Notes, r.secrets.Text(note))
+	}
+	return Listing{Shown: shown, Matrix: jsontext.Compact(r.selection.Stacks), Waves: jsontext.Compact(r.selection.Waves())}, true
+}

@@ -1,0 +1,54 @@
+// Package toolchain provides what a Pulumi command needs around it: the CLI, plugins, dependencies, the backend's login
+// and the environment of children.
+package toolchain
+
+import (
+	"net/http"
+	"time"
+
+	"github.com/stackhand/stackhand/internal/environ"
+	"github.com/stackhand/stackhand/internal/journal"
+	"github.com/stackhand/stackhand/internal/plugin"
+	"github.com/stackhand/stackhand/internal/redact"
+	"github.com/stackhand/stackhand/internal/runner"
+)
+
+// Settings is what the inputs say about the tools.
+type Settings struct {
+	Version, Mirror string // of the CLI
+
+	Pins            []plugin.Spec
+	PluginMirror    string
+	PluginOverrides plugin.Overrides
+	Cache           bool
+
+	DownloadAttempts     int
+	DownloadStallTimeout time.Duration
+	GitHubToken          string
+
+	InstallDependencies bool
+	InstallCommand      string
+
+	CloudURL string
+	OIDC     OIDC
+}
+
+// OIDC says whose Pulumi Cloud token to ask for. Without an organization, none is.
+type OIDC struct{ Organization, Team, User string }
+
+// InstallsDependencies reports whether either way of installing them was asked for.
+func (s Settings) InstallsDependencies() bool { return s.InstallDependencies || s.InstallCommand != "" }
+
+// Host is the process that the tools are for.
+type Host struct {
+	Env     environ.Env
+	Log     *runner.Log
+	Secrets *redact.Set
+	// HTTP makes the client on first use: loading certificates takes time.
+	HTTP func() *http.Client
+	// Scratch is a private folder that lasts until the post step.
+	Scratch string
+	Journal *journal.Journal
+	// Launched means that the inputs come from a workflow, and not from flags.
+	Launched bool
+}
