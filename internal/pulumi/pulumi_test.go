@@ -1,0 +1,241 @@
+package pulumi
+
+import (
+	"encoding/json"
+	"fmt"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/pulumi/pulumi/sdk/v3/go/common/resource/config"
+	"github.com/pulumi/pulumi/sdk/v3/go/common/resource/sig"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/stackhand/stackhand/internal/environ"
+	"github.com/stackhand/stackhand/internal/jsontext"
+	"github.com/stackhand/stackhand/internal/redact"
+	"github.com/stackhand/stackhand/internal/stackconfig"
+	"github.com/stackhand/stackhand/internal/testlab"
+)
+
+const (
+	rootURN = "urn:pulumi:dev::shop::pulumi:pulumi:Stack::shop-dev"
+	boxURN  = "urn:pulumi:dev::shop::testbed:index:Box::a"
+)
+
+func TestOperationArguments(t *testing.T) {
+	for name, c := range map[string]struct {
+		operation       Operation
+		args, previewed string
+	}{
+		"up": {Operation{Verb: Up, Refresh: true}, "up --yes --skip-preview --refresh", "preview --refresh"},
+		"up with a plan keeps its own preview": {
+			Operation{Verb: Up, Plan: "p", Extra: []string{"-f", "--show-sames"}}, "up --yes --plan=p --show-sames", "preview --show-sames",
+		},
+		"strict up":       {Operation{Verb: Up, Extra: []string{"--strict"}}, "up --yes --strict", "preview"},
+		"preview, saving": {Operation{Verb: Preview, Plan: "p", ContinueOnError: true}, "preview --save-plan=p", "preview"},
+		"refresh":         {Operation{Verb: Refresh, Replaces: []string{"r"}}, "refresh --yes --skip-preview", "refresh --preview-only"},
+		"destroy that removes": {
+			Operation{Verb: Destroy, Extra: []string{"--remove"}, Parallel: 2},
+			"destroy --yes --skip-preview --parallel=2 --remove", "destroy --preview-only --parallel=2",
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			spell := func(o Operation) string {
+				return strings.Replace(strings.Join(o.Args(), " "), " --non-interactive", "", 1)
+			}
+			assert.Equal(t, c.args, spell(c.operation))
+			assert.Equal(t, c.previewed, spell(c.operation.Previewed()))
+			assert.False(t, c.operation.Previewed().Writes())
+		})
+	}
+}
+
+func TestWhichOperationsArePartial(t *testing.T) {
+	for name, c := range map[string]struct {
+		operation Operation
+		want      bool
+	}{
+		"whole":           {Operation{Verb: Refresh, TargetDependents: true, Message: "-t"}, false},
+		"target":          {Operation{Verb: Refresh, Targets: []string{"a"}}, true},
+		"exclude in args": {Operation{Verb: Refresh, Extra: []string{"--exclude", "a"}}, true},
+		"short target":    {Operation{Verb: Refresh, Extra: []string{"-ta"}}, true},
+	} {
+		assert.Equal(t, c.want, c.operation.IsPartial(), name)
+	}
+}
+
+func TestExtraArguments(t *testing.T) {
+	for name, c := range map[string]struct {
+		args    []string
+		refused string
+	}{
+		"harmless":                {[]string{"--show-sames", "-y", "stack"}, ""},
+		"long":                    {[]string{"--cwd=x"}, "--cwd"},
+		"among other letters":     {[]string{"-ysprod"}, "--stack"},
+		"letters of a value":      {[]string{"-mjs"}, ""},
+		"a message with a dash":   {[]string{"-m", "- as before"}, ""},
+		"a flag after a bare -m":  {[]string{"-m", "--json"}, "--json"},
+		"a flag with a free text": {[]string{"--show-secrets=a b"}, "--show-secrets"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			err := CheckExtra(c.args)
+			if c.refused == "" {
+				require.NoError(t, err)
+				return
+			}
+			require.ErrorContains(t, err, c.refused+" is refused")
+		})
+	}
+}
+
+func TestTakingFlagsOut(t *testing.T) {
+	for text, want := range map[string]bool{"-y": false, "--on -y": true, "-y --on=false": false, "--on=false -y --on=maybe": true} {
+		rest, on := TakeSwitch(strings.Fields(text), "--on")
+		assert.Equal(t, want, on, text)
+		assert.Equal(t, []string{"-y"}, rest, text)
+	}
+	for text, want := range map[string]string{"-y": "", "--plan a -y": "a", "--plan a -y --plan=b": "b"} {
+		rest, value := TakeValue(strings.Fields(text), "--plan")
+		assert.Equal(t, want, value, text)
+		assert.Equal(t, []string{"-y"}, rest, text)
+	}
+}
+
+func TestNames(t *testing.T) {
+	for name, want := range map[string]string{
+		"dev": "shop/dev", "organization/shop/dev": "shop/dev", "acme/dev": "acme/shop/dev", "acme/other/dev": "acme/other/dev",
+	} {
+		assert.Equal(t, want, FullName("shop", name))
+	}
+	assert.Equal(t, "acme/prod", SiblingName("acme/dev", "prod"))
+	assert.Equal(t, "other/prod", SiblingName("acme/dev", "other/prod"))
+}
+
+func TestBackendOrder(t *testing.T) {
+	loggedIn := t.TempDir()
+	testlab.Write(t, filepath.Join(loggedIn, "credentials.json"), `{"current": "s3://login"}`)
+	for name, c := range map[string]struct {
+		env                       environ.Env
+		ofProject, cloudURL, want string
+	}{
+		"environment": {environ.Env{"PULUMI_HOME": loggedIn, BackendVariable: "s3://env"}, "s3://project", "s3://input", "s3://env"},
+		"project":     {environ.Env{"PULUMI_HOME": loggedIn}, "s3://project", "s3://input", "s3://project"},
+		"cloud-url":   {environ.Env{"PULUMI_HOME": loggedIn}, "", "s3://input", "s3://input"},
+		"login":       {environ.Env{"PULUMI_HOME": loggedIn}, "", "", "s3://login"},
+		"none":        {environ.Env{"PULUMI_HOME": t.TempDir()}, "", "", CloudURL},
+	} {
+		assert.Equal(t, c.want, ResolveBackend(c.env, c.ofProject, c.cloudURL), name)
+	}
+}
+
+func TestBackendIdentityIgnoresCredentials(t *testing.T) {
+	assert.Equal(t, BackendIdentity("postgres://db/state"), BackendIdentity("postgres://reader:pw@db/state/?sslmode=require"))
+	assert.Equal(t, "s3://state?&&&", BackendIdentity("s3://state?profile=ci"))
+	assert.NotEqual(t, BackendIdentity("s3://state"), BackendIdentity("s3://state?endpoint=minio"))
+}
+
+func TestHowConfigIsWritten(t *testing.T) {
+	for name, c := range map[string]struct {
+		configMap                 string
+		edits, arguments, secrets []string
+	}{
+		"text":          {configMap: "a: 1.10", arguments: []string{"--plaintext=a=1.10"}},
+		"long text":     {configMap: "a: " + strings.Repeat("x", maxArgumentBytes), edits: []string{`a="` + strings.Repeat("x", maxArgumentBytes) + `"`}},
+		"path is last":  {configMap: "{a.b: {value: 2, path: true}, a: {c: 1}}", edits: []string{`a={"c":1}`, "a.b=2"}},
+		"secret text":   {configMap: "a: {value: s, secret: true}", secrets: []string{`a="s"`}},
+		"secret path":   {configMap: "a.b: {value: s, secret: true, path: true}", edits: []string{`a.b=""`}, secrets: []string{`a.b="s"`}},
+		"secret fields": {configMap: "a: {value: {b: s, c: [t]}, secret: true}", edits: []string{`a={"b":"","c":[""]}`}, secrets: []string{`a.b="s"`, `a.c[0]="t"`}},
+		"secret number": {configMap: "a: {value: {b: 1}, secret: true}", secrets: []string{`a="{\"b\":1}"`}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			parsed, err := stackconfig.ParseMap(c.configMap)
+			require.NoError(t, err)
+			spell := func(entries []stackconfig.Entry) (texts []string) {
+				for _, entry := range entries {
+					texts = append(texts, entry.Path.String()+"="+jsontext.Compact(entry.Value))
+				}
+				return texts
+			}
+			plan := planConfig(parsed.Entries)
+			assert.Equal(t, c.edits, spell(plan.edits))
+			assert.Equal(t, c.arguments, plan.arguments)
+			assert.Equal(t, c.secrets, spell(plan.secrets))
+		})
+	}
+}
+
+func wrapped(field, text string) string {
+	return jsontext.Compact(object{sig.Key: sig.Secret, field: text})
+}
+
+func TestRelaxedPlanFreesOnlySecretAndVaryingValues(t *testing.T) {
+	body := func(secret, varying string) string {
+		return fmt.Sprintf(`{"ofANewerCLI": 1, "resourcePlans": {
+			%q: {"goal": {"outputDiff": {"updates": {"token": %[2]s, "url": "u"}}}},
+			%[3]q: {"goal": {"ofANewerCLI": 1, "inputDiff": {"adds": {"name": %[4]s, "size": 12345678901234567890}}}},
+			"urn:pulumi:dev::shop::testbed:index:Box::gone": {"steps": ["delete"]}}}`, rootURN, secret, boxURN, varying)
+	}
+	unknown := `"` + sig.UnknownStringValue + `"`
+	for name, frame := range map[string]string{"bare": "%s", "versioned": `{"version": 1, "plan": %s}`} {
+		t.Run(name, func(t *testing.T) {
+			path := filepath.Join(t.TempDir(), "plan.json")
+			testlab.Write(t, path, fmt.Sprintf(frame, body(wrapped("ciphertext", "x"), `"box-1a2b"`)))
+			names, err := PlannedOutputChanges(path)
+			require.NoError(t, err)
+			assert.Equal(t, []string{"token"}, names)
+
+			require.NoError(t, RelaxPlan(path, func(urn, property string) bool { return urn == boxURN && property == "name" }))
+			assert.JSONEq(t, fmt.Sprintf(frame, body(unknown, unknown)), testlab.Read(t, path))
+			assert.Contains(t, testlab.Read(t, path), "12345678901234567890")
+		})
+	}
+}
+
+func TestStateIsReadAndRevealed(t *testing.T) {
+	crypter := config.NewSymmetricCrypter(make([]byte, config.SymmetricCrypterKeyBytes))
+	sealed := func(value string) string {
+		ciphertext, err := crypter.EncryptValue(t.Context(), value)
+		require.NoError(t, err)
+		return wrapped("ciphertext", ciphertext)
+	}
+	state, err := decodeState(strings.NewReader(fmt.Sprintf(`Logging in
+		{"version": 3, "deployment": {"manifest": {}, "secrets_providers": {"type": "cloud", "state": {"url": "awskms://k", "encryptedkey": "e"}},
+		"resources": [
+			{"urn": %q, "type": "pulumi:pulumi:Stack", "outputs": {"n": 1.10, "db": %s}},
+			{"urn": "urn:pulumi:dev::shop::pulumi:providers:hcloud::default", "type": "pulumi:providers:hcloud",
+				"inputs": {"version": "1.0.0", "__internal": {"name": "terraform-provider", "version": "0.9.0"}}}],
+		"pending_operations": [{"type": "creating", "resource": {"urn": %q, "inputs": {"pw": %s}}}]}}`,
+		rootURN, sealed(`{"password": `+sealed(`"inner"`)+`}`), boxURN, sealed(`"pending"`))))
+	require.NoError(t, err)
+	assert.Equal(t, stackconfig.Encryption{Provider: "awskms://k", EncryptedKey: "e"}, state.Encryption)
+	assert.Equal(t, "terraform-provider 0.9.0", state.Providers[0].Pin())
+	assert.Equal(t, []string{"creating " + boxURN}, state.Pending)
+	assert.Equal(t, 1, state.Resources())
+
+	revealed, err := reveal(t.Context(), state, crypter)
+	require.NoError(t, err)
+	assert.Equal(t, object{"n": json.Number("1.10"), "db": object{"password": "inner"}}, revealed.Outputs)
+	assert.Equal(t, object{"n": json.Number("1.10"), "db": "[secret]"}, state.PublicOutputs())
+	assert.Equal(t, []redact.Secret{
+		{Origin: redact.FromResource, Key: "pw", Value: "pending"},
+		{Origin: redact.FromOutput, Key: "password", Value: "inner"},
+		{Origin: redact.FromOutput, Key: "db", Value: object{"password": "inner"}},
+	}, revealed.Secrets)
+
+	_, err = reveal(t.Context(), state, config.NewErrorCrypter("wrong key"))
+	require.ErrorContains(t, err, "wrong key")
+}
+
+func TestWhatIsNoState(t *testing.T) {
+	for _, text := range []string{"", "hunter2", `{"deployment": {"resources": "hunter2"}}`, `{"deployment": {"resources": [{"urn": "a"}`} {
+		_, err := decodeState(strings.NewReader(text))
+		require.ErrorIs(t, err, errNotAState, text)
+	}
+	for _, text := range []string{`{"version": 3, "deployment": null}`, `{"deployment": {"resources": null}}`} {
+		state, err := decodeState(strings.NewReader(text))
+		require.NoError(t, err, text)
+		assert.Equal(t, object{}, state.PublicOutputs())
+	}
+}
