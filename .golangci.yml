@@ -7,38 +7,288 @@ linters:
     gocognit:
       min-complexity: 32
     depguard:
-      # Imports run one way. docs/architecture.md has the layers.
       rules:
-        only-main-uses-app:
-          files: ["**/internal/**"]
-          deny:
-            - pkg: github.com/stackhand/stackhand/internal/app
         only-tests-use-testlab:
           files: ["!$test"]
           deny:
             - pkg: github.com/stackhand/stackhand/internal/testlab
-        only-app-uses-the-top-layer:
-          files: ["!**/internal/app/**"]
+        # "make generate" writes the rest from the tables in docs/architecture.md.
+        # generated
+        layer-1:
+          files: ["**/internal/app/*.go", "!$test"]
           deny:
-            - pkg: github.com/stackhand/stackhand/internal/inputs
-            - pkg: github.com/stackhand/stackhand/internal/install
-            - pkg: github.com/stackhand/stackhand/internal/forge
-            - pkg: github.com/stackhand/stackhand/internal/oidc
-            - pkg: github.com/stackhand/stackhand/internal/report
-        decisions-and-rendering-are-pure:
-          files: ["**/internal/cause/*.go", "**/internal/gate/*.go", "**/internal/report/*.go", "**/internal/result/*.go", "!$test"]
+            - pkg: github.com/stackhand/stackhand/internal/app$
+        layer-2:
+          files: ["**/internal/inputs/*.go", "**/internal/cleanup/*.go", "!$test"]
+          deny:
+            - pkg: github.com/stackhand/stackhand/internal/app$
+            - pkg: github.com/stackhand/stackhand/internal/inputs$
+            - pkg: github.com/stackhand/stackhand/internal/cleanup$
+        layer-3:
+          files: ["**/internal/deploy/*.go", "**/internal/publish/*.go", "!$test"]
+          deny:
+            - pkg: github.com/stackhand/stackhand/internal/app$
+            - pkg: github.com/stackhand/stackhand/internal/inputs$
+            - pkg: github.com/stackhand/stackhand/internal/cleanup$
+            - pkg: github.com/stackhand/stackhand/internal/deploy$
+            - pkg: github.com/stackhand/stackhand/internal/publish$
+        layer-4:
+          files: ["**/internal/toolchain/*.go", "**/internal/redacted/*.go", "**/internal/report/*.go", "**/internal/forge/*.go", "!$test"]
+          deny:
+            - pkg: github.com/stackhand/stackhand/internal/app$
+            - pkg: github.com/stackhand/stackhand/internal/inputs$
+            - pkg: github.com/stackhand/stackhand/internal/cleanup$
+            - pkg: github.com/stackhand/stackhand/internal/deploy$
+            - pkg: github.com/stackhand/stackhand/internal/publish$
+            - pkg: github.com/stackhand/stackhand/internal/toolchain$
+            - pkg: github.com/stackhand/stackhand/internal/redacted$
+            - pkg: github.com/stackhand/stackhand/internal/report$
+            - pkg: github.com/stackhand/stackhand/internal/forge$
+        layer-5:
+          files: ["**/internal/journal/*.go", "**/internal/install/*.go", "**/internal/oidc/*.go", "**/internal/stacks/*.go", "**/internal/phase/*.go", "!$test"]
+          deny:
+            - pkg: github.com/stackhand/stackhand/internal/app$
+            - pkg: github.com/stackhand/stackhand/internal/inputs$
+            - pkg: github.com/stackhand/stackhand/internal/cleanup$
+            - pkg: github.com/stackhand/stackhand/internal/deploy$
+            - pkg: github.com/stackhand/stackhand/internal/publish$
+            - pkg: github.com/stackhand/stackhand/internal/toolchain$
+            - pkg: github.com/stackhand/stackhand/internal/redacted$
+            - pkg: github.com/stackhand/stackhand/internal/report$
+            - pkg: github.com/stackhand/stackhand/internal/forge$
+            - pkg: github.com/stackhand/stackhand/internal/journal$
+            - pkg: github.com/stackhand/stackhand/internal/install$
+            - pkg: github.com/stackhand/stackhand/internal/oidc$
+            - pkg: github.com/stackhand/stackhand/internal/stacks$
+            - pkg: github.com/stackhand/stackhand/internal/phase$
+        layer-6:
+          files: ["**/internal/engine/*.go", "**/internal/project/*.go", "**/internal/gate/*.go", "!$test"]
+          deny:
+            - pkg: github.com/stackhand/stackhand/internal/app$
+            - pkg: github.com/stackhand/stackhand/internal/inputs$
+            - pkg: github.com/stackhand/stackhand/internal/cleanup$
+            - pkg: github.com/stackhand/stackhand/internal/deploy$
+            - pkg: github.com/stackhand/stackhand/internal/publish$
+            - pkg: github.com/stackhand/stackhand/internal/toolchain$
+            - pkg: github.com/stackhand/stackhand/internal/redacted$
+            - pkg: github.com/stackhand/stackhand/internal/report$
+            - pkg: github.com/stackhand/stackhand/internal/forge$
+            - pkg: github.com/stackhand/stackhand/internal/journal$
+            - pkg: github.com/stackhand/stackhand/internal/install$
+            - pkg: github.com/stackhand/stackhand/internal/oidc$
+            - pkg: github.com/stackhand/stackhand/internal/stacks$
+            - pkg: github.com/stackhand/stackhand/internal/phase$
+            - pkg: github.com/stackhand/stackhand/internal/engine$
+            - pkg: github.com/stackhand/stackhand/internal/project$
+            - pkg: github.com/stackhand/stackhand/internal/gate$
+        layer-7:
+          files: ["**/internal/pulumi/*.go", "**/internal/nodejs/*.go", "!$test"]
+          deny:
+            - pkg: github.com/stackhand/stackhand/internal/app$
+            - pkg: github.com/stackhand/stackhand/internal/inputs$
+            - pkg: github.com/stackhand/stackhand/internal/cleanup$
+            - pkg: github.com/stackhand/stackhand/internal/deploy$
+            - pkg: github.com/stackhand/stackhand/internal/publish$
+            - pkg: github.com/stackhand/stackhand/internal/toolchain$
+            - pkg: github.com/stackhand/stackhand/internal/redacted$
+            - pkg: github.com/stackhand/stackhand/internal/report$
+            - pkg: github.com/stackhand/stackhand/internal/forge$
+            - pkg: github.com/stackhand/stackhand/internal/journal$
+            - pkg: github.com/stackhand/stackhand/internal/install$
+            - pkg: github.com/stackhand/stackhand/internal/oidc$
+            - pkg: github.com/stackhand/stackhand/internal/stacks$
+            - pkg: github.com/stackhand/stackhand/internal/phase$
+            - pkg: github.com/stackhand/stackhand/internal/engine$
+            - pkg: github.com/stackhand/stackhand/internal/project$
+            - pkg: github.com/stackhand/stackhand/internal/gate$
+            - pkg: github.com/stackhand/stackhand/internal/pulumi$
+            - pkg: github.com/stackhand/stackhand/internal/nodejs$
+        layer-8:
+          files: ["**/internal/result/*.go", "**/internal/stackconfig/*.go", "**/internal/plugin/*.go", "!$test"]
+          deny:
+            - pkg: github.com/stackhand/stackhand/internal/app$
+            - pkg: github.com/stackhand/stackhand/internal/inputs$
+            - pkg: github.com/stackhand/stackhand/internal/cleanup$
+            - pkg: github.com/stackhand/stackhand/internal/deploy$
+            - pkg: github.com/stackhand/stackhand/internal/publish$
+            - pkg: github.com/stackhand/stackhand/internal/toolchain$
+            - pkg: github.com/stackhand/stackhand/internal/redacted$
+            - pkg: github.com/stackhand/stackhand/internal/report$
+            - pkg: github.com/stackhand/stackhand/internal/forge$
+            - pkg: github.com/stackhand/stackhand/internal/journal$
+            - pkg: github.com/stackhand/stackhand/internal/install$
+            - pkg: github.com/stackhand/stackhand/internal/oidc$
+            - pkg: github.com/stackhand/stackhand/internal/stacks$
+            - pkg: github.com/stackhand/stackhand/internal/phase$
+            - pkg: github.com/stackhand/stackhand/internal/engine$
+            - pkg: github.com/stackhand/stackhand/internal/project$
+            - pkg: github.com/stackhand/stackhand/internal/gate$
+            - pkg: github.com/stackhand/stackhand/internal/pulumi$
+            - pkg: github.com/stackhand/stackhand/internal/nodejs$
+            - pkg: github.com/stackhand/stackhand/internal/result$
+            - pkg: github.com/stackhand/stackhand/internal/stackconfig$
+            - pkg: github.com/stackhand/stackhand/internal/plugin$
+        layer-9:
+          files: ["**/internal/cause/*.go", "**/internal/diff/*.go", "**/internal/command/*.go", "**/internal/runner/*.go", "!$test"]
+          deny:
+            - pkg: github.com/stackhand/stackhand/internal/app$
+            - pkg: github.com/stackhand/stackhand/internal/inputs$
+            - pkg: github.com/stackhand/stackhand/internal/cleanup$
+            - pkg: github.com/stackhand/stackhand/internal/deploy$
+            - pkg: github.com/stackhand/stackhand/internal/publish$
+            - pkg: github.com/stackhand/stackhand/internal/toolchain$
+            - pkg: github.com/stackhand/stackhand/internal/redacted$
+            - pkg: github.com/stackhand/stackhand/internal/report$
+            - pkg: github.com/stackhand/stackhand/internal/forge$
+            - pkg: github.com/stackhand/stackhand/internal/journal$
+            - pkg: github.com/stackhand/stackhand/internal/install$
+            - pkg: github.com/stackhand/stackhand/internal/oidc$
+            - pkg: github.com/stackhand/stackhand/internal/stacks$
+            - pkg: github.com/stackhand/stackhand/internal/phase$
+            - pkg: github.com/stackhand/stackhand/internal/engine$
+            - pkg: github.com/stackhand/stackhand/internal/project$
+            - pkg: github.com/stackhand/stackhand/internal/gate$
+            - pkg: github.com/stackhand/stackhand/internal/pulumi$
+            - pkg: github.com/stackhand/stackhand/internal/nodejs$
+            - pkg: github.com/stackhand/stackhand/internal/result$
+            - pkg: github.com/stackhand/stackhand/internal/stackconfig$
+            - pkg: github.com/stackhand/stackhand/internal/plugin$
+            - pkg: github.com/stackhand/stackhand/internal/cause$
+            - pkg: github.com/stackhand/stackhand/internal/diff$
+            - pkg: github.com/stackhand/stackhand/internal/command$
+            - pkg: github.com/stackhand/stackhand/internal/runner$
+        layer-10:
+          files: ["**/internal/redact/*.go", "**/internal/fetch/*.go", "**/internal/git/*.go", "**/internal/rundir/*.go", "!$test"]
+          deny:
+            - pkg: github.com/stackhand/stackhand/internal/app$
+            - pkg: github.com/stackhand/stackhand/internal/inputs$
+            - pkg: github.com/stackhand/stackhand/internal/cleanup$
+            - pkg: github.com/stackhand/stackhand/internal/deploy$
+            - pkg: github.com/stackhand/stackhand/internal/publish$
+            - pkg: github.com/stackhand/stackhand/internal/toolchain$
+            - pkg: github.com/stackhand/stackhand/internal/redacted$
+            - pkg: github.com/stackhand/stackhand/internal/report$
+            - pkg: github.com/stackhand/stackhand/internal/forge$
+            - pkg: github.com/stackhand/stackhand/internal/journal$
+            - pkg: github.com/stackhand/stackhand/internal/install$
+            - pkg: github.com/stackhand/stackhand/internal/oidc$
+            - pkg: github.com/stackhand/stackhand/internal/stacks$
+            - pkg: github.com/stackhand/stackhand/internal/phase$
+            - pkg: github.com/stackhand/stackhand/internal/engine$
+            - pkg: github.com/stackhand/stackhand/internal/project$
+            - pkg: github.com/stackhand/stackhand/internal/gate$
+            - pkg: github.com/stackhand/stackhand/internal/pulumi$
+            - pkg: github.com/stackhand/stackhand/internal/nodejs$
+            - pkg: github.com/stackhand/stackhand/internal/result$
+            - pkg: github.com/stackhand/stackhand/internal/stackconfig$
+            - pkg: github.com/stackhand/stackhand/internal/plugin$
+            - pkg: github.com/stackhand/stackhand/internal/cause$
+            - pkg: github.com/stackhand/stackhand/internal/diff$
+            - pkg: github.com/stackhand/stackhand/internal/command$
+            - pkg: github.com/stackhand/stackhand/internal/runner$
+            - pkg: github.com/stackhand/stackhand/internal/redact$
+            - pkg: github.com/stackhand/stackhand/internal/fetch$
+            - pkg: github.com/stackhand/stackhand/internal/git$
+            - pkg: github.com/stackhand/stackhand/internal/rundir$
+        layer-11:
+          files: ["**/internal/yamldoc/*.go", "**/internal/proc/*.go", "**/internal/semrange/*.go", "!$test"]
+          deny:
+            - pkg: github.com/stackhand/stackhand/internal/app$
+            - pkg: github.com/stackhand/stackhand/internal/inputs$
+            - pkg: github.com/stackhand/stackhand/internal/cleanup$
+            - pkg: github.com/stackhand/stackhand/internal/deploy$
+            - pkg: github.com/stackhand/stackhand/internal/publish$
+            - pkg: github.com/stackhand/stackhand/internal/toolchain$
+            - pkg: github.com/stackhand/stackhand/internal/redacted$
+            - pkg: github.com/stackhand/stackhand/internal/report$
+            - pkg: github.com/stackhand/stackhand/internal/forge$
+            - pkg: github.com/stackhand/stackhand/internal/journal$
+            - pkg: github.com/stackhand/stackhand/internal/install$
+            - pkg: github.com/stackhand/stackhand/internal/oidc$
+            - pkg: github.com/stackhand/stackhand/internal/stacks$
+            - pkg: github.com/stackhand/stackhand/internal/phase$
+            - pkg: github.com/stackhand/stackhand/internal/engine$
+            - pkg: github.com/stackhand/stackhand/internal/project$
+            - pkg: github.com/stackhand/stackhand/internal/gate$
+            - pkg: github.com/stackhand/stackhand/internal/pulumi$
+            - pkg: github.com/stackhand/stackhand/internal/nodejs$
+            - pkg: github.com/stackhand/stackhand/internal/result$
+            - pkg: github.com/stackhand/stackhand/internal/stackconfig$
+            - pkg: github.com/stackhand/stackhand/internal/plugin$
+            - pkg: github.com/stackhand/stackhand/internal/cause$
+            - pkg: github.com/stackhand/stackhand/internal/diff$
+            - pkg: github.com/stackhand/stackhand/internal/command$
+            - pkg: github.com/stackhand/stackhand/internal/runner$
+            - pkg: github.com/stackhand/stackhand/internal/redact$
+            - pkg: github.com/stackhand/stackhand/internal/fetch$
+            - pkg: github.com/stackhand/stackhand/internal/git$
+            - pkg: github.com/stackhand/stackhand/internal/rundir$
+            - pkg: github.com/stackhand/stackhand/internal/yamldoc$
+            - pkg: github.com/stackhand/stackhand/internal/proc$
+            - pkg: github.com/stackhand/stackhand/internal/semrange$
+        layer-12:
+          files: ["**/internal/task/*.go", "**/internal/environ/*.go", "**/internal/jsontext/*.go", "**/internal/fspath/*.go", "**/internal/textfile/*.go", "!$test"]
+          deny:
+            - pkg: github.com/stackhand/stackhand/internal/app$
+            - pkg: github.com/stackhand/stackhand/internal/inputs$
+            - pkg: github.com/stackhand/stackhand/internal/cleanup$
+            - pkg: github.com/stackhand/stackhand/internal/deploy$
+            - pkg: github.com/stackhand/stackhand/internal/publish$
+            - pkg: github.com/stackhand/stackhand/internal/toolchain$
+            - pkg: github.com/stackhand/stackhand/internal/redacted$
+            - pkg: github.com/stackhand/stackhand/internal/report$
+            - pkg: github.com/stackhand/stackhand/internal/forge$
+            - pkg: github.com/stackhand/stackhand/internal/journal$
+            - pkg: github.com/stackhand/stackhand/internal/install$
+            - pkg: github.com/stackhand/stackhand/internal/oidc$
+            - pkg: github.com/stackhand/stackhand/internal/stacks$
+            - pkg: github.com/stackhand/stackhand/internal/phase$
+            - pkg: github.com/stackhand/stackhand/internal/engine$
+            - pkg: github.com/stackhand/stackhand/internal/project$
+            - pkg: github.com/stackhand/stackhand/internal/gate$
+            - pkg: github.com/stackhand/stackhand/internal/pulumi$
+            - pkg: github.com/stackhand/stackhand/internal/nodejs$
+            - pkg: github.com/stackhand/stackhand/internal/result$
+            - pkg: github.com/stackhand/stackhand/internal/stackconfig$
+            - pkg: github.com/stackhand/stackhand/internal/plugin$
+            - pkg: github.com/stackhand/stackhand/internal/cause$
+            - pkg: github.com/stackhand/stackhand/internal/diff$
+            - pkg: github.com/stackhand/stackhand/internal/command$
+            - pkg: github.com/stackhand/stackhand/internal/runner$
+            - pkg: github.com/stackhand/stackhand/internal/redact$
+            - pkg: github.com/stackhand/stackhand/internal/fetch$
+            - pkg: github.com/stackhand/stackhand/internal/git$
+            - pkg: github.com/stackhand/stackhand/internal/rundir$
+            - pkg: github.com/stackhand/stackhand/internal/yamldoc$
+            - pkg: github.com/stackhand/stackhand/internal/proc$
+            - pkg: github.com/stackhand/stackhand/internal/semrange$
+            - pkg: github.com/stackhand/stackhand/internal/task$
+            - pkg: github.com/stackhand/stackhand/internal/environ$
+            - pkg: github.com/stackhand/stackhand/internal/jsontext$
+            - pkg: github.com/stackhand/stackhand/internal/fspath$
+            - pkg: github.com/stackhand/stackhand/internal/textfile$
+        ruled-out-1:
+          files: ["**/internal/deploy/*.go", "!$test"]
+          deny:
+            - pkg: github.com/stackhand/stackhand/internal/forge$
+            - pkg: github.com/stackhand/stackhand/internal/report$
+            - pkg: github.com/stackhand/stackhand/internal/redacted$
+            - pkg: github.com/stackhand/stackhand/internal/command$
+        ruled-out-2:
+          files: ["**/internal/publish/*.go", "!$test"]
+          deny:
+            - pkg: github.com/stackhand/stackhand/internal/pulumi$
+            - pkg: github.com/stackhand/stackhand/internal/engine$
+            - pkg: github.com/stackhand/stackhand/internal/toolchain$
+            - pkg: github.com/stackhand/stackhand/internal/redact$
+        ruled-out-3:
+          files: ["**/internal/cause/*.go", "**/internal/command/*.go", "**/internal/diff/*.go", "**/internal/gate/*.go", "**/internal/report/*.go", "**/internal/result/*.go", "!$test"]
           deny:
             - pkg: os
             - pkg: net
-            - pkg: github.com/stackhand/stackhand/internal/pulumi
-            - pkg: github.com/stackhand/stackhand/internal/runner
-        the-base-knows-nothing-of-pulumi:
-          files: ["**/internal/{fetch,git,proc,redact,rundir,runner,semrange,textfile,yamldoc}/*.go"]
-          deny:
-            - pkg: github.com/stackhand/stackhand/internal/pulumi
-            - pkg: github.com/stackhand/stackhand/internal/project
-            - pkg: github.com/stackhand/stackhand/internal/plugin
-            - pkg: github.com/stackhand/stackhand/internal/result
+            - pkg: github.com/stackhand/stackhand/internal/pulumi$
+            - pkg: github.com/stackhand/stackhand/internal/runner$
+        # end of generated
   exclusions:
     presets: [std-error-handling]
 formatters:
