@@ -56,21 +56,15 @@ func BenchmarkStep(b *testing.B) {
 	for _, work := range []struct {
 		name, command, bare, output string
 		boxes                       int
-		throughCLI                  bool
 	}{
-		{"preview", "preview", "preview", "id", 10, false},
-		{"up", "up", up, "id", 10, false},
-		{"up-secret", "up", up, "password", 10, false},
-		{"output", "output", "stack output --json --show-secrets", "password", 10, false},
-		{"up-1000", "up", up, "id", 1000, false},
-		{"up-state-through-cli", "up", up, "id", 10, true},
-		{"up-secret-state-through-cli", "up", up, "password", 10, true},
+		{"preview", "preview", "preview", "id", 10},
+		{"up", "up", up, "id", 10},
+		{"up-secret", "up", up, "password", 10},
+		{"output", "output", "stack output --json --show-secrets", "password", 10},
+		{"up-1000", "up", up, "id", 1000},
 	} {
 		b.Run(work.name, func(b *testing.B) {
 			job := deployed(b, work.boxes, work.output)
-			if work.throughCLI { // Any such setting turns the in-process reader off, as another backend would.
-				job.Env["PULUMI_DIY_BACKEND_GZIP"] = "false"
-			}
 			actions := map[string]string{"x-floor": job.Action, "peer-x-floor": os.Getenv("PEER")}
 			samples := map[string][]float64{}
 			for range rounds {

@@ -92,7 +92,7 @@ func TestSecretThatDriftReadsInClearIsHidden(t *testing.T) {
 }
 
 func TestOutputNeedsAKeyOnlyForSecretOutputs(t *testing.T) {
-	eitherReader(t, func(t *testing.T, job *testlab.Job) {
+	eitherDecrypter(t, func(t *testing.T, job *testlab.Job) {
 		job.Program("a: {}", "outputs: {url: shop.example}")
 		job.Pass("up")
 		job.Program("a: {}", `outputs: {password: "${a.password}"}`)

@@ -23,8 +23,8 @@ func config(job *testlab.Job, args ...string) map[string]setting {
 	return decoded[map[string]setting](job.T, job.Pulumi(append([]string{"config", "--json", "--show-secrets", "--stack=dev"}, args...)...))
 }
 
-// eitherReader runs a test with the state read in our own process, and with it read through the CLI.
-func eitherReader(t *testing.T, test func(t *testing.T, job *testlab.Job)) {
+// eitherDecrypter runs a test with the state decrypted in our own process, and by the CLI, as it is behind a wrapper.
+func eitherDecrypter(t *testing.T, test func(t *testing.T, job *testlab.Job)) {
 	t.Parallel()
 	t.Run("in process", func(t *testing.T) { test(t, newJob(t)) })
 	t.Run("through the CLI", func(t *testing.T) {
@@ -35,7 +35,7 @@ func eitherReader(t *testing.T, test func(t *testing.T, job *testlab.Job)) {
 }
 
 func TestSecretOutputsAreMaskedLeafByLeaf(t *testing.T) {
-	eitherReader(t, func(t *testing.T, job *testlab.Job) {
+	eitherDecrypter(t, func(t *testing.T, job *testlab.Job) {
 		job.Program("a: {}", `outputs: {db: {password: "${a.password}", port: 1, tls: true}, pin: {fn::secret: "x9"},`+
 			` kube: {fn::secret: "{\n  \"kind\": \"Config\",\n  \"users\": [{\"token\": \"a<b>c???~~~\"}]\n}"}}`)
 		step := job.Pass("up")
@@ -49,7 +49,7 @@ func TestSecretOutputsAreMaskedLeafByLeaf(t *testing.T) {
 }
 
 func TestSecretsOfAFailedRunStayOnTheRunner(t *testing.T) {
-	eitherReader(t, func(t *testing.T, job *testlab.Job) {
+	eitherDecrypter(t, func(t *testing.T, job *testlab.Job) {
 		job.Env["CLOUD_API_KEY"] = "key-from-the-environment"
 		job.OnPullRequest("abc1234")
 		job.Program("a: {leakPassword: true}", `b: {content: "${a.id}", fail: "refused key-from-the-environment and `+passwordOfA+`"}`)
