@@ -33,7 +33,8 @@ func isDrift(r *result.Result) bool { return command.Named(r.Command).FindsDrift
 
 // wording is "to delete" in a preview, "deleted" afterwards, and "deleted outside Pulumi" for drift.
 func wording(r *result.Result, op string) string {
-	switch i := rank(op); {
+	i := rank(op)
+	switch {
 	case op == "same":
 		return "unchanged"
 	case i == len(operations):

@@ -75,18 +75,12 @@ func Replace(path string, data []byte) error {
 	if err == nil {
 		mode = info.Mode().Perm()
 	}
-	return write(path, data, mode, 0o755, os.Rename)
+	return write(path, data, mode)
 }
 
-// CreatePrivate is like Replace for a file that only its owner may read, and fails if there is one.
-func CreatePrivate(path string, data []byte) error {
-	// Unlike a rename, a hard link never overwrites its destination.
-	return write(path, data, 0o600, 0o700, os.Link)
-}
-
-// write fills a temporary file beside path, and then has publish give it its name.
-func write(path string, data []byte, mode, folderMode os.FileMode, publish func(draft, path string) error) error {
-	if err := os.MkdirAll(filepath.Dir(path), folderMode); err != nil {
+// write fills a temporary file beside path, and then gives it its name.
+func write(path string, data []byte, mode os.FileMode) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return err
 	}
 	draft, err := os.CreateTemp(filepath.Dir(path), ".stackhand-*")
@@ -100,7 +94,7 @@ func write(path string, data []byte, mode, folderMode os.FileMode, publish func(
 	if err := errors.Join(writeErr, closeErr, modeErr); err != nil {
 		return err
 	}
-	return publish(draft.Name(), path)
+	return os.Rename(draft.Name(), path)
 }
 
 // Size spells a byte count for a message.
