@@ -126,7 +126,7 @@ inputs:
     description: "Write the job summary."
     default: "true"
   comment-on-pr:
-    description: "Comment on the event's pull request."
+    description: "Comment on the event's pull request. An `up` after a merge comments on the merged one."
     default: "false"
   comment-on-pr-number:
     description: "Comment on this pull request, on any event."
@@ -150,6 +150,8 @@ inputs:
   require-previewed:
     description: "On `preview`, record the changes in the comment. On `up`, apply only those."
     default: "false"
+  may-differ:
+    description: "Values that `require-previewed` does not compare, such as build numbers. One rule a line: a URN pattern and a property path."
   forbid:
     description: "Rules, one a line: `create`, `update`, `replace` or `delete` (which includes replacing), and an optional URN pattern."
   drift-issue:

@@ -46,6 +46,9 @@ func (s step) readInputs() (inputs.Settings, error) {
 func (s step) main() result.Status {
 	launcher := os.Getppid()
 	settings, inputErr := s.readInputs()
+	for _, warning := range settings.Warnings {
+		s.host.Log.Warnf("%s", warning)
+	}
 	event, err := runner.ReadEvent(s.host.Env)
 	if err != nil {
 		s.host.Log.Warnf("%v", err)
@@ -158,6 +161,7 @@ func (s step) post(left journal.Contents, patience time.Duration) bool {
 		// A main step whose launcher was killed lives on for as long as a cancelled one.
 		WaitForMain: waitForPulumi + timeToPublish + 3*time.Second,
 		Patience:    patience,
+		MaxSilence:  patience / 2,
 		Grace:       s.stop.grace,
 		TempDir:     s.tempDir(),
 		Owner:       s.owner,

@@ -41,6 +41,7 @@ type Outage struct {
 var (
 	// savingState marks the one backend error that comes as an event, even under the name of a resource.
 	savingState = pattern(`(?:step|resource complete) event returned an error: |failed to save snapshot|^writing snapshot: `)
+	failedSave  = pattern(`^(?:(?:pre-step|post-step|resource complete) event returned an error: |writing snapshot: ).*failed to save snapshot`)
 
 	keyService = pattern(`secrets \(code=|open keeper|secrets manager.*(?:google credentials|gcpkms|Credential\b)`)
 	bucket     = pattern(`blob \((?:key|code)|unable to open (?:bucket|state)|could not list bucket|missing google credentials|could not log in to the state backend "(?:s3|gs|azblob|file|postgres):`)
@@ -132,6 +133,14 @@ func (e Evidence) Outage() Outage {
 		}
 	}
 	return outage
+}
+
+// IsFailedSave reports whether an error event says that the state could not be written.
+func IsFailedSave(message string) bool { return failedSave().MatchString(message) }
+
+// IsFailedSaveBeforeStep reports whether that was the write which announces a step. Pulumi then does not take the step.
+func IsFailedSaveBeforeStep(message string) bool {
+	return IsFailedSave(message) && strings.HasPrefix(message, "pre-step ")
 }
 
 // describe names the fault in our own words, which are still there when the backend's URL has been redacted.

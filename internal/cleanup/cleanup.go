@@ -4,15 +4,20 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/stackhand/stackhand/internal/engine"
 	"github.com/stackhand/stackhand/internal/fspath"
 	"github.com/stackhand/stackhand/internal/journal"
+	"github.com/stackhand/stackhand/internal/pulumi"
 	"github.com/stackhand/stackhand/internal/result"
 	"github.com/stackhand/stackhand/internal/rundir"
 	"github.com/stackhand/stackhand/internal/runner"
 	"github.com/stackhand/stackhand/internal/toolchain"
 )
+
+// leastTimeToCheck is for the lock and the state once Pulumi has used up all our patience.
+const leastTimeToCheck = 30 * time.Second
 
 // Run does all that the journal leaves to do. One stack's failure does not keep it from the others.
 func Run(ctx context.Context, request Request) error {
@@ -20,9 +25,11 @@ func Run(ctx context.Context, request Request) error {
 	mainDir := rundir.Adopt(waiting, request.Left.Dir)
 	cancel()
 
+	// All stacks share the time: it is the job's.
+	deadline := time.Now().Add(request.Patience)
 	var problems []error
 	for _, entry := range request.Left.Entries {
-		problems = append(problems, finishStack(ctx, request, entry))
+		problems = append(problems, finishStack(ctx, request, entry, deadline))
 	}
 	if request.KeepFiles && mainDir != nil {
 		mainDir.Keep()
@@ -36,20 +43,24 @@ func Run(ctx context.Context, request Request) error {
 	return errors.Join(problems...)
 }
 
-func finishStack(ctx context.Context, request Request, entry journal.Entry) error {
+func finishStack(ctx context.Context, request Request, entry journal.Entry, deadline time.Time) error {
 	var temporary journal.Temporary
 	if entry.Temporary != nil {
 		temporary = *entry.Temporary
 	}
 	var run engine.Run
 	if entry.Run != nil {
-		run = entry.Run.Finish(ctx, request.Host.Log, request.Patience)
+		run = entry.Run.Finish(ctx, request.Host.Log, max(time.Until(deadline).Round(time.Second), 0))
 	}
-	if run.Writes && entry.Temporary != nil {
+	if run.Writes && !run.IsShort && entry.Temporary != nil {
 		temporary = afterUnseenEnd(ctx, run, temporary)
 	}
 	hasToUndo := temporary != journal.Temporary{}
-	if !run.Writes && !hasToUndo {
+	holders := entry.Holders
+	if run.Writes {
+		holders = append(holders, run.Holder())
+	}
+	if len(holders) == 0 && !hasToUndo {
 		return nil
 	}
 
@@ -71,8 +82,11 @@ func finishStack(ctx context.Context, request Request, entry journal.Entry) erro
 		Project:    entry.Stack.Project,
 		ConfigFile: entry.Stack.ConfigFile,
 	}}
-	if run.Writes {
-		checkAfter(context.WithoutCancel(ctx), stack, run)
+	if len(holders) > 0 {
+		// Our own lock has to be freed even if the post step is cancelled.
+		checking, cancel := context.WithTimeout(context.WithoutCancel(ctx), max(time.Until(deadline), leastTimeToCheck))
+		checkAfter(checking, stack, holders)
+		cancel()
 	}
 	if !hasToUndo {
 		return nil
@@ -90,11 +104,22 @@ func afterUnseenEnd(ctx context.Context, run engine.Run, temporary journal.Tempo
 	return temporary.After(events, false)
 }
 
-// checkAfter frees the lock that a run has left, and warns of what it has left undone.
-func checkAfter(ctx context.Context, r reopened, run engine.Run) {
-	run.ReleaseLock(ctx, r.stack(), r.Host.Log, r.Host.Scratch)
+// checkAfter frees the locks that our processes have left, and warns of what they have left undone.
+func checkAfter(ctx context.Context, r reopened, holders []engine.Holder) {
+	keeper := r.keeper(engine.Grace{Waiting: context.WithoutCancel(ctx), Ending: context.WithoutCancel(ctx)})
+	keeper.Suspect(holders...)
+	_ = keeper.Release(ctx) // It has warned.
 	state, err := r.stack().EncryptedState(ctx)
-	if err == nil && len(state.Pending) > 0 {
-		r.Host.Log.Warnf("%s", result.DescribePending(state.Pending))
+	if err != nil && !pulumi.IsNotFound(err) {
+		r.Host.Log.Warnf("The state may have pending operations, which the next run will name. It could not be read: %v", err)
 	}
+	if err != nil || len(state.Pending) == 0 {
+		return
+	}
+	others, _ := keeper.OthersLocks(ctx) // Without an answer, they are taken to be ours.
+	if len(others) > 0 {
+		r.Host.Log.Infof("%s", result.DescribeRunning(state.Pending))
+		return
+	}
+	r.Host.Log.Warnf("%s", result.DescribePending(state.Pending))
 }

@@ -29,7 +29,9 @@ type Request struct {
 	WaitForMain time.Duration
 	// Patience is how long a Pulumi that is still running may take.
 	Patience time.Duration
-	Grace    engine.Grace
+	// MaxSilence is how long a destroy may wait for a backend that does not answer. With 0, it may wait forever.
+	MaxSilence time.Duration
+	Grace      engine.Grace
 
 	TempDir string
 	Owner   rundir.Owner

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/stackhand/stackhand/internal/deploy"
+	"github.com/stackhand/stackhand/internal/engine"
 	"github.com/stackhand/stackhand/internal/journal"
 	"github.com/stackhand/stackhand/internal/project"
 	"github.com/stackhand/stackhand/internal/pulumi"
@@ -20,6 +21,11 @@ type reopened struct {
 }
 
 func (r reopened) stack() pulumi.Stack { return r.tools.Stack(r.at) }
+
+func (r reopened) keeper(grace engine.Grace) *engine.Keeper {
+	stack := r.stack()
+	return &engine.Keeper{Stack: stack, Log: r.Host.Log, Scratch: r.Host.Scratch, Grace: grace, Notes: r.Host.Journal.NewPage(stack)}
+}
 
 // undo is the end of destroy-on-exit.
 func (r reopened) undo(ctx context.Context, temporary journal.Temporary) error {
@@ -50,7 +56,7 @@ func (r reopened) destroyAndRemove(ctx context.Context, temporary journal.Tempor
 		return nil
 	}
 	// The stack file may be a committed one, which other steps' clean-up still reads.
-	if err := r.stack().Remove(ctx, true); err != nil {
+	if err := r.keeper(r.Grace).RemoveStack(ctx, true, r.stack().Patience.Limit); err != nil {
 		return err
 	}
 	r.Host.Log.Infof("Removed the stack %s", r.at.Name)
@@ -80,6 +86,7 @@ func (r reopened) destroy(ctx context.Context) error {
 				SuppressOutputs: r.Looks.SuppressOutputs,
 			},
 			LockTimeout:     r.LockTimeout,
+			MaxSilence:      r.MaxSilence,
 			TolerateMissing: true,
 		},
 		Tools:   r.tools,

@@ -52,6 +52,8 @@ type Command struct {
 	NeedsRecord  bool
 
 	Summary Summary
+	// ReportsAfterMerge means that a run without a pull request comments on the one that has brought its commit in.
+	ReportsAfterMerge bool
 	// FindsDrift means that the changes were made outside Pulumi, and not by the run.
 	FindsDrift bool
 	// PrintsOutputs means that in a terminal, stdout is the stack's outputs as JSON and nothing else.
@@ -64,7 +66,7 @@ var table = []Command{
 	{Name: "", Work: Install, Summary: OnFailure},
 	{
 		Name: "up", Alias: "update", Work: Operate, Verb: "up", PreviewedAs: "preview", PlanFlag: "--plan", RunsProgram: true,
-		ObeysUpsert: true, ObeysDestroyOnExit: true, ObeysForbid: true, NeedsRecord: true, AlwaysShowsOutputs: true,
+		ObeysUpsert: true, ObeysDestroyOnExit: true, ObeysForbid: true, NeedsRecord: true, AlwaysShowsOutputs: true, ReportsAfterMerge: true,
 	},
 	{
 		Name: "preview", Work: Operate, Verb: "preview", PlanFlag: "--save-plan", RunsProgram: true,
@@ -105,7 +107,9 @@ func (c Command) Title() string {
 }
 
 // NeedsStack reports whether the command works on one stack.
-func (c Command) NeedsStack() bool { return c.Work == Operate || c.Work == ReadOutputs || c.Work == Unlock }
+func (c Command) NeedsStack() bool {
+	return c.Work == Operate || c.Work == ReadOutputs || c.Work == Unlock
+}
 
 // NeedsProject reports whether the command cannot do without a Pulumi.yaml in its folder.
 func (c Command) NeedsProject() bool { return c.Work == Operate }

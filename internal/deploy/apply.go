@@ -10,34 +10,44 @@ import (
 	"github.com/stackhand/stackhand/internal/result"
 )
 
-// apply runs the operation itself. plan is ours, from the gates, or "".
+// apply runs the operation itself. hasOurPlan says that the gates have given it a plan.
 // noteErr is a failure to tell the post step how the run ended, which must not take the place of the run's own error.
-func (a *attempt) apply(ctx context.Context, plan string) (ran execution, noteErr error) {
-	if err := a.checkNobodyCameBetween(ctx); err != nil {
-		return execution{err: err}, nil
+func (a *attempt) apply(ctx context.Context, job engine.Job, hasOurPlan bool) (ran execution, noteErr error) {
+	isFirstRound := len(a.rounds) == 0
+	if isFirstRound {
+		if err := a.announce(ctx); err != nil {
+			return execution{err: err}, nil
+		}
 	}
-	// From here on the post step has to assume that there is something to destroy.
-	if err := a.noteTemporary(journal.Temporary{Destroy: true, Remove: a.created}); err != nil {
-		return execution{err: err}, nil
-	}
-	job := engine.Job{Operation: a.Operation, SavePlan: a.before.HasSecretOutputs()}
-	if plan != "" {
-		job.Operation.Plan = plan
-	}
+	job.SavePlan = a.before.HasSecretOutputs()
 	a.clock.Start(a.Title, a.operationTitle())
 	ran = a.execute(ctx, job)
-
-	leftToUndo := journal.Temporary{Remove: a.created}
-	if ran.Execution == nil {
-		return ran, a.noteTemporary(leftToUndo)
+	if isFirstRound {
+		noteErr = a.noteWhatIsLeftToUndo(ran)
 	}
-	if ran.Ended {
-		noteErr = a.noteTemporary(leftToUndo.After(ran.Events, ran.Succeeded()))
-	}
-	if a.isFalseAlarm(ran, plan != "") {
+	if ran.Execution != nil && a.isFalseAlarm(ran, hasOurPlan) {
 		ran.err = nil
 	}
 	return ran, noteErr
+}
+
+func (a *attempt) announce(ctx context.Context) error {
+	if err := a.checkNobodyCameBetween(ctx); err != nil {
+		return err
+	}
+	// From here on the post step has to assume that there is something to destroy.
+	return a.noteTemporary(journal.Temporary{Destroy: true, Remove: a.created})
+}
+
+func (a *attempt) noteWhatIsLeftToUndo(ran execution) error {
+	leftToUndo := journal.Temporary{Remove: a.created}
+	switch {
+	case ran.Execution == nil:
+		return a.noteTemporary(leftToUndo)
+	case ran.Ended:
+		return a.noteTemporary(leftToUndo.After(ran.Events, ran.Succeeded()))
+	}
+	return nil
 }
 
 // checkNobodyCameBetween reads the state once more for the two guards that have no plan to hold them.

@@ -2,11 +2,16 @@ package deploy
 
 import (
 	"context"
-	"fmt"
+	"time"
 
+	"github.com/stackhand/stackhand/internal/engine"
 	"github.com/stackhand/stackhand/internal/pulumi"
+	"github.com/stackhand/stackhand/internal/result"
 	"github.com/stackhand/stackhand/internal/task"
 )
+
+// timeToRemove is long because Pulumi deletes the stack's history too, one file after another.
+const timeToRemove = 15 * time.Minute
 
 // try makes one attempt, and fills outcome with it. It reports whether Pulumi has begun to change things.
 func try(ctx context.Context, s *setup, relayEverything bool, outcome *Outcome) (started bool) {
@@ -19,34 +24,18 @@ func try(ctx context.Context, s *setup, relayEverything bool, outcome *Outcome) 
 		outcome.AddFailure(err)
 		return false
 	}
-	a := &attempt{setup: s, outcome: outcome, before: before, engineStack: s.stack}
+	a := &attempt{setup: s, outcome: outcome, before: before}
 	// Even a cancelled run has text to publish, which takes its secrets.
 	a.revealed = task.Start(func() (*pulumi.Revealed, error) { return a.revealSecrets(s.Grace.Ending) })
 
 	last, noteErr := a.operate(ctx, relayEverything)
 	facts := a.factsOf(last)
-	a.conclude(last, facts)
+	a.conclude(ctx, last, facts)
 	outcome.AddFailure(noteErr)
 	if s.RemoveAfter && outcome.Result.Failure == nil {
 		outcome.AddFailure(a.removeStack(ctx))
 	}
 	return facts.hasStarted()
-}
-
-// revealSecrets learns the secrets of the state and of the config, side by side.
-func (a *attempt) revealSecrets(ctx context.Context) (*pulumi.Revealed, error) {
-	ofConfig := task.Run(func() error {
-		secrets, err := a.stack.ConfigSecrets(ctx, a.file, a.Config.Entries, a.Scratch)
-		a.Log.Learn(secrets...)
-		a.Secrets.AddPlain(a.file.PlainTexts()...)
-		return err
-	})
-	revealed, stateErr := a.learnSecrets(ctx, a.before)
-	configErr := ofConfig.Err()
-	if stateErr != nil {
-		return nil, stateErr
-	}
-	return revealed, configErr
 }
 
 // operate passes the gates and runs the operation. It returns the last Pulumi process of that.
@@ -57,21 +46,17 @@ func (a *attempt) operate(ctx context.Context, relayEverything bool) (last execu
 	if err != nil {
 		return execution{err: err}, nil
 	}
-	a.engineStack.Env = env
-	if !a.Gates.areSet() {
-		return a.apply(ctx, "")
+	a.env = env
+	if a.Gates.areSet() {
+		return a.applyThroughGates(ctx)
 	}
-	preview, plan := a.passGates(ctx)
-	if preview.err != nil || !a.Operation.Writes() {
-		return preview, nil
-	}
-	return a.apply(ctx, plan)
+	return a.apply(ctx, engine.Job{Operation: a.Operation}, false)
 }
 
 func (a *attempt) removeStack(ctx context.Context) error {
 	a.Later.Wait(a.Grace.Waiting) // The stack must not be selected after it has gone.
-	if err := a.stack.Remove(ctx, false); err != nil {
-		return fmt.Errorf("remove: the destroy succeeded, but the stack is still there: %w", err)
+	if err := a.keeper.RemoveStack(ctx, false, timeToRemove); err != nil {
+		return result.Explain(err, result.ReasonOther).Within("remove: the destroy succeeded, but the stack may still be there: " + err.Error())
 	}
 	a.Log.Infof("Removed the stack %s", a.stack.Name)
 	return nil

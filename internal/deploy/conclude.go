@@ -2,62 +2,92 @@ package deploy
 
 import (
 	"context"
-	"fmt"
-	"maps"
-	"reflect"
 	"slices"
-	"strings"
-	"time"
 
-	"github.com/stackhand/stackhand/internal/diff"
-	"github.com/stackhand/stackhand/internal/jsontext"
 	"github.com/stackhand/stackhand/internal/pulumi"
 	"github.com/stackhand/stackhand/internal/result"
-	"github.com/stackhand/stackhand/internal/task"
 )
 
-const waitBeforeSecondRead = time.Second
-
 func (a *attempt) factsOf(last execution) runFacts {
-	facts := runFacts{reason: result.ReasonOf(last.err)}
-	if last.Execution == nil {
-		return facts
+	facts := runFacts{reason: result.ReasonOf(last.err), hadPending: len(a.before.Pending) > 0}
+	if last.Execution != nil {
+		facts.writes = last.Operation.Writes()
+		facts.ended = last.Ended
+		facts.succeeded = last.Succeeded()
+		facts.applied = last.Events.Applied()
+		facts.startedChanges = last.Events.StartedChanges()
+		facts.provesStateUnchanged = last.Events.LeftStateAlone(a.before.PublicOutputs())
 	}
-	facts.writes = last.Operation.Writes()
-	facts.ended = last.Ended
-	facts.succeeded = last.Succeeded()
-	facts.applied = last.Events.Applied()
-	facts.startedChanges = last.Events.StartedChanges()
-	facts.provesStateUnchanged = last.Events.LeftStateAlone(a.before.PublicOutputs())
+	if len(a.rounds) > 0 {
+		facts.ended = facts.ended || !facts.writes
+		facts.writes = true
+		facts.applied = true
+		facts.startedChanges = true
+		facts.provesStateUnchanged = false
+	}
 	return facts
 }
 
-// conclude fills the outcome from the attempt's last Pulumi process and from the state.
-func (a *attempt) conclude(last execution, facts runFacts) {
+// conclude fills the outcome from the attempt's Pulumi processes and from the state.
+func (a *attempt) conclude(ctx context.Context, last execution, facts runFacts) {
+	r := &a.outcome.Result
 	before, err := a.revealed.Wait()
-	if err != nil {
-		// The run was stopped for this, so its own error would only mislead.
+	if err != nil && !facts.applied && !(facts.writes && facts.succeeded) {
+		// The run was stopped for this or has failed for the same reason, so its own error would only mislead.
 		a.outcome.Runs = nil
-		a.outcome.Withhold = facts.applied
 		a.outcome.AddFailure(err)
 		return
+	}
+	if err != nil {
+		before = a.revealAfterAll(last)
 	}
 	if last.Execution != nil {
 		a.describe(last)
 	}
+	for _, round := range slices.Backward(a.rounds) {
+		r.AddEarlierRound(round.Events)
+	}
 	a.outcome.AddFailure(last.err)
 
-	afterwards := facts.stateAfterwards()
-	if afterwards == keepEarlierState {
+	switch facts.stateAfterwards() {
+	case keepEarlierState:
 		adopt(a.outcome, before)
-		return
-	}
-	a.noteWhatDidNotRun(last)
-	if afterwards == stateIsUnknown {
+		a.sortPending(ctx, r)
+	case stateIsUnknown:
+		a.noteWhatDidNotRun(last)
 		a.outcome.Withhold = true
+		a.markUnsaved(last.Execution, nil)
 		return
+	case readStateAgain:
+		a.noteWhatDidNotRun(last)
+		a.readAfter(before, a.lastUpdate(last))
 	}
-	a.readAfter(before)
+	if len(r.Pending) == 0 && r.Outputs != nil {
+		r.DropPendingWarning()
+	}
+}
+
+// revealAfterAll tries once more for the secrets that could not be read beside an update, which has gone on without them.
+func (a *attempt) revealAfterAll(last execution) *pulumi.Revealed {
+	before, err := a.revealSecrets(a.Grace.Ending)
+	if err == nil {
+		if last.Ended {
+			last.ShowHeldText(a.Grace.Ending, a.Log)
+		}
+		return before
+	}
+	a.outcome.Result.TextDropped = true
+	a.Log.Warnf("%s The reason: %v", a.outcome.Result.WhereTheTextIs(), err)
+	return &pulumi.Revealed{State: a.before, Outputs: a.before.PublicOutputs()}
+}
+
+// lastUpdate is the last process that had the stack to itself.
+func (a *attempt) lastUpdate(last execution) execution {
+	isUpdate := last.Execution != nil && last.Operation.Writes()
+	if len(a.rounds) == 0 || isUpdate && last.Events.Applied() {
+		return last
+	}
+	return execution{Execution: a.rounds[len(a.rounds)-1], err: last.err}
 }
 
 // describe puts what a run's events, text and exit code say into the result.
@@ -79,7 +109,7 @@ func (a *attempt) describe(last execution) {
 	if a.upstreamErr != nil && !last.Events.Applied() {
 		a.withhold(a.upstreamErr)
 	}
-	if !last.Succeeded() {
+	if !last.Succeeded() || r.TextDropped {
 		return
 	}
 	for _, cause := range last.Events.Errors() {
@@ -93,14 +123,9 @@ func (a *attempt) describe(last execution) {
 	}
 }
 
-func (a *attempt) withhold(reason error) {
-	a.outcome.Withhold = true
-	a.Log.Warnf("%s The reason: %v", result.WithheldNotice, reason)
-}
-
 func (a *attempt) noteWhatDidNotRun(last execution) {
 	failure := a.outcome.Result.Failure
-	if failure == nil || !last.Events.Applied() || last.Operation.Verb == pulumi.Refresh {
+	if failure == nil || last.Execution == nil || !last.Events.Applied() || last.Operation.Verb == pulumi.Refresh {
 		return
 	}
 	var declared []string
@@ -108,66 +133,4 @@ func (a *attempt) noteWhatDidNotRun(last execution) {
 		declared = a.Project.ResourceNames()
 	}
 	failure.NotRun = last.Events.NotRun(a.before.URNs, declared)
-}
-
-// readAfter learns the outputs and the secrets that the operation has made. That is still done after a cancellation.
-func (a *attempt) readAfter(before *pulumi.Revealed) {
-	a.clock.Start("outputs", "Read the outputs")
-	ctx := a.Grace.Ending
-	after, err := a.currentState(ctx)
-	if err != nil && task.Sleep(ctx, waitBeforeSecondRead) == nil {
-		after, err = a.currentState(ctx)
-	}
-	if err != nil {
-		a.withhold(err)
-		a.readPublicOutputs(ctx)
-		return
-	}
-	adopt(a.outcome, after)
-	changed := slices.DeleteFunc(slices.Sorted(maps.Keys(after.Outputs)), func(name string) bool {
-		return reflect.DeepEqual(after.Outputs[name], before.Outputs[name])
-	})
-	noteOutputChanges(&a.outcome.Result, changed, before.PublicOutputs(), after.PublicOutputs())
-}
-
-// currentState has its secrets learnt. A stack that is gone has an empty one.
-func (a *attempt) currentState(ctx context.Context) (*pulumi.Revealed, error) {
-	state, err := a.stack.State(ctx)
-	if pulumi.IsNotFound(err) {
-		return a.learnSecrets(ctx, &pulumi.State{})
-	}
-	if err != nil {
-		return nil, err
-	}
-	return a.learnSecrets(ctx, state)
-}
-
-// readPublicOutputs saves what it can where secrets cannot be read. If later steps would get nothing for some output,
-// the run fails.
-func (a *attempt) readPublicOutputs(ctx context.Context) {
-	outputs, err := a.stack.PublicOutputs(ctx)
-	a.outcome.Result.Outputs = outputs
-	a.outcome.Outputs = map[string]any{}
-	for name, value := range outputs {
-		if !strings.Contains(jsontext.Compact(value), diff.SecretText) {
-			a.outcome.Outputs[name] = value
-		}
-	}
-	gotAll := err == nil && len(a.outcome.Outputs) == len(outputs)
-	if gotAll || a.outcome.Result.Failure != nil {
-		return
-	}
-	message := fmt.Sprintf("The %s succeeded, but the stack's outputs could not all be read.", a.Title)
-	a.outcome.AddFailure(result.Fail(result.ReasonOther, message, "Do not deploy again for this: read them with command: output."))
-}
-
-// noteOutputChanges adds the changed outputs that the events do not show: secret ones, and all after a failure.
-func noteOutputChanges(r *result.Result, names []string, before, after map[string]any) {
-	for _, name := range names {
-		r.HasChanges = new(true)
-		isShown := slices.ContainsFunc(r.OutputChanges, func(p result.Property) bool { return p.Within(name) })
-		if !isShown {
-			r.OutputChanges = append(r.OutputChanges, diff.Whole(name, before[name], after[name]))
-		}
-	}
 }

@@ -1,7 +1,9 @@
 package deploy
 
 import (
+	"slices"
 	"strings"
+	"time"
 
 	"github.com/stackhand/stackhand/internal/result"
 )
@@ -15,7 +17,9 @@ type runFacts struct {
 	applied, startedChanges bool
 	// provesStateUnchanged means that the events show no change, no new secret and the same outputs.
 	provesStateUnchanged bool
-	reason               result.Reason // of its failure
+	// hadPending means that the state had pending operations, which a run can clear without any event.
+	hadPending bool
+	reason     result.Reason // of its failure
 }
 
 // hasStarted reports whether the run may have changed something, so that it must never be repeated.
@@ -36,7 +40,7 @@ const (
 
 func (f runFacts) stateAfterwards() afterRun {
 	// Missing events prove nothing: on a full disk Pulumi goes on without them.
-	changedNothing := f.succeeded && f.provesStateUnchanged
+	changedNothing := f.succeeded && f.provesStateUnchanged && !f.hadPending
 	neverHadTheStack := f.reason == result.ReasonLocked && !f.hasStarted()
 	switch {
 	case !f.writes || changedNothing || neverHadTheStack:
@@ -53,7 +57,9 @@ type attemptFacts struct {
 	started          bool
 	writes           bool
 	relayedAll       bool
-	mayWaitForLonger bool
+	mayWaitForLonger bool // for a lock
+	// mayTryBackendAgain means that tries are left, and that no lock or half-made stack of ours is in the way.
+	mayTryBackendAgain bool
 }
 
 // nextStep is what follows an attempt.
@@ -63,6 +69,7 @@ const (
 	finish nextStep = iota
 	// repeatWithoutRelay lets Pulumi look up a plugin's latest version, which it cannot do through the relay.
 	repeatWithoutRelay
+	waitForBackend
 	waitForLock
 	// waitIfLocked is for a gate's refusal. A preview in the middle of another run's update has not seen what we would change.
 	waitIfLocked
@@ -78,6 +85,8 @@ func (f attemptFacts) next() nextStep {
 	switch {
 	case neededLookup && f.relayedAll:
 		return repeatWithoutRelay
+	case f.failure.MayPass() && f.mayTryBackendAgain:
+		return waitForBackend
 	case !f.mayWaitForLonger:
 		return finish
 	case reason == result.ReasonLocked:
@@ -86,4 +95,37 @@ func (f attemptFacts) next() nextStep {
 		return waitIfLocked
 	}
 	return finish
+}
+
+// roundFacts is what is known about a gated update that has failed.
+type roundFacts struct {
+	number int
+	// stoppedAt lists the resources at which the plan has stopped it, if nothing else went wrong.
+	stoppedAt, stoppedAtBefore []string
+	tookSteps                  bool
+}
+
+func (f roundFacts) leadsToAnother(limit int) bool {
+	stoppedAtANewPlace := slices.ContainsFunc(f.stoppedAt, func(urn string) bool { return !slices.Contains(f.stoppedAtBefore, urn) })
+	isGettingOn := f.tookSteps || stoppedAtANewPlace
+	return len(f.stoppedAt) > 0 && isGettingOn && f.number < limit
+}
+
+// stateFacts compares the state that is read after a run with that run. The lock is free by then.
+type stateFacts struct {
+	// processEnded is zero where the backend, and not the CLI, dates a state. lastStepBy is zero without a summary.
+	processEnded, lastStepBy time.Time
+	// These are the State's fields of the same names, before the run and now.
+	writtenBefore, written   time.Time
+	modifiedBefore, modified time.Time
+	// hasOtherOutputs means that the run succeeded, and left other outputs than the state has.
+	hasOtherOutputs bool
+}
+
+// isAnotherRuns reports whether the next run has already written the state. Only a time that has changed counts, because
+// an earlier run's clock may have been ahead of ours.
+func (f stateFacts) isAnotherRuns() bool {
+	wasWrittenLater := !f.processEnded.IsZero() && f.written.After(f.processEnded) && !f.written.Equal(f.writtenBefore)
+	wasModifiedLater := !f.lastStepBy.IsZero() && !f.modified.Before(f.lastStepBy) && f.modified.After(f.modifiedBefore)
+	return wasWrittenLater || wasModifiedLater || f.hasOtherOutputs
 }

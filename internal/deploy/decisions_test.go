@@ -2,6 +2,7 @@ package deploy
 
 import (
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 
@@ -19,6 +20,7 @@ func TestWhatARunHasDone(t *testing.T) {
 		"a preview":                  {runFacts{ended: true, succeeded: true}, false, keepEarlierState},
 		"an update with changes":     {runFacts{writes: true, ended: true, succeeded: true, applied: true, startedChanges: true}, true, readStateAgain},
 		"an update without":          {runFacts{writes: true, ended: true, succeeded: true, applied: true, provesStateUnchanged: true}, true, keepEarlierState},
+		"a refresh that may clear":   {runFacts{writes: true, ended: true, succeeded: true, applied: true, provesStateUnchanged: true, hadPending: true}, true, readStateAgain},
 		"a success without events":   {runFacts{writes: true, ended: true, succeeded: true}, false, readStateAgain},
 		"a failure that looks clean": {runFacts{writes: true, ended: true, applied: true, provesStateUnchanged: true, reason: result.ReasonProgram}, true, readStateAgain},
 		"locked out":                 {runFacts{writes: true, ended: true, reason: result.ReasonLocked}, false, keepEarlierState},
@@ -37,6 +39,8 @@ func TestWhatARunHasDone(t *testing.T) {
 func TestWhenAnAttemptIsRepeated(t *testing.T) {
 	locked := result.Fail(result.ReasonLocked, "locked", "")
 	refused := result.Fail(result.ReasonForbiddenChange, "forbidden", "")
+	outage := result.DiagnoseText(1, "error: [503] Service Unavailable")
+	denied := result.DiagnoseText(1, "error: [403] Forbidden")
 	lookup := result.Fail(result.ReasonPlugin, "GetLatestVersion is not supported", "")
 	for name, c := range map[string]struct {
 		facts attemptFacts
@@ -47,6 +51,10 @@ func TestWhenAnAttemptIsRepeated(t *testing.T) {
 		"locked":                         {attemptFacts{failure: locked, writes: true, mayWaitForLonger: true}, waitForLock},
 		"locked, and out of time":        {attemptFacts{failure: locked, writes: true}, finish},
 		"locked after changes":           {attemptFacts{failure: locked, writes: true, started: true, mayWaitForLonger: true}, finish},
+		"an outage":                      {attemptFacts{failure: outage, writes: true, mayTryBackendAgain: true}, waitForBackend},
+		"an outage after changes":        {attemptFacts{failure: outage, writes: true, started: true, mayTryBackendAgain: true}, finish},
+		"an outage that lasts":           {attemptFacts{failure: outage, writes: true}, finish},
+		"a refusal by the backend":       {attemptFacts{failure: denied, writes: true, mayTryBackendAgain: true}, finish},
 		"a refused update":               {attemptFacts{failure: refused, writes: true, mayWaitForLonger: true}, waitIfLocked},
 		"a refused preview":              {attemptFacts{failure: refused, mayWaitForLonger: true}, finish},
 		"a lookup through the relay":     {attemptFacts{failure: lookup, relayedAll: true}, repeatWithoutRelay},
@@ -55,6 +63,39 @@ func TestWhenAnAttemptIsRepeated(t *testing.T) {
 		"a plugin that is not to be had": {attemptFacts{failure: result.Fail(result.ReasonPlugin, "404", ""), relayedAll: true}, finish},
 	} {
 		assert.Equal(t, c.want, c.facts.next(), name)
+	}
+}
+
+func TestWhenAnotherRoundFollows(t *testing.T) {
+	a := []string{"a"}
+	for name, c := range map[string]struct {
+		facts roundFacts
+		want  bool
+	}{
+		"another failure":             {roundFacts{number: 1, tookSteps: true}, false},
+		"a late resource":             {roundFacts{number: 1, stoppedAt: a}, true},
+		"the same place, further on":  {roundFacts{number: 2, stoppedAt: a, stoppedAtBefore: a, tookSteps: true}, true},
+		"the same place, and no step": {roundFacts{number: 2, stoppedAt: a, stoppedAtBefore: a}, false},
+		"the last round":              {roundFacts{number: maxRounds, stoppedAt: a, tookSteps: true}, false},
+	} {
+		assert.Equal(t, c.want, c.facts.leadsToAnother(maxRounds), name)
+	}
+}
+
+func TestWhoseStateItIs(t *testing.T) {
+	at := func(second int64) time.Time { return time.Unix(second, 0) }
+	for name, c := range map[string]struct {
+		facts     stateFacts
+		isAnother bool
+	}{
+		"ours":                      {stateFacts{processEnded: at(10), lastStepBy: at(9), written: at(9), modified: at(8)}, false},
+		"written after our end":     {stateFacts{processEnded: at(10), written: at(11)}, true},
+		"dated by a service":        {stateFacts{written: at(11), lastStepBy: at(9), modified: at(8)}, false},
+		"changed after our steps":   {stateFacts{lastStepBy: at(9), modified: at(9)}, true},
+		"an earlier clock was fast": {stateFacts{processEnded: at(10), lastStepBy: at(9), written: at(50), writtenBefore: at(50), modified: at(50), modifiedBefore: at(50)}, false},
+		"other outputs":             {stateFacts{hasOtherOutputs: true}, true},
+	} {
+		assert.Equal(t, c.isAnother, c.facts.isAnotherRuns(), name)
 	}
 }
 

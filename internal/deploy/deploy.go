@@ -15,13 +15,13 @@ const (
 	longestLockWait = 10 * time.Second
 )
 
-// Run runs the request's operation, in as many attempts as another run's lock makes necessary.
+// Run runs the request's operation, in as many attempts as another run's lock or a passing fault make necessary.
 func Run(ctx context.Context, request Request) Outcome {
 	return inSession(request, func(s *session, outcome *Outcome) error {
 		if err := s.stack.CheckSupported(ctx, s.Operation); err != nil {
 			return err
 		}
-		stack := &setup{session: s, page: s.Journal.NewPage(s.stack)}
+		stack := &setup{session: s}
 		// A temporary stack is not even created if the post step could not be told of it.
 		if err := stack.noteTemporary(journal.Temporary{}); err != nil {
 			return err
@@ -33,34 +33,43 @@ func Run(ctx context.Context, request Request) Outcome {
 // repeat leaves in outcome only what the last attempt came to.
 func repeat(ctx context.Context, s *setup, outcome *Outcome) error {
 	deadline := time.Now().Add(s.LockTimeout)
-	wait := firstLockWait
+	lockWait := firstLockWait
+	backendFailures := 0
 	relayEverything := s.RelayEverything
 	for {
 		started := try(ctx, s, relayEverything, outcome)
+		failure := outcome.Result.Failure
+		pause, hasAnotherTry := s.stack.Patience.Pause(backendFailures + 1)
 		next := attemptFacts{
-			failure:          outcome.Result.Failure,
-			started:          started,
-			writes:           s.Operation.Writes(),
-			relayedAll:       relayEverything,
-			mayWaitForLonger: time.Now().Before(deadline),
+			failure:            failure,
+			started:            started,
+			writes:             s.Operation.Writes(),
+			relayedAll:         relayEverything,
+			mayWaitForLonger:   time.Now().Before(deadline),
+			mayTryBackendAgain: hasAnotherTry && s.keeper.IsSettled() && !s.lacksConfig,
 		}.next()
-		if next == repeatWithoutRelay {
+		switch next {
+		case repeatWithoutRelay:
 			s.Log.Infof("The program names a plugin without a version, which Pulumi has to look up itself. Starting again.")
 			relayEverything = false
-			*outcome = s.newOutcome()
-			continue
-		}
-		conflict := conflictToWaitFor(ctx, s.session, next, outcome.Result.Failure)
-		if conflict == "" {
-			return nil
+			pause = 0
+		case waitForBackend:
+			s.Log.Infof("The backend failed before anything was changed. Starting again in %s.", pause)
+			backendFailures++
+		default:
+			conflict := conflictToWaitFor(ctx, s.session, next, failure)
+			if conflict == "" {
+				return nil
+			}
+			s.clock.Start("waiting for the lock", "Wait for the lock")
+			s.Log.Infof("%s Waiting for up to %s more.", conflict, time.Until(deadline).Round(time.Second))
+			pause = min(lockWait, time.Until(deadline))
+			lockWait = min(lockWait*3/2, longestLockWait)
 		}
 		*outcome = s.newOutcome()
-		s.clock.Start("waiting for the lock", "Wait for the lock")
-		s.Log.Infof("%s Waiting for up to %s more.", conflict, time.Until(deadline).Round(time.Second))
-		if err := task.Sleep(ctx, min(wait, time.Until(deadline))); err != nil {
+		if err := task.Sleep(ctx, pause); err != nil {
 			return err
 		}
-		wait = min(wait*3/2, longestLockWait)
 	}
 }
 
@@ -72,7 +81,7 @@ func conflictToWaitFor(ctx context.Context, s *session, next nextStep, failure *
 	if next != waitIfLocked {
 		return ""
 	}
-	locks, err := s.stack.Locks(ctx, s.Scratch)
+	locks, err := s.keeper.OthersLocks(ctx)
 	if err != nil || len(locks) == 0 {
 		return "" // The refusal stands.
 	}
@@ -103,6 +112,7 @@ func ReadOutputs(ctx context.Context, request Request) Outcome {
 		}
 		outcome.Result.ExitCode = new(0)
 		adopt(outcome, revealed)
+		s.sortPending(ctx, &outcome.Result)
 		return nil
 	})
 }

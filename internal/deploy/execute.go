@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/stackhand/stackhand/internal/engine"
+	"github.com/stackhand/stackhand/internal/environ"
 	"github.com/stackhand/stackhand/internal/pulumi"
 	"github.com/stackhand/stackhand/internal/result"
 	"github.com/stackhand/stackhand/internal/task"
@@ -18,13 +19,15 @@ const upstreamReaders = 4
 type attempt struct {
 	*setup
 	outcome *Outcome
-	// engineStack is the stack with the environment that an operation needs.
-	engineStack pulumi.Stack
-	before      *pulumi.State
+	// env is the environment that an operation needs.
+	env    environ.Env
+	before *pulumi.State
 	// revealed gives the secrets of before and of the config. It runs beside the operation, whose log waits for it.
 	revealed *task.Task[*pulumi.Revealed]
 	// upstreamErr says why the secrets that the program has read from another stack are not known.
 	upstreamErr error
+	// rounds are the updates that their plan has stopped halfway, and after which the attempt has gone on.
+	rounds []*engine.Execution
 }
 
 // execution is a Pulumi process, and why it failed. Both are nil where none has run.
@@ -35,27 +38,27 @@ type execution struct {
 
 // execute runs an operation. Unless the job says that it is quiet, its text goes to the log and to the published files.
 func (a *attempt) execute(ctx context.Context, job engine.Job) execution {
-	job.Stack = a.engineStack
-	job.Log = a.Log
-	job.Scratch = a.Scratch
-	job.Grace = a.Grace
+	job.Env = a.env.With(job.Env)
+	job.MaxSilence = a.MaxSilence
 	job.AwaitSecrets = a.revealed.Err
 	job.OnLeads = a.followLeads
-	job.Note = a.page.SetRun
-	ran, err := engine.Execute(ctx, job)
+	ran, err := a.keeper.Execute(ctx, job)
 	if err != nil {
 		return execution{err: err}
 	}
 	if !job.Quiet {
 		a.outcome.Runs = append(a.outcome.Runs, ran.Run)
 	}
+	ended := execution{Execution: ran}
 	switch {
 	case ran.Succeeded():
-		return execution{Execution: ran}
 	case ctx.Err() != nil:
-		return execution{Execution: ran, err: a.cancellation(ran)}
+		ended.err = a.cancellation(ran)
+	default:
+		ended.err = a.diagnose(ran)
 	}
-	return execution{Execution: ran, err: a.diagnose(ran)}
+	_ = a.keeper.Release(ctx) // It has warned, and the post step tries again.
+	return ended
 }
 
 func (a *attempt) cancellation(ran *engine.Execution) *result.Failure {
@@ -107,4 +110,20 @@ func (a *attempt) followLeads(leads result.Leads) {
 
 func (a *attempt) operationTitle() string {
 	return fmt.Sprintf("pulumi %s on %s", a.Operation.Verb, a.stack.Name)
+}
+
+// revealSecrets learns the secrets of the state and of the config, side by side.
+func (a *attempt) revealSecrets(ctx context.Context) (*pulumi.Revealed, error) {
+	ofConfig := task.Run(func() error {
+		secrets, err := a.stack.ConfigSecrets(ctx, a.file, a.Config.Entries, a.Scratch)
+		a.Log.Learn(secrets...)
+		a.Secrets.AddPlain(a.file.PlainTexts()...)
+		return err
+	})
+	revealed, stateErr := a.learnSecrets(ctx, a.before)
+	configErr := ofConfig.Err()
+	if stateErr != nil {
+		return nil, stateErr
+	}
+	return revealed, configErr
 }

@@ -2,7 +2,7 @@ package deploy
 
 import (
 	"context"
-	"fmt"
+	"errors"
 	"strings"
 
 	"github.com/stackhand/stackhand/internal/engine"
@@ -11,150 +11,121 @@ import (
 	"github.com/stackhand/stackhand/internal/result"
 )
 
-// mayVary says which top-level properties may have another value in the update than in the preview that was judged.
-type mayVary func(urn, property string) bool
-
-// anyValue is for forbid alone, whose rules are about steps and not about values.
-func anyValue(string, string) bool { return true }
-
 func (g Gates) usesRecords() bool { return g.WriteRecord || g.NeedRecord }
 
 func (g Gates) areSet() bool { return g.usesRecords() || len(g.Forbid) > 0 }
 
-// passGates previews the operation and judges that preview. A refusal is the preview's error.
+// gatekeeper judges the previews of one attempt.
+type gatekeeper struct {
+	*reviewer
+	// resources are those of the state, and of each preview so far.
+	resources gate.Resources
+}
+
+func newGatekeeper(a *attempt) *gatekeeper {
+	return &gatekeeper{reviewer: newReviewer(a), resources: gate.Resources{a.before.Tree}}
+}
+
+// pass previews an operation and judges that preview. A refusal is the preview's error.
 // If the operation is an up without a plan of the user's, the returned plan holds it to what was judged.
-func (a *attempt) passGates(ctx context.Context) (preview execution, plan string) {
-	var reviewed []gate.Reviewed
-	if a.Gates.NeedRecord {
-		var err error
-		reviewed, err = a.findRecords(ctx)
-		if err != nil {
-			return execution{err: err}, ""
-		}
-	}
-	needsPlan := a.Operation.Verb == pulumi.Up && a.Operation.Plan == ""
-	job := engine.Job{Operation: a.Operation, SavePlan: needsPlan || a.before.HasSecretOutputs()}
-	title := a.operationTitle()
-	if a.Operation.Writes() {
-		job.Operation = a.Operation.Previewed()
+func (g *gatekeeper) pass(ctx context.Context, operation pulumi.Operation) (preview execution, plan string) {
+	isUp := operation.Verb == pulumi.Up
+	job := engine.Job{Operation: operation, SavePlan: isUp || g.before.HasSecretOutputs()}
+	title := g.operationTitle()
+	if operation.Writes() {
+		job.Operation = operation.Previewed()
 		title = "Preview before " + title
 	}
-	a.clock.Start(pulumi.Preview, title)
-	preview = a.execute(ctx, job)
+	g.clock.Start(pulumi.Preview, title)
+	preview = g.execute(ctx, job)
+	if preview.err == nil {
+		preview.err = g.revealed.Err() // The preview may have ended before it could be stopped for this.
+	}
 	if preview.err != nil {
 		return preview, ""
 	}
-	varying, err := a.judge(ctx, preview.Execution, reviewed)
-	if err != nil || !needsPlan {
-		preview.err = err
-		return preview, ""
+	varying, err := g.judgePreview(ctx, preview.Execution)
+	switch {
+	case err != nil || !isUp:
+		preview.err = g.withWhatWasChanged(err)
+	case operation.Plan != "":
+		preview.err = g.withWhatWasChanged(g.judgeUsersPlan(operation.Plan, preview.Operation.Plan, varying))
+	default:
+		plan = preview.Operation.Plan
+		preview.err = pulumi.RelaxPlan(plan, varying)
 	}
-	plan = preview.Operation.Plan
-	preview.err = pulumi.RelaxPlan(plan, varying)
 	return preview, plan
 }
 
-func (a *attempt) findRecords(ctx context.Context) ([]gate.Reviewed, error) {
-	reviewed, err := a.Reviews.Records(ctx, a.target())
-	if err == nil {
-		return reviewed, nil
-	}
-	if ctx.Err() != nil {
-		return nil, ctx.Err()
-	}
-	return nil, notPreviewed("No preview of these changes was found: " + err.Error())
-}
-
-func notPreviewed(message string) error {
-	return result.Fail(result.ReasonNotPreviewed, message,
-		"Nothing was changed. Preview the pull request's last commit with require-previewed, or open a new one to review these changes.")
-}
-
-func (a *attempt) judge(ctx context.Context, preview *engine.Execution, reviewed []gate.Reviewed) (mayVary, error) {
+func (g *gatekeeper) judgePreview(ctx context.Context, preview *engine.Execution) (mayVary, error) {
 	if !preview.Events.Complete() {
 		reason := result.ReasonForbiddenChange
-		if a.Gates.usesRecords() {
+		if g.Gates.usesRecords() {
 			reason = result.ReasonNotPreviewed
 		}
-		return nil, result.Fail(reason, "The preview's events could not all be read, so its changes cannot be checked.", "Nothing was changed.")
+		return nil, result.Fail(reason, "The preview's events could not all be read, so its changes cannot be checked.", "")
 	}
-	violation := gate.CheckRules(a.Gates.Forbid, preview.Events.Changes())
-	if violation != nil {
+	g.resources = append(g.resources, preview.Events.Tree())
+	violation := gate.CheckRules(g.Gates.Forbid, preview.Events.Changes(), g.resources)
+	switch {
+	case violation != nil:
 		return nil, violation
+	case g.Gates.WriteRecord:
+		return anyValue, g.keepRecord(ctx, preview)
+	case g.Gates.NeedRecord:
+		return g.judge(ctx, preview)
 	}
-	if !a.Gates.usesRecords() {
-		return anyValue, nil
-	}
-	first := readPreview(ctx, preview)
-	second, err := a.previewAgain(ctx, preview.Operation, first)
+	return anyValue, nil
+}
+
+// judgeUsersPlan is needed beside the preview, because that plan is all that holds the up: whatever it allows may happen.
+func (g *gatekeeper) judgeUsersPlan(path, pathOfPreview string, varying mayVary) error {
+	users, err := pulumi.OpenPlan(path)
 	if err != nil {
-		return nil, err
+		return result.Because(result.ReasonInput, err)
 	}
-	present := map[int]gate.Record{
-		gate.InputsVersion: gate.NewRecord(gate.InputsVersion, first.inputs, second.inputs, a.Workspace, a.Secrets),
-		gate.Version:       gate.NewRecord(gate.Version, first.shown, second.shown, a.Workspace, a.Secrets),
+	g.resources = append(g.resources, users.Tree())
+	violation := gate.CheckRules(g.Gates.Forbid, users.Changes(), g.resources)
+	if violation != nil {
+		return violation
 	}
-	varying := gate.Volatile(first.inputs, second.inputs)
-	if a.Gates.WriteRecord {
-		return varying, a.keepRecord(ctx, present[gate.Version])
+	if !g.Gates.NeedRecord {
+		return nil
 	}
-	return varying, a.compareRecords(reviewed, present)
-}
-
-// previewViews is one preview in the two ways that records describe it.
-type previewViews struct{ shown, inputs gate.Preview }
-
-func readPreview(ctx context.Context, preview *engine.Execution) previewViews {
-	reader := &gate.InputReader{}
-	preview.Run.Replay(ctx, reader)
-	return previewViews{shown: gate.Shown(preview.Events.Changes(), preview.Events.OutputChanges()), inputs: reader.Preview()}
-}
-
-// previewAgain shows which values differ between any two previews, such as auto-names and timestamps.
-func (a *attempt) previewAgain(ctx context.Context, operation pulumi.Operation, first previewViews) (previewViews, error) {
-	if !first.shown.HasValues() && !first.inputs.HasValues() {
-		return first, ctx.Err()
-	}
-	a.Log.Infof("Previewing again, to tell auto-names and other values that differ in every run from real changes.")
-	operation.Plan = ""
-	again := a.execute(ctx, engine.Job{Operation: operation, Quiet: true})
-	if again.err != nil {
-		return previewViews{}, again.err
-	}
-	second := readPreview(ctx, again.Execution)
-	if !again.Events.Complete() || !first.shown.SameSteps(second.shown) {
-		return previewViews{}, notPreviewed("Two previews in a row showed different steps, so there is nothing to hold a deploy to.")
-	}
-	return second, ctx.Err() // A cancellation may have cut the reading short.
-}
-
-// keepRecord binds a preview's record to the stack and the commit. A preview that cannot be recorded still passes.
-func (a *attempt) keepRecord(ctx context.Context, record gate.Record) error {
-	commit, err := a.Reviews.CommitToRecord(ctx)
+	passed, err := pulumi.OpenPlan(pathOfPreview)
 	if err != nil {
-		a.Log.Warnf("require-previewed: the preview is not recorded: %v.", err)
-		return ctx.Err()
+		return err
 	}
-	record.Target = a.target()
-	record.Commit = commit
-	a.outcome.Record = record.Encode()
-	return nil
+	beyond := users.Beyond(passed, varying)
+	if len(beyond) == 0 {
+		return nil
+	}
+	return notPreviewed("The plan allows changes that were not previewed:\n  "+strings.Join(beyond, "\n  "),
+		"Save the plan again from this commit, with the same inputs.")
 }
 
-// compareRecords passes if any reviewed record agrees with the present one of its own version.
-func (a *attempt) compareRecords(reviewed []gate.Reviewed, present map[int]gate.Record) error {
-	var refusal error
-	for _, earlier := range reviewed {
-		differences := gate.Differences(earlier.Record, present[earlier.Version])
-		if len(differences) == 0 {
-			a.Log.Infof("The changes are those that pull request #%d previewed.", earlier.Pull)
-			return nil
-		}
-		refusal = notPreviewed(fmt.Sprintf("The changes are not those that pull request #%d previewed:\n  %s",
-			earlier.Pull, strings.Join(differences, "\n  ")))
+// withWhatWasChanged makes a gate's refusal say whether it has come before all changes. It leaves other errors alone.
+func (g *gatekeeper) withWhatWasChanged(err error) error {
+	refusal, isFailure := errors.AsType[*result.Failure](err)
+	isRefusal := isFailure && (refusal.Reason == result.ReasonForbiddenChange || refusal.Reason == result.ReasonNotPreviewed)
+	if !isRefusal {
+		return err
 	}
-	if refusal == nil {
-		return notPreviewed("No preview of these changes was found.")
+	extent := "Nothing was changed."
+	if len(g.rounds) > 0 {
+		extent = "This came to light only during the update, so the changes that are listed as done have been made."
 	}
+	refusal.NextStep = strings.TrimSpace(extent + " " + refusal.NextStep)
 	return refusal
+}
+
+// warnOfIdleRules comes after the last preview, which has the resources that the first could not show.
+func (g *gatekeeper) warnOfIdleRules() {
+	hasSeenAPreview := len(g.resources) > 1
+	if !hasSeenAPreview {
+		return
+	}
+	for _, rule := range gate.IdleRules(g.Gates.Forbid, g.resources) {
+		g.outcome.warnf(`forbid: the rule "%s" names no resource of the state or the preview. If it is misspelt, it guards nothing.`, rule)
+	}
 }

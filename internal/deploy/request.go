@@ -5,6 +5,7 @@ package deploy
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/stackhand/stackhand/internal/engine"
@@ -32,6 +33,8 @@ type Spec struct {
 	Gates     Gates
 	// LockTimeout is how long to wait for another run's lock.
 	LockTimeout time.Duration
+	// MaxSilence is how long the operation may wait for a backend that does not answer. With 0, it may wait forever.
+	MaxSilence time.Duration
 
 	Create          bool // the stack, if it is missing
 	SecretsProvider string
@@ -46,15 +49,20 @@ type Spec struct {
 
 // Gates are the checks that a preview of the operation has to pass.
 type Gates struct {
-	Forbid []gate.Rule
+	Forbid    []gate.Rule
+	MayDiffer []gate.Exemption
 	// WriteRecord asks for a record of the changes, and NeedRecord for an earlier one that agrees with them.
 	WriteRecord, NeedRecord bool
 }
 
 // Reviews finds the pull requests that records of previews are bound to.
 type Reviews interface {
-	// Records returns at least one record for the target, or says why there is none.
-	Records(ctx context.Context, target string) ([]gate.Reviewed, error)
+	// OwnRecords searches the pull requests that the run is about, or that have brought its commit in.
+	OwnRecords(ctx context.Context, target string) (gate.Search, error)
+	// MergedRecords searches the merged pull requests that have brought a commit in, but for those that are known.
+	MergedRecords(ctx context.Context, target, commit string, known []int) (gate.Search, error)
+	// RunCommit is the commit that the run is for.
+	RunCommit() string
 	// CommitToRecord is the last commit of the pull request that the run is about.
 	CommitToRecord(ctx context.Context) (string, error)
 }
@@ -91,6 +99,13 @@ type Outcome struct {
 	Target string
 	// Record is the preview's, for its comment to carry.
 	Record string
+
+	// warnings are our own, for the log and the report. Those of an attempt that is repeated are never shown.
+	warnings []string
+}
+
+func (o *Outcome) warnf(format string, args ...any) {
+	o.warnings = append(o.warnings, fmt.Sprintf(format, args...))
 }
 
 // AddFailure records why the request failed. It does nothing for nil.

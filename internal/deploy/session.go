@@ -4,7 +4,9 @@ import (
 	"context"
 	"slices"
 
+	"github.com/stackhand/stackhand/internal/engine"
 	"github.com/stackhand/stackhand/internal/gate"
+	"github.com/stackhand/stackhand/internal/journal"
 	"github.com/stackhand/stackhand/internal/phase"
 	"github.com/stackhand/stackhand/internal/pulumi"
 	"github.com/stackhand/stackhand/internal/result"
@@ -14,17 +16,25 @@ import (
 // session is one request while it is carried out.
 type session struct {
 	Request
-	stack pulumi.Stack
-	clock *phase.Clock
+	stack  pulumi.Stack
+	clock  *phase.Clock
+	page   journal.Page
+	keeper *engine.Keeper
 }
 
 // inSession runs work, which fills in an outcome. Its error, or its panic, is added to that outcome.
 func inSession(request Request, work func(*session, *Outcome) error) Outcome {
 	s := &session{Request: request, stack: request.Tools.Stack(request.Stack), clock: &phase.Clock{Log: request.Log}}
+	s.page = s.Journal.NewPage(s.stack)
+	s.keeper = &engine.Keeper{Stack: s.stack, Log: s.Log, Scratch: s.Scratch, Grace: s.Grace, Notes: s.page}
 	s.clock.Start("prepare", "Prepare the stack")
 	outcome := s.newOutcome()
 	err := task.Catch(func() error { return work(s, &outcome) })
 	outcome.AddFailure(err)
+	for _, warning := range slices.Backward(outcome.warnings) {
+		outcome.Result.Warnings = slices.Insert(outcome.Result.Warnings, 0, result.Notice{Message: warning, Count: 1, IsOurs: true})
+		s.Log.Warnf("%s", warning)
+	}
 	outcome.Result.Phases = s.clock.Stop()
 	return outcome
 }
@@ -47,6 +57,18 @@ func (s *session) learnSecrets(ctx context.Context, state *pulumi.State) (*pulum
 	s.Log.Learn(revealed.Secrets...)
 	s.Secrets.AddPlain(revealed.PlainTexts()...)
 	return revealed, nil
+}
+
+// currentState has its secrets learnt. A stack that is gone has an empty one.
+func (s *session) currentState(ctx context.Context) (*pulumi.Revealed, error) {
+	state, err := s.stack.State(ctx)
+	if pulumi.IsNotFound(err) {
+		return s.learnSecrets(ctx, &pulumi.State{})
+	}
+	if err != nil {
+		return nil, err
+	}
+	return s.learnSecrets(ctx, state)
 }
 
 // missingStack ends a request whose stack does not exist. notFound is the error of the command that said so.

@@ -2,7 +2,6 @@ package deploy
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"path/filepath"
 
@@ -15,8 +14,11 @@ import (
 // setup is what is done to a stack only once, however many attempts its operation takes.
 type setup struct {
 	*session
-	page    journal.Page
-	created bool
+	// created is also true if the backend failed while we created the stack, which may then exist all the same.
+	created    bool
+	isSelected bool
+	// lacksConfig means that a new stack may be left without what config-from was to copy.
+	lacksConfig bool
 	// file is the stack file as it was before config-map. It is nil until the stack is configured.
 	file *stackconfig.File
 }
@@ -37,7 +39,7 @@ func (s *setup) readState(ctx context.Context) (*pulumi.State, error) {
 	if s.file != nil {
 		return state, nil
 	}
-	if !s.created { // Creating a stack selects it.
+	if !s.isSelected {
 		s.Later.Select(ctx, s.stack)
 	}
 	s.file, err = s.configure(ctx, state)
@@ -89,23 +91,42 @@ func (s *setup) createStack(ctx context.Context) (*pulumi.State, error) {
 	if s.ConfigFrom != "" {
 		source = pulumi.SiblingName(s.stack.Name, s.ConfigFrom)
 	}
-	created, err := s.stack.Create(ctx, facts.forNewStack(), source)
-	if created && err != nil {
-		// If the stack stayed, it would be deployed without its config next time.
-		removeErr := s.stack.Remove(context.WithoutCancel(ctx), file.Existed())
-		return nil, errors.Join(fmt.Errorf("config-from: %w", err), removeErr)
-	}
-	if err != nil {
+	// The step may be cancelled or killed before it learns that the stack is there.
+	if err := s.noteTemporary(journal.Temporary{Remove: true}); err != nil {
 		return nil, err
 	}
+	created, err := s.keeper.CreateStack(ctx, facts.forNewStack(), source)
+	wasCancelled := result.ReasonOf(err) == result.ReasonCancelled
+	isUncertain := wasCancelled || result.ReasonOf(err) == result.ReasonBackend
+	s.created = s.created || created || isUncertain
+	noteErr := s.noteTemporary(journal.Temporary{Remove: s.created})
+	switch {
+	case err != nil && s.created && source != "" && !wasCancelled:
+		return nil, s.removeWithoutConfig(ctx, err, file.Existed())
+	case err != nil:
+		return nil, err
+	case noteErr != nil:
+		return nil, noteErr
+	case !s.keeper.IsSettled() && ctx.Err() == nil:
+		return nil, result.Fail(result.ReasonBackend, "The stack was created, but the backend did not let Pulumi delete its lock.",
+			"Nothing was deployed. Check that the job's credentials may delete in the backend's bucket, then run again.")
+	}
 	if created {
-		s.created = true
+		s.isSelected = true
 		s.Log.Infof("Created the stack %s", s.stack.Name)
-		if err := s.noteTemporary(journal.Temporary{Remove: true}); err != nil {
-			return nil, err
-		}
 	}
 	return s.stack.State(ctx)
+}
+
+// removeWithoutConfig removes a new stack that has not got its config. If it stayed, the next run would deploy it as it is.
+func (s *setup) removeWithoutConfig(ctx context.Context, createErr error, keepFile bool) error {
+	text := "config-from: " + createErr.Error()
+	removeErr := s.keeper.RemoveStack(context.WithoutCancel(ctx), keepFile, s.stack.Patience.Limit)
+	if removeErr != nil {
+		s.lacksConfig = true
+		text += fmt.Sprintf("\nThe stack %s may be left without that config. Remove it before the next run: %v", s.stack.Name, removeErr)
+	}
+	return result.Explain(createErr, result.ReasonOther).Within(text)
 }
 
 // configure applies config-map. It returns the stack file as it was before.

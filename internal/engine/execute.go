@@ -10,7 +10,6 @@ import (
 	"github.com/stackhand/stackhand/internal/proc"
 	"github.com/stackhand/stackhand/internal/pulumi"
 	"github.com/stackhand/stackhand/internal/result"
-	"github.com/stackhand/stackhand/internal/runner"
 	"github.com/stackhand/stackhand/internal/task"
 )
 
@@ -18,28 +17,29 @@ const heartbeatInterval = 30 * time.Second
 
 // Job is one operation to run.
 type Job struct {
-	Stack     pulumi.Stack
 	Operation pulumi.Operation
+	Env       environ.Env
 	// SavePlan makes a preview that has no plan file save one in the run's folder.
 	SavePlan bool
 	// Quiet keeps the run's text out of the log.
-	Quiet   bool
-	Log     *runner.Log
-	Scratch string
-	Grace   Grace
+	Quiet bool
+	// MaxSilence is how long a run may wait for the backend before it is killed. With 0, it may wait forever.
+	MaxSilence time.Duration
 
-	// AwaitSecrets returns once the log knows the stack's secrets. No text is shown before, and an error stops the run.
+	// AwaitSecrets returns once the log knows the stack's secrets. No text is shown before, and none after an error.
+	// An error stops a run that only looks. One that writes goes on, because stopping it halfway would be worse.
 	AwaitSecrets func() error
 	// OnLeads is called with what the events say about secrets, before any later text is shown.
 	OnLeads func(result.Leads)
-	// Note is told of the run for as long as it may be running or hold a lock, and then gets nil.
-	Note func(*Run) error
 }
 
-// Execute runs the job, and follows it to its end or until a cancellation can wait no longer.
-// The error is only for a run that could not be started.
-func Execute(ctx context.Context, job Job) (*Execution, error) {
-	run, err := newRun(job.Scratch, job.Operation)
+// Execute runs the job, and follows it to its end or until a cancellation can wait no longer. A lock that the run may
+// have left is for Release. The error is only for a run that could not be started.
+func (k *Keeper) Execute(ctx context.Context, job Job) (*Execution, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	run, err := newRun(k.Scratch, job.Operation)
 	if err != nil {
 		return nil, err
 	}
@@ -47,75 +47,44 @@ func Execute(ctx context.Context, job Job) (*Execution, error) {
 	if job.SavePlan && operation.Verb == pulumi.Preview && operation.Plan == "" {
 		operation.Plan = filepath.Join(run.Dir, "plan.json")
 	}
-	x := &executor{job: job, Execution: &Execution{
+	process, err := k.start(&run, processSpec(k.Stack, job.Env, operation, run))
+	if err != nil {
+		return nil, err
+	}
+	x := &executor{job: job, keeper: k, process: process, Execution: &Execution{
 		Operation: operation,
 		Run:       run,
 		Events:    result.NewCollector(operation.Verb == pulumi.Refresh),
 	}}
-	if err := x.start(ctx); err != nil {
-		return nil, err
-	}
 
 	stopping, stop := context.WithCancel(ctx)
 	defer stop()
-	process := x.process
-	started := x.Run
-	task.Go(func() { interruptOnStop(stopping, started, process) })
+	task.Go(func() { interruptOnStop(stopping, run, process) })
 	x.follow(stop)
-	if x.Ended {
-		x.ExitCode = process.ExitCode()
-		x.tidyUp(ctx.Err() != nil)
+	if !x.Ended {
+		k.hasLeftARun = true
+		return x.Execution, nil
 	}
+	x.ExitCode = process.ExitCode()
+	x.tidyUp(ctx.Err() != nil)
 	return x.Execution, nil
 }
 
 type executor struct {
 	*Execution
 	job     Job
+	keeper  *Keeper
 	process *proc.Process
 }
 
-// start notes the run first, so that no Pulumi runs that the post step could not find.
-func (x *executor) start(ctx context.Context) error {
-	if err := x.note(); err != nil {
-		return err
-	}
-	process, err := startProcess(ctx, x.job.Stack, x.Operation, x.Run)
-	if err != nil {
-		_ = x.job.Note(nil) // At worst the post step looks for a process that never was.
-		return err
-	}
-	x.process = process
-	x.Run.Process = process.Handle
-	x.Run.LockPID = process.PID
-	_ = x.note() // The post step can also find the process by its arguments.
-	return nil
-}
-
-func (x *executor) note() error {
-	run := x.Run
-	return x.job.Note(&run)
-}
-
-func startProcess(ctx context.Context, stack pulumi.Stack, operation pulumi.Operation, run Run) (*proc.Process, error) {
-	if err := ctx.Err(); err != nil {
-		return nil, err
-	}
+func processSpec(stack pulumi.Stack, env environ.Env, operation pulumi.Operation, run Run) proc.Spec {
 	ours := []string{"--stack", stack.Name, "--event-log", run.EventLog()}
 	if stack.ConfigFile != "" {
 		ours = append(ours, "--config-file", stack.ConfigFile)
 	}
 	// The flag --event-log exists only with PULUMI_DEBUG_COMMANDS.
-	env := stack.Env.With(environ.Env{pulumi.BackendVariable: stack.Backend, "PULUMI_DEBUG_COMMANDS": "true"})
-	return proc.Start(proc.Spec{
-		Path:   stack.CLI.Path,
-		Args:   slices.Insert(operation.Args(), 1, ours...),
-		Dir:    stack.Dir,
-		Env:    env.List(),
-		Stdout: run.Stdout(),
-		Stderr: run.Stderr(),
-		Marker: run.Process.Marker,
-	})
+	env = env.With(environ.Env{pulumi.BackendVariable: stack.Backend, "PULUMI_DEBUG_COMMANDS": "true"})
+	return proc.Spec{Args: slices.Insert(operation.Args(), 1, ours...), Dir: stack.Dir, Env: env.List()}
 }
 
 // interruptOnStop waits for ctx to end, and then for a moment at which Pulumi can take a signal.
@@ -137,8 +106,9 @@ func hasEnded(process *proc.Process) bool {
 
 // follow reads the run's events and text as they come. stop interrupts the run.
 func (x *executor) follow(stop func()) {
-	waiting := x.job.Grace.Waiting
+	waiting := x.keeper.Grace.Waiting
 	events := &eventFollower{path: x.Run.EventLog(), collector: x.Events}
+	guard := &watchdog{stack: x.keeper.Stack, limit: x.job.MaxSilence}
 	live := &liveLog{}
 	defer func() { live.close(x.Ended && waiting.Err() == nil) }()
 	poll := time.NewTicker(proc.PollInterval)
@@ -156,19 +126,14 @@ func (x *executor) follow(stop func()) {
 		case <-processEnded:
 			processEnded = nil
 			x.Ended = true
+			x.EndedAt = time.Now()
 		case <-secretsKnown:
 			secretsKnown = nil
-			if secrets.Err() != nil {
-				stop() // Nothing of the run could be shown.
-			} else if !x.job.Quiet {
-				live.open(x.job.Log, x.Run, x.Operation.Color != "never")
-			}
+			x.beginText(live, secrets.Err(), stop)
 		case <-heartbeat.C:
-			if live.isOpen() && !x.Operation.SuppressProgress {
-				x.job.Log.Infof("%s", x.StillRunning())
-			}
+			x.sayThatItIsRunning(live.isOpen())
 		case <-poll.C:
-			x.findLockHolder()
+			x.watch(guard)
 		case <-waiting.Done():
 			return
 		}
@@ -181,33 +146,51 @@ func (x *executor) follow(stop func()) {
 	}
 }
 
-// findLockHolder learns the CLI's own process id, which its lock carries, where it runs behind a wrapper.
-func (x *executor) findLockHolder() {
-	mayStillChange := x.job.Stack.CLI.Wrapped && x.Run.Writes && !x.Events.Applied()
-	if !mayStillChange {
+func (x *executor) beginText(live *liveLog, secretsErr error, stop func()) {
+	switch {
+	case secretsErr != nil && x.Run.Writes:
+		x.TextIsHeld = true
+	case secretsErr != nil:
+		stop() // Nothing of the run could be shown.
+	case !x.job.Quiet:
+		live.open(x.keeper.Log, x.Run, x.Operation.Color != "never")
+	}
+}
+
+func (x *executor) sayThatItIsRunning(showsText bool) {
+	switch {
+	case x.Ended || x.Operation.SuppressProgress:
+	case x.TextIsHeld:
+		x.keeper.Log.Infof("Still running. Pulumi's text is held back until the stack's secrets can be read.")
+	case showsText || x.job.Quiet:
+		x.keeper.Log.Infof("%s", x.StillRunning())
+	}
+}
+
+func (x *executor) watch(guard *watchdog) {
+	if x.Ended {
 		return
 	}
-	worker := x.process.Worker()
-	isNew := worker != 0 && worker != x.process.PID && worker != x.Run.LockPID
-	if isNew {
-		x.Run.LockPID = worker
-		_ = x.note() // Without it, the post step only leaves a lock that it could have removed.
+	mayStillTakeTheLock := x.Run.Writes && !x.Events.Applied()
+	if mayStillTakeTheLock {
+		x.keeper.lookBehindWrapper(&x.Run)
+	}
+	stuckFor := guard.stuckFor(x.keeper.Grace.Waiting, x.Execution)
+	if stuckFor > 0 && !hasEnded(x.process) {
+		x.stuckFor = stuckFor
+		x.process.KillAll()
 	}
 }
 
 // tidyUp does what a Pulumi that has ended could not do itself.
 func (x *executor) tidyUp(wasCancelled bool) {
 	stoppedHalfway := x.ExitCode != 0 && x.Events.Applied() && !x.Events.Complete()
-	crashed := x.process.Signalled() || stoppedHalfway
+	crashed := x.process.Signalled() || stoppedHalfway || x.stuckFor > 0
 	if crashed || wasCancelled { // A plugin that was just starting outlives even a graceful stop.
 		x.process.KillAll()
 	}
-	if wasCancelled {
-		return // The post step looks again: a signal at the wrong instant leaves the lock.
-	}
-	mayHoldLock := crashed && x.Run.Writes
-	if mayHoldLock && !x.Run.ReleaseLock(x.job.Grace.Ending, x.job.Stack, x.job.Log, x.job.Scratch) {
-		return
-	}
-	_ = x.job.Note(nil) // At worst the post step checks once more.
+	// The write that takes the lock may have arrived, and only its reply been lost.
+	failedToLock := x.ExitCode != 0 && !x.Events.Applied() && result.DiagnoseText(x.ExitCode, x.Run.endOfStderr()).MayPass()
+	// A signal at the wrong instant leaves the lock too.
+	x.keeper.ended(x.Run, x.Run.Writes && (crashed || wasCancelled || failedToLock))
 }

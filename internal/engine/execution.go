@@ -1,19 +1,20 @@
 package engine
 
 import (
+	"context"
 	"fmt"
 	"strings"
 	"time"
 
 	"github.com/stackhand/stackhand/internal/pulumi"
 	"github.com/stackhand/stackhand/internal/result"
+	"github.com/stackhand/stackhand/internal/runner"
 	"github.com/stackhand/stackhand/internal/textfile"
 )
 
 const (
 	namesInHeartbeat = 5
 	stdoutForLink    = 8 << 10
-	stderrForCause   = 256 << 10
 )
 
 // Execution is how one run of the engine went.
@@ -23,11 +24,27 @@ type Execution struct {
 	Events    *result.Collector
 	// Ended is false if Pulumi was still running when a cancellation could wait no longer.
 	Ended    bool
+	EndedAt  time.Time
 	ExitCode int
+	// TextIsHeld means that the log has none of the run's text, because the stack's secrets were not known.
+	TextIsHeld bool
+
+	// stuckFor is how long the run had been silent when it was killed for that.
+	stuckFor time.Duration
 }
 
-// Succeeded reports whether Pulumi has ended, and was content.
-func (e *Execution) Succeeded() bool { return e.Ended && e.ExitCode == 0 }
+// Succeeded reports whether Pulumi has ended, was content, and has saved the state. Its exit code alone does not say so.
+func (e *Execution) Succeeded() bool { return e.Ended && e.ExitCode == 0 && !e.Events.FailedToSave() }
+
+// ShowHeldText logs the text of a run that has ended, once the log knows its secrets.
+func (e *Execution) ShowHeldText(ctx context.Context, log *runner.Log) {
+	live := &liveLog{}
+	live.open(log, e.Run, e.Operation.Color != "never")
+	live.measure()
+	live.drain(ctx)
+	live.close(ctx.Err() == nil)
+	e.TextIsHeld = false
+}
 
 // UpdateURL is the link to the update in Pulumi Cloud, or "".
 func (e *Execution) UpdateURL() string {
@@ -37,8 +54,10 @@ func (e *Execution) UpdateURL() string {
 
 // Diagnose explains a run that has failed.
 func (e *Execution) Diagnose(locate result.Locator) *result.Failure {
-	stderr, _ := textfile.LastLines(e.Run.Stderr(), stderrForCause)
-	return e.Events.Diagnose(e.ExitCode, stderr, locate)
+	if e.stuckFor > 0 {
+		return result.Silence(fmt.Sprintf("Pulumi was stopped after it had waited %s for the backend.", e.stuckFor.Round(time.Second)))
+	}
+	return e.Events.Diagnose(e.ExitCode, e.Run.endOfStderr(), locate)
 }
 
 // StillRunning says what a run that has not ended is waiting for.
@@ -46,11 +65,24 @@ func (e *Execution) StillRunning() string {
 	running := e.Events.Running(time.Now())
 	if len(running) == 0 {
 		elapsed := time.Since(e.Run.Started).Round(time.Second)
-		return fmt.Sprintf("Still running after %s: the program, with no resource in progress", elapsed)
+		return fmt.Sprintf("Still running after %s: %s", elapsed, e.awaited())
 	}
 	more := len(running) - namesInHeartbeat
 	if more > 0 {
 		running = append(running[:namesInHeartbeat], fmt.Sprintf("and %d more", more))
 	}
 	return "Still running: " + strings.Join(running, "; ")
+}
+
+// awaited is what a run that is working on no resource can be waiting for.
+func (e *Execution) awaited() string {
+	switch {
+	case e.Events.Complete():
+		return "waiting for the backend to save the result"
+	case len(e.Events.Tree()) == 0:
+		return "waiting for the backend, a plugin or the program to start"
+	case e.Events.Applied():
+		return "the program, or a write to the backend, with no resource in progress"
+	}
+	return "the program, with no resource in progress"
 }

@@ -9,7 +9,11 @@ import (
 	"github.com/stackhand/stackhand/internal/task"
 )
 
-const waitAfterForce = 10 * time.Second
+const (
+	waitAfterForce = 10 * time.Second
+	// waitForShort is ample for a command that only has a few requests to make.
+	waitForShort = time.Minute
+)
 
 // Finish sees to its end a run that another process has started. Pulumi gets its one interrupt if it has had none, and is
 // forced only when patience runs out. Finish returns the run with what it has learnt about its lock.
@@ -17,6 +21,9 @@ func (r Run) Finish(ctx context.Context, log *runner.Log, patience time.Duration
 	defer r.Process.KillAll() // Plugins outlive a Pulumi that was killed.
 	if r.Process.Worker() == 0 {
 		return r
+	}
+	if r.IsShort {
+		patience = min(patience, waitForShort)
 	}
 	log.Infof("Pulumi is still running. Waiting up to %s for it to finish what it has begun and save the state.", patience)
 	if r.awaitEnd(ctx, patience) {

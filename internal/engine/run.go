@@ -9,6 +9,7 @@ import (
 
 	"github.com/stackhand/stackhand/internal/proc"
 	"github.com/stackhand/stackhand/internal/pulumi"
+	"github.com/stackhand/stackhand/internal/textfile"
 )
 
 // Grace is the time that is left after a cancellation. Without one, neither context ends.
@@ -27,6 +28,8 @@ type Run struct {
 	Writes  bool        `json:"writes,omitempty"`
 	// PreviewsFirst marks an up that runs its own preview.
 	PreviewsFirst bool `json:"previewsFirst,omitempty"`
+	// IsShort marks a command such as "stack init", which takes the lock and runs no engine.
+	IsShort bool `json:"short,omitempty"`
 	// LockPID is the process id in the stack's lock. Behind a wrapper script it is not that of Process.
 	LockPID int `json:"lockPid,omitempty"`
 }
@@ -50,3 +53,19 @@ func (r Run) Stderr() string { return filepath.Join(r.Dir, "stderr") }
 
 // EventLog is the file of the engine's events.
 func (r Run) EventLog() string { return filepath.Join(r.Dir, "events") }
+
+func (r Run) endOfStderr() string {
+	const enoughForACause = 256 << 10
+	stderr, _ := textfile.LastLines(r.Stderr(), enoughForACause)
+	return stderr
+}
+
+// findLockHolder learns the CLI's own process id, which its lock carries, where it runs behind a wrapper.
+func (r *Run) findLockHolder() (isNew bool) {
+	worker := r.Process.Worker()
+	isNew = worker != 0 && worker != r.Process.PID && worker != r.LockPID
+	if isNew {
+		r.LockPID = worker
+	}
+	return isNew
+}

@@ -2,6 +2,7 @@ package forge
 
 import (
 	"context"
+	"slices"
 
 	"github.com/google/go-github/v60/github"
 )
@@ -10,6 +11,9 @@ import (
 type Pull struct {
 	Number int
 	Head   string
+	// Merge is the commit that it was merged as, or its test merge.
+	Merge    string
+	IsMerged bool
 }
 
 // Head is the pull request's last commit.
@@ -29,12 +33,22 @@ func (c *Client) PullsOf(ctx context.Context, commit string) ([]Pull, error) {
 	})
 	var pulls []Pull
 	for _, pull := range all {
-		head := pull.GetHead().GetSHA()
-		isMerged := pull.MergedAt != nil || pull.GetMerged()
-		isOpenAtCommit := pull.GetState() == "open" && head == commit
-		if isMerged || isOpenAtCommit {
-			pulls = append(pulls, Pull{Number: pull.GetNumber(), Head: head})
+		found := Pull{
+			Number:   pull.GetNumber(),
+			Head:     pull.GetHead().GetSHA(),
+			Merge:    pull.GetMergeCommitSHA(),
+			IsMerged: pull.MergedAt != nil || pull.GetMerged(),
+		}
+		isOpenAtCommit := pull.GetState() == "open" && found.Head == commit
+		if found.IsMerged || isOpenAtCommit {
+			pulls = append(pulls, found)
 		}
 	}
 	return pulls, err
+}
+
+// MergedPullsOf is PullsOf without the open ones.
+func (c *Client) MergedPullsOf(ctx context.Context, commit string) ([]Pull, error) {
+	pulls, err := c.PullsOf(ctx, commit)
+	return slices.DeleteFunc(pulls, func(pull Pull) bool { return !pull.IsMerged }), err
 }

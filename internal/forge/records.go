@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 
 	"github.com/stackhand/stackhand/internal/gate"
@@ -32,38 +33,61 @@ func (t *Thread) CommitToRecord(ctx context.Context) (string, error) {
 	return client.Head(ctx, pull)
 }
 
-// Records finds at least one record that is bound to the target and to its pull request's last commit, or says why not.
-func (t *Thread) Records(ctx context.Context, target string) ([]gate.Reviewed, error) {
-	found, err := t.findRecords(ctx, target)
-	if errors.Is(err, ErrForbidden) {
-		return nil, fmt.Errorf(`%w; the job needs "pull-requests: read"`, err)
-	}
-	return found, err
-}
+// RunCommit is the commit that the run is for. For a pull request that is its test merge.
+func (t *Thread) RunCommit() string { return t.workflow.Env["GITHUB_SHA"] }
 
-func (t *Thread) findRecords(ctx context.Context, target string) ([]gate.Reviewed, error) {
+// OwnRecords searches the pull requests that the run is about, or that have brought its commit in.
+func (t *Thread) OwnRecords(ctx context.Context, target string) (gate.Search, error) {
 	client, err := t.workflow.client()
 	if err != nil {
-		return nil, err
+		return gate.Search{}, err
 	}
 	pulls, err := t.workflow.pullsOfThisRun(ctx, client)
 	if err != nil {
-		return nil, err
+		return gate.Search{}, namePermission(err)
 	}
-	var found []gate.Reviewed
-	whyNot := fmt.Errorf("commit %s comes from no pull request", t.workflow.Env["GITHUB_SHA"])
+	if len(pulls) == 0 {
+		return gate.Search{WhyNone: []string{fmt.Sprintf("commit %s comes from no pull request", t.RunCommit())}}, nil
+	}
+	return t.search(ctx, client, pulls, target), nil
+}
+
+// MergedRecords searches the merged pull requests that have brought a commit in, but for those that are known.
+func (t *Thread) MergedRecords(ctx context.Context, target, commit string, known []int) (gate.Search, error) {
+	client, err := t.workflow.client()
+	if err != nil {
+		return gate.Search{}, err
+	}
+	pulls, err := client.MergedPullsOf(ctx, commit)
+	if err != nil {
+		return gate.Search{}, namePermission(err)
+	}
+	pulls = slices.DeleteFunc(pulls, func(pull Pull) bool { return slices.Contains(known, pull.Number) })
+	return t.search(ctx, client, pulls, target), nil
+}
+
+func namePermission(err error) error {
+	if errors.Is(err, ErrForbidden) {
+		return fmt.Errorf(`%w; the job needs "pull-requests: read"`, err)
+	}
+	return err
+}
+
+// search takes only a record that is bound to the target and to its pull request's last commit.
+func (t *Thread) search(ctx context.Context, client *Client, pulls []Pull, target string) gate.Search {
+	var found gate.Search
 	for _, pull := range pulls {
+		found.Pulls = append(found.Pulls, pull.Number)
+		found.Commits = append(found.Commits, pull.Head, pull.Merge)
 		record, err := t.recordOf(ctx, client, pull, target)
 		if err != nil {
-			whyNot = fmt.Errorf("pull request #%d: %w", pull.Number, err)
+			found.WhyNone = append(found.WhyNone, fmt.Sprintf("pull request #%d: %v", pull.Number, namePermission(err)))
 			continue
 		}
-		found = append(found, gate.Reviewed{Record: record, Pull: pull.Number})
+		found.Records = append(found.Records, gate.Reviewed{Record: record, Pull: pull.Number})
+		found.Commits = append(found.Commits, record.Merge)
 	}
-	if len(found) == 0 {
-		return nil, whyNot
-	}
-	return found, nil
+	return found
 }
 
 func (w Workflow) pullsOfThisRun(ctx context.Context, client *Client) ([]Pull, error) {

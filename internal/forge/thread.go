@@ -3,6 +3,7 @@ package forge
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/stackhand/stackhand/internal/runner"
 )
@@ -24,8 +25,28 @@ type Thread struct {
 // Thread finds the posts about a subject.
 func (w Workflow) Thread(subject Subject) *Thread { return &Thread{workflow: w, subject: subject} }
 
-// HasPull reports whether there is a pull request to comment on.
-func (t *Thread) HasPull() bool { return t.workflow.Pull() != 0 }
+// Pull is the pull request that the run is about, or 0.
+func (t *Thread) Pull() int { return t.workflow.Pull() }
+
+// MergedPull is the pull request that has brought the run's commit in, or 0.
+func (t *Thread) MergedPull(ctx context.Context) (int, error) {
+	commit := t.workflow.Env["GITHUB_SHA"]
+	// A scheduled run would report on whichever pull request happens to be the last, night after night.
+	if commit == "" || t.workflow.Event.Name == "schedule" {
+		return 0, nil
+	}
+	client, err := t.workflow.client()
+	if err != nil {
+		return 0, err
+	}
+	pulls, err := client.MergedPullsOf(ctx, commit)
+	if len(pulls) == 0 {
+		return 0, err
+	}
+	// A commit that went through several branches has a pull request for each.
+	mergedAsIt := slices.IndexFunc(pulls, func(pull Pull) bool { return pull.Merge == commit })
+	return pulls[max(mergedAsIt, 0)].Number, nil
+}
 
 func (t *Thread) marker(purpose string) Marker {
 	return Marker{
@@ -36,12 +57,11 @@ func (t *Thread) marker(purpose string) Marker {
 }
 
 // Comment posts or updates a command's comment. It fills in all that finds the earlier one.
-func (t *Thread) Comment(ctx context.Context, command string, comment Comment) error {
+func (t *Thread) Comment(ctx context.Context, pull int, command string, comment Comment) error {
 	client, err := t.workflow.client()
 	if err != nil {
 		return err
 	}
-	pull := t.workflow.Pull()
 	comment.Marker = t.marker(command)
 	comment.OfHead = t.workflow.isEventOf(pull)
 	// With a key, several comments would compete for the one that pulumi/actions left.

@@ -1,62 +1,185 @@
 package gate
 
 import (
-	"fmt"
 	"slices"
-	"strings"
+
+	"github.com/stackhand/stackhand/internal/result"
 )
 
-// Differences says how the present changes differ from the recorded ones. It is empty if, and only if, they agree.
-func Differences(recorded, present Record) []string {
-	if recorded.Digest == present.Digest {
-		return nil
-	}
-	if recorded.Entries == nil {
-		return []string{"the changes differ; the preview was too large to record resource by resource"}
-	}
-	unmatched := map[string]Entry{}
-	for _, entry := range recorded.Entries {
-		unmatched[entry.key()] = entry
-	}
-	var lines []string
-	for _, entry := range present.Entries {
-		earlier, wasShown := unmatched[entry.key()]
-		if !wasShown {
-			lines = append(lines, fmt.Sprintf("%s: %s was not previewed", entry.Label, entry.Op))
-			continue
-		}
-		delete(unmatched, entry.key())
-		// A large record keeps only the start of each digest.
-		if !strings.HasPrefix(entry.Digest, earlier.Digest) {
-			lines = append(lines, fmt.Sprintf("%s: %s differs from the preview%s", entry.Label, entry.Op, differingProperties(earlier, entry)))
-		}
-	}
-	for _, entry := range unmatched {
-		lines = append(lines, fmt.Sprintf("%s: %s was previewed, and would not happen now", entry.Label, entry.Op))
-	}
-	if len(lines) == 0 {
-		return []string{"the changes differ"}
-	}
-	slices.Sort(lines)
-	return lines
+// match is how far the records have a change. A later one says more.
+type match int
+
+const (
+	missing match = iota
+	missingOrDiffers
+	differs
+	previewed
+)
+
+// finding is what is known about one change.
+type finding struct {
+	match match
+	paths []string // in which it differs
 }
 
-// differingProperties returns the end of a sentence, such as " in name, size", or "" if the record cannot tell.
-func differingProperties(earlier, present Entry) string {
-	if earlier.Properties == nil {
-		return ""
-	}
-	var paths []string
-	for _, properties := range []map[string]string{earlier.Properties, present.Properties} {
-		for path := range properties {
-			if earlier.Properties[path] != present.Properties[path] {
-				paths = append(paths, path)
+// Comparison holds a preview against records, which can be added one by one.
+type Comparison struct {
+	present Description
+	changes []comparedChange
+	pulls   []int
+	// isUndecided means that a record was too full to say which changes it has. It can only name some that it lacks.
+	isUndecided bool
+}
+
+// comparedChange collects what all records so far say about one change.
+type comparedChange struct {
+	describedChange
+	// whole is the best that any one record has said about the change as a whole.
+	whole            finding
+	hasStep, hasKeys bool
+	// listsValues means that a record which has the step can tell its values apart.
+	listsValues bool
+	isLate      bool
+	values      []comparedValue
+}
+
+type comparedValue struct {
+	describedValue
+	isCovered bool
+	// whyNotCompared is "" for a value that is known to be the previewed one.
+	whyNotCompared string
+	// hasGaps marks a value that is the previewed one but for an auto-name or the like.
+	hasGaps bool
+}
+
+// Compare starts with no record.
+func Compare(present Description) *Comparison {
+	c := &Comparison{present: present}
+	for _, change := range present.changes {
+		compared := comparedChange{describedChange: change}
+		for _, value := range change.values {
+			one := comparedValue{describedValue: value}
+			if value.isExempt {
+				one.cover(result.MayDiffer)
 			}
+			compared.values = append(compared.values, one)
+		}
+		c.changes = append(c.changes, compared)
+	}
+	return c
+}
+
+// cover notes that a record has the value. why says that it has only its path.
+func (v *comparedValue) cover(why string) {
+	if why == "" && v.holdsSecret() {
+		why = result.IsSecret
+	}
+	if !v.isCovered || why == "" {
+		v.whyNotCompared = why
+	}
+	v.isCovered = true
+}
+
+// Add takes a record of version 2.
+func (c *Comparison) Add(reviewed Reviewed) {
+	c.notePull(reviewed.Pull)
+	mayDecide := reviewed.Detail > onlyNames || reviewed.Digest == c.present.digest()
+	c.isUndecided = c.isUndecided || !mayDecide
+	for i := range c.changes {
+		change := &c.changes[i]
+		found := reviewed.lookUp(change.describedChange)
+		if mayDecide {
+			change.add(found, reviewed.Detail)
+		} else if !found.hasChange {
+			change.improve(finding{match: missingOrDiffers})
 		}
 	}
-	if len(paths) == 0 {
-		return ""
+}
+
+func (c *comparedChange) add(found lookup, detail Detail) {
+	switch {
+	case found.hasChange:
+		c.improve(finding{match: previewed})
+	case detail < editedValues:
+		c.improve(finding{match: missingOrDiffers})
+		return
+	case !found.hasStep:
+		// Its values still count: it may have updated a resource that another record replaces.
+	default:
+		c.hasStep = true
+		c.hasKeys = c.hasKeys || found.hasKeys
+		c.listsValues = c.listsValues || detail == allValues || !isCreation(c.kind)
 	}
-	slices.Sort(paths)
-	return " in " + strings.Join(slices.Compact(paths), ", ")
+	for i, one := range found.values {
+		// The change as a whole says nothing about the values that were left out of it.
+		isInChange := found.hasChange && !c.values[i].isExempt
+		if one.whyOpen != "" || one.isRecorded || isInChange {
+			c.values[i].cover(one.whyOpen)
+			c.values[i].hasGaps = c.values[i].hasGaps || one.isVolatile
+		}
+	}
+}
+
+// AddInputs takes a record of version 1, with the present preview in that form.
+func (c *Comparison) AddInputs(reviewed Reviewed, present Record) {
+	c.notePull(reviewed.Pull)
+	inputs := compareInputs(reviewed.Record, present)
+	for i := range c.changes {
+		change := &c.changes[i]
+		found := inputs.judge(change.Change)
+		change.improve(found)
+		if found.match != previewed {
+			continue
+		}
+		for j := range change.values {
+			value := &change.values[j]
+			value.cover(value.whyOpen)
+			value.hasGaps = value.volatile != nil
+		}
+	}
+}
+
+func (c *Comparison) notePull(pull int) {
+	if pull != 0 && !slices.Contains(c.pulls, pull) {
+		c.pulls = append(c.pulls, pull)
+	}
+}
+
+func (c *comparedChange) improve(found finding) {
+	if found.match > c.whole.match {
+		c.whole = found
+	}
+}
+
+// finding puts together what the records say about the change's parts.
+func (c comparedChange) finding() finding {
+	if c.whole.match == previewed || c.isLate {
+		return finding{match: previewed}
+	}
+	var uncovered []string
+	for _, value := range c.values {
+		if !value.isCovered {
+			uncovered = append(uncovered, value.property.Path)
+		}
+	}
+	isExempt := func(value comparedValue) bool { return value.isExempt }
+	onlyExemptValues := c.kind == result.Update && len(c.values) > 0 && all(c.values, isExempt)
+	switch {
+	case onlyExemptValues:
+		return finding{match: previewed}
+	case !c.hasStep:
+		return c.whole
+	case len(uncovered) == 0 && (c.hasKeys || !isCreation(c.kind)):
+		return finding{match: previewed}
+	case !c.listsValues:
+		return finding{match: differs}
+	case len(uncovered) == 0:
+		return finding{match: differs, paths: []string{"which properties it has"}}
+	}
+	slices.Sort(uncovered)
+	return finding{match: differs, paths: slices.Compact(uncovered)}
+}
+
+func all[T any](items []T, holds func(T) bool) bool {
+	return !slices.ContainsFunc(items, func(item T) bool { return !holds(item) })
 }

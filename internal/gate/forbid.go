@@ -2,7 +2,6 @@
 package gate
 
 import (
-	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -11,76 +10,29 @@ import (
 	"github.com/stackhand/stackhand/internal/result"
 )
 
-const (
-	maxRules      = 1000
-	maxRuleLength = 2048
-)
-
-var (
-	operations = []string{result.Create, result.Update, result.Replace, result.Delete}
-	// comment matches " # why" at the end of a rule.
-	comment = regexp.MustCompile(`\s+#.*`)
-	// secondPattern matches the start of another URN or glob after a space or a comma, as in "**::a, **::b".
-	secondPattern = regexp.MustCompile(`[\s,](?:urn:|\*+:)`)
-	// starAsType matches a glob that ends in "::*::name", where a single star stands in the place of the type.
-	starAsType = regexp.MustCompile(`::\*::(?:[^:*]|\*[^:*])*\*?$`)
-)
+var operations = []string{result.Create, result.Update, result.Replace, result.Delete}
 
 // Rule forbids an operation on the resources that match a pattern.
 type Rule struct {
-	text, op string
-	pattern  *regexp.Regexp
+	text, op, glob string
+	pattern        *regexp.Regexp
 }
 
 // ParseRules reads one rule a line, and reports every bad one.
-func ParseRules(text string) ([]Rule, error) {
-	var rules []Rule
-	var problems []error
-	for i, line := range strings.Split(text, "\n") {
-		line = strings.TrimSpace(line)
-		if line == "" || strings.HasPrefix(line, "#") {
-			continue
-		}
-		if len(rules)+len(problems) >= maxRules || len(line) > maxRuleLength {
-			return nil, fmt.Errorf("there may be at most %d rules, of %d bytes each", maxRules, maxRuleLength)
-		}
-		rule, err := parseRule(line)
-		if err != nil {
-			problems = append(problems, fmt.Errorf("line %d (%s): %w", i+1, line, err))
-			continue
-		}
-		rules = append(rules, rule)
-	}
-	return rules, errors.Join(problems...)
-}
+func ParseRules(text string) ([]Rule, error) { return parseLines(text, parseRule) }
 
 func parseRule(line string) (Rule, error) {
-	line = comment.ReplaceAllString(line, "") // Kept in the pattern, it would make the rule match nothing.
 	word := strings.Fields(line)[0]
-	rule := Rule{text: line, op: strings.ToLower(word)}
-	glob := strings.TrimSpace(line[len(word):])
+	rule := Rule{text: line, op: strings.ToLower(word), glob: strings.TrimSpace(line[len(word):])}
 	if !slices.Contains(operations, rule.op) {
 		return rule, fmt.Errorf("a rule starts with one of %s", strings.Join(operations, ", "))
 	}
-	if glob == "" {
-		glob = "**"
+	if rule.glob == "" {
+		rule.glob = "**"
 	}
-	if secondPattern.MatchString(glob) {
-		return rule, errors.New("a rule takes one pattern; put each on a line of its own")
-	}
-	pattern, err := compileGlob(glob)
-	rule.pattern = pattern
-	if err != nil || !canMatchURN(glob) {
-		return rule, errors.New(`the pattern can match no URN: "*" stops at a colon and "**" does not, so a name is written **::name`)
-	}
-	if starAsType.MatchString(glob) {
-		return Rule{}, errors.New(`the pattern can match no URN: a type has colons, at which "*" stops; write "**"`)
-	}
-	return rule, nil
-}
-
-func (r Rule) forbids(change result.Change) bool {
-	return r.coversOperation(change) && r.coversResource(change)
+	var err error
+	rule.pattern, err = parsePattern(rule.glob)
+	return rule, err
 }
 
 // coversOperation lets a rule against deletions cover every other change that destroys the resource.
@@ -91,29 +43,43 @@ func (r Rule) coversOperation(change result.Change) bool {
 	return r.op == result.Delete && change.Destructive()
 }
 
-// coversResource also tries the earlier name, so that renaming a resource does not take it out of a rule.
-func (r Rule) coversResource(change result.Change) bool {
-	if r.pattern.MatchString(change.URN) {
-		return true
+// breach describes how a change breaks the rule, or is "".
+func (r Rule) breach(change result.Change, resources Resources) string {
+	if result.IsDefaultProvider(change.URN) || !r.coversOperation(change) {
+		return ""
 	}
-	return change.RenamedFrom != "" && r.pattern.MatchString(change.RenamedFrom)
+	// The earlier name counts too, so that renaming or moving a resource does not take it out of a rule.
+	names := []string{change.URN}
+	if change.RenamedFrom != "" {
+		names = append(names, change.RenamedFrom)
+	}
+	if slices.ContainsFunc(names, r.pattern.MatchString) {
+		return change.Op + " " + change.URN
+	}
+	for _, component := range resources.componentsAround(names) {
+		if r.pattern.MatchString(component) {
+			return change.Op + " " + change.URN + ", a part of " + result.Label(component)
+		}
+	}
+	return ""
 }
 
 // CheckRules returns a failure that names each broken rule and its resources, or nil.
-func CheckRules(rules []Rule, changes []result.Change) *result.Failure {
+func CheckRules(rules []Rule, changes []result.Change, resources Resources) *result.Failure {
 	var causes []result.Cause
 	for _, rule := range rules {
 		var broken []string
 		for _, change := range changes {
-			if !result.IsDefaultProvider(change.URN) && rule.forbids(change) {
-				broken = append(broken, "  "+change.Op+" "+change.URN)
+			breach := rule.breach(change, resources)
+			if breach != "" {
+				broken = append(broken, "  "+breach)
 			}
 		}
 		if len(broken) == 0 {
 			continue
 		}
 		slices.Sort(broken)
-		message := fmt.Sprintf("The rule \"%s\" forbids:\n%s", rule.text, strings.Join(broken, "\n"))
+		message := fmt.Sprintf("The rule \"%s\" forbids:\n%s", rule.text, strings.Join(slices.Compact(broken), "\n"))
 		causes = append(causes, result.Cause{Message: message})
 	}
 	if len(causes) == 0 {
@@ -122,6 +88,24 @@ func CheckRules(rules []Rule, changes []result.Change) *result.Failure {
 	return &result.Failure{
 		Reason:   result.ReasonForbiddenChange,
 		Causes:   causes,
-		NextStep: "Nothing was changed. If the change is meant, narrow the rule in the forbid input.",
+		NextStep: "If the change is meant, narrow the rule in the forbid input.",
 	}
+}
+
+// namesAResource is false for a rule about a whole type or stack, which may well have no such resource yet.
+func (r Rule) namesAResource() bool {
+	parts := strings.Split(r.glob, "::")
+	name := parts[len(parts)-1]
+	return strings.Trim(name, "*") != "" && !strings.HasSuffix(name, "**")
+}
+
+// IdleRules lists the rules that name a resource which is not there. Such a rule may be misspelt, and then guards nothing.
+func IdleRules(rules []Rule, resources Resources) []string {
+	var idle []string
+	for _, rule := range rules {
+		if rule.namesAResource() && !resources.has(rule.pattern) {
+			idle = append(idle, rule.text)
+		}
+	}
+	return idle
 }

@@ -7,15 +7,13 @@ import (
 	"encoding/base64"
 	"encoding/hex"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
-	"slices"
+	"math"
 	"strings"
 
-	"github.com/stackhand/stackhand/internal/diff"
 	"github.com/stackhand/stackhand/internal/jsontext"
-	"github.com/stackhand/stackhand/internal/redact"
-	"github.com/stackhand/stackhand/internal/result"
 )
 
 const (
@@ -24,99 +22,41 @@ const (
 	// Version is that of a record of the changes that the report shows.
 	Version = 2
 	// MaxRecordSize is the most that an encoded record takes from its comment.
-	MaxRecordSize  = 20_000
+	MaxRecordSize = 32_000
+	// maxFilterBytes leaves room for base64 and for the rest of the record.
+	maxFilterBytes = 23_000
 	maxDecodedSize = 8 << 20
-	outputsName    = "stack outputs"
-	// shortDigest is how many characters are kept of a digest that only helps to say what differs.
-	shortDigest = 6
 )
 
-// Record is a preview's changes as digests. It holds no property value.
+// Record is a preview's changes as digests. It holds no property value, and no digest of one that the comment hides.
 type Record struct {
 	Version int    `json:"v"`
 	Target  string `json:"target"` // a digest of the backend and the stack
 	Commit  string `json:"commit"` // the pull request's head commit
-	Digest  string `json:"digest"` // of all changes; this alone decides
-	// Entries only say what differs. They are thinned out, then dropped, if the record would be too large.
-	Entries []Entry `json:"entries"`
+	Digest  string `json:"digest"` // of all changes
+	// Merge is the commit that the preview's run was for, which is usually the pull request's test merge.
+	Merge string `json:"merge,omitempty"`
+
+	Detail Detail `json:"detail,omitempty"`
+	Facts  Filter `json:"facts,omitzero"`
+	// Entries stand in the place of the facts in version 1.
+	Entries []Entry `json:"entries,omitempty"`
 }
 
-// Entry is one resource's change.
-type Entry struct {
-	ID         string            `json:"id"`
-	Label      string            `json:"label"`
-	Op         string            `json:"op"`
-	Digest     string            `json:"digest"`
-	Properties map[string]string `json:"properties,omitempty"`
+// Reviewed is a record, and the pull request whose comment carries it.
+type Reviewed struct {
+	Record
+	Pull int
 }
 
-func (e Entry) key() string { return e.ID + e.Op }
-
-// Preview is what one preview showed.
-type Preview struct {
-	Changes []result.Change
-	Outputs []result.Property
-}
-
-// Shown is the preview of the changes that the report shows, with all that it says about a resource as properties.
-func Shown(changes []result.Change, outputs []result.Property) Preview {
-	preview := Preview{Changes: slices.Clone(changes), Outputs: forRecord(outputs)}
-	for i, change := range changes {
-		properties := forRecord(change.Properties)
-		for _, option := range change.Options {
-			properties = append(properties, result.Property{Path: "option " + option.Path, Old: option.Old, New: option.New})
-		}
-		if change.RenamedFrom != "" {
-			properties = append(properties, result.Property{Path: "its earlier name", Old: change.RenamedFrom})
-		}
-		if change.DeleteFirst {
-			properties = append(properties, result.Property{Path: "option deleteBeforeReplace", New: true})
-		}
-		preview.Changes[i].Properties = properties
-	}
-	return preview
-}
-
-// forRecord gives each property a path of its own, and values that are the same in every checkout.
-func forRecord(properties []result.Property) []result.Property {
-	var all []result.Property
-	for _, p := range properties {
-		path := p.Path
-		if p.Note != "" {
-			path += " (" + p.Note + ")"
-		} else if p.New == nil {
-			path += " (removed)" // Another item of the list may have taken its place.
-		}
-		all = append(all, result.Property{Path: path, Old: diff.WithoutAssetPath(p.Old), New: diff.WithoutAssetPath(p.New)})
-	}
-	return all
-}
-
-// all lists the changes, with those of the stack's outputs as one more.
-func (p Preview) all() []result.Change {
-	if len(p.Outputs) == 0 {
-		return p.Changes
-	}
-	return append(slices.Clone(p.Changes), result.Change{URN: outputsName, Op: result.Update, Properties: p.Outputs})
-}
-
-// HasValues reports whether a second preview could differ from this one in anything but its steps.
-func (p Preview) HasValues() bool {
-	return slices.ContainsFunc(p.all(), func(change result.Change) bool { return len(change.Properties) > 0 })
-}
-
-// SameSteps reports whether two previews do the same to the same resources.
-func (p Preview) SameSteps(other Preview) bool {
-	return slices.Equal(p.steps(), other.steps())
-}
-
-func (p Preview) steps() []string {
-	var steps []string
-	for _, change := range p.all() {
-		steps = append(steps, change.Op+" "+change.URN)
-	}
-	slices.Sort(steps)
-	return steps
+// Search is what some pull requests have about one stack.
+type Search struct {
+	Records []Reviewed
+	// Pulls are all that were looked at, and WhyNone says of each without a record why it has none.
+	Pulls   []int
+	WhyNone []string
+	// Commits are their heads and merges.
+	Commits []string
 }
 
 // digest returns the first length bytes of a hash of the parts, in hex.
@@ -128,90 +68,28 @@ func digest(length int, parts ...any) string {
 // Target names a stack on a backend without giving away the backend's URL.
 func Target(backend, stack string) string { return digest(16, backend, stack) }
 
-// NewRecord digests two previews of one program. What differs between them, such as an auto-name, is left out.
-// The checkout's own path is left out too. Labels and property names are stored as text, so they are redacted.
-func NewRecord(version int, first, second Preview, checkout string, secrets *redact.Set) Record {
-	r := recorder{
-		second:       second,
-		secondValues: second.values(),
-		checkout:     strings.Trim(jsontext.Compact(checkout), `"`),
-		secrets:      secrets,
-	}
-	record := Record{Version: version, Entries: []Entry{}}
-	for _, change := range first.all() {
-		record.Entries = append(record.Entries, r.entry(change))
-	}
-	slices.SortFunc(record.Entries, func(a, b Entry) int { return strings.Compare(a.key(), b.key()) })
-	var all []string
-	for _, entry := range record.Entries {
-		all = append(all, entry.ID, entry.Op, entry.Digest)
-	}
-	record.Digest = digest(32, all)
-	return record
-}
+// Record says as much about the preview as fits into a comment.
+func (d Description) Record() Record { return d.recordWithin(maxFilterBytes) }
 
-// recorder digests the changes of a first preview, and finds their volatile values by looking at a second.
-type recorder struct {
-	second       Preview
-	secondValues map[place]*result.Property
-	checkout     string // as it is spelt inside a JSON string
-	secrets      *redact.Set
-}
+// WholeRecord says all about the preview. It is not for storing.
+func (d Description) WholeRecord() Record { return d.recordWithin(math.MaxInt32) }
 
-func (r recorder) entry(change result.Change) Entry {
-	entry := Entry{
-		ID:         digest(8, change.URN),
-		Label:      r.secrets.Text(result.Label(change.URN)),
-		Op:         change.Op,
-		Properties: map[string]string{},
-	}
-	var digests []string
-	for _, property := range change.Properties {
-		path := property.Path
-		repeated := r.secondValues[placeOf(change, property)]
-		if repeated == nil {
-			// The path itself is volatile. The value still counts if the second preview has it under another path.
-			if !r.second.hasValue(change.URN, property.New) {
-				continue
-			}
-			path = volatileText
-			repeated = &property
+func (d Description) recordWithin(maxBytes int) Record {
+	for detail := allValues; ; detail-- {
+		facts := d.facts(detail)
+		if len(facts)*enoughBits/8 <= maxBytes || detail == onlyNames {
+			return Record{Version: Version, Digest: d.digest(), Detail: detail, Facts: newFilter(facts, maxBytes)}
 		}
-		stable := stablePart(r.spell(property.New), r.spell(repeated.New))
-		sum := digest(16, path, r.spell(property.Old), stable)
-		digests = append(digests, sum)
-		entry.Properties[r.secrets.Text(path)] = sum[:shortDigest]
 	}
-	slices.Sort(digests)
-	entry.Digest = digest(16, digests)
-	return entry
 }
 
-// spell gives a value the same text wherever the repository is checked out.
-func (r recorder) spell(value any) string {
-	return strings.ReplaceAll(jsontext.Compact(value), r.checkout, "<checkout>")
+// NeedsSecondPreview reports whether the record does not say which values are volatile, so that the run has to find out.
+func (r Record) NeedsSecondPreview() bool {
+	return r.Version == InputsVersion || r.Detail <= wholeChanges
 }
 
-// Encode returns the record as one word of at most MaxRecordSize characters.
+// Encode returns the record as one word.
 func (r Record) Encode() string {
-	whole := r.encodeWhole()
-	if len(whole) <= MaxRecordSize {
-		return whole
-	}
-	r.Entries = slices.Clone(r.Entries)
-	for i := range r.Entries {
-		r.Entries[i].Properties = nil
-		r.Entries[i].Digest = r.Entries[i].Digest[:shortDigest]
-	}
-	thinned := r.encodeWhole()
-	if len(thinned) <= MaxRecordSize {
-		return thinned
-	}
-	r.Entries = nil
-	return r.encodeWhole()
-}
-
-func (r Record) encodeWhole() string {
 	var packed bytes.Buffer
 	zipper := gzip.NewWriter(&packed)
 	_ = json.NewEncoder(zipper).Encode(r) // Neither can fail on a buffer.
@@ -227,6 +105,9 @@ func DecodeRecord(text string) (Record, error) {
 	}
 	if record.Version != InputsVersion && record.Version != Version {
 		return record, fmt.Errorf("the preview's record has version %d, and this release reads versions up to %d", record.Version, Version)
+	}
+	if record.Version == Version && !record.Facts.isValid() {
+		return record, errors.New("the preview's record is damaged: it has no facts")
 	}
 	return record, nil
 }

@@ -121,3 +121,20 @@ func (r *Repository) deepen(ctx context.Context, deepening string, tips []string
 	}
 	return nil
 }
+
+// CommitsSince lists, newest first, up to limit commits that the checked-out branch has gained since a commit id.
+// Of a merge, that is only the merge commit itself.
+func (r *Repository) CommitsSince(ctx context.Context, commit string, limit int) ([]string, error) {
+	if !commitName.MatchString(commit) {
+		return nil, fmt.Errorf("%q %w", commit, ErrUnknownRevision)
+	}
+	if _, err := r.Obtain(ctx, commit); err != nil {
+		return nil, err
+	}
+	// Once the two histories meet, a shallow checkout has all that lies between them.
+	if _, err := r.MergeBase(ctx, commit, r.Resolve(ctx, "HEAD")); err != nil {
+		return nil, err
+	}
+	commits, err := r.run(ctx, "rev-list", "--first-parent", fmt.Sprint("--max-count=", limit), commit+"..HEAD", "--")
+	return strings.Fields(commits), err
+}

@@ -21,6 +21,8 @@ type Settings struct {
 	GitHub  forge.Settings
 	Subject forge.Subject
 	Select  stacks.Query
+	// Warnings are about inputs that are valid, and do not do what they seem to.
+	Warnings []string
 }
 
 // draft is where the inputs are read to. Most go straight to their place. The others are settled afterwards.

@@ -2,6 +2,7 @@ package inputs
 
 import (
 	"cmp"
+	"fmt"
 
 	"github.com/stackhand/stackhand/internal/command"
 	"github.com/stackhand/stackhand/internal/environ"
@@ -34,6 +35,7 @@ func (d *draft) settle(env environ.Env, hasCommand bool) {
 	}
 	d.Tools.GitHubToken = d.GitHub.Token
 	d.switchOffWhatHasNoEffect()
+	d.settleGates()
 	d.settleReports()
 }
 
@@ -77,10 +79,24 @@ func (d *draft) switchOffWhatHasNoEffect() {
 	spec.Create = spec.Create && c.ObeysUpsert && !spec.TolerateMissing
 	spec.RemoveAfter = spec.RemoveAfter && c.ObeysRemove && spec.Operation.Writes()
 	spec.Temporary = spec.Temporary && c.ObeysDestroyOnExit
-	spec.Gates.WriteRecord = d.requirePreviewed && c.WritesRecord
-	spec.Gates.NeedRecord = d.requirePreviewed && c.NeedsRecord
-	if !c.ObeysForbid {
-		spec.Gates.Forbid = nil
+}
+
+// settleGates warns of each gate that it switches off: whoever has set it believes that it guards the step.
+func (d *draft) settleGates() {
+	c := d.Command
+	gates := &d.Deploy.Gates
+	warn := func(format string, args ...any) { d.Warnings = append(d.Warnings, fmt.Sprintf(format, args...)) }
+	gates.WriteRecord = d.requirePreviewed && c.WritesRecord
+	gates.NeedRecord = d.requirePreviewed && c.NeedsRecord
+	if d.requirePreviewed && !c.WritesRecord && !c.NeedsRecord {
+		warn("require-previewed has no effect on %s: it guards only up.", c.Title())
+	}
+	if len(gates.Forbid) > 0 && !c.ObeysForbid {
+		warn("forbid has no effect on %s: it guards only preview, up and destroy.", c.Title())
+		gates.Forbid = nil
+	}
+	if len(gates.MayDiffer) > 0 && !d.requirePreviewed {
+		warn("may-differ has no effect without require-previewed.")
 	}
 }
 

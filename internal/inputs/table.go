@@ -110,7 +110,7 @@ func (d *draft) oidcInputs() []Input {
 func (d *draft) reportInputs() []Input {
 	return []Input{
 		{"comment-on-summary", "true", "Write the job summary.", boolean(&d.Publish.Summary)},
-		{"comment-on-pr", "false", "Comment on the event's pull request.", boolean(&d.Publish.Comment)},
+		{"comment-on-pr", "false", "Comment on the event's pull request. An `up` after a merge comments on the merged one.", boolean(&d.Publish.Comment)},
 		{"comment-on-pr-number", "", "Comment on this pull request, on any event.", integer(&d.GitHub.PullNumber, 0, 1<<31-1)},
 		{"edit-pr-comment", "true", "Update the earlier comment for this stack instead of adding one.", boolean(&d.Publish.EditComment)},
 		{"comment-when", "always", "`always`, or `changes`: post only for changes or a failure, but still update an earlier comment.", choice(&d.commentWhen, "always", "changes")},
@@ -124,6 +124,8 @@ func (d *draft) safetyInputs() []Input {
 	return []Input{
 		{"lock-timeout", "0s", "How long to wait for another run's lock.", duration(&d.Deploy.LockTimeout, true)},
 		{"require-previewed", "false", "On `preview`, record the changes in the comment. On `up`, apply only those.", boolean(&d.requirePreviewed)},
+		{"may-differ", "", "Values that `require-previewed` does not compare, such as build numbers. One rule a line: a URN pattern and a property path.",
+			exemptions(&d.Deploy.Gates.MayDiffer)},
 		{"forbid", "", "Rules, one a line: `create`, `update`, `replace` or `delete` (which includes replacing), and an optional URN pattern.", rules(&d.Deploy.Gates.Forbid)},
 		{"drift-issue", "false", "Let `drift` keep one GitHub issue for the stack.", boolean(&d.Publish.DriftIssue)},
 		{"destroy-on-exit", "false", "After `up` on a new or empty stack, destroy it when the job ends. A new stack is also removed.", boolean(&d.Deploy.Temporary)},

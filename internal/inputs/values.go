@@ -176,6 +176,8 @@ func pins(target *[]plugin.Spec) parser {
 
 func rules(target *[]gate.Rule) parser { return parseInto(target, gate.ParseRules) }
 
+func exemptions(target *[]gate.Exemption) parser { return parseInto(target, gate.ParseExemptions) }
+
 func configMap(target *stackconfig.Map) parser {
 	p := parseInto(target, stackconfig.ParseMap)
 	p.indented = true

@@ -32,8 +32,10 @@ type Contents struct {
 // Entry is what is left to do about one stack.
 type Entry struct {
 	Stack Stack `json:"stack"`
-	// Run is a Pulumi that may still be running, or may have left its lock.
+	// Run is a Pulumi that may still be running.
 	Run *engine.Run `json:"run,omitempty"`
+	// Holders have ended, and may have left their locks.
+	Holders []engine.Holder `json:"holders,omitempty"`
 	// Temporary is set under destroy-on-exit.
 	Temporary *Temporary `json:"temporary,omitempty"`
 }
@@ -53,11 +55,17 @@ type Temporary struct {
 	Destroy bool `json:"destroy"` // our "up" may have made resources
 	Remove  bool `json:"remove"`  // we made the stack
 	Shared  bool `json:"shared"`  // our "up" met another run's resources, so nothing can be destroyed
+	// IsDecided means that an "up" has run, and was seen to end.
+	IsDecided bool `json:"decided,omitempty"`
 }
 
-// After says what there is to undo once an "up" has ended.
+// After says what there is to undo once an "up" has ended. Of several rounds the first decides: the others meet its resources.
 func (t Temporary) After(events *result.Collector, succeeded bool) Temporary {
+	if t.IsDecided {
+		return t
+	}
 	ran := succeeded || events.Applied()
+	t.IsDecided = ran
 	t.Destroy = ran && !events.MetExisting()
 	t.Shared = ran && events.MetExisting()
 	return t
@@ -158,6 +166,11 @@ func (j *Journal) NewPage(stack pulumi.Stack) Page {
 // SetRun notes a run, or with nil that nothing is left of it.
 func (p Page) SetRun(run *engine.Run) error {
 	return p.journal.change(func(c *Contents) { c.Entries[p.index].Run = run })
+}
+
+// SetHolders notes the processes whose locks are left to see to.
+func (p Page) SetHolders(holders []engine.Holder) error {
+	return p.journal.change(func(c *Contents) { c.Entries[p.index].Holders = holders })
 }
 
 // SetTemporary notes what there is to undo.

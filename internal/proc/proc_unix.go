@@ -16,6 +16,15 @@ import (
 // Detach keeps the terminal's Ctrl-C, and the runner's signals, away from cmd.
 func Detach(cmd *exec.Cmd) { cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true} }
 
+// DetachAndKillWhole is Detach for a command with a context, whose end then also kills what a wrapper script has started.
+func DetachAndKillWhole(cmd *exec.Cmd) {
+	Detach(cmd)
+	cmd.Cancel = func() error {
+		_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) // The group may be empty by now.
+		return nil
+	}
+}
+
 // HandleOf identifies a running process.
 func HandleOf(pid int, marker string) Handle { return Handle{PID: pid, Marker: marker} }
 

@@ -17,6 +17,15 @@ func Detach(cmd *exec.Cmd) {
 	cmd.SysProcAttr = &syscall.SysProcAttr{CreationFlags: windows.CREATE_NEW_PROCESS_GROUP}
 }
 
+// DetachAndKillWhole is Detach for a command with a context, whose end then also kills what a wrapper script has started.
+func DetachAndKillWhole(cmd *exec.Cmd) {
+	Detach(cmd)
+	cmd.Cancel = func() error {
+		HandleOf(cmd.Process.Pid, "").KillAll()
+		return nil
+	}
+}
+
 // HandleOf identifies a running process.
 func HandleOf(pid int, marker string) Handle {
 	return Handle{PID: pid, Marker: marker, Created: createdAt(pid)}

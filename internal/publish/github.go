@@ -12,8 +12,24 @@ import (
 // A failure on GitHub is only a warning: the step keeps Pulumi's result.
 
 func postComment(ctx context.Context, p *publication) error {
-	if !p.Comment || p.Thread == nil || !p.Thread.HasPull() {
-		return nil
+	if p.Comment && p.Thread != nil {
+		p.warnOfGitHub(p.comment(ctx), "comment on the pull request", "pull-requests: write")
+	}
+	return nil
+}
+
+func (p *publication) findPull(ctx context.Context) (int, error) {
+	pull := p.Thread.Pull()
+	if pull == 0 && p.Command.ReportsAfterMerge {
+		return p.Thread.MergedPull(ctx)
+	}
+	return pull, nil
+}
+
+func (p *publication) comment(ctx context.Context) error {
+	pull, err := p.findPull(ctx)
+	if pull == 0 {
+		return err
 	}
 	r := p.run.Result()
 	comment := forge.Comment{Edit: p.EditComment}
@@ -22,9 +38,7 @@ func postComment(ctx context.Context, p *publication) error {
 		comment.OnlyUpdate = p.QuietWithoutChanges && !r.Changed()
 	}
 	comment.Text = p.render(forge.MaxBody - forge.MarkerSize - len(comment.Record))
-	err := p.Thread.Comment(ctx, p.Command.Name, comment)
-	p.warnOfGitHub(err, "comment on the pull request", "pull-requests: write")
-	return nil
+	return p.Thread.Comment(ctx, pull, p.Command.Name, comment)
 }
 
 func syncDriftIssue(ctx context.Context, p *publication) error {

@@ -29,6 +29,9 @@ func logEnding(_ context.Context, p *publication) error {
 	if len(r.Pending) > 0 && !p.Command.PrintsOutputs {
 		p.Log.Warnf("%s", result.DescribePending(r.Pending))
 	}
+	if len(r.Running) > 0 && !p.Command.PrintsOutputs {
+		p.Log.Infof("%s", result.DescribeRunning(r.Running))
+	}
 	listing, isListing := p.run.Listing()
 	switch {
 	case r.Failure != nil:
@@ -80,11 +83,19 @@ func (p *publication) logDrift(r *result.Result) {
 }
 
 func (p *publication) logFailure(r *result.Result) {
-	var changed []string
+	var changed, unsaved []string
 	for _, change := range r.Changes {
-		if change.TookEffect() && !result.IsRoot(change.URN) {
-			changed = append(changed, change.Op+" "+result.Label(change.URN))
+		name := change.Op + " " + result.Label(change.URN)
+		switch {
+		case result.IsRoot(change.URN):
+		case change.Progress == result.Unsaved:
+			unsaved = append(unsaved, name)
+		case change.TookEffect():
+			changed = append(changed, name)
 		}
+	}
+	if len(unsaved) > 0 {
+		p.Log.Warnf("Changed, but not saved in the state: %s", result.Few(unsaved))
 	}
 	if len(changed) > 0 {
 		p.Log.Infof("Already changed: %s", result.Few(changed))

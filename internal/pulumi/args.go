@@ -77,17 +77,25 @@ func TakeSwitch(args []string, name string) (rest []string, on bool) {
 
 // TakeValue removes a flag and its value from args. The last one counts.
 func TakeValue(args []string, name string) (rest []string, value string) {
+	rest, values := takeValues(args, name)
+	if len(values) == 0 {
+		return rest, ""
+	}
+	return rest, values[len(values)-1]
+}
+
+func takeValues(args []string, name string) (rest, values []string) {
 	for i := 0; i < len(args); i++ {
 		joined, isJoined := strings.CutPrefix(args[i], name+"=")
 		switch {
 		case isJoined:
-			value = joined
+			values = append(values, joined)
 		case args[i] == name && i+1 < len(args):
 			i++
-			value = args[i]
+			values = append(values, args[i])
 		default:
 			rest = append(rest, args[i])
 		}
 	}
-	return rest, value
+	return rest, values
 }

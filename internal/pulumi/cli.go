@@ -30,8 +30,12 @@ var (
 	linkedVersion = regexp.MustCompile(`pulumi/\S+/version\.Version=(v?[\w.+-]+)`)
 )
 
-// pipePatience is how long a command's output is still read after its end: a descendant may keep the pipes open.
-const pipePatience = time.Second
+const (
+	// pipePatience is how long a command's output is still read after its end: a descendant may keep the pipes open.
+	pipePatience = time.Second
+	// timeToFinishWriting is how long a command that writes a file outlives a cancellation.
+	timeToFinishWriting = 3 * time.Second
+)
 
 // CLI is an installed Pulumi CLI.
 type CLI struct {
@@ -88,7 +92,7 @@ type Call struct {
 	Dir   string
 	Env   environ.Env
 	Stdin string
-	// Writes keeps a cancellation from killing the command halfway.
+	// Writes gives the command a moment to finish after a cancellation.
 	Writes bool
 }
 
@@ -123,7 +127,9 @@ func (c *CLI) run(ctx context.Context, call Call, stdout io.Writer) error {
 		return err
 	}
 	if call.Writes {
-		ctx = context.WithoutCancel(ctx)
+		var release func()
+		ctx, release = lingering(ctx)
+		defer release()
 	}
 	var stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, c.Path, call.Args...)
@@ -133,17 +139,32 @@ func (c *CLI) run(ctx context.Context, call Call, stdout io.Writer) error {
 	cmd.Stdout = stdout
 	cmd.Stderr = &stderr
 	cmd.WaitDelay = pipePatience
-	proc.Detach(cmd)
+	proc.DetachAndKillWhole(cmd)
 	err := cmd.Run()
 	switch {
 	case err == nil || errors.Is(err, exec.ErrWaitDelay):
 		return nil
 	case ctx.Err() != nil:
-		return ctx.Err()
+		return context.Cause(ctx)
 	case cmd.ProcessState == nil:
 		return fmt.Errorf("cannot start %s: %w", c.Path, err)
 	}
 	return &Error{ExitCode: proc.ExitCode(cmd.ProcessState), Stderr: stderr.String()}
+}
+
+// lingering ends with the deadline of ctx, but only some time after its cancellation.
+func lingering(ctx context.Context) (longer context.Context, release func()) {
+	longer, end := context.WithCancelCause(context.WithoutCancel(ctx))
+	stop := context.AfterFunc(ctx, func() {
+		if errors.Is(ctx.Err(), context.Canceled) {
+			time.Sleep(timeToFinishWriting)
+		}
+		end(ctx.Err())
+	})
+	return longer, func() {
+		stop()
+		end(nil)
+	}
 }
 
 // printed reports whether err is a command that failed with the given text on its stderr.

@@ -38,7 +38,7 @@ func (s Stack) applyConfig(ctx context.Context, path string, plan configPlan) er
 	}
 	if len(plan.arguments) > 0 {
 		args := append(s.configArgs("set-all"), plan.arguments...)
-		if err := s.write(ctx, args...); err != nil {
+		if err := s.write(ctx, "set the config", s.call(args...)); err != nil {
 			return err
 		}
 	}
@@ -87,9 +87,7 @@ func (s Stack) setSecret(ctx context.Context, entry stackconfig.Entry) error {
 		lineEnd = "\r\n"
 	}
 	call.Stdin = fmt.Sprint(entry.Value) + lineEnd
-	call.Writes = true
-	_, err := s.CLI.Run(ctx, call)
-	return err
+	return s.write(ctx, "set the config", call)
 }
 
 // ConfigSecrets lists the secrets of the stack file, but for the settings that the given entries have replaced.
@@ -109,7 +107,7 @@ func (s Stack) ConfigSecrets(ctx context.Context, file *stackconfig.File, replac
 	if err != nil {
 		return nil, err
 	}
-	text, err := s.read(ctx, "config", "--json", "--show-secrets", "--config-file="+path)
+	text, err := s.read(ctx, "read the config's secrets", "config", "--json", "--show-secrets", "--config-file="+path)
 	if err != nil {
 		return nil, err
 	}

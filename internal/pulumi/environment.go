@@ -22,14 +22,12 @@ const (
 	OptionPrefix = "PULUMI_OPTION_"
 
 	passphraseVariable = "PULUMI_CONFIG_PASSPHRASE"
+	// Without fallbackVariable, a stack whose file was never committed moves to a passphrase.
+	fallbackVariable = "PULUMI_FALLBACK_TO_STATE_SECRETS_MANAGER"
 )
 
 // onByDefault are switches that every Pulumi process gets, unless the user has set them.
-var onByDefault = []string{
-	"PULUMI_SKIP_UPDATE_CHECK",
-	// Without it, a stack whose file was never committed moves to a passphrase.
-	"PULUMI_FALLBACK_TO_STATE_SECRETS_MANAGER",
-}
+var onByDefault = []string{"PULUMI_SKIP_UPDATE_CHECK", fallbackVariable}
 
 // Environment is what every Pulumi process gets, given ours.
 func Environment(own environ.Env) environ.Env {

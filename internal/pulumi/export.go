@@ -9,6 +9,8 @@ import (
 	"io"
 
 	"github.com/pulumi/pulumi/sdk/v3/go/common/apitype"
+
+	"github.com/stackhand/stackhand/internal/result"
 )
 
 // errNotAState stands for the decoder's own error, which could quote a secret.
@@ -30,21 +32,23 @@ func (s Stack) decryptedState(ctx context.Context) (*State, error) {
 }
 
 func (s Stack) export(ctx context.Context, flags ...string) (*State, error) {
-	var state *State
 	call := s.call(append([]string{"stack", "export"}, flags...)...)
-	err := s.CLI.stream(ctx, call, func(text io.Reader) (err error) {
-		state, err = decodeState(text)
-		return err
+	return ask(ctx, s.Patience, "read the state of the stack "+s.Name, func(ctx context.Context) (*State, error) {
+		var state *State
+		err := s.CLI.stream(ctx, call, func(text io.Reader) (err error) {
+			state, err = decodeState(text)
+			return err
+		})
+		if err != nil {
+			return nil, err
+		}
+		return state, nil
 	})
-	if err != nil {
-		return nil, err
-	}
-	return state, nil
 }
 
 // decodeState reads an apitype.UntypedDeployment one resource at a time. Whole, a large one takes hundreds of megabytes.
 func decodeState(text io.Reader) (*State, error) {
-	state := &State{}
+	state := &State{Tree: result.Tree{}}
 	decoder, err := decoderAtFirstBrace(text)
 	if err != nil {
 		return nil, errNotAState
@@ -64,6 +68,11 @@ func decodeState(text io.Reader) (*State, error) {
 // decodeDeploymentField reads one field of an apitype.DeploymentV3.
 func decodeDeploymentField(decoder *json.Decoder, name string, state *State) error {
 	switch name {
+	case "manifest":
+		var manifest apitype.ManifestV1
+		err := decoder.Decode(&manifest)
+		state.Written = manifest.Time
+		return err
 	case "secrets_providers":
 		var provider apitype.SecretsProvidersV1
 		if err := decoder.Decode(&provider); err != nil {
@@ -147,7 +156,7 @@ func skipValue(decoder *json.Decoder) error { return decoder.Decode(new(json.Raw
 
 // PublicOutputs reads the outputs without decrypting anything. Each secret reads "[secret]".
 func (s Stack) PublicOutputs(ctx context.Context) (map[string]any, error) {
-	text, err := s.read(ctx, "stack", "output", "--json")
+	text, err := s.read(ctx, "read the outputs of the stack "+s.Name, "stack", "output", "--json")
 	if err != nil {
 		return nil, err
 	}

@@ -5,39 +5,29 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/stackhand/stackhand/internal/environ"
 	"github.com/stackhand/stackhand/internal/jsontext"
 	"github.com/stackhand/stackhand/internal/result"
 )
 
-// Locks lists the locks on an existing stack of a self-managed backend. scratch is a folder to work in.
+// Locks lists the locks on a stack of a self-managed backend. scratch is a folder to work in.
+// If there is no such stack, IsNotFound holds for the error.
 //
-// No command lists them, but a conflict does. Creating a stack that exists takes the lock and then fails,
-// having written nothing, so that is the harmless way to ask.
-func (s Stack) Locks(ctx context.Context, scratch string) ([]result.Lock, error) {
-	if IsCloud(s.Backend) {
-		return nil, nil
+// No command lists them, but a conflict does. An import from another project takes the lock, and is then refused before
+// it has read or written any state, so that is the harmless way to ask.
+func (s Stack) Locks(ctx context.Context, run Locker, scratch string) ([]result.Lock, error) {
+	name := parseName(s.Project, s.Name)
+	err := s.probe(ctx, run, scratch, "not-"+name.project[:min(len(name.project), 90)], defaultOrganization+"/"+name.project+"/"+name.stack)
+	wasRefusedWithTheLock := printed(err, "doesn't match Pulumi.yaml")
+	if printed(err, "stack name") && !wasRefusedWithTheLock && !IsNotFound(err) {
+		// A backend with the old layout knows no projects. There the import fails later, for its unknown type.
+		err = s.probe(ctx, run, scratch, name.project, name.stack)
+		reason := result.ReasonOf(err)
+		wasRefusedWithTheLock = isCommandError(err) && !IsNotFound(err) && reason != result.ReasonLocked && !result.Explain(err, reason).IsOutage()
 	}
-	dir, err := os.MkdirTemp(scratch, "locks-")
-	if err != nil {
-		return nil, err
-	}
-	defer os.RemoveAll(dir)
-	probe, err := s.inEmptyProject(dir)
-	if err != nil {
-		return nil, err
-	}
-	// A stack that does not exist must not be created by the question.
-	_, err = probe.read(ctx, "stack", "export")
-	if IsNotFound(err) {
-		return nil, nil
-	}
-	if err != nil {
-		return nil, err
-	}
-	err = probe.write(ctx, "stack", "init", "--no-select", "--secrets-provider=passphrase")
-	if alreadyExists(err) {
+	if wasRefusedWithTheLock {
 		return nil, nil
 	}
 	failed, isCommand := errors.AsType[*Error](err)
@@ -47,16 +37,28 @@ func (s Stack) Locks(ctx context.Context, scratch string) ([]result.Lock, error)
 	return nil, err
 }
 
-// inEmptyProject is the same stack as seen from a project of the same name in dir. That keeps a command away from
-// the real stack file and its secrets provider.
-func (s Stack) inEmptyProject(dir string) (Stack, error) {
-	project := map[string]string{"name": parseName(s.Project, s.Name).project, "runtime": "yaml"}
-	err := os.WriteFile(filepath.Join(dir, "Pulumi.yaml"), []byte(jsontext.Compact(project)), 0o600)
-	return Stack{
-		CLI:     s.CLI,
-		Env:     s.Env.With(environ.Env{passphraseVariable: ""}),
+func isCommandError(err error) bool {
+	_, isCommand := errors.AsType[*Error](err)
+	return isCommand
+}
+
+// probe works in an empty project, which keeps it away from the real stack file and its secrets provider.
+func (s Stack) probe(ctx context.Context, run Locker, scratch, project, stack string) error {
+	dir, err := os.MkdirTemp(scratch, "locks-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	projectFile := jsontext.Compact(map[string]string{"name": project, "runtime": "yaml"})
+	if err := os.WriteFile(filepath.Join(dir, "Pulumi.yaml"), []byte(projectFile), 0o600); err != nil {
+		return err
+	}
+	env := s.Env.Without(func(name string) bool { return name == fallbackVariable || strings.HasPrefix(name, OptionPrefix) })
+	elsewhere := Stack{
+		Env:     env.With(environ.Env{passphraseVariable: ""}),
 		Dir:     dir,
 		Backend: absoluteBackend(s.Backend, s.Dir, s.Env),
-		Name:    s.Name,
-	}, err
+		Name:    stack,
+	}
+	return run(ctx, "list the locks of the stack "+s.Name, elsewhere.call("import", "pulumi:index:Nothing", "probe", "none", "--yes", "--generate-code=false"))
 }

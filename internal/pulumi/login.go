@@ -13,17 +13,19 @@ import (
 
 // Login makes backend the current one. The URL may hold a password, so it is not passed as an argument.
 func (s Stack) Login(ctx context.Context, backend string) error {
-	_, err := s.CLI.Run(ctx, Call{
-		Args:   []string{"login", "--non-interactive"},
-		Dir:    s.Dir,
-		Env:    s.Env.With(environ.Env{BackendVariable: backend}),
-		Writes: true,
+	s.Patience = s.Patience.inBackground()
+	return s.write(ctx, "log in", Call{
+		Args: []string{"login", "--non-interactive"},
+		Dir:  s.Dir,
+		Env:  s.Env.With(environ.Env{BackendVariable: backend}),
 	})
-	return err
 }
 
 // Select makes the stack, which exists, the project's current one.
-func (s Stack) Select(ctx context.Context) error { return s.write(ctx, "stack", "select") }
+func (s Stack) Select(ctx context.Context) error {
+	s.Patience = s.Patience.inBackground()
+	return s.write(ctx, "select the stack "+s.Name, s.call("stack", "select"))
+}
 
 // HasSelection reports whether any stack has been selected for the project.
 // Pulumi keeps that in a file which it names after the project file's path.

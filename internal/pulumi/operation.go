@@ -67,6 +67,16 @@ func (o Operation) Previewed() Operation {
 	return o
 }
 
+// WithAllReplaces is the same operation, with every URN pattern that it is told to replace in Replaces.
+func (o Operation) WithAllReplaces() Operation {
+	rest, replaces := takeValues(o.Extra, "--replace")
+	rest, targetsToReplace := takeValues(rest, "--target-replace")
+	o.Extra = rest
+	o.Replaces = slices.Concat(o.Replaces, replaces, targetsToReplace)
+	o.Targets = slices.Concat(o.Targets, targetsToReplace)
+	return o
+}
+
 // argList collects the arguments of one verb.
 type argList struct {
 	verb string

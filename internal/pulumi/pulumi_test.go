@@ -239,3 +239,22 @@ func TestWhatIsNoState(t *testing.T) {
 		assert.Equal(t, object{}, state.PublicOutputs())
 	}
 }
+
+func TestWhichUpdateIsADeploy(t *testing.T) {
+	for name, c := range map[string]struct {
+		update Update
+		want   bool
+	}{
+		"an up":      {Update{Kind: "update", Result: "succeeded"}, true},
+		"a failure":  {Update{Kind: "update", Result: "failed"}, false},
+		"a refresh":  {Update{Kind: "refresh", Result: "succeeded"}, false},
+		"a targeted": {Update{Kind: "update", Result: "succeeded", Environment: map[string]string{"pulumi.flag.target": "set"}}, false},
+	} {
+		assert.Equal(t, c.want, c.update.IsDeploy(), name)
+	}
+}
+
+func TestReplacesInArgumentsAreFound(t *testing.T) {
+	all := Operation{Replaces: []string{"a"}, Extra: []string{"--replace", "b", "-y", "--target-replace=c"}}.WithAllReplaces()
+	assert.Equal(t, Operation{Replaces: []string{"a", "b", "c"}, Targets: []string{"c"}, Extra: []string{"-y"}}, all)
+}

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/stackhand/stackhand/internal/environ"
-	"github.com/stackhand/stackhand/internal/result"
 )
 
 // Stack is one stack on one backend. Its commands depend on no login and no selection, which jobs on a runner share.
@@ -19,6 +18,7 @@ type Stack struct {
 	Project string // "" without a Pulumi.yaml
 	// ConfigFile is set only where the user moved it.
 	ConfigFile string
+	Patience   *Patience
 }
 
 func (s Stack) call(args ...string) Call {
@@ -29,23 +29,30 @@ func (s Stack) call(args ...string) Call {
 	}
 }
 
-func (s Stack) read(ctx context.Context, args ...string) ([]byte, error) {
-	return s.CLI.Run(ctx, s.call(args...))
+// read and write take a purpose, which completes "waiting to".
+func (s Stack) read(ctx context.Context, purpose string, args ...string) ([]byte, error) {
+	return ask(ctx, s.Patience, purpose, func(ctx context.Context) ([]byte, error) { return s.CLI.Run(ctx, s.call(args...)) })
 }
 
-func (s Stack) write(ctx context.Context, args ...string) error {
-	call := s.call(args...)
+// write is for a command that takes no lock, and does no harm if it is run twice.
+func (s Stack) write(ctx context.Context, purpose string, call Call) error {
 	call.Writes = true
-	_, err := s.CLI.Run(ctx, call)
-	return err
+	return s.Patience.Repeat(ctx, purpose, func(ctx context.Context) error {
+		_, err := s.CLI.Run(ctx, call)
+		return err
+	})
 }
+
+// Locker runs a command that takes the stack's lock, and so must not simply be killed or forgotten. It stops the command
+// at the deadline of ctx.
+type Locker func(ctx context.Context, purpose string, call Call) error
 
 // InProject reports whether the stack belongs to the project that it is used from.
 func (s Stack) InProject() bool { return parseName(s.Project, s.Name).project == s.Project }
 
 // Create makes the stack. created is false if another run was faster. It can be true beside an error, if only the
 // copying of the config failed.
-func (s Stack) Create(ctx context.Context, secretsProvider, copyConfigFrom string) (created bool, err error) {
+func (s Stack) Create(ctx context.Context, run Locker, secretsProvider, copyConfigFrom string) (created bool, err error) {
 	args := []string{"stack", "init"}
 	if secretsProvider != "" {
 		args = append(args, "--secrets-provider="+secretsProvider)
@@ -53,7 +60,7 @@ func (s Stack) Create(ctx context.Context, secretsProvider, copyConfigFrom strin
 	if copyConfigFrom != "" {
 		args = append(args, "--copy-config-from="+copyConfigFrom)
 	}
-	err = s.write(ctx, args...)
+	err = run(ctx, "create the stack "+s.Name, s.call(args...))
 	if alreadyExists(err) {
 		return false, nil
 	}
@@ -62,16 +69,16 @@ func (s Stack) Create(ctx context.Context, secretsProvider, copyConfigFrom strin
 
 func alreadyExists(err error) bool { return printed(err, "' already exists") }
 
-// Remove removes a stack that has no resources. It is never forced.
-func (s Stack) Remove(ctx context.Context, keepConfigFile bool) error {
+// Remove removes a stack that has no resources. It is never forced. Pulumi also succeeds if the backend refuses that.
+func (s Stack) Remove(ctx context.Context, run Locker, keepConfigFile bool) error {
+	args := []string{"stack", "rm", "--yes"}
 	if keepConfigFile {
-		return s.write(ctx, "stack", "rm", "--yes", "--preserve-config")
+		args = append(args, "--preserve-config")
 	}
-	return s.write(ctx, "stack", "rm", "--yes")
+	return run(ctx, "remove the stack "+s.Name, s.call(args...))
 }
 
 // Cancel ends the running update on Pulumi Cloud. On a self-managed backend it removes every lock, whoever holds it.
-func (s Stack) Cancel(ctx context.Context) error { return s.write(ctx, "cancel", "--yes") }
-
-// IsNotFound reports whether a command failed because there is no such stack.
-func IsNotFound(err error) bool { return result.ReasonOf(err) == result.ReasonStackNotFound }
+func (s Stack) Cancel(ctx context.Context) error {
+	return s.write(ctx, "unlock the stack "+s.Name, s.call("cancel", "--yes"))
+}

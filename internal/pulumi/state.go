@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
+	"strings"
+	"time"
 
 	"github.com/pulumi/pulumi/sdk/v3/go/common/apitype"
 	"github.com/pulumi/pulumi/sdk/v3/go/common/providers"
@@ -22,8 +24,11 @@ type object = map[string]any
 type State struct {
 	URNs       []string
 	Providers  []plugin.Spec
-	Pending    []string // operations that were interrupted
+	Tree       result.Tree
+	Pending    []string // operations that have begun and not ended, each as "creating URN" or the like
 	Encryption stackconfig.Encryption
+	// Written is when the state was saved, and Modified when a resource was last changed, by the clock of who did that.
+	Written, Modified time.Time
 
 	outputs     object          // with Pulumi's wrapper around each secret
 	secrets     []redact.Secret // of the resources, each value still in its wrapper
@@ -45,6 +50,10 @@ func (s *State) setEncryption(provider apitype.SecretsProvidersV1) {
 func (s *State) addResource(resource apitype.ResourceV3) {
 	urn := string(resource.URN)
 	s.URNs = append(s.URNs, urn)
+	s.Tree[urn] = result.Node{Parent: string(resource.Parent), IsComponent: !resource.Custom}
+	if resource.Modified != nil && resource.Modified.After(s.Modified) {
+		s.Modified = *resource.Modified
+	}
 	s.notePlain(resource.Inputs)
 	if providers.IsProviderType(resource.Type) {
 		s.addProvider(string(providers.GetProviderPackage(resource.Type)), resource.Inputs)
@@ -117,6 +126,17 @@ func (s *State) PublicOutputs() map[string]any {
 
 // HasSecretOutputs reports whether any stack output is or holds a secret.
 func (s *State) HasSecretOutputs() bool { return diff.HoldsSecret(s.outputs) }
+
+// Has reports whether the state has a resource.
+func (s *State) Has(urn string) bool {
+	_, found := s.Tree[urn]
+	return found
+}
+
+// HasPending reports whether an operation on a resource has begun and not ended.
+func (s *State) HasPending(urn string) bool {
+	return slices.ContainsFunc(s.Pending, func(operation string) bool { return strings.HasSuffix(operation, " "+urn) })
+}
 
 // Resources counts what a destroy would delete.
 func (s *State) Resources() int {

@@ -11,8 +11,8 @@ import (
 // UpstreamSecrets reads the secret outputs of a stack that the program refers to. It needs no more access than the
 // reference itself did.
 func (s Stack) UpstreamSecrets(ctx context.Context, upstream result.Upstream) ([]redact.Secret, error) {
-	other := Stack{CLI: s.CLI, Env: s.Env, Dir: s.Dir, Backend: s.Backend, Name: upstream.Name}
-	text, err := other.read(ctx, "stack", "output", "--json", "--show-secrets")
+	other := Stack{CLI: s.CLI, Env: s.Env, Dir: s.Dir, Backend: s.Backend, Name: upstream.Name, Patience: s.Patience}
+	text, err := other.read(ctx, "read the outputs of the referenced stack "+other.Name, "stack", "output", "--json", "--show-secrets")
 	if err != nil {
 		return nil, err
 	}

@@ -71,11 +71,14 @@ func New(raw Raw, secrets *redact.Set) Run {
 	raw.Result.Redact(secrets)
 	run.forLog = raw.Result
 	run.shared = raw.Result
-	if raw.Withhold {
+	if raw.Withhold || raw.Result.TextDropped {
 		run.shared.Changes = slices.Clone(run.shared.Changes) // WithholdText edits them.
 		run.shared.WithholdText()
-		run.stdout = Stream{secrets: secrets, trailer: result.WithheldNotice + "\n"}
+		run.stdout = Stream{secrets: secrets, trailer: run.shared.WhereTheTextIs() + "\n"}
 		run.stderr = Stream{secrets: secrets}
+	}
+	if raw.Result.TextDropped {
+		run.forLog = run.shared
 	}
 	return run
 }

@@ -31,6 +31,7 @@ func knowingTheSecret() *redact.Set {
 var ourOwnWords = []string{
 	"Result.Command", "Result.Status", "Result.Changes.Op", "Result.Changes.Progress", "Result.Counts",
 	"Result.Failure.Reason", "Result.Phases.Name", "Result.PulumiVersion", "Result.Commit", "Result.RunURL",
+	"Result.Review.NotCompared.Why",
 }
 
 // fill puts the secret into every text of a value, so that a new field cannot be forgotten.

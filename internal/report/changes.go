@@ -163,6 +163,8 @@ func byOperation(changes []result.Change) []result.Change {
 func outcome(r *result.Result, change result.Change) string {
 	verb := notAWord.ReplaceAllString(change.Op, "")
 	switch {
+	case change.Progress == result.Unsaved:
+		return verb + " not saved in the state"
 	case change.Partly && change.Op == result.Replace:
 		return "partly replaced"
 	case change.Partly:

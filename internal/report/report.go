@@ -38,7 +38,7 @@ type part struct {
 // Render writes the report within its limit.
 func Render(r *result.Result, o Options) string {
 	status := statusLine(r)
-	if r.Failure == nil && !r.Changed() && len(r.Pending) == 0 {
+	if r.Failure == nil && !r.Changed() && len(r.Pending)+len(r.Running) == 0 {
 		return withoutChanges(r, status, o)
 	}
 	head := "### " + status + "\n\n"
@@ -61,7 +61,10 @@ func partsOf(r *result.Result, o Options) []part {
 		{name: "deletions", block: deletions(r), importance: 10, share: 95},
 		{name: "counts", block: counts(r), importance: 12, share: 5},
 		{name: "pending operations", block: pending(r), importance: 11, share: 10},
+		{name: "running operations", block: running(r), importance: 11, share: 10},
 		{name: "changed resources", block: resources(r), importance: 7, share: 100},
+		{name: "changes that no preview could show", block: lateChanges(r), importance: 9, share: 10},
+		{name: "values that were not compared", block: notCompared(r), importance: 6, share: 10},
 		{name: "resources that did not run", block: notRun(r), importance: 6, share: 10},
 		{name: "the diff", block: propertyDiff(r, o.HideOutputs), importance: 4, share: 100},
 		{name: "policy results", block: policies(r), importance: 8, share: 20},
@@ -140,7 +143,7 @@ func statusLine(r *result.Result) string {
 	if commitName.MatchString(r.Commit) {
 		facts = append(facts, code(r.Commit[:7]))
 	}
-	facts = append(facts, link("run", r.RunURL), link("Pulumi Cloud", r.UpdateURL))
+	facts = append(facts, previewedIn(r), link("run", r.RunURL), link("Pulumi Cloud", r.UpdateURL))
 	facts = slices.DeleteFunc(facts, func(fact string) bool { return fact == "" })
 	return strings.Join(facts, " · ")
 }

@@ -56,6 +56,10 @@ func pending(r *result.Result) block {
 	return b
 }
 
+func running(r *result.Result) block {
+	return list("Another run is still working on", bullets(r.Running))
+}
+
 func about(urn string) string {
 	if urn == "" {
 		return ""
@@ -140,7 +144,7 @@ func causeLines(r *result.Result) map[string]bool {
 
 func logBlock(r *result.Result, o Options) block {
 	if r.TextWithheld {
-		return block{lines: []string{"_" + result.WithheldNotice + "_"}}
+		return block{lines: []string{"_" + r.WhereTheTextIs() + "_"}}
 	}
 	var lines []string
 	above := causeLines(r)

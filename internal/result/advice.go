@@ -24,6 +24,7 @@ const (
 	configAdvice            = "Set the value in the stack file or in config-map."
 	brokenPolicyAdvice      = "This is a fault of the policy pack itself, and no violation: fix the pack, or tell its owner."
 	missingBucketAdvice     = "Check the backend's URL (cloud-url, or backend.url in Pulumi.yaml), or create the bucket or folder: Pulumi does not."
+	silenceAdvice           = "Check that the backend is up, and that this runner can reach it. If it is only slow, raise STACKHAND_READ_TIMEOUT."
 	backendAdvice           = "Check the backend's URL (cloud-url, or backend.url in Pulumi.yaml), with its region and endpoint."
 )
 

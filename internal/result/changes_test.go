@@ -193,7 +193,7 @@ func TestPreviewThatStoppedDoesNotKnowItsChanges(t *testing.T) {
 func TestDocumentsAreOpenedWithoutShowingASecret(t *testing.T) {
 	secrets := &redact.Set{}
 	secrets.Add("first-secret", "other-secret", "with/slash")
-	p := redactProperty(Property{
+	p := RedactProperty(Property{
 		Path: "config",
 		Old:  `{"token": "first-secret", "size": 1}`,
 		New:  `{"token": "other-secret", "size": 2, "escaped": "with\/slash"}`,

@@ -4,18 +4,15 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"reflect"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/pulumi/pulumi/sdk/v3/go/common/apitype"
 	"github.com/pulumi/pulumi/sdk/v3/go/common/resource"
-	"github.com/pulumi/pulumi/sdk/v3/go/common/resource/sig"
 
 	"github.com/stackhand/stackhand/internal/diff"
 	"github.com/stackhand/stackhand/internal/jsontext"
-	"github.com/stackhand/stackhand/internal/redact"
 )
 
 type step = apitype.StepEventMetadata
@@ -26,10 +23,12 @@ type Collector struct {
 
 	changes  changeList
 	seen     map[string]bool // every resource that had a step
+	tree     Tree
 	running  map[string]runningStep
 	waited   map[string]int
 	root     *step // the last outputs event of the stack itself
 	summary  *apitype.SummaryEvent
+	endedBy  time.Time
 	policies []Policy
 	messages messages
 	leads    Leads
@@ -45,7 +44,7 @@ type runningStep struct {
 // NewCollector starts on the events of one operation.
 func NewCollector(isRefresh bool) *Collector {
 	return &Collector{
-		isRefresh: isRefresh, changes: newChangeList(), seen: map[string]bool{},
+		isRefresh: isRefresh, changes: newChangeList(), seen: map[string]bool{}, tree: Tree{},
 		running: map[string]runningStep{}, waited: map[string]int{}, messages: newMessages(),
 	}
 }
@@ -67,6 +66,9 @@ func (c *Collector) Add(line []byte) {
 	switch {
 	case e.DiagnosticEvent != nil:
 		c.messages.add(*e.DiagnosticEvent)
+		if e.DiagnosticEvent.Severity == "error" {
+			c.noteFailedSave(e.DiagnosticEvent.URN, tidy(e.DiagnosticEvent.Message))
+		}
 	case e.PreludeEvent != nil:
 		c.leads.Plain = slices.AppendSeq(c.leads.Plain, maps.Values(e.PreludeEvent.Config))
 	case e.ResourcePreEvent != nil:
@@ -80,11 +82,13 @@ func (c *Collector) Add(line []byte) {
 		c.policies = append(c.policies, Policy{p.PolicyPackName + "/" + p.PolicyName, p.EnforcementLevel, p.ResourceURN, tidy(p.Message)})
 	case e.SummaryEvent != nil:
 		c.summary = e.SummaryEvent
+		c.endedBy = time.Unix(int64(e.Timestamp)+1, 0) // An event has only whole seconds.
 	}
 }
 
 func (c *Collector) stepStarted(s step, planning bool, now int) {
 	c.seen[s.URN] = true
+	c.tree.note(s)
 	if s.Old != nil {
 		c.seen[s.Old.URN] = true // It differs where an alias renames the resource.
 		c.messages.noteID(s.URN, s.Old.ID)
@@ -130,7 +134,7 @@ func (c *Collector) stepSucceeded(s step, now int) {
 		c.root = &s
 	}
 	if s.New != nil && s.Op != apitype.OpSame {
-		c.readSecrets = c.readSecrets || diff.HoldsSecret(s.New.Outputs)
+		c.readSecrets = c.readSecrets || diff.HoldsSecret(s.New.Outputs) || diff.HoldsSecret(s.New.Inputs)
 		c.leads.noteOutputs(s)
 	}
 	wasRefreshed := started.op == apitype.OpRefresh
@@ -189,33 +193,11 @@ func (c *Collector) Complete() bool { return c.summary != nil && !c.unreadable }
 // Changes lists all changes in the order of the events, those of default providers too.
 func (c *Collector) Changes() []Change { return c.changes.list() }
 
-// OutputChanges lists the stack outputs that differ, as far as events show: a changed secret does not.
-func (c *Collector) OutputChanges() []Property {
-	if c.root == nil {
-		return nil
-	}
-	return diff.Objects(outputsOf(c.root.Old), outputsOf(c.root.New))
-}
+// Tree has every resource that had a step.
+func (c *Collector) Tree() Tree { return c.tree }
 
-func outputsOf(state *apitype.StepEventStateMetadata) map[string]any {
-	if state == nil {
-		return nil
-	}
-	return state.Outputs
-}
-
-// LeftStateAlone reports whether the events prove that the run made no secret, and that the stack's outputs are
-// still the given ones. They cannot prove that of an output that is, or holds, a secret.
-func (c *Collector) LeftStateAlone(outputs map[string]any) bool {
-	if !c.Complete() || len(c.changes.all) > 0 || c.readSecrets || c.root == nil || c.root.New == nil {
-		return false
-	}
-	latest := c.root.New.Outputs
-	isFaithful := !slices.ContainsFunc(redact.Texts(nil, latest), func(text string) bool {
-		return text == sig.Key || strings.Contains(text, diff.SecretText)
-	})
-	return isFaithful && (len(latest)+len(outputs) == 0 || reflect.DeepEqual(latest, outputs))
-}
+// EndedBy is a moment by which the engine had taken its last step, or zero if that is not known.
+func (c *Collector) EndedBy() time.Time { return c.endedBy }
 
 // Fill puts what the events say into r. sawAll says that the operation got to its end, whatever it made of that.
 func (c *Collector) Fill(r *Result, sawAll bool) {

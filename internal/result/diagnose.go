@@ -17,7 +17,7 @@ var (
 	absolutePath      = pattern(`^(?:/|[A-Za-z]:[/\\])`)
 )
 
-// Diagnose explains an operation that ended with a non-zero exit code. stderr is the end of Pulumi's own.
+// Diagnose explains an operation that has failed. stderr is the end of Pulumi's own.
 func (c *Collector) Diagnose(exitCode int, stderr string, locate Locator) *Failure {
 	reported := c.Errors()
 	if len(reported) == 0 {
@@ -37,9 +37,20 @@ func (c *Collector) Diagnose(exitCode int, stderr string, locate Locator) *Failu
 	if own.isOutage() && !slices.ContainsFunc(causes, Cause.isOutage) {
 		causes = append(causes, own)
 	}
-	// A resource that fails makes the program fail too, not the other way round.
-	slices.SortStableFunc(causes, func(a, b Cause) int { return min(len(b.URN), 1) - min(len(a.URN), 1) })
+	slices.SortStableFunc(causes, func(a, b Cause) int { return b.urgency() - a.urgency() })
 	return c.failure(causes, locate)
+}
+
+// urgency orders the causes of one failure. A state that was not saved needs seeing to before anything else, and
+// a resource that fails makes the program fail too, not the other way round.
+func (c Cause) urgency() int {
+	switch {
+	case cause.IsFailedSave(c.Original()):
+		return 2
+	case c.URN != "":
+		return 1
+	}
+	return 0
 }
 
 // diagnoseWithoutErrors explains a run whose events say at most that it failed.
@@ -91,7 +102,7 @@ func (c *Collector) failure(causes []Cause, locate Locator) *Failure {
 	failure := classify(causes[0], fallback)
 	for _, one := range causes {
 		one.File, one.Line = one.location(locate)
-		if one.URN != "" {
+		if one.URN != "" && !one.isOfBackend() {
 			c.addResourceDetails(&one)
 		}
 		failure.Causes = append(failure.Causes, one)
@@ -142,6 +153,13 @@ func (c Cause) isEcho() bool { return cause.IsEcho(c.Message) }
 
 func (c Cause) isOutage() bool { return c.source.evidence.Outage().Fault != cause.NoFault }
 
+// isOfBackend reports whether a cause has only the words of the backend's client, and none of a program or a provider.
+func (c Cause) isOfBackend() bool {
+	evidence := c.source.evidence
+	isClientsError := evidence.FromCLI || cause.IsFailedSave(evidence.Error)
+	return c.isSilence || isClientsError && evidence.Printed == "" && c.isOutage()
+}
+
 // DiagnoseText explains a command that left no events.
 func DiagnoseText(exitCode int, stderr string) *Failure {
 	own := ownError(stderr)
@@ -171,7 +189,7 @@ func DiagnoseText(exitCode int, stderr string) *Failure {
 
 // ownError is the CLI's last word, without the warnings and progress before it.
 func ownError(stderr string) string {
-	stderr = tidy(stderr)
+	stderr = tidy(undeletedLock().ReplaceAllString(tidy(stderr), ""))
 	found := cliError().FindStringIndex(stderr)
 	if found == nil {
 		return ""

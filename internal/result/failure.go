@@ -2,6 +2,7 @@ package result
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -57,6 +58,8 @@ type Cause struct {
 	source source
 	// id is the resource's in its cloud. It is only compared, never shown.
 	id string
+	// isSilence marks a command of ours that got no answer in time.
+	isSilence bool
 }
 
 // source is an error as Pulumi gave it, and the words of our own that stand around it.
@@ -72,6 +75,29 @@ func newCause(evidence cause.Evidence) Cause {
 // Fail makes a failure with one cause.
 func Fail(reason Reason, message, nextStep string) *Failure {
 	return &Failure{Reason: reason, Causes: []Cause{{Message: message}}, NextStep: nextStep}
+}
+
+// Silence is the failure of a command that got no answer in time. The message must not quote Pulumi.
+func Silence(message string) *Failure {
+	return &Failure{Reason: ReasonBackend, Causes: []Cause{{Message: message, isSilence: true}}, NextStep: silenceAdvice}
+}
+
+// MayPass reports whether the backend or the key service failed in a way that often ends by itself.
+func (f *Failure) MayPass() bool {
+	return slices.ContainsFunc(f.Causes, func(one Cause) bool {
+		fault := one.source.evidence.Outage().Fault
+		return fault == cause.Unreachable || fault == cause.ServerError
+	})
+}
+
+// IsSilence reports whether a command got no answer in time.
+func (f *Failure) IsSilence() bool {
+	return slices.ContainsFunc(f.Causes, func(one Cause) bool { return one.isSilence })
+}
+
+// IsOutage reports whether the backend or the key service failed in any way, also by refusing the job's credentials.
+func (f *Failure) IsOutage() bool {
+	return f.IsSilence() || slices.ContainsFunc(f.Causes, Cause.isOutage)
 }
 
 func (f *Failure) Error() string {

@@ -1,6 +1,7 @@
 package result
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
@@ -11,6 +12,9 @@ var (
 	lockCount = pattern(`the stack is currently locked by (\d+) lock`)
 	// lockHolder captures the user, the host, the process id and the time from Pulumi's line about one lock.
 	lockHolder = pattern(`(?m): created by (.*)@([^@\s]*) \(pid (\d+)\) at (\S+)\s*$`)
+	lockPath   = pattern(`\.pulumi/locks/[^?\s]*\.json`)
+	// undeletedLock matches the complaint with which Pulumi ends, whatever its exit code. It captures the lock's URL.
+	undeletedLock = pattern(`(?m)^error: there was a problem deleting the lock at (.*), manual clean up may be required: .*(?:\n[ \t]+.*)*`)
 )
 
 // Lock is a lock on a stack of a self-managed backend. One that could not be read is empty.
@@ -36,6 +40,15 @@ func ParseLocks(message string) []Lock {
 		locks = append(locks, Lock{})
 	}
 	return locks
+}
+
+// UndeletedLock is the path, within the backend, of the lock that a command says it could not delete. It is "" without one.
+func UndeletedLock(stderr string) string {
+	found := undeletedLock().FindStringSubmatch(tidy(stderr))
+	if found == nil {
+		return ""
+	}
+	return cmp.Or(lockPath().FindString(found[1]), ".pulumi/locks")
 }
 
 // DescribeLocks names each holder, and how old its lock is.

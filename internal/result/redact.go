@@ -1,9 +1,23 @@
 package result
 
-import "github.com/stackhand/stackhand/internal/redact"
+import (
+	"slices"
+
+	"github.com/stackhand/stackhand/internal/redact"
+)
 
 // WithheldNotice stands for text that cannot be published.
 const WithheldNotice = "Pulumi's text is only in the job's log: the secrets that this run made could not be read, so they cannot be removed from it."
+
+const droppedNotice = "Pulumi's text is not shown anywhere: the stack's secrets could not be read, so they cannot be removed from it."
+
+// WhereTheTextIs stands for text that was withheld.
+func (r *Result) WhereTheTextIs() string {
+	if r.TextDropped {
+		return droppedNotice
+	}
+	return WithheldNotice
+}
 
 // Redact removes secrets and colour from every text. Nothing is cut before this, so that no secret is left half seen.
 func (r *Result) Redact(secrets *redact.Set) {
@@ -19,7 +33,7 @@ func (r *Result) Redact(secrets *redact.Set) {
 	}
 	cleanProperties := func(properties []Property) {
 		for i, p := range properties {
-			properties[i] = redactProperty(p, secrets)
+			properties[i] = RedactProperty(p, secrets)
 		}
 	}
 	clean(&r.Project, &r.Stack, &r.UpdateURL)
@@ -41,6 +55,13 @@ func (r *Result) Redact(secrets *redact.Set) {
 		clean(&r.Warnings[i].URN, &r.Warnings[i].Message)
 	}
 	cleanList(r.Pending)
+	cleanList(r.Running)
+	if r.Review != nil {
+		cleanList(r.Review.Late)
+		for i := range r.Review.NotCompared {
+			clean(&r.Review.NotCompared[i].URN, &r.Review.NotCompared[i].Path)
+		}
+	}
 	if r.Failure != nil {
 		r.Failure.redact(secrets.Text)
 	}
@@ -49,19 +70,29 @@ func (r *Result) Redact(secrets *redact.Set) {
 // WithholdText drops all that a program or provider could have put a secret in.
 func (r *Result) WithholdText() {
 	r.TextWithheld = true
-	r.Warnings = nil
+	r.Warnings = slices.DeleteFunc(slices.Clone(r.Warnings), func(warning Notice) bool { return !warning.IsOurs })
 	r.Policies = nil
 	r.OutputChanges = nil
+	if r.Review != nil {
+		r.Review = &Review{Pulls: r.Review.Pulls, Late: r.Review.Late}
+	}
 	for i := range r.Changes {
 		r.Changes[i].Properties = nil
 	}
 	if r.Failure == nil || r.Failure.Reason == ReasonCancelled {
 		return
 	}
+	standIn := "The error is in the job's log."
+	if r.TextDropped {
+		standIn = "The error cannot be shown."
+	}
 	withheld := *r.Failure
 	withheld.Causes = nil
-	for _, cause := range r.Failure.Causes {
-		withheld.Causes = append(withheld.Causes, Cause{URN: cause.URN, Message: "The error is in the job's log."})
+	for _, one := range r.Failure.Causes {
+		if !one.isOfBackend() {
+			one = Cause{URN: one.URN, Message: standIn}
+		}
+		withheld.Causes = append(withheld.Causes, one)
 	}
 	r.Failure = &withheld
 }

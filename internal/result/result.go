@@ -40,6 +40,8 @@ const (
 	Started Progress = "started"
 	Done    Progress = "done"
 	Broken  Progress = "failed"
+	// Unsaved is a change that has happened, and that the state does not have.
+	Unsaved Progress = "unsaved"
 )
 
 // Result is the one account of a run. Every output, annotation and report is a view of it.
@@ -65,10 +67,15 @@ type Result struct {
 	Failure  *Failure `json:"failure,omitempty"`
 	Policies []Policy `json:"policies,omitempty"`
 	Warnings []Notice `json:"warnings,omitempty"`
-	Pending  []string `json:"pendingOperations,omitempty"`
-	Phases   []Phase  `json:"phases,omitempty"`
+	Review   *Review  `json:"review,omitempty"`
+	// Pending are the state's operations that were interrupted, and Running those that another run is still working on.
+	Pending []string `json:"pendingOperations,omitempty"`
+	Running []string `json:"runningOperations,omitempty"`
+	Phases  []Phase  `json:"phases,omitempty"`
 	// TextWithheld says that the run's secrets are not all known, so that none of its text is here.
 	TextWithheld bool `json:"textWithheld,omitempty"`
+	// TextDropped says that it is not in the job's log either.
+	TextDropped bool `json:"-"`
 }
 
 // Change is what happens to one resource.
@@ -110,6 +117,8 @@ type Notice struct {
 	URN     string `json:"urn,omitempty"`
 	Message string `json:"message"`
 	Count   int    `json:"count"`
+	// IsOurs marks one that quotes neither Pulumi nor the program.
+	IsOurs bool `json:"-"`
 }
 
 // Phase is a part of the step and its duration.
@@ -130,4 +139,4 @@ func (r *Result) Where(keep func(Change) bool) []Change {
 func (c Change) Destructive() bool { return c.Op == Delete || c.Op == Replace }
 
 // TookEffect reports whether the resource is no longer what it was before the run.
-func (c Change) TookEffect() bool { return c.Progress == Done || c.Partly }
+func (c Change) TookEffect() bool { return c.Progress == Done || c.Progress == Unsaved || c.Partly }

@@ -11,9 +11,10 @@ import (
 // maxDocumentDepth bounds how often a document inside a document's string is opened in turn.
 const maxDocumentDepth = 4
 
-// redactProperty also opens the documents among the values. That has to come after one pass of the redactor, which
-// could not recognise a secret document once it is taken apart, and before another, because parsing undoes escapes.
-func redactProperty(p Property, secrets *redact.Set) Property {
+// RedactProperty returns the property as it is shown. It also opens the documents among the values. That has to come
+// after one pass of the redactor, which could not recognise a secret document once it is taken apart, and before
+// another, because parsing undoes escapes.
+func RedactProperty(p Property, secrets *redact.Set) Property {
 	return redactWithin(p, secrets, maxDocumentDepth)
 }
 

@@ -12,7 +12,7 @@ import (
 	"unicode/utf8"
 )
 
-// PullNumber is the one pull request of the test repository.
+// PullNumber is the pull request that the test repository starts with.
 const PullNumber = 12
 
 // Bot is the user of a workflow's token.
@@ -31,14 +31,21 @@ type Post struct {
 	Title  string `json:"title"`
 	Body   string `json:"body"`
 	State  string `json:"state"`
+	// Pull is the pull request that a comment is on.
+	Pull int `json:"-"`
 }
+
+// Pull is a pull request other than the first.
+type Pull struct{ Head, MergedAs string }
 
 // GitHub is the API of the repository octo/infra. Change its fields within Change.
 type GitHub struct {
 	URL              string
 	Comments, Issues []*Post
+	// Head and Merged are about PullNumber. Without any OtherPulls, every commit belongs to it.
 	Head             string
 	Merged, ReadOnly bool
+	OtherPulls       map[int]Pull
 	// Intercept may answer a request itself. serve gives the usual answer.
 	Intercept func(w http.ResponseWriter, r *http.Request, serve http.Handler)
 
@@ -47,7 +54,7 @@ type GitHub struct {
 
 // NewGitHub starts the server.
 func NewGitHub(t testing.TB) *GitHub {
-	g := &GitHub{}
+	g := &GitHub{OtherPulls: map[int]Pull{}}
 	routes := g.routes()
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		g.mu.Lock()
@@ -81,7 +88,7 @@ func (g *GitHub) Change(change func()) {
 // AddComment posts as any user.
 func (g *GitHub) AddComment(login, body string) {
 	g.Change(func() {
-		post := &Post{ID: len(g.Comments) + 1, User: User{Login: login}, Body: body}
+		post := &Post{ID: len(g.Comments) + 1, User: User{Login: login}, Body: body, Pull: PullNumber}
 		g.Comments = append(g.Comments, post)
 	})
 }
@@ -98,32 +105,60 @@ func Answer(status int, body any) http.HandlerFunc {
 	return func(w http.ResponseWriter, _ *http.Request) { Reply(w, status, body) }
 }
 
+func (g *GitHub) describePull(number int) object {
+	pull, isOther := g.OtherPulls[number]
+	isMerged := pull.MergedAs != ""
+	if !isOther {
+		pull.Head = g.Head
+		isMerged = g.Merged
+	}
+	about := object{"number": number, "state": "open", "head": object{"sha": pull.Head}, "merge_commit_sha": pull.MergedAs}
+	if isMerged {
+		about["state"] = "closed"
+		about["merged_at"] = "2026-01-02T03:04:05Z"
+	}
+	return about
+}
+
+func (g *GitHub) pullsOf(commit string) []object {
+	if len(g.OtherPulls) == 0 {
+		return []object{g.describePull(PullNumber)}
+	}
+	pulls := []object{}
+	for number, pull := range g.OtherPulls {
+		if pull.MergedAs == commit {
+			pulls = append(pulls, g.describePull(number))
+		}
+	}
+	return pulls
+}
+
+// pullIn is 0 for a request that is about no pull request.
+func pullIn(r *http.Request) int {
+	number, _ := strconv.Atoi(r.PathValue("pull"))
+	return number
+}
+
 func (g *GitHub) routes() http.Handler {
 	const repo = "/repos/octo/infra"
-	pull := func() any {
-		about := map[string]any{"number": PullNumber, "state": "open", "head": map[string]string{"sha": g.Head}}
-		if g.Merged {
-			about["state"] = "closed"
-			about["merged_at"] = "2026-01-02T03:04:05Z"
-		}
-		return about
-	}
 	mux := http.NewServeMux()
 	mux.Handle("GET /user", Answer(http.StatusForbidden, map[string]string{"message": "Resource not accessible by integration"}))
 	mux.Handle("POST /graphql", Answer(http.StatusOK, json.RawMessage(`{"data":{"viewer":{"login":"`+Bot+`"}}}`)))
-	mux.HandleFunc(fmt.Sprintf("GET %s/pulls/%d", repo, PullNumber), func(w http.ResponseWriter, _ *http.Request) { Reply(w, http.StatusOK, pull()) })
-	mux.HandleFunc("GET "+repo+"/commits/{sha}/pulls", func(w http.ResponseWriter, _ *http.Request) { Reply(w, http.StatusOK, []any{pull()}) })
-	servePosts(mux, fmt.Sprintf("%s/issues/%d/comments", repo, PullNumber), repo+"/issues/comments/{id}", &g.Comments)
+	mux.HandleFunc("GET "+repo+"/pulls/{pull}", func(w http.ResponseWriter, r *http.Request) { Reply(w, http.StatusOK, g.describePull(pullIn(r))) })
+	mux.HandleFunc("GET "+repo+"/commits/{sha}/pulls", func(w http.ResponseWriter, r *http.Request) { Reply(w, http.StatusOK, g.pullsOf(r.PathValue("sha"))) })
+	servePosts(mux, repo+"/issues/{pull}/comments", repo+"/issues/comments/{id}", &g.Comments)
 	servePosts(mux, repo+"/issues", repo+"/issues/{id}", &g.Issues)
 	return mux
 }
 
 // servePosts lets a client list, create and edit posts of one kind.
 func servePosts(mux *http.ServeMux, listPath, itemPath string, posts *[]*Post) {
-	mux.HandleFunc("GET "+listPath, func(w http.ResponseWriter, r *http.Request) { page(w, r, *posts) })
+	mux.HandleFunc("GET "+listPath, func(w http.ResponseWriter, r *http.Request) {
+		page(w, r, slices.DeleteFunc(slices.Clone(*posts), func(post *Post) bool { return post.Pull != pullIn(r) }))
+	})
 	mux.HandleFunc("POST "+listPath, func(w http.ResponseWriter, r *http.Request) {
 		id := len(*posts) + 1
-		post := &Post{ID: id, Number: id, User: User{Login: Bot}, State: "open"}
+		post := &Post{ID: id, Number: id, User: User{Login: Bot}, State: "open", Pull: pullIn(r)}
 		accepted := edit(w, r, post)
 		if accepted {
 			*posts = append(*posts, post)

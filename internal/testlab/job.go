@@ -118,6 +118,21 @@ func (j *Job) OnPullRequest(head string) {
 	j.On("pull_request", strings.Repeat("e", 40), object{"pull_request": pull})
 }
 
+// OnOtherPullRequest opens one more pull request, and makes that the event. Its ids are made from its number.
+func (j *Job) OnOtherPullRequest(number int) {
+	head := SHA256(fmt.Append(nil, "head", number))[:40]
+	testMerge := SHA256(fmt.Append(nil, "merge", number))[:40]
+	j.GitHub.Change(func() { j.GitHub.OtherPulls[number] = Pull{Head: head} })
+	j.On("pull_request", testMerge, object{"pull_request": object{"number": number, "head": object{"sha": head}}})
+}
+
+// Merge commits the workspace as one of the other pull requests, and makes that push the event.
+func (j *Job) Merge(number int) {
+	commit := Commit(j.T, j.Workspace)
+	j.GitHub.Change(func() { j.GitHub.OtherPulls[number] = Pull{Head: j.GitHub.OtherPulls[number].Head, MergedAs: commit} })
+	j.On("push", commit, object{})
+}
+
 // Write makes a file in the workspace.
 func (j *Job) Write(name, content string) { Write(j.T, filepath.Join(j.Workspace, name), content) }
 

@@ -28,6 +28,7 @@ type Purpose struct {
 // to say what was installed and to be closed.
 func Prepare(ctx context.Context, host Host, settings Settings, purpose Purpose) (*Toolchain, error) {
 	t := newToolchain(ctx, host, settings)
+	t.patience = mainStepPatience(host)
 	if err := t.installCLIAndPins(ctx); err != nil {
 		return t, err
 	}
@@ -64,6 +65,7 @@ func Prepare(ctx context.Context, host Host, settings Settings, purpose Purpose)
 // says now, and no variable that stands for a flag is passed on.
 func Reopen(ctx context.Context, host Host, settings Settings, stack journal.Stack) (*Toolchain, error) {
 	t := newToolchain(ctx, host, settings)
+	t.patience = postStepPatience(host)
 	t.env = t.env.Without(func(name string) bool { return strings.HasPrefix(name, pulumi.OptionPrefix) })
 	t.useBackend(stack.Backend)
 	// Our own lock has to be freed even if the post step is cancelled.

@@ -20,6 +20,7 @@ type Toolchain struct {
 	plugins  *install.Plugins
 	env      environ.Env // of children
 	relay    *lazyRelay
+	patience *pulumi.Patience
 }
 
 // Location says which stack is meant, within the toolchain's backend.
@@ -41,6 +42,7 @@ func (t *Toolchain) Stack(at Location) pulumi.Stack {
 		Name:       at.Name,
 		Project:    at.Project,
 		ConfigFile: at.ConfigFile,
+		Patience:   t.patience,
 	}
 }
 

@@ -8,15 +8,12 @@ import (
 	"github.com/stackhand/stackhand/internal/result"
 )
 
-// A volatile value differs between any two previews: an auto-name, a timestamp, a random id.
+// This is how a record of version 1 leaves out the values that differ between any two previews.
 
 // volatileText stands for a volatile value in a record's digests. It is part of the stored format, so it cannot change.
 const volatileText = "(passing)"
 
 var (
-	// stamp matches a date, a time of day or a UUID. Each is dropped whole, because parts of it agree between two
-	// previews by chance, or because they ran within the same minute.
-	stamp = regexp.MustCompile(`(?i)\d{4}[-/]\d\d[-/]\d\d|T?\d\d?:\d\d:\d\d(?:\.\d+)?|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}`)
 	// token matches a run of letters and digits, or any other single character.
 	token = regexp.MustCompile(`[\pL\pN]+|.`)
 	// word matches four or more letters that stand alone, which two random texts are unlikely to share.
@@ -55,25 +52,6 @@ func (p Preview) hasValue(urn string, value any) bool {
 		}
 	}
 	return false
-}
-
-// Volatile returns a test for whether a top-level property of a resource held a volatile value in two previews.
-func Volatile(first, second Preview) func(urn, property string) bool {
-	again := second.values()
-	differing := map[string][]result.Property{}
-	for at, property := range first.values() {
-		repeated := again[at]
-		isStable := repeated != nil && reflect.DeepEqual(repeated.New, property.New)
-		if !isStable {
-			differing[at.urn] = append(differing[at.urn], *property)
-		}
-	}
-	return func(urn, name string) bool {
-		if result.IsRoot(urn) {
-			urn = outputsName
-		}
-		return slices.ContainsFunc(differing[urn], func(property result.Property) bool { return property.Within(name) })
-	}
 }
 
 // stablePart is the value if both previews agree. Otherwise it is the value less the tokens that differ,

@@ -18,8 +18,8 @@ import (
 
 // InputReader reads a preview's events as a plain comparison of inputs, with list items matched by position.
 //
-// A plan compares inputs in that way. So does a record of version 1, which makes what this file computes a stored
-// format: change it, and the previews of open pull requests no longer agree.
+// A record of version 1 describes a preview in that way, which makes what this file computes a stored format: change
+// it, and the previews of open pull requests no longer agree.
 type InputReader struct {
 	changes []*result.Change
 	byKey   map[changeKey]*result.Change

@@ -1,0 +1,108 @@
+package deploy
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/stackhand/stackhand/internal/gate"
+	"github.com/stackhand/stackhand/internal/git"
+	"github.com/stackhand/stackhand/internal/pulumi"
+)
+
+const (
+	// maxCommits bounds the calls to GitHub, of which each commit since the last deploy costs one.
+	maxCommits = 200
+	gitTimeout = 2 * time.Minute
+)
+
+// records finds the previews that an up may rely on. It looks only as far as it is asked to: most runs need nothing but
+// that of their own pull request.
+type records struct {
+	*session
+	gate.Search
+	// ownCommits are the ids that stand for the run's commit.
+	ownCommits []string
+	hasOwn     bool
+
+	hasHistory bool
+	// updates are those since the last deploy, and unsearched the commits since then that have not been looked at.
+	updates    []pulumi.Update
+	unsearched []string
+	// whyNoMore says why the pull requests that were merged since the last deploy are not all known.
+	whyNoMore error
+}
+
+func (r *records) take(found gate.Search) {
+	r.Records = append(r.Records, found.Records...)
+	r.Pulls = append(r.Pulls, found.Pulls...)
+	r.WhyNone = append(r.WhyNone, found.WhyNone...)
+}
+
+func (r *records) findOwn(ctx context.Context) {
+	if r.hasOwn {
+		return
+	}
+	r.hasOwn = true
+	found, err := r.Reviews.OwnRecords(ctx, r.target())
+	if err != nil {
+		found.WhyNone = append(found.WhyNone, err.Error())
+	}
+	r.take(found)
+	r.ownCommits = append(found.Commits, r.Reviews.RunCommit())
+}
+
+// findMore adds the record of one more pull request that was merged since the last deploy. It reports whether there was one.
+// Its error is one of the backend, which says nothing about what was previewed.
+func (r *records) findMore(ctx context.Context) (bool, error) {
+	if err := r.readHistory(ctx); err != nil {
+		return false, err
+	}
+	for len(r.unsearched) > 0 {
+		commit := r.unsearched[0]
+		r.unsearched = r.unsearched[1:]
+		found, err := r.Reviews.MergedRecords(ctx, r.target(), commit, r.Pulls)
+		if err != nil {
+			r.whyNoMore = err
+			r.unsearched = nil
+		}
+		r.take(found)
+		if len(found.Records) > 0 {
+			return true, nil
+		}
+	}
+	return false, ctx.Err()
+}
+
+func (r *records) readHistory(ctx context.Context) (err error) {
+	if r.hasHistory {
+		return nil
+	}
+	r.updates, err = r.stack.SinceLastDeploy(ctx)
+	if err != nil {
+		return err
+	}
+	r.hasHistory = true
+	if len(r.updates) == 0 {
+		return nil
+	}
+	oldest := r.updates[len(r.updates)-1]
+	if oldest.IsDeploy() && oldest.Commit() != "" {
+		r.unsearched, r.whyNoMore = r.commitsSince(ctx, oldest.Commit())
+	}
+	return nil
+}
+
+func (r *records) commitsSince(ctx context.Context, deployed string) ([]string, error) {
+	ctx, cancel := context.WithTimeout(ctx, gitTimeout)
+	defer cancel()
+	repository, err := git.Open(ctx, r.stack.Dir, r.stack.Env)
+	if err != nil {
+		return nil, err
+	}
+	commits, err := repository.CommitsSince(ctx, deployed, maxCommits+1)
+	if len(commits) > maxCommits {
+		return commits[:maxCommits], fmt.Errorf("only the last %d commits are searched", maxCommits)
+	}
+	return commits, err
+}

@@ -1,0 +1,162 @@
+package deploy
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/stackhand/stackhand/internal/engine"
+	"github.com/stackhand/stackhand/internal/environ"
+	"github.com/stackhand/stackhand/internal/gate"
+	"github.com/stackhand/stackhand/internal/pulumi"
+	"github.com/stackhand/stackhand/internal/result"
+)
+
+const (
+	// latePrefix starts the name of a variable that marks a late change. Pulumi keeps such names in the stack's history,
+	// where a re-run finds them: to its preview, what an earlier run did not get to finish looks like any other change.
+	latePrefix   = "PULUMI_STACKHAND_LATE_V1_"
+	maxLateMarks = 200
+
+	maxDifferences = 100
+	reviewAdvice   = "Preview the pull request's last commit with require-previewed, or open a new one to review these changes."
+)
+
+// mayVary says which top-level properties may have another value in the update than in the preview that was judged.
+type mayVary func(urn, property string) bool
+
+// anyValue is for a gate that has judged steps, and no values.
+func anyValue(string, string) bool { return true }
+
+// reviewer is require-previewed for an up, through all its rounds.
+type reviewer struct {
+	*attempt
+	found records
+	// passed has the preview of each round so far, and late the URNs of their late changes.
+	passed []gate.Description
+	late   []string
+}
+
+func newReviewer(a *attempt) *reviewer {
+	return &reviewer{attempt: a, found: records{session: a.session}}
+}
+
+// judge passes a preview if each of its changes was previewed in a pull request, or is late.
+func (r *reviewer) judge(ctx context.Context, preview *engine.Execution) (mayVary, error) {
+	if !shownBy(preview).HasChanges() {
+		r.passed = append(r.passed, gate.Description{})
+		return anyValue, nil
+	}
+	r.found.findOwn(ctx)
+	seen := previews{first: preview}
+	for {
+		description, comparison, err := r.compare(ctx, &seen)
+		if err != nil {
+			return nil, err
+		}
+		if !comparison.Passes() {
+			hasMore, err := r.found.findMore(ctx)
+			if err != nil {
+				return nil, err
+			}
+			if hasMore {
+				continue
+			}
+			comparison.AllowKnownLate(r.wasLateInAnEarlierRun)
+		}
+		if !comparison.Passes() {
+			return nil, r.refusal(comparison)
+		}
+		r.accept(description, comparison)
+		return comparison.MayVary(), nil
+	}
+}
+
+// compare holds the preview against all records that have been found so far.
+func (r *reviewer) compare(ctx context.Context, seen *previews) (gate.Description, *gate.Comparison, error) {
+	if seen.second == nil && slices.ContainsFunc(r.found.Records, gate.Reviewed.NeedsSecondPreview) {
+		if err := r.previewAgain(ctx, seen); err != nil {
+			return gate.Description{}, nil, err
+		}
+	}
+	description := r.describePreviews(*seen, r.found.ownCommits)
+	comparison := gate.Compare(description)
+	for _, reviewed := range r.found.Records {
+		if reviewed.Version == gate.InputsVersion {
+			present := gate.NewInputsRecord(inputsOf(ctx, seen.first), inputsOf(ctx, seen.second), r.Workspace, r.Secrets)
+			comparison.AddInputs(reviewed, present)
+		} else {
+			comparison.Add(reviewed)
+		}
+	}
+	for _, earlier := range r.passed {
+		comparison.Add(gate.Reviewed{Record: earlier.WholeRecord()})
+	}
+	if len(r.passed) > 0 {
+		comparison.AllowLate(r.passed[len(r.passed)-1])
+		comparison.AllowKnownLate(func(urn string) bool { return slices.Contains(r.late, urn) })
+	}
+	return description, comparison, ctx.Err() // A cancellation may have cut the reading of events short.
+}
+
+func (r *reviewer) lateVariable(urn string) string {
+	return latePrefix + strings.ToUpper(gate.LateMark(r.Reviews.RunCommit(), urn))
+}
+
+func (r *reviewer) wasLateInAnEarlierRun(urn string) bool {
+	variable := r.lateVariable(urn)
+	return slices.ContainsFunc(r.found.updates, func(update pulumi.Update) bool { return update.HadVariable(variable) })
+}
+
+// lateMarks are the variables for the update that follows a preview which has passed.
+func (r *reviewer) lateMarks() environ.Env {
+	marks := environ.Env{}
+	for _, urn := range r.late[:min(len(r.late), maxLateMarks)] {
+		marks[r.lateVariable(urn)] = "true"
+	}
+	return marks
+}
+
+func (r *reviewer) accept(description gate.Description, comparison *gate.Comparison) {
+	isFirstRound := len(r.passed) == 0
+	r.passed = append(r.passed, description)
+	r.late = slices.Concat(r.late, comparison.Late())
+	r.outcome.Result.AddReview(comparison.Review())
+	if isFirstRound && len(comparison.Pulls()) > 0 {
+		r.Log.Infof("The changes are those that %s previewed.", namePulls(comparison.Pulls()))
+	}
+}
+
+func (r *reviewer) refusal(comparison *gate.Comparison) *result.Failure {
+	differences := comparison.Differences()
+	more := len(differences) - maxDifferences
+	if more > 1 {
+		// The last line may say why the list is not exact.
+		differences = append(differences[:maxDifferences-1:maxDifferences-1], fmt.Sprintf("… %d more", more), differences[len(differences)-1])
+	}
+	whyNone := result.Few(r.found.WhyNone)
+	message := "No preview of these changes was found: " + whyNone
+	if len(comparison.Pulls()) > 0 {
+		message = fmt.Sprintf("The changes are not those that %s previewed:", namePulls(comparison.Pulls()))
+	}
+	message += "\n  " + strings.Join(differences, "\n  ")
+	if len(comparison.Pulls()) > 0 && whyNone != "" {
+		message += "\nWithout a preview that counts: " + whyNone
+	}
+	if r.found.whyNoMore != nil {
+		message += fmt.Sprintf("\nThe pull requests that were merged since the last deploy are not all known: %v", r.found.whyNoMore)
+	}
+	return notPreviewed(message, reviewAdvice)
+}
+
+func namePulls(numbers []int) string {
+	var names []string
+	for _, number := range numbers {
+		names = append(names, fmt.Sprintf("#%d", number))
+	}
+	if len(names) == 1 {
+		return "pull request " + names[0]
+	}
+	return "pull requests " + result.Few(names)
+}

@@ -1,0 +1,303 @@
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/stackhand/stackhand/internal/testlab"
+)
+
+var gated = with{"require-previewed": "true"}
+
+// review previews the workspace in a pull request, and merges that.
+func review(job *testlab.Job, number int, more ...with) {
+	job.T.Helper()
+	job.OnOtherPullRequest(number)
+	job.Pass("preview", append(more, gated)...)
+	job.Merge(number)
+}
+
+func TestGatesRunAgainAfterALock(t *testing.T) {
+	job := newJob(t)
+	job.Program("a: {}")
+	job.Pass("up")
+	job.Program("a: {content: 2}")
+	lock := holdLock(job)
+	step := job.Start("up", with{"lock-timeout": "2m", "forbid": "delete"})
+	testlab.Until(t, func() bool { return strings.Contains(step.Log(), "Waiting for up to") })
+	job.Program()
+	require.NoError(t, os.Remove(lock))
+	assert.Equal(t, "forbidden-change", step.Wait().Outputs["failure-reason"])
+	assert.Equal(t, []string{"a"}, job.Boxes())
+}
+
+func TestForbid(t *testing.T) {
+	job := newJob(t)
+	job.Program("db: {zone: a}")
+	job.Pass("up", with{"forbid": "delete", "args": "--continue-on-error"})
+	job.Program("db: {zone: b}", "cache: {}")
+	rule := with{"forbid": "# keep the data\nDelete **::db"}
+	for _, command := range []string{"preview", "up", "destroy"} {
+		step := job.Fail("forbidden-change", command, rule)
+		assert.Regexp(t, `The rule "Delete \*\*::db" forbids:\n  (replace|delete) `+urn("db"), step.Said("error"))
+	}
+	assert.Equal(t, []string{"db@a"}, job.Boxes())
+	job.Pass("up", rule, with{"target": urn("cache")})
+	assert.Equal(t, []string{"cache", "db@a"}, job.Boxes())
+}
+
+func TestProgramThatChangesAfterItsGateAppliesNothing(t *testing.T) {
+	job := newJob(t)
+	job.Program("db: {}")
+	job.Pass("up")
+	job.Program("db: {}", "cache: {}")
+	job.Wrap(`if [ "$1" = up ]; then sed -i.bak '/db:/d' Pulumi.yaml; fi; exec "$REAL" "$@"`)
+	step := job.Fail("unexpected-changes", "up", with{"forbid": "delete"})
+	assert.Contains(t, step.Said("error"), "delete is not allowed by the plan")
+	assert.Equal(t, []string{"db"}, job.Boxes())
+}
+
+func TestRequirePreviewed(t *testing.T) {
+	job := newJob(t)
+	program := func(content string) {
+		job.Program("a: {autoName: true, content: "+content+"}", `b: {content: "arn:${a.name}:${pulumi.cwd}"}`, `outputs: {name: "${a.name}"}`)
+	}
+	refused := func(why string, more ...with) {
+		t.Helper()
+		more = append(more, gated)
+		step := job.Fail("not-previewed", "up", more...)
+		assert.Contains(t, step.Said("error"), why)
+		assert.Empty(t, job.Boxes())
+	}
+	program("reviewed")
+	refused("comes from no pull request")
+	job.OnPullRequest("aaaaaaa")
+	job.Pass("preview", gated)
+	require.Len(t, job.GitHub.Comments, 1)
+
+	job.OnPullRequest("bbbbbbb")
+	refused("its last commit is bbbbbbb")
+	job.OnPullRequest("aaaaaaa")
+	refused("another backend", with{"cloud-url": "file://" + job.Temp})
+	job.GitHub.Change(func() { job.GitHub.Comments[0].User.Login = "stranger" })
+	refused("no comment of ours")
+
+	job.GitHub.Change(func() {
+		job.GitHub.Comments[0].User.Login = testlab.Bot
+		job.GitHub.Merged = true
+	})
+	job.On("push", "ccccccc", nil)
+	program("slipped in")
+	refused("a (testbed:index:Box): create differs from the preview in content")
+
+	program("reviewed")
+	moved := filepath.Join(job.Root, "another checkout")
+	require.NoError(t, os.Rename(job.Workspace, moved))
+	job.Workspace = moved
+	job.Env["GITHUB_WORKSPACE"] = moved
+	job.Pass("up", gated, with{"stack-name": "organization/shop/dev"})
+	assert.Equal(t, []string{"a", "b"}, job.Boxes())
+}
+
+func TestGatesLetVolatileValuesThrough(t *testing.T) {
+	job := newJob(t)
+	program := func(content string) {
+		job.Program("variables: {random: {fn::readFile: /proc/sys/kernel/random/uuid}}", `a: {content: "`+content+` ${random}"}`,
+			`b: {zone: "${a.password}"}`, `outputs: {random: "${random}"}`)
+	}
+	program("one")
+	job.Pass("up", with{"forbid": "delete"})
+	program("two")
+	job.OnPullRequest("aaaaaaa")
+	assert.Contains(t, job.Pass("preview", gated).Summary, "1 to replace")
+	assert.Contains(t, job.Pass("up", gated).Said("warning"), "did not need it")
+	assert.Contains(t, testlab.Read(t, job.Cloud+"/a.box"), "two")
+}
+
+func TestGuardsWithoutAPlanLookAgain(t *testing.T) {
+	job := newJob(t)
+	job.Program("db: {}")
+	job.Pulumi("stack", "init", "dev")
+	// Another run deploys the stack right after each preview.
+	job.Wrap(`"$REAL" "$@"; code=$?; if [[ "$*" = *--preview-only* || $1 = preview ]]; then "$REAL" up -fy -s dev >/dev/null; fi; exit $code`)
+	job.Fail("locked", "destroy", with{"forbid": "delete **::db"})
+	assert.Equal(t, []string{"db"}, job.Boxes())
+
+	job.Pulumi("destroy", "--yes", "--skip-preview", "--stack=dev")
+	job.Fail("locked", "up", temporary, with{"forbid": "update"})
+	job.Finish()
+	assert.Equal(t, []string{"db"}, job.Boxes())
+}
+
+func TestRequirePreviewedInAMergeQueue(t *testing.T) {
+	job := newJob(t)
+	job.Program("a: {}")
+	job.OnPullRequest("aaaaaaa")
+	job.Pass("preview", gated)
+	job.On("merge_group", "ddddddd", map[string]any{"merge_group": map[string]string{
+		"head_ref": fmt.Sprintf("refs/heads/gh-readonly-queue/main/pr-%d-0123abc", testlab.PullNumber),
+	}})
+	job.Pass("up", gated)
+	assert.Equal(t, []string{"a"}, job.Boxes())
+}
+
+func TestEveryMergeSinceTheLastDeployCounts(t *testing.T) {
+	job := newJob(t)
+	program := func(a, b, c int) {
+		job.Program(fmt.Sprintf("a: {content: %d}", a), fmt.Sprintf("b: {content: %d}", b), fmt.Sprintf(`c: {content: "%d ${b.content}"}`, c))
+	}
+	commenting := with{"comment-on-pr": "true"}
+	lastComment := func() *testlab.Post { return job.GitHub.Comments[len(job.GitHub.Comments)-1] }
+	program(1, 1, 1)
+	review(job, 1)
+	job.Pass("up", gated)
+
+	program(2, 1, 1)
+	review(job, 2)
+	program(2, 2, 1)
+	job.OnOtherPullRequest(3)
+	job.Pass("preview", gated, with{"exclude": urn("a")}) // Its branch lacks the change of a.
+	job.Merge(3)
+
+	// A shallow checkout, as actions/checkout makes it.
+	origin := job.Workspace
+	job.Workspace = filepath.Join(job.Root, "checkout")
+	job.Env["GITHUB_WORKSPACE"] = job.Workspace
+	testlab.Git(t, job.Root, "clone", "--quiet", "--depth=1", "file://"+origin, job.Workspace)
+
+	program(2, 2, 9)
+	refusal := job.Fail("not-previewed", "up", gated, commenting).Said("error")
+	assert.Contains(t, refusal, "pull requests #2, #3 previewed:\n  c (testbed:index:Box): update differs from the preview in content\n")
+	assert.Equal(t, 3, lastComment().Pull)
+	assert.Contains(t, lastComment().Body, "Nothing was changed.")
+
+	program(2, 2, 1)
+	require.NoError(t, os.Remove(job.Cloud+"/c.box"))
+	require.NoError(t, os.Mkdir(job.Cloud+"/c.box", 0o755)) // The cloud fails for a while.
+	job.Fail("resource", "up", gated)
+	require.NoError(t, os.Remove(job.Cloud+"/c.box"))
+	assert.Contains(t, job.Pass("up", gated, commenting).Summary, "previewed in #3")
+	assert.Contains(t, lastComment().Body, "1 updated")
+	assert.Len(t, job.GitHub.Comments, 4)
+
+	job.On("workflow_dispatch", testlab.Commit(t, job.Workspace), nil)
+	assert.Equal(t, "false", job.Pass("up", gated, commenting).Outputs["has-changes"])
+
+	// What an earlier deploy has used up does not count again.
+	program(1, 2, 1)
+	job.Pass("up")
+	program(2, 2, 1)
+	job.Fail("not-previewed", "up", gated)
+}
+
+func TestValuesThatAreNotCompared(t *testing.T) {
+	job := newJob(t)
+	program := func(build int, image string) {
+		job.Program("config: {tag: {type: string}, token: {type: string, secret: true}}",
+			fmt.Sprintf(`a: {content: {build: %d, image: "%s:${tag}", token: "${token}"}}`, build, image), `outputs: {token: "${token}"}`)
+	}
+	inputs := func(token string) with {
+		config := fmt.Sprintf("{tag: %q, token: {value: %s, secret: true}}", job.Env["GITHUB_SHA"][:8], token)
+		return with{"config-map": config, "may-differ": "**::a content.build"}
+	}
+	program(1, "app")
+	job.Pass("up", inputs("first-5b1f0c77"))
+	program(2, "app")
+	job.OnOtherPullRequest(1)
+	job.Pass("preview", gated, inputs("second-9d3e41aa"))
+	job.Merge(1)
+
+	program(3, "other")
+	assert.Contains(t, job.Fail("not-previewed", "up", gated, inputs("third-77c2b905")).Said("error"), "differs from the preview in content.image\n")
+	program(3, "app")
+	step := job.Pass("up", gated, inputs("third-77c2b905"))
+	assert.Contains(t, step.Summary, "allowed by `may-differ`: `content.build`")
+	assert.Contains(t, step.Summary, "secret: `content.token`")
+}
+
+const lateResources = `
+const cert = new Box("cert", {content: 1});
+export const url = cert.password.apply(() => new Box("validation").password.apply(() => new Box("site", {content: 3}).id));
+`
+
+func TestResourcesThatAreDeclaredDuringTheUpdate(t *testing.T) {
+	job := newJob(t)
+	job.TypeScript(lateResources)
+	review(job, 1)
+
+	step := job.Fail("forbidden-change", "up", gated, with{"forbid": "create **::site"})
+	assert.Equal(t, []string{"cert", "validation"}, job.Boxes())
+	assert.Contains(t, step.Log(), "Already changed: create cert (testbed:index:Box), create validation (testbed:index:Box)")
+	assert.NotContains(t, step.Summary, "Nothing was changed")
+	assert.JSONEq(t, `{"create": 3}`, step.Outputs["change-counts"])
+	assert.Empty(t, step.Said("warning"))
+	assert.Empty(t, job.Locks())
+}
+
+func TestRerunFinishesALateResource(t *testing.T) {
+	job := newJob(t)
+	job.TypeScript(`new Box("cert").password.apply(() => new Box("validation", {content: 2}));`)
+	review(job, 1)
+	require.NoError(t, os.Mkdir(job.Cloud+"/validation.box", 0o755)) // The cloud fails for a while.
+	job.Fail("resource", "up", gated)
+	require.NoError(t, os.Remove(job.Cloud+"/validation.box"))
+	assert.Regexp(t, "no preview could show them(?s:.*)`validation`", job.Pass("up", gated).Summary)
+}
+
+func TestRoundsAreOneRun(t *testing.T) {
+	job := newJob(t)
+	job.TypeScript(`new Box("cert");`)
+	job.Pass("up")
+	job.TypeScript(`export const id = new Box("cert").password.apply(() => new Box("validation").id);`)
+	step := job.Pass("up", with{"forbid": "delete **::databsae", "replace": "**::cert"})
+	assert.JSONEq(t, `{"create": 1, "replace": 1, "same": 1}`, step.Outputs["change-counts"])
+	assert.Equal(t, 2, strings.Count(step.Log(), "[group] pulumi up on dev"))
+	assert.Contains(t, step.Outputs["id"], "validation")
+	assert.Contains(t, step.Said("warning"), `"delete **::databsae" names no resource`)
+	assert.Contains(t, step.Summary, "databsae")
+}
+
+func TestTemporaryStackIsDestroyedAfterSeveralRounds(t *testing.T) {
+	job := newJob(t)
+	job.TypeScript(`new Box("cert").password.apply(() => new Box("validation", {seconds: 1}));`)
+	step := job.Start("up", temporary, with{"forbid": "delete"})
+	awaitStart(job, "validation")
+	killStep(job, step)
+	post := job.Finish()[0]
+	assert.Zero(t, post.Code, post.Log())
+	assert.Empty(t, job.Boxes())
+	assert.NoFileExists(t, stateFile(job))
+}
+
+func TestTheUsersPlanIsJudged(t *testing.T) {
+	job := newJob(t)
+	plan := with{"plan": "plan.json"}
+	job.Program("db: {}", "a: {content: 1}")
+	job.Pass("up")
+	job.Program("a: {content: 3}")
+	job.Pass("preview", plan)
+	job.Program("db: {}", "a: {content: 2}")
+	review(job, 1)
+
+	assert.Contains(t, job.Fail("forbidden-change", "up", plan, with{"forbid": "delete"}).Said("error"), "delete "+urn("db"))
+	refusal := job.Fail("not-previewed", "up", plan, gated).Said("error")
+	assert.Contains(t, refusal, "a (testbed:index:Box): update differs from the preview in content\n  db (testbed:index:Box): delete was not previewed")
+	job.Pass("preview", plan)
+	job.Pass("up", plan, gated, with{"forbid": "delete"})
+	assert.Equal(t, "2", testlab.Read(t, job.Cloud+"/a.box"))
+}
+
+func TestGateWithoutEffectWarns(t *testing.T) {
+	job := newJob(t)
+	job.Program("a: {}")
+	assert.Contains(t, job.Pass("destroy", gated).Said("warning"), "require-previewed has no effect on destroy")
+	warnings := job.Pass("refresh", with{"forbid": "delete", "may-differ": "**::a content"}).Said("warning")
+	assert.Contains(t, warnings, "forbid has no effect on refresh")
+	assert.Contains(t, warnings, "may-differ has no effect")
+}

@@ -1,0 +1,51 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/stackhand/stackhand/internal/pulumi"
+	"github.com/stackhand/stackhand/internal/result"
+	"github.com/stackhand/stackhand/internal/task"
+)
+
+// CreateStack is pulumi.Stack's Create, and frees the lock that it may leave.
+func (k *Keeper) CreateStack(ctx context.Context, secretsProvider, copyConfigFrom string) (created bool, err error) {
+	created, err = k.Stack.Create(ctx, k.once(k.Stack.Patience.Limit), secretsProvider, copyConfigFrom)
+	_ = k.Release(ctx) // It has warned, and IsSettled tells the caller.
+	return created, err
+}
+
+// RemoveStack removes a stack that has no resources, and checks that it is gone. limit is that of one try.
+func (k *Keeper) RemoveStack(ctx context.Context, keepConfigFile bool, limit time.Duration) error {
+	for failures := 1; ; failures++ {
+		removeErr := k.Stack.Remove(ctx, k.once(limit), keepConfigFile)
+		_ = k.Release(ctx) // It has warned. Whether the stack is gone is another matter.
+		_, readErr := k.Stack.EncryptedState(ctx)
+		if pulumi.IsNotFound(readErr) {
+			return nil
+		}
+		err := whyNotRemoved(removeErr, readErr)
+		pause, hasAnotherTry := k.Stack.Patience.Pause(failures)
+		// Pulumi does not say why a deletion failed, so one more try tells a passing fault from a refusal.
+		mayPass := result.Explain(err, result.ReasonOther).MayPass() || removeErr == nil && failures == 1
+		if !mayPass || !hasAnotherTry || !k.IsSettled() {
+			return err
+		}
+		if err := task.Sleep(ctx, pause); err != nil {
+			return err
+		}
+	}
+}
+
+func whyNotRemoved(removeErr, readErr error) error {
+	if removeErr != nil {
+		return removeErr
+	}
+	if readErr != nil {
+		return fmt.Errorf("cannot check that it was removed: %w", readErr)
+	}
+	return result.Fail(result.ReasonBackend, "Pulumi says that it has removed the stack, but the backend still has it.",
+		"Check that the job's credentials may delete in the backend's bucket, then run pulumi stack rm.")
+}

@@ -1,0 +1,142 @@
+package gate
+
+import (
+	"slices"
+	"strconv"
+)
+
+// These are the facts that a record of version 2 can hold. Change one, and stored records no longer agree.
+
+// changeFact says that a change had exactly these values, besides those that are open.
+func changeFact(c describedChange, values []string) fact {
+	return newFact("change", c.id, c.kind, digest(16, slices.Sorted(slices.Values(values))))
+}
+
+// keysFact says that a creation had exactly these properties, besides those that are open.
+func keysFact(c describedChange, keys []string) fact {
+	return newFact("keys", c.id, c.kind, digest(16, slices.Sorted(slices.Values(keys))))
+}
+
+func stepFact(id, kind string) fact { return newFact("step", id, kind) }
+
+func valueFact(id, key, sum string) fact { return newFact("value", id, key, sum) }
+
+// openFact says that whatever is at a place, or within it, could not be recorded.
+func openFact(id, place, why string) fact { return newFact("open", id, place, why) }
+
+func volatileFact(id, key string, splitter int) fact {
+	return newFact("volatile", id, key, strconv.Itoa(splitter))
+}
+
+func gapFact(id, key string, position int) fact {
+	return newFact("gap", id, key, strconv.Itoa(position))
+}
+
+// Detail is how much a record says. A large preview gets less, to fit into its comment.
+type Detail int
+
+// Each level has the facts of those before it.
+const (
+	// onlyNames is too full to decide. Only the record's digest does, and the facts name what differs.
+	onlyNames Detail = iota
+	// wholeChanges lets any of the changes be left out.
+	wholeChanges
+	// openValues lets a value be known that was not.
+	openValues
+	// editedValues lets a resource get a part of its change, or the changes of several records.
+	editedValues
+	// allValues also names the properties in which a creation differs.
+	allValues
+)
+
+// recordedSum is the digest of a value that is not open.
+func (v describedValue) recordedSum() string {
+	if v.volatile == nil {
+		return v.shown.digest()
+	}
+	return digestAroundGaps(v.shown.after, v.volatile.splitter, v.volatile.hasGap)
+}
+
+// ownFact describes a change without the help of any other fact. Two previews must have gone into the description.
+func (c describedChange) ownFact() fact {
+	var values []string
+	for _, value := range c.values {
+		switch {
+		case value.isExempt:
+		case value.whyOpen != "":
+			values = append(values, value.place)
+		default:
+			values = append(values, value.key+value.recordedSum())
+		}
+	}
+	return changeFact(c, values)
+}
+
+func (d Description) digest() string {
+	var all []string
+	for _, change := range d.changes {
+		own := change.ownFact()
+		all = append(all, digest(16, own[:]))
+	}
+	slices.Sort(all)
+	return digest(32, all)
+}
+
+func (d Description) facts(detail Detail) []fact {
+	var facts []fact
+	for _, change := range d.changes {
+		if detail <= wholeChanges {
+			facts = append(facts, change.ownFact())
+		} else {
+			facts = append(facts, change.facts(detail)...)
+		}
+	}
+	return facts
+}
+
+func (c describedChange) facts(detail Detail) []fact {
+	var facts []fact
+	var keys, values, valuesUnlessExempt []string
+	isOpen := map[string]bool{}
+	for _, value := range c.values {
+		isOpen[value.place] = isOpen[value.place] || value.whyOpen != ""
+	}
+	listsValues := detail == allValues || detail == editedValues && !isCreation(c.kind)
+	for _, value := range c.values {
+		if value.whyOpen != "" {
+			facts = append(facts, openFact(c.id, value.place, value.whyOpen))
+			continue
+		}
+		// A comparison leaves out all that lies at an open place, so the record has to as well.
+		if slices.ContainsFunc(enclosingPlaces(value.place), func(place string) bool { return isOpen[place] }) {
+			continue
+		}
+		if value.volatile != nil {
+			facts = append(facts, volatileFact(c.id, value.key, value.volatile.splitter))
+			for _, position := range value.volatile.gaps {
+				facts = append(facts, gapFact(c.id, value.key, position))
+			}
+		}
+		sum := value.recordedSum()
+		if listsValues {
+			facts = append(facts, valueFact(c.id, value.key, sum))
+		}
+		keys = append(keys, value.key)
+		values = append(values, value.key+sum)
+		if !value.isExempt {
+			valuesUnlessExempt = append(valuesUnlessExempt, value.key+sum)
+		}
+	}
+	// The rules of the run that deploys decide, so the change is recorded both with and without what ours exempt.
+	facts = append(facts, changeFact(c, values))
+	if len(valuesUnlessExempt) < len(values) {
+		facts = append(facts, changeFact(c, valuesUnlessExempt))
+	}
+	if detail >= editedValues {
+		facts = append(facts, stepFact(c.id, c.kind))
+	}
+	if listsValues && isCreation(c.kind) {
+		facts = append(facts, keysFact(c, keys))
+	}
+	return facts
+}

@@ -1,0 +1,103 @@
+package gate
+
+import (
+	"slices"
+
+	"github.com/stackhand/stackhand/internal/result"
+)
+
+// lookup is what one record of version 2 says about one change that would happen now.
+type lookup struct {
+	// hasChange means that the record has the change as it is, and hasStep that it does as much to the resource.
+	hasChange, hasStep bool
+	// hasKeys means that a creation has the properties that it had in the preview.
+	hasKeys bool
+	values  []valueLookup
+}
+
+type valueLookup struct {
+	isRecorded bool
+	// whyOpen is set if the record leaves the value open, and isVolatile if it leaves gaps in it.
+	whyOpen    string
+	isVolatile bool
+	// sums are the value's digests: as we would show it, and with the secrets that the other run may not have known.
+	sums [2]string
+}
+
+var reasonsToBeOpen = []string{result.WasUnknown, result.IsSecret, result.IsVolatile}
+
+func (r Record) lookUp(change describedChange) lookup {
+	if r.Detail <= wholeChanges {
+		return r.lookUpWhole(change)
+	}
+	found := lookup{}
+	var keys []string
+	for _, value := range change.values {
+		one := r.lookUpValue(change.id, value)
+		found.values = append(found.values, one)
+		if one.whyOpen == "" {
+			keys = append(keys, value.key)
+		}
+	}
+	found.hasChange = r.hasChange(change, found.values)
+	found.hasKeys = r.Detail == allValues && r.Facts.has(keysFact(change, keys))
+	found.hasStep = r.Detail >= editedValues && slices.ContainsFunc(kindsThatCover(change.kind), func(kind string) bool {
+		return r.Facts.has(stepFact(change.id, kind))
+	})
+	return found
+}
+
+func (r Record) lookUpWhole(change describedChange) lookup {
+	found := lookup{hasChange: r.Facts.has(change.ownFact())}
+	for _, value := range change.values {
+		one := valueLookup{}
+		if found.hasChange {
+			one = valueLookup{whyOpen: value.whyOpen, isVolatile: value.volatile != nil}
+		}
+		found.values = append(found.values, one)
+	}
+	return found
+}
+
+func (r Record) lookUpValue(id string, value describedValue) valueLookup {
+	for _, place := range enclosingPlaces(value.place) {
+		for _, why := range reasonsToBeOpen {
+			if r.Facts.has(openFact(id, place, why)) {
+				return valueLookup{whyOpen: why}
+			}
+		}
+	}
+	found := valueLookup{sums: [2]string{value.shown.digest(), value.raw.digest()}}
+	isGap := func(position int) bool { return r.Facts.has(gapFact(id, value.key, position)) }
+	for splitter := range splitters {
+		if r.Facts.has(volatileFact(id, value.key, splitter)) {
+			found.isVolatile = true
+			found.sums[0] = digestAroundGaps(value.shown.after, splitter, isGap)
+			found.sums[1] = digestAroundGaps(value.raw.after, splitter, isGap)
+		}
+	}
+	found.isRecorded = r.Detail >= editedValues && slices.ContainsFunc(found.sums[:], func(sum string) bool {
+		return r.Facts.has(valueFact(id, value.key, sum))
+	})
+	return found
+}
+
+// hasChange tries each way in which the record can have the change.
+func (r Record) hasChange(change describedChange, found []valueLookup) bool {
+	for form := range 2 {
+		var values, valuesUnlessExempt []string
+		for i, value := range change.values {
+			if found[i].whyOpen != "" {
+				continue
+			}
+			values = append(values, value.key+found[i].sums[form])
+			if !value.isExempt {
+				valuesUnlessExempt = append(valuesUnlessExempt, value.key+found[i].sums[form])
+			}
+		}
+		if r.Facts.has(changeFact(change, values)) || r.Facts.has(changeFact(change, valuesUnlessExempt)) {
+			return true
+		}
+	}
+	return false
+}

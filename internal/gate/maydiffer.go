@@ -1,0 +1,53 @@
+package gate
+
+import (
+	"errors"
+	"regexp"
+	"strings"
+
+	"github.com/pulumi/pulumi/sdk/v3/go/common/resource"
+)
+
+// Exemption lets a property of some resources, and all within it, have another value than was previewed.
+type Exemption struct {
+	pattern *regexp.Regexp
+	path    resource.PropertyPath
+}
+
+// lastPath matches the property path at the end of a rule. Only a quoted key in it can have spaces.
+var lastPath = regexp.MustCompile(`\s((?:\["(?:[^"\\]|\\.)*"\]|\S)+)$`)
+
+// ParseExemptions reads the input may-differ, and reports every bad line.
+func ParseExemptions(text string) ([]Exemption, error) { return parseLines(text, parseExemption) }
+
+func parseExemption(line string) (Exemption, error) {
+	found := lastPath.FindStringSubmatch(line)
+	if found == nil {
+		return Exemption{}, errors.New("a rule is a URN pattern and a property path, such as: **::web metadata.labels.build")
+	}
+	pattern, err := parsePattern(strings.TrimSpace(strings.TrimSuffix(line, found[0])))
+	if err != nil {
+		return Exemption{}, err
+	}
+	path, err := resource.ParsePropertyPath(found[1])
+	if err != nil || len(path) == 0 || strings.Contains(found[1], "**") {
+		return Exemption{}, errors.New(`the property path is not one such as spec.containers[0].image, tags["a.b"] or env[*].value`)
+	}
+	return Exemption{pattern: pattern, path: path}, nil
+}
+
+func (e Exemption) covers(urn, path string) bool {
+	if !e.pattern.MatchString(urn) {
+		return false
+	}
+	parsed, err := resource.ParsePropertyPath(path)
+	if err != nil || len(parsed) < len(e.path) {
+		return false
+	}
+	for i, element := range e.path {
+		if element != "*" && element != parsed[i] {
+			return false
+		}
+	}
+	return true
+}

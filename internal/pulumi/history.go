@@ -1,0 +1,90 @@
+package pulumi
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"regexp"
+	"slices"
+	"strconv"
+)
+
+const (
+	// A self-managed backend reads one file for each update.
+	historyPageSize = 20
+	maxHistoryPages = 10
+)
+
+// listStart finds the JSON after what a wrapper or a first login has printed.
+var listStart = regexp.MustCompile(`(?m)^\[\s*[{\]]`)
+
+// Update is one entry of a stack's history.
+type Update struct {
+	Kind, Result string
+	Environment  map[string]string
+}
+
+// Commit is the one that was checked out, or "".
+func (u Update) Commit() string { return u.Environment["git.head"] }
+
+// IsRunning is only ever true on Pulumi Cloud. A self-managed backend lists an update once it has ended.
+func (u Update) IsRunning() bool { return u.Result == "in-progress" }
+
+// HadVariable reports whether the update ran with a variable whose name starts with PULUMI_. Only the name is kept.
+func (u Update) HadVariable(name string) bool {
+	_, found := u.Environment["pulumi.env."+name]
+	return found
+}
+
+// IsDeploy reports whether the update brought the whole stack to its commit.
+func (u Update) IsDeploy() bool {
+	isPartial := slices.ContainsFunc([]string{"target", "target-replace", "exclude"}, func(flag string) bool {
+		_, found := u.Environment["pulumi.flag."+flag]
+		return found
+	})
+	return u.Kind == "update" && u.Result == "succeeded" && !isPartial
+}
+
+// SinceLastDeploy lists the updates, newest first, down to the last deploy. If it has none, the last is no deploy.
+func (s Stack) SinceLastDeploy(ctx context.Context) ([]Update, error) {
+	var all []Update
+	for page := 1; page <= maxHistoryPages; page++ {
+		updates, err := s.history(ctx, historyPageSize, page)
+		if err != nil {
+			return nil, err
+		}
+		deploy := slices.IndexFunc(updates, Update.IsDeploy)
+		if deploy >= 0 {
+			return append(all, updates[:deploy+1]...), nil
+		}
+		all = append(all, updates...)
+		if len(updates) < historyPageSize {
+			break
+		}
+	}
+	return all, nil
+}
+
+// LastUpdate is empty for a stack that has had none.
+func (s Stack) LastUpdate(ctx context.Context) (Update, error) {
+	updates, err := s.history(ctx, 1, 1)
+	if len(updates) == 0 {
+		return Update{}, err
+	}
+	return updates[0], nil
+}
+
+func (s Stack) history(ctx context.Context, size, page int) ([]Update, error) {
+	text, err := s.read(ctx, "read the history of the stack "+s.Name,
+		"stack", "history", "--json", "--page-size="+strconv.Itoa(size), "--page="+strconv.Itoa(page))
+	if err != nil {
+		return nil, err
+	}
+	var updates []Update
+	start := listStart.FindIndex(text)
+	if start == nil || json.NewDecoder(bytes.NewReader(text[start[0]:])).Decode(&updates) != nil {
+		return nil, errors.New("pulumi stack history printed something other than JSON")
+	}
+	return updates, nil
+}

@@ -1,0 +1,65 @@
+package report
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/stackhand/stackhand/internal/result"
+)
+
+// These parts say what require-previewed has checked, and what it could not.
+
+var whyNotCompared = map[string]string{
+	result.IsSecret:   "secret",
+	result.WasUnknown: "not known in the preview",
+	result.IsVolatile: "different in every run",
+	result.MayDiffer:  "allowed by `may-differ`",
+}
+
+func previewedIn(r *result.Result) string {
+	if r.Review == nil || len(r.Review.Pulls) == 0 {
+		return ""
+	}
+	var pulls []string
+	for _, number := range r.Review.Pulls {
+		pulls = append(pulls, fmt.Sprintf("#%d", number))
+	}
+	return "previewed in " + result.Few(pulls)
+}
+
+func lateChanges(r *result.Result) block {
+	if r.Review == nil {
+		return block{}
+	}
+	var lines []string
+	for _, urn := range r.Review.Late {
+		lines = append(lines, "- "+resourceName(urn))
+	}
+	return list("Declared during the update, so that no preview could show them", lines)
+}
+
+// notCompared has one line for each resource and reason.
+func notCompared(r *result.Result) block {
+	if r.Review == nil {
+		return block{}
+	}
+	type group struct{ urn, why string }
+	var groups []group
+	paths := map[group][]string{}
+	for _, value := range r.Review.NotCompared {
+		key := group{value.URN, value.Why}
+		if paths[key] == nil {
+			groups = append(groups, key)
+		}
+		paths[key] = append(paths[key], code(value.Path))
+	}
+	var lines []string
+	for _, key := range groups {
+		subject := resourceName(key.urn)
+		if !strings.HasPrefix(key.urn, "urn:") {
+			subject = code(key.urn)
+		}
+		lines = append(lines, fmt.Sprintf("- %s, %s: %s", subject, whyNotCompared[key.why], result.Few(paths[key])))
+	}
+	return list("Not compared with the preview, except for their paths", lines)
+}

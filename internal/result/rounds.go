@@ -1,0 +1,78 @@
+package result
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/pulumi/pulumi/sdk/v3/go/common/apitype"
+)
+
+// A gated up is held to a plan, which stops it before any step that its preview did not show. It then goes on in
+// another round, and the rounds are reported as one run.
+
+var planViolation = pattern(`^\S+ is not allowed by the plan: |^resource (?:.* )?violates plan: |^no plan for resource `)
+
+// StoppedByPlan lists the resources at which the plan has stopped an update in which nothing else went wrong.
+// The stack itself reads "".
+func (c *Collector) StoppedByPlan() []string {
+	hasFailedStep := slices.ContainsFunc(c.changes.all, func(change *trackedChange) bool { return change.Progress == Broken })
+	if !c.applied || !c.Complete() || hasFailedStep || c.FailedToSave() || c.policyFailure() != nil {
+		return nil
+	}
+	var urns []string
+	for _, one := range c.messages.errors {
+		if planViolation().MatchString(one.Message) {
+			urns = append(urns, one.URN)
+		}
+	}
+	return urns
+}
+
+// AddEarlierRound puts the changes and warnings of an earlier round before those that the result has.
+func (r *Result) AddEarlierRound(round *Collector) {
+	var earlier Result
+	round.Fill(&earlier, false)
+	if r.Preview { // The last round has changed nothing, and what it would have changed must not read as done.
+		r.Preview = false
+		r.Changes = nil
+		r.Counts = nil
+	}
+	if r.Counts == nil {
+		r.Counts = map[string]int{}
+	}
+	r.OutputChanges = nil // They are between two rounds. The states before and after the run have the real ones.
+	later := map[string][]Change{}
+	for _, change := range r.Changes {
+		later[change.URN] = append(later[change.URN], change)
+	}
+	replaced := map[string]bool{}
+	for _, change := range earlier.Where(Change.TookEffect) {
+		r.Changes = append(r.Changes, change)
+		r.Counts[change.Op]++
+		replaced[change.URN] = change.Op == Replace
+		isCountedAsSame := change.Op != Delete && !slices.ContainsFunc(later[change.URN], func(other Change) bool { return !other.OldCopy })
+		if isCountedAsSame {
+			r.Counts[string(apitype.OpSame)]--
+		}
+	}
+	// Pulumi deletes last, so the second half of a replacement falls to the later round.
+	r.Changes = slices.DeleteFunc(r.Changes, func(change Change) bool {
+		endsReplacement := change.OldCopy && change.Progress == Done && replaced[change.URN]
+		if endsReplacement {
+			r.Counts[Delete]--
+		}
+		return endsReplacement
+	})
+	maps.DeleteFunc(r.Counts, func(_ string, count int) bool { return count <= 0 })
+	slices.SortStableFunc(r.Changes, func(a, b Change) int { return strings.Compare(a.URN, b.URN) })
+	if len(r.Changes) > 0 {
+		r.HasChanges = new(true)
+	}
+	for _, warning := range earlier.Warnings {
+		isRepeated := slices.ContainsFunc(r.Warnings, func(other Notice) bool { return other.URN == warning.URN && other.Message == warning.Message })
+		if !isRepeated {
+			r.Warnings = append(r.Warnings, warning)
+		}
+	}
+}
