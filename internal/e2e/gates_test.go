@@ -203,7 +203,7 @@ func TestValuesThatAreNotCompared(t *testing.T) {
 			fmt.Sprintf(`a: {content: {build: %d, image: "%s:${tag}", token: "${token}"}}`, build, image), `outputs: {token: "${token}"}`)
 	}
 	inputs := func(token string) with {
-		config := fmt.Sprintf("{tag: %q, token: {value: %s, secret: true}}", job.Env["GITHUB_SHA"][:8], token)
+		config := fmt.Sprintf("{tag: git-%s, token: {value: %s, secret: true}}", job.Env["GITHUB_SHA"][:8], token)
 		return with{"config-map": config, "may-differ": "**::a content.build"}
 	}
 	program(1, "app")

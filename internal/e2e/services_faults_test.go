@@ -17,15 +17,18 @@ import (
 )
 
 var (
-	serverError  = testlab.S3Refuse(http.StatusInternalServerError, "InternalError")
-	expiredToken = testlab.S3Refuse(http.StatusBadRequest, "ExpiredToken")
-	accessDenied = testlab.S3Refuse(http.StatusForbidden, "AccessDenied")
+	serverError = testlab.S3Refuse(http.StatusInternalServerError, "InternalError")
+	// The AWS client does not repeat a request that gets this one, so that it reaches Pulumi at once.
+	promptServerError = testlab.S3Refuse(http.StatusNotImplemented, "NotImplemented")
+	expiredToken      = testlab.S3Refuse(http.StatusBadRequest, "ExpiredToken")
+	accessDenied      = testlab.S3Refuse(http.StatusForbidden, "AccessDenied")
 )
 
-// onS3 is a job whose AWS client makes one try, so that each fault reaches Pulumi at once.
+// triesOfAWSClient is how often it sends a request that gets no reply.
+const triesOfAWSClient = 3
+
 func onS3(t *testing.T) (*testlab.Job, *testlab.S3) {
 	job := newJob(t)
-	job.Env["AWS_MAX_ATTEMPTS"] = "1"
 	return job, testlab.NewS3(job)
 }
 
@@ -70,7 +73,7 @@ func TestServicesRefusedLastSaveIsAFailure(t *testing.T) {
 
 func TestServicesOutageDuringAnUpNamesWhatIsUnsaved(t *testing.T) {
 	t.Parallel()
-	for reason, fault := range map[string]testlab.S3Fault{"auth": expiredToken, "backend": serverError} {
+	for reason, fault := range map[string]testlab.S3Fault{"auth": expiredToken, "backend": promptServerError} {
 		t.Run(reason, func(t *testing.T) {
 			job, bucket := onS3(t)
 			job.Program("a: {seconds: 0.2, leakPassword: true}", `b: {content: "${a.id}"}`)
@@ -95,15 +98,16 @@ func TestServicesLocksThatPulumiLeavesAreFreed(t *testing.T) {
 	for name, c := range map[string]struct {
 		fault  testlab.S3Fault
 		method string
+		times  int
 	}{
-		"a delete that fails":    {serverError, http.MethodDelete},
-		"a reply that gets lost": {testlab.S3LoseReply, http.MethodPut},
+		"a delete that fails":    {promptServerError, http.MethodDelete, 1},
+		"a reply that gets lost": {testlab.S3LoseReply, http.MethodPut, triesOfAWSClient},
 	} {
 		t.Run(name, func(t *testing.T) {
 			job, bucket := onS3(t)
 			job.Program("a: {}")
 			job.Pulumi("stack", "init", "dev")
-			failWhen(bucket, c.fault, theFirst(1, onLock(c.method)))
+			failWhen(bucket, c.fault, theFirst(c.times, onLock(c.method)))
 			step := job.Pass("up")
 			assert.Contains(t, step.Log(), "Removed the lock")
 			assert.Empty(t, step.Said("warning"))
@@ -120,7 +124,7 @@ func TestServicesTemporaryStackSurvivesItsOwnLockAndABlip(t *testing.T) {
 	assert.Contains(t, job.Pass("up", temporary).Said("warning"), "the lock is left")
 	require.Len(t, bucket.Locks(), 1)
 
-	failWhen(bucket, serverError, theFirst(2, anyRequest))
+	failWhen(bucket, promptServerError, theFirst(2, anyRequest))
 	post := job.Finish()[0]
 	assert.Zero(t, post.Code, post.Log())
 	assert.Contains(t, post.Log(), "trying again")

@@ -56,7 +56,7 @@ func TestServicesFaultsAtRandomRequests(t *testing.T) {
 			before := run.bucket.Requests()
 			step := run.job.Pass("up")
 			requests[isNew] = run.bucket.Requests() - before
-			run.check(t, step, run.job.Finish()[0])
+			run.finishAndCheck(t, step)
 		})
 	}
 	for round := range max(rounds, len(faultKinds)) {
@@ -116,14 +116,15 @@ func (s stressRun) disturb(t *testing.T, kind faultKind, at, burst int) {
 	running.Store(s.job.Start("up"))
 	step := running.Load().Wait()
 	s.bucket.SetFault(nil)
-	post := s.job.Finish()[0]
 	require.NotNil(t, landedAt.Load(), "the fault did not land: there were only %d requests", count)
 	t.Logf("%d× at %s: %s, %q", min(burst, count-at+1), landedAt.Load(), resultOf(t, step).Status, step.Outputs["failure-reason"])
-	s.check(t, step, post)
+	s.finishAndCheck(t, step)
 }
 
-// check holds what the two steps have said against the bucket and the cloud.
-func (s stressRun) check(t *testing.T, step, post *testlab.Step) {
+// finishAndCheck runs the post step, and holds what the two steps have said against the bucket and the cloud.
+func (s stressRun) finishAndCheck(t *testing.T, step *testlab.Step) {
+	changes := resultOf(t, step).Changes // The post step removes the file.
+	post := s.job.Finish()[0]
 	story := step.Log() + "\n\nThe post step:\n" + post.Log()
 	state := s.state(t)
 	var url string
@@ -150,7 +151,7 @@ func (s stressRun) check(t *testing.T, step, post *testlab.Step) {
 		assert.Equal(t, url, handedOn, story)
 	}
 	// A change that is reported as done is in the state.
-	for _, change := range resultOf(t, step).Changes {
+	for _, change := range changes {
 		_, name, isBox := strings.Cut(change.URN, ":Box::")
 		content, isThere := inState[name]
 		if isBox && change.Progress == "done" && reason != "cancelled" {
