@@ -218,7 +218,7 @@ func TestValuesThatAreNotCompared(t *testing.T) {
 	program(3, "app")
 	step := job.Pass("up", gated, inputs("third-77c2b905"))
 	assert.Contains(t, step.Summary, "allowed by `may-differ`: `content.build`")
-	assert.Contains(t, step.Summary, "secret: `content.token`")
+	assert.Contains(t, step.Summary, "`stack outputs`, secret: `token`")
 }
 
 const lateResources = `

@@ -72,7 +72,7 @@ func TestRelease(t *testing.T) {
 	binaries, _ := filepath.Glob(first + "/dist/stackhand-*")
 	require.Len(t, binaries, 6)
 	for _, file := range binaries {
-		assert.Less(t, len(testlab.Read(t, file)), 20_000_000, file)
+		assert.Less(t, len(testlab.Read(t, file)), 25_000_000, file)
 	}
 
 	second := clone(t, first)

@@ -93,21 +93,29 @@ func TestServicesOutageDuringAnUpNamesWhatIsUnsaved(t *testing.T) {
 	}
 }
 
+// untilALockIsRead holds for every deletion of a lock by the Pulumi that took it, however often that tries.
+func untilALockIsRead() func(*http.Request) bool {
+	wasRead := false
+	return func(r *http.Request) bool {
+		wasRead = wasRead || onLock(http.MethodGet)(r)
+		return !wasRead && onLock(http.MethodDelete)(r)
+	}
+}
+
 func TestServicesLocksThatPulumiLeavesAreFreed(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct {
-		fault  testlab.S3Fault
-		method string
-		times  int
+		fault   testlab.S3Fault
+		applies func(*http.Request) bool
 	}{
-		"a delete that fails":    {promptServerError, http.MethodDelete, 1},
-		"a reply that gets lost": {testlab.S3LoseReply, http.MethodPut, triesOfAWSClient},
+		"a delete that fails":    {promptServerError, untilALockIsRead()},
+		"a reply that gets lost": {testlab.S3LoseReply, theFirst(triesOfAWSClient, onLock(http.MethodPut))},
 	} {
 		t.Run(name, func(t *testing.T) {
 			job, bucket := onS3(t)
 			job.Program("a: {}")
 			job.Pulumi("stack", "init", "dev")
-			failWhen(bucket, c.fault, theFirst(c.times, onLock(c.method)))
+			failWhen(bucket, c.fault, c.applies)
 			step := job.Pass("up")
 			assert.Contains(t, step.Log(), "Removed the lock")
 			assert.Empty(t, step.Said("warning"))
