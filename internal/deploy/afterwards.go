@@ -146,6 +146,11 @@ func (a *attempt) markUnsaved(update *engine.Execution, saved *pulumi.State) {
 		if result.IsRoot(change.URN) {
 			return false
 		}
+		// A refresh saves only once, at its end.
+		wasNeverWritten := saved != nil && saved.Written.Equal(a.before.Written)
+		if update.Operation.Verb == pulumi.Refresh || wasNeverWritten {
+			return saved == nil || wasNeverWritten
+		}
 		if saved == nil {
 			return events.FailedToSaveAfter(change.URN)
 		}

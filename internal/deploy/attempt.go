@@ -28,10 +28,15 @@ func try(ctx context.Context, s *setup, relayEverything bool, outcome *Outcome) 
 	// Even a cancelled run has text to publish, which takes its secrets.
 	a.revealed = task.Start(func() (*pulumi.Revealed, error) { return a.revealSecrets(s.Grace.Ending) })
 
-	last, noteErr := a.operate(ctx, relayEverything)
+	gates := newGatekeeper(a)
+	last, noteErr := a.operate(ctx, gates, relayEverything)
 	facts := a.factsOf(last)
 	a.conclude(ctx, last, facts)
 	outcome.AddFailure(noteErr)
+	// That writes the state, so it has to come after the state has been checked to be ours.
+	if s.Gates.NeedRecord && s.Operation.Plan == "" && facts.mayLeaveLateChanges() {
+		gates.markLateForRerun(ctx, a.restOfOperation())
+	}
 	if s.RemoveAfter && outcome.Result.Failure == nil {
 		outcome.AddFailure(a.removeStack(ctx))
 	}
@@ -39,7 +44,7 @@ func try(ctx context.Context, s *setup, relayEverything bool, outcome *Outcome) 
 }
 
 // operate passes the gates and runs the operation. It returns the last Pulumi process of that.
-func (a *attempt) operate(ctx context.Context, relayEverything bool) (last execution, noteErr error) {
+func (a *attempt) operate(ctx context.Context, gates *gatekeeper, relayEverything bool) (last execution, noteErr error) {
 	// A resource that is to be deleted needs the provider version that made it, which the program may no longer name.
 	a.Tools.InstallPlugins(ctx, a.Project.NotLocal(a.before.Providers))
 	env, err := a.Tools.RelayedEnv(relayEverything)
@@ -48,7 +53,7 @@ func (a *attempt) operate(ctx context.Context, relayEverything bool) (last execu
 	}
 	a.env = env
 	if a.Gates.areSet() {
-		return a.applyThroughGates(ctx)
+		return a.applyThroughGates(ctx, gates)
 	}
 	return a.apply(ctx, engine.Job{Operation: a.Operation}, false)
 }

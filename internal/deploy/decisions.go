@@ -28,6 +28,11 @@ func (f runFacts) hasStarted() bool {
 	return f.startedChanges || f.applied && f.reason != result.ReasonPlugin
 }
 
+// mayLeaveLateChanges reports whether an update has failed halfway for a fault that a re-run may get past.
+func (f runFacts) mayLeaveLateChanges() bool {
+	return f.startedChanges && (f.reason == result.ReasonResource || f.reason == result.ReasonProgram)
+}
+
 // afterRun is where the outputs come from once a run is over.
 type afterRun int
 

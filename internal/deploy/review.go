@@ -33,9 +33,9 @@ func anyValue(string, string) bool { return true }
 type reviewer struct {
 	*attempt
 	found records
-	// passed has the preview of each round so far, and late the URNs of their late changes.
+	// passed has the preview of each round so far, and late their late changes.
 	passed []gate.Description
-	late   []string
+	late   []gate.LateChange
 }
 
 func newReviewer(a *attempt) *reviewer {
@@ -95,27 +95,46 @@ func (r *reviewer) compare(ctx context.Context, seen *previews) (gate.Descriptio
 	}
 	if len(r.passed) > 0 {
 		comparison.AllowLate(r.passed[len(r.passed)-1])
-		comparison.AllowKnownLate(func(urn string) bool { return slices.Contains(r.late, urn) })
+		comparison.AllowKnownLate(func(change gate.LateChange) bool { return slices.Contains(r.late, change) })
 	}
 	return description, comparison, ctx.Err() // A cancellation may have cut the reading of events short.
 }
 
-func (r *reviewer) lateVariable(urn string) string {
-	return latePrefix + strings.ToUpper(gate.LateMark(r.Reviews.RunCommit(), urn))
+func (r *reviewer) lateVariable(change gate.LateChange) string {
+	return latePrefix + strings.ToUpper(change.Mark(r.Reviews.RunCommit()))
 }
 
-func (r *reviewer) wasLateInAnEarlierRun(urn string) bool {
-	variable := r.lateVariable(urn)
-	return slices.ContainsFunc(r.found.updates, func(update pulumi.Update) bool { return update.HadVariable(variable) })
+// wasLateInAnEarlierRun leaves out the last deploy, which has finished all its changes.
+func (r *reviewer) wasLateInAnEarlierRun(change gate.LateChange) bool {
+	variable := r.lateVariable(change)
+	return slices.ContainsFunc(r.found.updates, func(update pulumi.Update) bool { return !update.IsDeploy() && update.HadVariable(variable) })
 }
 
 // lateMarks are the variables for the update that follows a preview which has passed.
 func (r *reviewer) lateMarks() environ.Env {
 	marks := environ.Env{}
-	for _, urn := range r.late[:min(len(r.late), maxLateMarks)] {
-		marks[r.lateVariable(urn)] = "true"
+	for _, change := range r.late[:min(len(r.late), maxLateMarks)] {
+		marks[r.lateVariable(change)] = "true"
 	}
 	return marks
+}
+
+// markLateForRerun is for an update that has failed before the round of its late changes. It previews what is left, and
+// gets the marks into the history through a refresh of no resource. If any of that fails, a re-run is only refused.
+func (r *reviewer) markLateForRerun(ctx context.Context, operation pulumi.Operation) {
+	preview := r.execute(ctx, engine.Job{Operation: operation.Previewed(), Quiet: true})
+	if preview.err != nil {
+		return
+	}
+	comparison := gate.Compare(r.describePreviews(previews{first: preview.Execution}, r.found.ownCommits))
+	comparison.AllowLate(r.passed[len(r.passed)-1])
+	r.late = comparison.Late()
+	if len(r.late) == 0 {
+		return
+	}
+	r.Log.Infof("Noting in the stack's history which changes no preview could show, so that a re-run may finish them.")
+	note := pulumi.Operation{Verb: pulumi.Refresh, Targets: []string{"urn:pulumi:no stack has this name::**"}, Message: "Stackhand: notes for a re-run"}
+	r.execute(ctx, engine.Job{Operation: note, Env: r.lateMarks(), Quiet: true})
 }
 
 func (r *reviewer) accept(description gate.Description, comparison *gate.Comparison) {

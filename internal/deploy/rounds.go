@@ -21,8 +21,7 @@ const (
 )
 
 // applyThroughGates returns the last Pulumi process. The earlier updates are in a.rounds.
-func (a *attempt) applyThroughGates(ctx context.Context) (last execution, noteErr error) {
-	gates := newGatekeeper(a)
+func (a *attempt) applyThroughGates(ctx context.Context, gates *gatekeeper) (last execution, noteErr error) {
 	defer gates.warnOfIdleRules()
 	lockDeadline := time.Now()
 	for {

@@ -241,13 +241,47 @@ func TestResourcesThatAreDeclaredDuringTheUpdate(t *testing.T) {
 }
 
 func TestRerunFinishesALateResource(t *testing.T) {
+	t.Parallel()
+	for _, failing := range []string{"validation", "other"} {
+		t.Run(failing, func(t *testing.T) {
+			job := newJob(t)
+			program := func(zone string) {
+				job.TypeScript(`const cert = new Box("cert"); new Box("other", {content: cert.id, seconds: 0.5});
+cert.password.apply(() => new Box("validation", {content: 2` + zone + `}));`)
+			}
+			job.Env["PULUMI_NODEJS_TRANSPILE_ONLY"] = "true"
+			program("")
+			review(job, 1)
+			blocked := filepath.Join(job.Cloud, failing+".box")
+			require.NoError(t, os.Mkdir(blocked, 0o755)) // The cloud fails for a while.
+			assert.NotContains(t, job.Fail("resource", "up", gated).Said("error"), "plan")
+			require.NoError(t, os.Remove(blocked))
+			assert.Regexp(t, "no preview could show them(?s:.*)`validation`", job.Pass("up", gated).Summary)
+
+			program(`, zone: "elsewhere"`)
+			job.Fail("not-previewed", "up", gated)
+		})
+	}
+}
+
+func TestProviderThatIsConfiguredDuringTheUpdate(t *testing.T) {
 	job := newJob(t)
-	job.TypeScript(`new Box("cert").password.apply(() => new Box("validation", {content: 2}));`)
+	job.Env["PULUMI_NODEJS_TRANSPILE_ONLY"] = "true"
+	program := func(options string) {
+		job.TypeScript(`const cluster = new Box("cluster", {content: 1});
+const provider = new (class extends pulumi.ProviderResource {})("testbed", "k8s", {kubeconfig: cluster.id}, {version: "1.0.0"});
+new Box("namespace", {autoName: true, content: new Box("slow", {content: cluster.id, seconds: 1}).id}, {` + options + `});
+cluster.password.apply(() => new Box("chart"));`)
+	}
+	program("provider, protect: true")
 	review(job, 1)
-	require.NoError(t, os.Mkdir(job.Cloud+"/validation.box", 0o755)) // The cloud fails for a while.
-	job.Fail("resource", "up", gated)
-	require.NoError(t, os.Remove(job.Cloud+"/validation.box"))
-	assert.Regexp(t, "no preview could show them(?s:.*)`validation`", job.Pass("up", gated).Summary)
+	for _, fewer := range []string{"provider", "protect: true"} {
+		program(fewer)
+		assert.Contains(t, job.Fail("not-previewed", "up", gated).Said("error"), "namespace (testbed:index:Box): create differs")
+	}
+	program("provider, protect: true")
+	job.Pass("up", gated)
+	assert.Len(t, job.Boxes(), 4)
 }
 
 func TestRoundsAreOneRun(t *testing.T) {

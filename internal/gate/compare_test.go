@@ -57,6 +57,21 @@ func withOption(c result.Change, name string) result.Change {
 	return c
 }
 
+func withSetting(c result.Change, name string, value any) result.Change {
+	c.Settings = []result.Property{{Path: name, New: value}}
+	return c
+}
+
+func unchecked(c result.Change) result.Change {
+	c.IsUnchecked = true
+	return c
+}
+
+func ofItem(c result.Change, name string) result.Change {
+	c.Properties[0].Item = name
+	return c
+}
+
 func TestWhatAPreviewCovers(t *testing.T) {
 	const create, update, replace, remove = result.Create, result.Update, result.Replace, result.Delete
 	const secret, unknown = diff.SecretText, diff.UnknownText
@@ -91,6 +106,29 @@ func TestWhatAPreviewCovers(t *testing.T) {
 		"another secret path": {
 			changes{change(update, "a", "env[0].value", secret, secret)},
 			changes{change(update, "a", "env[0].value", secret, secret, "env[1].value", nil, secret)}, "differs from the preview in env[1].value",
+		},
+		"a creation without what was unknown": {
+			changes{change(create, "a", "x", nil, 1, "key", nil, unknown)}, changes{change(create, "a", "x", nil, 1)}, "which properties it has",
+		},
+		"a removal of what was unknown": {
+			changes{change(update, "a", "key", "old", unknown)}, changes{change(update, "a", "key", "old", nil)}, "differs from the preview in key",
+		},
+		"a creation without protect": {changes{withSetting(change(create, "a"), "protect", true)}, changes{change(create, "a")}, "which properties it has"},
+		"another provider": {
+			changes{withSetting(change(create, "a"), "provider", "staging")}, changes{withSetting(change(create, "a"), "provider", "prod")}, "in option provider",
+		},
+		"a provider's defaults": {changes{unchecked(change(create, "a", "x", nil, 1))}, changes{change(create, "a", "x", nil, 1, "name", nil, "a-1")}, ""},
+		"another value beside defaults": {
+			changes{unchecked(change(create, "a", "x", nil, 1))}, changes{change(create, "a", "x", nil, 2, "name", nil, "a-1")}, "differs from the preview in x",
+		},
+		"more, before there can be defaults": {
+			changes{unchecked(change(create, "a"))}, changes{unchecked(change(create, "a", "public", nil, true))}, "differs from the preview in public",
+		},
+		"a named item that has moved": {
+			changes{ofItem(change(update, "a", "env[1].value", 1, 2), "Z")}, changes{ofItem(change(update, "a", "env[2].value", 1, 2), "Z")}, "",
+		},
+		"another named item": {
+			changes{ofItem(change(update, "a", "env[1].value", 1, 2), "Z")}, changes{ofItem(change(update, "a", "env[2].value", 1, 2), "Y")}, "in env[2].value",
 		},
 		"the loss of protect": {
 			changes{change(update, "a", "x", 1, 2)}, changes{withOption(change(update, "a", "x", 1, 2), "protect")}, "in option protect",
@@ -167,6 +205,35 @@ func TestMayDiffer(t *testing.T) {
 	}
 }
 
+func TestMayDifferWithinADocument(t *testing.T) {
+	setting := plainSetting()
+	var err error
+	setting.MayDiffer, err = ParseExemptions("**::task containers[*].image")
+	require.NoError(t, err)
+	for op, old := range map[string]any{result.Create: nil, result.Update: `[{"image": "v0", "cpu": 0}]`} {
+		preview := func(image string, cpu int) Preview {
+			return showing(change(op, "task", "containers", old, fmt.Sprintf(`[{"image": %q, "cpu": %d}]`, image, cpu)))
+		}
+		record := stored(t, setting, preview("v1", 1), preview("v1", 1))
+		assert.True(t, compared(setting, preview("v2", 1), record).Passes(), op)
+		assert.Contains(t, compared(setting, preview("v2", 2), record).Differences()[0], "differs from the preview in containers[0].cpu", op)
+	}
+}
+
+func TestLaterRoundMayFindAnUnknownValueAbsent(t *testing.T) {
+	earlier := showing(change(result.Create, "a", "key", nil, diff.UnknownText), change(result.Update, "b", "key", "old", diff.UnknownText))
+	now := showing(change(result.Create, "a"), change(result.Update, "b", "key", "old", nil))
+	assert.True(t, compared(plainSetting(), now, Reviewed{Record: Describe(earlier, plainSetting()).WholeRecord()}).Passes())
+}
+
+func TestKnownLateChangeCoversOnlyItsRest(t *testing.T) {
+	for op, passes := range map[string]bool{result.Create: true, result.Update: true, result.Replace: false, result.Delete: false} {
+		comparison := compared(plainSetting(), showing(change(op, "a", "x", 1, 2)))
+		comparison.AllowKnownLate(func(late LateChange) bool { return late == LateChange{box("a"), result.Create} })
+		assert.Equal(t, passes, comparison.Passes(), op)
+	}
+}
+
 func TestRecordIsTheSameWhateverAHiddenValueIs(t *testing.T) {
 	recordWith := func(password string) string {
 		setting := plainSetting()
@@ -176,6 +243,7 @@ func TestRecordIsTheSameWhateverAHiddenValueIs(t *testing.T) {
 			change(result.Create, "a", "password", nil, password, "url", nil, "db://u:"+password+"@host", "users."+password, nil, 1),
 			change(result.Update, "b", "config", `{"pw": "`+password+`", "n": 1}`, `{"pw": "`+password+`", "n": 2}`),
 		)
+		preview.Changes = append(preview.Changes, change(result.Create, "c", "file", nil, "[asset, content "+testlab.SHA256([]byte(password))[:12]+"]"))
 		preview.Outputs = []result.Property{{Path: "suppressed", New: len(password)}}
 		record := stored(t, setting, preview, preview)
 		comparison := compared(setting, preview, record)

@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -15,9 +16,13 @@ import (
 const (
 	optionPrefix = "option "
 	commitText   = "<commit>"
+	removedMark  = " (removed)"
 	// shortestCommit is the length from which an abbreviated commit id is recognised.
 	shortestCommit = 7
 )
+
+// lastIndex matches a path around its last index, if a field follows that.
+var lastIndex = regexp.MustCompile(`^(.*)\[\d+\](\.[^\[]*)$`)
 
 // Setting is what differs between the run that previews and the run that deploys, or has to stay out of a record.
 type Setting struct {
@@ -47,6 +52,9 @@ type describedValue struct {
 	property result.Property
 	// place is the path without secrets and commit ids, and key also says what happens there.
 	place, key string
+	// namedKey is key with a list item's name for its index, which another merge may shift. It is key where there is no name.
+	namedKey  string
+	isRemoved bool
 	// shown is the value as the comment has it. raw still has the secrets that only we hide, and never gets into a record.
 	shown, raw sides
 	// whyOpen says why a record cannot hold the value, or is "". Any value may then take its place.
@@ -80,7 +88,7 @@ func Describe(preview Preview, setting Setting) Description {
 		if subject == outputsName {
 			subject = preview.Root
 		}
-		for _, property := range change.Properties {
+		for _, property := range setting.withDocumentsOpened(subject, change.Properties) {
 			value := setting.describe(property)
 			value.isExempt = slices.ContainsFunc(setting.MayDiffer, func(e Exemption) bool { return e.covers(subject, property.Path) })
 			if change.URN == outputsName && setting.HideOutputs {
@@ -96,10 +104,32 @@ func Describe(preview Preview, setting Setting) Description {
 	return description
 }
 
-// optionsOf lists as properties all else that the report says about a change.
+// withDocumentsOpened puts its edits in the place of each JSON or YAML text into which a rule of may-differ leads.
+func (s Setting) withDocumentsOpened(urn string, properties []result.Property) []result.Property {
+	var opened []result.Property
+	for _, property := range properties {
+		var edits []result.Property
+		if slices.ContainsFunc(s.MayDiffer, func(e Exemption) bool { return e.leadsInto(urn, property.Path) }) {
+			edits = result.RedactProperty(property, s.Secrets).Edits
+		}
+		if len(edits) == 0 {
+			opened = append(opened, property)
+		}
+		for _, edit := range edits {
+			if !strings.HasPrefix(edit.Path, "[") {
+				edit.Path = "." + edit.Path
+			}
+			edit.Path = property.Path + edit.Path
+			opened = append(opened, edit)
+		}
+	}
+	return opened
+}
+
+// optionsOf lists as properties all else that a change does.
 func optionsOf(change result.Change) []result.Property {
 	var options []result.Property
-	for _, option := range change.Options {
+	for _, option := range slices.Concat(change.Options, change.Settings) {
 		options = append(options, result.Property{Path: optionPrefix + option.Path, Old: option.Old, New: option.New})
 	}
 	if change.RenamedFrom != "" {
@@ -124,7 +154,12 @@ func (s Setting) describe(property result.Property) describedValue {
 	if saysWhatHappens {
 		value.key += " (" + property.Note + ")"
 	} else if property.New == nil {
-		value.key += " (removed)" // Another item of the list may have taken its place.
+		value.key += removedMark // Another item of the list may have taken its place.
+		value.isRemoved = true
+	}
+	value.namedKey = value.key
+	if property.Item != "" {
+		value.namedKey = lastIndex.ReplaceAllString(value.key, "${1}[]${2}") + " of " + s.name(property.Item)
 	}
 	// The report opens a document in a string, and may only then recognise a secret in it.
 	hiddenOnlyInEdits := strings.Contains(jsontext.Compact(clean.Edits), redact.Placeholder) &&
@@ -221,6 +256,7 @@ func (v *describedValue) compareWithSecond(repeated describedValue, isRepeated b
 		around := enclosingPlaces(v.place)
 		v.place = around[max(len(around)-2, 0)]
 		v.whyOpen = result.IsVolatile
+		v.isRemoved = v.isRemoved && len(around) == 1
 		return
 	}
 	if v.whyOpen != "" || v.shown.after == repeated.shown.after {

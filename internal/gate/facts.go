@@ -7,22 +7,36 @@ import (
 
 // These are the facts that a record of version 2 can hold. Change one, and stored records no longer agree.
 
-// changeFact says that a change had exactly these values, besides those that are open.
+// changeFact says that a change had exactly these values. Of those that are open, it has only a creation's places.
 func changeFact(c describedChange, values []string) fact {
-	return newFact("change", c.id, c.kind, digest(16, slices.Sorted(slices.Values(values))))
+	return newFact("change", c.id, c.kind, digestOfSet(values))
 }
 
-// keysFact says that a creation had exactly these properties, besides those that are open.
+// keysFact says that a creation had exactly these properties and open places.
 func keysFact(c describedChange, keys []string) fact {
-	return newFact("keys", c.id, c.kind, digest(16, slices.Sorted(slices.Values(keys))))
+	return newFact("keys", c.id, c.kind, digestOfSet(keys))
 }
+
+func digestOfSet(items []string) string {
+	return digest(16, slices.Compact(slices.Sorted(slices.Values(items))))
+}
+
+// openKey stands for all that lies at an open place.
+func openKey(place string) string { return place + " (open)" }
+
+// uncheckedFact says that a resource's provider has yet to add its defaults. Each of its properties then has a keyFact.
+func uncheckedFact(id string) fact { return newFact("unchecked", id) }
+
+func keyFact(id, key string) fact { return newFact("key", id, key) }
 
 func stepFact(id, kind string) fact { return newFact("step", id, kind) }
 
 func valueFact(id, key, sum string) fact { return newFact("value", id, key, sum) }
 
 // openFact says that whatever is at a place, or within it, could not be recorded.
-func openFact(id, place, why string) fact { return newFact("open", id, place, why) }
+func openFact(id, place string, isRemoved bool, why string) fact {
+	return newFact("open", id, place, strconv.FormatBool(isRemoved), why)
+}
 
 func volatileFact(id, key string, splitter int) fact {
 	return newFact("volatile", id, key, strconv.Itoa(splitter))
@@ -102,14 +116,29 @@ func (c describedChange) facts(detail Detail) []fact {
 		isOpen[value.place] = isOpen[value.place] || value.whyOpen != ""
 	}
 	listsValues := detail == allValues || detail == editedValues && !isCreation(c.kind)
+	listsKeys := listsValues && c.IsUnchecked
+	if listsKeys {
+		facts = append(facts, uncheckedFact(c.id))
+	}
 	for _, value := range c.values {
 		if value.whyOpen != "" {
-			facts = append(facts, openFact(c.id, value.place, value.whyOpen))
+			facts = append(facts, openFact(c.id, value.place, value.isRemoved, value.whyOpen))
+		}
+		// A comparison sees only the outermost open place, and not what lies in it, so the record does the same.
+		around := enclosingPlaces(value.place)
+		open := slices.IndexFunc(around, func(place string) bool { return isOpen[place] })
+		if open >= 0 && isCreation(c.kind) {
+			keys = append(keys, openKey(around[open]))
+			values = append(values, openKey(around[open]))
+			if !value.isExempt {
+				valuesUnlessExempt = append(valuesUnlessExempt, openKey(around[open]))
+			}
+		}
+		if open >= 0 {
 			continue
 		}
-		// A comparison leaves out all that lies at an open place, so the record has to as well.
-		if slices.ContainsFunc(enclosingPlaces(value.place), func(place string) bool { return isOpen[place] }) {
-			continue
+		if listsKeys {
+			facts = append(facts, keyFact(c.id, value.key))
 		}
 		if value.volatile != nil {
 			facts = append(facts, volatileFact(c.id, value.key, value.volatile.splitter))
@@ -119,7 +148,7 @@ func (c describedChange) facts(detail Detail) []fact {
 		}
 		sum := value.recordedSum()
 		if listsValues {
-			facts = append(facts, valueFact(c.id, value.key, sum))
+			facts = append(facts, valueFact(c.id, value.namedKey, sum))
 		}
 		keys = append(keys, value.key)
 		values = append(values, value.key+sum)

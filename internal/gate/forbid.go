@@ -86,9 +86,10 @@ func CheckRules(rules []Rule, changes []result.Change, resources Resources) *res
 		return nil
 	}
 	return &result.Failure{
-		Reason:   result.ReasonForbiddenChange,
-		Causes:   causes,
-		NextStep: "If the change is meant, narrow the rule in the forbid input.",
+		Reason: result.ReasonForbiddenChange,
+		Causes: causes,
+		NextStep: "If the change is meant, narrow the rule in the forbid input. " +
+			"A resource that is declared inside apply() reads as deleted while its input is unknown.",
 	}
 }
 

@@ -46,26 +46,30 @@ func (c *comparedChange) allowLateOutputs(earlier []describedValue) {
 	}
 }
 
-// AllowKnownLate lets the changes pass that an earlier run has found to be late, and did not get to finish.
-func (c *Comparison) AllowKnownLate(wasLate func(urn string) bool) {
+// LateChange is one that has come to light during an update.
+type LateChange struct{ urn, kind string }
+
+// Mark stands for the change at a commit.
+func (l LateChange) Mark(commit string) string { return digest(8, "late", commit, l.urn, l.kind) }
+
+// AllowKnownLate lets the changes pass that are the rest of one that was found to be late, and was not finished.
+func (c *Comparison) AllowKnownLate(wasLate func(LateChange) bool) {
 	for i := range c.changes {
 		change := &c.changes[i]
-		if change.Op != result.Delete && change.finding().match != previewed && wasLate(change.URN) {
+		isRestOf := func(kind string) bool { return wasLate(LateChange{change.URN, kind}) }
+		if change.finding().match != previewed && slices.ContainsFunc(kindsThatCover(change.kind), isRestOf) {
 			change.isLate = true
 		}
 	}
 }
 
-// Late lists the URNs of the late changes, those of default providers too.
-func (c *Comparison) Late() []string {
-	var urns []string
+// Late lists the late changes, those of default providers too.
+func (c *Comparison) Late() []LateChange {
+	var late []LateChange
 	for _, change := range c.changes {
 		if change.isLate {
-			urns = append(urns, change.URN)
+			late = append(late, LateChange{change.URN, change.kind})
 		}
 	}
-	return urns
+	return late
 }
-
-// LateMark stands for a late change of a resource at a commit.
-func LateMark(commit, urn string) string { return digest(8, "late", commit, urn) }

@@ -2,6 +2,7 @@ package gate
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/stackhand/stackhand/internal/result"
 )
@@ -20,6 +21,8 @@ type valueLookup struct {
 	// whyOpen is set if the record leaves the value open, and isVolatile if it leaves gaps in it.
 	whyOpen    string
 	isVolatile bool
+	// openPlace is where it does the former. It is "" for a default that the preview's provider could not yet add.
+	openPlace string
 	// sums are the value's digests: as we would show it, and with the secrets that the other run may not have known.
 	sums [2]string
 }
@@ -30,17 +33,24 @@ func (r Record) lookUp(change describedChange) lookup {
 	if r.Detail <= wholeChanges {
 		return r.lookUpWhole(change)
 	}
+	gainsDefaults := !change.IsUnchecked && r.Facts.has(uncheckedFact(change.id))
 	found := lookup{}
 	var keys []string
 	for _, value := range change.values {
 		one := r.lookUpValue(change.id, value)
+		mayBeDefault := gainsDefaults && !value.isRemoved && !strings.HasPrefix(value.key, optionPrefix)
+		if mayBeDefault && one.whyOpen == "" && !r.Facts.has(keyFact(change.id, value.key)) {
+			one.whyOpen = result.WasUnknown
+		}
 		found.values = append(found.values, one)
-		if one.whyOpen == "" {
+		if one.openPlace != "" {
+			keys = append(keys, openKey(one.openPlace))
+		} else if one.whyOpen == "" {
 			keys = append(keys, value.key)
 		}
 	}
 	found.hasChange = r.hasChange(change, found.values)
-	found.hasKeys = r.Detail == allValues && r.Facts.has(keysFact(change, keys))
+	found.hasKeys = r.isOfThisRun || r.Detail == allValues && r.Facts.has(keysFact(change, keys))
 	found.hasStep = r.Detail >= editedValues && slices.ContainsFunc(kindsThatCover(change.kind), func(kind string) bool {
 		return r.Facts.has(stepFact(change.id, kind))
 	})
@@ -59,12 +69,22 @@ func (r Record) lookUpWhole(change describedChange) lookup {
 	return found
 }
 
+// whyOpenAt is "" unless the record has an open value at a place. One that was to be set does not cover its removal.
+func (r Record) whyOpenAt(id, place string, isRemoved bool) string {
+	for _, why := range reasonsToBeOpen {
+		turnedOutAbsent := isRemoved && r.isOfThisRun && r.Facts.has(openFact(id, place, false, why))
+		if turnedOutAbsent || r.Facts.has(openFact(id, place, isRemoved, why)) {
+			return why
+		}
+	}
+	return ""
+}
+
 func (r Record) lookUpValue(id string, value describedValue) valueLookup {
 	for _, place := range enclosingPlaces(value.place) {
-		for _, why := range reasonsToBeOpen {
-			if r.Facts.has(openFact(id, place, why)) {
-				return valueLookup{whyOpen: why}
-			}
+		why := r.whyOpenAt(id, place, value.isRemoved && place == value.place)
+		if why != "" {
+			return valueLookup{whyOpen: why, openPlace: place}
 		}
 	}
 	found := valueLookup{sums: [2]string{value.shown.digest(), value.raw.digest()}}
@@ -76,8 +96,9 @@ func (r Record) lookUpValue(id string, value describedValue) valueLookup {
 			found.sums[1] = digestAroundGaps(value.raw.after, splitter, isGap)
 		}
 	}
+	// The item's name may have been unknown in the preview.
 	found.isRecorded = r.Detail >= editedValues && slices.ContainsFunc(found.sums[:], func(sum string) bool {
-		return r.Facts.has(valueFact(id, value.key, sum))
+		return r.Facts.has(valueFact(id, value.namedKey, sum)) || r.Facts.has(valueFact(id, value.key, sum))
 	})
 	return found
 }
@@ -87,12 +108,15 @@ func (r Record) hasChange(change describedChange, found []valueLookup) bool {
 	for form := range 2 {
 		var values, valuesUnlessExempt []string
 		for i, value := range change.values {
-			if found[i].whyOpen != "" {
+			text := value.key + found[i].sums[form]
+			if found[i].openPlace != "" && isCreation(change.kind) {
+				text = openKey(found[i].openPlace)
+			} else if found[i].whyOpen != "" {
 				continue
 			}
-			values = append(values, value.key+found[i].sums[form])
+			values = append(values, text)
 			if !value.isExempt {
-				valuesUnlessExempt = append(valuesUnlessExempt, value.key+found[i].sums[form])
+				valuesUnlessExempt = append(valuesUnlessExempt, text)
 			}
 		}
 		if r.Facts.has(changeFact(change, values)) || r.Facts.has(changeFact(change, valuesUnlessExempt)) {

@@ -36,18 +36,31 @@ func parseExemption(line string) (Exemption, error) {
 	return Exemption{pattern: pattern, path: path}, nil
 }
 
+// covers reports whether a path is the rule's, or lies in it.
 func (e Exemption) covers(urn, path string) bool {
+	length, agrees := e.follow(urn, path)
+	return agrees && length >= len(e.path)
+}
+
+// leadsInto reports whether the rule's path goes on below a path.
+func (e Exemption) leadsInto(urn, path string) bool {
+	length, agrees := e.follow(urn, path)
+	return agrees && length < len(e.path)
+}
+
+// follow compares a path with the rule's, as far as both go.
+func (e Exemption) follow(urn, path string) (length int, agrees bool) {
 	if !e.pattern.MatchString(urn) {
-		return false
+		return 0, false
 	}
 	parsed, err := resource.ParsePropertyPath(path)
-	if err != nil || len(parsed) < len(e.path) {
-		return false
+	if err != nil {
+		return 0, false
 	}
-	for i, element := range e.path {
-		if element != "*" && element != parsed[i] {
-			return false
+	for i := range min(len(parsed), len(e.path)) {
+		if e.path[i] != "*" && e.path[i] != parsed[i] {
+			return 0, false
 		}
 	}
-	return true
+	return len(parsed), true
 }

@@ -41,6 +41,10 @@ type Record struct {
 	Facts  Filter `json:"facts,omitzero"`
 	// Entries stand in the place of the facts in version 1.
 	Entries []Entry `json:"entries,omitempty"`
+
+	// isOfThisRun marks an earlier round's. The program is the same, so a value that is gone was an unknown one that has
+	// turned out to be absent.
+	isOfThisRun bool
 }
 
 // Reviewed is a record, and the pull request whose comment carries it.
@@ -71,8 +75,12 @@ func Target(backend, stack string) string { return digest(16, backend, stack) }
 // Record says as much about the preview as fits into a comment.
 func (d Description) Record() Record { return d.recordWithin(maxFilterBytes) }
 
-// WholeRecord says all about the preview. It is not for storing.
-func (d Description) WholeRecord() Record { return d.recordWithin(math.MaxInt32) }
+// WholeRecord says all about the preview. It is only for the later rounds of the same run.
+func (d Description) WholeRecord() Record {
+	record := d.recordWithin(math.MaxInt32)
+	record.isOfThisRun = true
+	return record
+}
 
 func (d Description) recordWithin(maxBytes int) Record {
 	for detail := allValues; ; detail-- {

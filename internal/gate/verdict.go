@@ -54,8 +54,12 @@ func (c *Comparison) Review() result.Review {
 			continue
 		}
 		for _, value := range change.values {
-			if value.whyNotCompared != "" {
-				review.NotCompared = append(review.NotCompared, result.Uncompared{URN: change.URN, Path: value.property.Path, Why: value.whyNotCompared})
+			why := value.whyNotCompared
+			if why == "" && value.hasGaps {
+				why = result.IsVolatile
+			}
+			if why != "" {
+				review.NotCompared = append(review.NotCompared, result.Uncompared{URN: change.URN, Path: value.property.Path, Why: why})
 			}
 		}
 	}

@@ -86,7 +86,9 @@ func (p Plan) Beyond(other Plan, mayVary func(urn, property string) bool) []stri
 		var differing []string
 		theirs := other.inputs(change.URN)
 		for name, value := range p.inputs(change.URN) {
-			if !mayVary(change.URN, name) && !diff.HoldsSecret(value) && !reflect.DeepEqual(value, theirs[name]) {
+			previewed, isChangedInBoth := theirs[name]
+			isHeld := !mayVary(change.URN, name) && !diff.HoldsSecret(value)
+			if !isChangedInBoth || isHeld && !reflect.DeepEqual(value, previewed) {
 				differing = append(differing, name)
 			}
 		}
@@ -98,13 +100,16 @@ func (p Plan) Beyond(other Plan, mayVary func(urn, property string) bool) []stri
 	return lines
 }
 
-// inputs are the top-level properties that a resource gets anew.
+// inputs are the top-level properties that a resource gets anew or loses.
 func (p Plan) inputs(urn string) object {
 	inputs := object{}
 	goal := p.resources[urn].Goal
 	if goal != nil {
 		maps.Copy(inputs, goal.InputDiff.Adds)
 		maps.Copy(inputs, goal.InputDiff.Updates)
+		for _, name := range goal.InputDiff.Deletes {
+			inputs[name] = nil
+		}
 	}
 	return inputs
 }

@@ -1,6 +1,7 @@
 package redact
 
 import (
+	"crypto/sha256"
 	"encoding/base64"
 	"encoding/hex"
 	"encoding/json"
@@ -39,6 +40,9 @@ func wholeSpellings(secret string) []string {
 	if len(secret) >= minPart { // Encodings of a shorter text occur by chance.
 		raw := []byte(secret)
 		forms = append(forms, hex.EncodeToString(raw))
+		// A diff shows an asset by the start of its hash, against which a guess of the text could be checked.
+		sum := sha256.Sum256(raw)
+		forms = append(forms, "content "+hex.EncodeToString(sum[:6]))
 		for _, encoding := range []*base64.Encoding{base64.StdEncoding, base64.URLEncoding} {
 			padded := encoding.EncodeToString(raw)
 			forms = append(forms, padded, strings.TrimRight(padded, "="))

@@ -12,7 +12,7 @@ import (
 var whyNotCompared = map[string]string{
 	result.IsSecret:   "secret",
 	result.WasUnknown: "not known in the preview",
-	result.IsVolatile: "different in every run",
+	result.IsVolatile: "wholly or partly different in every run",
 	result.MayDiffer:  "allowed by `may-differ`",
 }
 

@@ -2,10 +2,13 @@ package result
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/pulumi/pulumi/sdk/v3/go/common/apitype"
+	"github.com/pulumi/pulumi/sdk/v3/go/common/resource/sig"
 
 	"github.com/stackhand/stackhand/internal/diff"
+	"github.com/stackhand/stackhand/internal/redact"
 )
 
 // changeList folds Pulumi's steps into what a person would call the changes. A replacement alone is three steps, in
@@ -17,6 +20,8 @@ type changeList struct {
 	// replacing finds a replacement by the copy that it replaces.
 	replacing map[copyKey]*trackedChange
 	parents   map[string]string
+	// unconfigured has the providers whose config is unknown.
+	unconfigured map[string]bool
 	// sameCorrection is what Pulumi's count of unchanged resources is off by, by our meaning of a change.
 	sameCorrection int
 }
@@ -35,7 +40,12 @@ type stepKey struct {
 type copyKey struct{ urn, id string }
 
 func newChangeList() changeList {
-	return changeList{byStep: map[stepKey]*trackedChange{}, replacing: map[copyKey]*trackedChange{}, parents: map[string]string{}}
+	return changeList{
+		byStep:       map[stepKey]*trackedChange{},
+		replacing:    map[copyKey]*trackedChange{},
+		parents:      map[string]string{},
+		unconfigured: map[string]bool{},
+	}
 }
 
 func oldCopyOf(s step) copyKey {
@@ -66,6 +76,9 @@ func changesNothing(op apitype.OpType) bool {
 
 func (l *changeList) start(s step, planning bool) {
 	l.noteParent(s)
+	if isProvider(s.URN) && s.New != nil {
+		l.unconfigured[s.URN] = slices.Contains(redact.Texts(nil, s.New.Inputs), sig.UnknownStringValue)
+	}
 	change := l.changeFor(s)
 	if change == nil {
 		return
@@ -73,6 +86,7 @@ func (l *changeList) start(s step, planning bool) {
 	l.byStep[keyOf(s)] = change
 	if !change.isDescribed && s.New != nil {
 		change.describe(s)
+		change.IsUnchecked = l.unconfigured[providerOf(s.New)]
 		if s.Op != apitype.OpSame {
 			change.Properties = diff.Step(s, false).Properties
 		}
@@ -179,10 +193,37 @@ func (c *trackedChange) describe(s step) {
 	c.isDescribed = true
 	c.URN = s.URN
 	c.Options = changedOptions(s)
+	c.Settings = settingsOf(s)
 	old := oldCopyOf(s)
 	if old.urn != s.URN {
 		c.RenamedFrom = old.urn
 	}
+}
+
+// providerOf is the URN of a resource's provider, or "". The reference also has the provider's id.
+func providerOf(state *apitype.StepEventStateMetadata) string {
+	return state.Provider[:max(strings.LastIndex(state.Provider, "::"), 0)]
+}
+
+// providerName is the same for all default providers, whose URNs change with each version.
+func providerName(state *apitype.StepEventStateMetadata) string {
+	if IsDefaultProvider(providerOf(state)) {
+		return ""
+	}
+	return providerOf(state)
+}
+
+func settingsOf(s step) []Property {
+	var settings []Property
+	before := s.Old
+	if before == nil {
+		before = &apitype.StepEventStateMetadata{}
+		settings = changedOptions(step{Old: before, New: s.New})
+	}
+	if providerName(before) != providerName(s.New) {
+		settings = append(settings, Property{Path: "provider", Old: providerName(before), New: providerName(s.New)})
+	}
+	return settings
 }
 
 func changedOptions(s step) []Property {

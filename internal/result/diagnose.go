@@ -19,7 +19,7 @@ var (
 
 // Diagnose explains an operation that has failed. stderr is the end of Pulumi's own.
 func (c *Collector) Diagnose(exitCode int, stderr string, locate Locator) *Failure {
-	reported := c.Errors()
+	reported := c.withoutPlansStops(c.Errors())
 	if len(reported) == 0 {
 		violation := c.policyFailure()
 		if violation != nil {

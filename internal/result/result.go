@@ -99,6 +99,11 @@ type Change struct {
 	Retained bool `json:"retained,omitempty"`
 	// Partly marks a change that did not end, and has had an effect all the same.
 	Partly bool `json:"partly,omitempty"`
+
+	// These are only for gates. Settings are what a new resource starts with, and a provider that changes.
+	Settings []Property `json:"-"`
+	// IsUnchecked means that the provider's own config is unknown, so that it has not yet added its defaults.
+	IsUnchecked bool `json:"-"`
 }
 
 // Property is one leaf that differs.

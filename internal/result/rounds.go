@@ -13,11 +13,23 @@ import (
 
 var planViolation = pattern(`^\S+ is not allowed by the plan: |^resource (?:.* )?violates plan: |^no plan for resource `)
 
+func (c *Collector) hasFailedStep() bool {
+	return slices.ContainsFunc(c.changes.all, func(change *trackedChange) bool { return change.Progress == Broken })
+}
+
+// withoutPlansStops drops them from the errors of a run in which a step has failed too: that step is what needs seeing to.
+func (c *Collector) withoutPlansStops(errors []Cause) []Cause {
+	others := slices.DeleteFunc(slices.Clone(errors), func(one Cause) bool { return planViolation().MatchString(one.Message) })
+	if !c.hasFailedStep() || len(others) == 0 {
+		return errors
+	}
+	return others
+}
+
 // StoppedByPlan lists the resources at which the plan has stopped an update in which nothing else went wrong.
 // The stack itself reads "".
 func (c *Collector) StoppedByPlan() []string {
-	hasFailedStep := slices.ContainsFunc(c.changes.all, func(change *trackedChange) bool { return change.Progress == Broken })
-	if !c.applied || !c.Complete() || hasFailedStep || c.FailedToSave() || c.policyFailure() != nil {
+	if !c.applied || !c.Complete() || c.hasFailedStep() || c.FailedToSave() || c.policyFailure() != nil {
 		return nil
 	}
 	var urns []string
