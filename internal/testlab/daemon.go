@@ -2,6 +2,7 @@ package testlab
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -99,19 +100,25 @@ func (d *daemon) stop(t testing.TB) {
 // takenPorts holds the ports that freeAddress has handed out. The system offers one again until its server listens.
 var takenPorts sync.Map
 
-// freeAddress finds a loopback address for a server that cannot pick its own.
+// freeAddress finds a loopback address for a server that cannot pick its own. The port lies below those that the system
+// hands out, one of which any connection could take before the server has started.
 func freeAddress(t testing.TB) *net.TCPAddr {
 	t.Helper()
-	for {
-		listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
-		require.NoError(t, err)
-		address := listener.Addr().(*net.TCPAddr)
-		require.NoError(t, listener.Close())
+	const lowest, count = 20_000, 12_000
+	for range count {
+		address := &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: lowest + rand.IntN(count)}
 		_, isTaken := takenPorts.LoadOrStore(address.Port, true)
-		if !isTaken {
+		if isTaken {
+			continue
+		}
+		listener, err := net.ListenTCP("tcp", address)
+		if err == nil {
+			require.NoError(t, listener.Close())
 			return address
 		}
 	}
+	require.FailNow(t, "no port is free")
+	return nil
 }
 
 // answersOK is a readiness check that asks for a path at a plain HTTP address.
