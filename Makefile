@@ -10,9 +10,12 @@ PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 win
 TEST_MODULES := testdata/tools/cli testdata/tools/kubernetes testdata/programs/go
 # The end-to-end tests in which most happens at once, and which therefore also run under the race detector.
 RACE_STORIES := internal/e2e/cancel_test.go internal/e2e/install_test.go
+# Those that lean most on how the CLI behaves.
+HOSTED_STORIES := $(addprefix internal/e2e/,backend_test.go core_test.go overlap_test.go safety_test.go)
+stories = grep -Eho '^func Test\w+' $(1) | cut -d ' ' -f 2 | paste -sd '|' -
 FUZZ_TIME ?= 30s
 
-.PHONY: demo test test-race test-services test-old test-act test-release test-image stress fuzz bench lint generate dist
+.PHONY: demo test test-race test-services test-old test-hosted test-act test-release test-image stress fuzz bench lint generate dist
 
 demo:
 	@.ci/demo
@@ -26,16 +29,20 @@ test-race: export CGO_ENABLED := 1
 test-race:
 	@$(TOOLS) pulumi testbed node-sdk package-managers actionlint >/dev/null
 	$(TEST) -race $$(go list ./... | grep -v '/internal/e2e$$')
-	stories=$$(grep -Eho '^func Test\w+' $(RACE_STORIES) | cut -d ' ' -f 2 | paste -sd '|' -); \
-	  $(TEST) -race -run "^($$stories)$$" ./internal/e2e
+	$(TEST) -race -run "^($$($(call stories,$(RACE_STORIES))))$$" ./internal/e2e
 
 test-services:
-	@$(TOOLS) pulumi testbed node-sdk minio vault control-plane kubernetes >/dev/null
+	@$(TOOLS) pulumi testbed node-sdk minio vault control-plane kubernetes uv >/dev/null
 	$(TEST) -tags services -run '^TestServices' ./internal/e2e
 
 test-old:
 	@$(TOOLS) old-pulumi >/dev/null
 	$(TEST) -tags oldcli -run OldCLI ./internal/e2e
+
+# GitHub's hosted runners have a CLI of about this age, which fits the default pulumi-version.
+test-hosted:
+	@$(TOOLS) hosted-pulumi testbed >/dev/null
+	TEST_CLI=hosted-pulumi $(TEST) -run "^($$($(call stories,$(HOSTED_STORIES))))$$" ./internal/e2e
 
 test-act:
 	@$(TOOLS) act >/dev/null

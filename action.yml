@@ -10,7 +10,7 @@ inputs:
   stack-name:
     description: "`stack`, `org/stack` or `org/project/stack`. For `stacks`, an optional pattern."
   work-dir:
-    description: "The project's folder: absolute, or relative to the workspace."
+    description: "The project's folder, or one within it: absolute, or relative to the workspace."
     default: "./"
   cloud-url:
     description: "The backend. The login and the selected stack last for later steps."
@@ -33,6 +33,9 @@ inputs:
     default: "false"
   refresh:
     description: "Refresh the state first."
+    default: "false"
+  run-program:
+    description: "Run the program for `refresh`, `drift`, `destroy`, `refresh: true` and `destroy-on-exit`, so that providers get its present config and credentials."
     default: "false"
   diff:
     description: "Log a detailed diff."
@@ -89,9 +92,9 @@ inputs:
     description: "Pass the log level on to plugins."
     default: "false"
   args:
-    description: "More arguments, split as shell words and never given to a shell. `--stack`, `--cwd`, `--event-log`, `--json` and `--show-secrets` are refused."
+    description: "More arguments, split as shell words and never given to a shell. `--stack`, `--cwd`, `--event-log`, `--json`, `--output json` and `--show-secrets` are refused."
   pulumi-version:
-    description: "An npm range, `latest`, `dev` or `pr#N`. Any 3.x by default. A fitting CLI on PATH is used."
+    description: "An npm range, `latest`, `dev` or `pr#N`. By default any 3.x that fits the project's `requiredPulumiVersion`. A fitting CLI on PATH is used."
   pulumi-version-file:
     description: "A file that holds `pulumi-version`, relative to the workspace."
   pulumi-mirror:
@@ -122,6 +125,10 @@ inputs:
     description: "Ask for a token of this team."
   oidc-user:
     description: "Ask for a token of this user."
+  oidc-scope:
+    description: "The scope of the organization's token, such as `admin`."
+  oidc-expiration:
+    description: "How long the token lasts, such as `30m`. A bare number is seconds."
   comment-on-summary:
     description: "Write the job summary."
     default: "true"

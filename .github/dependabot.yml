@@ -7,7 +7,8 @@ updates:
       go: {patterns: ["*"]}
   # The tools' other dependencies are theirs to choose.
   - package-ecosystem: gomod
-    directories: [/testdata/tools/*, /testdata/programs/go]
+    # Not hosted-cli: it moves by hand, with the version on GitHub's runner images.
+    directories: [/testdata/tools/act, /testdata/tools/actionlint, /testdata/tools/cli, /testdata/tools/golangci-lint, /testdata/tools/kubernetes, /testdata/tools/yamlhost, /testdata/programs/go]
     schedule: {interval: monthly}
     allow:
       - dependency-name: github.com/pulumi/pulumi/pkg/v3

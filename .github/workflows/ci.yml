@@ -44,19 +44,26 @@ jobs:
       - uses: actions/setup-go@b7ad1dad31e06c5925ef5d2fc7ad053ef454303e # v7.0.0
         with:
           go-version: 1.26.x
+          check-latest: true
+      # The action then takes the binary that a release would ship. The languages job covers the build from source.
+      - shell: bash
+        run: .ci/dist v0.0.0 '' "$(go env GOOS)/$(go env GOARCH)"
       - id: up
         uses: ./
         with:
           command: up
           stack-name: smoke
           work-dir: testdata/smoke
-          cloud-url: file://.
+          cloud-url: file://${{ runner.temp }} # On Windows, this has backslashes.
           pulumi-version: 3.277.0
           upsert: true
           destroy-on-exit: true
           config-map: "{word: {value: not-so-secret, secret: true}}"
         env:
           PULUMI_HOME: ${{ runner.temp }}/pulumi
+          STACKHAND_MIRROR: ${{ github.workspace }}/dist
+      - shell: bash
+        run: cmp dist/stackhand-* "$RUNNER_TOOL_CACHE"/stackhand/v0.0.0/*/stackhand*
       - shell: bash
         run: test "$(jq -r .word <<<"$OUTPUTS")" = '[secret]' && test "$(pulumi version)" = v3.277.0
         env:

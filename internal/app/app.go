@@ -7,7 +7,6 @@ import (
 	"io"
 	"net/http"
 	"os"
-	"slices"
 	"strconv"
 	"sync"
 	"time"
@@ -81,12 +80,12 @@ func Main(p Process) (code int) {
 
 // printInfo answers a request for help or for the version, and reports whether there was one.
 func printInfo(p Process) bool {
-	wantsHelp := len(p.Args) == 0 || p.Args[0] == "help" || p.Args[0] == "-h" || slices.Contains(p.Args, "--help")
+	wantsHelp := len(p.Args) == 0 || p.Args[0] == "help" || p.Args[0] == "-h" || inputs.HasFlag(p.Args, "--help")
 	if wantsHelp {
 		_, _ = io.WriteString(p.Stdout, inputs.Usage())
 		return true
 	}
-	wantsVersion := p.Args[0] == "version" || slices.Contains(p.Args, "--version")
+	wantsVersion := p.Args[0] == "version" || inputs.HasFlag(p.Args, "--version")
 	if wantsVersion {
 		_, _ = fmt.Fprintln(p.Stdout, "stackhand", p.Version)
 	}

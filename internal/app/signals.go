@@ -22,6 +22,8 @@ const (
 type cancellation struct {
 	work  context.Context // ends with the request: start nothing new
 	grace engine.Grace
+	// request begins the stages as a signal would.
+	request func()
 }
 
 // newCancellation goes through the stages. Each function returns when its stage is over.
@@ -32,12 +34,15 @@ func newCancellation(awaitRequest, awaitPatience func()) cancellation {
 	task.Go(func() {
 		awaitRequest()
 		endWork()
+	})
+	task.Go(func() {
+		<-work.Done()
 		awaitPatience()
 		endWaiting()
 		time.Sleep(timeToPublish)
 		end()
 	})
-	return cancellation{work: work, grace: engine.Grace{Waiting: waiting, Ending: ending}}
+	return cancellation{work: work, grace: engine.Grace{Waiting: waiting, Ending: ending}, request: endWork}
 }
 
 func notifySignals() <-chan os.Signal {

@@ -67,6 +67,12 @@ func (s step) main() result.Status {
 		j.rawDir = filepath.Join(dir.Path, "raw")
 		dirErr = prepareFolder(j)
 	}
+	if dirErr == nil && s.host.Launched {
+		task.Go(func() {
+			dir.AwaitAdoption()
+			s.stop.request()
+		})
+	}
 
 	var raw redacted.Raw
 	switch {

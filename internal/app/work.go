@@ -108,7 +108,8 @@ func install(ctx context.Context, j job, clock *phase.Clock) (ready prepared, er
 	}
 	// A step that only installs fetches the program's plugins where later steps could not do as well by themselves.
 	servesLaterSteps := !j.Command.NeedsStack() && (j.Tools.InstallsDependencies() || j.Tools.PluginMirror != "" || j.Tools.Cache)
-	if project != nil && (j.Command.RunsProgram || servesLaterSteps) {
+	runsProgram := j.Command.RunsProgram || j.Command.Work == command.Operate && j.Deploy.Operation.RunProgram
+	if project != nil && (runsProgram || servesLaterSteps) {
 		clock.Start("install", "Install the program's plugins")
 		ready.relayEverything, err = ready.tools.InstallProgramPlugins(ctx, project)
 	}

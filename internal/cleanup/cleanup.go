@@ -24,6 +24,7 @@ func Run(ctx context.Context, request Request) error {
 	waiting, cancel := context.WithTimeout(ctx, request.WaitForMain)
 	mainDir := rundir.Adopt(waiting, request.Left.Dir)
 	cancel()
+	request.Left = request.Left.Latest()
 
 	// All stacks share the time: it is the job's.
 	deadline := time.Now().Add(request.Patience)

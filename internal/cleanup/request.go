@@ -22,7 +22,8 @@ type Request struct {
 
 	Workspace   string
 	LockTimeout time.Duration
-	// Looks is the main step's operation, of which a destroy takes only how it is shown and how fast it goes.
+	// Looks is the main step's operation, of which a destroy takes only how it is shown, how fast it goes, and
+	// whether it runs the program.
 	Looks pulumi.Operation
 
 	// WaitForMain is how long a main step that has lost its launcher may live on.

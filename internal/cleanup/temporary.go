@@ -65,7 +65,7 @@ func (r reopened) destroyAndRemove(ctx context.Context, temporary journal.Tempor
 
 // destroy is a plain one: no target, exclude, args or gate of the main step narrows it.
 func (r reopened) destroy(ctx context.Context) error {
-	own, err := project.Load(r.at.Dir)
+	own, err := project.Nearest(r.at.Dir)
 	if err != nil {
 		return err
 	}
@@ -84,6 +84,7 @@ func (r reopened) destroy(ctx context.Context) error {
 				Color:           r.Looks.Color,
 				Parallel:        r.Looks.Parallel,
 				SuppressOutputs: r.Looks.SuppressOutputs,
+				RunProgram:      r.Looks.RunProgram,
 			},
 			LockTimeout:     r.LockTimeout,
 			MaxSilence:      r.MaxSilence,

@@ -39,6 +39,8 @@ type Command struct {
 	// PlanFlag is the flag in args that means the same as the plan input.
 	PlanFlag    string
 	RunsProgram bool
+	// RunsWithoutProject means that a stack's full name is enough for the operation.
+	RunsWithoutProject bool
 
 	// These say which inputs have an effect.
 	ObeysUpsert        bool
@@ -74,7 +76,7 @@ var table = []Command{
 	},
 	{Name: "refresh", Work: Operate, Verb: "refresh", PlanFlag: "--plan", ObeysUpsert: true, FindsDrift: true},
 	{
-		Name: "destroy", Work: Operate, Verb: "destroy", PlanFlag: "--plan",
+		Name: "destroy", Work: Operate, Verb: "destroy", PlanFlag: "--plan", RunsWithoutProject: true,
 		ObeysUpsert: true, ObeysIgnoreMissing: true, ObeysRemove: true, ObeysForbid: true,
 	},
 	{Name: "output", Work: ReadOutputs, ObeysIgnoreMissing: true, Summary: Never, PrintsOutputs: true},
@@ -111,7 +113,7 @@ func (c Command) NeedsStack() bool {
 	return c.Work == Operate || c.Work == ReadOutputs || c.Work == Unlock
 }
 
-// NeedsProject reports whether the command cannot do without a Pulumi.yaml in its folder.
+// NeedsProject reports whether the command cannot do without a Pulumi.yaml, unless RunsWithoutProject says so.
 func (c Command) NeedsProject() bool { return c.Work == Operate }
 
 // Comments reports whether the command has a comment on the pull request.

@@ -170,11 +170,10 @@ func (a *attempt) markUnsaved(update *engine.Execution, saved *pulumi.State) {
 
 // noteOutputChanges adds the changed outputs that the events do not show: secret ones, and all after a failure.
 func noteOutputChanges(r *result.Result, names []string, before, after map[string]any) {
+	var wholes []result.Property
 	for _, name := range names {
 		r.HasChanges = new(true)
-		isShown := slices.ContainsFunc(r.OutputChanges, func(p result.Property) bool { return p.Within(name) })
-		if !isShown {
-			r.OutputChanges = append(r.OutputChanges, diff.Whole(name, before[name], after[name]))
-		}
+		wholes = append(wholes, diff.Whole(name, before[name], after[name]))
 	}
+	r.OutputChanges = diff.AddWhole(r.OutputChanges, wholes)
 }

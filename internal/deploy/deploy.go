@@ -18,7 +18,7 @@ const (
 // Run runs the request's operation, in as many attempts as another run's lock or a passing fault make necessary.
 func Run(ctx context.Context, request Request) Outcome {
 	return inSession(request, func(s *session, outcome *Outcome) error {
-		if err := s.stack.CheckSupported(ctx, s.Operation); err != nil {
+		if err := s.stack.CLI.CheckSupported(s.Operation); err != nil {
 			return err
 		}
 		stack := &setup{session: s}
@@ -99,8 +99,8 @@ func ReadOutputs(ctx context.Context, request Request) Outcome {
 			return err
 		}
 		// Reading one stack must not take later steps away from the stack that an earlier step has selected.
-		canSelect := s.Project != nil && s.stack.InProject()
-		if canSelect && !s.stack.HasSelection(s.Project.File) {
+		canSelect := s.Project.HasFile() && s.stack.InProject()
+		if canSelect && !s.stack.HasSelection(ctx, s.Project.File) {
 			s.Later.Select(ctx, s.stack)
 		}
 		revealed := &pulumi.Revealed{State: state, Outputs: state.PublicOutputs()}

@@ -130,7 +130,7 @@ func TestFailedSaveDoesNotReplacePulumisError(t *testing.T) {
 	hasRun := false
 	request.Journal = journal.New(func(text string) error {
 		isRunning := strings.Contains(text, `"run":`)
-		hasRun = hasRun || isRunning
+		hasRun = hasRun || isRunning && !strings.Contains(text, `"short":`)
 		if hasRun && !isRunning {
 			return errors.New("the disk is full")
 		}

@@ -38,7 +38,11 @@ type execution struct {
 
 // execute runs an operation. Unless the job says that it is quiet, its text goes to the log and to the published files.
 func (a *attempt) execute(ctx context.Context, job engine.Job) execution {
-	job.Env = a.env.With(job.Env)
+	backend, err := a.Tools.BackendFor(ctx, a.stack.Dir, a.Scratch)
+	if err != nil {
+		return execution{err: err}
+	}
+	job.Env = a.env.With(backend).With(job.Env)
 	job.MaxSilence = a.MaxSilence
 	job.AwaitSecrets = a.revealed.Err
 	job.OnLeads = a.followLeads

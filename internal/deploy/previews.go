@@ -2,7 +2,6 @@ package deploy
 
 import (
 	"context"
-	"slices"
 
 	"github.com/stackhand/stackhand/internal/diff"
 	"github.com/stackhand/stackhand/internal/engine"
@@ -24,12 +23,11 @@ func notPreviewed(message, nextStep string) *result.Failure {
 func shownBy(preview *engine.Execution) gate.Preview {
 	shown := gate.Preview{Changes: preview.Events.Changes(), Outputs: preview.Events.OutputChanges(), Root: preview.Events.Tree().Root()}
 	names, _ := pulumi.PlannedOutputChanges(preview.Operation.Plan) // Without a plan, the events are all that we know.
+	var secrets []result.Property
 	for _, name := range names {
-		isShown := slices.ContainsFunc(shown.Outputs, func(p result.Property) bool { return p.Within(name) })
-		if !isShown {
-			shown.Outputs = append(shown.Outputs, diff.Whole(name, diff.SecretText, diff.SecretText))
-		}
+		secrets = append(secrets, diff.Whole(name, diff.SecretText, diff.SecretText))
 	}
+	shown.Outputs = diff.AddWhole(shown.Outputs, secrets)
 	return shown
 }
 

@@ -39,7 +39,7 @@ func (s *setup) readState(ctx context.Context) (*pulumi.State, error) {
 	if s.file != nil {
 		return state, nil
 	}
-	if !s.isSelected {
+	if !s.isSelected && s.Project.HasFile() {
 		s.Later.Select(ctx, s.stack)
 	}
 	s.file, err = s.configure(ctx, state)
@@ -70,6 +70,9 @@ func (s *setup) filePath() string {
 }
 
 func (s *setup) openFile() (*stackconfig.File, providerFacts, error) {
+	if !s.Project.HasFile() { // Pulumi then takes the config of the last update.
+		return stackconfig.Empty(s.Project.Name), providerFacts{}, nil
+	}
 	file, err := stackconfig.Open(s.filePath(), s.Project.Name)
 	if err != nil {
 		return nil, providerFacts{}, result.Because(result.ReasonInput, err)
@@ -163,8 +166,7 @@ func (s *setup) keepSecretsProvider(file *stackconfig.File, facts providerFacts)
 		s.Log.Warnf("secrets-provider is %s, but this stack uses %s and keeps it. To move it, run: pulumi stack change-secrets-provider",
 			facts.asked, facts.actual())
 	}
-	// A current CLI falls back to the state by itself.
-	if !facts.isOnlyInState() || s.stack.CLI.IsCurrent() {
+	if !facts.isOnlyInState() || s.stack.CLI.Has(pulumi.FallsBackToStateProvider) || !s.Project.HasFile() {
 		return nil
 	}
 	file.SetEncryption(facts.ofState)

@@ -32,10 +32,31 @@ type Property struct {
 	Edits []Property `json:"edits,omitempty"`
 }
 
-// Within reports whether the leaf is, or lies in, the top-level property of that name.
-func (p Property) Within(name string) bool {
-	rest, found := strings.CutPrefix(p.Path, spell(resource.PropertyPath{name}))
-	return found && (rest == "" || rest[0] == '.' || rest[0] == '[')
+// Top is the start of the path that names a top-level property. It equals the Path of Whole for that name.
+func (p Property) Top() string {
+	quoted, err := strconv.QuotedPrefix(strings.TrimPrefix(p.Path, "["))
+	if err == nil {
+		return "[" + quoted + "]"
+	}
+	end := strings.IndexAny(p.Path, ".[")
+	if end < 0 {
+		return p.Path
+	}
+	return p.Path[:end]
+}
+
+// AddWhole adds each of the whole changes whose property the list does not have yet.
+func AddWhole(list, wholes []Property) []Property {
+	isListed := map[string]bool{}
+	for _, property := range list {
+		isListed[property.Top()] = true
+	}
+	for _, whole := range wholes {
+		if !isListed[whole.Path] {
+			list = append(list, whole)
+		}
+	}
+	return list
 }
 
 // Whole is a change of a top-level property as a whole.

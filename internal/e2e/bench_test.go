@@ -16,6 +16,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/stackhand/stackhand/internal/jsontext"
 	"github.com/stackhand/stackhand/internal/plugin"
 	"github.com/stackhand/stackhand/internal/testlab"
 )
@@ -124,6 +125,20 @@ func ownUse(job *testlab.Job, command string, inputs with) map[string]float64 {
 func BenchmarkOwnUseByResources(b *testing.B) {
 	for _, boxes := range []int{500, 5000} {
 		b.Run(strconv.Itoa(boxes), func(b *testing.B) { report(b, ownUse(deployed(b, boxes, "password"), "up", nil)) })
+	}
+}
+
+func BenchmarkOwnUseByNewOutputs(b *testing.B) {
+	for _, count := range []int{1000, 10_000} {
+		b.Run(strconv.Itoa(count), func(b *testing.B) {
+			job := testlab.NewJob(b, binary)
+			outputs := map[string]string{}
+			for i := range count {
+				outputs[fmt.Sprint("output", i)] = fmt.Sprint("value ", i)
+			}
+			job.Script(jsontext.Compact(map[string]any{"outputs": outputs}))
+			report(b, ownUse(job, "up", nil))
+		})
 	}
 }
 

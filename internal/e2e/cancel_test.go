@@ -151,6 +151,23 @@ func TestPostStepFinishesForAKilledStep(t *testing.T) {
 	}
 }
 
+// In a container job no signal arrives, and the runner takes the step's state while the step lives on.
+func TestPostStepStopsAStepThatNoSignalHasReached(t *testing.T) {
+	job := newJob(t)
+	job.Program("a: {seconds: 8}", `b: {content: "${a.id}"}`)
+	step := job.Start("up", temporary, with{"install-command": "touch waiting; until [ -e go-on ]; do sleep 0.05; done"})
+	testlab.Until(t, func() bool { return testlab.Exists(job.Workspace + "/waiting") })
+	step.Abandon()
+	job.Write("go-on", "")
+	awaitStart(job, "a")
+	post := job.Finish()[0]
+	assert.Contains(t, post.Log(), "a deleted")
+	assert.NotContains(t, post.Log(), "b deleted")
+	assert.NoFileExists(t, stateFile(job))
+	assert.Empty(t, job.Locks())
+	testlab.Until(t, func() bool { return len(job.Processes()) == 0 })
+}
+
 func TestPostStepForcesWhenTimeRunsOut(t *testing.T) {
 	job := newJob(t)
 	job.Env["STACKHAND_POST_TIMEOUT"] = "1s"

@@ -27,6 +27,10 @@ func TestImage(t *testing.T) {
 		command = append(command, args...)
 		return testlab.Run(t, testlab.Root(), nil, command...)
 	}
+	// Without root, the store's files belong to other user ids, and can be removed only inside buildah's namespace.
+	if os.Getuid() != 0 {
+		t.Cleanup(func() { buildah("unshare", "rm", "-rf", dir+"/store", dir+"/run") })
+	}
 	absolutePath := regexp.MustCompile(`/\S+`)
 	for _, name := range []string{"sh", "ln", "mkdir", "chown", "id"} {
 		program, err := exec.LookPath(name)

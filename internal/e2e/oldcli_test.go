@@ -86,6 +86,13 @@ func TestOldCLICancelAndCrash(t *testing.T) {
 	assert.Empty(t, job.Locks())
 }
 
+// This CLI says on stdout that it has created the stack.
+func TestOldCLILeavesNoStackWithoutItsConfig(t *testing.T) {
+	job := newOldJob(t)
+	assert.Contains(t, job.Start("up", with{"config-from": "gone"}).Wait().Said("error"), "config-from")
+	assert.NoFileExists(t, stateFile(job))
+}
+
 func TestOldCLIFailure(t *testing.T) {
 	job := newOldJob(t)
 	job.Script(`{"boxes": [{"name": "a", "inputs": {"fail": "over quota"}}]}`)

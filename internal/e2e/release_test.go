@@ -3,9 +3,11 @@
 package e2e
 
 import (
+	"debug/macho"
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -62,6 +64,14 @@ func TestBeforeAnyRelease(t *testing.T) {
 	deployWithCLI(t, bin+"/stackhand")
 }
 
+func hasUUID(t *testing.T, path string) bool {
+	const loadUUID = 0x1b // LC_UUID
+	file, err := macho.Open(path)
+	require.NoError(t, err)
+	defer file.Close()
+	return slices.ContainsFunc(file.Loads, func(load macho.Load) bool { return file.ByteOrder.Uint32(load.Raw()) == loadUUID })
+}
+
 func TestRelease(t *testing.T) {
 	first := clone(t, publishedRepository(t))
 	server := testlab.Serve(t, http.FileServer(http.Dir(first+"/dist")))
@@ -73,6 +83,9 @@ func TestRelease(t *testing.T) {
 	require.Len(t, binaries, 6)
 	for _, file := range binaries {
 		assert.Less(t, len(testlab.Read(t, file)), 25_000_000, file)
+		if strings.Contains(file, "darwin") {
+			assert.True(t, hasUUID(t, file), "macOS would not start %s", file)
+		}
 	}
 
 	second := clone(t, first)

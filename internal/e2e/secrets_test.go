@@ -221,9 +221,12 @@ func TestOIDC(t *testing.T) {
 	assert.Equal(t, "team:ops", cloud.Exchange["scope"])
 	assert.Equal(t, "urn:pulumi:token-type:access_token:team", cloud.Exchange["requested_token_type"])
 	assert.Equal(t, "octo", job.Shell("pulumi whoami"))
-	assert.Equal(t, "*** ***", job.Masked(testlab.CloudToken+" "+cloud.Exchange["subject_token"]))
+	assert.Equal(t, "*** ***", job.Masked(testlab.CloudToken+" "+cloud.Exchange["subject_token"].(string)))
 	job.Pass("up", inputs, with{"oidc-team": "", "oidc-user": "me"})
 	assert.Equal(t, "user:me", cloud.Exchange["scope"])
+	job.Pass("", inputs, with{"oidc-team": "", "oidc-scope": "admin", "oidc-expiration": "900"})
+	assert.Equal(t, "admin", cloud.Exchange["scope"])
+	assert.EqualValues(t, 900, cloud.Exchange["expiration"])
 
 	job.Finish()
 	assert.Empty(t, job.Env["PULUMI_ACCESS_TOKEN"])

@@ -18,7 +18,8 @@ const heartbeatInterval = 30 * time.Second
 // Job is one operation to run.
 type Job struct {
 	Operation pulumi.Operation
-	Env       environ.Env
+	// Env has to lead to the stack's backend.
+	Env environ.Env
 	// SavePlan makes a preview that has no plan file save one in the run's folder.
 	SavePlan bool
 	// Quiet keeps the run's text out of the log.
@@ -83,7 +84,7 @@ func processSpec(stack pulumi.Stack, env environ.Env, operation pulumi.Operation
 		ours = append(ours, "--config-file", stack.ConfigFile)
 	}
 	// The flag --event-log exists only with PULUMI_DEBUG_COMMANDS.
-	env = env.With(environ.Env{pulumi.BackendVariable: stack.Backend, "PULUMI_DEBUG_COMMANDS": "true"})
+	env = env.With(environ.Env{"PULUMI_DEBUG_COMMANDS": "true"})
 	return proc.Spec{Args: slices.Insert(operation.Args(), 1, ours...), Dir: stack.Dir, Env: env.List()}
 }
 

@@ -10,9 +10,13 @@ import (
 
 	"github.com/stackhand/stackhand/internal/proc"
 	"github.com/stackhand/stackhand/internal/pulumi"
+	"github.com/stackhand/stackhand/internal/textfile"
 )
 
-const waitingLineInterval = 15 * time.Second
+const (
+	waitingLineInterval = 15 * time.Second
+	shortStdout         = 64 << 10
+)
 
 // runShort is a pulumi.Locker. Any signal would end such a command with the lock held, so a cancellation lets it finish,
 // or leaves it to the post step.
@@ -51,7 +55,8 @@ func (k *Keeper) runShort(ctx context.Context, purpose string, call pulumi.Call)
 		k.ended(run, false)
 		return nil
 	}
-	failed := &pulumi.Error{ExitCode: process.ExitCode(), Stderr: run.endOfStderr()}
+	stdout, _ := textfile.FirstLines(run.Stdout(), shortStdout)
+	failed := &pulumi.Error{ExitCode: process.ExitCode(), Stderr: run.endOfStderr(), Stdout: stdout}
 	// The write that takes the lock may have arrived, and only its reply been lost.
 	k.ended(run, process.Signalled() || failed.Failure().MayPass())
 	return failed

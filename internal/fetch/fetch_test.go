@@ -165,7 +165,7 @@ func TestRateLimit(t *testing.T) {
 		{name: "a date in the past", status: 403, headers: "Retry-After=Sun, 31 Dec 2000 00:00:00 GMT", limited: true},
 		{name: "a spent quota", status: 403, headers: "X-Ratelimit-Remaining=0&" + minuteLater, wait: time.Minute, limited: true},
 		{name: "a refusal with quota left", status: 403, headers: "X-Ratelimit-Remaining=9&" + minuteLater},
-		{name: "only the body says so", status: 403, body: "Secondary Rate Limit", limited: true},
+		{name: "only the body says so", status: 403, body: "Secondary Rate Limit", wait: time.Minute, limited: true},
 		{name: "a bare 429", status: 429, limited: true},
 		{name: "an outage may ask to wait too", status: 503, headers: "Retry-After=7", wait: 7 * time.Second},
 	} {

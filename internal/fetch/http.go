@@ -119,6 +119,10 @@ func statusFault(reply *http.Response) fault {
 // GitHub answers both of its limits with 403 or 429.
 func RateLimit(reply *http.Response, body string) (wait time.Duration, limited bool) {
 	wait = max(requestedWait(reply.Header), 0)
+	namesNoTime := reply.Header.Get("Retry-After") == "" && !isQuotaSpent(reply.Header)
+	if namesNoTime && strings.Contains(strings.ToLower(body), "secondary rate limit") {
+		wait = time.Minute // GitHub asks for that, and may ban a client that goes on sooner.
+	}
 	switch reply.StatusCode {
 	case http.StatusTooManyRequests:
 		return wait, true

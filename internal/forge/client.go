@@ -26,8 +26,18 @@ const (
 	workflowLogin  = "github-actions[bot]"
 )
 
-// ErrForbidden means that the token lacks a permission.
-var ErrForbidden = errors.New("the token may not do that")
+var (
+	// ErrForbidden means that the token lacks a permission.
+	ErrForbidden = errors.New("the token may not do that")
+	// errNotFound can mean that too, but only where the token may not see the repository at all.
+	errNotFound = errors.New("GitHub has no such repository, pull request or commit, or none that github-token may see")
+	errBadToken = errors.New("GitHub does not accept github-token")
+)
+
+// isRefusal covers every way in which GitHub says that a call is not for this token.
+func isRefusal(err error) bool {
+	return errors.Is(err, ErrForbidden) || errors.Is(err, errNotFound) || errors.Is(err, errBadToken)
+}
 
 // Client works on the workflow's repository.
 type Client struct {
@@ -117,7 +127,7 @@ func (c *Client) judgeFailure(reply *github.Response, failure error, attempt int
 	wait, limited := fetch.RateLimit(reply.Response, failure.Error())
 	if limited {
 		namesATime := wait != 0 || reply.Header.Get("Retry-After") != "" || reply.Header.Get("X-Ratelimit-Remaining") == "0"
-		if !namesATime { // GitHub's secondary rate limit may not say how long it lasts.
+		if !namesATime { // Something before GitHub, such as a proxy, may have a limit of its own.
 			wait = time.Duration(attempt) * 10 * c.FirstDelay
 		}
 		return wait, nil
@@ -128,8 +138,12 @@ func (c *Client) judgeFailure(reply *github.Response, failure error, attempt int
 		return wait, nil
 	}
 	switch reply.StatusCode {
-	case http.StatusForbidden, http.StatusUnauthorized, http.StatusNotFound: // GitHub hides what a token may not see.
+	case http.StatusForbidden:
 		return 0, fmt.Errorf("%w: %w", ErrForbidden, failure)
+	case http.StatusUnauthorized:
+		return 0, fmt.Errorf("%w: %w", errBadToken, failure)
+	case http.StatusNotFound:
+		return 0, fmt.Errorf("%w: %w", errNotFound, failure)
 	}
 	return 0, failure
 }
@@ -155,9 +169,11 @@ func (c *Client) createOnce(ctx context.Context, exists func() (bool, error), cr
 	return lookErr
 }
 
-// allPages collects a list.
-func allPages[T any](ctx context.Context, c *Client, get func(api *github.Client, page github.ListOptions) ([]T, *github.Response, error)) ([]T, error) {
-	var all []T
+type pageReader[T any] func(api *github.Client, page github.ListOptions) ([]T, *github.Response, error)
+
+// filterPages collects what keep wants of a list, which is never in memory whole.
+func filterPages[T any](ctx context.Context, c *Client, get pageReader[T], keep func(kept []T, item T) []T) ([]T, error) {
+	var kept []T
 	page := 1
 	for page != 0 {
 		err := c.do(ctx, func(api *github.Client) (*github.Response, error) {
@@ -165,7 +181,9 @@ func allPages[T any](ctx context.Context, c *Client, get func(api *github.Client
 			if err != nil {
 				return reply, err
 			}
-			all = append(all, items...)
+			for _, item := range items {
+				kept = keep(kept, item)
+			}
 			page = reply.NextPage
 			return reply, nil
 		})
@@ -173,7 +191,12 @@ func allPages[T any](ctx context.Context, c *Client, get func(api *github.Client
 			return nil, err
 		}
 	}
-	return all, nil
+	return kept, nil
+}
+
+// allPages collects a short list.
+func allPages[T any](ctx context.Context, c *Client, get pageReader[T]) ([]T, error) {
+	return filterPages(ctx, c, get, func(kept []T, item T) []T { return append(kept, item) })
 }
 
 // ownLogin is the user that the token acts as.
@@ -186,7 +209,7 @@ func (c *Client) ownLogin(ctx context.Context) (string, error) {
 		user, reply, err = api.Users.Get(ctx, "")
 		return reply, err
 	})
-	if errors.Is(err, ErrForbidden) {
+	if isRefusal(err) {
 		c.login, err = c.botLogin(ctx)
 		return c.login, err
 	}
@@ -206,7 +229,7 @@ func (c *Client) botLogin(ctx context.Context) (string, error) {
 		}
 		return api.Do(ctx, request, &answer)
 	})
-	if err != nil && !errors.Is(err, ErrForbidden) {
+	if err != nil && !isRefusal(err) {
 		return "", err
 	}
 	login := cmp.Or(answer.Data.Viewer.Login, workflowLogin)

@@ -12,6 +12,8 @@ import (
 // MaxBody is the longest comment or issue that every GitHub accepts.
 const MaxBody = 65_536
 
+const maxTwins = 20
+
 // ErrOutdated means that a run for a newer commit has already commented.
 var ErrOutdated = errors.New("a run for a newer commit has already commented")
 
@@ -49,15 +51,51 @@ func (c *Client) Comment(ctx context.Context, pull int, comment Comment) error {
 		if comment.OnlyUpdate {
 			return nil
 		}
-		return c.addComment(ctx, pull, body)
+		if err := c.addComment(ctx, pull, body); err != nil {
+			return err
+		}
+		return c.removeTwins(ctx, pull, comment, body)
 	}
 	if c.isNewer(ctx, pull, parseMarker(earlier.GetBody()), comment) {
 		return ErrOutdated
 	}
+	return c.editComment(ctx, earlier.GetID(), body)
+}
+
+func (c *Client) editComment(ctx context.Context, id int64, body string) error {
 	return c.do(ctx, func(api *github.Client) (*github.Response, error) {
-		_, reply, err := api.Issues.EditComment(ctx, c.owner, c.repo, earlier.GetID(), &github.IssueComment{Body: &body})
+		_, reply, err := api.Issues.EditComment(ctx, c.owner, c.repo, id, &github.IssueComment{Body: &body})
 		return reply, err
 	})
+}
+
+// removeTwins is for runs that have each posted the first comment at once. Only the last one would ever be updated, so
+// its run deletes the others, and takes over the text of one that is about a newer commit.
+func (c *Client) removeTwins(ctx context.Context, pull int, comment Comment, body string) error {
+	twins, err := c.lastOwnComments(ctx, pull, maxTwins, func(other string) bool { return parseMarker(other).ID == comment.Marker.ID })
+	if len(twins) < 2 {
+		return err
+	}
+	last := twins[len(twins)-1]
+	if firstLine(last.GetBody()) != firstLine(body) {
+		return nil
+	}
+	for _, twin := range twins[:len(twins)-1] {
+		marker := parseMarker(twin.GetBody())
+		if c.isNewer(ctx, pull, marker, comment) {
+			comment.Marker = marker
+			if err := c.editComment(ctx, last.GetID(), twin.GetBody()); err != nil {
+				return err
+			}
+		}
+		err := c.do(ctx, func(api *github.Client) (*github.Response, error) {
+			return api.Issues.DeleteComment(ctx, c.owner, c.repo, twin.GetID())
+		})
+		if err != nil && !errors.Is(err, errNotFound) {
+			return err
+		}
+	}
+	return nil
 }
 
 func (c *Client) addComment(ctx context.Context, pull int, body string) error {
@@ -95,28 +133,38 @@ func (c *Client) Record(ctx context.Context, pull int, id string) (string, error
 	return parseRecord(comment.GetBody()), err
 }
 
-// lastOwnComment ignores other authors: anyone can copy a marker.
+// lastOwnComment is nil if there is none.
 func (c *Client) lastOwnComment(ctx context.Context, pull int, matches func(body string) bool) (*github.IssueComment, error) {
+	comments, err := c.lastOwnComments(ctx, pull, 1, matches)
+	if len(comments) == 0 {
+		return nil, err
+	}
+	return comments[0], nil
+}
+
+// lastOwnComments lists up to limit comments, oldest first. It ignores other authors: anyone can copy a marker.
+func (c *Client) lastOwnComments(ctx context.Context, pull, limit int, matches func(body string) bool) ([]*github.IssueComment, error) {
 	if pull <= 0 { // The API would list the whole repository's comments.
 		return nil, errors.New("there is no pull request")
 	}
-	comments, err := allPages(ctx, c, func(api *github.Client, page github.ListOptions) ([]*github.IssueComment, *github.Response, error) {
+	get := func(api *github.Client, page github.ListOptions) ([]*github.IssueComment, *github.Response, error) {
 		return api.Issues.ListComments(ctx, c.owner, c.repo, pull, &github.IssueListCommentsOptions{ListOptions: page})
+	}
+	var login string
+	var loginErr error
+	comments, err := filterPages(ctx, c, get, func(kept []*github.IssueComment, comment *github.IssueComment) []*github.IssueComment {
+		if loginErr != nil || !matches(comment.GetBody()) {
+			return kept
+		}
+		login, loginErr = c.ownLogin(ctx)
+		if !strings.EqualFold(comment.GetUser().GetLogin(), login) {
+			return kept
+		}
+		kept = append(kept, comment)
+		return slices.Delete(kept, 0, max(len(kept)-limit, 0))
 	})
-	if err != nil {
-		return nil, err
+	if err != nil || loginErr != nil {
+		return nil, errors.Join(err, loginErr)
 	}
-	for _, comment := range slices.Backward(comments) {
-		if !matches(comment.GetBody()) {
-			continue
-		}
-		login, err := c.ownLogin(ctx)
-		if err != nil {
-			return nil, err
-		}
-		if strings.EqualFold(comment.GetUser().GetLogin(), login) {
-			return comment, nil
-		}
-	}
-	return nil, nil
+	return comments, nil
 }

@@ -60,6 +60,23 @@ func TestOlderCommitLeavesANewerComment(t *testing.T) {
 	require.NoError(t, client.Comment(t.Context(), pull, Comment{Marker: Marker{ID: "id", Commit: "of-another-event", Run: 3}, Edit: true}))
 }
 
+func TestTwoFirstCommentsBecomeOne(t *testing.T) {
+	for head, want := range map[string]string{"ours": "our text", "theirs": "their text"} {
+		client, server := connect(t, "")
+		server.Head = head
+		server.Intercept = func(w http.ResponseWriter, r *http.Request, serve http.Handler) {
+			if r.Method == http.MethodPost && r.URL.Path != "/graphql" { // The other run is a moment faster.
+				body := Marker{ID: "id", Commit: "theirs"}.wrap("their text", "")
+				server.Comments = []*testlab.Post{{ID: 1, User: testlab.User{Login: testlab.Bot}, Body: body, Pull: pull}}
+			}
+			serve.ServeHTTP(w, r)
+		}
+		require.NoError(t, client.Comment(t.Context(), pull, comment("ours", 1, "our text")))
+		require.Len(t, server.Comments, 1)
+		assert.True(t, strings.HasSuffix(server.Comments[0].Body, want), head)
+	}
+}
+
 func TestRetriesNeverPostTwice(t *testing.T) {
 	client, server := connect(t, "")
 	posts := 0
@@ -124,6 +141,7 @@ func TestJudgeFailure(t *testing.T) {
 	for name, c := range map[string]struct {
 		status           int
 		header           http.Header
+		message          string
 		wait             time.Duration
 		final, forbidden bool
 	}{
@@ -132,12 +150,13 @@ func TestJudgeFailure(t *testing.T) {
 		"a limit that names a time":    {status: 429, header: http.Header{"Retry-After": {"7"}}, wait: 7 * time.Second},
 		"a limit that names no time":   {status: 429, wait: 20 * time.Second},
 		"a missing permission":         {status: 403, final: true, forbidden: true},
-		"a hidden repository":          {status: 404, final: true, forbidden: true},
+		"a wrong number":               {status: 404, final: true},
+		"a secondary limit":            {status: 403, message: "a secondary rate limit", wait: time.Minute},
 		"a bad request":                {status: 422, final: true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			reply := &github.Response{Response: &http.Response{StatusCode: c.status, Header: c.header}}
-			wait, final := client.judgeFailure(reply, errors.New("failed"), 2)
+			wait, final := client.judgeFailure(reply, errors.New(c.message), 2)
 			assert.Equal(t, c.wait, wait)
 			assert.Equal(t, c.final, final != nil)
 			assert.Equal(t, c.forbidden, errors.Is(final, ErrForbidden))

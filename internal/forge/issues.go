@@ -56,20 +56,18 @@ func (c *Client) ownIssue(ctx context.Context, id string) (*github.Issue, error)
 	if err != nil {
 		return nil, err
 	}
-	issues, err := allPages(ctx, c, func(api *github.Client, page github.ListOptions) ([]*github.Issue, *github.Response, error) {
+	get := func(api *github.Client, page github.ListOptions) ([]*github.Issue, *github.Response, error) {
 		return api.Issues.ListByRepo(ctx, c.owner, c.repo, &github.IssueListByRepoOptions{State: "all", Creator: login, ListOptions: page})
-	})
-	var found *github.Issue
-	for _, issue := range issues {
-		if issue.IsPullRequest() || !strings.EqualFold(issue.GetUser().GetLogin(), login) {
-			continue
-		}
-		if parseMarker(issue.GetBody()).ID != id {
-			continue
-		}
-		if found == nil || issue.GetState() == "open" {
-			found = issue
-		}
 	}
-	return found, err
+	found, err := filterPages(ctx, c, get, func(kept []*github.Issue, issue *github.Issue) []*github.Issue {
+		isOurs := !issue.IsPullRequest() && strings.EqualFold(issue.GetUser().GetLogin(), login) && parseMarker(issue.GetBody()).ID == id
+		if isOurs && (len(kept) == 0 || issue.GetState() == "open") {
+			return []*github.Issue{issue}
+		}
+		return kept
+	})
+	if len(found) == 0 {
+		return nil, err
+	}
+	return found[0], nil
 }

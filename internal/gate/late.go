@@ -38,9 +38,12 @@ func (c *Comparison) AllowLate(earlier Description) {
 func (c *comparedChange) allowLateOutputs(earlier []describedValue) {
 	c.hasStep = true
 	c.listsValues = true
+	wasShown := map[string]bool{}
+	for _, value := range earlier {
+		wasShown[value.key] = true
+	}
 	for i, value := range c.values {
-		wasShown := slices.ContainsFunc(earlier, func(other describedValue) bool { return other.key == value.key })
-		if !wasShown && !value.isCovered {
+		if !wasShown[value.key] && !value.isCovered {
 			c.values[i].cover(result.WasUnknown)
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/stackhand/stackhand/internal/diff"
 	"github.com/stackhand/stackhand/internal/result"
 )
 
@@ -70,26 +71,21 @@ func (c *Comparison) Review() result.Review {
 // MayVary returns a test for whether a plan should let a top-level property take another value than in the preview.
 // A plan holds just those whose changes were all compared exactly.
 func (c *Comparison) MayVary() func(urn, property string) bool {
-	values := map[string][]comparedValue{}
+	type top struct{ urn, path string }
+	isHeld := map[top]bool{}
+	isFree := map[top]bool{}
 	for _, change := range c.changes {
-		if !change.isLate {
-			values[change.URN] = append(values[change.URN], change.values...)
+		for _, value := range change.values {
+			key := top{change.URN, value.property.Top()}
+			isHeld[key] = true
+			isFree[key] = isFree[key] || change.isLate || value.whyNotCompared != "" || value.hasGaps || value.isExempt
 		}
 	}
 	return func(urn, property string) bool {
 		if result.IsRoot(urn) {
 			urn = outputsName
 		}
-		isHeld := false
-		for _, value := range values[urn] {
-			if !value.property.Within(property) {
-				continue
-			}
-			if value.whyNotCompared != "" || value.hasGaps || value.isExempt {
-				return true
-			}
-			isHeld = true
-		}
-		return !isHeld
+		key := top{urn, diff.Whole(property, nil, nil).Path}
+		return isFree[key] || !isHeld[key]
 	}
 }

@@ -54,12 +54,10 @@ func (d *draft) loadProject(givenDir string, hasCommand bool) {
 	usesPackageManager := d.Tools.InstallDependencies && d.Tools.InstallCommand == ""
 	isNeeded := d.Command.NeedsProject() || usesPackageManager
 	var err error
-	// Where no project is needed, Pulumi still takes its backend and its name from the closest one.
-	for folder := range fspath.Upwards(d.Deploy.Stack.Dir) {
-		d.Deploy.Project, err = project.Load(folder)
-		if isNeeded || !errors.Is(err, project.ErrNoProject) {
-			break
-		}
+	d.Deploy.Project, err = project.Nearest(d.Deploy.Stack.Dir)
+	if errors.Is(err, project.ErrNoProject) && d.canDoWithoutProject() {
+		d.Deploy.Project = project.Named(pulumi.ProjectOf(d.Deploy.Stack.Name), d.Deploy.Stack.Dir)
+		err = nil
 	}
 	if err == nil {
 		d.Deploy.Stack.Project = d.Deploy.Project.Name
@@ -72,6 +70,13 @@ func (d *draft) loadProject(givenDir string, hasCommand bool) {
 	} else {
 		d.require(!isNeeded && !hasCommand, "%v", err)
 	}
+}
+
+// canDoWithoutProject is for a stack whose program has been deleted, and is all that is left of it.
+func (d *draft) canDoWithoutProject() bool {
+	spec := d.Deploy
+	usesProjectFiles := len(spec.Config.Entries) > 0 || spec.Stack.ConfigFile != "" || spec.Operation.RunProgram || d.Tools.InstallDependencies
+	return d.Command.RunsWithoutProject && pulumi.ProjectOf(spec.Stack.Name) != "" && !usesProjectFiles
 }
 
 func (d *draft) checkSelection() {
@@ -87,6 +92,9 @@ func (d *draft) checkTools(env environ.Env) {
 	if d.versionFile != "" {
 		d.require(tools.Version == "", "pulumi-version, pulumi-version-file: give one of them, not both")
 		d.readFile("pulumi-version-file", d.versionFile, versionLine(&tools.Version))
+	}
+	if tools.Version == "" && d.Deploy.Project != nil {
+		tools.Required = d.Deploy.Project.RequiredCLI()
 	}
 	tools.Version = cmp.Or(tools.Version, defaultVersion)
 	if d.pluginsFile != "" {
@@ -105,6 +113,9 @@ func (d *draft) checkTools(env environ.Env) {
 	namesSomebody := oidc.Team != "" || oidc.User != ""
 	d.require(oidc.Team == "" || oidc.User == "", "oidc-team, oidc-user: give one of them, not both")
 	d.require(!namesSomebody || oidc.Organization != "", "oidc-organization: is needed with oidc-team and oidc-user")
+	d.require(!namesSomebody || oidc.Scope == "", "oidc-scope: is for an organization's token; oidc-team and oidc-user set their own")
+	shapesToken := oidc.Scope != "" || oidc.Expiration != 0
+	d.require(!shapesToken || oidc.Organization != "", "oidc-organization: is needed with oidc-scope and oidc-expiration")
 }
 
 // versionLine reads a version file, which may have comments and blank lines.

@@ -49,6 +49,19 @@ func FromFlags(args []string) (Values, error) {
 	return values, nil
 }
 
+// HasFlag reports whether a command line has a flag that takes no value. The value of another flag does not count.
+func HasFlag(args []string, name string) bool {
+	known := knownFlags()
+	for len(args) > 0 && args[0] != name {
+		_, rest, err := readFlag(known, args)
+		if err != nil { // It is the command, or a mistake that is reported later.
+			rest = args[1:]
+		}
+		args = rest
+	}
+	return len(args) > 0
+}
+
 // knownFlags are keyed in lower case, so that --policyPacks can be typed either way.
 func knownFlags() map[string]Input {
 	known := map[string]Input{FilesDirFlag: {Name: FilesDirFlag}}

@@ -104,7 +104,7 @@ func TestProblems(t *testing.T) {
 		"--json is refused":                          {"args": "--json=true"},
 		"not a list of shell words":                  {"args": "'open"},
 		`work-dir: "gone" is not a folder`:           {"work-dir": "gone"},
-		"has no Pulumi.yaml":                         {"work-dir": "bare"},
+		"has no Pulumi.yaml":                         {"work-dir": t.TempDir()},
 		"line 2":                                     {"work-dir": "broken"},
 		"not both":                                   {"pulumi-version": "3", "pulumi-version-file": "plan.json"},
 		"has 2 lines":                                {"pulumi-version-file": "bare/two-versions"},
@@ -113,6 +113,9 @@ func TestProblems(t *testing.T) {
 		"config-file: ":                              {"config-file": "gone"},
 		"plan: ":                                     {"plan": "gone"},
 		"oidc-organization: is needed":               {"oidc-team": "ops"},
+		"oidc-scope: is for an organization":         {"oidc-organization": "o", "oidc-team": "ops", "oidc-scope": "admin"},
+		"may-differ: line 1":                         {"may-differ": "**::a"},
+		"limit of 32 levels":                         {"config-map": `{"` + strings.Repeat("a.", 10_000) + `a": {"value": 1, "path": true}}`},
 		"forbid: line 1":                             {"forbid": "delete db"},
 		"limit of 1 MiB":                             {"config-map": strings.Repeat("x", maxInputSize+1)},
 	} {
@@ -127,6 +130,12 @@ func TestFromFlags(t *testing.T) {
 	assert.Equal(t, Values{"command": "up", "diff": "true", "target": "a\nb", "upsert": "false", "policyPacks": "p", "args": "--urns", "refresh": "true"}, values)
 	_, err = FromFlags([]string{"up", "--stack-name"})
 	require.ErrorContains(t, err, "needs a value")
+}
+
+func TestValueIsNotTakenForAFlag(t *testing.T) {
+	for line, want := range map[string]bool{"up --message --version": false, "up --diff --version": true, "--version": true, "up --x --version": true} {
+		assert.Equal(t, want, HasFlag(strings.Fields(line), "--version"), line)
+	}
 }
 
 func FuzzURNList(f *testing.F) {

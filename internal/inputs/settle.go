@@ -67,6 +67,9 @@ func (d *draft) adoptArguments() {
 	}
 	adoptSwitch("--preview-only", &operation.PreviewOnly)
 	adoptSwitch("--suppress-outputs", &operation.SuppressOutputs)
+	// This one stays in args too, where "=false" overrules PULUMI_RUN_PROGRAM.
+	_, runsProgram := pulumi.TakeSwitch(operation.Extra, "--run-program")
+	operation.RunProgram = operation.RunProgram || runsProgram
 	adoptValue("--config-file", &d.Deploy.Stack.ConfigFile)
 	adoptValue(d.Command.PlanFlag, &operation.Plan)
 }
@@ -76,7 +79,7 @@ func (d *draft) switchOffWhatHasNoEffect() {
 	c := d.Command
 	spec := &d.Deploy
 	spec.TolerateMissing = spec.TolerateMissing && c.ObeysIgnoreMissing
-	spec.Create = spec.Create && c.ObeysUpsert && !spec.TolerateMissing
+	spec.Create = spec.Create && c.ObeysUpsert && !spec.TolerateMissing && spec.Project.HasFile()
 	spec.RemoveAfter = spec.RemoveAfter && c.ObeysRemove && spec.Operation.Writes()
 	spec.Temporary = spec.Temporary && c.ObeysDestroyOnExit
 }

@@ -42,7 +42,7 @@ func (d *draft) stackInputs() []Input {
 		{"command", "", "`up` (or `update`), `preview`, `refresh`, `destroy`, `output`, `cancel`, `drift` or `stacks`. With none, the step only installs.",
 			choice(&d.command, command.Spellings()...)},
 		{"stack-name", "", "`stack`, `org/stack` or `org/project/stack`. For `stacks`, an optional pattern.", text(&d.Deploy.Stack.Name)},
-		{"work-dir", "./", "The project's folder: absolute, or relative to the workspace.", text(&d.Deploy.Stack.Dir)},
+		{"work-dir", "./", "The project's folder, or one within it: absolute, or relative to the workspace.", text(&d.Deploy.Stack.Dir)},
 		{"cloud-url", "", "The backend. The login and the selected stack last for later steps.", text(&d.Tools.CloudURL)},
 		{"upsert", "false", "Create the stack if it is missing.", boolean(&d.Deploy.Create)},
 		{"secrets-provider", "", "The secrets provider of a stack that `upsert` creates.", text(&d.Deploy.SecretsProvider)},
@@ -58,6 +58,8 @@ func (d *draft) operationInputs() []Input {
 	o := &d.Deploy.Operation
 	return []Input{
 		{"refresh", "false", "Refresh the state first.", boolean(&o.Refresh)},
+		{"run-program", "false", "Run the program for `refresh`, `drift`, `destroy`, `refresh: true` and `destroy-on-exit`, so that providers get its present config and credentials.",
+			boolean(&o.RunProgram)},
 		{"diff", "false", "Log a detailed diff.", boolean(&o.Diff)},
 		{"expect-no-changes", "false", "Fail if there are changes. An `up` fails after it has applied them.", boolean(&o.ExpectNoChanges)},
 		{"preview-only", "false", "Only show what `up`, `refresh` or `destroy` would do.", boolean(&o.PreviewOnly)},
@@ -79,13 +81,13 @@ func (d *draft) operationInputs() []Input {
 		{"debug", "false", "Log the program's debug messages.", boolean(&o.Debug)},
 		{"log-verbosity", "", "Pulumi's own log level. From 10 on it prints credentials.", optionalInteger(&o.Verbosity)},
 		{"log-flow", "false", "Pass the log level on to plugins.", boolean(&o.LogFlow)},
-		{"args", "", "More arguments, split as shell words and never given to a shell. `--stack`, `--cwd`, `--event-log`, `--json` and `--show-secrets` are refused.", shellWords(&o.Extra)},
+		{"args", "", "More arguments, split as shell words and never given to a shell. `--stack`, `--cwd`, `--event-log`, `--json`, `--output json` and `--show-secrets` are refused.", shellWords(&o.Extra)},
 	}
 }
 
 func (d *draft) installInputs() []Input {
 	return []Input{
-		{"pulumi-version", "", "An npm range, `latest`, `dev` or `pr#N`. Any 3.x by default. A fitting CLI on PATH is used.", cliVersion(&d.Tools.Version)},
+		{"pulumi-version", "", "An npm range, `latest`, `dev` or `pr#N`. By default any 3.x that fits the project's `requiredPulumiVersion`. A fitting CLI on PATH is used.", cliVersion(&d.Tools.Version)},
 		{"pulumi-version-file", "", "A file that holds `pulumi-version`, relative to the workspace.", text(&d.versionFile)},
 		{"pulumi-mirror", "", "A URL or folder with the CLI's release files. It replaces the other hosts.", text(&d.Tools.Mirror)},
 		{"plugins", "", "Pins, one a line: `[kind] name version [server=URL] [sha256=HEX]...`", pins(&d.Tools.Pins)},
@@ -104,6 +106,8 @@ func (d *draft) oidcInputs() []Input {
 		{"oidc-organization", "", "Log in to this Pulumi Cloud organization with the job's OIDC token.", text(&d.Tools.OIDC.Organization)},
 		{"oidc-team", "", "Ask for a token of this team.", text(&d.Tools.OIDC.Team)},
 		{"oidc-user", "", "Ask for a token of this user.", text(&d.Tools.OIDC.User)},
+		{"oidc-scope", "", "The scope of the organization's token, such as `admin`.", text(&d.Tools.OIDC.Scope)},
+		{"oidc-expiration", "", "How long the token lasts, such as `30m`. A bare number is seconds.", duration(&d.Tools.OIDC.Expiration, true)},
 	}
 }
 

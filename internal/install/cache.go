@@ -1,6 +1,7 @@
 package install
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -8,6 +9,7 @@ import (
 	"os"
 	"runtime"
 	"strconv"
+	"strings"
 	"sync"
 	"time"
 
@@ -34,11 +36,19 @@ type Cache struct {
 	downloads fetch.Client
 	log       *runner.Log
 	warn      sync.Once
+	// step ends the uploads, which outlive the call or the relay's request that has begun them.
+	step context.Context
+	// A run that a comment or a fork starts may only read.
+	mayRead, mayWrite bool
+
+	mu      sync.Mutex
+	uploads []*task.Task[struct{}]
 }
 
 // OpenCache connects to the job's cache service. Without one it warns and returns nil, which caches nothing.
-func OpenCache(env environ.Env, downloads *fetch.Client, log *runner.Log) *Cache {
-	c := &Cache{downloads: *downloads, log: log}
+func OpenCache(ctx context.Context, env environ.Env, downloads *fetch.Client, log *runner.Log) *Cache {
+	mode := strings.ToLower(strings.TrimSpace(env["ACTIONS_CACHE_MODE"]))
+	c := &Cache{downloads: *downloads, log: log, step: ctx, mayRead: mode != "none" && mode != "write-only", mayWrite: mode != "none" && mode != "read"}
 	c.downloads.Attempts = min(downloads.Attempts, restoreAttempts)
 	service, err := connectToCache(env, downloads)
 	if err != nil {
@@ -51,7 +61,8 @@ func OpenCache(env environ.Env, downloads *fetch.Client, log *runner.Log) *Cache
 
 func connectToCache(env environ.Env, downloads *fetch.Client) (*actionscache.Cache, error) {
 	isV2, _ := strconv.ParseBool(env["ACTIONS_CACHE_SERVICE_V2"])
-	address := env["ACTIONS_CACHE_URL"]
+	isV2 = isV2 && !strings.HasSuffix(runner.APIURL(env), "/api/v3") // Enterprise Server has only version 1.
+	address := cmp.Or(env["ACTIONS_CACHE_URL"], env["ACTIONS_RESULTS_URL"])
 	if isV2 {
 		address = env["ACTIONS_RESULTS_URL"]
 	}
@@ -77,7 +88,7 @@ func (c *Cache) fault(err error) {
 
 // restore serves request from the cache, and reports whether it could.
 func (c *Cache) restore(ctx context.Context, spec plugin.Spec, request fetch.Request, path string) bool {
-	if c == nil {
+	if c == nil || !c.mayRead {
 		return false
 	}
 	lookup, cancel := context.WithTimeout(ctx, lookupTimeout)
@@ -110,28 +121,53 @@ type archiveBlob struct {
 
 func (b archiveBlob) Size() int64 { return b.size }
 
-func (c *Cache) save(ctx context.Context, spec plugin.Spec, archive string) {
+// save uploads an archive in the background, so that the operation need not wait for that. The file may be removed meanwhile.
+func (c *Cache) save(spec plugin.Spec, archive string) {
+	if c == nil || !c.mayWrite {
+		return
+	}
+	file, err := os.Open(archive)
+	if err != nil {
+		c.fault(err)
+		return
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.uploads = append(c.uploads, task.Run(func() error {
+		defer file.Close()
+		return c.upload(c.step, cacheKey(spec), file)
+	}))
+}
+
+// Wait returns once all uploads have ended, and reports their faults.
+func (c *Cache) Wait() {
 	if c == nil {
 		return
 	}
-	err := task.Catch(func() error { return c.upload(ctx, cacheKey(spec), archive) })
-	// The library panics if a reply lacks a header that only Azure is sure to send.
-	_, panicked := errors.AsType[*task.Bug](err)
-	if panicked {
-		err = errors.New("the cache service gave an unexpected answer")
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, upload := range c.uploads {
+		c.report(upload.Err())
 	}
-	savedByAnotherJob := errors.Is(err, os.ErrExist)
-	if err != nil && !savedByAnotherJob {
-		c.fault(err)
+	c.uploads = nil
+}
+
+func (c *Cache) report(ofUpload error) {
+	// The library panics if a reply lacks a header that only Azure is sure to send.
+	_, panicked := errors.AsType[*task.Bug](ofUpload)
+	savedByAnotherJob := errors.Is(ofUpload, os.ErrExist)
+	switch {
+	case ofUpload == nil || savedByAnotherJob || errors.Is(ofUpload, context.Canceled):
+	case panicked:
+		c.fault(errors.New("the cache service gave an unexpected answer"))
+	case strings.Contains(ofUpload.Error(), "cache write denied"):
+		c.warn.Do(func() { c.log.Infof("This run may only read the cache, so no plugin is added to it.") })
+	default:
+		c.fault(ofUpload)
 	}
 }
 
-func (c *Cache) upload(ctx context.Context, key, archive string) error {
-	file, err := os.Open(archive)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
+func (c *Cache) upload(ctx context.Context, key string, file *os.File) error {
 	info, err := file.Stat()
 	if err != nil {
 		return err

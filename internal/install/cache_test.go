@@ -62,14 +62,18 @@ func TestCacheVersion2(t *testing.T) {
 		var out strings.Builder
 		plugins := newPlugins(t, t.TempDir(), pin)
 		downloads, log := newDownloads(&out)
-		plugins.Cache = OpenCache(env, downloads, log)
+		plugins.Cache = OpenCache(t.Context(), env, downloads, log)
 		require.NoError(t, plugins.InstallPins(t.Context()))
+		plugins.Cache.Wait()
 		assert.Equal(t, "program", testlab.Read(t, filepath.Join(plugins.folder(pin), "pulumi-tool-x")))
 		return out.String()
 	}
+	assert.Empty(t, install(service.With(environ.Env{"ACTIONS_CACHE_MODE": "read"})))
+	_, isSaved := blobs.Load(cacheKey(pin))
+	assert.False(t, isSaved)
 	assert.Empty(t, install(service))
 	assert.Contains(t, install(service), "Restored tool x 1.0.0")
-	assert.Len(t, host.Requests(), 1)
+	assert.Len(t, host.Requests(), 2)
 
 	blobs.Store(cacheKey(pin), testlab.Archive(t, map[string]string{"pulumi-tool-x": "poisoned"}))
 	assert.Contains(t, install(service), "checksum mismatch")

@@ -10,12 +10,14 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/blang/semver"
 	"github.com/hashicorp/go-version"
 
 	"github.com/stackhand/stackhand/internal/environ"
 	"github.com/stackhand/stackhand/internal/fetch"
 	"github.com/stackhand/stackhand/internal/fspath"
 	"github.com/stackhand/stackhand/internal/pulumi"
+	"github.com/stackhand/stackhand/internal/result"
 	"github.com/stackhand/stackhand/internal/runner"
 	"github.com/stackhand/stackhand/internal/semrange"
 )
@@ -38,6 +40,8 @@ type CLI struct {
 	Log       *runner.Log
 	Env       environ.Env
 	Platform  Platform
+	// Required is a project's requiredPulumiVersion, which a release has to fit as well.
+	Required  string
 	Mirror    string
 	ToolCache string
 	Scratch   string
@@ -61,11 +65,16 @@ func (c *CLI) Get(ctx context.Context, wanted string) (cli *pulumi.CLI, onPath b
 	if err != nil {
 		return nil, false, err
 	}
+	isRequired, err := parseRequired(c.Required)
+	if err != nil {
+		return nil, false, err
+	}
+	isFitting := func(v *version.Version) bool { return fits(accepted, v) && isRequired(v) }
 	cli = c.findOnPath(ctx)
-	if cli != nil && fits(accepted, cli.Version) {
+	if cli != nil && isFitting(cli.Version) {
 		return cli, true, nil
 	}
-	chosen, err := c.chooseVersion(ctx, wanted, accepted)
+	chosen, err := c.chooseVersion(ctx, wanted, accepted.Exact(), isFitting)
 	if err != nil {
 		return nil, false, err
 	}
@@ -80,6 +89,21 @@ func fits(accepted semrange.Range, v *version.Version) bool {
 	}
 	isAskedForByName := accepted.Exact() != nil
 	return isAskedForByName || !slices.Contains(corrupting, v.String())
+}
+
+// parseRequired uses the CLI's own library, because this notation is not npm's.
+func parseRequired(text string) (func(*version.Version) bool, error) {
+	if text == "" {
+		return func(*version.Version) bool { return true }, nil
+	}
+	inRange, err := semver.ParseRange(text)
+	if err != nil {
+		return nil, result.Fail(result.ReasonInput, fmt.Sprintf("requiredPulumiVersion: %q is not a range such as >=3.200.0: %v", text, err), "")
+	}
+	return func(v *version.Version) bool {
+		parsed, err := semver.ParseTolerant(v.String())
+		return err == nil && inRange(parsed)
+	}, nil
 }
 
 // findOnPath returns the CLI on PATH, or nil if there is none that works.
@@ -97,13 +121,11 @@ func (c *CLI) findOnPath(ctx context.Context) *pulumi.CLI {
 }
 
 // chooseVersion prefers a version in the tool cache to a newer one, and reads the index of releases only if it must.
-func (c *CLI) chooseVersion(ctx context.Context, wanted string, accepted semrange.Range) (*version.Version, error) {
-	isFitting := func(v *version.Version) bool { return fits(accepted, v) }
+func (c *CLI) chooseVersion(ctx context.Context, wanted string, exact *version.Version, isFitting func(*version.Version) bool) (*version.Version, error) {
 	cached := newest(c.cachedVersions(), isFitting)
 	if cached != nil {
 		return cached, nil
 	}
-	exact := accepted.Exact()
 	if exact != nil {
 		return exact, nil
 	}
@@ -112,6 +134,9 @@ func (c *CLI) chooseVersion(ctx context.Context, wanted string, accepted semrang
 		return nil, err
 	}
 	released := newest(versionsOf(releases), isFitting)
+	if released == nil && c.Required != "" {
+		return nil, fmt.Errorf("none of the %d releases in versions.json is a 3.x that fits the project's requiredPulumiVersion %q", len(releases), c.Required)
+	}
 	if released == nil {
 		return nil, fmt.Errorf("none of the %d releases in versions.json fits pulumi-version %q", len(releases), wanted)
 	}

@@ -80,6 +80,45 @@ func TestWhichCLIIsInstalled(t *testing.T) {
 	require.ErrorContains(t, err, `fits pulumi-version "^5"`)
 }
 
+func TestProjectNarrowsTheDefaultCLI(t *testing.T) {
+	host := releases(t)
+	for required, want := range map[string]string{
+		"<3.200.0": "3.150.0", ">=3.125.0": "3.130.0", ">3.130.0 !3.200.0": "3.150.0", ">=3.201.0": "requiredPulumiVersion", "^3": "is not a range",
+	} {
+		installer := newCLI(t, host.URL, ThisPlatform)
+		installer.Required = required
+		if required != "<3.200.0" {
+			installer.Env["PATH"] = t.TempDir()
+			testlab.Write(t, installer.Env["PATH"]+"/pulumi", fakeCLI("3.130.0"))
+		}
+		cli, _, err := installer.Get(t.Context(), "^3")
+		if err != nil {
+			require.ErrorContains(t, err, want, required)
+			continue
+		}
+		assert.Equal(t, want, cli.Version.String(), required)
+	}
+}
+
+func TestDevBuildIsCheckedUnderItsPlainVersion(t *testing.T) {
+	archive := testlab.Archive(t, map[string]string{"pulumi/pulumi": fakeCLI("3.201.0-alpha.x1")})
+	get := func(sum string) error {
+		host := testlab.NewHost(t, map[string][]byte{
+			"pulumi-v3.201.0-alpha.x1-linux-x64.tar.gz": archive,
+			"pulumi-3.201.0-alpha.x1-checksums.txt":     []byte(sum + "  pulumi-v3.201.0-linux-x64.tar.gz\n"),
+		})
+		_, _, err := newCLI(t, host.URL, Platform{"linux", "amd64"}).Get(t.Context(), "3.201.0-alpha.x1")
+		return err
+	}
+	require.NoError(t, get(testlab.SHA256(archive)))
+	require.ErrorContains(t, get(testlab.SHA256(nil)), "checksum mismatch")
+}
+
+func TestMirrorsFailureDoesNotAdviseAMirror(t *testing.T) {
+	_, _, err := newCLI(t, testlab.NewHost(t, nil).URL, ThisPlatform).Get(t.Context(), "3.150.0")
+	require.ErrorContains(t, err, "that pulumi-mirror has this file")
+}
+
 func TestSixPlatformsWithoutAnIndex(t *testing.T) {
 	host := releases(t)
 	for _, system := range []string{"linux", "darwin", "windows"} {

@@ -3,7 +3,6 @@ package install
 import (
 	"os/exec"
 	"path/filepath"
-	"runtime"
 
 	"github.com/stackhand/stackhand/internal/environ"
 )
@@ -20,11 +19,4 @@ func lookPath(env environ.Env, name string) string {
 		}
 	}
 	return ""
-}
-
-func executable(name string) string {
-	if runtime.GOOS == "windows" {
-		return name + ".exe"
-	}
-	return name
 }

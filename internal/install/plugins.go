@@ -22,8 +22,9 @@ import (
 )
 
 const (
-	parallelDownloads = 12
-	pluginAdvice      = "Check the version, raise download-attempts, pin the plugin with another server=, or set plugin-mirror."
+	parallelDownloads  = 12
+	pluginAdvice       = "Check the version, raise download-attempts, pin the plugin with another server=, or set plugin-mirror."
+	pluginMirrorAdvice = "Check the version, and that plugin-mirror has this file and can be reached."
 )
 
 // Plugins fills Pulumi's plugin folder. Its methods may be called side by side, and never change an exported field.
@@ -112,6 +113,9 @@ func (p *Plugins) installMissing(ctx context.Context, spec plugin.Spec, isPin bo
 // download hands the plugin's verified archive to use.
 func (p *Plugins) download(ctx context.Context, spec plugin.Spec, path string, use func(archive, sum string) error) error {
 	request := fetch.Request{Name: spec.Archive(), SHA256: spec.SHA256, Use: use, Advice: pluginAdvice}
+	if p.Hosts.Mirror != "" {
+		request.Advice = pluginMirrorAdvice
+	}
 	restored := p.Cache.restore(ctx, spec, request, path)
 	if restored {
 		return nil
@@ -129,7 +133,7 @@ func (p *Plugins) download(ctx context.Context, spec plugin.Spec, path string, u
 		if err := use(archive, sum); err != nil {
 			return err
 		}
-		p.Cache.save(ctx, spec, archive)
+		p.Cache.save(spec, archive)
 		return nil
 	}
 	return p.Downloads.Get(ctx, request, path)
@@ -162,9 +166,8 @@ func (p *Plugins) unpack(ctx context.Context, spec plugin.Spec, work *staging, a
 	if err != nil {
 		return err
 	}
-	isSourceCode := fspath.Exists(unpacked, "PulumiPlugin.yaml") && !fspath.Exists(unpacked, executable(spec.Executable()))
-	if isSourceCode {
-		// Only the CLI knows how to install its dependencies.
+	// Such a plugin has dependencies, even if it comes with a script to start it. Only the CLI knows how to install them.
+	if fspath.Exists(unpacked, "PulumiPlugin.yaml") {
 		if err := p.installWithCLI(ctx, spec, "--reinstall", "--file", archive); err != nil {
 			return err
 		}

@@ -26,6 +26,14 @@ import (
 // overriddenMark starts the path of a request that one of the user's own rules has redirected.
 const overriddenMark = "overridden/"
 
+// The CLI matches a source from git by its https address, and only the CLI can clone one.
+const (
+	// notARepository matches all that does not end in ".git". Go's expressions have no shorter way to say so.
+	notARepository = `.*(?:[^t]|[^i]t|[^g]it|[^.]git)`
+	// azureStaysWithGit is a rule that changes nothing, for the one host whose repositories lack that ending.
+	azureStaysWithGit = `^https://((?:[^/]*@)?dev\.azure\.com/.*/_git/.*)$=git://$1`
+)
+
 // Relay is a loopback server through which Pulumi downloads the plugins that could not be seen beforehand.
 // Several Pulumi processes may use it at once.
 type Relay struct {
@@ -86,10 +94,11 @@ func (r *Relay) rules(everything bool) []string {
 	})
 	rules := r.rulesForFailures()
 	rules = append(rules, usersRules...)
+	rules = append(rules, azureStaysWithGit)
 	if everything {
-		return append(rules, r.rule(allSchemes, ".*"))
+		return append(rules, r.rule(allSchemes, notARepository))
 	}
-	return append(rules, r.rule(httpSchemes, ".*"))
+	return append(rules, r.rule(httpSchemes, notARepository))
 }
 
 // rule sends the sources that match SCHEMES://REST to BASE/scheme/rest. Both arguments are regular expressions.
@@ -119,14 +128,9 @@ func (r *Relay) rulesForFailures() []string {
 // mustForbidDownloads is true where an older CLI, which may ignore the rules, would otherwise bypass the mirror
 // or try a failed download again.
 func (r *Relay) mustForbidDownloads(cli *pulumi.CLI) bool {
-	if cli.IsCurrent() {
-		return false
-	}
-	if r.plugins.Hosts.Mirror != "" {
-		return true
-	}
-	hasFailures := len(r.plugins.failed()) > 0
-	return hasFailures && cli.Version.Core().LessThanOrEqual(pulumi.Oldest)
+	mayBypassMirror := r.plugins.Hosts.Mirror != "" && !cli.Has(pulumi.OverridesEveryHost)
+	mayRepeatFailure := len(r.plugins.failed()) > 0 && !cli.Has(pulumi.ObeysDownloadOverrides)
+	return mayBypassMirror || mayRepeatFailure
 }
 
 // ServeHTTP answers every failure with 404, because the CLI does not retry that. Plugins.Explain has the real reason.

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -114,8 +115,9 @@ func TestDeploymentsSharePluginsAndTheRelay(t *testing.T) {
 
 func TestRelayRules(t *testing.T) {
 	const target = "=BASE/${scheme}/${rest}"
-	const forHTTP = "^(?P<scheme>https?)://(?P<rest>.*)$" + target
-	const forAll = "^(?P<scheme>https?|github|gitlab)://(?P<rest>.*)$" + target
+	const forHTTP = azureStaysWithGit + ",^(?P<scheme>https?)://(?P<rest>" + notARepository + ")$" + target
+	const forAll = azureStaysWithGit + ",^(?P<scheme>https?|github|gitlab)://(?P<rest>" + notARepository + ")$" + target
+	const forMirror = "^(?P<scheme>https?|github|gitlab)://(?P<rest>.*)$" + target
 	const forFailure = "^(?P<scheme>github)://(?P<rest>h/o/r)$" + target
 	for _, c := range []struct {
 		name       string
@@ -127,7 +129,7 @@ func TestRelayRules(t *testing.T) {
 	}{
 		{name: "by default only http", want: []string{forHTTP}},
 		{name: "everything", everything: true, want: []string{forAll}},
-		{name: "a mirror beats the user's rules", mirror: "https://m", usersRules: "a=https://b", want: []string{forAll}},
+		{name: "a mirror beats the user's rules", mirror: "https://m", usersRules: "a=https://b", want: []string{forMirror}},
 		{name: "the user's rules go first", usersRules: "a=https://b,c=github://d/e", want: []string{"a=BASE/overridden/https/b", "c=github://d/e", forHTTP}},
 		{name: "a failed plugin", failed: []plugin.Spec{plugin.Provider("x", "1.0.0", "github://h/o/r")}, want: []string{forFailure, forHTTP}},
 		{name: "a failed plugin without a version", failed: []plugin.Spec{plugin.Provider("x", "", "github://h/o/r")}, want: []string{forHTTP}},
@@ -141,9 +143,18 @@ func TestRelayRules(t *testing.T) {
 				plugins.fail(spec, fetch.ErrNotFound)
 			}
 			relay := &Relay{plugins: plugins, base: "BASE/"}
-			assert.Equal(t, c.want, relay.rules(c.everything))
+			assert.Equal(t, strings.Join(c.want, ","), strings.Join(relay.rules(c.everything), ","))
 		})
 	}
+}
+
+func TestWhichSourcesAreRepositories(t *testing.T) {
+	isRelayed := regexp.MustCompile("^" + notARepository + "$").MatchString
+	for source, want := range map[string]bool{"h/o/r.git": false, "h/o/r": true, "h/kit": true, "h/git": true, "h/r.git/x": true, "h/t": true} {
+		assert.Equal(t, want, isRelayed(source), source)
+	}
+	pattern, target, _ := strings.Cut(azureStaysWithGit, "=")
+	assert.Equal(t, "git://dev.azure.com/o/p/_git/r", regexp.MustCompile(pattern).ReplaceAllString("https://dev.azure.com/o/p/_git/r", target))
 }
 
 func TestWhenTheCLIIsForbiddenToDownload(t *testing.T) {
@@ -152,7 +163,7 @@ func TestWhenTheCLIIsForbiddenToDownload(t *testing.T) {
 		name, cli, mirror string
 		failed, forbidden bool
 	}{
-		{name: "a current CLI obeys the rules", cli: "3.277.0", mirror: "https://m", failed: true},
+		{name: "a newer CLI obeys the rules", cli: "3.214.0", mirror: "https://m", failed: true},
 		{name: "an older CLI and a mirror", cli: "3.200.0", mirror: "https://m", forbidden: true},
 		{name: "an older CLI and a failure", cli: "3.200.0", failed: true},
 		{name: "the oldest CLI and a failure", cli: oldest, failed: true, forbidden: true},

@@ -16,10 +16,11 @@ import (
 )
 
 const (
-	indexHost   = "https://raw.githubusercontent.com/pulumi/docs/master/data"
-	releaseHost = "https://get.pulumi.com/releases/sdk"
-	siteHost    = "https://www.pulumi.com"
-	cliAdvice   = "Check pulumi-version and the runner's network, raise download-attempts, or set pulumi-mirror."
+	indexHost       = "https://raw.githubusercontent.com/pulumi/docs/master/data"
+	releaseHost     = "https://get.pulumi.com/releases/sdk"
+	siteHost        = "https://www.pulumi.com"
+	cliAdvice       = "Check pulumi-version and the runner's network, raise download-attempts, or set pulumi-mirror."
+	cliMirrorAdvice = "Check pulumi-version, and that pulumi-mirror has this file and can be reached."
 )
 
 // checksumLine matches a line of sha256sum's output, and captures the checksum and the file's name.
@@ -33,10 +34,11 @@ type release struct {
 
 // request asks for a file at each of hosts, or only at the mirror if there is one.
 func (c *CLI) request(name string, hosts ...string) fetch.Request {
+	request := fetch.Request{Name: name, Advice: cliAdvice}
 	if c.Mirror != "" {
 		hosts = []string{c.Mirror}
+		request.Advice = cliMirrorAdvice
 	}
-	request := fetch.Request{Name: name, Advice: cliAdvice}
 	for _, host := range hosts {
 		request.Sources = append(request.Sources, fetch.In(host, name))
 	}
@@ -104,15 +106,19 @@ func (c *CLI) downloadRelease(ctx context.Context, v *version.Version, work *sta
 		extension = "zip"
 	}
 	hosts := []string{releaseHost, "https://github.com/pulumi/pulumi/releases/download/v" + v.String()}
-	name := fmt.Sprintf("pulumi-v%s-%s-%s.%s", v, c.Platform.OS, c.Platform.nodeArch(), extension)
-	archive := c.request(name, hosts...)
+	nameOf := func(v *version.Version) string {
+		return fmt.Sprintf("pulumi-v%s-%s-%s.%s", v, c.Platform.OS, c.Platform.nodeArch(), extension)
+	}
+	archive := c.request(nameOf(v), hosts...)
 	checksums := c.request(fmt.Sprintf("pulumi-%s-checksums.txt", v), hosts...)
 	err := c.Downloads.Read(ctx, checksums, work.dir, func(data []byte) error {
 		lines := checksumLine.FindAllStringSubmatch(string(data), -1)
 		for _, line := range lines {
 			sum := line[1]
 			file := line[2]
-			if file == archive.Name {
+			// A development build is listed under the name of the release that it leads to.
+			isListedAsRelease := file == nameOf(v.Core()) && archive.SHA256 == nil
+			if file == archive.Name || isListedAsRelease {
 				archive.SHA256 = []string{strings.ToLower(sum)}
 			}
 		}

@@ -5,10 +5,12 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"time"
 
 	"github.com/gofrs/flock"
+	"github.com/rogpeppe/go-internal/robustio"
 )
 
 const (
@@ -52,15 +54,34 @@ func stage(ctx context.Context, parent, name string) (*staging, error) {
 func (s *staging) path(name string) string { return filepath.Join(s.dir, name) }
 
 // publish moves a finished folder to its destination, in place of an unusable one.
+// On Windows a rename fails for as long as a virus scanner has a new file open, and is tried again.
 func (s *staging) publish(finished, destination string) error {
-	err := os.Rename(destination, s.path("replaced"))
-	if err != nil && !os.IsNotExist(err) {
-		return err
+	_, err := os.Lstat(destination)
+	if err == nil {
+		if err := robustio.Rename(destination, s.path("replaced")); err != nil {
+			return err
+		}
 	}
 	if err := os.MkdirAll(filepath.Dir(destination), 0o755); err != nil {
 		return err
 	}
-	return os.Rename(finished, destination)
+	err = robustio.Rename(finished, destination)
+	if err == nil || runtime.GOOS != "windows" {
+		return err
+	}
+	return copyIntoPlace(finished, destination)
+}
+
+// copyIntoPlace is for a scanner that outlasts the retries: it lets us read. Until the copy is whole, a ".partial" file
+// marks the folder as unfinished, as with the CLI's own installs.
+func copyIntoPlace(finished, destination string) error {
+	if err := os.WriteFile(destination+".partial", nil, 0o644); err != nil {
+		return err
+	}
+	if err := os.CopyFS(destination, os.DirFS(finished)); err != nil {
+		return err
+	}
+	return os.Remove(destination + ".partial")
 }
 
 func (s *staging) close() {

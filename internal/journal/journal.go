@@ -1,27 +1,36 @@
 // Package journal is what the main step tells the post step: the runs that may not have ended, and the temporary stacks.
 //
-// It goes through the runner, and not through our folder, which another step may sweep once this one has been killed.
+// It goes through the runner, and not only through our folder, which another step may sweep once this one has been killed.
 package journal
 
 import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"sync"
 
 	"github.com/stackhand/stackhand/internal/engine"
 	"github.com/stackhand/stackhand/internal/environ"
+	"github.com/stackhand/stackhand/internal/fspath"
 	"github.com/stackhand/stackhand/internal/pulumi"
 	"github.com/stackhand/stackhand/internal/result"
 	"github.com/stackhand/stackhand/internal/runner"
+	"github.com/stackhand/stackhand/internal/textfile"
 )
 
-const version = 1
+const (
+	version  = 1
+	copyName = "journal.json"
+)
 
 // Contents is a journal at one moment.
 type Contents struct {
 	Version int `json:"version"`
+	// Revision counts the saves.
+	Revision int `json:"revision"`
 	// Dir is the main step's folder.
 	Dir string `json:"dir"`
 	// Replaced holds the earlier values of the variables that the OIDC login has set for later steps.
@@ -88,6 +97,16 @@ func Parse(text string) (Contents, error) {
 	return contents, nil
 }
 
+// Latest is c, or the copy in the main step's folder if that step has gone on writing.
+func (c Contents) Latest() Contents {
+	text, _ := os.ReadFile(filepath.Join(c.Dir, copyName))
+	copied, err := Parse(string(text))
+	if err != nil || copied.Dir != c.Dir || copied.Revision <= c.Revision {
+		return c
+	}
+	return copied
+}
+
 // Journal saves its whole contents at every change. It is safe for concurrent use.
 type Journal struct {
 	save func(text string) error
@@ -130,8 +149,10 @@ func (j *Journal) change(edit func(*Contents)) error {
 	if j.save == nil {
 		return nil
 	}
+	j.contents.Revision++
 	text, err := json.Marshal(j.contents)
 	if err == nil {
+		j.saveCopy(text)
 		err = j.save(string(text))
 	}
 	// A runner that keeps no state runs no post step either. Only a temporary stack cannot do without one.
@@ -140,6 +161,13 @@ func (j *Journal) change(edit func(*Contents)) error {
 		return nil
 	}
 	return fmt.Errorf("cannot save what the post step needs: %w", err)
+}
+
+// saveCopy is for a step that lives on after the runner has taken its state. For any other, the runner's is enough.
+func (j *Journal) saveCopy(text []byte) {
+	if fspath.Exists(j.contents.Dir) {
+		_ = textfile.Replace(filepath.Join(j.contents.Dir, copyName), text)
+	}
 }
 
 // Page is one stack's entry, for the one deployment that writes it.

@@ -81,11 +81,32 @@ function publish(destination, write) {
   const draft = `${destination}.${randomUUID()}`;
   try {
     write(draft);
-    fs.renameSync(draft, destination);
+    renameWithRetries(draft, destination);
   } finally {
     fs.rmSync(draft, { force: true });
   }
   return destination;
+}
+
+/**
+ * On Windows a rename fails for as long as a virus scanner has the new file open.
+ * @param {string} from
+ * @param {string} to
+ */
+function renameWithRetries(from, to) {
+  const attempts = isWindows ? 40 : 1;
+  for (let attempt = 1; ; attempt++) {
+    try {
+      fs.renameSync(from, to);
+      return;
+    } catch (error) {
+      if (attempt === attempts) {
+        throw error;
+      }
+      // Nothing changes this memory, so the call is a plain sleep.
+      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 250);
+    }
+  }
 }
 
 /**

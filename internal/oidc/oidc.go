@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"net/http"
 	"net/url"
 	"strings"
@@ -32,6 +33,9 @@ type Login struct {
 	Log                      *runner.Log
 	CloudURL                 string
 	Organization, Team, User string
+	// Scope is for an organization's token.
+	Scope      string
+	Expiration time.Duration // 0 leaves it to Pulumi Cloud
 }
 
 // Token returns an access token. It and the job's own are masked.
@@ -49,7 +53,7 @@ func (l Login) Token(ctx context.Context, env environ.Env) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf(`GitHub gave no OIDC token (does the job have "id-token: write"?): %w`, err)
 	}
-	body, _ := json.Marshal(l.exchangeRequest(audience, identity)) // A map of strings always encodes.
+	body, _ := json.Marshal(l.exchangeRequest(audience, identity)) // Texts and numbers always encode.
 	endpoint := strings.TrimSuffix(l.CloudURL, "/") + "/api/oauth/token"
 	token, err := l.ask(ctx, http.MethodPost, endpoint, "", body, "access_token")
 	if err != nil {
@@ -59,8 +63,8 @@ func (l Login) Token(ctx context.Context, env environ.Env) (string, error) {
 }
 
 // exchangeRequest asks for the token of the team or the user if one is named, and else for the organization's.
-func (l Login) exchangeRequest(audience, identity string) map[string]string {
-	request := map[string]string{
+func (l Login) exchangeRequest(audience, identity string) map[string]any {
+	request := map[string]any{
 		"audience":           audience,
 		"grant_type":         "urn:ietf:params:oauth:grant-type:token-exchange",
 		"subject_token_type": "urn:ietf:params:oauth:token-type:id_token",
@@ -74,6 +78,11 @@ func (l Login) exchangeRequest(audience, identity string) map[string]string {
 	case l.User != "":
 		kind = "personal"
 		request["scope"] = "user:" + l.User
+	case l.Scope != "":
+		request["scope"] = l.Scope
+	}
+	if l.Expiration > 0 {
+		request["expiration"] = int64(math.Ceil(l.Expiration.Seconds()))
 	}
 	request["requested_token_type"] = "urn:pulumi:token-type:access_token:" + kind
 	return request

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"net/http"
 	"testing"
+	"time"
 
 	"github.com/cenkalti/backoff/v5"
 	"github.com/stretchr/testify/assert"
@@ -12,17 +13,20 @@ import (
 
 func TestExchangeRequest(t *testing.T) {
 	for name, c := range map[string]struct {
-		login       Login
-		kind, scope string
+		login             Login
+		kind              string
+		scope, expiration any
 	}{
-		"the organization": {kind: "organization"},
-		"a team":           {login: Login{Team: "ops"}, kind: "team", scope: "team:ops"},
-		"a user":           {login: Login{User: "ada"}, kind: "personal", scope: "user:ada"},
+		"the organization":     {kind: "organization"},
+		"an admin for a while": {login: Login{Scope: "admin", Expiration: time.Hour}, kind: "organization", scope: "admin", expiration: int64(3600)},
+		"a team":               {login: Login{Team: "ops"}, kind: "team", scope: "team:ops"},
+		"a user":               {login: Login{User: "ada"}, kind: "personal", scope: "user:ada"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			request := c.login.exchangeRequest("audience", "identity")
 			assert.Equal(t, "urn:pulumi:token-type:access_token:"+c.kind, request["requested_token_type"])
 			assert.Equal(t, c.scope, request["scope"])
+			assert.Equal(t, c.expiration, request["expiration"])
 		})
 	}
 }

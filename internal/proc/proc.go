@@ -2,16 +2,23 @@
 package proc
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
+	"path/filepath"
+	"strings"
 
 	"github.com/stackhand/stackhand/internal/task"
 )
 
 // markerVariable passes a child's marker on to its descendants.
 const markerVariable = "STACKHAND_CHILD"
+
+// handleSuffix ends the name of the file, beside a child's stdout, that has its Handle.
+const handleSuffix = ".process"
 
 // Spec describes a child.
 type Spec struct {
@@ -61,12 +68,35 @@ func Start(spec Spec) (*Process, error) {
 	}
 	done := make(chan struct{})
 	process := &Process{Handle: HandleOf(cmd.Process.Pid, spec.Marker), Done: done}
+	if spec.Marker != "" {
+		handle, _ := json.Marshal(process.Handle)
+		_ = os.WriteFile(spec.Stdout+handleSuffix, handle, 0o600) // Only Windows cannot find the child without it.
+	}
 	task.Go(func() {
 		defer close(done)
 		_ = cmd.Wait() // The state holds the outcome.
 		process.state = cmd.ProcessState
 	})
 	return process, nil
+}
+
+// HasChildIn reports whether a child that any process has started with files below dir is still running.
+func HasChildIn(dir string) bool {
+	// Where arguments can be searched, they name the folder.
+	isRunning := Handle{Marker: dir + string(filepath.Separator)}.Worker() != 0
+	_ = filepath.WalkDir(dir, func(path string, _ fs.DirEntry, _ error) error {
+		if !isRunning && strings.HasSuffix(path, handleSuffix) {
+			isRunning = readHandle(path).Worker() != 0
+		}
+		return nil
+	})
+	return isRunning
+}
+
+func readHandle(path string) (handle Handle) {
+	data, _ := os.ReadFile(path)
+	_ = json.Unmarshal(data, &handle) // An empty handle finds no process.
+	return handle
 }
 
 // ExitCode is valid once Done is closed. Death by a signal reads 128 plus its number, as in a shell.

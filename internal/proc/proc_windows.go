@@ -3,8 +3,10 @@ package proc
 import (
 	"os"
 	"os/exec"
+	"slices"
 	"strconv"
 	"syscall"
+	"unsafe"
 
 	"golang.org/x/sys/windows"
 )
@@ -74,7 +76,28 @@ func (h Handle) Interrupt() error {
 	if h.Worker() == 0 {
 		return errGone
 	}
+	if !sharesConsole(h.PID) {
+		// The event reaches only processes on our own console, and each step may get a new one. Our output goes to pipes.
+		_, _, _ = freeConsole.Call()
+		attached, _, err := attachConsole.Call(uintptr(h.PID))
+		if attached == 0 {
+			return err
+		}
+	}
 	return windows.GenerateConsoleCtrlEvent(windows.CTRL_BREAK_EVENT, uint32(h.PID))
+}
+
+var (
+	kernel32              = windows.NewLazySystemDLL("kernel32.dll")
+	freeConsole           = kernel32.NewProc("FreeConsole")
+	attachConsole         = kernel32.NewProc("AttachConsole")
+	getConsoleProcessList = kernel32.NewProc("GetConsoleProcessList")
+)
+
+func sharesConsole(pid int) bool {
+	var ids [4096]uint32
+	count, _, _ := getConsoleProcessList.Call(uintptr(unsafe.Pointer(&ids[0])), uintptr(len(ids)))
+	return slices.Contains(ids[:min(int(count), len(ids))], uint32(pid))
 }
 
 // Terminate sends another Ctrl+Break, which Pulumi takes as "stop now".

@@ -50,6 +50,31 @@ func Load(dir string) (*Project, error) {
 	return nil, fmt.Errorf("%s %w", dir, ErrNoProject)
 }
 
+// Nearest reads the project in dir or the closest folder above it, as the CLI does.
+func Nearest(dir string) (*Project, error) {
+	for folder := range fspath.Upwards(dir) {
+		p, err := Load(folder)
+		if !errors.Is(err, ErrNoProject) {
+			return p, err
+		}
+	}
+	return nil, fmt.Errorf("%s %w", dir, ErrNoProject)
+}
+
+// Named stands for a project of which only the name is left.
+func Named(name, dir string) *Project {
+	return &Project{Name: name, Dir: dir, ProgramDir: dir, ConfigDir: dir}
+}
+
+// HasFile is false for nil, and for a project that Named has made.
+func (p *Project) HasFile() bool { return p != nil && p.File != "" }
+
+// RequiredCLI is the project's requiredPulumiVersion, or "".
+func (p *Project) RequiredCLI() string { return yamldoc.Text(p.root, "requiredPulumiVersion") }
+
+// HasPackages reports whether the project declares packages, for which Pulumi generates SDKs.
+func (p *Project) HasPackages() bool { return len(yamldoc.Pairs(yamldoc.Get(p.root, "packages"))) > 0 }
+
 // GuessName finds the name in a project file that does not parse, or returns "".
 func GuessName(dir string) string {
 	for _, name := range FileNames {

@@ -10,6 +10,9 @@ import (
 // refusedFlags would point the operation at another stack, take its events away, or print its secrets.
 var refusedFlags = []string{"--stack", "--cwd", "--event-log", "--json", "--show-secrets"}
 
+// formatFlag with the value "json" is another spelling of --json.
+const formatFlag = "--output"
+
 // refusedLetters are the short forms of those.
 var refusedLetters = map[rune]string{'s': "--stack", 'C': "--cwd", 'j': "--json"}
 
@@ -18,6 +21,10 @@ const lettersWithValue = "cmptv"
 
 // CheckExtra refuses the arguments that a user may not add.
 func CheckExtra(args []string) error {
+	_, formats := takeValues(args, formatFlag)
+	if slices.Contains(formats, "json") {
+		return fmt.Errorf("%s json is refused, like --json", formatFlag)
+	}
 	previous := ""
 	for _, arg := range args {
 		// A message may start with a dash. With a space in it, it cannot be meant as a flag.

@@ -1,10 +1,7 @@
 package pulumi
 
 import (
-	"cmp"
-	"encoding/json"
 	"net/url"
-	"os"
 	"path/filepath"
 	"strings"
 
@@ -15,28 +12,17 @@ import (
 // CloudURL is Pulumi Cloud.
 const CloudURL = "https://api.pulumi.com"
 
-// ResolveBackend picks the backend in the order that holds under pulumi/actions:
-// the environment, the project, cloud-url, the stored login, Pulumi Cloud.
-func ResolveBackend(env environ.Env, ofProject, cloudURL string) string {
-	named := cmp.Or(env[BackendVariable], ofProject, cloudURL)
-	if named != "" {
-		return named
-	}
-	return cmp.Or(storedLogin(env), env["PULUMI_API"], CloudURL)
+// WithForwardSlashes respells a Windows path in a file:// backend. Of all commands, only "pulumi login URL" does that
+// itself, and the others take such a URL for Pulumi Cloud's.
+func WithForwardSlashes(backend string) string {
+	return withForwardSlashes(backend, filepath.Separator)
 }
 
-// storedLogin is the backend of the last "pulumi login", or "".
-func storedLogin(env environ.Env) string {
-	folder := cmp.Or(env[CredentialsVariable], Home(env))
-	data, err := os.ReadFile(filepath.Join(folder, "credentials.json"))
-	if err != nil {
-		return ""
+func withForwardSlashes(backend string, separator rune) string {
+	if !strings.HasPrefix(backend, "file://") {
+		return backend
 	}
-	var stored struct{ Current string }
-	if err := json.Unmarshal(data, &stored); err != nil {
-		return ""
-	}
-	return stored.Current
+	return strings.ReplaceAll(backend, string(separator), "/")
 }
 
 // IsCloud reports whether a backend is Pulumi Cloud, hosted or not.

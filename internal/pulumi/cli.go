@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"io"
 	"os/exec"
-	"regexp"
 	"strings"
 	"time"
 
@@ -20,14 +19,6 @@ import (
 	"github.com/stackhand/stackhand/internal/result"
 	"github.com/stackhand/stackhand/internal/semrange"
 	"github.com/stackhand/stackhand/internal/task"
-)
-
-var (
-	// Oldest is the oldest CLI that is supported.
-	Oldest = version.Must(version.NewSemver("3.125.0"))
-	// current is known to have every feature used here. Older CLIs are asked, or worked round.
-	current       = version.Must(version.NewSemver("3.277.0"))
-	linkedVersion = regexp.MustCompile(`pulumi/\S+/version\.Version=(v?[\w.+-]+)`)
 )
 
 const (
@@ -48,17 +39,11 @@ type CLI struct {
 // Error is a command that failed.
 type Error = result.CommandError
 
-// Open finds out which CLI is at path. It starts the CLI only if the file does not say.
+// Open finds out which CLI is at path. It has to ask: an official build does not have its version in its build info.
 func Open(ctx context.Context, path string, env environ.Env) (*CLI, error) {
 	info, err := buildinfo.ReadFile(path)
 	isItself := err == nil && strings.HasSuffix(info.Path, "/cmd/pulumi")
 	cli := &CLI{Path: path, Wrapped: !isItself}
-	if isItself {
-		cli.Version = versionOfBuild(info)
-	}
-	if cli.Version != nil {
-		return cli, nil
-	}
 	answer, err := cli.Run(ctx, Call{Args: []string{"version"}, Env: env})
 	if err == nil {
 		text := strings.TrimSpace(string(answer))
@@ -70,21 +55,8 @@ func Open(ctx context.Context, path string, env environ.Env) (*CLI, error) {
 	return cli, nil
 }
 
-// versionOfBuild is the version that the linker was given, or nil.
-func versionOfBuild(info *buildinfo.BuildInfo) *version.Version {
-	found := linkedVersion.FindStringSubmatch(info.String())
-	if found == nil {
-		return nil
-	}
-	linked, err := semrange.Version(found[1])
-	if err != nil {
-		return nil
-	}
-	return linked
-}
-
-// IsCurrent reports whether the CLI needs no workaround.
-func (c *CLI) IsCurrent() bool { return c.Version.Core().GreaterThanOrEqual(current) }
+// Has reports whether the CLI's release has a capability.
+func (c *CLI) Has(capability Capability) bool { return capability.includes(c.Version) }
 
 // Call is a short command whose output is wanted as a value.
 type Call struct {
@@ -167,8 +139,8 @@ func lingering(ctx context.Context) (longer context.Context, release func()) {
 	}
 }
 
-// printed reports whether err is a command that failed with the given text on its stderr.
+// printed reports whether err is a command that failed with the given text in its output.
 func printed(err error, text string) bool {
 	failed, isCommand := errors.AsType[*Error](err)
-	return isCommand && strings.Contains(failed.Stderr, text)
+	return isCommand && (strings.Contains(failed.Stderr, text) || strings.Contains(failed.Stdout, text))
 }

@@ -21,7 +21,10 @@ func (s Stack) SetConfig(ctx context.Context, path string, entries []stackconfig
 	if err != nil && existed {
 		return err
 	}
-	err = s.applyConfig(ctx, path, planConfig(entries))
+	err = s.refuseRemoteConfig(ctx)
+	if err == nil {
+		err = s.applyConfig(ctx, path, planConfig(entries))
+	}
 	if err == nil {
 		return nil
 	}
@@ -29,6 +32,23 @@ func (s Stack) SetConfig(ctx context.Context, path string, entries []stackconfig
 		return errors.Join(err, textfile.Replace(path, original))
 	}
 	_ = os.Remove(path) // The failure may have come before there was one.
+	return err
+}
+
+// mayHaveRemoteConfig reports whether the stack's config could be in Pulumi Cloud, so that its file is ignored.
+func (s Stack) mayHaveRemoteConfig() bool { return IsCloud(s.Backend) && s.ConfigFile == "" }
+
+// refuseRemoteConfig removes a key that no stack has. That is the one command which says where the config is, and does
+// not open its environment.
+func (s Stack) refuseRemoteConfig(ctx context.Context) error {
+	if !s.mayHaveRemoteConfig() {
+		return nil
+	}
+	err := s.write(ctx, "set the config", s.call("config", "rm", "stackhand:noSuchKey"))
+	if printed(err, "remote stack config") || printed(err, "stack with cloud config") {
+		return result.Fail(result.ReasonInput, fmt.Sprintf("config-map: the stack %s keeps its config in Pulumi Cloud, where pulumi config set cannot change it.", s.Name),
+			"Nothing was changed. Set the values with pulumi env set, or name a local file with config-file.")
+	}
 	return err
 }
 
@@ -63,7 +83,7 @@ func editStackFile(path, project string, edits []stackconfig.Entry) error {
 			return result.Fail(result.ReasonInput, "config-map: "+err.Error(), "")
 		}
 	}
-	return file.Save()
+	return result.Because(result.ReasonInput, file.Save())
 }
 
 func (s Stack) configArgs(args ...string) []string {
@@ -93,6 +113,9 @@ func (s Stack) setSecret(ctx context.Context, entry stackconfig.Entry) error {
 // ConfigSecrets lists the secrets of the stack file, but for the settings that the given entries have replaced.
 // scratch is a folder to work in.
 func (s Stack) ConfigSecrets(ctx context.Context, file *stackconfig.File, replaced []stackconfig.Entry, scratch string) ([]redact.Secret, error) {
+	if s.mayHaveRemoteConfig() && file.IsMissingFromProject() && len(replaced) == 0 {
+		return s.configSecrets(ctx, file, nil)
+	}
 	if !file.HoldsSecrets() {
 		return nil, nil
 	}
@@ -107,7 +130,11 @@ func (s Stack) ConfigSecrets(ctx context.Context, file *stackconfig.File, replac
 	if err != nil {
 		return nil, err
 	}
-	text, err := s.read(ctx, "read the config's secrets", "config", "--json", "--show-secrets", "--config-file="+path)
+	return s.configSecrets(ctx, file, replaced, "--config-file="+path)
+}
+
+func (s Stack) configSecrets(ctx context.Context, file *stackconfig.File, replaced []stackconfig.Entry, flags ...string) ([]redact.Secret, error) {
+	text, err := s.read(ctx, "read the config's secrets", append([]string{"config", "--json", "--show-secrets"}, flags...)...)
 	if err != nil {
 		return nil, err
 	}

@@ -4,6 +4,7 @@ import (
 	"os"
 	"os/user"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -43,7 +44,7 @@ func Environment(own environ.Env) environ.Env {
 func standsForRefusedFlag(variable string) bool {
 	option, isOption := strings.CutPrefix(variable, OptionPrefix)
 	flag := "--" + strings.ToLower(strings.ReplaceAll(option, "_", "-"))
-	return isOption && slices.Contains(refusedFlags, flag)
+	return isOption && (slices.Contains(refusedFlags, flag) || flag == formatFlag)
 }
 
 // Home is Pulumi's folder.
@@ -54,8 +55,12 @@ func Home(env environ.Env) string {
 	return filepath.Join(userHome(env), ".pulumi")
 }
 
-// userHome asks the user database first, as Pulumi does.
+// userHome asks the user database first, as Pulumi does. Its builds for macOS read only /etc/passwd, in which root is the
+// one account that can run a job.
 func userHome(env environ.Env) string {
+	if runtime.GOOS == "darwin" && os.Getuid() != 0 && env["HOME"] != "" {
+		return env["HOME"]
+	}
 	account, err := user.Current()
 	if err != nil || account.HomeDir == "" {
 		return env["HOME"]

@@ -17,7 +17,7 @@ func (s Stack) Login(ctx context.Context, backend string) error {
 	return s.write(ctx, "log in", Call{
 		Args: []string{"login", "--non-interactive"},
 		Dir:  s.Dir,
-		Env:  s.Env.With(environ.Env{BackendVariable: backend}),
+		Env:  s.Env.With(environ.Env{BackendVariable: WithForwardSlashes(backend)}),
 	})
 }
 
@@ -29,7 +29,12 @@ func (s Stack) Select(ctx context.Context) error {
 
 // HasSelection reports whether any stack has been selected for the project.
 // Pulumi keeps that in a file which it names after the project file's path.
-func (s Stack) HasSelection(projectFile string) bool {
+func (s Stack) HasSelection(ctx context.Context, projectFile string) bool {
+	if !s.CLI.Has(hasKnownSelectionFormat) {
+		call := s.callWithoutStack("stack", "--show-name")
+		_, err := ask(ctx, s.Patience, "find the selected stack", func(ctx context.Context) ([]byte, error) { return s.CLI.Run(ctx, call) })
+		return err == nil
+	}
 	name := fmt.Sprintf("%s-%x-workspace.json", s.Project, sha1.Sum([]byte(projectFile)))
 	return fspath.Exists(Home(s.Env), "workspaces", name)
 }

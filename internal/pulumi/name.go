@@ -27,6 +27,9 @@ func FullName(ownProject, name string) string {
 	return strings.TrimPrefix(parsed.organization+"/"+parsed.project+"/"+parsed.stack, "/")
 }
 
+// ProjectOf is the project in a full name such as "organization/project/stack", or "".
+func ProjectOf(name string) string { return parseName("", name).project }
+
 // SiblingName names another stack of the same project. A bare name stays in the organization of own.
 func SiblingName(own, other string) string {
 	if strings.Contains(other, "/") {

@@ -1,9 +1,7 @@
 package pulumi
 
 import (
-	"context"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -28,7 +26,7 @@ type Operation struct {
 	Targets, Replaces, Excludes, PolicyPacks, PolicyPackConfigs []string
 
 	Refresh, Diff, ExpectNoChanges, TargetDependents, ExcludeDependents, ExcludeProtected bool
-	ContinueOnError, SuppressOutputs, SuppressProgress, Debug, LogFlow                    bool
+	ContinueOnError, SuppressOutputs, SuppressProgress, Debug, LogFlow, RunProgram        bool
 
 	Parallel       int
 	Verbosity      *int
@@ -118,6 +116,7 @@ func (o Operation) Args() []string {
 	l.value("--color", o.Color)
 	l.flag("--parallel="+strconv.Itoa(o.Parallel), o.Parallel > 0)
 	l.flag("--refresh", o.Refresh, Up, Preview, Destroy)
+	l.flag("--run-program", o.RunProgram)
 	l.flag("--diff", o.Diff)
 	l.flag("--expect-no-changes", o.ExpectNoChanges, Up, Preview, Refresh)
 	l.flag("--target-dependents", o.TargetDependents)
@@ -138,27 +137,20 @@ func (o Operation) Args() []string {
 	return append(l.args, extra...)
 }
 
-// newerFlags are those of our inputs that the oldest supported CLI lacks for some verb. Each is named like its input.
-var newerFlags = []string{"exclude", "exclude-dependents", "continue-on-error", "preview-only", "suppress-progress"}
-
-// CheckSupported refuses, by name, an input that an older CLI has no flag for.
-func (s Stack) CheckSupported(ctx context.Context, o Operation) error {
-	used := slices.DeleteFunc(slices.Clone(newerFlags), func(name string) bool {
-		return !slices.ContainsFunc(o.Args(), func(arg string) bool { return flagName(arg) == "--"+name })
-	})
-	if s.CLI.IsCurrent() || len(used) == 0 {
-		return nil
+// CheckSupported refuses, by name, an input that the CLI has no flag for.
+func (c *CLI) CheckSupported(o Operation) error {
+	runsProgram := runsProgramToRefresh
+	if o.Verb == Up || o.Verb == Preview {
+		runsProgram = runsProgramWithinUp
 	}
-	help, err := s.CLI.Run(ctx, Call{Args: []string{o.Verb, "--help"}, Env: s.Env})
-	if err != nil {
-		return err
-	}
-	for _, name := range used {
-		// The help page has a line such as "  -t, --target stringArray" for each flag.
-		listed := regexp.MustCompile(`(?m)^\s+(?:-\w, )?--` + name + `\s`)
-		if !listed.Match(help) {
-			message := fmt.Sprintf("%s: Pulumi %s has no --%s for %s.", name, s.CLI.Version, name, o.Verb)
-			return result.Fail(result.ReasonInput, message, "Ask for a newer CLI with pulumi-version.")
+	// These are the flags that are newer than the oldest supported CLI. Each is named like its input.
+	needs := map[string]Capability{"--exclude": excludesResources, "--exclude-dependents": excludesResources, "--run-program": runsProgram}
+	for _, arg := range o.Args() {
+		flag := flagName(arg)
+		capability, isNewer := needs[flag]
+		if isNewer && !c.Has(capability) {
+			message := fmt.Sprintf("%s: Pulumi %s has no %s for %s.", strings.TrimPrefix(flag, "--"), c.Version, flag, o.Verb)
+			return result.Fail(result.ReasonInput, message, fmt.Sprintf("Ask for %s or newer with pulumi-version.", capability.Least))
 		}
 	}
 	return nil

@@ -76,6 +76,8 @@ func TestExtraArguments(t *testing.T) {
 		"among other letters":     {[]string{"-ysprod"}, "--stack"},
 		"letters of a value":      {[]string{"-mjs"}, ""},
 		"a message with a dash":   {[]string{"-m", "- as before"}, ""},
+		"another spelling":        {[]string{"--output", "json"}, "--output json"},
+		"the usual format":        {[]string{"--output=default"}, ""},
 		"a flag after a bare -m":  {[]string{"-m", "--json"}, "--json"},
 		"a flag with a free text": {[]string{"--show-secrets=a b"}, "--show-secrets"},
 	} {
@@ -126,7 +128,9 @@ func TestBackendOrder(t *testing.T) {
 		"login":       {environ.Env{"PULUMI_HOME": loggedIn}, "", "", "s3://login"},
 		"none":        {environ.Env{"PULUMI_HOME": t.TempDir()}, "", "", CloudURL},
 	} {
-		assert.Equal(t, c.want, ResolveBackend(c.env, c.ofProject, c.cloudURL), name)
+		backend, err := (&CLI{Version: newestTried}).ResolveBackend(t.Context(), c.env, c.ofProject, c.cloudURL)
+		require.NoError(t, err)
+		assert.Equal(t, c.want, backend, name)
 	}
 }
 
@@ -257,4 +261,40 @@ func TestWhichUpdateIsADeploy(t *testing.T) {
 func TestReplacesInArgumentsAreFound(t *testing.T) {
 	all := Operation{Replaces: []string{"a"}, Extra: []string{"--replace", "b", "-y", "--target-replace=c"}}.WithAllReplaces()
 	assert.Equal(t, Operation{Replaces: []string{"a", "b", "c"}, Targets: []string{"c"}, Extra: []string{"-y"}}, all)
+}
+
+func TestWindowsPathsGetForwardSlashes(t *testing.T) {
+	assert.Equal(t, "file://D:/a/state", withForwardSlashes(`file://D:\a\state`, '\\'))
+	assert.Equal(t, `s3://b/a\b`, withForwardSlashes(`s3://b/a\b`, '\\'))
+	assert.Equal(t, `file:///a\b`, withForwardSlashes(`file:///a\b`, '/'))
+}
+
+func TestWhichReleasesHaveACapability(t *testing.T) {
+	has := func(name string, capability Capability) bool { return (&CLI{Version: release(name)}).Has(capability) }
+	assert.False(t, has("3.157.0", excludesResources))
+	assert.True(t, has("3.158.0-alpha.1", excludesResources))
+	assert.True(t, has("3.999.0", excludesResources))
+	assert.True(t, has("3.260.0", hasKnownSecretsFormat))
+	assert.False(t, has("3.999.0", hasKnownSecretsFormat))
+
+	cli := &CLI{Version: release("3.165.0")}
+	require.NoError(t, cli.CheckSupported(Operation{Verb: Destroy, RunProgram: true}))
+	require.ErrorContains(t, cli.CheckSupported(Operation{Verb: Up, RunProgram: true}), "run-program: Pulumi 3.165.0 has no --run-program for up")
+}
+
+func TestEncryptedLoginIsAskedOfTheCLI(t *testing.T) {
+	home := t.TempDir()
+	env := environ.Env{"PULUMI_HOME": home}
+	testlab.Write(t, filepath.Join(home, credentialsFile), `{"$pulumiSecureStore": 1, "backend": "none"}`)
+	// No keyring is at hand to write a real envelope, so a script answers for the CLI that could open one.
+	for link, want := range map[string]string{"s3://state": "s3://state", "https://app.pulumi.example/me": "https://api.pulumi.example"} {
+		script := filepath.Join(t.TempDir(), "pulumi")
+		testlab.Write(t, script, "#!/bin/sh\necho '{\"url\": \""+link+"\"}'\n")
+		backend, err := (&CLI{Path: script, Version: newestTried}).ResolveBackend(t.Context(), env, "", "")
+		require.NoError(t, err)
+		assert.Equal(t, want, backend)
+	}
+	cli := &CLI{Path: filepath.Join(testlab.Tool(t, "pulumi"), "pulumi"), Version: newestTried}
+	_, err := cli.ResolveBackend(t.Context(), Environment(env), "", "")
+	require.ErrorContains(t, err, "the stored login is encrypted")
 }

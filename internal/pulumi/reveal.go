@@ -44,7 +44,7 @@ func (s Stack) State(ctx context.Context) (*State, error) {
 // knowsPassphrase is false behind a wrapper, which may give the CLI another passphrase than ours.
 func (s Stack) knowsPassphrase() bool {
 	_, isSet := Passphrase(s.Env, s.Dir)
-	return isSet && !s.CLI.Wrapped
+	return isSet && !s.CLI.Wrapped && s.CLI.Has(hasKnownSecretsFormat)
 }
 
 // Reveal decrypts a state's secrets.

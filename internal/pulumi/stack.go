@@ -22,8 +22,12 @@ type Stack struct {
 }
 
 func (s Stack) call(args ...string) Call {
+	return s.callWithoutStack(slices.Concat(args, []string{"--stack", s.Name})...)
+}
+
+func (s Stack) callWithoutStack(args ...string) Call {
 	return Call{
-		Args: slices.Concat(args, []string{"--stack", s.Name, "--non-interactive"}),
+		Args: slices.Concat(args, []string{"--non-interactive"}),
 		Dir:  s.Dir,
 		Env:  s.Env.With(environ.Env{BackendVariable: s.Backend}),
 	}
@@ -79,6 +83,13 @@ func (s Stack) Remove(ctx context.Context, run Locker, keepConfigFile bool) erro
 }
 
 // Cancel ends the running update on Pulumi Cloud. On a self-managed backend it removes every lock, whoever holds it.
+// It passes if nothing is running.
 func (s Stack) Cancel(ctx context.Context) error {
-	return s.write(ctx, "unlock the stack "+s.Name, s.call("cancel", "--yes"))
+	err := s.write(ctx, "unlock the stack "+s.Name, s.call("cancel", "--yes"))
+	// Pulumi Cloud refuses where there is nothing to end, and a self-managed backend does not.
+	hasNothingToEnd := printed(err, "has never been updated") || printed(err, "[409]") && printed(err, "already")
+	if hasNothingToEnd {
+		return nil
+	}
+	return err
 }

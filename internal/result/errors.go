@@ -10,6 +10,8 @@ import (
 type CommandError struct {
 	ExitCode int
 	Stderr   string
+	// Stdout is kept only for a command that prints no secret. What goes there depends on the CLI and the backend.
+	Stdout string
 }
 
 func (e *CommandError) Error() string { return e.Failure().Error() }

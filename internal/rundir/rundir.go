@@ -17,7 +17,9 @@ import (
 )
 
 const (
-	prefix = "stackhand-run-"
+	prefix       = "stackhand-run-"
+	stopFile     = "stop"
+	adoptionPoll = 200 * time.Millisecond
 	// No job lasts this long: GitHub ends one on a self-hosted runner after five days.
 	longestJob = 6 * 24 * time.Hour
 	// A folder gets its owner file at once, unless its run was killed just then.
@@ -54,15 +56,24 @@ func Create(parent string, owner Owner) (*Dir, error) {
 	return d, nil
 }
 
-// Adopt takes over an earlier step's folder. It waits until that step has ended, or until ctx is done.
+// Adopt takes over an earlier step's folder. It asks that step to stop, and waits until it has ended or ctx is done.
 // It returns nil for a folder that Create did not make.
 func Adopt(ctx context.Context, path string) *Dir {
 	d := at(path)
 	if !strings.HasPrefix(filepath.Base(path), prefix) || !d.has("owner") {
 		return nil
 	}
+	_ = os.WriteFile(d.file(stopFile), nil, 0o600)
 	_, _ = d.lock.TryLockContext(ctx, 20*time.Millisecond) // A step that hangs must not keep us from cleaning up.
 	return d
+}
+
+// AwaitAdoption returns once the post step has begun. A step is still running then if the runner's signals have missed
+// it, as they do in a container job.
+func (d *Dir) AwaitAdoption() {
+	for !d.has(stopFile) {
+		time.Sleep(adoptionPoll)
+	}
 }
 
 func (d *Dir) file(name string) string { return filepath.Join(d.Path, name) }
@@ -117,9 +128,7 @@ func (d *Dir) abandoned(own Owner) bool {
 	if isKept && jobIsAlive {
 		return false
 	}
-	// Pulumi outlives a killed step, and its arguments name the folder.
-	user := proc.Handle{Marker: d.Path + string(filepath.Separator)}
-	return user.Worker() == 0
+	return !proc.HasChildIn(d.Path) // Pulumi outlives a killed step.
 }
 
 // looksHalfMade tells a folder whose run was killed during Create from somebody else's folder with a name like ours.

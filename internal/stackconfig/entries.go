@@ -9,8 +9,14 @@ import (
 	"strings"
 
 	"github.com/stackhand/stackhand/internal/redact"
+	"github.com/stackhand/stackhand/internal/textfile"
 	"github.com/stackhand/stackhand/internal/yamldoc"
 )
+
+// maxDepth keeps a small input from making a huge file: each level indents all lines below it.
+const maxDepth = 32
+
+const longestShownKey = 300
 
 const entryFormat = "an entry is key: value, or key: {value: v, secret: bool, path: bool}"
 
@@ -47,7 +53,7 @@ func ParseMap(text string) (Map, error) {
 		}
 		seen[pair.Key] = true
 		if err != nil {
-			problems = append(problems, fmt.Errorf("the key %q (line %d) %w", pair.Key, pair.Line, err))
+			problems = append(problems, fmt.Errorf("the key %q (line %d) %w", textfile.Shorten(pair.Key, longestShownKey), pair.Line, err))
 		}
 	}
 	problems = append(problems, parsed.conflicts()...)
@@ -76,6 +82,9 @@ func (m *Map) add(pair yamldoc.Pair) (err error) {
 	if err := checkKey(entry.Path.Root()); err != nil {
 		return err
 	}
+	if len(entry.Path)+depthOf(node) > maxDepth {
+		return fmt.Errorf("is nested deeper than the limit of %d levels, its path included", maxDepth)
+	}
 	entry.Value, err = entry.valueOf(node)
 	if err != nil {
 		return err
@@ -87,6 +96,18 @@ func (m *Map) add(pair yamldoc.Pair) (err error) {
 	}
 	m.Entries = append(m.Entries, entry)
 	return nil
+}
+
+// depthOf counts the lists and objects around a value's innermost leaf.
+func depthOf(node *yamldoc.Node) int {
+	depth := 0
+	for _, pair := range yamldoc.Pairs(node) {
+		depth = max(depth, 1+depthOf(pair.Value))
+	}
+	for _, item := range yamldoc.Items(node) {
+		depth = max(depth, 1+depthOf(item))
+	}
+	return depth
 }
 
 // hasOptions tells the long form, {value: v, secret: true}, from an object that is itself the value.

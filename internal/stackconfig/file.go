@@ -22,6 +22,8 @@ type File struct {
 	path, project string
 	root          *yamldoc.Node
 	existed       bool
+	isExpanded    bool
+	fillers       int // the nulls that edits have put into new lists
 }
 
 // Encryption is how a stack's secrets are encrypted. The zero value leaves that to the backend.
@@ -53,8 +55,16 @@ func Open(path, project string) (*File, error) {
 	return &File{path: path, project: project, root: root, existed: !isMissing}, nil
 }
 
+// Empty stands for the file of a stack that has no project to keep one in.
+func Empty(project string) *File {
+	return &File{project: project, root: &yamldoc.Node{Kind: yaml.MappingNode}}
+}
+
 // Existed reports whether the file was there when it was opened.
 func (f *File) Existed() bool { return f.existed }
+
+// IsMissingFromProject reports whether the stack has a project, and no file in it.
+func (f *File) IsMissingFromProject() bool { return f.path != "" && !f.existed }
 
 // Encryption is what the file says about its secrets provider.
 func (f *File) Encryption() Encryption {
@@ -98,8 +108,13 @@ func (f *File) spelling(key string) string {
 	return f.project + ":" + name
 }
 
-// Set stores a plain value, and keeps whatever lies beside its path.
+// Set stores a plain value, and keeps whatever lies beside its path. Like the CLI, it first writes out the file's
+// aliases, so that the edit changes only its own place.
 func (f *File) Set(path Path, value any) error {
+	if !f.isExpanded {
+		f.root = yamldoc.Expand(f.root)
+		f.isExpanded = true
+	}
 	node, err := f.reach(path)
 	if err != nil {
 		return err
@@ -108,24 +123,53 @@ func (f *File) Set(path Path, value any) error {
 	if err != nil {
 		return err
 	}
+	replacement.HeadComment = node.HeadComment
+	replacement.LineComment = node.LineComment
+	earlier := *node
 	*node = *replacement
+	if len(path) > 1 && isCiphertext(f.find(path[:len(path)-1])) {
+		*node = earlier
+		return fmt.Errorf(`the key %q would make an object whose only field is "secure", which Pulumi would take for ciphertext`, path.String())
+	}
 	return nil
 }
+
+// find returns the node at a path that reach has made.
+func (f *File) find(path Path) *yamldoc.Node {
+	node := yamldoc.Get(f.root, "config", f.spelling(path.Root()))
+	for _, element := range path[1:] {
+		index, isIndex := element.(int)
+		if isIndex {
+			node = node.Content[index]
+		} else {
+			node = yamldoc.Get(node, fmt.Sprint(element))
+		}
+	}
+	return node
+}
+
+// settingDepth is how far below the root a setting's value lies: under "config", and under its key.
+const settingDepth = 2
+
+const maxFillers = 1000
 
 // reach returns the node at path, and adds the objects, lists and items that are missing on the way.
 func (f *File) reach(path Path) (*yamldoc.Node, error) {
 	fromRoot := Path{"config", f.spelling(path.Root())}
 	fromRoot = append(fromRoot, path[1:]...)
 	node := f.root
-	for _, element := range fromRoot {
+	for depth, element := range fromRoot {
 		index, isIndex := element.(int)
 		kind := yaml.MappingNode
 		if isIndex {
 			kind = yaml.SequenceNode
 		}
 		isNew := node.Kind == 0
-		if isNew || yamldoc.IsNull(node) {
+		// For the CLI, a path into a setting that is a mere text or secret replaces that setting.
+		isScalarSetting := depth == settingDepth && (node.Kind == yaml.ScalarNode || isCiphertext(node))
+		if isNew || isScalarSetting || yamldoc.IsNull(node) {
 			*node = yamldoc.Node{Kind: kind}
+			f.fillWithNulls(node, index)
 		}
 		if node.Kind != kind || isCiphertext(node) {
 			return nil, fmt.Errorf("the key %q does not fit what %s holds at line %d", path.String(), filepath.Base(f.path), node.Line)
@@ -143,6 +187,17 @@ func (f *File) reach(path Path) (*yamldoc.Node, error) {
 		node = node.Content[index]
 	}
 	return node, nil
+}
+
+// fillWithNulls lets a path start a new list at any index, as the CLI does. Past maxFillers, that index is refused as a gap.
+func (f *File) fillWithNulls(list *yamldoc.Node, count int) {
+	if f.fillers+count > maxFillers {
+		return
+	}
+	f.fillers += count
+	for range count {
+		list.Content = append(list.Content, &yamldoc.Node{Kind: yaml.ScalarNode, Tag: "!!null", Value: "null"})
+	}
 }
 
 // field returns the value of a mapping's key, adding it if need be.
@@ -176,6 +231,9 @@ func (f *File) Save() error {
 	var text bytes.Buffer
 	if err := encode(&text, f.root); err != nil {
 		return err
+	}
+	if _, err := yamldoc.ParseFile(text.String()); err != nil {
+		return fmt.Errorf("%s is left as it is, because the edited file could not be read again: %w", f.path, err)
 	}
 	return textfile.Replace(f.path, text.Bytes())
 }

@@ -90,16 +90,29 @@ func TestTheSDKReadsTheEncryptionThatWeWrite(t *testing.T) {
 // Each round makes the same random edits with our code and with that of "pulumi config set --path".
 func TestEditsAgreeWithTheSDK(t *testing.T) {
 	const start = `{"config": {"kept": "as is", "db": {"host": "h", "pw": {"secure": "abc"}, "list": ["a"]}}}`
+	const anchored = `
+config:
+  kept: &text as is
+  db: &db {host: *text, pw: {secure: abc}, list: &list [a]}
+  copy: *db
+  merged: {<<: *db, host: other}
+  fresh: *list
+  token: {secure: abc}
+`
 	paths := []string{
+		"copy.host", "copy.list[1]", "merged.list[0]", "merged.new", "db", "kept", "kept.x", "token[0]", "new.secure", "db.secure",
 		"a", "db.host", "db.new.deep", "db.host.deeper", "db.pw.x", "db[0]", `db["a.b"]`, "db[*]",
 		"db.list[0]", "db.list[1]", "db.list[2].name", "db.list[9]", "db.list.name", "fresh[0]", "fresh[0][0]",
 	}
 	// The CLI would guess a type for "true" or "1", which a config-map states itself.
 	texts := []string{"plain", "a: b", "two\nlines", "# no comment", "null", "é😀", " padded ", "<&>"}
 	random := rand.New(rand.NewPCG(1, 2))
-	for round := range 100 {
+	for round := range 200 {
 		path := filepath.Join(t.TempDir(), stackFileNames[round%len(stackFileNames)])
 		testlab.Write(t, path, start)
+		if filepath.Ext(path) != ".json" && random.IntN(2) == 0 {
+			testlab.Write(t, path, anchored)
+		}
 		theirs := loadWithSDK(t, path).Config
 		for range 5 {
 			key := paths[random.IntN(len(paths))]

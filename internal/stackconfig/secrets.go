@@ -35,21 +35,11 @@ func (f *File) SaveWithoutEnvironment(dir string) (path string, err error) {
 	for _, pair := range yamldoc.Pairs(f.root) {
 		if pair.Key != "environment" {
 			// Aliases are written out, because their anchors may be in the part that is left out.
-			setField(root, pair.Key, withoutAliases(pair.Value))
+			setField(root, pair.Key, yamldoc.Expand(pair.Value))
 		}
 	}
 	copied := &File{path: filepath.Join(dir, "stack"+filepath.Ext(f.path)), root: root}
 	return copied.path, copied.Save()
-}
-
-func withoutAliases(node *yamldoc.Node) *yamldoc.Node {
-	copied := *yamldoc.Resolve(node)
-	copied.Anchor = ""
-	copied.Content = slices.Clone(copied.Content)
-	for i, child := range copied.Content {
-		copied.Content[i] = withoutAliases(child)
-	}
-	return &copied
 }
 
 // Secrets lists the secrets in a setting that Pulumi calls secret, given its decrypted value. Of an object, only the

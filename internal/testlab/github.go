@@ -88,9 +88,16 @@ func (g *GitHub) Change(change func()) {
 // AddComment posts as any user.
 func (g *GitHub) AddComment(login, body string) {
 	g.Change(func() {
-		post := &Post{ID: len(g.Comments) + 1, User: User{Login: login}, Body: body, Pull: PullNumber}
+		post := &Post{ID: nextID(g.Comments), User: User{Login: login}, Body: body, Pull: PullNumber}
 		g.Comments = append(g.Comments, post)
 	})
+}
+
+func nextID(posts []*Post) int {
+	if len(posts) == 0 {
+		return 1
+	}
+	return posts[len(posts)-1].ID + 1
 }
 
 // Reply answers with JSON.
@@ -157,16 +164,20 @@ func servePosts(mux *http.ServeMux, listPath, itemPath string, posts *[]*Post) {
 		page(w, r, slices.DeleteFunc(slices.Clone(*posts), func(post *Post) bool { return post.Pull != pullIn(r) }))
 	})
 	mux.HandleFunc("POST "+listPath, func(w http.ResponseWriter, r *http.Request) {
-		id := len(*posts) + 1
+		id := nextID(*posts)
 		post := &Post{ID: id, Number: id, User: User{Login: Bot}, State: "open", Pull: pullIn(r)}
 		accepted := edit(w, r, post)
 		if accepted {
 			*posts = append(*posts, post)
 		}
 	})
-	mux.HandleFunc("PATCH "+itemPath, func(w http.ResponseWriter, r *http.Request) {
-		id, _ := strconv.Atoi(r.PathValue("id"))
-		edit(w, r, (*posts)[id-1])
+	indexOf := func(r *http.Request) int {
+		return slices.IndexFunc(*posts, func(post *Post) bool { return strconv.Itoa(post.ID) == r.PathValue("id") })
+	}
+	mux.HandleFunc("PATCH "+itemPath, func(w http.ResponseWriter, r *http.Request) { edit(w, r, (*posts)[indexOf(r)]) })
+	mux.HandleFunc("DELETE "+itemPath, func(w http.ResponseWriter, r *http.Request) {
+		*posts = slices.Delete(*posts, indexOf(r), indexOf(r)+1)
+		w.WriteHeader(http.StatusNoContent)
 	})
 }
 

@@ -69,7 +69,7 @@ func NewJob(t testing.TB, binary string) *Job {
 	Link(t, Testbed(t), j.PluginFile("1.0.0"))
 	require.NoError(t, os.Symlink(node, filepath.Join(folder("bin"), "node")))
 	j.Env = environ.Env{
-		"PATH":   strings.Join([]string{filepath.Join(root, "bin"), Tool(t, "pulumi"), "/usr/bin", "/bin"}, ":"),
+		"PATH":   strings.Join([]string{filepath.Join(root, "bin"), CLI(t), "/usr/bin", "/bin"}, ":"),
 		"HOME":   folder("home"),
 		"TMPDIR": folder("tmp"),
 		"CI":     "true",
@@ -189,7 +189,7 @@ func (j *Job) RemovePlugins() { require.NoError(j.T, os.RemoveAll(filepath.Join(
 
 // Wrap puts a shell script in the CLI's place. In it, $REAL is the CLI.
 func (j *Job) Wrap(script string) {
-	Write(j.T, filepath.Join(j.Root, "bin", "pulumi"), fmt.Sprintf("#!/bin/bash\nREAL=%s/pulumi\n%s\n", Tool(j.T, "pulumi"), script))
+	Write(j.T, filepath.Join(j.Root, "bin", "pulumi"), fmt.Sprintf("#!/bin/bash\nREAL=%s/pulumi\n%s\n", CLI(j.T), script))
 }
 
 // Pulumi runs the bare CLI on the job's backend, and returns its stdout.

@@ -44,8 +44,10 @@ const CloudToken = "pul-0f1e2d3c4b5a69788796a5b4"
 // Cloud is as much of Pulumi Cloud's API as the real CLI needs for one stack, and GitHub's OIDC endpoint.
 type Cloud struct {
 	URL       string
-	Conflicts int               // how many updates to refuse as locked
-	Exchange  map[string]string // the last token exchange
+	Conflicts int            // how many updates to refuse as locked
+	Exchange  map[string]any // the last token exchange
+	// RemoteConfig keeps the stack's config in an ESC environment.
+	RemoteConfig bool
 
 	mu         sync.Mutex
 	deployment json.RawMessage
@@ -61,7 +63,13 @@ func NewCloud(t testing.TB) *Cloud {
 	api.Handle("/api/stacks/", Answer(http.StatusNotFound, object{"code": 404, "message": "Not Found"}))
 	api.Handle(stack+"/", Answer(http.StatusOK, object{"status": "succeeded", "version": 1, "token": "lease"}))
 	api.Handle("GET /api/user", Answer(http.StatusOK, object{"githubLogin": "octo"}))
-	api.Handle("GET "+stack, Answer(http.StatusOK, object{"orgName": "octo", "projectName": "shop", "stackName": "dev"}))
+	api.HandleFunc("GET "+stack, func(w http.ResponseWriter, _ *http.Request) {
+		about := object{"orgName": "octo", "projectName": "shop", "stackName": "dev"}
+		if c.RemoteConfig {
+			about["config"] = object{"environment": "shop/dev"}
+		}
+		Reply(w, http.StatusOK, about)
+	})
 	api.HandleFunc("GET "+stack+"/export", func(w http.ResponseWriter, _ *http.Request) {
 		Reply(w, http.StatusOK, object{"version": 3, "deployment": c.deployment})
 	})
@@ -116,6 +124,7 @@ func (c *Cloud) OIDCEnv() map[string]string {
 }
 
 func (c *Cloud) exchange(w http.ResponseWriter, r *http.Request) {
+	c.Exchange = nil
 	decode(r, &c.Exchange)
 	if c.Exchange["subject_token"] != "jwt-for-urn:pulumi:org:octo" {
 		Reply(w, http.StatusBadRequest, object{"error": "invalid_request", "error_description": "no policy allows this"})

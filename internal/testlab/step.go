@@ -200,6 +200,9 @@ func (s *Step) Cancel() *Step {
 	return s.Wait()
 }
 
+// Abandon takes the step's state as it is now, and leaves the step running.
+func (s *Step) Abandon() { s.state = s.pairs("GITHUB_STATE", false) }
+
 // pairs reads one of the runner's files. An entry is "name=value", or a block that starts with "name<<delimiter".
 func (s *Step) pairs(file string, foldCase bool) map[string]string {
 	pairs := map[string]string{}

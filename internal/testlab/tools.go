@@ -2,6 +2,7 @@
 package testlab
 
 import (
+	"cmp"
 	"io"
 	"os"
 	"os/exec"
@@ -40,6 +41,9 @@ func Tool(t testing.TB, name string) string {
 	}
 	return tools[name]
 }
+
+// CLI is the folder of the Pulumi that a job has on its PATH. TEST_CLI names another tool than the usual one.
+func CLI(t testing.TB) string { return Tool(t, cmp.Or(os.Getenv("TEST_CLI"), "pulumi")) }
 
 // Testbed is the binary that is the test provider, language host or policy pack, depending on its name.
 func Testbed(t testing.TB) string {

@@ -11,6 +11,8 @@ import (
 	"path/filepath"
 	"strings"
 	"unicode/utf16"
+
+	"github.com/rogpeppe/go-internal/robustio"
 )
 
 // Read returns a file's text with LF line ends. A file of more than limit bytes is refused.
@@ -94,7 +96,7 @@ func write(path string, data []byte, mode os.FileMode) error {
 	if err := errors.Join(writeErr, closeErr, modeErr); err != nil {
 		return err
 	}
-	return os.Rename(draft.Name(), path)
+	return robustio.Rename(draft.Name(), path)
 }
 
 // Size spells a byte count for a message.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/stackhand/stackhand/internal/environ"
@@ -34,6 +35,7 @@ type providedCLI struct {
 }
 
 func provideCLI(ctx context.Context, host Host, settings Settings, downloads *fetch.Client, env environ.Env) (providedCLI, error) {
+	api := apiOfPulumisRepository(runner.APIURL(host.Env))
 	installer := install.CLI{
 		Downloads:   downloads,
 		Log:         host.Log,
@@ -42,8 +44,9 @@ func provideCLI(ctx context.Context, host Host, settings Settings, downloads *fe
 		Mirror:      settings.Mirror,
 		ToolCache:   toolCache(host.Env),
 		Scratch:     host.Scratch,
-		GitHubAPI:   runner.APIURL(host.Env),
-		GitHubToken: cmp.Or(host.Env["GITHUB_TOKEN"], settings.GitHubToken),
+		Required:    settings.Required,
+		GitHubAPI:   api,
+		GitHubToken: githubToken(host, settings.GitHubToken, api),
 	}
 	cli, wasOnPath, err := installer.Get(ctx, settings.Version)
 	if err != nil {
@@ -60,6 +63,15 @@ func provideCLI(ctx context.Context, host Host, settings Settings, downloads *fe
 	return provided, runner.IgnoreUnset(runner.AddPath(host.Env, filepath.Dir(cli.Path)))
 }
 
+// apiOfPulumisRepository is never that of an enterprise's own GitHub, where anyone could own the name pulumi/pulumi.
+func apiOfPulumisRepository(ofWorkflow string) string {
+	isEnterprise := strings.HasSuffix(ofWorkflow, "/api/v3") || strings.HasSuffix(ofWorkflow, ".ghe.com")
+	if isEnterprise {
+		return "https://api.github.com"
+	}
+	return ofWorkflow
+}
+
 func toolCache(env environ.Env) string {
 	if env["RUNNER_TOOL_CACHE"] != "" {
 		return env["RUNNER_TOOL_CACHE"]
@@ -72,7 +84,7 @@ func toolCache(env environ.Env) string {
 }
 
 // newPlugins takes the CLI as a function, because the pins are installed while it is still being downloaded.
-func newPlugins(host Host, settings Settings, downloads *fetch.Client, env environ.Env, cli func() (*pulumi.CLI, error)) *install.Plugins {
+func newPlugins(ctx context.Context, host Host, settings Settings, downloads *fetch.Client, env environ.Env, cli func() (*pulumi.CLI, error)) *install.Plugins {
 	plugins := &install.Plugins{
 		Downloads: downloads,
 		Log:       host.Log,
@@ -88,7 +100,7 @@ func newPlugins(host Host, settings Settings, downloads *fetch.Client, env envir
 		},
 	}
 	if settings.Cache {
-		plugins.Cache = install.OpenCache(host.Env, downloads, host.Log)
+		plugins.Cache = install.OpenCache(ctx, host.Env, downloads, host.Log)
 	}
 	return plugins
 }

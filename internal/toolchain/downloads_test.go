@@ -26,3 +26,9 @@ func TestWhichTokenAGitHubHostGets(t *testing.T) {
 		assert.Equal(t, c.want, githubToken(host, "of-input", c.apiURL), name)
 	}
 }
+
+func TestPullRequestBuildsNeverComeFromAnEnterprise(t *testing.T) {
+	for _, api := range []string{"https://git.example/api/v3", "https://api.acme.ghe.com", "https://api.github.com"} {
+		assert.Equal(t, "https://api.github.com", apiOfPulumisRepository(api))
+	}
+}

@@ -2,13 +2,16 @@ package toolchain
 
 import (
 	"context"
+	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/stackhand/stackhand/internal/environ"
 	"github.com/stackhand/stackhand/internal/fetch"
 	"github.com/stackhand/stackhand/internal/oidc"
+	"github.com/stackhand/stackhand/internal/project"
 	"github.com/stackhand/stackhand/internal/pulumi"
 	"github.com/stackhand/stackhand/internal/redact"
 	"github.com/stackhand/stackhand/internal/result"
@@ -16,24 +19,47 @@ import (
 )
 
 // resolveBackend settles the backend once. Every child is told it, so that no other job's login can redirect one.
-func (t *Toolchain) resolveBackend(ofProject string) {
-	cloudURL := t.settings.CloudURL
-	backend := pulumi.ResolveBackend(t.host.Env, ofProject, cloudURL)
+func (t *Toolchain) resolveBackend(ctx context.Context, ofProject string) error {
+	cloudURL := pulumi.WithForwardSlashes(t.settings.CloudURL)
+	backend, err := t.cli.ResolveBackend(ctx, t.env, ofProject, cloudURL)
+	if err != nil {
+		return err
+	}
 	t.useBackend(backend)
 	isOverruled := strings.TrimSuffix(cloudURL, "/") != strings.TrimSuffix(backend, "/")
 	if cloudURL != "" && isOverruled {
 		t.host.Log.Warnf("cloud-url is not the backend of this run: %s, and then backend.url in Pulumi.yaml, come before it.", pulumi.BackendVariable)
 	}
+	return nil
 }
 
 func (t *Toolchain) useBackend(backend string) {
 	t.host.Log.Mask(redact.URLSecrets(backend)...)
-	t.env = t.env.With(environ.Env{pulumi.BackendVariable: backend})
+	t.backend = backend
+}
+
+// BackendFor returns the variables that lead one child, which runs the user's code in dir, to the run's backend.
+// They may name a new folder in scratch. Each child needs its own, because the user's code may log in elsewhere.
+func (t *Toolchain) BackendFor(ctx context.Context, dir, scratch string) (environ.Env, error) {
+	if t.backend == "" { // The step only installs.
+		return nil, nil
+	}
+	// The file is read again, because it may have changed since the backend was settled.
+	own, err := project.Nearest(dir)
+	isLeftToTheLogin := errors.Is(err, project.ErrNoProject) || err == nil && slices.Contains([]string{"", t.backend}, own.BackendURL)
+	if !isLeftToTheLogin || t.env[pulumi.BackendVariable] != "" {
+		return environ.Env{pulumi.BackendVariable: t.backend}, nil
+	}
+	folder, err := os.MkdirTemp(scratch, "login-")
+	if err != nil {
+		return nil, err
+	}
+	return t.Stack(Location{Dir: dir}).PrivateLogin(ctx, folder)
 }
 
 // loginWithOIDC keeps the login in our own folder, away from other jobs, and points the job's later steps at it.
 func (t *Toolchain) loginWithOIDC(ctx context.Context) error {
-	if !fetch.IsURL(t.backend()) {
+	if !fetch.IsURL(t.backend) {
 		return result.Fail(result.ReasonInput, "oidc-organization: logs in to Pulumi Cloud, but the backend of this run is a self-managed one.", "")
 	}
 	login, err := t.exchangeToken(ctx)
@@ -55,10 +81,12 @@ func (t *Toolchain) exchangeToken(ctx context.Context) (environ.Env, error) {
 	exchange := oidc.Login{
 		HTTP:         t.host.HTTP(),
 		Log:          t.host.Log,
-		CloudURL:     t.backend(),
+		CloudURL:     t.backend,
 		Organization: t.settings.OIDC.Organization,
 		Team:         t.settings.OIDC.Team,
 		User:         t.settings.OIDC.User,
+		Scope:        t.settings.OIDC.Scope,
+		Expiration:   t.settings.OIDC.Expiration,
 	}
 	token, err := exchange.Token(ctx, t.host.Env)
 	if err != nil {

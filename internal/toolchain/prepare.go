@@ -47,7 +47,9 @@ func Prepare(ctx context.Context, host Host, settings Settings, purpose Purpose)
 	if purpose.Project != nil {
 		backendOfProject = purpose.Project.BackendURL
 	}
-	t.resolveBackend(backendOfProject)
+	if err := t.resolveBackend(ctx, backendOfProject); err != nil {
+		return t, err
+	}
 	if !usesOIDC {
 		return t, nil
 	}
@@ -57,7 +59,7 @@ func Prepare(ctx context.Context, host Host, settings Settings, purpose Purpose)
 	if !purpose.ForLaterSteps {
 		return t, nil // A command on a stack logs in through LaterSteps.
 	}
-	err := t.Stack(Location{Dir: purpose.Dir}).Login(ctx, t.backend())
+	err := t.Stack(Location{Dir: purpose.Dir}).Login(ctx, t.backend)
 	return t, result.Because(result.ReasonAuth, err)
 }
 
@@ -80,7 +82,7 @@ func Reopen(ctx context.Context, host Host, settings Settings, stack journal.Sta
 			return nil, err
 		}
 	}
-	t.plugins = newPlugins(host, settings, newDownloads(host, settings), t.env, func() (*pulumi.CLI, error) { return cli, nil })
+	t.plugins = newPlugins(ctx, host, settings, newDownloads(host, settings), t.env, func() (*pulumi.CLI, error) { return cli, nil })
 	t.guardPins()
 	return t, nil
 }
@@ -95,7 +97,7 @@ func (t *Toolchain) installCLIAndPins(ctx context.Context) error {
 	downloads := newDownloads(t.host, t.settings)
 	env := t.env
 	providing := task.Start(func() (providedCLI, error) { return provideCLI(ctx, t.host, t.settings, downloads, env) })
-	t.plugins = newPlugins(t.host, t.settings, downloads, env, func() (*pulumi.CLI, error) {
+	t.plugins = newPlugins(ctx, t.host, t.settings, downloads, env, func() (*pulumi.CLI, error) {
 		provided, err := providing.Wait()
 		return provided.CLI, err
 	})

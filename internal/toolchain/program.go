@@ -2,6 +2,7 @@ package toolchain
 
 import (
 	"context"
+	"os"
 
 	"github.com/stackhand/stackhand/internal/install"
 	"github.com/stackhand/stackhand/internal/project"
@@ -14,7 +15,16 @@ func (t *Toolchain) InstallDependencies(ctx context.Context, dir string, p *proj
 	if err != nil {
 		return err
 	}
-	dependencies := install.Dependencies{Log: t.host.Log, Secrets: t.host.Secrets, Env: env, Scratch: t.host.Scratch}
+	scratch, err := os.MkdirTemp(t.host.Scratch, "dependencies-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(scratch)
+	backend, err := t.BackendFor(ctx, dir, scratch)
+	if err != nil {
+		return err
+	}
+	dependencies := install.Dependencies{Log: t.host.Log, Secrets: t.host.Secrets, Env: env.With(backend), Scratch: scratch}
 	if t.settings.InstallCommand != "" {
 		err = dependencies.RunScript(ctx, dir, t.settings.InstallCommand)
 	} else {

@@ -16,6 +16,8 @@ import (
 // Settings is what the inputs say about the tools.
 type Settings struct {
 	Version, Mirror string // of the CLI
+	// Required narrows Version, in the notation of a project's requiredPulumiVersion.
+	Required string
 
 	Pins            []plugin.Spec
 	PluginMirror    string
@@ -34,7 +36,10 @@ type Settings struct {
 }
 
 // OIDC says whose Pulumi Cloud token to ask for. Without an organization, none is.
-type OIDC struct{ Organization, Team, User string }
+type OIDC struct {
+	Organization, Team, User, Scope string
+	Expiration                      time.Duration // 0 leaves it to Pulumi Cloud
+}
 
 // InstallsDependencies reports whether either way of installing them was asked for.
 func (s Settings) InstallsDependencies() bool { return s.InstallDependencies || s.InstallCommand != "" }

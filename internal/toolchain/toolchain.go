@@ -19,6 +19,7 @@ type Toolchain struct {
 	cli      *pulumi.CLI
 	plugins  *install.Plugins
 	env      environ.Env // of children
+	backend  string
 	relay    *lazyRelay
 	patience *pulumi.Patience
 }
@@ -37,7 +38,7 @@ func (t *Toolchain) Stack(at Location) pulumi.Stack {
 	return pulumi.Stack{
 		CLI:        t.cli,
 		Env:        t.env,
-		Backend:    t.backend(),
+		Backend:    t.backend,
 		Dir:        at.Dir,
 		Name:       at.Name,
 		Project:    at.Project,
@@ -45,8 +46,6 @@ func (t *Toolchain) Stack(at Location) pulumi.Stack {
 		Patience:   t.patience,
 	}
 }
-
-func (t *Toolchain) backend() string { return t.env[pulumi.BackendVariable] }
 
 // Version is the CLI's, or "" if none could be had.
 func (t *Toolchain) Version() string {
@@ -77,8 +76,13 @@ func (t *Toolchain) RelayedEnv(everything bool) (environ.Env, error) {
 	return t.env.With(relay.Environment(t.cli, everything)), nil
 }
 
-// Close stops the relay.
-func (t *Toolchain) Close() { t.relay.close() }
+// Close stops the relay, and waits for uploads to the cache.
+func (t *Toolchain) Close() {
+	t.relay.close()
+	if t.plugins != nil {
+		t.plugins.Cache.Wait()
+	}
+}
 
 // lazyRelay starts the relay only for a command that needs it.
 type lazyRelay struct {

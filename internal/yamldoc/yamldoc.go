@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v4"
 
@@ -19,6 +20,9 @@ const (
 	maxAliasGrowth = 8 << 20
 	// nodeCost is what a node counts towards that size, besides its text.
 	nodeCost = 16
+	// maxMarks limits the nodes, which take about 200 bytes each. The parser has no limit of its own, so they are counted
+	// beforehand, by the marks that can start one. A mark starts at most three.
+	maxMarks = 500_000
 )
 
 // Node is a YAML node.
@@ -41,15 +45,44 @@ func Load(path string) (*Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	root, err := Parse(text)
+	root, err := ParseFile(text)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	return root, nil
 }
 
+// ParseFile is Parse with the limit of a file's size.
+func ParseFile(text string) (*Node, error) {
+	if len(text) > maxFileSize {
+		return nil, fmt.Errorf("it is larger than the limit of %s", textfile.Size(maxFileSize))
+	}
+	return Parse(text)
+}
+
+// countMarks also counts those within texts, since only the parser knows where a text ends.
+func countMarks(text string) int {
+	count := 0
+	for i := range len(text) {
+		switch text[i] {
+		case ',', '[', '{':
+			count++
+		case '-', ':', '?':
+			// Within a word these mean nothing.
+			isWithinWord := i+1 < len(text) && text[i+1] > ' ' && text[i+1] < utf8.RuneSelf
+			if !isWithinWord {
+				count++
+			}
+		}
+	}
+	return count
+}
+
 // Parse returns a document's root, or nil if it is empty. An error never quotes the text.
 func Parse(text string) (*Node, error) {
+	if countMarks(text) > maxMarks {
+		return nil, fmt.Errorf("it has more than the limit of %d entries and items", maxMarks)
+	}
 	// JSON goes first, because YAML parsers reject its "\/" and its surrogate pairs.
 	if json.Valid([]byte(text)) {
 		return parseJSON(text), nil

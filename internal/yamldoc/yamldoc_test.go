@@ -39,3 +39,12 @@ func TestJSONKeepsLinesAndSpelling(t *testing.T) {
 	assert.Equal(t, "1.50", Text(root, "a"))
 	assert.Empty(t, Text(root, "b"))
 }
+
+func TestTooManyNodesAreRefusedBeforeTheyAreMade(t *testing.T) {
+	for _, item := range []string{"- a\n", "a: b\n", "? a\n", "-\n", "[a,", `{"a":1},`} {
+		_, err := Parse(strings.Repeat(item, maxMarks+1))
+		require.ErrorContains(t, err, "limit of 500000 entries", item)
+	}
+	_, err := Parse("text: " + strings.Repeat("a-b:c?d", maxMarks))
+	require.NoError(t, err)
+}
