@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [act, image, oldcli, release, services]
+  build-tags: [act, image, oldcli, release, long, services]
 linters:
   enable: [bodyclose, copyloopvar, depguard, errorlint, gocognit, misspell, nilerr, nolintlint, revive, unconvert, unparam, usestdlibvars]
   settings:

@@ -11,11 +11,11 @@ TEST_MODULES := testdata/tools/cli testdata/tools/kubernetes testdata/programs/g
 # The end-to-end tests in which most happens at once, and which therefore also run under the race detector.
 RACE_STORIES := internal/e2e/cancel_test.go internal/e2e/install_test.go
 # Those that lean most on how the CLI behaves.
-HOSTED_STORIES := $(addprefix internal/e2e/,backend_test.go core_test.go overlap_test.go safety_test.go)
+HOSTED_STORIES := $(addprefix internal/e2e/,core_test.go long_backend_test.go long_overlap_test.go)
 stories = grep -Eho '^func Test\w+' $(1) | cut -d ' ' -f 2 | paste -sd '|' -
 FUZZ_TIME ?= 30s
 
-.PHONY: demo test test-race test-services test-old test-hosted test-act test-release test-image stress fuzz bench lint generate dist
+.PHONY: demo test test-long test-race test-services test-old test-hosted test-act test-release test-image stress fuzz bench lint generate dist
 
 demo:
 	@.ci/demo
@@ -23,6 +23,10 @@ demo:
 test:
 	@$(TOOLS) pulumi testbed node-sdk package-managers actionlint >/dev/null
 	$(TEST) ./...
+
+test-long:
+	@$(TOOLS) pulumi testbed node-sdk >/dev/null
+	$(TEST) -tags long -run "^($$($(call stories,internal/e2e/long_*_test.go)))$$" ./internal/e2e
 
 # The race detector needs cgo, and so gcc. Under it, the end-to-end tests build the binary with the detector too.
 test-race: export CGO_ENABLED := 1
@@ -42,7 +46,7 @@ test-old:
 # GitHub's hosted runners have a CLI of about this age, which fits the default pulumi-version.
 test-hosted:
 	@$(TOOLS) hosted-pulumi testbed >/dev/null
-	TEST_CLI=hosted-pulumi $(TEST) -run "^($$($(call stories,$(HOSTED_STORIES))))$$" ./internal/e2e
+	TEST_CLI=hosted-pulumi $(TEST) -tags long -run "^($$($(call stories,$(HOSTED_STORIES))))$$" ./internal/e2e
 
 test-act:
 	@$(TOOLS) act >/dev/null

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/stackhand/stackhand/internal/plugin"
+	"github.com/stackhand/stackhand/internal/pulumi"
 	"github.com/stackhand/stackhand/internal/testlab"
 )
 
@@ -65,6 +66,10 @@ func newJob(t *testing.T) *testlab.Job {
 func newSerialJob(t *testing.T) *testlab.Job {
 	t.Helper()
 	job := testlab.NewJob(t, binary)
+	// These two only save time: the jobs share what is known of the CLI, as on one runner, and collect less garbage.
+	require.NoError(t, os.MkdirAll(job.Env["RUNNER_TOOL_CACHE"], 0o755))
+	require.NoError(t, os.Symlink(filepath.Dir(binary), filepath.Join(job.Env["RUNNER_TOOL_CACHE"], pulumi.VersionsFolder)))
+	job.Env["GOGC"] = "400"
 	if withRaceDetector {
 		failOnRace(t, job)
 	}

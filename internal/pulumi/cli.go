@@ -39,11 +39,19 @@ type CLI struct {
 // Error is a command that failed.
 type Error = result.CommandError
 
-// Open finds out which CLI is at path. It has to ask: an official build does not have its version in its build info.
+// Open finds out which CLI is at path. It has to ask once: an official build does not have its version in its build info.
 func Open(ctx context.Context, path string, env environ.Env) (*CLI, error) {
 	info, err := buildinfo.ReadFile(path)
 	isItself := err == nil && strings.HasSuffix(info.Path, "/cmd/pulumi")
 	cli := &CLI{Path: path, Wrapped: !isItself}
+	var note versionNote
+	if isItself { // A wrapper can come to stand for another CLI without changing.
+		note = versionNoteOf(path, env)
+	}
+	cli.Version = note.read()
+	if cli.Version != nil {
+		return cli, nil
+	}
 	answer, err := cli.Run(ctx, Call{Args: []string{"version"}, Env: env})
 	if err == nil {
 		text := strings.TrimSpace(string(answer))
@@ -52,6 +60,7 @@ func Open(ctx context.Context, path string, env environ.Env) (*CLI, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the version of %s: %w", path, err)
 	}
+	note.write(cli.Version)
 	return cli, nil
 }
 

@@ -298,3 +298,18 @@ func TestEncryptedLoginIsAskedOfTheCLI(t *testing.T) {
 	_, err := cli.ResolveBackend(t.Context(), Environment(env), "", "")
 	require.ErrorContains(t, err, "the stored login is encrypted")
 }
+
+func TestVersionIsNotedForOneFileAsItIs(t *testing.T) {
+	env := environ.Env{"RUNNER_TOOL_CACHE": t.TempDir(), "PULUMI_HOME": t.TempDir()}
+	program := filepath.Join(testlab.Tool(t, "pulumi"), "pulumi")
+	cli, err := Open(t.Context(), program, Environment(env))
+	require.NoError(t, err)
+	assert.Equal(t, newestTried.String(), cli.Version.String(), "newestTried is the CLI that the tests run")
+	assert.Equal(t, cli.Version.String(), versionNoteOf(program, env).read().String())
+
+	upgraded := filepath.Join(t.TempDir(), "pulumi")
+	testlab.Write(t, upgraded, "old")
+	versionNoteOf(upgraded, env).write(Oldest)
+	testlab.Write(t, upgraded, "newer")
+	assert.Nil(t, versionNoteOf(upgraded, env).read())
+}

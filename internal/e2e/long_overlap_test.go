@@ -1,3 +1,5 @@
+//go:build long
+
 package e2e
 
 import (
@@ -7,15 +9,10 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/stackhand/stackhand/internal/result"
 	"github.com/stackhand/stackhand/internal/testlab"
 )
 
 // These stories have another job, or a failing read of ours, beside the run.
-
-func resultOf(t testing.TB, step *testlab.Step) result.Result {
-	return decoded[result.Result](t, step.File("result-file"))
-}
 
 func TestAnotherJobsWorkIsCalledRunning(t *testing.T) {
 	job := newJob(t)

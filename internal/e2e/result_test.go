@@ -1,0 +1,14 @@
+//go:build long || services
+
+package e2e
+
+import (
+	"testing"
+
+	"github.com/stackhand/stackhand/internal/result"
+	"github.com/stackhand/stackhand/internal/testlab"
+)
+
+func resultOf(t testing.TB, step *testlab.Step) result.Result {
+	return decoded[result.Result](t, step.File("result-file"))
+}
