@@ -9,7 +9,7 @@ PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 win
 # The modules under testdata that have code of our own.
 TEST_MODULES := testdata/tools/cli testdata/tools/kubernetes testdata/programs/go
 # The end-to-end tests in which most happens at once, and which therefore also run under the race detector.
-RACE_STORIES := internal/e2e/cancel_test.go internal/e2e/install_test.go
+RACE_STORIES := $(addprefix internal/e2e/,cancel_test.go long_cancel_test.go install_test.go)
 # Those that lean most on how the CLI behaves.
 HOSTED_STORIES := $(addprefix internal/e2e/,core_test.go long_backend_test.go long_overlap_test.go)
 stories = grep -Eho '^func Test\w+' $(1) | cut -d ' ' -f 2 | paste -sd '|' -
@@ -33,7 +33,7 @@ test-race: export CGO_ENABLED := 1
 test-race:
 	@$(TOOLS) pulumi testbed node-sdk package-managers actionlint >/dev/null
 	$(TEST) -race $$(go list ./... | grep -v '/internal/e2e$$')
-	$(TEST) -race -run "^($$($(call stories,$(RACE_STORIES))))$$" ./internal/e2e
+	$(TEST) -race -tags long -run "^($$($(call stories,$(RACE_STORIES))))$$" ./internal/e2e
 
 test-services:
 	@$(TOOLS) pulumi testbed node-sdk minio vault control-plane kubernetes uv >/dev/null
@@ -59,7 +59,7 @@ test-image:
 	$(TEST) -tags image -run Image ./internal/e2e
 
 stress:
-	STRESS_ROUNDS=100 $(TEST) -v -run CancelAtRandomMoments ./internal/e2e | grep -Ev '^(=== |    --- PASS)'
+	STRESS_ROUNDS=100 $(TEST) -v -tags long -run CancelAtRandomMoments ./internal/e2e | grep -Ev '^(=== |    --- PASS)'
 	@$(TOOLS) minio >/dev/null
 	STRESS_ROUNDS=200 $(TEST) -v -tags services -run FaultsAtRandomRequests ./internal/e2e | grep -Ev '^(=== |    --- PASS)'
 

@@ -77,8 +77,8 @@ func withTools(use func(context.Context, prepared) redacted.Raw) func(context.Co
 		}
 		clock := &phase.Clock{Log: j.host.Log}
 		ready, err := install(ctx, j, clock)
-		defer ready.tools.Close()
 		installPhases := clock.Stop()
+		defer ready.tools.Close()
 		raw := failed(err)
 		if err == nil {
 			raw = use(ctx, ready)

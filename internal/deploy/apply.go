@@ -16,7 +16,7 @@ func (a *attempt) apply(ctx context.Context, job engine.Job, hasOurPlan bool) (r
 	isFirstRound := len(a.rounds) == 0
 	if isFirstRound {
 		if err := a.announce(ctx); err != nil {
-			return execution{err: err}, nil
+			return neverStarted(err), nil
 		}
 	}
 	job.SavePlan = a.before.HasSecretOutputs()

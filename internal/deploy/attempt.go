@@ -49,7 +49,7 @@ func (a *attempt) operate(ctx context.Context, gates *gatekeeper, relayEverythin
 	a.Tools.InstallPlugins(ctx, a.Project.NotLocal(a.before.Providers))
 	env, err := a.Tools.RelayedEnv(relayEverything)
 	if err != nil {
-		return execution{err: err}, nil
+		return neverStarted(err), nil
 	}
 	a.env = env
 	if a.Gates.areSet() {

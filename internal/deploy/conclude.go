@@ -32,7 +32,8 @@ func (a *attempt) factsOf(last execution) runFacts {
 func (a *attempt) conclude(ctx context.Context, last execution, facts runFacts) {
 	r := &a.outcome.Result
 	before, err := a.revealed.Wait()
-	if err != nil && !facts.applied && !(facts.writes && facts.succeeded) {
+	hasWritten := facts.applied || facts.writes && facts.succeeded
+	if err != nil && !hasWritten {
 		// The run was stopped for this or has failed for the same reason, so its own error would only mislead.
 		a.outcome.Runs = nil
 		a.outcome.AddFailure(err)

@@ -36,11 +36,13 @@ type execution struct {
 	err error
 }
 
+func neverStarted(why error) execution { return execution{err: why} }
+
 // execute runs an operation. Unless the job says that it is quiet, its text goes to the log and to the published files.
 func (a *attempt) execute(ctx context.Context, job engine.Job) execution {
 	backend, err := a.Tools.BackendFor(ctx, a.stack.Dir, a.Scratch)
 	if err != nil {
-		return execution{err: err}
+		return neverStarted(err)
 	}
 	job.Env = a.env.With(backend).With(job.Env)
 	job.MaxSilence = a.MaxSilence
@@ -48,7 +50,7 @@ func (a *attempt) execute(ctx context.Context, job engine.Job) execution {
 	job.OnLeads = a.followLeads
 	ran, err := a.keeper.Execute(ctx, job)
 	if err != nil {
-		return execution{err: err}
+		return neverStarted(err)
 	}
 	if !job.Quiet {
 		a.outcome.Runs = append(a.outcome.Runs, ran.Run)

@@ -87,7 +87,8 @@ func (a *attempt) keepRecord(ctx context.Context, preview *engine.Execution) err
 	if err := a.previewAgain(ctx, &both); err != nil {
 		return err
 	}
-	if a.upstreamErr != nil {
+	hidesValues := a.upstreamErr != nil
+	if hidesValues {
 		a.outcome.warnf("require-previewed: the preview is not recorded, because its comment cannot show the values.")
 		return nil
 	}

@@ -52,7 +52,7 @@ func (a *attempt) applyThroughGates(ctx context.Context, gates *gatekeeper) (las
 		}
 		// The next preview may print a secret that this round has made.
 		if _, err := a.currentState(ctx); err != nil {
-			return execution{err: err}, noteErr
+			return neverStarted(err), noteErr
 		}
 	}
 }

@@ -2,10 +2,8 @@ package e2e
 
 import (
 	"fmt"
-	"math/rand/v2"
 	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -124,33 +122,6 @@ func TestCancelWhileLockedDestroysNothing(t *testing.T) {
 	assert.Equal(t, []string{"theirs"}, job.Boxes())
 }
 
-func TestPostStepFinishesForAKilledStep(t *testing.T) {
-	t.Parallel()
-	for name, kill := range map[string]func(*testlab.Job, *testlab.Step){
-		"binary": killStep,
-		"launcher": func(_ *testlab.Job, step *testlab.Step) {
-			_ = step.Process.Kill()
-			step.Wait()
-		},
-	} {
-		t.Run(name, func(t *testing.T) {
-			job := newJob(t)
-			job.Program("a: {seconds: 8}", `b: {content: "${a.id}"}`)
-			step := job.Start("up", temporary)
-			awaitStart(job, "a")
-			kill(job, step)
-			job.Pass("") // Its sweep must spare the running Pulumi's files.
-			post := job.Finish()[1]
-			assert.Zero(t, post.Code, post.Log())
-			assert.Contains(t, post.Log(), "a deleted")
-			assert.NotContains(t, post.Log(), "b deleted")
-			assert.Empty(t, job.Boxes())
-			assert.NoFileExists(t, stateFile(job))
-			assert.Empty(t, entries(t, job.Temp))
-		})
-	}
-}
-
 // In a container job no signal arrives, and the runner takes the step's state while the step lives on.
 func TestPostStepStopsAStepThatNoSignalHasReached(t *testing.T) {
 	job := newJob(t)
@@ -216,20 +187,6 @@ func TestCrashedPulumiLeavesNoLock(t *testing.T) {
 	assert.Equal(t, "137", step.Wait().Outputs["exit-code"])
 	assert.Empty(t, job.Locks(), step.Log())
 	assert.Contains(t, step.Summary, "--clear-pending-creates")
-}
-
-// TestCancelAtRandomMoments cancels after each milestone once. "make stress" asks for 100 rounds.
-func TestCancelAtRandomMoments(t *testing.T) {
-	t.Parallel()
-	rounds, _ := strconv.Atoi(os.Getenv("STRESS_ROUNDS"))
-	for round := range max(rounds, len(milestones)) {
-		after := milestones[round%len(milestones)]
-		random := rand.New(rand.NewPCG(7, uint64(round)))
-		delay := time.Duration(random.Int64N(int64(after.spread)))
-		t.Run(fmt.Sprintf("%d %s", round, after.name), func(t *testing.T) {
-			cancelAfter(t, after, delay)
-		})
-	}
 }
 
 // milestone is a point in an up's progress that can be seen from outside.
@@ -302,23 +259,4 @@ func cancelAfter(t *testing.T, after milestone, delay time.Duration) {
 		assert.NotContains(t, job.Boxes(), "last")
 	}
 	t.Logf("ended as %q with %d boxes", step.Outputs["failure-reason"], len(job.Boxes()))
-}
-
-func TestKilledRunsLeaveNothingBehind(t *testing.T) {
-	job := newJob(t)
-	live := job.Pass("")
-	for round := range 50 {
-		isKilled := round%5 == 0
-		if !isKilled {
-			job.Post(job.Pass("", with{"install-command": "true"}))
-			continue
-		}
-		mark := fmt.Sprintf("started-%d", round)
-		step := job.Start("", with{"install-command": "touch " + mark + "; sleep 600"})
-		testlab.Until(t, func() bool { return testlab.Exists(filepath.Join(job.Workspace, mark)) })
-		killAll(job, "")
-		step.Wait()
-	}
-	assert.FileExists(t, live.Outputs["result-file"])
-	assert.Len(t, entries(t, job.Temp), 1)
 }

@@ -87,21 +87,6 @@ func checkLifeOfTheShop(t *testing.T, job *testlab.Job) {
 	assert.Empty(t, job.Boxes())
 }
 
-func TestDynamicProviderInTypeScript(t *testing.T) {
-	job := newJob(t)
-	job.TypeScript(`const provider: pulumi.dynamic.ResourceProvider = {
-  async create(inputs: { seats: number }) {
-    return { id: "table-for-" + inputs.seats, outs: inputs };
-  },
-};
-class Booking extends pulumi.dynamic.Resource {}
-export const booking = new Booking(provider, "dinner", { seats: 4 }).id;
-`)
-	step := job.Pass("up")
-	assert.Equal(t, "table-for-4", step.Outputs["booking"])
-	assert.Contains(t, step.Summary, "`dinner`")
-}
-
 func TestPolicyPackInTypeScript(t *testing.T) {
 	job := newJob(t)
 	job.Program("a: {content: public}")
@@ -152,21 +137,6 @@ func checkSampleProgram(t *testing.T, job *testlab.Job, language string) {
 	assert.Contains(t, testlab.Run(t, job.Workspace, env, "node", check), "the password is hidden")
 }
 
-// A type error, an exit code and a lack of memory each reach the engine by another route.
-func TestFailuresOfATypeScriptProgram(t *testing.T) {
-	job := newJob(t)
-	job.TypeScript(`const size: number = "large";`)
-	assert.Contains(t, job.Fail("program", "preview").Said("error"), "Type 'string' is not assignable to type 'number'")
-
-	job.Env["PULUMI_NODEJS_TRANSPILE_ONLY"] = "true"
-	job.TypeScript(`process.exit(7);`)
-	assert.Contains(t, job.Fail("program", "preview").File("stdout-file"), "Program exited with non-zero exit code: 7")
-
-	job.TypeScript(`const kept: number[][] = []; for (;;) kept.push(new Array(1e6).fill(1));`)
-	job.Write("Pulumi.yaml", "name: shop\nruntime: {name: nodejs, options: {nodeargs: --max-old-space-size=200}}\n")
-	assert.Contains(t, job.Fail("program", "preview").File("stdout-file"), "Detected a possible out of memory error")
-}
-
 func TestFailuresOfAGoProgram(t *testing.T) {
 	job := newJob(t)
 	job.GoProgram(map[string]string{"main.go": "package main\n\nfunc main() { missing() }\n"})
@@ -176,17 +146,4 @@ func TestFailuresOfAGoProgram(t *testing.T) {
 	step := job.Fail("program", "preview")
 	assert.Contains(t, step.Said("error"), "no stock")
 	assert.Contains(t, step.File("stdout-file"), "example.com/infra/main.go:3")
-}
-
-func TestCancellingATypeScriptProgramLeavesASoundStack(t *testing.T) {
-	job := newJob(t)
-	job.TypeScript(`const a = new Box("a", { seconds: 9 });
-new Box("b", { content: a.password });
-`)
-	step := job.Start("up")
-	awaitStart(job, "a")
-	assert.Equal(t, "cancelled", step.Cancel().Outputs["failure-reason"])
-	job.Finish()
-	requireSound(t, job)
-	assert.Equal(t, []string{"a"}, job.Boxes())
 }

@@ -22,10 +22,10 @@ func uncheckedTypeScript(job *testlab.Job, source string) {
 }
 
 // review previews the workspace in a pull request, and merges that.
-func review(job *testlab.Job, number int, more ...with) {
+func review(job *testlab.Job, number int) {
 	job.T.Helper()
 	job.OnOtherPullRequest(number)
-	job.Pass("preview", append(more, gated)...)
+	job.Pass("preview", gated)
 	job.Merge(number)
 }
 

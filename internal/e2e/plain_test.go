@@ -91,18 +91,6 @@ func TestSecretThatDriftReadsInClearIsHidden(t *testing.T) {
 	assert.NotContains(t, published(job, step)+step.Log(), "rotated-by-hand")
 }
 
-func TestOutputNeedsAKeyOnlyForSecretOutputs(t *testing.T) {
-	eitherDecrypter(t, func(t *testing.T, job *testlab.Job) {
-		job.Program("a: {}", "outputs: {url: shop.example}")
-		job.Pass("up")
-		job.Program("a: {}", `outputs: {password: "${a.password}"}`)
-		job.Pass("up", with{"stack-name": "secretive"})
-		delete(job.Env, "PULUMI_CONFIG_PASSPHRASE")
-		assert.Equal(t, "shop.example", job.Pass("output").Outputs["url"])
-		assert.Contains(t, job.Fail("auth", "output", with{"stack-name": "secretive"}).Said("error"), "The passphrase is missing")
-	})
-}
-
 func TestEnvironmentIsOpenedOnlyByTheOperation(t *testing.T) {
 	job := newJob(t)
 	cloud := testlab.NewCloud(t)

@@ -99,7 +99,7 @@ func (d Description) digest() string {
 func (d Description) facts(detail Detail) []fact {
 	var facts []fact
 	for _, change := range d.changes {
-		if detail <= wholeChanges {
+		if detail < openValues {
 			facts = append(facts, change.ownFact())
 		} else {
 			facts = append(facts, change.facts(detail)...)

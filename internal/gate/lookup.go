@@ -30,7 +30,7 @@ type valueLookup struct {
 var reasonsToBeOpen = []string{result.WasUnknown, result.IsSecret, result.IsVolatile}
 
 func (r Record) lookUp(change describedChange) lookup {
-	if r.Detail <= wholeChanges {
+	if r.Detail < openValues {
 		return r.lookUpWhole(change)
 	}
 	gainsDefaults := !change.IsUnchecked && r.Facts.has(uncheckedFact(change.id))

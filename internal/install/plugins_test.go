@@ -34,10 +34,10 @@ func newPlugins(t testing.TB, home string, pins ...plugin.Spec) *Plugins {
 }
 
 // pinOn serves a plugin. Its pin also has the checksum of another platform's archive.
-func pinOn(t testing.TB, faults ...testlab.Fault) (plugin.Spec, *testlab.Host) {
+func pinOn(t testing.TB) (plugin.Spec, *testlab.Host) {
 	archive := testlab.Archive(t, map[string]string{"pulumi-tool-x": "program"})
 	pin := plugin.Spec{Kind: "tool", Name: "x", Version: "1.0.0", SHA256: []string{strings.Repeat("0", 64), testlab.SHA256(archive)}}
-	host := testlab.NewHost(t, map[string][]byte{pin.Archive(): archive}, faults...)
+	host := testlab.NewHost(t, map[string][]byte{pin.Archive(): archive})
 	pin.Server = host.URL
 	return pin, host
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/stackhand/stackhand/internal/textfile"
 )
 
-// VersionsFolder, within the tool cache, has a note of each CLI's version. Asking takes a process, in every step.
+// VersionsFolder is the part of the tool cache that has a note of each CLI's version. Asking takes a process, in every step.
 const VersionsFolder = "stackhand-cli-versions-v1"
 
 // versionNote is the path of the note about a file as it is now, or "" where none can be kept.

@@ -20,10 +20,10 @@ var (
 	// newestTried is the CLI that the tests run. Raise it with them.
 	newestTried = release("3.277.0")
 
-	// ObeysDownloadOverrides holds for PULUMI_PLUGIN_DOWNLOAD_URL_OVERRIDES. Until OverridesEveryHost, the host that a
-	// default download falls back to is exempt.
+	// ObeysDownloadOverrides holds for PULUMI_PLUGIN_DOWNLOAD_URL_OVERRIDES.
 	ObeysDownloadOverrides = since("3.128.0")
-	OverridesEveryHost     = since("3.214.0")
+	// OverridesEveryHost includes the host that a default download falls back to.
+	OverridesEveryHost = since("3.214.0")
 	// FallsBackToStateProvider means that a stack without a file keeps the secrets provider that its state names.
 	FallsBackToStateProvider = since("3.134.0")
 	// GeneratesPackageSDKs is for the "packages" of a project file.
