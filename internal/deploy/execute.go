@@ -114,6 +114,8 @@ func (a *attempt) followLeads(leads result.Leads) {
 	}
 }
 
+func (a *attempt) lacksUpstreamSecrets() bool { return a.upstreamErr != nil }
+
 func (a *attempt) operationTitle() string {
 	return fmt.Sprintf("pulumi %s on %s", a.Operation.Verb, a.stack.Name)
 }

@@ -87,8 +87,7 @@ func (a *attempt) keepRecord(ctx context.Context, preview *engine.Execution) err
 	if err := a.previewAgain(ctx, &both); err != nil {
 		return err
 	}
-	hidesValues := a.upstreamErr != nil
-	if hidesValues {
+	if a.lacksUpstreamSecrets() {
 		a.outcome.warnf("require-previewed: the preview is not recorded, because its comment cannot show the values.")
 		return nil
 	}

@@ -25,7 +25,7 @@ func TestLifeOfAStack(t *testing.T) {
 	up := job.Pass("update", with{"plan": "plan.json", "message": "two\nlines"})
 	for name, value := range map[string]string{
 		"id": "a", "n": "1.5", "ok": "true", "list": `[1,"b"]`, "map": `{"k":"<&>"}`, "text": "x\ny\n",
-		"exit-code": "0", "has-changes": "true", "failure-reason": "", "update-url": "", "pulumi-version": "3.277.0", "plugin-pins": "testbed 1.0.0",
+		"exit-code": "0", "has-changes": "true", "failure-reason": "", "update-url": "", "pulumi-version": strings.TrimPrefix(job.Pulumi("version"), "v"), "plugin-pins": "testbed 1.0.0",
 	} {
 		assert.Equal(t, value, up.Outputs[name], name)
 	}
@@ -209,7 +209,7 @@ func TestBadInputsComeTogetherBeforeAnyChange(t *testing.T) {
 func TestInstallOnlyIgnoresTheOtherInputs(t *testing.T) {
 	job := newJob(t)
 	step := job.Pass("", with{"work-dir": "not-checked-out", "config-map": "{{", "cloud-url": "s3://nowhere"})
-	assert.Equal(t, "3.277.0", step.Outputs["pulumi-version"])
+	assert.Equal(t, strings.TrimPrefix(job.Pulumi("version"), "v"), step.Outputs["pulumi-version"])
 	assert.Empty(t, step.Summary)
 	assert.NoFileExists(t, filepath.Join(job.Home, "credentials.json"))
 }
