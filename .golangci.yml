@@ -25,31 +25,41 @@ linters:
             - pkg: github.com/stackhand/stackhand/internal/inputs$
             - pkg: github.com/stackhand/stackhand/internal/cleanup$
         layer-3:
+          files: ["**/internal/batch/*.go", "!$test"]
+          deny:
+            - pkg: github.com/stackhand/stackhand/internal/app$
+            - pkg: github.com/stackhand/stackhand/internal/inputs$
+            - pkg: github.com/stackhand/stackhand/internal/cleanup$
+            - pkg: github.com/stackhand/stackhand/internal/batch$
+        layer-4:
           files: ["**/internal/deploy/*.go", "**/internal/publish/*.go", "!$test"]
           deny:
             - pkg: github.com/stackhand/stackhand/internal/app$
             - pkg: github.com/stackhand/stackhand/internal/inputs$
             - pkg: github.com/stackhand/stackhand/internal/cleanup$
+            - pkg: github.com/stackhand/stackhand/internal/batch$
             - pkg: github.com/stackhand/stackhand/internal/deploy$
             - pkg: github.com/stackhand/stackhand/internal/publish$
-        layer-4:
+        layer-5:
           files: ["**/internal/toolchain/*.go", "**/internal/redacted/*.go", "**/internal/report/*.go", "**/internal/forge/*.go", "!$test"]
           deny:
             - pkg: github.com/stackhand/stackhand/internal/app$
             - pkg: github.com/stackhand/stackhand/internal/inputs$
             - pkg: github.com/stackhand/stackhand/internal/cleanup$
+            - pkg: github.com/stackhand/stackhand/internal/batch$
             - pkg: github.com/stackhand/stackhand/internal/deploy$
             - pkg: github.com/stackhand/stackhand/internal/publish$
             - pkg: github.com/stackhand/stackhand/internal/toolchain$
             - pkg: github.com/stackhand/stackhand/internal/redacted$
             - pkg: github.com/stackhand/stackhand/internal/report$
             - pkg: github.com/stackhand/stackhand/internal/forge$
-        layer-5:
+        layer-6:
           files: ["**/internal/journal/*.go", "**/internal/install/*.go", "**/internal/oidc/*.go", "**/internal/stacks/*.go", "**/internal/phase/*.go", "!$test"]
           deny:
             - pkg: github.com/stackhand/stackhand/internal/app$
             - pkg: github.com/stackhand/stackhand/internal/inputs$
             - pkg: github.com/stackhand/stackhand/internal/cleanup$
+            - pkg: github.com/stackhand/stackhand/internal/batch$
             - pkg: github.com/stackhand/stackhand/internal/deploy$
             - pkg: github.com/stackhand/stackhand/internal/publish$
             - pkg: github.com/stackhand/stackhand/internal/toolchain$
@@ -61,12 +71,13 @@ linters:
             - pkg: github.com/stackhand/stackhand/internal/oidc$
             - pkg: github.com/stackhand/stackhand/internal/stacks$
             - pkg: github.com/stackhand/stackhand/internal/phase$
-        layer-6:
+        layer-7:
           files: ["**/internal/engine/*.go", "**/internal/project/*.go", "**/internal/gate/*.go", "!$test"]
           deny:
             - pkg: github.com/stackhand/stackhand/internal/app$
             - pkg: github.com/stackhand/stackhand/internal/inputs$
             - pkg: github.com/stackhand/stackhand/internal/cleanup$
+            - pkg: github.com/stackhand/stackhand/internal/batch$
             - pkg: github.com/stackhand/stackhand/internal/deploy$
             - pkg: github.com/stackhand/stackhand/internal/publish$
             - pkg: github.com/stackhand/stackhand/internal/toolchain$
@@ -81,12 +92,13 @@ linters:
             - pkg: github.com/stackhand/stackhand/internal/engine$
             - pkg: github.com/stackhand/stackhand/internal/project$
             - pkg: github.com/stackhand/stackhand/internal/gate$
-        layer-7:
+        layer-8:
           files: ["**/internal/pulumi/*.go", "**/internal/nodejs/*.go", "!$test"]
           deny:
             - pkg: github.com/stackhand/stackhand/internal/app$
             - pkg: github.com/stackhand/stackhand/internal/inputs$
             - pkg: github.com/stackhand/stackhand/internal/cleanup$
+            - pkg: github.com/stackhand/stackhand/internal/batch$
             - pkg: github.com/stackhand/stackhand/internal/deploy$
             - pkg: github.com/stackhand/stackhand/internal/publish$
             - pkg: github.com/stackhand/stackhand/internal/toolchain$
@@ -103,12 +115,13 @@ linters:
             - pkg: github.com/stackhand/stackhand/internal/gate$
             - pkg: github.com/stackhand/stackhand/internal/pulumi$
             - pkg: github.com/stackhand/stackhand/internal/nodejs$
-        layer-8:
+        layer-9:
           files: ["**/internal/result/*.go", "**/internal/stackconfig/*.go", "**/internal/plugin/*.go", "!$test"]
           deny:
             - pkg: github.com/stackhand/stackhand/internal/app$
             - pkg: github.com/stackhand/stackhand/internal/inputs$
             - pkg: github.com/stackhand/stackhand/internal/cleanup$
+            - pkg: github.com/stackhand/stackhand/internal/batch$
             - pkg: github.com/stackhand/stackhand/internal/deploy$
             - pkg: github.com/stackhand/stackhand/internal/publish$
             - pkg: github.com/stackhand/stackhand/internal/toolchain$
@@ -128,12 +141,13 @@ linters:
             - pkg: github.com/stackhand/stackhand/internal/result$
             - pkg: github.com/stackhand/stackhand/internal/stackconfig$
             - pkg: github.com/stackhand/stackhand/internal/plugin$
-        layer-9:
+        layer-10:
           files: ["**/internal/cause/*.go", "**/internal/diff/*.go", "**/internal/command/*.go", "**/internal/runner/*.go", "!$test"]
           deny:
             - pkg: github.com/stackhand/stackhand/internal/app$
             - pkg: github.com/stackhand/stackhand/internal/inputs$
             - pkg: github.com/stackhand/stackhand/internal/cleanup$
+            - pkg: github.com/stackhand/stackhand/internal/batch$
             - pkg: github.com/stackhand/stackhand/internal/deploy$
             - pkg: github.com/stackhand/stackhand/internal/publish$
             - pkg: github.com/stackhand/stackhand/internal/toolchain$
@@ -157,12 +171,13 @@ linters:
             - pkg: github.com/stackhand/stackhand/internal/diff$
             - pkg: github.com/stackhand/stackhand/internal/command$
             - pkg: github.com/stackhand/stackhand/internal/runner$
-        layer-10:
+        layer-11:
           files: ["**/internal/redact/*.go", "**/internal/fetch/*.go", "**/internal/git/*.go", "**/internal/rundir/*.go", "!$test"]
           deny:
             - pkg: github.com/stackhand/stackhand/internal/app$
             - pkg: github.com/stackhand/stackhand/internal/inputs$
             - pkg: github.com/stackhand/stackhand/internal/cleanup$
+            - pkg: github.com/stackhand/stackhand/internal/batch$
             - pkg: github.com/stackhand/stackhand/internal/deploy$
             - pkg: github.com/stackhand/stackhand/internal/publish$
             - pkg: github.com/stackhand/stackhand/internal/toolchain$
@@ -190,12 +205,13 @@ linters:
             - pkg: github.com/stackhand/stackhand/internal/fetch$
             - pkg: github.com/stackhand/stackhand/internal/git$
             - pkg: github.com/stackhand/stackhand/internal/rundir$
-        layer-11:
+        layer-12:
           files: ["**/internal/yamldoc/*.go", "**/internal/proc/*.go", "**/internal/semrange/*.go", "!$test"]
           deny:
             - pkg: github.com/stackhand/stackhand/internal/app$
             - pkg: github.com/stackhand/stackhand/internal/inputs$
             - pkg: github.com/stackhand/stackhand/internal/cleanup$
+            - pkg: github.com/stackhand/stackhand/internal/batch$
             - pkg: github.com/stackhand/stackhand/internal/deploy$
             - pkg: github.com/stackhand/stackhand/internal/publish$
             - pkg: github.com/stackhand/stackhand/internal/toolchain$
@@ -226,12 +242,13 @@ linters:
             - pkg: github.com/stackhand/stackhand/internal/yamldoc$
             - pkg: github.com/stackhand/stackhand/internal/proc$
             - pkg: github.com/stackhand/stackhand/internal/semrange$
-        layer-12:
-          files: ["**/internal/task/*.go", "**/internal/environ/*.go", "**/internal/jsontext/*.go", "**/internal/fspath/*.go", "**/internal/textfile/*.go", "!$test"]
+        layer-13:
+          files: ["**/internal/task/*.go", "**/internal/environ/*.go", "**/internal/jsontext/*.go", "**/internal/fspath/*.go", "**/internal/textfile/*.go", "**/internal/fairshare/*.go", "!$test"]
           deny:
             - pkg: github.com/stackhand/stackhand/internal/app$
             - pkg: github.com/stackhand/stackhand/internal/inputs$
             - pkg: github.com/stackhand/stackhand/internal/cleanup$
+            - pkg: github.com/stackhand/stackhand/internal/batch$
             - pkg: github.com/stackhand/stackhand/internal/deploy$
             - pkg: github.com/stackhand/stackhand/internal/publish$
             - pkg: github.com/stackhand/stackhand/internal/toolchain$
@@ -267,6 +284,7 @@ linters:
             - pkg: github.com/stackhand/stackhand/internal/jsontext$
             - pkg: github.com/stackhand/stackhand/internal/fspath$
             - pkg: github.com/stackhand/stackhand/internal/textfile$
+            - pkg: github.com/stackhand/stackhand/internal/fairshare$
         ruled-out-1:
           files: ["**/internal/deploy/*.go", "!$test"]
           deny:

@@ -49,7 +49,7 @@ test-hosted:
 	TEST_CLI=hosted-pulumi $(TEST) -tags long -run "^($$($(call stories,$(HOSTED_STORIES))))$$" ./internal/e2e
 
 test-act:
-	@$(TOOLS) act >/dev/null
+	@$(TOOLS) act minio node-sdk >/dev/null
 	$(TEST) -tags act -run UnderAct ./internal/e2e
 
 test-release:

@@ -8,7 +8,7 @@ inputs:
   command:
     description: "`up` (or `update`), `preview`, `refresh`, `destroy`, `output`, `cancel`, `drift` or `stacks`. With none, the step only installs."
   stack-name:
-    description: "`stack`, `org/stack` or `org/project/stack`. For `stacks`, an optional pattern."
+    description: "`stack`, `org/stack` or `org/project/stack`. For many stacks, an optional pattern."
   work-dir:
     description: "The project's folder, or one within it: absolute, or relative to the workspace."
     default: "./"
@@ -167,10 +167,15 @@ inputs:
   destroy-on-exit:
     description: "After `up` on a new or empty stack, destroy it when the job ends. A new stack is also removed."
     default: "false"
+  stacks:
+    description: "`changed` or `all`: run the command on those stacks of the repository, in order. `work-dir` and `stack-name` narrow them."
+  stack-parallel:
+    description: "How many stacks run at once."
+    default: "4"
   changed-since:
-    description: "The git revision that `stacks` compares against. The event's base by default."
+    description: "What a stack is compared with: a git revision, or `last-deploy`. By default the event's base, and `last-deploy` for `up` with `stacks: changed`."
   all-stacks:
-    description: "Let `stacks` list every stack."
+    description: "Let `command: stacks` list every stack."
     default: "false"
 outputs:
   output:
@@ -206,7 +211,9 @@ outputs:
   stack-waves:
     description: "From `stacks`: the same as a list of lists, in deploy order."
   stack-count:
-    description: "From `stacks`: how many were selected."
+    description: "How many stacks were selected, by the command or the input `stacks`."
+  stack-results:
+    description: "With the input `stacks`: a JSON object with `status`, `work-dir`, `has-changes`, `change-counts`, `failure-reason` and `outputs` for each `project/stack`."
 runs:
   using: node24
   main: internal/launcher/main.js

@@ -83,9 +83,10 @@ func (s step) main() result.Status {
 	default:
 		raw = s.work(j)
 	}
-	describeStep(&raw.Result, j)
+	describeStep(&raw, j)
+	destinations := s.destinations(j, raw.Many)
 	s.host.Log.MaskGuesses()
-	status := publish.Run(j.grace.Ending, s.destinations(j), redacted.New(raw, s.host.Secrets))
+	status := publish.Run(j.grace.Ending, destinations, redacted.New(raw, s.host.Secrets))
 
 	if dir == nil {
 		return status
@@ -110,7 +111,7 @@ func prepareFolder(j job) error {
 // work turns a panic into a failure, so that it is published like any other.
 func (s step) work(j job) (raw redacted.Raw) {
 	bug := task.Catch(func() error {
-		raw = works[j.Command.Work](s.stop.work, j)
+		raw = doWork(s.stop.work, j)
 		return nil
 	})
 	if bug != nil {
@@ -119,17 +120,30 @@ func (s step) work(j job) (raw redacted.Raw) {
 	return raw
 }
 
-// describeStep adds to a result what is known however far the work has got.
-func describeStep(r *result.Result, j job) {
+// describeStep adds what is known however far the work has got.
+func describeStep(raw *redacted.Raw, j job) {
+	raw.Result.Project = j.Deploy.Stack.Project
+	raw.Result.Stack = j.Deploy.Stack.Name
+	describeResult(&raw.Result, j)
+	if j.Batch.Which == "" {
+		return
+	}
+	raw.Many = cmp.Or(raw.Many, &redacted.RawMany{FirstToFail: -1})
+	for i := range raw.Many.Stacks {
+		stack := &raw.Many.Stacks[i].Result
+		stack.PulumiVersion = raw.Result.PulumiVersion
+		describeResult(stack, j)
+	}
+}
+
+func describeResult(r *result.Result, j job) {
 	r.Version = result.FormatVersion
 	r.Command = j.Command.Name
-	r.Project = j.Deploy.Stack.Project
-	r.Stack = j.Deploy.Stack.Name
 	r.Commit = j.workflow.Commit()
 	r.RunURL = runner.RunURL(j.host.Env)
 	r.Preview = r.Preview || j.Command.Verb != "" && !j.Deploy.Operation.Writes()
 	if r.Failure == nil {
-		r.Status = result.Succeeded
+		r.Status = cmp.Or(r.Status, result.Succeeded)
 		return
 	}
 	if r.Failure.Reason == result.ReasonInput {
@@ -138,7 +152,8 @@ func describeStep(r *result.Result, j job) {
 	}
 }
 
-func (s step) destinations(j job) publish.Request {
+// destinations takes nil for a step that is about one stack.
+func (s step) destinations(j job, many *redacted.RawMany) publish.Request {
 	request := publish.Request{
 		Settings: j.Publish,
 		Command:  j.Command,
@@ -150,6 +165,10 @@ func (s step) destinations(j job) publish.Request {
 	}
 	if j.Subject != (forge.Subject{}) {
 		request.Thread = j.workflow.Thread(j.Subject)
+	}
+	for i := 0; many != nil && i < len(many.Stacks); i++ {
+		stack := many.Stacks[i].Result
+		request.StackThreads = append(request.StackThreads, j.workflow.Thread(forge.StackSubject(j.Command.Name, stack.Project, stack.Stack)))
 	}
 	return request
 }

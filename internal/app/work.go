@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/stackhand/stackhand/internal/batch"
 	"github.com/stackhand/stackhand/internal/command"
 	"github.com/stackhand/stackhand/internal/deploy"
 	"github.com/stackhand/stackhand/internal/engine"
@@ -12,18 +13,26 @@ import (
 	"github.com/stackhand/stackhand/internal/phase"
 	"github.com/stackhand/stackhand/internal/pulumi"
 	"github.com/stackhand/stackhand/internal/redacted"
-	"github.com/stackhand/stackhand/internal/result"
-	"github.com/stackhand/stackhand/internal/stacks"
 	"github.com/stackhand/stackhand/internal/toolchain"
 )
 
-// works has the function that runs each kind of command. Package command says which kind a command is.
-var works = map[command.Work]func(context.Context, job) redacted.Raw{
-	command.Install:     withTools(reportMissingPlugins),
-	command.Operate:     withTools(onStack(deploy.Run)),
-	command.ReadOutputs: withTools(onStack(deploy.ReadOutputs)),
-	command.Unlock:      withTools(onStack(deploy.Unlock)),
-	command.ListStacks:  listStacks,
+// stackWorks has the function for each kind of command that works on a stack. Package command says which kind a command is.
+var stackWorks = map[command.Work]func(context.Context, deploy.Request) deploy.Outcome{
+	command.Operate:     deploy.Run,
+	command.ReadOutputs: deploy.ReadOutputs,
+	command.Unlock:      deploy.Unlock,
+}
+
+func doWork(ctx context.Context, j job) redacted.Raw {
+	switch {
+	case j.Batch.Which != "":
+		return onManyStacks(ctx, j)
+	case j.Command.Work == command.ListStacks:
+		return listStacks(ctx, j)
+	case j.Command.Work == command.Install:
+		return withTools(ctx, j, reportMissingPlugins)
+	}
+	return withTools(ctx, j, onStack)
 }
 
 // job is all that a command's function gets.
@@ -58,7 +67,6 @@ func rawOf(outcome deploy.Outcome) redacted.Raw {
 		CommandStderr: outcome.Stderr,
 		Withhold:      outcome.Withhold,
 		Target:        outcome.Target,
-		Record:        outcome.Record,
 	}
 	for _, run := range outcome.Runs {
 		raw.Stdout = append(raw.Stdout, run.Stdout())
@@ -67,27 +75,29 @@ func rawOf(outcome deploy.Outcome) redacted.Raw {
 	return raw
 }
 
-// withTools installs what a command needs, and then calls use.
-func withTools(use func(context.Context, prepared) redacted.Raw) func(context.Context, job) redacted.Raw {
-	return func(ctx context.Context, j job) redacted.Raw {
-		runsUsersCode := j.Command.Work == command.Operate || j.Tools.InstallsDependencies()
-		if runsUsersCode && j.workflow.MayRunForkCode(ctx, j.Deploy.Stack.Dir) {
-			j.host.Log.Warnf("This pull_request_target run may execute a fork's code with this repository's secrets: even a preview runs the program. " +
-				"Use pull_request, or an environment that needs approval.")
-		}
-		clock := &phase.Clock{Log: j.host.Log}
-		ready, err := install(ctx, j, clock)
-		installPhases := clock.Stop()
-		defer ready.tools.Close()
-		raw := failed(err)
-		if err == nil {
-			raw = use(ctx, ready)
-		}
-		raw.Result.Phases = slices.Concat(installPhases, raw.Result.Phases)
-		raw.Result.PulumiVersion = ready.tools.Version()
-		raw.Pins = ready.tools.Pins()
-		return raw
+func warnOfForkCode(ctx context.Context, j job) {
+	runsUsersCode := j.Command.Work == command.Operate || j.Tools.InstallsDependencies()
+	if runsUsersCode && j.workflow.MayRunForkCode(ctx, j.Deploy.Stack.Dir) {
+		j.host.Log.Warnf("This pull_request_target run may execute a fork's code with this repository's secrets: even a preview runs the program. " +
+			"Use pull_request, or an environment that needs approval.")
 	}
+}
+
+// withTools installs what a command needs, and then calls use.
+func withTools(ctx context.Context, j job, use func(context.Context, prepared) redacted.Raw) redacted.Raw {
+	warnOfForkCode(ctx, j)
+	clock := &phase.Clock{Log: j.host.Log}
+	ready, err := install(ctx, j, clock)
+	installPhases := clock.Stop()
+	defer ready.tools.Close()
+	raw := failed(err)
+	if err == nil {
+		raw = use(ctx, ready)
+	}
+	raw.Result.Phases = slices.Concat(installPhases, raw.Result.Phases)
+	raw.Result.PulumiVersion = ready.tools.Version()
+	raw.Pins = ready.tools.Pins()
+	return raw
 }
 
 // install returns the tools even with an error.
@@ -106,13 +116,13 @@ func install(ctx context.Context, j job, clock *phase.Clock) (ready prepared, er
 			return ready, err
 		}
 	}
-	// A step that only installs fetches the program's plugins where later steps could not do as well by themselves.
-	servesLaterSteps := !j.Command.NeedsStack() && (j.Tools.InstallsDependencies() || j.Tools.PluginMirror != "" || j.Tools.Cache)
 	runsProgram := j.Command.RunsProgram || j.Command.Work == command.Operate && j.Deploy.Operation.RunProgram
-	if project != nil && (runsProgram || servesLaterSteps) {
-		clock.Start("install", "Install the program's plugins")
-		ready.relayEverything, err = ready.tools.InstallProgramPlugins(ctx, project)
+	if project == nil || !j.Tools.InstallsProgramPlugins(j.Command.NeedsStack(), runsProgram) {
+		return ready, nil
 	}
+	clock.Start("install", "Install the program's plugins")
+	relayEverything, err := ready.tools.InstallProgramPlugins(ctx, project)
+	ready.relayEverything = relayEverything[0]
 	return ready, err
 }
 
@@ -124,39 +134,77 @@ func reportMissingPlugins(_ context.Context, p prepared) redacted.Raw {
 	return redacted.Raw{}
 }
 
-// onStack hands the job to one of package deploy's functions, and logs in for later steps meanwhile.
-func onStack(work func(context.Context, deploy.Request) deploy.Outcome) func(context.Context, prepared) redacted.Raw {
-	return func(ctx context.Context, p prepared) redacted.Raw {
-		var later *toolchain.LaterSteps
-		if !p.inTerminal {
-			later = &toolchain.LaterSteps{}
-		}
-		later.LogIn(ctx, p.tools.Stack(p.Deploy.Stack), p.Tools.CloudURL)
-		outcome := work(ctx, deploy.Request{
-			Spec:            p.Deploy,
-			Tools:           p.tools,
-			RelayEverything: p.relayEverything,
-			Later:           later,
-			Reviews:         p.workflow.Thread(p.Subject),
-			Journal:         p.host.Journal,
-			Log:             p.host.Log,
-			Secrets:         p.host.Secrets,
-			Scratch:         p.rawDir,
-			Grace:           p.grace,
-		})
-		later.Report(p.grace.Waiting, p.host.Log, outcome.Result.Failure)
-		return rawOf(outcome)
+// laterSteps is nil in a terminal.
+func (j job) laterSteps() *toolchain.LaterSteps {
+	if j.inTerminal {
+		return nil
 	}
+	return &toolchain.LaterSteps{}
 }
 
-func listStacks(ctx context.Context, j job) redacted.Raw {
+// onStack hands the job to one of package deploy's functions, and logs in for later steps meanwhile.
+func onStack(ctx context.Context, p prepared) redacted.Raw {
+	later := p.laterSteps()
+	later.LogIn(ctx, p.tools.Stack(p.Deploy.Stack), p.Tools.CloudURL)
+	outcome := stackWorks[p.Command.Work](ctx, deploy.Request{
+		Spec:            p.Deploy,
+		Tools:           p.tools,
+		RelayEverything: p.relayEverything,
+		Later:           later,
+		Reviews:         p.workflow.Thread(p.Subject),
+		Journal:         p.host.Journal,
+		Log:             p.host.Log,
+		Secrets:         p.host.Secrets,
+		Scratch:         p.rawDir,
+		Grace:           p.grace,
+	})
+	later.Report(p.grace.Waiting, p.host.Log, outcome.Result.Failure)
+	raw := rawOf(outcome)
+	if outcome.Recording != nil {
+		raw.Record = outcome.Recording.Encode()
+	}
+	return raw
+}
+
+func (j job) source() batch.Source {
 	query := j.Select
 	query.Uncommitted = j.inTerminal
 	query.Event = j.workflow.Event
 	query.Env = pulumi.Environment(j.host.Env)
-	selection, err := stacks.Select(ctx, query)
-	if err != nil {
-		return failed(result.Because(result.ReasonInput, err))
+	return batch.Source{Query: query, Tools: j.Tools, Host: j.host}
+}
+
+func listStacks(ctx context.Context, j job) redacted.Raw {
+	selection, err := batch.List(ctx, j.source(), j.ToolsErr)
+	raw := failed(err)
+	raw.Selection = selection
+	return raw
+}
+
+func onManyStacks(ctx context.Context, j job) redacted.Raw {
+	warnOfForkCode(ctx, j)
+	workflow := j.workflow.Remembering()
+	outcome := batch.Run(ctx, batch.Request{
+		Source:   j.source(),
+		Parallel: j.Batch.Parallel,
+		Command:  j.Command,
+		Work:     stackWorks[j.Command.Work],
+		Spec:     j.Deploy,
+		Reviews: func(at toolchain.Location) deploy.Reviews {
+			return workflow.Thread(forge.StackSubject(j.Command.Name, at.Project, at.Name))
+		},
+		Later:   j.laterSteps(),
+		Scratch: j.rawDir,
+		Grace:   j.grace,
+	})
+	raw := failed(outcome.Err)
+	raw.Result.Phases = outcome.Phases
+	raw.Result.PulumiVersion = outcome.PulumiVersion
+	raw.Pins = outcome.Pins
+	raw.Record = outcome.Records
+	raw.Many = &redacted.RawMany{FirstToFail: outcome.FirstToFail, Remarks: outcome.Remarks}
+	for _, stack := range outcome.Stacks {
+		raw.Many.Stacks = append(raw.Many.Stacks, rawOf(stack))
 	}
-	return redacted.Raw{Selection: selection}
+	return raw
 }

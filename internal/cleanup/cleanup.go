@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/stackhand/stackhand/internal/engine"
@@ -13,6 +14,7 @@ import (
 	"github.com/stackhand/stackhand/internal/result"
 	"github.com/stackhand/stackhand/internal/rundir"
 	"github.com/stackhand/stackhand/internal/runner"
+	"github.com/stackhand/stackhand/internal/task"
 	"github.com/stackhand/stackhand/internal/toolchain"
 )
 
@@ -26,11 +28,22 @@ func Run(ctx context.Context, request Request) error {
 	cancel()
 	request.Left = request.Left.Latest()
 
-	// All stacks share the time: it is the job's.
+	entries := slices.Clone(request.Left.Entries)
+	// Later stacks read earlier ones, so they go first. So does a later run of one stack.
+	slices.Reverse(entries)
+	slices.SortStableFunc(entries, func(a, b journal.Entry) int { return b.Turn - a.Turn })
+
+	// Every Pulumi is seen to at once, because each may need its interrupt. They share the time: it is the job's.
 	deadline := time.Now().Add(request.Patience)
-	var problems []error
-	for _, entry := range request.Left.Entries {
-		problems = append(problems, finishStack(ctx, request, entry, deadline))
+	toUndo := make([]journal.Temporary, len(entries))
+	problems := []error{task.Each(len(entries), len(entries), func(i int) (err error) {
+		toUndo[i], err = finishInSection(ctx, request, entries[i], deadline)
+		return err
+	})}
+	for i, entry := range entries {
+		if toUndo[i] != (journal.Temporary{}) {
+			problems = append(problems, reopen(ctx, request, entry, func(stack reopened) error { return stack.undo(ctx, toUndo[i]) }))
+		}
 	}
 	if request.KeepFiles && mainDir != nil {
 		mainDir.Keep()
@@ -44,8 +57,25 @@ func Run(ctx context.Context, request Request) error {
 	return errors.Join(problems...)
 }
 
-func finishStack(ctx context.Context, request Request, entry journal.Entry, deadline time.Time) error {
-	var temporary journal.Temporary
+// finishInSection keeps the lines of several stacks apart.
+func finishInSection(ctx context.Context, request Request, entry journal.Entry, deadline time.Time) (journal.Temporary, error) {
+	if len(request.Left.Entries) == 1 {
+		return finishRun(ctx, request, entry, deadline)
+	}
+	name := pulumi.FullName(entry.Stack.Project, entry.Stack.Name)
+	if entry.Run != nil {
+		request.Host.Log.Infof("%s: seeing Pulumi to its end.", name)
+	}
+	section, err := request.Host.Log.NewSection(name, request.TempDir)
+	if err == nil { // Mixed lines are better than a lock that is left.
+		defer section.End(name)
+		request.Host.Log = section.Log
+	}
+	return finishRun(ctx, request, entry, deadline)
+}
+
+// finishRun waits for a stack's Pulumi, and frees its lock. It returns what is left to undo.
+func finishRun(ctx context.Context, request Request, entry journal.Entry, deadline time.Time) (temporary journal.Temporary, err error) {
 	if entry.Temporary != nil {
 		temporary = *entry.Temporary
 	}
@@ -56,15 +86,24 @@ func finishStack(ctx context.Context, request Request, entry journal.Entry, dead
 	if run.Writes && !run.IsShort && entry.Temporary != nil {
 		temporary = afterUnseenEnd(ctx, run, temporary)
 	}
-	hasToUndo := temporary != journal.Temporary{}
 	holders := entry.Holders
 	if run.Writes {
 		holders = append(holders, run.Holder())
 	}
-	if len(holders) == 0 && !hasToUndo {
-		return nil
+	if len(holders) == 0 {
+		return temporary, nil
 	}
+	return temporary, reopen(ctx, request, entry, func(stack reopened) error {
+		// Our own lock has to be freed even if the post step is cancelled.
+		checking, cancel := context.WithTimeout(context.WithoutCancel(ctx), max(time.Until(deadline), leastTimeToCheck))
+		defer cancel()
+		checkAfter(checking, stack, holders)
+		return nil
+	})
+}
 
+// reopen gives use the tools for a stack of the journal.
+func reopen(ctx context.Context, request Request, entry journal.Entry, use func(reopened) error) error {
 	dir, err := rundir.Create(request.TempDir, request.Owner)
 	if err != nil {
 		return err
@@ -74,25 +113,15 @@ func finishStack(ctx context.Context, request Request, entry journal.Entry, dead
 	request.Host.Journal = journal.New(nil) // No step follows this one.
 	tools, err := toolchain.Reopen(ctx, request.Host, request.Tools, entry.Stack)
 	if err != nil {
-		return fmt.Errorf("cannot check the stack %s: %w", entry.Stack.Name, err)
+		return fmt.Errorf("cannot check the stack %s: %w", pulumi.FullName(entry.Stack.Project, entry.Stack.Name), err)
 	}
 	defer tools.Close()
-	stack := reopened{Request: request, tools: tools, at: toolchain.Location{
+	return use(reopened{Request: request, tools: tools, at: toolchain.Location{
 		Dir:        entry.Stack.Dir,
 		Name:       entry.Stack.Name,
 		Project:    entry.Stack.Project,
 		ConfigFile: entry.Stack.ConfigFile,
-	}}
-	if len(holders) > 0 {
-		// Our own lock has to be freed even if the post step is cancelled.
-		checking, cancel := context.WithTimeout(context.WithoutCancel(ctx), max(time.Until(deadline), leastTimeToCheck))
-		checkAfter(checking, stack, holders)
-		cancel()
-	}
-	if !hasToUndo {
-		return nil
-	}
-	return stack.undo(ctx, temporary)
+	}})
 }
 
 // afterUnseenEnd calls off the destroy if an up, whose end the main step did not see, never had the stack to itself.

@@ -31,7 +31,7 @@ func (r reopened) keeper(grace engine.Grace) *engine.Keeper {
 func (r reopened) undo(ctx context.Context, temporary journal.Temporary) error {
 	if err := r.destroyAndRemove(ctx, temporary); err != nil {
 		return fmt.Errorf("destroy-on-exit: the stack %s is left, and may still have resources that cost money. "+
-			"Destroy it with command: destroy.\n%w", r.at.Name, err)
+			"Destroy it in the project %s with command: destroy.\n%w", r.at.Name, r.at.Project, err)
 	}
 	return nil
 }

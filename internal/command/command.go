@@ -25,6 +25,18 @@ const (
 	Never
 )
 
+// Order is that in which a command runs on many stacks.
+type Order int
+
+// The orders.
+const (
+	OnlyOneStack Order = iota
+	// AnyOrder is for a command whose stacks do not depend on each other's outcome.
+	AnyOrder
+	UpstreamFirst
+	DownstreamFirst
+)
+
 // Command is one row of the table.
 type Command struct {
 	Name  string
@@ -41,6 +53,9 @@ type Command struct {
 	RunsProgram bool
 	// RunsWithoutProject means that a stack's full name is enough for the operation.
 	RunsWithoutProject bool
+	Order              Order
+	// FollowsDeploys means that a stack has changed if it differs from its last deploy, unless changed-since says otherwise.
+	FollowsDeploys bool
 
 	// These say which inputs have an effect.
 	ObeysUpsert        bool
@@ -65,23 +80,24 @@ type Command struct {
 }
 
 var table = []Command{
-	{Name: "", Work: Install, Summary: OnFailure},
+	{Name: "", Work: Install, Order: AnyOrder, Summary: OnFailure},
 	{
 		Name: "up", Alias: "update", Work: Operate, Verb: "up", PreviewedAs: "preview", PlanFlag: "--plan", RunsProgram: true,
+		Order: UpstreamFirst, FollowsDeploys: true,
 		ObeysUpsert: true, ObeysDestroyOnExit: true, ObeysForbid: true, NeedsRecord: true, AlwaysShowsOutputs: true, ReportsAfterMerge: true,
 	},
 	{
-		Name: "preview", Work: Operate, Verb: "preview", PlanFlag: "--save-plan", RunsProgram: true,
+		Name: "preview", Work: Operate, Verb: "preview", PlanFlag: "--save-plan", RunsProgram: true, Order: UpstreamFirst,
 		ObeysUpsert: true, ObeysForbid: true, WritesRecord: true,
 	},
-	{Name: "refresh", Work: Operate, Verb: "refresh", PlanFlag: "--plan", ObeysUpsert: true, FindsDrift: true},
+	{Name: "refresh", Work: Operate, Verb: "refresh", PlanFlag: "--plan", Order: UpstreamFirst, ObeysUpsert: true, FindsDrift: true},
 	{
-		Name: "destroy", Work: Operate, Verb: "destroy", PlanFlag: "--plan", RunsWithoutProject: true,
+		Name: "destroy", Work: Operate, Verb: "destroy", PlanFlag: "--plan", RunsWithoutProject: true, Order: DownstreamFirst,
 		ObeysUpsert: true, ObeysIgnoreMissing: true, ObeysRemove: true, ObeysForbid: true,
 	},
-	{Name: "output", Work: ReadOutputs, ObeysIgnoreMissing: true, Summary: Never, PrintsOutputs: true},
+	{Name: "output", Work: ReadOutputs, Order: AnyOrder, ObeysIgnoreMissing: true, Summary: Never, PrintsOutputs: true},
 	{Name: "cancel", Work: Unlock},
-	{Name: "drift", Work: Operate, Verb: "refresh", PreviewOnly: true, PlanFlag: "--plan", ObeysDriftIssue: true, FindsDrift: true},
+	{Name: "drift", Work: Operate, Verb: "refresh", PreviewOnly: true, PlanFlag: "--plan", Order: AnyOrder, ObeysDriftIssue: true, FindsDrift: true},
 	{Name: "stacks", Work: ListStacks},
 }
 

@@ -26,6 +26,9 @@ func Run(ctx context.Context, request Request) Outcome {
 		if err := stack.noteTemporary(journal.Temporary{}); err != nil {
 			return err
 		}
+		if err := awaitUpstreams(ctx, stack); err != nil {
+			return err
+		}
 		return repeat(ctx, stack, outcome)
 	})
 }

@@ -119,8 +119,7 @@ func TestTwoRequestsRunAtOnce(t *testing.T) {
 	assert.Equal(t, "b (testbed:index:Box): no room", failed.Result.Failure.Error())
 	assert.Empty(t, failed.Outputs)
 	assert.Equal(t, asItWas, fmt.Sprintf("%+v", good.Spec))
-	assert.Len(t, l.host.Journal.Contents().Entries, 2)
-	assert.False(t, l.host.Journal.Contents().HasRuns())
+	assert.Empty(t, l.host.Journal.Contents().Entries, "nothing is left for the post step")
 }
 
 func TestFailedSaveDoesNotReplacePulumisError(t *testing.T) {

@@ -45,6 +45,7 @@ func (a *attempt) execute(ctx context.Context, job engine.Job) execution {
 		return neverStarted(err)
 	}
 	job.Env = a.env.With(backend).With(job.Env)
+	job.SavePlan = job.SavePlan || a.SavesPlans
 	job.MaxSilence = a.MaxSilence
 	job.AwaitSecrets = a.revealed.Err
 	job.OnLeads = a.followLeads
@@ -55,8 +56,11 @@ func (a *attempt) execute(ctx context.Context, job engine.Job) execution {
 	if !job.Quiet {
 		a.outcome.Runs = append(a.outcome.Runs, ran.Run)
 	}
+	a.outcome.Reads = append(a.outcome.Reads, ran.Events.References()...)
 	ended := execution{Execution: ran}
 	switch {
+	case ran.Succeeded() && a.SavesPlans:
+		a.outcome.Plans = append(a.outcome.Plans, ran.Operation.Plan)
 	case ran.Succeeded():
 	case ctx.Err() != nil:
 		ended.err = a.cancellation(ran)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/stackhand/stackhand/internal/engine"
 	"github.com/stackhand/stackhand/internal/pulumi"
 	"github.com/stackhand/stackhand/internal/result"
 )
@@ -32,6 +33,11 @@ func (s *session) isAnotherRunning(ctx context.Context) bool {
 		update, err := s.stack.LastUpdate(ctx)
 		return err == nil && update.IsRunning()
 	}
-	locks, err := s.keeper.OthersLocks(ctx)
+	keeper := s.keeper
+	if s.Tools.Original() != s.Tools { // A copy of the state has no locks.
+		original := s.Tools.Original().Stack(s.Stack)
+		keeper = &engine.Keeper{Stack: original, Log: s.Log, Scratch: s.Scratch, Grace: s.Grace, Notes: s.Journal.NewPage(original)}
+	}
+	locks, err := keeper.OthersLocks(ctx)
 	return err == nil && len(locks) > 0
 }

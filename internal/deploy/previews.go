@@ -92,10 +92,11 @@ func (a *attempt) keepRecord(ctx context.Context, preview *engine.Execution) err
 		return nil
 	}
 	merge := a.Reviews.RunCommit()
-	record := a.describePreviews(both, []string{commit, merge}).Record()
-	record.Target = a.target()
-	record.Commit = commit
-	record.Merge = merge
-	a.outcome.Record = record.Encode()
+	a.outcome.Recording = &gate.Recording{
+		Target:   a.target(),
+		Commit:   commit,
+		Merge:    merge,
+		Describe: func() gate.Description { return a.describePreviews(both, []string{commit, merge}) },
+	}
 	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/stackhand/stackhand/internal/engine"
@@ -75,7 +76,12 @@ type Request struct {
 	RelayEverything bool
 	Later           *toolchain.LaterSteps // may be nil
 	Reviews         Reviews               // needed only for records
-	Journal         *journal.Journal
+	// SavesPlans asks for Outcome.Plans.
+	SavesPlans bool
+	// AwaitUpstreams, if it is set, is given the stacks that a preview before the operation has read. It returns when they
+	// may be read, and reports whether it has had to wait for that. Its error ends the request.
+	AwaitUpstreams func(ctx context.Context, reads []string) (waited bool, err error)
+	Journal        *journal.Journal
 	// Log writes through Secrets. Requests that run at once need a log each, or their groups would mix.
 	Log     *runner.Log
 	Secrets *redact.Set
@@ -97,8 +103,12 @@ type Outcome struct {
 	Withhold bool
 	// Target is a digest of the backend and the stack.
 	Target string
-	// Record is the preview's, for its comment to carry.
-	Record string
+	// Recording is the preview's, for its comment to carry. It has to be encoded before Result is redacted.
+	Recording *gate.Recording
+	// Reads name the stacks that the program has read or tried to read, as it wrote them.
+	Reads []string
+	// Plans are the files of the previews that have succeeded, if the request has asked for them.
+	Plans []string
 
 	// warnings are our own, for the log and the report. Those of an attempt that is repeated are never shown.
 	warnings []string
@@ -106,6 +116,13 @@ type Outcome struct {
 
 func (o *Outcome) warnf(format string, args ...any) {
 	o.warnings = append(o.warnings, fmt.Sprintf(format, args...))
+}
+
+// AddEarlierRun makes the outcome that of two runs of the stack, of which the other has come first.
+func (o *Outcome) AddEarlierRun(earlier Outcome) {
+	o.Result.AddEarlierRun(&earlier.Result)
+	o.Runs = slices.Concat(earlier.Runs, o.Runs)
+	o.Withhold = o.Withhold || earlier.Withhold
 }
 
 // AddFailure records why the request failed. It does nothing for nil.

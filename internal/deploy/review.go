@@ -64,6 +64,7 @@ func (r *reviewer) judge(ctx context.Context, preview *engine.Execution) (mayVar
 				continue
 			}
 			comparison.AllowKnownLate(r.wasLateInAnEarlierRun)
+			comparison.AllowProvisional()
 		}
 		if !comparison.Passes() {
 			return nil, r.refusal(comparison)

@@ -45,7 +45,7 @@ func (s *session) newOutcome() Outcome {
 }
 
 func (s *session) target() string {
-	return gate.Target(pulumi.BackendIdentity(s.stack.Backend), pulumi.FullName(s.stack.Project, s.stack.Name))
+	return gate.Target(pulumi.BackendIdentity(s.Tools.Original().Backend()), pulumi.FullName(s.stack.Project, s.stack.Name))
 }
 
 // learnSecrets decrypts a state, and teaches the log what is secret in it and what is plain.

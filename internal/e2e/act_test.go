@@ -3,11 +3,10 @@
 package e2e
 
 import (
-	"encoding/json"
 	"fmt"
 	"net"
-	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -104,46 +103,80 @@ func TestCacheVersion1UnderAct(t *testing.T) {
 	assert.Len(t, host.Requests(), 1)
 }
 
-func TestDocumentedMonorepoWorkflowUnderAct(t *testing.T) {
+func TestDocumentedMatrixUnderAct(t *testing.T) {
 	job := newJob(t)
-	workflow := examples(t, job)["Stacks"]
-	project := func(name, upstream, value string) {
-		lines := []string{fmt.Sprintf("outputs: {chain: %q}", value)}
-		if upstream != "" {
-			lines = []string{
-				`ref: {type: pulumi:pulumi:StackReference, properties: {name: "organization/` + upstream + `/${pulumi.stack}"}}`,
-				fmt.Sprintf(`outputs: {chain: "${ref.outputs[\"chain\"]}>%s"}`, value),
-			}
-		}
-		job.Write(name+"/Pulumi.yaml", testlab.Program(name, "", lines...))
-		job.Write(name+"/Pulumi.prod.yaml", "")
+	workflow := examples(t, job)["Matrix"]
+	follower := func(name, upstream string) {
+		addProject(job, name, reads(upstream), fmt.Sprintf(`outputs: {chain: '${%s.outputs["chain"]}>%s'}`, upstream, name))
+		job.Write(name+"/stackhand.yaml", "after: "+upstream)
 	}
-	chain := func() string { return job.Pulumi("stack", "output", "chain", "--stack=organization/app/prod") }
-	project("net", "", "net")
-	project("db", "net", "db")
-	project("app", "db", "app")
-	testlab.Commit(t, job.Workspace)
-	testlab.Git(t, job.Root, "init", "--bare", "origin.git")
-	testlab.Git(t, job.Workspace, "remote", "add", "origin", job.Root+"/origin.git")
+	addProject(job, "net", "outputs: {chain: net}")
+	follower("db", "net")
 	actPasses(t, job, "push", workflow)
-	assert.Equal(t, "net>db>app", chain())
-	assert.NotContains(t, actPasses(t, job, "push", workflow), "Updating (prod)", "nothing has changed")
+	assert.Equal(t, "net>db", job.Pulumi("stack", "output", "chain", "--stack=organization/db/dev"))
+	assert.NotContains(t, actPasses(t, job, "push", workflow), "Updating (dev)", "nothing has changed")
 
-	base := testlab.Git(t, job.Workspace, "rev-parse", "HEAD")
-	project("db", "net", "db2")
-	payload, _ := json.Marshal(map[string]any{"pull_request": map[string]any{"number": testlab.PullNumber, "base": map[string]string{"sha": base}}})
-	require.NoError(t, os.WriteFile(job.Env["GITHUB_EVENT_PATH"], payload, 0o600))
-	actPasses(t, job, "pull_request", workflow)
-	assert.Len(t, job.GitHub.Comments, 2)
-
-	job.On("push", "", map[string]any{})
-	assert.Equal(t, 2, strings.Count(actPasses(t, job, "push", workflow), "| Updating (prod)"))
-	assert.Equal(t, "net>db2>app", chain())
-
-	project("net", "", "net2")
-	project("web", "app", "web")
+	addProject(job, "net", "outputs: {chain: other}")
+	follower("app", "db")
 	log, passed := act(t, job, "push", workflow)
 	assert.False(t, passed)
-	assert.Contains(t, log, "more than three waves")
-	assert.Equal(t, "net>db2>app", chain())
+	assert.Contains(t, log, "more than two waves")
+	assert.NotContains(t, log, "Updating (dev)")
+}
+
+// typeScriptMonorepo is an npm workspace. Its projects share a library, and db reads an output of net.
+func typeScriptMonorepo(t *testing.T, job *testlab.Job) {
+	sdk := testlab.Tool(t, "node-sdk") + "/node_modules/@pulumi/pulumi"
+	tools := testlab.Root() + "/testdata/tools/node-sdk/"
+	testlab.WriteAll(t, job.Workspace, map[string]string{
+		".gitignore":         "node_modules\n",
+		".npmrc":             "offline=true\naudit=false\nfund=false\nignore-scripts=true\nupdate-notifier=false\n",
+		"package.json":       fmt.Sprintf(`{"name": "root", "workspaces": ["infra/*", "lib"], "dependencies": {"@pulumi/pulumi": "file:%s"}}`, sdk),
+		"lib/package.json":   `{"name": "lib", "version": "1.0.0", "main": "index.ts"}`,
+		"lib/box.ts":         testlab.Read(t, tools+"box.ts"),
+		"lib/index.ts":       `export * from "./box"; export const region = "eu";`,
+		"infra/net/index.ts": `import { region } from "lib"; export const zone = region + "-1";`,
+		"infra/db/index.ts": `import * as pulumi from "@pulumi/pulumi"; import { Box } from "lib";
+const net = new pulumi.StackReference(["organization", "net", pulumi.getStack()].join("/"));
+new Box(pulumi.getStack(), {zone: net.requireOutput("zone")});`,
+	})
+	for _, name := range []string{"net", "db"} {
+		testlab.WriteAll(t, job.Workspace+"/infra/"+name, map[string]string{
+			"Pulumi.yaml": "name: " + name + "\nruntime: nodejs\n", "Pulumi.staging.yaml": "", "Pulumi.production.yaml": "",
+			"package.json":  fmt.Sprintf(`{"name": %q, "version": "1.0.0", "dependencies": {"lib": "*"}}`, name),
+			"tsconfig.json": testlab.Read(t, tools+"tsconfig.json"),
+		})
+	}
+	npm, err := filepath.EvalSymlinks(testlab.Run(t, "", nil, "which", "npm"))
+	require.NoError(t, err)
+	job.Write("../bin/npm", fmt.Sprintf("#!/bin/sh\nexec node %s \"$@\"\n", npm))
+	job.Shell("npm install --package-lock-only")
+	// The lock file names the SDK relative to the workspace, which act copies to another depth.
+	relative, err := filepath.Rel(job.Workspace, sdk)
+	require.NoError(t, err)
+	job.Write("package-lock.json", strings.ReplaceAll(testlab.Read(t, job.Workspace+"/package-lock.json"), relative, strings.Repeat("../", 20)+sdk[1:]))
+}
+
+func TestDocumentedMonorepoWorkflowUnderAct(t *testing.T) {
+	job := newJob(t)
+	s3 := testlab.NewS3(job)
+	job.Env["PULUMI_NODEJS_TRANSPILE_ONLY"] = "true"
+	workflow := examples(t, job)["Stacks"]
+	typeScriptMonorepo(t, job)
+	log := actPasses(t, job, "push", workflow)
+	assert.Equal(t, []string{"production@eu-1", "staging@eu-1"}, job.Boxes())
+	assert.Equal(t, 2, strings.Count(log, "Running npm ci"), "once in each job")
+
+	base := testlab.Git(t, job.Workspace, "rev-parse", "HEAD")
+	job.Write("lib/index.ts", `export * from "./box"; export const region = "us";`)
+	job.On("pull_request", "", map[string]any{"pull_request": map[string]any{"number": testlab.PullNumber, "base": map[string]string{"sha": base}}})
+	actPasses(t, job, "pull_request", workflow)
+	require.Len(t, job.GitHub.Comments, 1)
+	assert.Contains(t, job.GitHub.Comments[0].Body, "preview of 4 stacks · 2 to replace")
+
+	job.On("push", "", map[string]any{})
+	actPasses(t, job, "push", workflow)
+	assert.Equal(t, []string{"production@us-1", "staging@us-1"}, job.Boxes())
+	assert.NotContains(t, actPasses(t, job, "push", workflow), "up started", "nothing has changed")
+	assert.Empty(t, s3.Locks())
 }

@@ -142,6 +142,24 @@ func BenchmarkOwnUseByNewOutputs(b *testing.B) {
 	}
 }
 
+// BenchmarkOwnUseByStacks deploys stacks that each make a secret, and of which every second one follows another.
+func BenchmarkOwnUseByStacks(b *testing.B) {
+	for _, count := range []int{20, 200} {
+		b.Run(strconv.Itoa(count), func(b *testing.B) {
+			job := testlab.NewJob(b, binary)
+			job.Patience = time.Hour
+			for i := range count {
+				name := fmt.Sprint("p", i)
+				addProject(job, name, name+": {}", `outputs: {password: "${`+name+`.password}"}`)
+				if i%2 == 1 {
+					job.Write(name+"/stackhand.yaml", fmt.Sprint("after: p", i-1))
+				}
+			}
+			report(b, ownUse(job, "up", allStacks))
+		})
+	}
+}
+
 func Benchmark150MBOfOutput(b *testing.B) {
 	job := deployed(b, 1, "id")
 	job.Wrap(`if [ "$1" = up ]; then yes ` + strings.Repeat("x", 999) + ` | head -n 150000; fi; exec "$REAL" "$@"`)

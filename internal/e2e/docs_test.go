@@ -30,7 +30,7 @@ func pages(t *testing.T) []string {
 // examples are the docs' workflows and actions by name, made to use this checkout and the job's backend.
 func examples(t *testing.T, job *testlab.Job) map[string]string {
 	found := map[string]string{}
-	localize := strings.NewReplacer("OWNER/stackhand@v1", "./", "s3://my-state", "file://"+job.State)
+	localize := strings.NewReplacer("OWNER/stackhand@v1", "./", "s3://my-state", job.Backend)
 	for _, page := range pages(t) {
 		for _, example := range namedExample.FindAllStringSubmatch(testlab.Read(t, page), -1) {
 			name := example[2]

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"path/filepath"
 	"slices"
 	"time"
 
@@ -46,7 +45,7 @@ func (k *Keeper) Execute(ctx context.Context, job Job) (*Execution, error) {
 	}
 	operation := job.Operation
 	if job.SavePlan && operation.Verb == pulumi.Preview && operation.Plan == "" {
-		operation.Plan = filepath.Join(run.Dir, "plan.json")
+		operation.Plan = run.plan()
 	}
 	process, err := k.start(&run, processSpec(k.Stack, job.Env, operation, run))
 	if err != nil {

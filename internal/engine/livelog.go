@@ -21,7 +21,9 @@ type liveStream struct {
 }
 
 func (l *liveLog) open(log *runner.Log, run Run, keepColour bool) {
-	options := runner.StreamOptions{KeepColour: keepColour, Skip: isProgress}
+	ourPlan := []byte(run.plan())
+	isNoise := func(line []byte) bool { return isProgress(line) || bytes.Contains(line, ourPlan) }
+	options := runner.StreamOptions{KeepColour: keepColour, Skip: isNoise}
 	for _, path := range []string{run.Stdout(), run.Stderr()} {
 		toLog := log.Stream(options)
 		follower, err := proc.Follow(path, toLog)

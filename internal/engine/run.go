@@ -54,6 +54,9 @@ func (r Run) Stderr() string { return filepath.Join(r.Dir, "stderr") }
 // EventLog is the file of the engine's events.
 func (r Run) EventLog() string { return filepath.Join(r.Dir, "events") }
 
+// plan is where a preview saves a plan that only we use. Pulumi's advice on how to apply it would mislead.
+func (r Run) plan() string { return filepath.Join(r.Dir, "plan.json") }
+
 func (r Run) endOfStderr() string {
 	const enoughForACause = 256 << 10
 	stderr, _ := textfile.LastLines(r.Stderr(), enoughForACause)

@@ -171,9 +171,8 @@ func (c *Client) createOnce(ctx context.Context, exists func() (bool, error), cr
 
 type pageReader[T any] func(api *github.Client, page github.ListOptions) ([]T, *github.Response, error)
 
-// filterPages collects what keep wants of a list, which is never in memory whole.
-func filterPages[T any](ctx context.Context, c *Client, get pageReader[T], keep func(kept []T, item T) []T) ([]T, error) {
-	var kept []T
+// eachOnPages visits the items of a list, which is never in memory whole.
+func eachOnPages[T any](ctx context.Context, c *Client, get pageReader[T], visit func(T)) error {
 	page := 1
 	for page != 0 {
 		err := c.do(ctx, func(api *github.Client) (*github.Response, error) {
@@ -182,21 +181,24 @@ func filterPages[T any](ctx context.Context, c *Client, get pageReader[T], keep 
 				return reply, err
 			}
 			for _, item := range items {
-				kept = keep(kept, item)
+				visit(item)
 			}
 			page = reply.NextPage
 			return reply, nil
 		})
 		if err != nil {
-			return nil, err
+			return err
 		}
 	}
-	return kept, nil
+	return nil
 }
 
 // allPages collects a short list.
-func allPages[T any](ctx context.Context, c *Client, get pageReader[T]) ([]T, error) {
-	return filterPages(ctx, c, get, func(kept []T, item T) []T { return append(kept, item) })
+func allPages[T any](ctx context.Context, c *Client, get pageReader[T]) (all []T, err error) {
+	if err := eachOnPages(ctx, c, get, func(item T) { all = append(all, item) }); err != nil {
+		return nil, err
+	}
+	return all, nil
 }
 
 // ownLogin is the user that the token acts as.

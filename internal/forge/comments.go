@@ -21,6 +21,8 @@ var ErrOutdated = errors.New("a run for a newer commit has already commented")
 type Comment struct {
 	Marker       Marker
 	Text, Record string
+	// Bundle is the records of many stacks, and Key the comment-key under which they count.
+	Bundle, Key string
 	// LegacyHeading is the first line of the comment that pulumi/actions would have left, which is taken over.
 	LegacyHeading string
 	OfHead        bool // the marker's commit is, or was, the pull request's head
@@ -40,6 +42,9 @@ func (c Comment) replaces(body string) bool {
 // Comment posts or updates a comment.
 func (c *Client) Comment(ctx context.Context, pull int, comment Comment) error {
 	body := comment.Marker.wrap(comment.Text, comment.Record)
+	if comment.Bundle != "" {
+		body = withBundle(body, comment.Key, comment.Bundle)
+	}
 	if !comment.Edit && !comment.OnlyUpdate {
 		return c.addComment(ctx, pull, body)
 	}
@@ -127,10 +132,23 @@ func (c *Client) isNewer(ctx context.Context, pull int, earlier Marker, comment 
 	return earlier.Run > ours.Run
 }
 
-// Record returns the preview record in our own latest comment with the given id, or "".
-func (c *Client) Record(ctx context.Context, pull int, id string) (string, error) {
-	comment, err := c.lastOwnComment(ctx, pull, func(body string) bool { return parseMarker(body).ID == id })
-	return parseRecord(comment.GetBody()), err
+// Posted is the records that our comments on a pull request carry. Of comments with one id, only the latest counts.
+type Posted struct {
+	// Records and Bundles are by the comment's id.
+	Records, Bundles map[string]string
+}
+
+// Posted reads only the bundles that were posted with the comment-key.
+func (c *Client) Posted(ctx context.Context, pull int, commentKey string) (Posted, error) {
+	posted := Posted{Records: map[string]string{}, Bundles: map[string]string{}}
+	hasMarker := func(body string) bool { return parseMarker(body).ID != "" }
+	err := c.eachOwnComment(ctx, pull, hasMarker, func(comment *github.IssueComment) {
+		id := parseMarker(comment.GetBody()).ID
+		// A part of a text would keep the whole text in memory.
+		posted.Records[id] = strings.Clone(parseRecord(comment.GetBody()))
+		posted.Bundles[id] = strings.Clone(parseBundle(comment.GetBody(), commentKey))
+	})
+	return posted, err
 }
 
 // lastOwnComment is nil if there is none.
@@ -142,29 +160,37 @@ func (c *Client) lastOwnComment(ctx context.Context, pull int, matches func(body
 	return comments[0], nil
 }
 
-// lastOwnComments lists up to limit comments, oldest first. It ignores other authors: anyone can copy a marker.
+// lastOwnComments lists up to limit comments, oldest first.
 func (c *Client) lastOwnComments(ctx context.Context, pull, limit int, matches func(body string) bool) ([]*github.IssueComment, error) {
+	var kept []*github.IssueComment
+	err := c.eachOwnComment(ctx, pull, matches, func(comment *github.IssueComment) {
+		kept = append(kept, comment)
+		kept = slices.Delete(kept, 0, max(len(kept)-limit, 0))
+	})
+	if err != nil {
+		return nil, err
+	}
+	return kept, nil
+}
+
+// eachOwnComment visits the oldest first. It ignores other authors: anyone can copy a marker.
+func (c *Client) eachOwnComment(ctx context.Context, pull int, matches func(body string) bool, visit func(*github.IssueComment)) error {
 	if pull <= 0 { // The API would list the whole repository's comments.
-		return nil, errors.New("there is no pull request")
+		return errors.New("there is no pull request")
 	}
 	get := func(api *github.Client, page github.ListOptions) ([]*github.IssueComment, *github.Response, error) {
 		return api.Issues.ListComments(ctx, c.owner, c.repo, pull, &github.IssueListCommentsOptions{ListOptions: page})
 	}
 	var login string
 	var loginErr error
-	comments, err := filterPages(ctx, c, get, func(kept []*github.IssueComment, comment *github.IssueComment) []*github.IssueComment {
+	err := eachOnPages(ctx, c, get, func(comment *github.IssueComment) {
 		if loginErr != nil || !matches(comment.GetBody()) {
-			return kept
+			return
 		}
 		login, loginErr = c.ownLogin(ctx)
-		if !strings.EqualFold(comment.GetUser().GetLogin(), login) {
-			return kept
+		if loginErr == nil && strings.EqualFold(comment.GetUser().GetLogin(), login) {
+			visit(comment)
 		}
-		kept = append(kept, comment)
-		return slices.Delete(kept, 0, max(len(kept)-limit, 0))
 	})
-	if err != nil || loginErr != nil {
-		return nil, errors.Join(err, loginErr)
-	}
-	return comments, nil
+	return errors.Join(err, loginErr)
 }

@@ -41,9 +41,9 @@ func TestOnlyOurOwnCommentIsEditedOnAnyPage(t *testing.T) {
 	require.NoError(t, client.Comment(t.Context(), pull, comment("a", 1, "second")))
 	require.Len(t, server.Comments, 152)
 	assert.True(t, strings.HasSuffix(server.Comments[151].Body, "second"))
-	record, err := client.Record(t.Context(), pull, "id")
+	posted, err := client.Posted(t.Context(), pull, "")
 	require.NoError(t, err)
-	assert.Empty(t, record)
+	assert.Empty(t, posted.Records["id"])
 
 	require.NoError(t, client.Comment(t.Context(), pull, Comment{Marker: Marker{ID: "id"}}))
 	assert.Len(t, server.Comments, 153)
@@ -97,7 +97,7 @@ func TestRetriesNeverPostTwice(t *testing.T) {
 		w.WriteHeader(http.StatusBadGateway)
 	}
 	require.NoError(t, client.Comment(t.Context(), pull, comment("a", 1, "text")))
-	require.NoError(t, client.SyncIssue(t.Context(), Issue{Marker: Marker{ID: "id"}, Open: true}))
+	require.NoError(t, client.SyncIssues(t.Context(), Issue{Marker: Marker{ID: "id"}, Open: true}))
 	assert.Len(t, server.Comments, 1)
 	assert.Len(t, server.Issues, 1)
 }

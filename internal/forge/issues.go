@@ -2,6 +2,7 @@ package forge
 
 import (
 	"context"
+	"errors"
 	"strings"
 
 	"github.com/google/go-github/v60/github"
@@ -14,12 +15,24 @@ type Issue struct {
 	Open        bool // the condition holds
 }
 
-// SyncIssue opens, updates, reopens or closes our issue with the marker's id.
-func (c *Client) SyncIssue(ctx context.Context, issue Issue) error {
-	earlier, err := c.ownIssue(ctx, issue.Marker.ID)
+// SyncIssues opens, updates, reopens or closes our issue with each marker's id.
+func (c *Client) SyncIssues(ctx context.Context, issues ...Issue) error {
+	earlier, err := c.ownIssues(ctx)
 	if err != nil {
 		return err
 	}
+	var problems []error
+	for _, issue := range issues {
+		err := c.syncIssue(ctx, issue, earlier[issue.Marker.ID])
+		if isRefusal(err) {
+			return err
+		}
+		problems = append(problems, err)
+	}
+	return errors.Join(problems...)
+}
+
+func (c *Client) syncIssue(ctx context.Context, issue Issue, earlier *github.Issue) error {
 	wasOpen := earlier.GetState() == "open"
 	if !issue.Open && !wasOpen {
 		return nil
@@ -40,8 +53,8 @@ func (c *Client) SyncIssue(ctx context.Context, issue Issue) error {
 
 func (c *Client) addIssue(ctx context.Context, issue Issue, body string) error {
 	exists := func() (bool, error) {
-		created, err := c.ownIssue(ctx, issue.Marker.ID)
-		return created != nil, err
+		own, err := c.ownIssues(ctx)
+		return own[issue.Marker.ID] != nil, err
 	}
 	create := func(api *github.Client) (*github.Response, error) {
 		_, reply, err := api.Issues.Create(ctx, c.owner, c.repo, &github.IssueRequest{Title: &issue.Title, Body: &body})
@@ -50,8 +63,8 @@ func (c *Client) addIssue(ctx context.Context, issue Issue, body string) error {
 	return c.createOnce(ctx, exists, create)
 }
 
-// ownIssue finds our issue with the given id, or nil. Of several, it prefers an open one.
-func (c *Client) ownIssue(ctx context.Context, id string) (*github.Issue, error) {
+// ownIssues has the number and the state of our issues by their ids. Of several with one id, it prefers an open one.
+func (c *Client) ownIssues(ctx context.Context) (map[string]*github.Issue, error) {
 	login, err := c.ownLogin(ctx)
 	if err != nil {
 		return nil, err
@@ -59,15 +72,13 @@ func (c *Client) ownIssue(ctx context.Context, id string) (*github.Issue, error)
 	get := func(api *github.Client, page github.ListOptions) ([]*github.Issue, *github.Response, error) {
 		return api.Issues.ListByRepo(ctx, c.owner, c.repo, &github.IssueListByRepoOptions{State: "all", Creator: login, ListOptions: page})
 	}
-	found, err := filterPages(ctx, c, get, func(kept []*github.Issue, issue *github.Issue) []*github.Issue {
-		isOurs := !issue.IsPullRequest() && strings.EqualFold(issue.GetUser().GetLogin(), login) && parseMarker(issue.GetBody()).ID == id
-		if isOurs && (len(kept) == 0 || issue.GetState() == "open") {
-			return []*github.Issue{issue}
+	found := map[string]*github.Issue{}
+	err = eachOnPages(ctx, c, get, func(issue *github.Issue) {
+		id := parseMarker(issue.GetBody()).ID
+		isOurs := id != "" && !issue.IsPullRequest() && strings.EqualFold(issue.GetUser().GetLogin(), login)
+		if isOurs && (found[id] == nil || issue.GetState() == "open") {
+			found[strings.Clone(id)] = &github.Issue{Number: issue.Number, State: issue.State}
 		}
-		return kept
 	})
-	if len(found) == 0 {
-		return nil, err
-	}
-	return found[0], nil
+	return found, err
 }

@@ -14,6 +14,8 @@ import (
 var (
 	markerLine = regexp.MustCompile(`^<!-- stackhand:v1 id=(\w+) commit=(\w*) run=(\d+) post=\w+ -->(?:\r?\n|$)`)
 	recordLine = regexp.MustCompile(`\n<!-- stackhand-record:v1 ([\w+/=]+) -->\s*$`)
+	// bundleLine stands in its place in a comment about many stacks. It starts with an id of the comment-key.
+	bundleLine = regexp.MustCompile(`\n<!-- stackhand-records:v1 key=(\w+) ([\w+/=]+) -->\s*$`)
 	// commitName matches only what markerLine can read back as a commit.
 	commitName = regexp.MustCompile(`^\w*$`)
 )
@@ -42,6 +44,19 @@ func (m Marker) wrap(text, record string) string {
 		body += "\n<!-- stackhand-record:v1 " + record + " -->"
 	}
 	return body
+}
+
+func withBundle(body, commentKey, bundle string) string {
+	return fmt.Sprintf("%s\n<!-- stackhand-records:v1 key=%s %s -->", body, MarkerID(commentKey), bundle)
+}
+
+// parseBundle is "" unless the body has a bundle, and was posted with the comment-key.
+func parseBundle(body, commentKey string) string {
+	found := bundleLine.FindStringSubmatch(body)
+	if found == nil || found[1] != MarkerID(commentKey) {
+		return ""
+	}
+	return found[2]
 }
 
 func parseMarker(body string) Marker {

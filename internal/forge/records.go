@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strconv"
@@ -58,11 +59,11 @@ func (t *Thread) MergedRecords(ctx context.Context, target, commit string, known
 	if err != nil {
 		return gate.Search{}, err
 	}
-	pulls, err := client.MergedPullsOf(ctx, commit)
+	pulls, err := t.workflow.pullsOf(ctx, client, commit)
 	if err != nil {
 		return gate.Search{}, namePermission(err)
 	}
-	pulls = slices.DeleteFunc(pulls, func(pull Pull) bool { return slices.Contains(known, pull.Number) })
+	pulls = slices.DeleteFunc(pulls, func(pull Pull) bool { return !pull.IsMerged || slices.Contains(known, pull.Number) })
 	return t.search(ctx, client, pulls, target), nil
 }
 
@@ -79,13 +80,15 @@ func (t *Thread) search(ctx context.Context, client *Client, pulls []Pull, targe
 	for _, pull := range pulls {
 		found.Pulls = append(found.Pulls, pull.Number)
 		found.Commits = append(found.Commits, pull.Head, pull.Merge)
-		record, err := t.recordOf(ctx, client, pull, target)
+		records, err := t.recordsOf(ctx, client, pull, target)
 		if err != nil {
 			found.WhyNone = append(found.WhyNone, fmt.Sprintf("pull request #%d: %v", pull.Number, namePermission(err)))
 			continue
 		}
-		found.Records = append(found.Records, gate.Reviewed{Record: record, Pull: pull.Number})
-		found.Commits = append(found.Commits, record.Merge)
+		for _, record := range records {
+			found.Records = append(found.Records, gate.Reviewed{Record: record, Pull: pull.Number})
+			found.Commits = append(found.Commits, record.Merge)
+		}
 	}
 	return found
 }
@@ -96,7 +99,7 @@ func (w Workflow) pullsOfThisRun(ctx context.Context, client *Client) ([]Pull, e
 		number = w.queuedPull()
 	}
 	if number == 0 {
-		return client.PullsOf(ctx, w.Env["GITHUB_SHA"])
+		return w.pullsOf(ctx, client, w.Env["GITHUB_SHA"])
 	}
 	head, err := client.Head(ctx, number)
 	if err != nil {
@@ -121,22 +124,41 @@ func (w Workflow) queuedPull() int {
 	return number
 }
 
-func (t *Thread) recordOf(ctx context.Context, client *Client, pull Pull, target string) (gate.Record, error) {
-	text, err := client.Record(ctx, pull.Number, t.marker(recordingCommand).ID)
+// recordsOf looks in the stack's own comment, and in those about many stacks. If it finds none, its error says why.
+func (t *Thread) recordsOf(ctx context.Context, client *Client, pull Pull, target string) (records []gate.Record, err error) {
+	posted, err := t.workflow.postedOn(ctx, client, pull.Number)
 	if err != nil {
-		return gate.Record{}, err
+		return nil, err
 	}
-	if text == "" {
-		return gate.Record{}, errors.New("no comment of ours records a preview of this stack (with this comment-key)")
+	whyNone := errors.New("no comment of ours records a preview of this stack (with this comment-key)")
+	consider := func(record gate.Record, err error) {
+		switch {
+		case err != nil:
+			whyNone = err
+		case record.Target != target:
+			whyNone = errors.New("its preview was of another backend or stack")
+		case record.Commit != pull.Head || pull.Head == "":
+			whyNone = fmt.Errorf("its preview was of commit %s, and its last commit is %s", record.Commit, pull.Head)
+		default:
+			records = append(records, record)
+		}
 	}
-	record, err := gate.DecodeRecord(text)
-	switch {
-	case err != nil:
-		return gate.Record{}, err
-	case record.Target != target:
-		return gate.Record{}, errors.New("its preview was of another backend or stack")
-	case record.Commit != pull.Head || pull.Head == "":
-		return gate.Record{}, fmt.Errorf("its preview was of commit %s, and its last commit is %s", record.Commit, pull.Head)
+	for _, id := range slices.Sorted(maps.Keys(posted.Bundles)) {
+		if posted.Bundles[id] == "" {
+			continue
+		}
+		bundled, err := gate.DecodeBundle(posted.Bundles[id])
+		record, isThere := bundled[target]
+		if isThere || err != nil {
+			consider(record, err)
+		}
 	}
-	return record, nil
+	own := posted.Records[t.marker(recordingCommand).ID]
+	if own != "" {
+		consider(gate.DecodeRecord(own))
+	}
+	if len(records) == 0 {
+		return nil, whyNone
+	}
+	return records, nil
 }

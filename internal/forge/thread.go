@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/stackhand/stackhand/internal/pulumi"
 	"github.com/stackhand/stackhand/internal/runner"
 )
 
@@ -14,6 +15,16 @@ type Subject struct {
 	FullName string
 	// The other three are as the user wrote them, which is how pulumi/actions put them in its comment.
 	Command, Project, Stack string
+}
+
+// StackSubject names one stack. command is as the user spelt it.
+func StackSubject(command, project, stack string) Subject {
+	return Subject{FullName: pulumi.FullName(project, stack), Command: command, Project: project, Stack: stack}
+}
+
+// ManySubject names the stacks that a folder of the workspace and a pattern narrow a step to.
+func ManySubject(dir, pattern string) Subject {
+	return Subject{FullName: "stacks: " + dir + " " + pattern}
 }
 
 // Thread is what one stack has on GitHub: a comment for each command, and a drift issue.
@@ -63,20 +74,23 @@ func (t *Thread) Comment(ctx context.Context, pull int, command string, comment 
 		return err
 	}
 	comment.Marker = t.marker(command)
+	comment.Key = t.workflow.CommentKey
 	comment.OfHead = t.workflow.isEventOf(pull)
 	// With a key, several comments would compete for the one that pulumi/actions left.
-	if t.workflow.CommentKey == "" {
+	if t.workflow.CommentKey == "" && t.subject.Stack != "" {
 		comment.LegacyHeading = fmt.Sprintf("#### :tropical_drink: `%s` on %s/%s", t.subject.Command, t.subject.Project, t.subject.Stack)
 	}
 	return client.Comment(ctx, pull, comment)
 }
 
-// SyncDriftIssue opens, updates or closes the issue of a target, which is a digest of the backend and the stack.
-func (t *Thread) SyncDriftIssue(ctx context.Context, target string, issue Issue) error {
+// DriftMarker is that of the issue of a target, which is a digest of the backend and the stack.
+func (t *Thread) DriftMarker(target string) Marker { return t.marker("drift issue " + target) }
+
+// SyncIssues opens, updates or closes issues.
+func (t *Thread) SyncIssues(ctx context.Context, issues []Issue) error {
 	client, err := t.workflow.client()
 	if err != nil {
 		return err
 	}
-	issue.Marker = t.marker("drift issue " + target)
-	return client.SyncIssue(ctx, issue)
+	return client.SyncIssues(ctx, issues...)
 }

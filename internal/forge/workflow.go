@@ -23,6 +23,8 @@ type Workflow struct {
 	Event runner.Event
 	// HTTP makes the client on first use.
 	HTTP func() *http.Client
+
+	memory *memory // may be nil
 }
 
 func (w Workflow) client() (*Client, error) { return New(w.Env, w.Token, w.HTTP().Transport) }

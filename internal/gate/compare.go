@@ -29,6 +29,8 @@ type Comparison struct {
 	pulls   []int
 	// isUndecided means that a record was too full to say which changes it has. It can only name some that it lacks.
 	isUndecided bool
+	// hasProvisional means that one of the records is of a provisional preview.
+	hasProvisional bool
 }
 
 // comparedChange collects what all records so far say about one change.
@@ -40,7 +42,9 @@ type comparedChange struct {
 	// listsValues means that a record which has the step can tell its values apart.
 	listsValues bool
 	isLate      bool
-	values      []comparedValue
+	// isExcused means that it passes only because the preview was provisional.
+	isExcused bool
+	values    []comparedValue
 }
 
 type comparedValue struct {
@@ -83,6 +87,7 @@ func (v *comparedValue) cover(why string) {
 // Add takes a record of version 2.
 func (c *Comparison) Add(reviewed Reviewed) {
 	c.notePull(reviewed.Pull)
+	c.hasProvisional = c.hasProvisional || reviewed.IsProvisional
 	mayDecide := reviewed.Detail > onlyNames || reviewed.Digest == c.present.digest()
 	c.isUndecided = c.isUndecided || !mayDecide
 	for i := range c.changes {
@@ -120,6 +125,16 @@ func (c *comparedChange) add(found lookup, detail Detail) {
 	}
 }
 
+// AllowProvisional lets the changes pass that a provisional preview lacked, unless they delete or replace something.
+func (c *Comparison) AllowProvisional() {
+	for i := range c.changes {
+		change := &c.changes[i]
+		if c.hasProvisional && change.finding().match != previewed && !change.Destructive() {
+			change.isExcused = true
+		}
+	}
+}
+
 // AddInputs takes a record of version 1, with the present preview in that form.
 func (c *Comparison) AddInputs(reviewed Reviewed, present Record) {
 	c.notePull(reviewed.Pull)
@@ -153,7 +168,7 @@ func (c *comparedChange) improve(found finding) {
 
 // finding puts together what the records say about the change's parts.
 func (c comparedChange) finding() finding {
-	if c.whole.match == previewed || c.isLate {
+	if c.whole.match == previewed || c.isLate || c.isExcused {
 		return finding{match: previewed}
 	}
 	var uncovered []string

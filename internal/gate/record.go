@@ -31,11 +31,13 @@ const (
 // Record is a preview's changes as digests. It holds no property value, and no digest of one that the comment hides.
 type Record struct {
 	Version int    `json:"v"`
-	Target  string `json:"target"` // a digest of the backend and the stack
-	Commit  string `json:"commit"` // the pull request's head commit
-	Digest  string `json:"digest"` // of all changes
+	Target  string `json:"target"`           // a digest of the backend and the stack
+	Commit  string `json:"commit,omitempty"` // the pull request's head commit
+	Digest  string `json:"digest,omitempty"` // of all changes
 	// Merge is the commit that the preview's run was for, which is usually the pull request's test merge.
 	Merge string `json:"merge,omitempty"`
+	// IsProvisional means that the preview could not see the outputs that an upstream stack was about to change.
+	IsProvisional bool `json:"provisional,omitempty"`
 
 	Detail Detail `json:"detail,omitempty"`
 	Facts  Filter `json:"facts,omitzero"`
@@ -97,10 +99,12 @@ func (r Record) NeedsSecondPreview() bool {
 }
 
 // Encode returns the record as one word.
-func (r Record) Encode() string {
+func (r Record) Encode() string { return pack(r) }
+
+func pack(value any) string {
 	var packed bytes.Buffer
 	zipper := gzip.NewWriter(&packed)
-	_ = json.NewEncoder(zipper).Encode(r) // Neither can fail on a buffer.
+	_ = json.NewEncoder(zipper).Encode(value) // Neither can fail on a buffer.
 	_ = zipper.Close()
 	return base64.StdEncoding.EncodeToString(packed.Bytes())
 }
@@ -111,16 +115,20 @@ func DecodeRecord(text string) (Record, error) {
 	if err := unpack(text, &record); err != nil {
 		return record, fmt.Errorf("the preview's record is damaged: %w", err)
 	}
-	if record.Version != InputsVersion && record.Version != Version {
-		return record, fmt.Errorf("the preview's record has version %d, and this release reads versions up to %d", record.Version, Version)
-	}
-	if record.Version == Version && !record.Facts.isValid() {
-		return record, errors.New("the preview's record is damaged: it has no facts")
-	}
-	return record, nil
+	return record, record.check()
 }
 
-func unpack(text string, into *Record) error {
+func (r Record) check() error {
+	if r.Version != InputsVersion && r.Version != Version {
+		return fmt.Errorf("the preview's record has version %d, and this release reads versions up to %d", r.Version, Version)
+	}
+	if r.Version == Version && !r.Facts.isValid() {
+		return errors.New("the preview's record is damaged: it has no facts")
+	}
+	return nil
+}
+
+func unpack(text string, into any) error {
 	zipped := base64.NewDecoder(base64.StdEncoding, strings.NewReader(text))
 	unzipped, err := gzip.NewReader(zipped)
 	if err != nil {

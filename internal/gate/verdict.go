@@ -54,6 +54,10 @@ func (c *Comparison) Review() result.Review {
 			review.Late = append(review.Late, change.URN)
 			continue
 		}
+		if change.isExcused {
+			review.Provisional = append(review.Provisional, change.URN)
+			continue
+		}
 		for _, value := range change.values {
 			why := value.whyNotCompared
 			if why == "" && value.hasGaps {
@@ -78,7 +82,7 @@ func (c *Comparison) MayVary() func(urn, property string) bool {
 		for _, value := range change.values {
 			key := top{change.URN, value.property.Top()}
 			isHeld[key] = true
-			isFree[key] = isFree[key] || change.isLate || value.whyNotCompared != "" || value.hasGaps || value.isExempt
+			isFree[key] = isFree[key] || change.isLate || change.isExcused || value.whyNotCompared != "" || value.hasGaps || value.isExempt
 		}
 	}
 	return func(urn, property string) bool {

@@ -6,7 +6,11 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"sync"
 )
+
+// BranchPrefix starts the full name of a branch.
+const BranchPrefix = "refs/heads/"
 
 // ErrUnknownRevision means that the history is complete and still lacks a revision.
 var ErrUnknownRevision = errors.New("is not in the repository")
@@ -17,6 +21,8 @@ var (
 	parentLine = regexp.MustCompile(`(?m)^parent (\w+)$`)
 	// deepenings are tried in turn, so that a long history is fetched only if nothing less will do.
 	deepenings = []string{"--deepen=50", "--deepen=1000", "--unshallow"}
+	// fetching lets one fetch run at a time. Git fails the second of two that deepen one checkout.
+	fetching sync.Mutex
 )
 
 // Resolve returns the commit that a revision names here, or "".
@@ -41,6 +47,8 @@ func (r *Repository) isShallow(ctx context.Context) bool {
 }
 
 func (r *Repository) fetch(ctx context.Context, option string, wanted ...string) error {
+	fetching.Lock()
+	defer fetching.Unlock()
 	args := []string{"fetch", "--quiet", "--no-tags", "--no-recurse-submodules", option, "--end-of-options", "origin"}
 	args = append(args, wanted...)
 	_, err := r.run(ctx, args...)
@@ -56,11 +64,15 @@ func (r *Repository) Fetch(ctx context.Context, revision string) string {
 	if strings.ContainsAny(revision, "~^:@") {
 		return "" // A server cannot be asked for an expression such as HEAD~1.
 	}
+	return r.fetchAlone(ctx, strings.TrimPrefix(revision, "origin/"))
+}
+
+func (r *Repository) fetchAlone(ctx context.Context, revision string) string {
 	option := "--progress"
 	if r.isShallow(ctx) { // With a depth, a complete history would become shallow.
 		option = "--depth=1"
 	}
-	if err := r.fetch(ctx, option, strings.TrimPrefix(revision, "origin/")); err != nil {
+	if err := r.fetch(ctx, option, revision); err != nil {
 		return ""
 	}
 	if commitName.MatchString(revision) {
@@ -78,6 +90,33 @@ func (r *Repository) Obtain(ctx context.Context, revision string) (string, error
 	find := func() string { return r.Resolve(ctx, revision) }
 	head := r.Resolve(ctx, "HEAD")
 	return r.deepenUntil(ctx, revision, find, head)
+}
+
+// ObtainCommit reports whether a text is the id of a commit that the checkout has, or could fetch.
+func (r *Repository) ObtainCommit(ctx context.Context, id string) bool {
+	if !commitName.MatchString(id) {
+		return false
+	}
+	_, err := r.Obtain(ctx, id)
+	return err == nil
+}
+
+// Branch is the full name of the one that is checked out, or "".
+func (r *Repository) Branch(ctx context.Context) string {
+	name, _ := r.run(ctx, "symbolic-ref", "--quiet", "HEAD")
+	return strings.TrimSpace(name)
+}
+
+// TipOnServer fetches the newest commit of a branch, or returns "". The checkout's own branch may be far behind that.
+func (r *Repository) TipOnServer(ctx context.Context, branch string) string {
+	return r.fetchAlone(ctx, branch)
+}
+
+// IsAncestor reports whether a commit is in the history of another, or is that one. It is false where a shallow checkout
+// cannot be deepened to find out.
+func (r *Repository) IsAncestor(ctx context.Context, earlier, later string) bool {
+	base, err := r.MergeBase(ctx, earlier, later)
+	return err == nil && base == earlier
 }
 
 // MergeBase returns the last common ancestor of two commits, deepening a shallow checkout if need be.

@@ -12,12 +12,16 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"github.com/stackhand/stackhand/internal/batch"
+	"github.com/stackhand/stackhand/internal/command"
 	"github.com/stackhand/stackhand/internal/environ"
 	"github.com/stackhand/stackhand/internal/fetch"
 	"github.com/stackhand/stackhand/internal/fspath"
 	"github.com/stackhand/stackhand/internal/plugin"
 	"github.com/stackhand/stackhand/internal/project"
 	"github.com/stackhand/stackhand/internal/pulumi"
+	"github.com/stackhand/stackhand/internal/result"
+	"github.com/stackhand/stackhand/internal/stacks"
 	"github.com/stackhand/stackhand/internal/textfile"
 )
 
@@ -83,8 +87,44 @@ func (d *draft) checkSelection() {
 	d.Select.Workspace = d.Deploy.Workspace
 	d.Select.WorkDir = d.Deploy.Stack.Dir
 	d.Select.Pattern = d.Deploy.Stack.Name
+	d.Deploy.Stack.Name = ""
 	d.require(doublestar.ValidatePattern(d.Select.Pattern), `stack-name: "%s" is not a pattern such as prod or *-eu`, d.Select.Pattern)
 	d.require(!strings.HasPrefix(d.Select.Since, "-"), `changed-since: "%s" is not a git revision`, d.Select.Since)
+}
+
+// checkMany refuses what can only be meant for one stack, and a destroy that could reach more than its author has seen.
+func (d *draft) checkMany() {
+	d.require(d.Command.Order != command.OnlyOneStack, "stacks: cannot be used with command: %s", d.Command.Name)
+	operation := d.Deploy.Operation
+	for _, input := range []struct {
+		name    string
+		isGiven bool
+	}{
+		{"plan", operation.Plan != ""},
+		{"target", len(operation.Targets) > 0 || operation.HasExtra("--target", "-t", "--target-replace")},
+		{"replace", len(operation.Replaces) > 0 || operation.HasExtra("--replace")},
+		{"config-file", d.Deploy.Stack.ConfigFile != ""},
+		{"config-from", d.Deploy.ConfigFrom != ""},
+	} {
+		d.require(!input.isGiven, "%s: is about one stack, and cannot be used with stacks", input.name)
+	}
+	if d.Command.Order != command.DownstreamFirst {
+		return
+	}
+	stackPart := d.Select.Pattern[strings.LastIndexByte(d.Select.Pattern, '/')+1:]
+	d.require(d.Batch.Which == batch.All, "stacks: destroy takes only all, so that no commit decides what is destroyed")
+	d.require(stacks.IsLiteral(stackPart), `stack-name: destroy with stacks needs the stack's name spelt out, as in staging or */staging, and not "%s"`, d.Select.Pattern)
+}
+
+// checkToolsToList fails nothing: the stacks can be listed without a CLI.
+func (d *draft) checkToolsToList(env environ.Env) {
+	others := d.problems
+	d.problems = nil
+	d.checkTools(env)
+	if len(d.problems) > 0 {
+		d.ToolsErr = result.Fail(result.ReasonInput, "Bad input: "+strings.Join(d.problems, "; "), "")
+	}
+	d.problems = others
 }
 
 func (d *draft) checkTools(env environ.Env) {
@@ -93,8 +133,9 @@ func (d *draft) checkTools(env environ.Env) {
 		d.require(tools.Version == "", "pulumi-version, pulumi-version-file: give one of them, not both")
 		d.readFile("pulumi-version-file", d.versionFile, versionLine(&tools.Version))
 	}
-	if tools.Version == "" && d.Deploy.Project != nil {
-		tools.Required = d.Deploy.Project.RequiredCLI()
+	tools.IsDefaultVersion = tools.Version == ""
+	if d.Deploy.Project != nil {
+		tools.Require(d.Deploy.Project)
 	}
 	tools.Version = cmp.Or(tools.Version, defaultVersion)
 	if d.pluginsFile != "" {

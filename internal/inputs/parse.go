@@ -28,7 +28,8 @@ func FromEnv(env environ.Env) Values {
 func Parse(values Values, env environ.Env, workspace string) (Settings, error) {
 	d := &draft{}
 	d.Deploy.Workspace = workspace
-	hasCommand := strings.TrimSpace(textfile.Clean(values["command"])) != ""
+	isGiven := func(name string) bool { return strings.TrimSpace(textfile.Clean(values[name])) != "" }
+	hasCommand := isGiven("command") || isGiven("stacks")
 	for _, section := range d.table() {
 		for _, input := range section.Inputs {
 			problems := input.read(values[input.Name])

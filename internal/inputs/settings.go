@@ -4,6 +4,7 @@ package inputs
 import (
 	"fmt"
 
+	"github.com/stackhand/stackhand/internal/batch"
 	"github.com/stackhand/stackhand/internal/command"
 	"github.com/stackhand/stackhand/internal/deploy"
 	"github.com/stackhand/stackhand/internal/forge"
@@ -21,6 +22,9 @@ type Settings struct {
 	GitHub  forge.Settings
 	Subject forge.Subject
 	Select  stacks.Query
+	Batch   batch.Settings
+	// ToolsErr is what is wrong with Tools, for a command that can do without them.
+	ToolsErr error
 	// Warnings are about inputs that are valid, and do not do what they seem to.
 	Warnings []string
 }

@@ -3,11 +3,15 @@ package inputs
 import (
 	"cmp"
 	"fmt"
+	"path"
+	"path/filepath"
 
+	"github.com/stackhand/stackhand/internal/batch"
 	"github.com/stackhand/stackhand/internal/command"
 	"github.com/stackhand/stackhand/internal/environ"
 	"github.com/stackhand/stackhand/internal/forge"
 	"github.com/stackhand/stackhand/internal/pulumi"
+	"github.com/stackhand/stackhand/internal/stacks"
 )
 
 // settle checks the inputs together, and derives what is not given directly.
@@ -16,14 +20,26 @@ func (d *draft) settle(env environ.Env, hasCommand bool) {
 	d.Command = command.Named(d.command)
 	givenDir := d.Deploy.Stack.Dir
 	dirExists := d.checkWorkDir(hasCommand)
-	if d.Command.Work == command.ListStacks {
+	switch {
+	case d.Batch.Which != "":
+		d.settleMany(env, givenDir)
+	case d.Command.Work == command.ListStacks:
 		d.checkSelection()
-	} else {
+		d.checkToolsToList(env)
+	default:
 		if dirExists {
 			d.loadProject(givenDir, hasCommand)
 		}
 		d.checkTools(env)
+		d.settleOneStack()
 	}
+	d.Tools.GitHubToken = d.GitHub.Token
+	d.switchOffWhatHasNoEffect()
+	d.settleGates()
+	d.settleReports()
+}
+
+func (d *draft) settleOneStack() {
 	if d.Command.NeedsStack() {
 		d.checkStackName()
 	} else {
@@ -33,10 +49,20 @@ func (d *draft) settle(env environ.Env, hasCommand bool) {
 		d.settleOperation()
 		d.checkOperationFiles()
 	}
-	d.Tools.GitHubToken = d.GitHub.Token
-	d.switchOffWhatHasNoEffect()
-	d.settleGates()
-	d.settleReports()
+}
+
+func (d *draft) settleMany(env environ.Env, givenDir string) {
+	d.checkSelection()
+	d.checkTools(env)
+	d.Select.All = d.Select.All || d.Batch.Which == batch.All
+	if d.Select.Since == "" && d.Command.FollowsDeploys && !d.Select.All {
+		d.Select.Since = stacks.LastDeploy
+	}
+	if d.Command.Work == command.Operate {
+		d.settleOperation()
+	}
+	d.checkMany()
+	d.Subject = forge.ManySubject(path.Clean(filepath.ToSlash(givenDir)), d.Select.Pattern)
 }
 
 func (d *draft) settleOperation() {
@@ -79,7 +105,7 @@ func (d *draft) switchOffWhatHasNoEffect() {
 	c := d.Command
 	spec := &d.Deploy
 	spec.TolerateMissing = spec.TolerateMissing && c.ObeysIgnoreMissing
-	spec.Create = spec.Create && c.ObeysUpsert && !spec.TolerateMissing && spec.Project.HasFile()
+	spec.Create = spec.Create && c.ObeysUpsert && !spec.TolerateMissing && (spec.Project.HasFile() || d.Batch.Which != "")
 	spec.RemoveAfter = spec.RemoveAfter && c.ObeysRemove && spec.Operation.Writes()
 	spec.Temporary = spec.Temporary && c.ObeysDestroyOnExit
 }
@@ -115,6 +141,6 @@ func (d *draft) settleReports() {
 	reports.SeesWholeStack = !d.Deploy.Operation.IsPartial()
 	reports.HideOutputs = d.Deploy.Operation.SuppressOutputs
 	if stack.Project != "" && stack.Name != "" {
-		d.Subject = forge.Subject{FullName: pulumi.FullName(stack.Project, stack.Name), Command: d.command, Project: stack.Project, Stack: stack.Name}
+		d.Subject = forge.StackSubject(d.command, stack.Project, stack.Name)
 	}
 }

@@ -1,6 +1,9 @@
 package inputs
 
-import "github.com/stackhand/stackhand/internal/command"
+import (
+	"github.com/stackhand/stackhand/internal/batch"
+	"github.com/stackhand/stackhand/internal/command"
+)
 
 // TokenDefault is the expression that the runner evaluates for github-token.
 const TokenDefault = "${{ github.token }}"
@@ -41,7 +44,7 @@ func (d *draft) stackInputs() []Input {
 	return []Input{
 		{"command", "", "`up` (or `update`), `preview`, `refresh`, `destroy`, `output`, `cancel`, `drift` or `stacks`. With none, the step only installs.",
 			choice(&d.command, command.Spellings()...)},
-		{"stack-name", "", "`stack`, `org/stack` or `org/project/stack`. For `stacks`, an optional pattern.", text(&d.Deploy.Stack.Name)},
+		{"stack-name", "", "`stack`, `org/stack` or `org/project/stack`. For many stacks, an optional pattern.", text(&d.Deploy.Stack.Name)},
 		{"work-dir", "./", "The project's folder, or one within it: absolute, or relative to the workspace.", text(&d.Deploy.Stack.Dir)},
 		{"cloud-url", "", "The backend. The login and the selected stack last for later steps.", text(&d.Tools.CloudURL)},
 		{"upsert", "false", "Create the stack if it is missing.", boolean(&d.Deploy.Create)},
@@ -138,7 +141,11 @@ func (d *draft) safetyInputs() []Input {
 
 func (d *draft) monorepoInputs() []Input {
 	return []Input{
-		{"changed-since", "", "The git revision that `stacks` compares against. The event's base by default.", argument(&d.Select.Since)},
-		{"all-stacks", "false", "Let `stacks` list every stack.", boolean(&d.Select.All)},
+		{"stacks", "", "`changed` or `all`: run the command on those stacks of the repository, in order. `work-dir` and `stack-name` narrow them.",
+			choice(&d.Batch.Which, batch.Changed, batch.All)},
+		{"stack-parallel", "4", "How many stacks run at once.", integer(&d.Batch.Parallel, 1, 256)},
+		{"changed-since", "", "What a stack is compared with: a git revision, or `last-deploy`. By default the event's base, and `last-deploy` for `up` with `stacks: changed`.",
+			argument(&d.Select.Since)},
+		{"all-stacks", "false", "Let `command: stacks` list every stack.", boolean(&d.Select.All)},
 	}
 }

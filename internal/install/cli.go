@@ -40,8 +40,8 @@ type CLI struct {
 	Log       *runner.Log
 	Env       environ.Env
 	Platform  Platform
-	// Required is a project's requiredPulumiVersion, which a release has to fit as well.
-	Required  string
+	// Required has the projects' requiredPulumiVersion, each of which a release has to fit as well.
+	Required  []string
 	Mirror    string
 	ToolCache string
 	Scratch   string
@@ -92,17 +92,18 @@ func fits(accepted semrange.Range, v *version.Version) bool {
 }
 
 // parseRequired uses the CLI's own library, because this notation is not npm's.
-func parseRequired(text string) (func(*version.Version) bool, error) {
-	if text == "" {
-		return func(*version.Version) bool { return true }, nil
-	}
-	inRange, err := semver.ParseRange(text)
-	if err != nil {
-		return nil, result.Fail(result.ReasonInput, fmt.Sprintf("requiredPulumiVersion: %q is not a range such as >=3.200.0: %v", text, err), "")
+func parseRequired(texts []string) (func(*version.Version) bool, error) {
+	inRange := semver.Range(func(semver.Version) bool { return true })
+	for _, text := range texts {
+		one, err := semver.ParseRange(text)
+		if err != nil {
+			return nil, result.Fail(result.ReasonInput, fmt.Sprintf("requiredPulumiVersion: %q is not a range such as >=3.200.0: %v", text, err), "")
+		}
+		inRange = inRange.AND(one)
 	}
 	return func(v *version.Version) bool {
 		parsed, err := semver.ParseTolerant(v.String())
-		return err == nil && inRange(parsed)
+		return len(texts) == 0 || err == nil && inRange(parsed)
 	}, nil
 }
 
@@ -134,8 +135,8 @@ func (c *CLI) chooseVersion(ctx context.Context, wanted string, exact *version.V
 		return nil, err
 	}
 	released := newest(versionsOf(releases), isFitting)
-	if released == nil && c.Required != "" {
-		return nil, fmt.Errorf("none of the %d releases in versions.json is a 3.x that fits the project's requiredPulumiVersion %q", len(releases), c.Required)
+	if released == nil && len(c.Required) > 0 {
+		return nil, fmt.Errorf("none of the %d releases in versions.json is a 3.x that fits the project's requiredPulumiVersion %q", len(releases), strings.Join(c.Required, " and "))
 	}
 	if released == nil {
 		return nil, fmt.Errorf("none of the %d releases in versions.json fits pulumi-version %q", len(releases), wanted)

@@ -86,7 +86,7 @@ func TestProjectNarrowsTheDefaultCLI(t *testing.T) {
 		"<3.200.0": "3.150.0", ">=3.125.0": "3.130.0", ">3.130.0 !3.200.0": "3.150.0", ">=3.201.0": "requiredPulumiVersion", "^3": "is not a range",
 	} {
 		installer := newCLI(t, host.URL, ThisPlatform)
-		installer.Required = required
+		installer.Required = []string{">=3.0.0", required}
 		if required != "<3.200.0" {
 			installer.Env["PATH"] = t.TempDir()
 			testlab.Write(t, installer.Env["PATH"]+"/pulumi", fakeCLI("3.130.0"))

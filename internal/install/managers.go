@@ -1,9 +1,12 @@
 package install
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/stackhand/stackhand/internal/environ"
@@ -18,32 +21,91 @@ import (
 
 // Install runs the project's own package manager once. It fails rather than change a manifest or a lock file.
 func (d *Dependencies) Install(ctx context.Context, p *project.Project, cli *pulumi.CLI) error {
-	before := readManifests(p.ProgramDir)
-	err := d.install(ctx, p, cli)
-	staleErr := before.restore()
-	if err != nil {
-		return err
-	}
-	return staleErr
+	return d.InstallTogether(ctx, []*project.Project{p}, cli)[0]
 }
 
-func (d *Dependencies) install(ctx context.Context, p *project.Project, cli *pulumi.CLI) error {
-	manage := d.managerOf(p, cli)
-	if manage == nil {
-		locked := d.with(environ.Env{"RestoreLockedMode": "true"}) // For .NET, where it has a lock file.
-		return locked.runLogged(ctx, p.Dir, cli.Path, "install", "--no-plugins", "--non-interactive")
+// InstallTogether is Install for projects that have the same SharedBy. It returns the error of each.
+func (d *Dependencies) InstallTogether(ctx context.Context, projects []*project.Project, cli *pulumi.CLI) []error {
+	before := manifests{}
+	for _, p := range projects {
+		maps.Copy(before, readManifests(p.ProgramDir))
 	}
-	// Generating SDKs that are committed would rewrite them.
-	if p.HasPackages() && !fspath.Exists(p.Dir, "sdks") && cli.Has(pulumi.GeneratesPackageSDKs) {
-		if err := d.runLogged(ctx, p.Dir, cli.Path, "install", "--no-plugins", "--no-dependencies", "--non-interactive"); err != nil {
-			return err
+	problems := make([]error, len(projects))
+	for i, p := range projects {
+		problems[i] = d.generateSDKs(ctx, p, cli)
+	}
+	first := slices.Index(problems, nil)
+	var sharedErr error
+	if first >= 0 {
+		sharedErr = d.runManager(ctx, projects[first], cli, len(projects) > 1)
+	}
+	for i, p := range projects {
+		problems[i] = cmp.Or(problems[i], sharedErr)
+		if problems[i] == nil && managerOf(p, cli) == goModules {
+			problems[i] = d.checkGoImports(ctx, p)
 		}
 	}
-	return manage(ctx, p)
+	staleErr := before.restore()
+	for i := range problems {
+		problems[i] = cmp.Or(problems[i], staleErr)
+	}
+	return problems
 }
 
-// managerOf is nil for a project that is left to "pulumi install".
-func (d *Dependencies) managerOf(p *project.Project, cli *pulumi.CLI) func(context.Context, *project.Project) error {
+// SharedBy is the same for all projects that one run of their package manager serves.
+func SharedBy(p *project.Project, cli *pulumi.CLI) string {
+	switch managerOf(p, cli) {
+	case nodeManager:
+		install, err := nodejs.FindInstall(p.ProgramDir, preferredNodeManager(p))
+		if err == nil {
+			return filepath.Join(install.Dir, install.LockFile)
+		}
+	case goModules:
+		return nearest(p.ProgramDir, "go.mod")
+	case uv:
+		return nearest(p.ProgramDir, "uv.lock") + " " + virtualenvOf(p)
+	case poetry:
+		return nearest(p.ProgramDir, "poetry.lock")
+	}
+	return p.Dir
+}
+
+func (d *Dependencies) generateSDKs(ctx context.Context, p *project.Project, cli *pulumi.CLI) error {
+	// Generating SDKs that are committed would rewrite them.
+	lacksSDKs := p.HasPackages() && !fspath.Exists(p.Dir, "sdks") && cli.Has(pulumi.GeneratesPackageSDKs)
+	if !lacksSDKs || managerOf(p, cli) == pulumiInstall {
+		return nil
+	}
+	return d.runLogged(ctx, p.Dir, cli.Path, "install", "--no-plugins", "--no-dependencies", "--non-interactive")
+}
+
+func (d *Dependencies) runManager(ctx context.Context, p *project.Project, cli *pulumi.CLI, isShared bool) error {
+	switch managerOf(p, cli) {
+	case nodeManager:
+		return d.installNode(ctx, p)
+	case goModules:
+		return d.installGo(ctx, p)
+	case uv:
+		return d.installUV(ctx, p, isShared)
+	case poetry:
+		return d.installPoetry(ctx, p)
+	}
+	locked := d.with(environ.Env{"RestoreLockedMode": "true"}) // For .NET, where it has a lock file.
+	return locked.runLogged(ctx, p.Dir, cli.Path, "install", "--no-plugins", "--non-interactive")
+}
+
+// manager is what installs a project's dependencies.
+type manager int
+
+const (
+	pulumiInstall manager = iota
+	nodeManager
+	goModules
+	uv
+	poetry
+)
+
+func managerOf(p *project.Project, cli *pulumi.CLI) manager {
 	toolchain := strings.ToLower(p.Option("toolchain"))
 	isDetected := (toolchain == "" || toolchain == "auto") && cli.Has(pulumi.DetectsPythonToolchain)
 	usesPython := func(name string) bool {
@@ -51,15 +113,15 @@ func (d *Dependencies) managerOf(p *project.Project, cli *pulumi.CLI) func(conte
 	}
 	switch {
 	case p.Runtime == "nodejs" || p.Runtime == "bun":
-		return d.installNode
+		return nodeManager
 	case p.Runtime == "go" && nearest(p.ProgramDir, "go.mod") != "":
-		return d.installGo
+		return goModules
 	case usesPython("uv"):
-		return d.installUV
+		return uv
 	case usesPython("poetry"):
-		return d.installPoetry
+		return poetry
 	}
-	return nil
+	return pulumiInstall
 }
 
 func (d *Dependencies) with(more environ.Env) *Dependencies {
@@ -83,27 +145,43 @@ func (d *Dependencies) installGo(ctx context.Context, p *project.Project) error 
 	if err != nil {
 		return err
 	}
-	if !fspath.Exists(filepath.Dir(module), "vendor", "modules.txt") {
-		if err := d.runLogged(ctx, p.ProgramDir, tool, "mod", "download"); err != nil {
-			return err
-		}
+	if fspath.Exists(filepath.Dir(module), "vendor", "modules.txt") {
+		return nil
 	}
-	// The download knows nothing of the code, and so passes over an import that go.mod or go.sum lacks.
+	return d.runLogged(ctx, p.ProgramDir, tool, "mod", "download")
+}
+
+// checkGoImports is needed because the download knows nothing of the code, and so passes over an import that go.mod or
+// go.sum lacks.
+func (d *Dependencies) checkGoImports(ctx context.Context, p *project.Project) error {
+	tool := lookPath(d.Env, "go")
 	return d.run(ctx, "go list", p.ProgramDir, tool, []string{"list", "-deps", "-f", "{{if false}}{{end}}", "./..."}, &tail{})
 }
 
-func (d *Dependencies) installUV(ctx context.Context, p *project.Project) error {
+// virtualenvOf is where Pulumi will look, or "" for the manager's own choice.
+func virtualenvOf(p *project.Project) string {
+	if p.Option("virtualenv") == "" {
+		return ""
+	}
+	return project.Join(p.Dir, p.Option("virtualenv"))
+}
+
+func (d *Dependencies) installUV(ctx context.Context, p *project.Project, isShared bool) error {
 	tool, err := d.find("uv", nearest(p.ProgramDir, "uv.lock"))
 	if err != nil {
 		return err
 	}
 	env := environ.Env{}
-	if p.Option("virtualenv") != "" { // That is where Pulumi will look.
-		env["UV_PROJECT_ENVIRONMENT"] = project.Join(p.Dir, p.Option("virtualenv"))
+	if virtualenvOf(p) != "" {
+		env["UV_PROJECT_ENVIRONMENT"] = virtualenvOf(p)
 	}
 	locked := d.with(env)
 	delete(locked.Env, "UV_FROZEN") // It skips the check, and uv refuses the two together.
-	return locked.runLogged(ctx, p.ProgramDir, tool, "sync", "--locked")
+	args := []string{"sync", "--locked"}
+	if isShared { // A sync of one member of a workspace removes what only the others need.
+		args = append(args, "--all-packages")
+	}
+	return locked.runLogged(ctx, p.ProgramDir, tool, args...)
 }
 
 func (d *Dependencies) installPoetry(ctx context.Context, p *project.Project) error {
@@ -120,12 +198,15 @@ func (d *Dependencies) installPoetry(ctx context.Context, p *project.Project) er
 	return d.runLogged(ctx, p.ProgramDir, tool, "install", "--no-ansi")
 }
 
-func (d *Dependencies) installNode(ctx context.Context, p *project.Project) error {
-	preferred := p.Option("packagemanager")
+func preferredNodeManager(p *project.Project) string {
 	if p.Runtime == "bun" {
-		preferred = "bun"
+		return "bun"
 	}
-	install, err := nodejs.FindInstall(p.ProgramDir, strings.ToLower(preferred))
+	return strings.ToLower(p.Option("packagemanager"))
+}
+
+func (d *Dependencies) installNode(ctx context.Context, p *project.Project) error {
+	install, err := nodejs.FindInstall(p.ProgramDir, preferredNodeManager(p))
 	if err != nil {
 		return err
 	}

@@ -47,7 +47,11 @@ type Entry struct {
 	Holders []engine.Holder `json:"holders,omitempty"`
 	// Temporary is set under destroy-on-exit.
 	Temporary *Temporary `json:"temporary,omitempty"`
+	// Turn is higher for a temporary stack that was deployed later, and so has to be destroyed sooner.
+	Turn int `json:"turn,omitempty"`
 }
+
+func (e Entry) isDone() bool { return e.Run == nil && len(e.Holders) == 0 && e.Temporary == nil }
 
 // Stack says where a stack is, whatever later steps do to the environment and the login.
 type Stack struct {
@@ -113,6 +117,7 @@ type Journal struct {
 
 	mu       sync.Mutex
 	contents Contents
+	turns    int
 }
 
 // New starts a journal. With a nil save it is kept only in memory, for a process that cleans up after itself.
@@ -123,12 +128,22 @@ func New(save func(text string) error) *Journal {
 // HasPostStep reports whether another process will read the journal.
 func (j *Journal) HasPostStep() bool { return j.save != nil }
 
-// Contents returns a copy.
+// Contents returns a copy of what is left to do.
 func (j *Journal) Contents() Contents {
 	j.mu.Lock()
 	defer j.mu.Unlock()
+	return j.leftToDo()
+}
+
+// leftToDo keeps a journal of many stacks small: the runner hands it on in one variable.
+func (j *Journal) leftToDo() Contents {
 	contents := j.contents
-	contents.Entries = slices.Clone(contents.Entries)
+	contents.Entries = nil
+	for _, entry := range j.contents.Entries {
+		if !entry.isDone() {
+			contents.Entries = append(contents.Entries, entry)
+		}
+	}
 	return contents
 }
 
@@ -150,7 +165,7 @@ func (j *Journal) change(edit func(*Contents)) error {
 		return nil
 	}
 	j.contents.Revision++
-	text, err := json.Marshal(j.contents)
+	text, err := json.Marshal(j.leftToDo())
 	if err == nil {
 		j.saveCopy(text)
 		err = j.save(string(text))
@@ -203,5 +218,12 @@ func (p Page) SetHolders(holders []engine.Holder) error {
 
 // SetTemporary notes what there is to undo.
 func (p Page) SetTemporary(temporary Temporary) error {
-	return p.journal.change(func(c *Contents) { c.Entries[p.index].Temporary = &temporary })
+	return p.journal.change(func(c *Contents) {
+		entry := &c.Entries[p.index]
+		entry.Temporary = &temporary
+		if temporary.Destroy && entry.Turn == 0 {
+			p.journal.turns++
+			entry.Turn = p.journal.turns
+		}
+	})
 }

@@ -18,6 +18,9 @@ func (p *Project) ResourceNames() []string {
 	return all
 }
 
+// computedName stands for a name that a function gives. Like any other interpolation, only a run can tell it.
+const computedName = "${…}"
+
 // StackReferences lists the names in a YAML program's stack references, as written.
 func (p *Project) StackReferences() []string {
 	var names []string
@@ -25,12 +28,16 @@ func (p *Project) StackReferences() []string {
 		// This is the deprecated form, whose arguments are the stack and an output.
 		arguments := yamldoc.Items(yamldoc.Get(node, "fn::stackReference"))
 		if len(arguments) > 0 {
-			names = append(names, arguments[0].Value)
+			names = append(names, cmp.Or(arguments[0].Value, computedName))
 		}
 	})
 	for _, resource := range yamldoc.Pairs(yamldoc.Get(p.program, "resources")) {
 		if yamldoc.Text(resource.Value, "type") == "pulumi:pulumi:StackReference" {
 			name := cmp.Or(yamldoc.Text(resource.Value, "properties", "name"), yamldoc.Text(resource.Value, "name"), resource.Key)
+			isComputed := yamldoc.IsMap(yamldoc.Get(resource.Value, "properties", "name"))
+			if isComputed {
+				name = computedName
+			}
 			names = append(names, name)
 		}
 	}

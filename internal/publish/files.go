@@ -10,13 +10,18 @@ import (
 	"path/filepath"
 
 	"github.com/stackhand/stackhand/internal/command"
+	"github.com/stackhand/stackhand/internal/redacted"
 	"github.com/stackhand/stackhand/internal/report"
+	"github.com/stackhand/stackhand/internal/result"
 	"github.com/stackhand/stackhand/internal/runner"
 )
 
 func writeStdout(ctx context.Context, p *publication) error {
 	return p.writeFile(stdoutFile, "stdout.txt", func(file *os.File) (err error) {
 		p.lastRunStart, err = p.run.Stdout().CopyTo(ctx, file)
+		if err == nil {
+			p.stackLogs, err = p.copyStacksStreams(ctx, file, redacted.Run.Stdout)
+		}
 		return err
 	})
 }
@@ -24,8 +29,36 @@ func writeStdout(ctx context.Context, p *publication) error {
 func writeStderr(ctx context.Context, p *publication) error {
 	return p.writeFile(stderrFile, "stderr.txt", func(file *os.File) error {
 		_, err := p.run.Stderr().CopyTo(ctx, file)
+		if err == nil {
+			_, err = p.copyStacksStreams(ctx, file, redacted.Run.Stderr)
+		}
 		return err
 	})
+}
+
+// copyStacksStreams adds the text of each of many stacks, under a line with its name.
+func (p *publication) copyStacksStreams(ctx context.Context, file *os.File, streamOf func(redacted.Run) redacted.Stream) (spans []span, err error) {
+	many, isMany := p.run.Many()
+	if !isMany {
+		return nil, nil
+	}
+	spans = make([]span, len(many.Stacks))
+	for i, stack := range many.Stacks {
+		if streamOf(stack).IsEmpty() {
+			continue
+		}
+		if _, err := fmt.Fprintf(file, "=== %s\n", stack.Result().Key()); err != nil {
+			return nil, err
+		}
+		start, startErr := file.Seek(0, io.SeekCurrent)
+		_, copyErr := streamOf(stack).CopyTo(ctx, file)
+		end, endErr := file.Seek(0, io.SeekCurrent)
+		if err := errors.Join(startErr, copyErr, endErr); err != nil {
+			return nil, err
+		}
+		spans[i] = span{start: start, end: end}
+	}
+	return spans, nil
 }
 
 func writeReport(_ context.Context, p *publication) error {
@@ -38,8 +71,22 @@ func writeReport(_ context.Context, p *publication) error {
 
 func writeResult(_ context.Context, p *publication) error {
 	return p.writeFile(resultFile, "result.json", func(file *os.File) error {
-		return json.NewEncoder(file).Encode(p.run.Result())
+		many, isMany := p.run.Many()
+		if !isMany {
+			return json.NewEncoder(file).Encode(p.run.Result())
+		}
+		all := manyResult{Result: p.run.Result(), Stacks: []*result.Result{}}
+		for _, stack := range many.Stacks {
+			all.Stacks = append(all.Stacks, stack.Result())
+		}
+		return json.NewEncoder(file).Encode(all)
 	})
+}
+
+// manyResult is result-file for many stacks. Its own fields have the totals.
+type manyResult struct {
+	*result.Result
+	Stacks []*result.Result `json:"stacks"`
 }
 
 // writeFile leaves the file whole, or not at all: a part would mislead, and on a full disk the outputs need the room.
@@ -71,7 +118,7 @@ func createFile(path string, write func(*os.File) error) error {
 }
 
 func writeSummary(_ context.Context, p *publication) error {
-	hasFailed := p.run.Result().Failure != nil
+	hasFailed := p.run.Result().Status != result.Succeeded
 	isWanted := p.Command.Summary == command.Always || p.Command.Summary == command.OnFailure && hasFailed
 	if !p.Summary || !isWanted {
 		return nil

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/stackhand/stackhand/internal/forge"
+	"github.com/stackhand/stackhand/internal/redacted"
 	"github.com/stackhand/stackhand/internal/result"
 )
 
@@ -33,25 +34,46 @@ func (p *publication) comment(ctx context.Context) error {
 	}
 	r := p.run.Result()
 	comment := forge.Comment{Edit: p.EditComment}
-	if r.Failure == nil {
+	comment.OnlyUpdate = p.QuietWithoutChanges && r.Status == result.Succeeded && !r.Changed()
+	_, isMany := p.run.Many()
+	switch {
+	case r.Failure != nil:
+	case isMany: // One stack's failure leaves the records of the others standing.
+		comment.Bundle = p.run.Record()
+	default:
 		comment.Record = p.run.Record()
-		comment.OnlyUpdate = p.QuietWithoutChanges && !r.Changed()
 	}
-	comment.Text = p.render(forge.MaxBody - forge.MarkerSize - len(comment.Record))
+	comment.Text = p.render(forge.MaxBody - forge.MarkerSize - len(comment.Record) - len(comment.Bundle))
 	return p.Thread.Comment(ctx, pull, p.Command.Name, comment)
 }
 
-func syncDriftIssue(ctx context.Context, p *publication) error {
-	r := p.run.Result()
-	if !p.DriftIssue || p.Thread == nil || !settlesDrift(r, p.SeesWholeStack) {
+func syncDriftIssues(ctx context.Context, p *publication) error {
+	if !p.DriftIssue || p.Thread == nil {
 		return nil
 	}
-	err := p.Thread.SyncDriftIssue(ctx, p.run.Target(), forge.Issue{
-		Title: fmt.Sprintf("Drift in %s/%s", r.Project, r.Stack),
-		Text:  p.render(forge.MaxBody - forge.MarkerSize),
-		Open:  r.Changed(),
-	})
-	p.warnOfGitHub(err, "update the drift issue", "issues: write")
+	var issues []forge.Issue
+	add := func(run redacted.Run, thread *forge.Thread, render func(limit int) string) {
+		r := run.Result()
+		if settlesDrift(r, p.SeesWholeStack) {
+			issues = append(issues, forge.Issue{
+				Marker: thread.DriftMarker(run.Target()),
+				Title:  fmt.Sprintf("Drift in %s/%s", r.Project, r.Stack),
+				Text:   render(forge.MaxBody - forge.MarkerSize),
+				Open:   r.Changed(),
+			})
+		}
+	}
+	many, isMany := p.run.Many()
+	if isMany {
+		for i, stack := range many.Stacks {
+			add(stack, p.StackThreads[i], func(limit int) string { return p.renderOne(stack.Result(), p.logOf(i), limit) })
+		}
+	} else {
+		add(p.run, p.Thread, p.render)
+	}
+	if len(issues) > 0 {
+		p.warnOfGitHub(p.Thread.SyncIssues(ctx, issues), "update the drift issue", "issues: write")
+	}
 	return nil
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 
 	"github.com/stackhand/stackhand/internal/redacted"
 	"github.com/stackhand/stackhand/internal/report"
@@ -24,23 +25,23 @@ const (
 
 // logEnding writes the log's last lines, outside any group.
 func logEnding(_ context.Context, p *publication) error {
-	r := p.run.ResultForLog()
 	p.Log.EndGroup()
-	if len(r.Pending) > 0 && !p.Command.PrintsOutputs {
-		p.Log.Warnf("%s", result.DescribePending(r.Pending))
+	many, isMany := p.run.Many()
+	if isMany {
+		p.logStacks(many)
+		return nil
 	}
-	if len(r.Running) > 0 && !p.Command.PrintsOutputs {
-		p.Log.Infof("%s", result.DescribeRunning(r.Running))
-	}
+	r := p.run.ResultForLog()
+	p.logOperations(r, "")
 	listing, isListing := p.run.Listing()
 	switch {
 	case r.Failure != nil:
-		p.logFailure(r)
+		p.logFailure(r, "", runner.MaxAnnotations)
 	case isListing:
-		p.logListing(listing)
+		p.warnOfLargeMatrix(len(listing.Shown.Stacks))
 	case p.Command.PrintsOutputs && !p.Launched:
-		p.printOutputs(r)
-	case p.Command.FindsDrift && p.Command.PreviewOnly && r.Changed():
+		p.printOutputs(r.Outputs)
+	case p.showsDrift(r):
 		p.logDrift(r)
 	case p.Command.Verb != "" && r.Counts != nil:
 		p.Log.Infof("%s of %s/%s succeeded: %s.", r.Command, r.Project, r.Stack, cmp.Or(report.Totals(r), "no changes"))
@@ -48,27 +49,69 @@ func logEnding(_ context.Context, p *publication) error {
 	return nil
 }
 
-func (p *publication) logListing(listing redacted.Listing) {
-	for _, warning := range listing.Shown.Warnings {
-		p.Log.Warnf("%s", warning)
+// logStacks annotates the first failure first, and shares the few annotations that a step has among the failures.
+func (p *publication) logStacks(many *redacted.Many) {
+	var failed []*result.Result
+	outputs := map[string]any{}
+	for i, stack := range many.Stacks {
+		r := stack.ResultForLog()
+		outputs[r.Key()] = r.Outputs
+		p.logOperations(r, r.Key()+": ")
+		for _, sentence := range r.Among.Sentences(func(name string) string { return name }) {
+			p.Log.Infof("%s: %s", r.Key(), sentence)
+		}
+		neverBegan := r.Status == result.Cancelled && len(r.Phases) == 0
+		switch {
+		case i == many.FirstToFail:
+			failed = slices.Insert(failed, 0, r)
+		case r.Failure != nil && !neverBegan:
+			failed = append(failed, r)
+		case p.showsDrift(r):
+			p.logDrift(r)
+		}
 	}
-	for _, note := range listing.Shown.Notes {
-		p.Log.Infof("%s", note)
+	step := p.run.ResultForLog()
+	if p.Command.PrintsOutputs && !p.Launched && step.Status == result.Succeeded {
+		p.printOutputs(outputs)
 	}
-	count := len(listing.Shown.Stacks)
+	if len(many.Stacks) > 0 {
+		p.Log.Infof("%s", report.ManyEnding(p.reportOf(many)))
+	}
+	for _, r := range failed {
+		p.logFailure(r, r.Key()+": ", max(runner.MaxAnnotations/len(failed), 1))
+	}
+	if step.Failure != nil {
+		p.logFailure(step, "", runner.MaxAnnotations)
+	}
+}
+
+// logOperations starts each line with prefix.
+func (p *publication) logOperations(r *result.Result, prefix string) {
+	if len(r.Pending) > 0 && !p.Command.PrintsOutputs {
+		p.Log.Warnf("%s%s", prefix, result.DescribePending(r.Pending))
+	}
+	if len(r.Running) > 0 && !p.Command.PrintsOutputs {
+		p.Log.Infof("%s%s", prefix, result.DescribeRunning(r.Running))
+	}
+}
+
+func (p *publication) warnOfLargeMatrix(count int) {
 	if count > maxMatrixJobs {
 		p.Log.Warnf("%d stacks are selected, and GitHub runs at most %d jobs in one matrix. Split them with stack-name or work-dir.", count, maxMatrixJobs)
 	}
-	p.Log.Infof("%s", report.StacksTable(listing.Shown))
 }
 
-func (p *publication) printOutputs(r *result.Result) {
-	text, _ := json.MarshalIndent(r.Outputs, "", "  ") // They were decoded from JSON.
+func (p *publication) printOutputs(outputs map[string]any) {
+	text, _ := json.MarshalIndent(outputs, "", "  ") // They were decoded from JSON.
 	if runner.InActions(p.Env) {
 		p.Log.Infof("%s", text) // It keeps a value from being taken for a workflow command.
 		return
 	}
 	_, _ = fmt.Fprintf(p.Stdout, "%s\n", text)
+}
+
+func (p *publication) showsDrift(r *result.Result) bool {
+	return p.Command.FindsDrift && p.Command.PreviewOnly && r.Changed()
 }
 
 func (p *publication) logDrift(r *result.Result) {
@@ -82,7 +125,8 @@ func (p *publication) logDrift(r *result.Result) {
 	}
 }
 
-func (p *publication) logFailure(r *result.Result) {
+// logFailure starts each line with prefix.
+func (p *publication) logFailure(r *result.Result, prefix string, maxAnnotations int) {
 	var changed, unsaved []string
 	for _, change := range r.Changes {
 		name := change.Op + " " + result.Label(change.URN)
@@ -95,23 +139,23 @@ func (p *publication) logFailure(r *result.Result) {
 		}
 	}
 	if len(unsaved) > 0 {
-		p.Log.Warnf("Changed, but not saved in the state: %s", result.Few(unsaved))
+		p.Log.Warnf("%sChanged, but not saved in the state: %s", prefix, result.Few(unsaved))
 	}
 	if len(changed) > 0 {
-		p.Log.Infof("Already changed: %s", result.Few(changed))
+		p.Log.Infof("%sAlready changed: %s", prefix, result.Few(changed))
 	}
 	if len(r.Failure.NotRun) > 0 {
-		p.Log.Infof("Did not run: %s", result.Few(r.Failure.NotRun))
+		p.Log.Infof("%sDid not run: %s", prefix, result.Few(r.Failure.NotRun))
 	}
 	groups := r.Failure.Groups()
-	annotated := groups[:min(len(groups), runner.MaxAnnotations)]
+	annotated := groups[:min(len(groups), maxAnnotations)]
 	others := groups[len(annotated):]
 	for _, group := range others[:min(len(others), maxLoggedCauses)] {
-		p.Log.Infof("Also: %s", textfile.Shorten(group.String(), maxAnnotatedCause))
+		p.Log.Infof("%sAlso: %s", prefix, textfile.Shorten(group.String(), maxAnnotatedCause))
 	}
 	title := fmt.Sprintf("Pulumi %s %s (%s)", p.Command.Title(), r.Status, r.Failure.Reason)
 	for i, group := range annotated {
-		message := group.String()
+		message := prefix + group.String()
 		if len(message) > maxAnnotatedCause {
 			p.Log.Infof("%s", textfile.Shorten(message, maxLoggedCause))
 			message = textfile.Shorten(message, maxAnnotatedCause)

@@ -21,5 +21,6 @@ var Outputs = []StepOutput{
 	{"plugin-pins", "The run's plugins, as lines to paste into `plugins`."},
 	{"stack-matrix", "From `stacks`: a JSON list of `{work-dir, stack-name, project, reason}`."},
 	{"stack-waves", "From `stacks`: the same as a list of lists, in deploy order."},
-	{"stack-count", "From `stacks`: how many were selected."},
+	{"stack-count", "How many stacks were selected, by the command or the input `stacks`."},
+	{"stack-results", "With the input `stacks`: a JSON object with `status`, `work-dir`, `has-changes`, `change-counts`, `failure-reason` and `outputs` for each `project/stack`."},
 }

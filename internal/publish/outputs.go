@@ -1,7 +1,9 @@
 package publish
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"runtime"
@@ -10,6 +12,8 @@ import (
 	"strings"
 
 	"github.com/stackhand/stackhand/internal/jsontext"
+	"github.com/stackhand/stackhand/internal/redacted"
+	"github.com/stackhand/stackhand/internal/result"
 	"github.com/stackhand/stackhand/internal/runner"
 	"github.com/stackhand/stackhand/internal/textfile"
 )
@@ -60,6 +64,10 @@ func (p *publication) ownOutputs() map[string]string {
 		values["failure-reason"] = string(r.Failure.Reason)
 		values["error-message"] = r.Failure.Brief(maxErrorMessage)
 	}
+	many, isMany := p.run.Many()
+	if isMany {
+		addStacksOutputs(values, many)
+	}
 	listing, isListing := p.run.Listing()
 	if isListing {
 		values["stack-matrix"] = listing.Matrix
@@ -67,6 +75,50 @@ func (p *publication) ownOutputs() map[string]string {
 		values["stack-count"] = strconv.Itoa(len(listing.Shown.Stacks))
 	}
 	return values
+}
+
+// stackResult is one value of stack-results.
+type stackResult struct {
+	Status        result.Status   `json:"status"`
+	WorkDir       string          `json:"work-dir"`
+	HasChanges    *bool           `json:"has-changes"`
+	ChangeCounts  map[string]int  `json:"change-counts"`
+	FailureReason result.Reason   `json:"failure-reason"`
+	Outputs       json.RawMessage `json:"outputs"`
+}
+
+func stackResults(many *redacted.Many) map[string]stackResult {
+	results := map[string]stackResult{}
+	for i, stack := range many.Stacks {
+		r := stack.Result()
+		entry := stackResult{
+			Status:       r.Status,
+			WorkDir:      many.WorkDirs[i],
+			HasChanges:   r.HasChanges,
+			ChangeCounts: map[string]int{},
+			Outputs:      json.RawMessage(cmp.Or(stack.StackOutputs().JSON, "{}")),
+		}
+		maps.Copy(entry.ChangeCounts, r.Counts)
+		if r.Failure != nil {
+			entry.FailureReason = r.Failure.Reason
+		}
+		results[many.Keys[i]] = entry
+	}
+	return results
+}
+
+func addStacksOutputs(values map[string]string, many *redacted.Many) {
+	values["stack-results"] = jsontext.Compact(stackResults(many))
+	values["stack-count"] = strconv.Itoa(len(many.Stacks))
+	if many.FirstToFail < 0 {
+		return
+	}
+	first := many.Stacks[many.FirstToFail].Result()
+	values["failure-reason"] = string(first.Failure.Reason)
+	values["error-message"] = first.Key() + ": " + first.Failure.Brief(maxErrorMessage)
+	if first.ExitCode != nil {
+		values["exit-code"] = strconv.Itoa(*first.ExitCode)
+	}
 }
 
 // canBeStepOutput keeps result-file for us, so that all that a stack's outputs replace can still be had.
@@ -80,12 +132,21 @@ func warnOfOutputs(_ context.Context, p *publication) error {
 	for _, name := range outputs.WithCredential {
 		p.Log.Warnf("The stack output %q is not marked secret, but holds a credential. That part is hidden in stack-outputs. Mark the output as a secret.", name)
 	}
+	many, isMany := p.run.Many()
+	for i := 0; isMany && i < len(many.Stacks); i++ {
+		for _, name := range many.Stacks[i].StackOutputs().WithCredential {
+			p.Log.Warnf("%s: the stack output %q is not marked secret, but holds a credential. That part is hidden in stack-results. Mark the output as a secret.", many.Keys[i], name)
+		}
+	}
 	if p.Env["GITHUB_OUTPUT"] == "" {
 		return nil
 	}
 	// The runner ignores the case of a name.
 	taken := map[string]string{}
 	for _, output := range Outputs {
+		if output.Name == "stack-results" {
+			continue // It is empty in a step that has one stack's outputs.
+		}
 		taken[output.Name] = "this action's output " + output.Name
 	}
 	for _, name := range slices.Sorted(maps.Keys(outputs.Real)) {

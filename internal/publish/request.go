@@ -11,6 +11,7 @@ import (
 	"github.com/stackhand/stackhand/internal/forge"
 	"github.com/stackhand/stackhand/internal/redacted"
 	"github.com/stackhand/stackhand/internal/report"
+	"github.com/stackhand/stackhand/internal/result"
 	"github.com/stackhand/stackhand/internal/runner"
 	"github.com/stackhand/stackhand/internal/textfile"
 )
@@ -45,6 +46,8 @@ type Request struct {
 	Dir string
 	// Thread is nil where the run names no stack.
 	Thread *forge.Thread
+	// StackThreads has one for each of many stacks.
+	StackThreads []*forge.Thread
 }
 
 // publication is a run on its way to the destinations.
@@ -55,6 +58,8 @@ type publication struct {
 	files map[string]string
 	// lastRunStart is where the last Pulumi process's text starts in stdout-file.
 	lastRunStart int64
+	// stackLogs are where each of many stacks has its text in stdout-file.
+	stackLogs []span
 	// markdown is the report for the summary and for report-file.
 	markdown string
 }
@@ -65,13 +70,51 @@ func (p *publication) render(limit int) string {
 	if isListing {
 		return report.Stacks(listing.Shown)
 	}
-	options := report.Options{Limit: limit, KeepLogEnd: p.KeepLogEnd, HideOutputs: p.HideOutputs}
-	readLog := textfile.FirstLines
-	if p.KeepLogEnd {
-		readLog = textfile.LastLines
+	many, isMany := p.run.Many()
+	if isMany {
+		return report.RenderMany(p.reportOf(many), p.options(limit))
 	}
-	options.Log, options.LogIsCut = readLog(p.files[stdoutFile], int64(limit))
-	return report.Render(p.run.Result(), options)
+	_, size := textfile.Section(p.files[stdoutFile], 0, 0)
+	return p.renderOne(p.run.Result(), span{end: size}, limit)
+}
+
+func (p *publication) options(limit int) report.Options {
+	return report.Options{Limit: limit, KeepLogEnd: p.KeepLogEnd, HideOutputs: p.HideOutputs}
+}
+
+func (p *publication) renderOne(r *result.Result, log span, limit int) string {
+	options := p.options(limit)
+	options.Log, options.LogIsCut = p.readLog(log, limit)
+	return report.Render(r, options)
+}
+
+func (p *publication) reportOf(many *redacted.Many) report.Many {
+	all := report.Many{Step: p.run.Result(), FirstToFail: many.FirstToFail, Remarks: many.Remarks}
+	for i, stack := range many.Stacks {
+		log := p.logOf(i)
+		readLog := func(limit int) (string, bool) { return p.readLog(log, limit) }
+		all.Stacks = append(all.Stacks, report.Stack{Result: stack.Result(), LogSize: int(log.end - log.start), ReadLog: readLog})
+	}
+	return all
+}
+
+// span is a part of stdout-file.
+type span struct{ start, end int64 }
+
+// logOf is empty if the file could not be written.
+func (p *publication) logOf(stack int) span {
+	if stack >= len(p.stackLogs) {
+		return span{}
+	}
+	return p.stackLogs[stack]
+}
+
+// readLog returns whole lines within limit bytes.
+func (p *publication) readLog(log span, limit int) (text string, cut bool) {
+	if p.KeepLogEnd {
+		return textfile.LastLinesBetween(p.files[stdoutFile], log.start, log.end, int64(limit))
+	}
+	return textfile.FirstLinesBetween(p.files[stdoutFile], log.start, log.end, int64(limit))
 }
 
 // The outputs that name files.

@@ -48,6 +48,9 @@ func absoluteBackend(backend, dir string, env environ.Env) string {
 	return "file://" + filepath.ToSlash(filepath.Clean(path))
 }
 
+// Place is the same for all stacks of one backend.
+func (s Stack) Place() string { return BackendIdentity(absoluteBackend(s.Backend, s.Dir, s.Env)) }
+
 // BackendIdentity is the same for every spelling of one backend, whichever credentials it carries.
 func BackendIdentity(backend string) string {
 	parsed, err := url.Parse(backend)

@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 )
 
 const (
@@ -28,6 +29,21 @@ type Update struct {
 // Commit is the one that was checked out, or "".
 func (u Update) Commit() string { return u.Environment["git.head"] }
 
+// Branch is the full name of the one that was checked out, or "".
+func (u Update) Branch() string {
+	name := u.Environment["git.headName"]
+	if !strings.HasPrefix(name, "refs/heads/") {
+		return ""
+	}
+	return name
+}
+
+// IsUp reports whether the update is an up.
+func (u Update) IsUp() bool { return u.Kind == "update" }
+
+// Succeeded is false for an update that is still running.
+func (u Update) Succeeded() bool { return u.Result == "succeeded" }
+
 // IsRunning is only ever true on Pulumi Cloud. A self-managed backend lists an update once it has ended.
 func (u Update) IsRunning() bool { return u.Result == "in-progress" }
 
@@ -43,7 +59,7 @@ func (u Update) IsDeploy() bool {
 		_, found := u.Environment["pulumi.flag."+flag]
 		return found
 	})
-	return u.Kind == "update" && u.Result == "succeeded" && !isPartial
+	return u.IsUp() && u.Succeeded() && !isPartial
 }
 
 // SinceLastDeploy lists the updates, newest first, down to the last deploy. If it has none, the last is no deploy.

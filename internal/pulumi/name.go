@@ -27,6 +27,13 @@ func FullName(ownProject, name string) string {
 	return strings.TrimPrefix(parsed.organization+"/"+parsed.project+"/"+parsed.stack, "/")
 }
 
+// MayBeSameOrganization is false only for two stack names that each name an organization, and not the same.
+func MayBeSameOrganization(a, b string) bool {
+	ofA := parseName("", a).organization
+	ofB := parseName("", b).organization
+	return ofA == "" || ofB == "" || strings.EqualFold(ofA, ofB)
+}
+
 // ProjectOf is the project in a full name such as "organization/project/stack", or "".
 func ProjectOf(name string) string { return parseName("", name).project }
 

@@ -51,6 +51,14 @@ func (o Operation) IsPartial() bool {
 	})
 }
 
+// HasExtra reports whether the user's own arguments have one of the flags. A short one may have its value attached.
+func (o Operation) HasExtra(flags ...string) bool {
+	return slices.ContainsFunc(o.Extra, func(arg string) bool {
+		isShort := len(arg) > 2 && arg[0] == '-' && arg[1] != '-'
+		return slices.Contains(flags, flagName(arg)) || isShort && slices.Contains(flags, arg[:2])
+	})
+}
+
 // Previewed is the operation that shows what o would do.
 func (o Operation) Previewed() Operation {
 	o.Plan = ""

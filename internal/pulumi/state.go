@@ -27,6 +27,8 @@ type State struct {
 	Tree       result.Tree
 	Pending    []string // operations that have begun and not ended, each as "creating URN" or the like
 	Encryption stackconfig.Encryption
+	// References name the stacks that the program has read, as it wrote them.
+	References []string
 	// Written is when the state was saved, and Modified when a resource was last changed, by the clock of who did that.
 	Written, Modified time.Time
 
@@ -57,6 +59,9 @@ func (s *State) addResource(resource apitype.ResourceV3) {
 	s.notePlain(resource.Inputs)
 	if providers.IsProviderType(resource.Type) {
 		s.addProvider(string(providers.GetProviderPackage(resource.Type)), resource.Inputs)
+	}
+	if result.IsStackReference(urn) && !resource.Delete {
+		s.References = append(s.References, result.ReferencedStack(string(resource.ID), resource.Inputs))
 	}
 	if result.IsRoot(urn) && resource.Parent == "" {
 		s.outputs = resource.Outputs

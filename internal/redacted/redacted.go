@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/stackhand/stackhand/internal/jsontext"
 	"github.com/stackhand/stackhand/internal/redact"
@@ -30,6 +31,8 @@ type Raw struct {
 	// Target and Record are digests.
 	Target, Record string
 	Selection      *stacks.Selection
+	// Many is set for a step with the stacks input. Record is then a bundle.
+	Many *RawMany
 }
 
 // Run is a step's findings without their secrets.
@@ -43,6 +46,7 @@ type Run struct {
 	pins           string
 	target, record string
 	selection      *stacks.Selection
+	many           *Many
 }
 
 // StackOutputs are a stack's outputs for later steps, which compute with them.
@@ -58,9 +62,18 @@ type StackOutputs struct {
 
 // New redacts a step's findings.
 func New(raw Raw, secrets *redact.Set) Run {
+	credentials := sync.OnceValue(secrets.Credentials)
+	run := newRun(raw, secrets, credentials)
+	if raw.Many != nil {
+		run.addMany(*raw.Many, credentials)
+	}
+	return run
+}
+
+func newRun(raw Raw, secrets *redact.Set, credentials func() *redact.Set) Run {
 	run := Run{
 		secrets:   secrets,
-		outputs:   forLaterSteps(raw.Result.Outputs, raw.Outputs, secrets),
+		outputs:   forLaterSteps(raw.Result.Outputs, raw.Outputs, secrets, credentials),
 		stdout:    Stream{secrets: secrets, files: raw.Stdout},
 		stderr:    Stream{secrets: secrets, files: raw.Stderr, trailer: raw.CommandStderr},
 		pins:      secrets.Text(strings.Join(raw.Pins, "\n")),
@@ -83,12 +96,12 @@ func New(raw Raw, secrets *redact.Set) Run {
 	return run
 }
 
-func forLaterSteps(public, withSecrets map[string]any, secrets *redact.Set) StackOutputs {
+func forLaterSteps(public, withSecrets map[string]any, secrets *redact.Set, credentialsOf func() *redact.Set) StackOutputs {
 	outputs := StackOutputs{Real: withSecrets}
 	if public == nil {
 		return outputs
 	}
-	credentials := secrets.Credentials()
+	credentials := credentialsOf()
 	placeholders := func(value any) int { return strings.Count(jsontext.Compact(value), redact.Placeholder) }
 	clean := map[string]any{}
 	for _, name := range slices.Sorted(maps.Keys(public)) {
@@ -156,11 +169,59 @@ func (r Run) Listing() (Listing, bool) {
 			*text = r.secrets.Text(*text)
 		}
 	}
-	for _, warning := range r.selection.Warnings {
-		shown.Warnings = append(shown.Warnings, r.secrets.Text(warning))
-	}
-	for _, note := range r.selection.Notes {
-		shown.Notes = append(shown.Notes, r.secrets.Text(note))
-	}
+	shown.Remarks = cleanRemarks(r.selection.Remarks, r.secrets)
 	return Listing{Shown: shown, Matrix: jsontext.Compact(r.selection.Stacks), Waves: jsontext.Compact(r.selection.Waves())}, true
+}
+
+// RawMany is what a step has found out about each of its stacks.
+type RawMany struct {
+	Stacks []Raw
+	// FirstToFail is the index of a stack, or -1.
+	FirstToFail int
+	Remarks     stacks.Remarks
+}
+
+// Many is the stacks of a step without their secrets. One set of secrets serves them all, because secrets cross stacks.
+type Many struct {
+	Stacks []Run
+	// Keys and WorkDirs are for later steps, which need the names as they are. They come from the repository alone.
+	Keys, WorkDirs []string
+	FirstToFail    int
+	Remarks        stacks.Remarks
+}
+
+// Many returns false for a step that is about one stack.
+func (r Run) Many() (*Many, bool) { return r.many, r.many != nil }
+
+// addMany also gives the step's own result the totals, and the status of the first stack to fail.
+func (r *Run) addMany(raw RawMany, credentials func() *redact.Set) {
+	r.many = &Many{FirstToFail: raw.FirstToFail, Remarks: cleanRemarks(raw.Remarks, r.secrets)}
+	var results []*result.Result
+	for _, stack := range raw.Stacks {
+		r.many.Keys = append(r.many.Keys, stack.Result.Key())
+		r.many.WorkDirs = append(r.many.WorkDirs, stack.Result.Among.WorkDir)
+		run := newRun(stack, r.secrets, credentials)
+		r.many.Stacks = append(r.many.Stacks, run)
+		results = append(results, run.Result())
+	}
+	r.shared.AddTotals(results)
+	if raw.FirstToFail >= 0 {
+		r.shared.Status = results[raw.FirstToFail].Status
+	}
+	r.forLog = r.shared
+}
+
+func cleanRemarks(remarks stacks.Remarks, secrets *redact.Set) stacks.Remarks {
+	clean := func(texts []string) (cleaned []string) {
+		for _, text := range texts {
+			cleaned = append(cleaned, secrets.Text(text))
+		}
+		return cleaned
+	}
+	return stacks.Remarks{
+		Warnings:  clean(remarks.Warnings),
+		Notes:     clean(remarks.Notes),
+		LeftAlone: clean(remarks.LeftAlone),
+		Unclaimed: clean(remarks.Unclaimed),
+	}
 }

@@ -31,12 +31,15 @@ func knowingTheSecret() *redact.Set {
 var ourOwnWords = []string{
 	"Result.Command", "Result.Status", "Result.Changes.Op", "Result.Changes.Progress", "Result.Counts",
 	"Result.Failure.Reason", "Result.Phases.Name", "Result.PulumiVersion", "Result.Commit", "Result.RunURL",
-	"Result.Review.NotCompared.Why",
+	"Result.Review.NotCompared.Why", "Result.Among.View",
 }
+
+// neverShown are the parts of a selection that only a run uses.
+var neverShown = []string{"Selection.Stacks.Source", "Selection.Stacks.Problem", "Selection.Stacks.References"}
 
 // fill puts the secret into every text of a value, so that a new field cannot be forgotten.
 func fill(t *testing.T, value reflect.Value, path string, depth int) {
-	if slices.Contains(ourOwnWords, path) || depth > 7 {
+	if slices.Contains(ourOwnWords, path) || slices.Contains(neverShown, path) || depth > 7 {
 		return
 	}
 	switch value.Kind() {
@@ -76,14 +79,17 @@ func filled[T any](t *testing.T, name string) (value T) {
 func TestRedactReachesEveryText(t *testing.T) {
 	selection := filled[stacks.Selection](t, "Selection")
 	raw := Raw{Result: filled[result.Result](t, "Result"), Pins: []string{secret}, Selection: &selection}
+	raw.Many = &RawMany{Stacks: []Raw{{Result: filled[result.Result](t, "Result")}}, Remarks: selection.Remarks}
 	run := New(raw, knowingTheSecret()).WithFailure(errors.New(secret))
 	listing, _ := run.Listing()
+	many, _ := run.Many()
 	for name, view := range map[string]any{
 		"result":        run.Result(),
 		"result in log": run.ResultForLog(),
 		"stack outputs": run.StackOutputs(),
 		"pins":          run.Pins(),
 		"listing":       listing.Shown,
+		"one of many":   []any{many.Stacks[0].Result(), many.Stacks[0].ResultForLog(), many.Stacks[0].StackOutputs(), many.Remarks},
 	} {
 		assert.NotContains(t, jsontext.Compact(view), secret, name)
 	}

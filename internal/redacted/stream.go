@@ -3,6 +3,8 @@ package redacted
 import (
 	"context"
 	"io"
+	"os"
+	"slices"
 
 	"github.com/stackhand/stackhand/internal/proc"
 	"github.com/stackhand/stackhand/internal/redact"
@@ -14,6 +16,15 @@ type Stream struct {
 	secrets *redact.Set
 	files   []string
 	trailer string
+}
+
+// IsEmpty reports whether there is no text at all.
+func (s Stream) IsEmpty() bool {
+	hasText := func(path string) bool {
+		info, err := os.Stat(path)
+		return err != nil || info.Size() > 0 // CopyTo reports a file that cannot be read.
+	}
+	return s.trailer == "" && !slices.ContainsFunc(s.files, hasText)
 }
 
 // CopyTo writes the stream without secrets and colour. It returns where the last process's text starts.

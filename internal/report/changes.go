@@ -202,11 +202,15 @@ func deletions(r *result.Result) block {
 	for _, change := range byOperation(r.Where(result.Change.Destructive)) {
 		lines = append(lines, "> - "+outcome(r, change)+": "+describe(change))
 	}
-	heading := "Deletes or replaces " + plural(len(lines), "resource")
+	return block{before: deletionsHeading(r, len(lines)), lines: lines, prefix: "> - "}
+}
+
+func deletionsHeading(r *result.Result, count int) string {
+	heading := "Deletes or replaces " + plural(count, "resource")
 	if isDrift(r) {
-		heading = plural(len(lines), "resource") + " no longer there"
+		heading = plural(count, "resource") + " no longer there"
 	}
-	return block{before: "> [!WARNING]\n> **" + heading + "**\n", lines: lines, prefix: "> - "}
+	return "> [!WARNING]\n> **" + heading + "**\n"
 }
 
 // resources lists the changes that deletions does not.

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/stackhand/stackhand/internal/fairshare"
 	"github.com/stackhand/stackhand/internal/textfile"
 )
 
@@ -53,8 +54,10 @@ func longestBacktickRun(text string) int {
 }
 
 // code makes a code span.
-func code(text string) string {
-	text = printable(textfile.Shorten(text, maxSpanSize))
+func code(text string) string { return longCode(text, maxSpanSize) }
+
+func longCode(text string, limit int) string {
+	text = printable(textfile.Shorten(text, limit))
 	run := longestBacktickRun(text)
 	if run > 0 || strings.TrimSpace(text) == "" {
 		text = " " + text + " "
@@ -155,6 +158,27 @@ func (b block) frame(lines []string) string {
 		return ""
 	}
 	return b.before + strings.Join(lines, "\n") + "\n" + b.after + "\n"
+}
+
+// need is the budget within which the block is whole.
+func (b block) need() int {
+	if len(b.lines) == 0 {
+		return 0
+	}
+	return len(b.before) + size(b.lines) + len(b.after) + len("\n")
+}
+
+// shareOut renders blocks within limit bytes. None is cut while another has more room.
+func shareOut(limit int, blocks ...block) []string {
+	needs := make([]int, len(blocks))
+	for i, b := range blocks {
+		needs[i] = b.need()
+	}
+	texts := make([]string, len(blocks))
+	for i, share := range fairshare.Divide(limit, needs) {
+		texts[i], _ = blocks[i].render(share)
+	}
+	return texts
 }
 
 func size(lines []string) (total int) {

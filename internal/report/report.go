@@ -33,6 +33,8 @@ type part struct {
 	block
 	importance int // the lowest is dropped first
 	share      int // the most that it may take, in percent of the limit, so that it leaves room for other vital parts
+	// isAtTopOfMany means that a report of many stacks has this for all of them together.
+	isAtTopOfMany bool
 }
 
 // Render writes the report within its limit.
@@ -42,7 +44,7 @@ func Render(r *result.Result, o Options) string {
 		return withoutChanges(r, status, o)
 	}
 	head := "### " + status + "\n\n"
-	texts, shortened := fit(partsOf(r, o), o, len(head))
+	texts, shortened := fit(partsOf(r, o), o, len(head)+roomForNote)
 	body := head + strings.Join(texts, "")
 	if len(shortened) > 0 {
 		body += "_Too long to show whole. Cut or left out: " + strings.Join(shortened, ", ") + ". " +
@@ -51,19 +53,24 @@ func Render(r *result.Result, o Options) string {
 	return strings.TrimRight(body, "\n") + "\n"
 }
 
-const logPart = "the log"
+const (
+	logPart = "the log"
+	// roomForNote is for the sentence that says what was cut.
+	roomForNote = 500
+)
 
 // partsOf lists the sections in the order in which they are shown.
 func partsOf(r *result.Result, o Options) []part {
 	return []part{
-		{name: "the cause", block: causes(r, o.Limit/5), importance: 12, share: 25},
-		{name: "the next step", block: nextStep(r), importance: 12, share: 5},
-		{name: "deletions", block: deletions(r), importance: 10, share: 95},
-		{name: "counts", block: counts(r), importance: 12, share: 5},
+		{name: "the cause", block: causes(r, o.Limit/5), importance: 12, share: 25, isAtTopOfMany: true},
+		{name: "the next step", block: nextStep(r), importance: 12, share: 5, isAtTopOfMany: true},
+		{name: "deletions", block: deletions(r), importance: 10, share: 95, isAtTopOfMany: true},
+		{name: "counts", block: counts(r), importance: 12, share: 5, isAtTopOfMany: true},
 		{name: "pending operations", block: pending(r), importance: 11, share: 10},
 		{name: "running operations", block: running(r), importance: 11, share: 10},
 		{name: "changed resources", block: resources(r), importance: 7, share: 100},
 		{name: "changes that no preview could show", block: lateChanges(r), importance: 9, share: 10},
+		{name: "changes beyond a provisional preview", block: beyondProvisional(r), importance: 9, share: 10},
 		{name: "values that were not compared", block: notCompared(r), importance: 6, share: 10},
 		{name: "resources that did not run", block: notRun(r), importance: 6, share: 10},
 		{name: "the diff", block: propertyDiff(r, o.HideOutputs), importance: 4, share: 100},
@@ -84,8 +91,7 @@ func fit(parts []part, o Options, used int) (texts, shortened []string) {
 	}
 	slices.SortStableFunc(order, func(a, b int) int { return parts[b].importance - parts[a].importance })
 
-	const roomForNote = 500
-	room := o.Limit - used - roomForNote
+	room := o.Limit - used
 	texts = make([]string, len(parts))
 	for _, i := range order {
 		budget := min(room, o.Limit*parts[i].share/100)
@@ -140,12 +146,18 @@ func statusLine(r *result.Result) string {
 	if notes > 0 && !r.Changed() && r.Failure == nil {
 		facts = append(facts, plural(notes, "warning")+" in the log")
 	}
-	if commitName.MatchString(r.Commit) {
-		facts = append(facts, code(r.Commit[:7]))
+	return joinFacts(append(facts, shortCommit(r), previewedIn(r), link("run", r.RunURL), link("Pulumi Cloud", r.UpdateURL))...)
+}
+
+func shortCommit(r *result.Result) string {
+	if !commitName.MatchString(r.Commit) {
+		return ""
 	}
-	facts = append(facts, previewedIn(r), link("run", r.RunURL), link("Pulumi Cloud", r.UpdateURL))
-	facts = slices.DeleteFunc(facts, func(fact string) bool { return fact == "" })
-	return strings.Join(facts, " · ")
+	return code(r.Commit[:7])
+}
+
+func joinFacts(facts ...string) string {
+	return strings.Join(slices.DeleteFunc(facts, func(fact string) bool { return fact == "" }), " · ")
 }
 
 func plural(count int, noun string) string {

@@ -62,8 +62,10 @@ func FuzzTextStaysText(f *testing.F) {
 		f.Add(text)
 	}
 	skeleton := func(t testing.TB, text string) string {
-		selection := &stacks.Selection{Stacks: []stacks.Selected{{WorkDir: text, StackName: text, Project: text, Reason: text}}, Warnings: []string{text}}
+		said := stacks.Remarks{Warnings: []string{text}, LeftAlone: []string{text}, Unclaimed: []string{text}}
+		selection := &stacks.Selection{Stacks: []stacks.Selected{{WorkDir: text, StackName: text, Project: text, Reason: text}}, Remarks: said}
 		markdown := Render(resultWith(text), Options{Limit: SummaryLimit, Log: "log\n" + text}) + "\n" + Stacks(selection)
+		markdown += "\n" + RenderMany(manyWith(text, said), Options{Limit: SummaryLimit})
 		return literalText.ReplaceAllString(toHTML(t, markdown), "")
 	}
 	plain := skeleton(f, "plain")

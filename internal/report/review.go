@@ -38,6 +38,25 @@ func lateChanges(r *result.Result) block {
 	return list("Declared during the update, so that no preview could show them", lines)
 }
 
+func beyondProvisional(r *result.Result) block {
+	if r.Review == nil {
+		return block{}
+	}
+	var lines []string
+	for _, urn := range r.Review.Provisional {
+		lines = append(lines, "- "+subjectName(urn))
+	}
+	return list("Not in the preview, and allowed because that was provisional and nothing is deleted or replaced", lines)
+}
+
+// subjectName also takes the words that stand for the stack's outputs.
+func subjectName(urn string) string {
+	if !strings.HasPrefix(urn, "urn:") {
+		return code(urn)
+	}
+	return resourceName(urn)
+}
+
 // notCompared has one line for each resource and reason.
 func notCompared(r *result.Result) block {
 	if r.Review == nil {
@@ -55,11 +74,7 @@ func notCompared(r *result.Result) block {
 	}
 	var lines []string
 	for _, key := range groups {
-		subject := resourceName(key.urn)
-		if !strings.HasPrefix(key.urn, "urn:") {
-			subject = code(key.urn)
-		}
-		lines = append(lines, fmt.Sprintf("- %s, %s: %s", subject, whyNotCompared[key.why], result.Few(paths[key])))
+		lines = append(lines, fmt.Sprintf("- %s, %s: %s", subjectName(key.urn), whyNotCompared[key.why], result.Few(paths[key])))
 	}
 	return list("Not compared with the preview, except for their paths", lines)
 }

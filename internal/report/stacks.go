@@ -18,9 +18,9 @@ const (
 
 // Stacks renders a selection as a table and a graph.
 func Stacks(selection *stacks.Selection) string {
-	warnings := render(list("Warnings", bullets(selection.Warnings)), SummaryLimit/10)
+	warnings := remarks(selection.Remarks, SummaryLimit/10)
 	if len(selection.Stacks) == 0 {
-		return "No stack is selected.\n" + warnings
+		return "No stack is selected.\n\n" + warnings
 	}
 	table := block{before: "| Wave | Project | Stack | Folder | Reason |\n| ---: | --- | --- | --- | --- |\n", prefix: "| | | | | "}
 	for _, s := range selection.Stacks {
@@ -29,6 +29,34 @@ func Stacks(selection *stacks.Selection) string {
 	}
 	heading := fmt.Sprintf("### %s in %s\n\n", plural(len(selection.Stacks), "stack"), plural(len(selection.Waves()), "wave"))
 	return heading + warnings + render(table, SummaryLimit*3/4) + graph(selection.Stacks)
+}
+
+// remarks renders what a selection has to say within limit bytes.
+func remarks(said stacks.Remarks, limit int) string {
+	unclaimed := block{before: "If a stack depends on one, name it under `watch:` in that project's `stackhand.yaml`. `ignore:` takes it off this list.\n\n", lines: bullets(said.Unclaimed), prefix: "- "}
+	unclaimed = unclaimed.folded(plural(len(said.Unclaimed), "changed file") + " that no project claims")
+	return strings.Join(shareOut(limit, list("Warnings", sentences(said.Warnings)), list("Left alone", sentences(said.LeftAlone)), unclaimed), "")
+}
+
+// sentences are bullets for texts that are too long for one code span.
+func sentences(texts []string) (lines []string) {
+	for _, text := range texts {
+		lines = append(lines, "- "+longCode(text, maxLineSize))
+	}
+	return lines
+}
+
+// UnclaimedText is for the log.
+func UnclaimedText(files []string) string {
+	const maxListed = 50
+	text := "No project claims these changed files. If a stack depends on one, name it under watch: in that project's stackhand.yaml; ignore: takes it off this list."
+	for _, file := range files[:min(len(files), maxListed)] {
+		text += "\n  " + printable(file)
+	}
+	if len(files) > maxListed {
+		text += fmt.Sprintf("\n  … and %d more", len(files)-maxListed)
+	}
+	return text
 }
 
 func render(b block, budget int) string {

@@ -32,6 +32,8 @@ type Collector struct {
 	policies []Policy
 	messages messages
 	leads    Leads
+	// references are the stacks that the program has read, or tried to.
+	references []string
 
 	applied, metExisting, readSecrets, unreadable bool
 }
@@ -98,10 +100,21 @@ func (c *Collector) stepStarted(s step, planning bool, now int) {
 	}
 	c.applied = c.applied || !planning
 	c.metExisting = c.metExisting || touchesExisting(s)
+	c.noteReference(s)
 	c.leads.notePlain(s)
 	c.changes.start(s, planning)
 	c.leads.noteNewlySecret(c.changes.propertiesOf(s))
 }
+
+func (c *Collector) noteReference(s step) {
+	isRead := s.Op == apitype.OpRead || s.Op == apitype.OpReadReplacement
+	if isRead && s.New != nil && IsStackReference(s.URN) {
+		c.references = append(c.references, ReferencedStack(s.New.ID, s.New.Inputs))
+	}
+}
+
+// References name the stacks that the program has read or tried to read, as it wrote them.
+func (c *Collector) References() []string { return c.references }
 
 // isComponent reports whether no provider is behind a step. Such a step cannot fail, and Pulumi need not report its end.
 func isComponent(s step) bool {

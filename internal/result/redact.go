@@ -58,9 +58,13 @@ func (r *Result) Redact(secrets *redact.Set) {
 	cleanList(r.Running)
 	if r.Review != nil {
 		cleanList(r.Review.Late)
+		cleanList(r.Review.Provisional)
 		for i := range r.Review.NotCompared {
 			clean(&r.Review.NotCompared[i].URN, &r.Review.NotCompared[i].Path)
 		}
+	}
+	if r.Among != nil {
+		clean(r.Among.texts()...)
 	}
 	if r.Failure != nil {
 		r.Failure.redact(secrets.Text)
@@ -74,7 +78,7 @@ func (r *Result) WithholdText() {
 	r.Policies = nil
 	r.OutputChanges = nil
 	if r.Review != nil {
-		r.Review = &Review{Pulls: r.Review.Pulls, Late: r.Review.Late}
+		r.Review = &Review{Pulls: r.Review.Pulls, Late: r.Review.Late, Provisional: r.Review.Provisional}
 	}
 	for i := range r.Changes {
 		r.Changes[i].Properties = nil

@@ -18,6 +18,8 @@ const (
 	Succeeded Status = "succeeded"
 	Failed    Status = "failed"
 	Cancelled Status = "cancelled"
+	// Skipped is only for one of many stacks.
+	Skipped Status = "skipped"
 )
 
 // The operations of a Change. Pulumi has a few more, which are passed on as they are.
@@ -68,6 +70,8 @@ type Result struct {
 	Policies []Policy `json:"policies,omitempty"`
 	Warnings []Notice `json:"warnings,omitempty"`
 	Review   *Review  `json:"review,omitempty"`
+	// Among is set for one of many stacks.
+	Among *Among `json:"among,omitempty"`
 	// Pending are the state's operations that were interrupted, and Running those that another run is still working on.
 	Pending []string `json:"pendingOperations,omitempty"`
 	Running []string `json:"runningOperations,omitempty"`

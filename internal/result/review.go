@@ -16,6 +16,8 @@ type Review struct {
 	NotCompared []Uncompared `json:"notCompared,omitempty"`
 	// Late are the URNs of the changes that no preview could show.
 	Late []string `json:"late,omitempty"`
+	// Provisional are the URNs of the changes that have passed only because the preview was provisional.
+	Provisional []string `json:"provisional,omitempty"`
 }
 
 // Uncompared is a changed value that could not be compared.
@@ -33,6 +35,7 @@ func (r *Result) AddReview(round Review) {
 	r.Review.Pulls = union(r.Review.Pulls, round.Pulls)
 	r.Review.NotCompared = union(r.Review.NotCompared, round.NotCompared)
 	r.Review.Late = union(r.Review.Late, round.Late)
+	r.Review.Provisional = union(r.Review.Provisional, round.Provisional)
 }
 
 func union[T comparable](list, more []T) []T {

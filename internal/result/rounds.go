@@ -45,6 +45,29 @@ func (c *Collector) StoppedByPlan() []string {
 func (r *Result) AddEarlierRound(round *Collector) {
 	var earlier Result
 	round.Fill(&earlier, false)
+	r.addEarlier(&earlier)
+	r.OutputChanges = nil // They are between two rounds. The states before and after the run have the real ones.
+}
+
+// AddEarlierRun is AddEarlierRound for a whole run of the stack, which has had to be repeated.
+func (r *Result) AddEarlierRun(earlier *Result) {
+	r.Phases = slices.Concat(earlier.Phases, r.Phases)
+	if !earlier.HasChangedSomething() {
+		return
+	}
+	if r.Preview {
+		r.OutputChanges = nil
+	}
+	r.addEarlier(earlier)
+	r.OutputChanges = slices.Concat(earlier.OutputChanges, r.OutputChanges)
+	r.HasChanges = new(true)
+	r.TextDropped = r.TextDropped || earlier.TextDropped
+	if earlier.Review != nil {
+		r.AddReview(*earlier.Review)
+	}
+}
+
+func (r *Result) addEarlier(earlier *Result) {
 	if r.Preview { // The last round has changed nothing, and what it would have changed must not read as done.
 		r.Preview = false
 		r.Changes = nil
@@ -53,7 +76,6 @@ func (r *Result) AddEarlierRound(round *Collector) {
 	if r.Counts == nil {
 		r.Counts = map[string]int{}
 	}
-	r.OutputChanges = nil // They are between two rounds. The states before and after the run have the real ones.
 	later := map[string][]Change{}
 	for _, change := range r.Changes {
 		later[change.URN] = append(later[change.URN], change)

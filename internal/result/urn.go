@@ -1,6 +1,7 @@
 package result
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/pulumi/pulumi/sdk/v3/go/common/providers"
@@ -35,6 +36,12 @@ func IsRoot(urn string) bool {
 func IsStackReference(urn string) bool {
 	kind, _ := SplitURN(urn)
 	return kind == "pulumi:pulumi:StackReference"
+}
+
+// ReferencedStack is the name that a stack reference reads. Its id is the name too, also where the input is secret.
+func ReferencedStack(id string, inputs map[string]any) string {
+	name, _ := inputs["name"].(string)
+	return cmp.Or(id, name)
 }
 
 // IsDefaultProvider reports whether urn is a provider that Pulumi made by itself, and leaves out of its counts.

@@ -26,6 +26,9 @@ const (
 type Log struct {
 	secrets  *redact.Set
 	commands bool // false in a terminal
+	// parent and name are set for the log of a Section.
+	parent *Log
+	name   string
 
 	mu          sync.Mutex
 	out         io.Writer
@@ -34,6 +37,8 @@ type Log struct {
 	inGroup     bool
 	annotations map[string]int
 	masked      map[string]bool
+	// footer stays below all other lines of a terminal.
+	footer []string
 }
 
 // Annotation is an error or warning that GitHub shows on the run's page, and beside the file if one is named.
@@ -74,6 +79,10 @@ func (l *Log) Learn(secrets ...redact.Secret) {
 func (l *Log) MaskGuesses() { l.addMasks(l.secrets.GuessedMasks()) }
 
 func (l *Log) addMasks(masks []string) {
+	if l.parent != nil { // A mask cannot wait for the end of the section.
+		l.parent.addMasks(masks)
+		return
+	}
 	if !l.commands {
 		return
 	}
@@ -90,6 +99,11 @@ func (l *Log) addMasks(masks []string) {
 // Infof logs a line.
 func (l *Log) Infof(format string, args ...any) {
 	l.writeLines([]byte(l.secrets.Text(fmt.Sprintf(format, args...)) + "\n"))
+}
+
+// Noticef logs a notice annotation.
+func (l *Log) Noticef(format string, args ...any) {
+	l.annotate("notice", Annotation{Message: fmt.Sprintf(format, args...)})
 }
 
 // Warnf logs a warning annotation.
@@ -119,6 +133,11 @@ func (l *Log) Group(title string) {
 func (l *Log) EndGroup() { l.Group("") }
 
 func (l *Log) annotate(level string, a Annotation) {
+	if l.parent != nil {
+		a.Message = l.name + ": " + a.Message
+		l.parent.annotate(level, a)
+		return
+	}
 	message := l.secrets.Text(a.Message)
 	properties := githubactions.CommandProperties{}
 	if a.Title != "" {
@@ -145,6 +164,8 @@ func (l *Log) annotate(level string, a Annotation) {
 func (l *Log) writeLines(text []byte) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	l.eraseFooter()
+	defer l.drawFooter()
 	l.openGroup()
 	// Commands are suspended only around lines that need it, because the runner ignores masks meanwhile.
 	if l.commands && looksLikeCommand(text) {
@@ -155,11 +176,15 @@ func (l *Log) writeLines(text []byte) {
 }
 
 func (l *Log) openGroup() {
-	if l.commands && l.nextGroup != "" {
+	switch {
+	case l.nextGroup == "":
+	case l.commands:
 		l.command("group", nil, l.nextGroup)
-		l.nextGroup = ""
 		l.inGroup = true
+	case l.parent != nil: // Groups do not nest.
+		_, _ = io.WriteString(l.out, "── "+l.nextGroup+"\n")
 	}
+	l.nextGroup = ""
 }
 
 func (l *Log) command(name string, properties githubactions.CommandProperties, data string) {

@@ -10,7 +10,7 @@ import (
 	"github.com/stackhand/stackhand/internal/runner"
 )
 
-// changes lists the changed files. Where it cannot know them, it gives the reason for selecting everything.
+// changes lists the files that have changed since the one base of all stacks. Where it cannot know them, it gives the reason for selecting everything.
 func (t *tree) changes(ctx context.Context, repository *git.Repository, q Query) (changes []git.Change, everything string, err error) {
 	if q.All {
 		return nil, "all stacks were asked for", nil

@@ -8,77 +8,112 @@ import (
 	"github.com/stackhand/stackhand/internal/nodejs"
 )
 
-func (t *tree) selectChanged(changes []git.Change) error {
-	in, err := t.interests()
-	if err != nil {
-		return err
-	}
-	for _, change := range changes {
-		t.selectForChange(in, change)
-	}
-	return nil
+// impact is what one list of changes selects directly.
+type impact struct {
+	*tree
+	in      *interests
+	changed map[string]bool
+	// reasons has the first one found for each stack.
+	reasons map[*stack]string
+	// unclaimed are the changed files that nothing owns, uses, watches or ignores.
+	unclaimed []string
+	// gone are the deleted project and stack files, and withoutStacks the changed projects that have none.
+	gone          []string
+	withoutStacks []*unit
+
+	// file is the change that is being looked at.
+	file      string
+	isClaimed bool
 }
 
-func (t *tree) selectForChange(in *interests, change git.Change) {
-	file := change.Path
-	for _, s := range in.stackFiles[file] {
-		s.selectFor(file + " changed")
+func (t *tree) impactOf(changes []git.Change, in *interests) *impact {
+	i := &impact{tree: t, in: in, changed: map[string]bool{}, reasons: map[*stack]string{}}
+	for _, change := range changes {
+		i.file = change.Path
+		i.isClaimed = isSettingsFile(change.Path)
+		i.changed[change.Path] = true
+		i.add(change)
+		if !i.isClaimed && !t.isIgnoredAnywhere(change.Path) {
+			i.unclaimed = append(i.unclaimed, change.Path)
+		}
 	}
-	exclusive := in.stackFiles[file] != nil
-	if !exclusive && change.Deleted && t.wasProjectOrStackFile(file) {
-		t.warnOfDeletion(file)
+	return i
+}
+
+func (i *impact) add(change git.Change) {
+	file := change.Path
+	for _, s := range i.in.stackFiles[file] {
+		i.selectStack(s, file+" changed")
+	}
+	exclusive := i.in.stackFiles[file] != nil
+	if !exclusive && change.Deleted && i.wasProjectOrStackFile(file) {
+		i.gone = append(i.gone, file)
+		i.isClaimed = true
 		exclusive = true
 	}
-	t.selectInterested(in, file, exclusive)
+	i.selectInterested(file, exclusive)
 
 	switch {
 	case change.Deleted && path.Base(file) == "package.json":
-		t.selectWorkspaceOf(in, path.Dir(file))
+		i.selectWorkspaceOf(path.Dir(file))
 	case change.Deleted && change.WasLink:
-		t.selectWorkspaceOf(in, file)
+		i.selectWorkspaceOf(file)
 	}
 
 	// A submodule is not listed as a file itself. Its files are, if it is checked out.
-	isUnlisted := !change.Deleted && !t.has(file)
-	hasFilesBelow := len(under(t.files, file)) > 0
+	isUnlisted := !change.Deleted && !i.has(file)
+	hasFilesBelow := len(under(i.files, file)) > 0
 	if isUnlisted || hasFilesBelow {
-		t.selectBelow(in, file)
+		i.selectBelow(file)
 	}
 }
 
 // selectInterested selects the projects that own, use or watch a file. An exclusive file, such as a stack file,
 // concerns only its own stack, so it selects a project only if that watches it or uses it by name.
-func (t *tree) selectInterested(in *interests, file string, exclusive bool) {
+// The same goes for a file that is ignored for all projects.
+func (i *impact) selectInterested(file string, exclusive bool) {
+	exclusive = exclusive || isIgnored(i.ignored, file)
 	owned := exclusive
 	for at := range ancestry(file) {
-		owner := in.owners[at]
+		owner := i.in.owners[at]
 		if owner != nil && !owned {
-			t.selectProject(owner, file+" changed")
+			i.selectProject(owner, file+" changed")
 			owned = len(owner.stacks) > 0 // A project with no stacks may be a part of the project around it.
 		}
-		for _, u := range in.users[at] {
-			if !exclusive || at == file {
-				t.selectProject(u, "uses "+at+", which changed")
-			}
+		if !exclusive || at == file {
+			i.selectUsers(at)
 		}
-		for _, w := range in.watchers[at] {
-			if w.matches(file) {
-				t.selectProject(w.project, "watches "+file+", which changed")
+		for _, w := range i.in.watchers[at] {
+			if covers(w.pattern, file) {
+				i.selectProject(w.project, "watches "+file+", which changed")
 			}
 		}
 	}
 }
 
+func (i *impact) selectUsers(used string) {
+	reason := "uses " + used + ", which changed"
+	if used == "." {
+		reason = "uses the whole repository, in which " + i.file + " changed"
+	}
+	for _, u := range i.in.users[used] {
+		i.selectProject(u, reason)
+	}
+	for _, s := range i.in.stackUsers[used] {
+		i.selectStack(s, reason)
+	}
+}
+
 // selectWorkspaceOf handles a deleted member of a Node.js workspace. Its package name is gone with it,
 // so any project of the workspace may have depended on it.
-func (t *tree) selectWorkspaceOf(in *interests, member string) {
+func (i *impact) selectWorkspaceOf(member string) {
 	for dir := range ancestry(member) {
-		workspace, _ := nodejs.ReadWorkspace(t.absolute(dir))
-		if workspace == nil || !workspace.Includes(t.absolute(member)) {
+		workspace, _ := nodejs.ReadWorkspace(i.absolute(dir))
+		if workspace == nil || !workspace.Includes(i.absolute(member)) {
 			continue
 		}
-		for _, u := range in.users[path.Join(dir, "package.json")] {
-			t.selectProject(u, "may have used "+member+", which is gone")
+		for _, u := range i.in.users[path.Join(dir, "package.json")] {
+			i.selectProject(u, "may have used "+member+", which is gone")
 		}
 	}
 }
@@ -95,52 +130,62 @@ func (t *tree) wasProjectOrStackFile(file string) bool {
 }
 
 // selectBelow handles a submodule, which changes as one path.
-func (t *tree) selectBelow(in *interests, dir string) {
-	for _, u := range t.projects {
+func (i *impact) selectBelow(dir string) {
+	for _, u := range i.projects {
 		if within(u.dir, dir) {
-			t.selectProject(u, dir+" changed")
+			i.selectProject(u, dir+" changed")
 		}
 	}
-	for used, users := range in.users {
-		for _, u := range users {
-			if within(used, dir) {
-				t.selectProject(u, "uses "+dir+", which changed")
-			}
+	for used := range i.in.users {
+		if within(used, dir) {
+			i.selectUsers(used)
 		}
 	}
-	for start, watches := range in.watchers {
+	for used := range i.in.stackUsers {
+		if within(used, dir) {
+			i.selectUsers(used)
+		}
+	}
+	for start, watches := range i.in.watchers {
 		for _, w := range watches {
 			if within(start, dir) {
-				t.selectProject(w.project, "watches "+dir+", which changed")
+				i.selectProject(w.project, "watches "+dir+", which changed")
 			}
 		}
 	}
 }
 
-// selectFor selects a stack. The first reason given is the one that is shown.
-func (s *stack) selectFor(reason string) {
-	if s.reason == "" {
-		s.reason = reason
+func (i *impact) selectStack(s *stack, reason string) {
+	i.isClaimed = true
+	if i.reasons[s] == "" && !isIgnored(s.project.ignored, i.file) {
+		i.reasons[s] = reason
 	}
 }
 
-func (t *tree) selectProject(u *unit, reason string) {
+func (i *impact) selectProject(u *unit, reason string) {
+	i.isClaimed = true
 	for _, s := range u.stacks {
-		s.selectFor(reason)
+		i.selectStack(s, reason)
 	}
-	if len(u.stacks) == 0 && u.inScope && !u.warned {
-		u.warned = true
-		t.warnf("The project in %s has changed, but has no Pulumi.STACK.yaml, so none of its stacks can be selected.", u.dir)
+	if len(u.stacks) == 0 && u.inScope {
+		i.withoutStacks = append(i.withoutStacks, u)
 	}
 }
 
-func (t *tree) warnOfDeletion(file string) {
-	if !within(file, t.scope) {
-		return
+// report tells the user of the changes that no stack will deploy.
+func (i *impact) report() {
+	for _, file := range i.gone {
+		if !within(file, i.scope) {
+			continue
+		}
+		what := "the stack " + stackNameOf(file)
+		if isProjectFile(file) {
+			what = "its project's stacks"
+		}
+		i.warnf("%s was deleted or moved. The resources of %s still exist until they are destroyed.", file, what)
 	}
-	what := "the stack " + stackNameOf(file)
-	if isProjectFile(file) {
-		what = "its project's stacks"
+	for _, u := range i.withoutStacks {
+		i.warnf("The project in %s has changed, but has no Pulumi.STACK.yaml, so none of its stacks can be selected.", u.dir)
 	}
-	t.warnf("%s was deleted or moved. The resources of %s still exist until they are destroyed.", file, what)
+	i.said.Unclaimed = i.unclaimed
 }

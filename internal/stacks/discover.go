@@ -1,6 +1,7 @@
 package stacks
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"path"
@@ -47,19 +48,18 @@ func (t *tree) findProjects() error {
 		if within(dirs[i], t.scope) {
 			return err
 		}
-		return nil // A broken project outside work-dir must not fail this run.
+		return nil // Broken settings outside work-dir must not fail this run.
 	})
 	if err != nil {
 		return t.shorten(err)
 	}
 	for _, u := range units {
-		if u == nil {
-			continue
-		}
 		configDir, _ := t.relative(u.ConfigDir)
 		configDir, _ = t.follow(configDir)
 		t.addStacks(u, stackFiles[configDir])
 		t.projects = append(t.projects, u)
+		t.named[u.Name] = append(t.named[u.Name], u)
+		t.named["./"+u.dir] = []*unit{u}
 	}
 	return nil
 }
@@ -88,22 +88,25 @@ func (t *tree) findPulumiFiles() (projectDirs []string, stackFiles map[string][]
 	return slices.Compact(projectDirs), stackFiles, nil
 }
 
-// load may return a project together with an error, if only its settings or its program are broken.
-func (t *tree) load(dir string) (*unit, error) {
-	loaded, err := project.Load(t.absolute(dir))
-	if err != nil {
-		return nil, err
+// load always returns a project. Its error is about the settings, without which the order could be wrong.
+func (t *tree) load(dir string) (u *unit, err error) {
+	u = &unit{dir: dir, inScope: within(dir, t.scope)}
+	u.Project, u.loadErr = project.Load(t.absolute(dir))
+	if u.loadErr != nil {
+		name := cmp.Or(project.GuessName(t.absolute(dir)), filepath.Base(t.absolute(dir)))
+		u.Project = project.Named(name, t.absolute(dir))
 	}
-	u := &unit{Project: loaded, dir: dir, inScope: within(dir, t.scope)}
-	u.settings, err = readSettings(loaded.Dir)
-	return u, errors.Join(err, loaded.ProgramErr)
+	u.unreadable = errors.Join(u.loadErr, u.ProgramErr)
+	u.settings, err = readSettings(u.Dir)
+	u.ignored = u.settings.ignoredFrom(dir)
+	return u, err
 }
 
 func (t *tree) addStacks(u *unit, files []string) {
 	for _, file := range files {
 		name := stackNameOf(file)
 		expected := path.Join(path.Dir(file), filepath.Base(u.StackFile(name)))
-		hasWrongExtension := file != expected
+		hasWrongExtension := u.HasFile() && file != expected
 		isShadowed := hasWrongExtension && slices.Contains(files, expected)
 		if isShadowed || u.stack(name) != nil {
 			continue

@@ -29,12 +29,12 @@ func (w *goWorkspace) folderOf(importPath string) (folder string, isLocal bool) 
 	return "", false
 }
 
-func (g *useGraph) addGoUses(uses *directUses, dir string) error {
-	moduleDir, found := g.nearest(dir, "go.mod")
+func (m *manifests) addGoUses(uses *directUses, dir string) error {
+	moduleDir, found := m.nearest(dir, "go.mod")
 	if !found {
 		return nil
 	}
-	module, err := project.GoModule(g.absolute(moduleDir))
+	module, err := project.GoModule(m.absolute(moduleDir))
 	if err != nil {
 		return err
 	}
@@ -44,20 +44,20 @@ func (g *useGraph) addGoUses(uses *directUses, dir string) error {
 	uses.addFiles(moduleDir, "go.mod", "go.sum")
 	for _, replace := range module.Replace {
 		if modfile.IsDirectoryPath(replace.New.Path) {
-			g.addFolder(uses, moduleDir, replace.New.Path)
+			m.addFolder(uses, moduleDir, replace.New.Path)
 		}
 	}
-	wanted := g.imports(dir)
+	wanted := m.imports(dir)
 	for _, imported := range wanted {
 		// A program in a larger module uses that module's other packages.
 		rest, isOwn := strings.CutPrefix(imported, module.Module.Mod.Path+"/")
 		if isOwn {
-			g.addFolder(uses, moduleDir, rest)
+			m.addFolder(uses, moduleDir, rest)
 		} else if imported == module.Module.Mod.Path {
-			uses.folders = append(uses.folders, g.rootPackage(moduleDir)...)
+			uses.folders = append(uses.folders, m.rootPackage(moduleDir)...)
 		}
 	}
-	workspace, err := g.goWorkspaceOf(moduleDir)
+	workspace, err := m.goWorkspaceOf(moduleDir)
 	if workspace == nil {
 		return err
 	}
@@ -75,8 +75,8 @@ func (g *useGraph) addGoUses(uses *directUses, dir string) error {
 }
 
 // rootPackage lists a module's top-level Go files. Its folder would stand for every project in the module.
-func (g *useGraph) rootPackage(moduleDir string) (files []string) {
-	for _, file := range under(g.files, moduleDir) {
+func (m *manifests) rootPackage(moduleDir string) (files []string) {
+	for _, file := range under(m.files, moduleDir) {
 		if path.Dir(file) == moduleDir && strings.HasSuffix(file, ".go") {
 			files = append(files, file)
 		}
@@ -86,21 +86,21 @@ func (g *useGraph) rootPackage(moduleDir string) (files []string) {
 
 // imports lists what the Go files below dir import. go.mod is not enough: within a go.work, a module can be imported
 // without being required.
-func (g *useGraph) imports(dir string) []string {
-	paths := g.importsOfFile(dir) // rootPackage puts single files in the place of a folder.
-	for _, file := range under(g.files, dir) {
-		paths = append(paths, g.importsOfFile(file)...)
+func (m *manifests) imports(dir string) []string {
+	paths := m.importsOfFile(dir) // rootPackage puts single files in the place of a folder.
+	for _, file := range under(m.files, dir) {
+		paths = append(paths, m.importsOfFile(file)...)
 	}
 	return paths
 }
 
-func (g *useGraph) importsOfFile(file string) []string {
+func (m *manifests) importsOfFile(file string) []string {
 	isSource := strings.HasSuffix(file, ".go") && !strings.HasSuffix(file, "_test.go")
-	if !isSource || g.isVendored(file) {
+	if !isSource || m.isVendored(file) {
 		return nil
 	}
 	// A file with a mistake further down still gives its imports.
-	parsed, _ := parser.ParseFile(token.NewFileSet(), g.absolute(file), nil, parser.ImportsOnly)
+	parsed, _ := parser.ParseFile(token.NewFileSet(), m.absolute(file), nil, parser.ImportsOnly)
 	if parsed == nil {
 		return nil
 	}
@@ -112,16 +112,16 @@ func (g *useGraph) importsOfFile(file string) []string {
 	return paths
 }
 
-func (g *useGraph) goWorkspaceOf(moduleDir string) (*goWorkspace, error) {
-	dir, found := g.nearest(moduleDir, "go.work")
+func (m *manifests) goWorkspaceOf(moduleDir string) (*goWorkspace, error) {
+	dir, found := m.nearest(moduleDir, "go.work")
 	if !found {
 		return nil, nil
 	}
-	known := g.goWorks[dir]
+	known := m.goWorks[dir]
 	if known != nil {
 		return known, nil
 	}
-	file := g.absolute(path.Join(dir, "go.work"))
+	file := m.absolute(path.Join(dir, "go.work"))
 	text, err := textfile.Read(file, maxManifestSize)
 	if err != nil {
 		return nil, err
@@ -132,13 +132,13 @@ func (g *useGraph) goWorkspaceOf(moduleDir string) (*goWorkspace, error) {
 	}
 	workspace := &goWorkspace{dir: dir, modules: map[string]string{}}
 	add := func(module, folder string) {
-		relative, inside := g.resolve(dir, folder)
+		relative, inside := m.resolve(dir, folder)
 		if inside {
 			workspace.modules[module] = relative
 		}
 	}
 	for _, use := range work.Use {
-		text, _ := textfile.Read(project.Join(g.absolute(dir), path.Join(use.Path, "go.mod")), maxManifestSize)
+		text, _ := textfile.Read(project.Join(m.absolute(dir), path.Join(use.Path, "go.mod")), maxManifestSize)
 		add(modfile.ModulePath([]byte(text)), use.Path)
 	}
 	for _, replace := range work.Replace {
@@ -146,6 +146,6 @@ func (g *useGraph) goWorkspaceOf(moduleDir string) (*goWorkspace, error) {
 			add(replace.Old.Path, replace.New.Path)
 		}
 	}
-	g.goWorks[dir] = workspace
+	m.goWorks[dir] = workspace
 	return workspace, nil
 }

@@ -13,7 +13,9 @@ import (
 type interests struct {
 	owners     map[string]*unit // by folder
 	stackFiles map[string][]*stack
-	users      map[string][]*unit // by the file or folder that they use
+	// users and stackUsers are by the file or folder that a program, or one stack's config, uses.
+	users      map[string][]*unit
+	stackUsers map[string][]*stack
 	watchers   map[string][]watch // by the folder before the pattern's first wildcard
 }
 
@@ -22,40 +24,36 @@ type watch struct {
 	pattern string
 }
 
-// matches lets a pattern that names a folder cover all that is in it.
-func (w watch) matches(file string) bool {
-	return doublestar.MatchUnvalidated(w.pattern, file) || doublestar.MatchUnvalidated(w.pattern+"/**", file)
+// covers lets a pattern that names a folder cover all that is in it.
+func covers(pattern, file string) bool {
+	return doublestar.MatchUnvalidated(pattern, file) || doublestar.MatchUnvalidated(pattern+"/**", file)
 }
 
 // globEscaper makes a folder's name match only itself in a pattern.
 var globEscaper = strings.NewReplacer("[", `\[`, "{", `\{`, "*", `\*`, "?", `\?`)
 
-func (t *tree) interests() (*interests, error) {
+// interests also notes in each project what its program's text and manifests have shown.
+func (t *tree) interests(deleted []string) (*interests, error) {
 	in := &interests{
 		owners:     map[string]*unit{},
 		stackFiles: map[string][]*stack{},
 		users:      map[string][]*unit{},
+		stackUsers: map[string][]*stack{},
 		watchers:   map[string][]watch{},
 	}
-	graph := newUseGraph(t)
-	var problems []error
+	graph, err := newUseGraph(newIndex(t, deleted))
+	problems := []error{err}
 	for _, u := range t.projects {
 		in.owners[u.dir] = u
 		for _, s := range u.stacks {
-			target, links := t.follow(s.file)
-			for _, link := range links {
-				in.stackFiles[link] = append(in.stackFiles[link], s)
-			}
-			in.stackFiles[target] = append(in.stackFiles[target], s)
+			in.addStack(graph, s)
 		}
-		used, err := graph.usedBy(u)
-		for _, target := range used {
+		found := graph.reachOfProject(u)
+		for target := range found.used {
 			in.users[target] = append(in.users[target], u)
 		}
-		canBeSelected := u.inScope && len(u.stacks) > 0
-		if canBeSelected {
-			problems = append(problems, err)
-		}
+		u.referring = found.referring
+		u.unreadable = errors.Join(u.unreadable, found.err)
 		for _, entry := range u.settings.watch {
 			pattern := watchPattern(u.dir, entry.text)
 			if u.inScope && within(pattern, "..") {
@@ -67,7 +65,17 @@ func (t *tree) interests() (*interests, error) {
 	return in, t.shorten(errors.Join(problems...))
 }
 
-// watchPattern makes an entry of "watch" relative to the root. One that starts with a slash already is.
+func (in *interests) addStack(graph *useGraph, s *stack) {
+	target, links := graph.follow(s.file)
+	for _, file := range append(links, target) {
+		in.stackFiles[file] = append(in.stackFiles[file], s)
+	}
+	for used := range graph.reachOfStack(s).used {
+		in.stackUsers[used] = append(in.stackUsers[used], s)
+	}
+}
+
+// watchPattern makes an entry of "watch" or "ignore" relative to the root. One that starts with a slash already is.
 func watchPattern(projectDir, entry string) string {
 	fromRoot, startsAtRoot := strings.CutPrefix(entry, "/")
 	if startsAtRoot {

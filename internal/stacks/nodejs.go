@@ -1,7 +1,6 @@
 package stacks
 
 import (
-	"errors"
 	"maps"
 	"path"
 	"slices"
@@ -14,12 +13,25 @@ import (
 type nodeWorkspace struct {
 	*nodejs.Workspace
 	members map[string]string
-	err     error
+	// broken are the members whose name cannot be read. Any package may depend on them.
+	broken []string
+	err    error
 }
 
-func (g *useGraph) addNodeUses(uses *directUses, dir string) error {
-	packageDir, found := g.nearest(dir, "package.json")
-	manifest, err := nodejs.ReadManifest(g.absolute(packageDir))
+// membersAround returns the members of the closest workspace from dir upwards, or nil.
+func (m *manifests) membersAround(dir string) map[string]string {
+	for folder := range ancestry(dir) {
+		workspace := m.nodeWorkspaceAt(folder)
+		if workspace.Workspace != nil {
+			return workspace.members
+		}
+	}
+	return nil
+}
+
+func (m *manifests) addNodeUses(uses *directUses, dir string) error {
+	packageDir, found := m.nearest(dir, "package.json")
+	manifest, err := nodejs.ReadManifest(m.absolute(packageDir))
 	if !found || manifest == nil {
 		return err
 	}
@@ -27,7 +39,7 @@ func (g *useGraph) addNodeUses(uses *directUses, dir string) error {
 	lockDir := packageDir
 	var members map[string]string
 	for folder := range ancestry(packageDir) {
-		workspace := g.nodeWorkspaceAt(folder)
+		workspace := m.nodeWorkspaceAt(folder)
 		if workspace.err != nil {
 			return workspace.err
 		}
@@ -35,6 +47,7 @@ func (g *useGraph) addNodeUses(uses *directUses, dir string) error {
 			lockDir = folder
 			members = workspace.members
 			uses.addFiles(folder, "package.json", "pnpm-workspace.yaml")
+			uses.files = append(uses.files, workspace.broken...)
 			break
 		}
 	}
@@ -44,7 +57,7 @@ func (g *useGraph) addNodeUses(uses *directUses, dir string) error {
 	for dependency, version := range wanted {
 		local, isLocal := nodejs.LocalPath(version)
 		if isLocal {
-			g.addFolder(uses, packageDir, local)
+			m.addFolder(uses, packageDir, local)
 			continue
 		}
 		name := packageName(dependency, version)
@@ -56,7 +69,7 @@ func (g *useGraph) addNodeUses(uses *directUses, dir string) error {
 		// An installed package that lies outside node_modules is a link to source in the checkout.
 		installed := nodejs.Resolve(manifest.Dir, name)
 		if installed != "" && !strings.Contains(installed, "node_modules") {
-			g.addFolder(uses, packageDir, installed)
+			m.addFolder(uses, packageDir, installed)
 		}
 	}
 	return nil
@@ -72,25 +85,27 @@ func packageName(dependency, version string) string {
 	return dependency
 }
 
-func (g *useGraph) nodeWorkspaceAt(dir string) *nodeWorkspace {
-	known := g.workspaces[dir]
+func (m *manifests) nodeWorkspaceAt(dir string) *nodeWorkspace {
+	known := m.workspaces[dir]
 	if known != nil {
 		return known
 	}
 	workspace := &nodeWorkspace{members: map[string]string{}}
-	g.workspaces[dir] = workspace
-	workspace.Workspace, workspace.err = nodejs.ReadWorkspace(g.absolute(dir))
+	m.workspaces[dir] = workspace
+	workspace.Workspace, workspace.err = nodejs.ReadWorkspace(m.absolute(dir))
 	if workspace.Workspace == nil {
 		return workspace
 	}
-	for _, member := range g.possibleMembers(dir) {
-		target, _ := g.follow(member)
-		isPackage := g.has(path.Join(target, "package.json"))
-		if !isPackage || !workspace.Includes(g.absolute(member)) {
+	for _, member := range m.possibleMembers(dir) {
+		target, _ := m.follow(member)
+		isPackage := m.has(path.Join(target, "package.json"))
+		if !isPackage || !workspace.Includes(m.absolute(member)) {
 			continue
 		}
-		manifest, err := nodejs.ReadManifest(g.absolute(member))
-		workspace.err = errors.Join(workspace.err, err)
+		manifest, err := nodejs.ReadManifest(m.absolute(member))
+		if err != nil {
+			workspace.broken = append(workspace.broken, member)
+		}
 		if manifest != nil {
 			workspace.members[manifest.Name] = member
 		}
@@ -99,9 +114,9 @@ func (g *useGraph) nodeWorkspaceAt(dir string) *nodeWorkspace {
 }
 
 // possibleMembers lists the packages below dir, and the symbolic links, each of which may lead to one.
-func (g *useGraph) possibleMembers(dir string) []string {
-	candidates := slices.Clone(under(g.links, dir))
-	for _, file := range under(g.files, dir) {
+func (m *manifests) possibleMembers(dir string) []string {
+	candidates := slices.Clone(under(m.links, dir))
+	for _, file := range under(m.files, dir) {
 		if path.Base(file) == "package.json" && !strings.Contains(file, "node_modules/") {
 			candidates = append(candidates, path.Dir(file))
 		}

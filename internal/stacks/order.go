@@ -18,22 +18,17 @@ const unknownPart = "?"
 // interpolation matches "${name}" in a YAML program.
 var interpolation = regexp.MustCompile(`\$\{([^}]*)\}`)
 
-// link finds what each stack comes after.
+// link finds what the checkout says that each stack comes after.
 func (t *tree) link() error {
-	named := map[string][]*unit{} // by the project's name, and by "./" and its folder
-	for _, u := range t.projects {
-		named[u.Name] = append(named[u.Name], u)
-		named["./"+u.dir] = []*unit{u}
-	}
 	var problems []error
 	for _, u := range t.projects {
 		references := u.StackReferences()
 		for _, s := range u.stacks {
 			for _, reference := range references {
-				s.comeAfter(t.referenced(s, reference, named))
+				s.comeAfter(t.referenced(s, reference))
 			}
 			for _, entry := range u.settings.after {
-				upstream, err := declared(s, entry.text, named)
+				upstream, err := declared(s, entry.text, t.named)
 				s.comeAfter(upstream)
 				if err != nil && u.inScope {
 					problems = append(problems, u.settings.errorAt(entry.line, "%s → %s: %v", s, entry.text, err))
@@ -114,20 +109,13 @@ func declared(s *stack, entry string, named map[string][]*unit) ([]*stack, error
 }
 
 // referenced resolves a YAML program's stack reference. A reference to a project in another repository gives no stacks.
-func (t *tree) referenced(s *stack, reference string, named map[string][]*unit) []*stack {
+func (t *tree) referenced(s *stack, reference string) []*stack {
 	parts := strings.Split(t.interpolate(s, reference, 0), "/")
 	if isVague(parts) {
-		if s.project.inScope && len(s.project.settings.after) == 0 {
-			t.warnf("%s: only a run can tell which stack %q is. Name it under after: in stackhand.yaml.", s, reference)
-		}
+		s.vagueReference = cmp.Or(reference, unknownPart)
 		return nil
 	}
-	projects := []*unit{s.project}
-	// Two parts are project/stack if there is such a project, and else organization/stack.
-	startsWithProject := len(parts) == 2 && named[parts[0]] != nil
-	if len(parts) > 2 || startsWithProject {
-		projects = named[parts[len(parts)-2]]
-	}
+	projects := t.projectsIn(s, parts)
 	stackName := parts[len(parts)-1]
 	if strings.Contains(stackName, unknownPart) {
 		return stacksNamedOrAll(projects, "") // It could be any of them.
@@ -137,11 +125,19 @@ func (t *tree) referenced(s *stack, reference string, named map[string][]*unit) 
 		return found
 	}
 	if len(projects) == 0 {
-		t.notes = append(t.notes, fmt.Sprintf("%s refers to %s, whose project is not in this repository.", s, reference))
+		t.said.Notes = append(t.said.Notes, fmt.Sprintf("%s refers to %s, whose project is not in this repository.", s, reference))
 	} else {
 		t.warnf("%s refers to %s/%s, which has no stack file, so it is not ordered after it.", s, projects[0].Name, stackName)
 	}
 	return nil
+}
+
+// projectsIn finds the project in the parts of a name that s refers to. Two parts are organization/stack.
+func (t *tree) projectsIn(s *stack, parts []string) []*unit {
+	if len(parts) > 2 {
+		return t.named[parts[len(parts)-2]]
+	}
+	return []*unit{s.project}
 }
 
 // isVague reports whether the parts of a stack reference leave even its project unknown.
@@ -183,55 +179,4 @@ func (t *tree) valueOf(s *stack, name string) string {
 		configured = file.Text(name)
 	}
 	return cmp.Or(configured, s.project.Constant(name))
-}
-
-// order lists the stacks in scope and all that they depend on, each after its upstream ones.
-func (t *tree) order() ([]*stack, error) {
-	sorter := stackSorter{started: map[*stack]bool{}, finished: map[*stack]bool{}}
-	for _, s := range t.stacks {
-		if !s.project.inScope {
-			continue
-		}
-		if err := sorter.visit(s); err != nil {
-			return nil, err
-		}
-	}
-	return sorter.ordered, nil
-}
-
-// stackSorter is a depth-first topological sort.
-type stackSorter struct {
-	started, finished map[*stack]bool
-	chain             []*stack // the stacks that are being visited, outermost first
-	ordered           []*stack
-}
-
-func (o *stackSorter) visit(s *stack) error {
-	if o.finished[s] {
-		return nil
-	}
-	if o.started[s] {
-		return o.cycleAt(s)
-	}
-	o.started[s] = true
-	o.chain = append(o.chain, s)
-	for _, upstream := range s.after {
-		if err := o.visit(upstream); err != nil {
-			return err
-		}
-	}
-	o.chain = o.chain[:len(o.chain)-1]
-	o.finished[s] = true
-	o.ordered = append(o.ordered, s)
-	return nil
-}
-
-func (o *stackSorter) cycleAt(s *stack) error {
-	start := slices.Index(o.chain, s)
-	var names []string
-	for _, member := range o.chain[start:] {
-		names = append(names, member.String())
-	}
-	names = append(names, s.String())
-	return fmt.Errorf("these stacks wait for each other in a cycle: %s", strings.Join(names, " → "))
 }

@@ -4,7 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
@@ -14,8 +16,8 @@ import (
 
 // settings is a project's optional stackhand.yaml.
 type settings struct {
-	file         string
-	watch, after []setting
+	file                 string
+	watch, ignore, after []setting
 }
 
 type setting struct {
@@ -23,8 +25,12 @@ type setting struct {
 	line int
 }
 
+var settingsNames = []string{"stackhand.yaml", "stackhand.yml"}
+
+func isSettingsFile(file string) bool { return slices.Contains(settingsNames, path.Base(file)) }
+
 func readSettings(dir string) (settings, error) {
-	for _, name := range []string{"stackhand.yaml", "stackhand.yml"} {
+	for _, name := range settingsNames {
 		s := settings{file: filepath.Join(dir, name)}
 		root, err := yamldoc.Load(s.file)
 		if errors.Is(err, fs.ErrNotExist) {
@@ -45,12 +51,12 @@ func (s *settings) errorAt(line int, format string, args ...any) error {
 
 func (s *settings) read(root *yamldoc.Node) error {
 	if !yamldoc.IsNull(root) && !yamldoc.IsMap(root) {
-		return s.errorAt(root.Line, "the file must be a map with the keys watch and after")
+		return s.errorAt(root.Line, "the file must be a map with the keys watch, ignore and after")
 	}
 	for _, pair := range yamldoc.Pairs(root) {
 		key := strings.ToLower(pair.Key)
-		if key != "watch" && key != "after" {
-			return s.errorAt(pair.Line, "the key %q is neither watch nor after", pair.Key)
+		if key != "watch" && key != "ignore" && key != "after" {
+			return s.errorAt(pair.Line, "the key %q is not watch, ignore or after", pair.Key)
 		}
 		for _, item := range oneOrMany(pair.Value) {
 			if err := s.add(key, item); err != nil {
@@ -84,6 +90,10 @@ func (s *settings) add(key string, item *yamldoc.Node) error {
 	if isNegated || !doublestar.ValidatePattern(text) {
 		return s.errorAt(item.Line, "%q is not a pattern such as ../common/**", text)
 	}
-	s.watch = append(s.watch, entry)
+	if key == "ignore" {
+		s.ignore = append(s.ignore, entry)
+	} else {
+		s.watch = append(s.watch, entry)
+	}
 	return nil
 }

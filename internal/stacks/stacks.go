@@ -2,68 +2,33 @@
 package stacks
 
 import (
-	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/bmatcuk/doublestar/v4"
-
-	"github.com/stackhand/stackhand/internal/environ"
 	"github.com/stackhand/stackhand/internal/git"
-	"github.com/stackhand/stackhand/internal/runner"
+	"github.com/stackhand/stackhand/internal/project"
 )
 
-// Query says what to select.
-type Query struct {
-	Workspace, WorkDir string
-	Pattern            string // for "stack" or "project/stack"
-	Since              string
-	All                bool
-	Uncommitted        bool // changes in the working tree count too
-	Event              runner.Event
-	Env                environ.Env
+// Checkout is a repository's projects, read for one query.
+type Checkout struct {
+	tree       *tree
+	repository *git.Repository // nil outside a git checkout
+	query      Query
+	// followsDeploys means that each stack is compared with its own last deploy.
+	followsDeploys bool
 }
 
-// Selected is a stack to run, in the shape of a job matrix's entry.
-type Selected struct {
-	WorkDir   string `json:"work-dir"`
-	StackName string `json:"stack-name"`
-	Project   string `json:"project"`
-	Reason    string `json:"reason"`
-
-	Wave  int   `json:"-"` // from 0
-	After []int `json:"-"` // the selected stacks that it directly follows, as indexes
-}
-
-// Selection is the answer to a Query, in deploy order.
-type Selection struct {
-	Stacks          []Selected
-	Warnings, Notes []string
-}
-
-// Waves groups the stacks so that each depends only on earlier groups.
-func (s *Selection) Waves() [][]Selected {
-	waves := [][]Selected{}
-	for _, stack := range s.Stacks {
-		if stack.Wave == len(waves) {
-			waves = append(waves, nil)
-		}
-		waves[stack.Wave] = append(waves[stack.Wave], stack)
-	}
-	return waves
-}
-
-// Select answers a query. The whole repository is read even if the query narrows it,
+// Read finds the projects and their stacks. The whole repository is read even if the query narrows it,
 // so that a change outside still selects what depends on it inside.
-func Select(ctx context.Context, q Query) (*Selection, error) {
+func Read(ctx context.Context, q Query) (*Checkout, error) {
 	workDir, err := filepath.EvalSymlinks(q.WorkDir)
 	if err != nil {
 		return nil, err
 	}
-	workspace, _ := filepath.EvalSymlinks(q.Workspace)
 	repository, err := openRepository(ctx, workDir, q)
 	if err != nil {
 		return nil, err
@@ -75,25 +40,24 @@ func Select(ctx context.Context, q Query) (*Selection, error) {
 	if err := t.findProjects(); err != nil {
 		return nil, err
 	}
+	t.findSharedIgnores()
+	for _, s := range t.stacks {
+		s.isAskedFor = q.asksFor(s)
+	}
 	if err := t.link(); err != nil {
 		return nil, err
 	}
-	changes, everything, err := t.changes(ctx, repository, q)
-	if err != nil {
+	if _, err := t.order(); err != nil {
 		return nil, err
 	}
-	if everything != "" {
-		for _, s := range t.stacks {
-			s.reason = everything
-		}
-	} else if err := t.selectChanged(changes); err != nil {
-		return nil, err
+	// Workflows kept a tag of that name before the name had a meaning of its own.
+	mayBeTag := q.IsForOtherJobs && q.Since == LastDeploy && !q.All
+	isTag := mayBeTag && repository.Fetch(ctx, LastDeploy) != ""
+	if isTag {
+		t.said.Notes = append(t.said.Notes, "changed-since: last-deploy is taken to be the repository's tag or branch of that name.")
 	}
-	ordered, err := t.order()
-	if err != nil {
-		return nil, err
-	}
-	return t.selection(ordered, workspace, q.Pattern), nil
+	followsDeploys := q.Since == LastDeploy && !q.All && !isTag
+	return &Checkout{tree: t, repository: repository, query: q, followsDeploys: followsDeploys}, nil
 }
 
 // openRepository returns nil outside a git checkout, unless the query cannot be answered without a history.
@@ -106,64 +70,115 @@ func openRepository(ctx context.Context, workDir string, q Query) (*git.Reposito
 	return repository, err
 }
 
-// choose also selects what depends on a selected stack, numbers the waves, and returns the stacks to run in order.
-// In ordered, each stack must come after its upstream ones.
-func choose(ordered []*stack, pattern string) []*stack {
-	var chosen []*stack
-	for _, s := range ordered {
-		for _, upstream := range s.after {
-			if s.reason == "" && upstream.reason != "" {
-				s.reason = "depends on " + upstream.String()
-			}
-			s.wave = max(s.wave, upstream.nextWave)
-		}
-		// A stack that does not run takes up no wave, but still keeps the stacks before and after it in order.
-		s.nextWave = s.wave
-		if s.reason != "" && s.isAskedFor(pattern) {
-			s.nextWave++
-			chosen = append(chosen, s)
+// NeedsBackend reports whether the query cannot be answered without one.
+func (c *Checkout) NeedsBackend() bool { return c.followsDeploys }
+
+// Projects lists those that the query could select.
+func (c *Checkout) Projects() (projects []*project.Project) {
+	for _, u := range c.tree.projects {
+		if u.isAskedFor() {
+			projects = append(projects, u.Project)
 		}
 	}
-	slices.SortFunc(chosen, func(a, b *stack) int {
-		return cmp.Or(a.wave-b.wave, strings.Compare(a.project.dir, b.project.dir), strings.Compare(a.name, b.name))
-	})
-	return chosen
+	return projects
 }
 
-func (t *tree) selection(ordered []*stack, workspace, pattern string) *Selection {
-	anyAskedFor := slices.ContainsFunc(t.stacks, func(s *stack) bool { return s.isAskedFor(pattern) })
-	if !anyAskedFor {
-		t.warnf("No stack file in work-dir fits stack-name %q, so no change can select anything.", pattern)
-	}
-	selection := &Selection{Stacks: []Selected{}, Warnings: t.warnings, Notes: t.notes}
-	index := map[*stack]int{}
-	for i, s := range choose(ordered, pattern) {
-		index[s] = i
-		dir, err := filepath.Rel(workspace, s.project.Dir)
-		if err != nil {
-			dir = s.project.Dir
-		}
-		selected := Selected{WorkDir: filepath.ToSlash(dir), StackName: s.name, Project: s.project.Name, Reason: s.reason, Wave: s.wave}
-		for _, upstream := range s.after {
-			at, isChosen := index[upstream]
-			if isChosen {
-				selected.After = append(selected.After, at)
-			}
-		}
-		selection.Stacks = append(selection.Stacks, selected)
-	}
-	return selection
+func (u *unit) isAskedFor() bool {
+	return slices.ContainsFunc(u.stacks, func(s *stack) bool { return s.isAskedFor })
 }
 
-// isAskedFor reports whether a stack lies in work-dir, and the pattern fits one of the ways to write its name.
-func (s *stack) isAskedFor(pattern string) bool {
-	if !s.project.inScope {
-		return false
+// Select answers the query. It can be called once.
+func (c *Checkout) Select(ctx context.Context, backend Backend) (*Selection, error) {
+	t := c.tree
+	q := c.query
+	v := &surveyor{Backend: backend, nameOf: q.nameOf, hasAnswered: map[string]bool{}, gaveUp: map[string]error{}}
+	if err := t.linkByStates(ctx, v); err != nil {
+		return nil, err
 	}
-	if pattern == "" {
-		return true
+	found, err := c.selectDirectly(ctx, v)
+	if err != nil {
+		return nil, err
 	}
-	return doublestar.MatchUnvalidated(pattern, s.name) ||
-		doublestar.MatchUnvalidated(pattern, s.String()) ||
-		doublestar.MatchUnvalidated(pattern, "organization/"+s.String())
+	var changed map[string]bool
+	if found != nil {
+		found.report()
+		changed = found.changed
+	}
+	t.selectUnreadable()
+	ordered, err := t.order()
+	if err != nil {
+		return nil, err
+	}
+	chosen := choose(ordered)
+	// A chosen stack that runs in this step fails with the error of its state.
+	t.warnOfUnreadStates(func(s *stack) bool { return q.IsForOtherJobs || !s.isChosen() })
+	if q.IsForOtherJobs {
+		t.warnOfUnknownOrder(changed)
+	}
+	if len(c.Projects()) == 0 {
+		t.warnf("No stack file in work-dir fits stack-name %q, so no change can select anything.", q.Pattern)
+	}
+	return t.selection(chosen, q), nil
+}
+
+// selectDirectly selects the stacks that have changed themselves. The impact is nil where nothing was compared.
+func (c *Checkout) selectDirectly(ctx context.Context, v *surveyor) (*impact, error) {
+	t := c.tree
+	if c.followsDeploys {
+		return c.selectSinceDeploys(ctx, v)
+	}
+	changes, everything, err := t.changes(ctx, c.repository, c.query)
+	if err != nil {
+		return nil, err
+	}
+	if everything != "" {
+		for _, s := range t.stacks {
+			s.selectFor(everything)
+		}
+		if c.query.IsForOtherJobs {
+			_, _ = t.interests(nil) // Only what the programs mention is of use here, and no watch has to be valid.
+		}
+		return nil, nil
+	}
+	in, err := t.interests(deletedIn(changes))
+	if err != nil {
+		return nil, err
+	}
+	found := t.impactOf(changes, in)
+	for s, reason := range found.reasons {
+		s.selectFor(reason)
+	}
+	return found, nil
+}
+
+func (c *Checkout) selectSinceDeploys(ctx context.Context, v *surveyor) (*impact, error) {
+	comparison, err := c.tree.compareWithDeploys(ctx, c.repository, c.query, v)
+	if err != nil {
+		return nil, err
+	}
+	for _, s := range c.tree.stacks {
+		// Listed on a guess, a stack that is ahead of this run would be rolled back.
+		if c.query.IsForOtherJobs && s.isAskedFor && s.state.err != nil {
+			return nil, fmt.Errorf("changed-since: the last deploy of %s cannot be read: %w", s, s.state.err)
+		}
+	}
+	in, err := c.tree.interests(comparison.deleted())
+	if err != nil {
+		return nil, err
+	}
+	return comparison.selectChanged(in), nil
+}
+
+// selectUnreadable selects the projects of which it is not known what they use.
+func (t *tree) selectUnreadable() {
+	for _, u := range t.projects {
+		if u.unreadable == nil || !u.isAskedFor() {
+			continue
+		}
+		cause, _, _ := strings.Cut(t.shorten(u.unreadable).Error(), "\n")
+		t.warnf("The project in %s is selected whatever has changed, because one of its files cannot be read: %s", u.dir, cause)
+		for _, s := range u.stacks {
+			s.selectFor("one of its manifests cannot be read")
+		}
+	}
 }

@@ -34,7 +34,8 @@ func projects(more files, specs ...string) files {
 
 type checkout struct {
 	testing.TB
-	dir, base string
+	dir, base, ref string
+	backend        Backend
 }
 
 func newCheckout(t testing.TB, content files) *checkout {
@@ -48,7 +49,12 @@ func (c *checkout) query(q Query) (*Selection, error) {
 	q.Workspace = c.dir
 	q.WorkDir = filepath.Join(c.dir, q.WorkDir)
 	q.Env = environ.Parse(os.Environ())
-	return Select(c.Context(), q)
+	q.Env["GITHUB_REF"] = c.ref
+	read, err := Read(c.Context(), q)
+	if err != nil {
+		return nil, err
+	}
+	return read.Select(c.Context(), c.backend)
 }
 
 // waves spells a selection as "a/dev b/dev | c/dev".
@@ -178,7 +184,6 @@ func TestErrorsNameTheirPlace(t *testing.T) {
 		`has no stack file for "prod"`:                                 {"a/stackhand.yaml": "after: b/prod"},
 		`a/stackhand.yaml: line 1: the key "wacth"`:                    {"a/stackhand.yaml": "wacth: x"},
 		"cannot come after itself":                                     {"a/stackhand.yaml": "after: a"},
-		"b/Pulumi.yaml: line 2":                                        {"b/Pulumi.yaml": "name: b\nruntime: a: b"},
 	} {
 		_, err := newCheckout(t, projects(content, "a go dev", "b go dev")).query(Query{})
 		assert.ErrorContains(t, err, complaint)
@@ -256,6 +261,9 @@ func BenchmarkSelect(b *testing.B) {
 				}
 				for file := range min(96, 96_000/count) {
 					content[fmt.Sprint(dir, "/src/", file, ".ts")] = ""
+				}
+				for file := range 5 {
+					content[fmt.Sprint(dir, "/src/", file, ".ts")] = "import { a } from \"lib\";\nimport { b } from \"./1\";\n" + strings.Repeat("const x = new Thing(\"x\", { a: 1 });\n", 50)
 				}
 			}
 			c := newCheckout(b, content)

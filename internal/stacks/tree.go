@@ -20,37 +20,83 @@ var vendored = []string{"node_modules", "vendor", ".venv", "venv", "site-package
 
 // tree is a checkout's projects and stacks. Paths in it are relative to root, with forward slashes.
 type tree struct {
-	root            string
-	scope           string // the folder that work-dir names
-	sparse          bool
-	files, links    []string // sorted
-	projects        []*unit
-	stacks          []*stack
-	warnings, notes []string
+	root         string
+	scope        string // the folder that work-dir names
+	sparse       bool
+	files, links []string // sorted
+	projects     []*unit
+	stacks       []*stack
+	// named has the projects by their name, and by "./" and their folder.
+	named map[string][]*unit
+	// ignored are the patterns that hold for all projects.
+	ignored []string
+
+	said      Remarks
+	hasWarned map[string]bool
+}
+
+// Remarks are what a selection has to tell the user.
+type Remarks struct {
+	Warnings, Notes []string
+	// LeftAlone has a sentence for each stack that is ahead of this run.
+	LeftAlone []string
+	// Unclaimed are the changed files that select nothing.
+	Unclaimed []string
 }
 
 // unit is a project of the checkout.
 type unit struct {
 	*project.Project
-	dir             string
-	inScope, warned bool
-	settings        settings
-	stacks          []*stack
+	dir      string
+	inScope  bool
+	settings settings
+	ignored  []string
+	stacks   []*stack
+	// loadErr is why its project file cannot be read. unreadable is about that file or any manifest that it uses.
+	loadErr, unreadable error
+	// referring are the files of its program that seem to read another stack.
+	referring []string
 }
 
 type stack struct {
 	project    *unit
 	name, file string
+	isAskedFor bool
 	after      []*stack
-	reason     string // empty unless it is selected
-	wave       int
-	nextWave   int // the earliest wave for a stack that comes after this one
+	// vagueReference is one in a YAML program whose stack only a run can tell.
+	vagueReference string
+	state          surveyed
+
+	reason string // empty unless it is selected
+	// isAhead means that it has been deployed from a later commit than the run's.
+	isAhead  bool
+	wave     int
+	nextWave int // the earliest wave for a stack that comes after this one
+}
+
+// surveyed is what a stack's state has shown.
+type surveyed struct {
+	// place tells backends apart. It is "" if no backend was asked.
+	place string
+	// err is why the state is not known.
+	err                error
+	isMissing, isEmpty bool
+	references         []string
+}
+
+func (s surveyed) isKnown() bool { return s.place != "" && s.err == nil }
+
+// selectFor selects a stack. The first reason given is the one that is shown.
+func (s *stack) selectFor(reason string) {
+	if s.reason == "" && !s.isAhead {
+		s.reason = reason
+	}
 }
 
 func (s *stack) String() string { return s.project.Name + "/" + s.name }
 
 func readTree(ctx context.Context, repository *git.Repository, workDir string) (*tree, error) {
-	t := &tree{root: workDir}
+	t := &tree{root: workDir, named: map[string][]*unit{}, hasWarned: map[string]bool{}}
 	var err error
 	if repository == nil {
 		t.files, err = walk(workDir)
@@ -104,7 +150,7 @@ func ancestry(file string) iter.Seq[string] {
 	return func(yield func(string) bool) {
 		at := file
 		for yield(at) {
-			if at == "." {
+			if at == "." || at == "/" {
 				return
 			}
 			at = path.Dir(at)
@@ -134,14 +180,19 @@ func within(file, dir string) bool {
 // isVendored reports whether a file lies in a folder of dependencies. The folders that lead to work-dir do not count,
 // because the user has asked for them by name.
 func (t *tree) isVendored(file string) bool {
-	folders := strings.Split(path.Dir(strings.TrimPrefix(file, t.scope+"/")), "/")
-	return slices.ContainsFunc(folders, func(folder string) bool { return slices.Contains(vendored, folder) })
+	for folder := range strings.SplitSeq(strings.TrimPrefix(file, t.scope+"/"), "/") {
+		if slices.Contains(vendored, folder) {
+			return true
+		}
+	}
+	return false
 }
 
 func (t *tree) warnf(format string, args ...any) {
 	warning := fmt.Sprintf(format, args...)
-	if !slices.Contains(t.warnings, warning) {
-		t.warnings = append(t.warnings, warning)
+	if !t.hasWarned[warning] {
+		t.hasWarned[warning] = true
+		t.said.Warnings = append(t.said.Warnings, warning)
 	}
 }
 

@@ -2,107 +2,73 @@ package stacks
 
 import (
 	"errors"
-	"maps"
+	"io/fs"
 	"path"
-	"path/filepath"
 	"regexp"
+	"runtime"
 	"slices"
 	"strings"
 
+	"github.com/stackhand/stackhand/internal/task"
 	"github.com/stackhand/stackhand/internal/textfile"
 )
 
-const maxManifestSize = 16 << 20
-
 var (
-	pythonLockFiles = []string{"uv.lock", "poetry.lock", "Pipfile.lock", "requirements.txt"}
-	// pythonLocalPath captures a relative path in pyproject.toml (path = "../lib") or in a requirements file
-	// (../lib, -e ../lib, -r ../base.txt, name @ file:../lib).
-	pythonLocalPath = regexp.MustCompile(`(?m)(?:path\s*=\s*["']|^(?:-[erc]\s+)?(?:[\w-]+\s*@\s*)?(?:file:)?)(\.\.?/[^\s"'\[]*)`)
-	// projectReference captures the path of another project in a .NET project file.
-	projectReference = regexp.MustCompile(`<ProjectReference\s+Include="([^"]+)"`)
+	// ownFolderMark matches the ways in which code finds the folder that it lies in.
+	ownFolderMark = regexp.MustCompile(`__file__|__dirname|import\.meta|importlib|pkgutil`)
+	quotedName    = regexp.MustCompile("[\"'`}]/?([\\w][\\w./-]*)")
 )
 
-// useGraph follows what code uses within the checkout.
+// useGraph knows what each folder and file of the checkout uses directly.
 type useGraph struct {
-	*tree
-	direct     map[code]directUses
-	workspaces map[string]*nodeWorkspace
-	goWorks    map[string]*goWorkspace
+	*manifests
+	direct map[code]directUses
+	// scanned has the projects' own folders, which are most of what there is to read.
+	scanned map[string][]scannedFile
 }
 
-// code is a folder of source. If the language is "", the folder's manifests decide it.
+// code is a folder of source, or one file. If the language is "", the folder's files decide it.
 type code struct{ dir, language string }
 
-// directUses is what one folder's own manifests and imports name.
-type directUses struct {
-	files   []string
-	folders []string // whose own uses count too
-	err     error
+type scannedFile struct {
+	findings
+	path string
+	err  error
 }
 
-func newUseGraph(t *tree) *useGraph {
-	return &useGraph{
-		tree:       t,
-		direct:     map[code]directUses{},
-		workspaces: map[string]*nodeWorkspace{},
-		goWorks:    map[string]*goWorkspace{},
+func newUseGraph(x *index) (*useGraph, error) {
+	g := &useGraph{manifests: newManifests(x), direct: map[code]directUses{}, scanned: map[string][]scannedFile{}}
+	folders := make([][]scannedFile, len(x.projectDirs))
+	err := task.Each(len(folders), runtime.NumCPU(), func(i int) error {
+		folders[i] = g.scanFolder(x.projectDirs[i])
+		return nil
+	})
+	for i, dir := range x.projectDirs {
+		g.scanned[dir] = folders[i]
 	}
+	return g, err
 }
 
-// usedBy lists the files and folders that a project depends on, through any number of libraries.
-func (g *useGraph) usedBy(u *unit) ([]string, error) {
-	queue := g.ownCode(u)
-	used := map[string]bool{}
-	seen := map[code]bool{}
-	var problems []error
-	for len(queue) > 0 {
-		next := queue[0]
-		queue = queue[1:]
-		target, links := g.follow(next.dir)
-		for _, link := range links {
-			used[link] = true
+// scanFolder leaves out the files that name nothing.
+func (g *useGraph) scanFolder(dir string) (files []scannedFile) {
+	for _, source := range g.sourcesIn(dir) {
+		file := g.scanFile(source)
+		names := len(file.specifiers) + len(file.modules) + len(file.paths) + len(file.searchPaths)
+		if names > 0 || file.mentionsReference || file.err != nil {
+			files = append(files, file)
 		}
-		next.dir = target
-		if seen[next] {
-			continue
-		}
-		seen[next] = true
-		used[next.dir] = true
-		uses := g.usesOf(next)
-		for _, file := range uses.files {
-			used[file] = true
-		}
-		for _, dir := range uses.folders {
-			queue = append(queue, code{dir: dir, language: next.language})
-		}
-		problems = append(problems, uses.err)
 	}
-	// A project owns its folder. Listed as used, the folder would also cover the projects nested in it.
-	delete(used, u.dir)
-	return slices.Collect(maps.Keys(used)), errors.Join(problems...)
+	return files
 }
 
-// ownCode lists a project's folder, that of its program, and its local plugins and packages.
-func (g *useGraph) ownCode(u *unit) []code {
-	language := strings.Replace(u.Runtime, "bun", "nodejs", 1)
-	own := []code{{dir: u.dir, language: language}}
-	programDir, inside := g.relative(u.ProgramDir)
-	if inside {
-		// A "main" in another package may be built from that package's other folders.
-		packageDir, found := g.nearest(programDir, "package.json")
-		if found && !within(u.dir, packageDir) {
-			programDir = packageDir
-		}
-		own = append(own, code{dir: programDir, language: language})
+func (g *useGraph) scanFile(file string) scannedFile {
+	kind := syntaxOf(file)
+	text, err := textfile.Read(g.absolute(file), maxManifestSize)
+	// A large JSON or YAML file is data. Only code that cannot be read may hide an import.
+	if errors.Is(err, fs.ErrNotExist) || kind == configuration || g.isFolder(file) {
+		err = nil
 	}
-	for _, local := range u.LocalPaths() {
-		dir, inside := g.relative(local)
-		if inside {
-			own = append(own, code{dir: dir})
-		}
-	}
-	return own
+	return scannedFile{findings: scan(text, kind), path: file, err: err}
 }
 
 func (g *useGraph) usesOf(c code) directUses {
@@ -110,79 +76,161 @@ func (g *useGraph) usesOf(c code) directUses {
 	if known {
 		return uses
 	}
-	for _, link := range under(g.links, c.dir) {
-		if stackNameOf(link) == "" {
-			uses.folders = append(uses.folders, link)
-		}
+	if g.has(c.dir) {
+		g.addUsesOfFile(&uses, c)
+	} else {
+		g.addUsesOfFolder(&uses, c)
 	}
-	isWrittenIn := func(language, manifest string) bool {
-		if c.language == "" {
-			return g.has(path.Join(c.dir, manifest))
-		}
-		return c.language == language
-	}
-	if isWrittenIn("nodejs", "package.json") {
-		uses.err = g.addNodeUses(&uses, c.dir)
-	}
-	if isWrittenIn("go", "go.mod") {
-		err := g.addGoUses(&uses, c.dir)
-		uses.err = errors.Join(uses.err, err)
-	}
-	if isWrittenIn("python", "pyproject.toml") || isWrittenIn("python", "requirements.txt") {
-		g.addNearest(&uses, c.dir, pythonLockFiles)
-		g.addMatches(&uses, c.dir, pythonLocalPath, "pyproject.toml", "requirements*.txt")
-	}
-	if c.language == "dotnet" {
-		g.addMatches(&uses, c.dir, projectReference, "*.*proj")
+	for _, list := range []*[]string{&uses.reached, &uses.specifiers, &uses.modules, &uses.importRoots} {
+		slices.Sort(*list)
+		*list = slices.Compact(*list)
 	}
 	g.direct[c] = uses
 	return uses
 }
 
-// addFolder adds a path that is absolute or relative to dir, if it lies in the checkout.
-func (g *useGraph) addFolder(uses *directUses, dir, target string) {
-	relative, inside := g.resolve(dir, target)
-	if inside {
-		uses.folders = append(uses.folders, relative)
-	}
-}
-
-// nearest returns the closest folder from dir upwards that has one of the files.
-func (g *useGraph) nearest(dir string, names ...string) (folder string, found bool) {
-	for folder := range ancestry(dir) {
-		if slices.ContainsFunc(names, func(name string) bool { return g.has(path.Join(folder, name)) }) {
-			return folder, true
+func (g *useGraph) addUsesOfFolder(uses *directUses, c code) {
+	for _, link := range under(g.links, c.dir) {
+		if stackNameOf(link) == "" {
+			uses.folders = append(uses.folders, link)
 		}
 	}
-	return "", false
-}
-
-func (g *useGraph) addNearest(uses *directUses, dir string, names []string) {
-	folder, found := g.nearest(dir, names...)
-	if found {
-		uses.addFiles(folder, names...)
+	isWrittenIn := func(language string, endings ...string) bool {
+		if c.language != "" {
+			return c.language == language
+		}
+		return slices.ContainsFunc(under(g.files, c.dir), func(file string) bool {
+			return slices.ContainsFunc(endings, func(ending string) bool { return strings.HasSuffix(file, ending) })
+		})
 	}
-}
-
-func (d *directUses) addFiles(dir string, names ...string) {
-	for _, name := range names {
-		d.files = append(d.files, path.Join(dir, name))
+	var problems []error
+	if isWrittenIn("nodejs", "package.json", ".ts", ".js") {
+		problems = append(problems, g.addNodeUses(uses, c.dir))
 	}
+	if isWrittenIn("go", "go.mod", ".go") {
+		problems = append(problems, g.addGoUses(uses, c.dir))
+	}
+	if isWrittenIn("python", pyprojectName, "requirements.txt", ".py") {
+		problems = append(problems, g.addPythonUses(uses, c.dir))
+	}
+	if c.language == "dotnet" {
+		g.addMatches(uses, c.dir, projectReference, "*.*proj")
+	}
+	files, isScanned := g.scanned[c.dir]
+	if !isScanned {
+		files = g.scanFolder(c.dir)
+	}
+	for _, file := range files {
+		problems = append(problems, g.addFindings(uses, file))
+	}
+	// The folder itself counts already. A project further down is not a part of it, so a way into one has to stay.
+	uses.reached = slices.DeleteFunc(uses.reached, func(target string) bool { return g.isOwnedBy(target, c.dir) })
+	uses.err = errors.Join(problems...)
 }
 
-// addMatches adds the paths that pattern captures in dir's manifests.
-func (g *useGraph) addMatches(uses *directUses, dir string, pattern *regexp.Regexp, manifests ...string) {
-	for _, glob := range manifests {
-		files, _ := filepath.Glob(filepath.Join(g.absolute(dir), glob))
-		for _, file := range files {
-			text, _ := textfile.Read(file, maxManifestSize)
-			for _, found := range pattern.FindAllStringSubmatch(text, -1) {
-				target := strings.ReplaceAll(found[1], `\`, "/")
-				if strings.HasSuffix(path.Ext(target), "proj") {
-					target = path.Dir(target)
-				}
-				g.addFolder(uses, dir, target)
+func (g *useGraph) isOwnedBy(target, dir string) bool {
+	for at := range ancestry(target) {
+		_, isProject := slices.BinarySearch(g.projectDirs, at)
+		if at == dir || isProject {
+			return at == dir
+		}
+	}
+	return false
+}
+
+// addUsesOfFile is for a file that is used without its folder.
+func (g *useGraph) addUsesOfFile(uses *directUses, c code) {
+	dir := path.Dir(c.dir)
+	kind := syntaxOf(c.dir)
+	switch {
+	case kind == javaScript:
+		uses.err = g.addNodeUses(uses, dir)
+	case kind == python:
+		uses.err = g.addPythonUses(uses, dir)
+	case c.language == "go":
+		uses.err = g.addGoUses(uses, c.dir)
+	}
+	if kind == notScanned || slices.Contains(ownManifests, path.Base(c.dir)) {
+		return
+	}
+	uses.err = errors.Join(uses.err, g.addFindings(uses, g.scanFile(c.dir)))
+	uses.reached = append(uses.reached, g.neighboursNamedIn(c.dir)...)
+}
+
+// neighboursNamedIn finds the data that a library keeps beside its code, and names without any dots or slashes.
+func (g *useGraph) neighboursNamedIn(file string) (neighbours []string) {
+	text, _ := textfile.Read(g.absolute(file), maxManifestSize)
+	if !ownFolderMark.MatchString(text) {
+		return nil
+	}
+	for _, found := range quotedName.FindAllStringSubmatch(text, -1) {
+		target := path.Join(path.Dir(file), found[1])
+		if g.isFile(target) || g.isFolder(target) && !g.holdsProject(target) {
+			neighbours = append(neighbours, target)
+		}
+	}
+	return neighbours
+}
+
+// addFindings resolves what the file's own place is enough for, and keeps the rest for each project that uses the file.
+func (g *useGraph) addFindings(uses *directUses, file scannedFile) error {
+	dir := path.Dir(file.path)
+	if file.mentionsReference {
+		uses.referring = append(uses.referring, file.path)
+	}
+	for _, named := range file.paths {
+		uses.reached = append(uses.reached, g.named(dir, named)...)
+		// A relative path in code is relative to the folder in which the program runs.
+		if syntaxOf(file.path) != configuration || isProjectFile(file.path) {
+			uses.paths = append(uses.paths, named)
+		}
+	}
+	for _, named := range file.searchPaths {
+		uses.importRoots = append(uses.importRoots, path.Join(dir, named.text))
+	}
+	for _, module := range file.modules {
+		if strings.HasPrefix(module, ".") {
+			uses.reached = append(uses.reached, g.filesOfRelativeImport(dir, module)...)
+		} else {
+			uses.modules = append(uses.modules, module)
+		}
+	}
+	if len(file.modules) > 0 {
+		uses.importRoots = append(uses.importRoots, g.importRootsAbove(dir)...)
+	}
+	if len(file.specifiers) == 0 {
+		return file.err
+	}
+	around := g.aliasesAround(dir)
+	for _, specifier := range file.specifiers {
+		if isRelativeSpecifier(specifier) {
+			uses.reached = append(uses.reached, g.imported(path.Join(dir, specifier))...)
+			continue
+		}
+		uses.specifiers = append(uses.specifiers, specifier)
+		uses.reached = append(uses.reached, g.throughAliases(around, specifier)...)
+	}
+	return file.err
+}
+
+func (g *useGraph) imported(target string) []string {
+	if leavesRoot(target) {
+		return nil
+	}
+	files := g.filesOfModule(target)
+	if len(files) == 0 {
+		return g.behindBuildOutput(target)
+	}
+	return files
+}
+
+func (g *useGraph) throughAliases(all []*aliases, specifier string) (files []string) {
+	for _, one := range all {
+		for _, target := range one.resolve(specifier) {
+			if !leavesRoot(target) {
+				files = append(files, g.filesOfModule(target)...)
 			}
 		}
 	}
+	return files
 }

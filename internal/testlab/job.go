@@ -14,6 +14,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -34,6 +35,8 @@ type Job struct {
 	GitHub *GitHub
 	// Backend is the URL that Start and Pulumi use. At first it names the folder State.
 	Backend string
+	// Patience is how long a step may take before it counts as hung.
+	Patience time.Duration
 
 	Root, Workspace, Home, State, Cloud, Temp string
 
@@ -55,6 +58,7 @@ func NewJob(t testing.TB, binary string) *Job {
 		T:         t,
 		Action:    Root(),
 		GitHub:    NewGitHub(t),
+		Patience:  3 * time.Minute,
 		Root:      root,
 		Workspace: folder("workspace"),
 		Home:      folder("pulumi"),

@@ -167,7 +167,7 @@ func (s *Step) File(output string) string { return Read(s.job.T, s.Outputs[outpu
 // Wait waits for the step, and applies its files to the job.
 func (s *Step) Wait() *Step {
 	t := s.job.T
-	watchdog := time.AfterFunc(3*time.Minute, func() { _ = s.Process.Kill() })
+	watchdog := time.AfterFunc(s.job.Patience, func() { _ = s.Process.Kill() })
 	_ = s.cmd.Wait()
 	require.True(t, watchdog.Stop(), "the step hung:\n%s", s.Log())
 	select {

@@ -6,24 +6,36 @@ import (
 	"strings"
 )
 
-// FirstLines reads whole lines from the start of a file, within limit bytes. A file that cannot be read is empty.
-func FirstLines(path string, limit int64) (text string, cut bool) {
-	text, size := Section(path, 0, limit)
-	if size <= limit {
+// FirstLinesBetween reads whole lines from the start of a part of a file, within limit bytes. A file that cannot be read
+// is empty.
+func FirstLinesBetween(path string, start, end, limit int64) (text string, cut bool) {
+	text, _ = Section(path, start, min(end-start, limit))
+	if end-start <= limit {
 		return text, false
 	}
 	return text[:strings.LastIndexByte(text, '\n')+1], true
 }
 
-// LastLines is like FirstLines, for the end of the file.
-func LastLines(path string, limit int64) (text string, cut bool) {
-	_, size := Section(path, 0, 0)
-	text, _ = Section(path, max(size-limit, 0), limit)
-	if size <= limit {
+// LastLinesBetween is like FirstLinesBetween, for the end of the part.
+func LastLinesBetween(path string, start, end, limit int64) (text string, cut bool) {
+	text, _ = Section(path, max(end-limit, start), min(end-start, limit))
+	if end-start <= limit {
 		return text, false
 	}
 	_, text, _ = strings.Cut(text, "\n")
 	return text, true
+}
+
+// FirstLines is FirstLinesBetween for a whole file.
+func FirstLines(path string, limit int64) (text string, cut bool) {
+	_, size := Section(path, 0, 0)
+	return FirstLinesBetween(path, 0, size, limit)
+}
+
+// LastLines is LastLinesBetween for a whole file.
+func LastLines(path string, limit int64) (text string, cut bool) {
+	_, size := Section(path, 0, 0)
+	return LastLinesBetween(path, 0, size, limit)
 }
 
 // Section reads at most limit bytes from offset on. It also returns the size of the whole file.

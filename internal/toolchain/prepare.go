@@ -22,6 +22,8 @@ type Purpose struct {
 	Project *project.Project // may be nil
 	// ForLaterSteps means that this step runs no command itself.
 	ForLaterSteps bool
+	// ReadsStates means that it needs the backend all the same.
+	ReadsStates bool
 }
 
 // Prepare provides the CLI and the pins, side by side, and then the login. The toolchain comes back even with an error,
@@ -33,13 +35,13 @@ func Prepare(ctx context.Context, host Host, settings Settings, purpose Purpose)
 		return t, err
 	}
 	guard := t.guardPins()
-	t.warnOfOverruledPins(purpose.Project)
+	t.WarnOfOverruledPins(purpose.Project)
 	usesOIDC := settings.OIDC.Organization != ""
 	if purpose.ForLaterSteps {
 		if err := runner.ExportAll(host.Env, guard); err != nil {
 			return t, err
 		}
-		if !usesOIDC {
+		if !usesOIDC && !purpose.ReadsStates {
 			return t, nil
 		}
 	}
@@ -121,7 +123,8 @@ func (t *Toolchain) guardPins() environ.Env {
 	return guard
 }
 
-func (t *Toolchain) warnOfOverruledPins(p *project.Project) {
+// WarnOfOverruledPins takes nil for a step without a project.
+func (t *Toolchain) WarnOfOverruledPins(p *project.Project) {
 	if p == nil {
 		return
 	}

@@ -2,15 +2,46 @@ package toolchain
 
 import (
 	"context"
+	"errors"
 	"os"
+	"runtime"
+	"slices"
 
 	"github.com/stackhand/stackhand/internal/install"
+	"github.com/stackhand/stackhand/internal/plugin"
 	"github.com/stackhand/stackhand/internal/project"
 	"github.com/stackhand/stackhand/internal/result"
+	"github.com/stackhand/stackhand/internal/task"
 )
 
 // InstallDependencies runs install-command in dir, or else the project's own package manager.
 func (t *Toolchain) InstallDependencies(ctx context.Context, dir string, p *project.Project) error {
+	err := t.withInstaller(ctx, dir, func(dependencies *install.Dependencies) error {
+		if t.settings.InstallCommand != "" {
+			return dependencies.RunScript(ctx, dir, t.settings.InstallCommand)
+		}
+		return dependencies.Install(ctx, p, t.cli)
+	})
+	return result.Because(result.ReasonDependencies, err)
+}
+
+// SharedBy is the same for all projects that have one lock file.
+func (t *Toolchain) SharedBy(p *project.Project) string { return install.SharedBy(p, t.cli) }
+
+// InstallTogether runs the package manager once for projects that have the same SharedBy. It returns the error of each.
+func (t *Toolchain) InstallTogether(ctx context.Context, projects []*project.Project) []error {
+	problems := make([]error, len(projects))
+	err := t.withInstaller(ctx, projects[0].Dir, func(dependencies *install.Dependencies) error {
+		problems = dependencies.InstallTogether(ctx, projects, t.cli)
+		return nil
+	})
+	for i, problem := range problems {
+		problems[i] = result.Because(result.ReasonDependencies, errors.Join(err, problem))
+	}
+	return problems
+}
+
+func (t *Toolchain) withInstaller(ctx context.Context, dir string, use func(*install.Dependencies) error) error {
 	env, err := t.RelayedEnv(false)
 	if err != nil {
 		return err
@@ -24,22 +55,28 @@ func (t *Toolchain) InstallDependencies(ctx context.Context, dir string, p *proj
 	if err != nil {
 		return err
 	}
-	dependencies := install.Dependencies{Log: t.host.Log, Secrets: t.host.Secrets, Env: env.With(backend), Scratch: scratch}
-	if t.settings.InstallCommand != "" {
-		err = dependencies.RunScript(ctx, dir, t.settings.InstallCommand)
-	} else {
-		err = dependencies.Install(ctx, p, t.cli)
-	}
-	return result.Because(result.ReasonDependencies, err)
+	return use(&install.Dependencies{Log: t.host.Log, Secrets: t.host.Secrets, Env: env.With(backend), Scratch: scratch})
 }
 
-// InstallProgramPlugins installs the providers that the program is seen to use.
+// InstallProgramPlugins installs the providers that the programs are seen to use.
 //
-// relayEverything says that none could be seen, and that the relay can take all of Pulumi's own downloads instead:
-// generated SDKs always name a version, so that there is no latest one to look up.
-func (t *Toolchain) InstallProgramPlugins(ctx context.Context, p *project.Project) (relayEverything bool, err error) {
-	wanted := p.Providers(ctx, t.env)
-	t.plugins.CompareWithPins(wanted)
-	t.plugins.InstallWanted(ctx, wanted)
-	return len(wanted) == 0 && p.Runtime != "yaml", ctx.Err()
+// relayEverything says of each program that none could be seen, and that the relay can take all of Pulumi's own downloads
+// instead: generated SDKs always name a version, so that there is no latest one to look up.
+func (t *Toolchain) InstallProgramPlugins(ctx context.Context, projects ...*project.Project) (relayEverything []bool, err error) {
+	wanted := make([][]plugin.Spec, len(projects))
+	relayEverything = make([]bool, len(projects))
+	err = task.Each(len(projects), runtime.NumCPU(), func(i int) error {
+		wanted[i] = projects[i].Providers(ctx, t.env)
+		relayEverything[i] = len(wanted[i]) == 0 && projects[i].Runtime != "yaml"
+		return nil
+	})
+	var all []plugin.Spec
+	for _, spec := range slices.Concat(wanted...) {
+		if !slices.ContainsFunc(all, func(other plugin.Spec) bool { return other.Pin() == spec.Pin() }) {
+			all = append(all, spec)
+		}
+	}
+	t.plugins.CompareWithPins(all)
+	t.plugins.InstallWanted(ctx, all)
+	return relayEverything, errors.Join(err, ctx.Err())
 }

@@ -4,11 +4,13 @@ package toolchain
 
 import (
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/stackhand/stackhand/internal/environ"
 	"github.com/stackhand/stackhand/internal/journal"
 	"github.com/stackhand/stackhand/internal/plugin"
+	"github.com/stackhand/stackhand/internal/project"
 	"github.com/stackhand/stackhand/internal/redact"
 	"github.com/stackhand/stackhand/internal/runner"
 )
@@ -17,7 +19,9 @@ import (
 type Settings struct {
 	Version, Mirror string // of the CLI
 	// Required narrows Version, in the notation of a project's requiredPulumiVersion.
-	Required string
+	Required []string
+	// IsDefaultVersion means that no input names one, so that the projects may narrow it.
+	IsDefaultVersion bool
 
 	Pins            []plugin.Spec
 	PluginMirror    string
@@ -41,8 +45,25 @@ type OIDC struct {
 	Expiration                      time.Duration // 0 leaves it to Pulumi Cloud
 }
 
+// Require narrows the default version to what a project needs.
+func (s *Settings) Require(p *project.Project) {
+	required := p.RequiredCLI()
+	if s.IsDefaultVersion && required != "" && !slices.Contains(s.Required, required) {
+		s.Required = slices.Concat(s.Required, []string{required})
+	}
+}
+
 // InstallsDependencies reports whether either way of installing them was asked for.
 func (s Settings) InstallsDependencies() bool { return s.InstallDependencies || s.InstallCommand != "" }
+
+// InstallsProgramPlugins reports whether a step should. One that only installs does so where later steps could not do as
+// well by themselves.
+func (s Settings) InstallsProgramPlugins(hasCommand, runsProgram bool) bool {
+	if hasCommand {
+		return runsProgram
+	}
+	return s.InstallsDependencies() || s.PluginMirror != "" || s.Cache
+}
 
 // Host is the process that the tools are for.
 type Host struct {

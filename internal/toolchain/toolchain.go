@@ -22,6 +22,8 @@ type Toolchain struct {
 	backend  string
 	relay    *lazyRelay
 	patience *pulumi.Patience
+	// original is set where backend is a copy.
+	original *Toolchain
 }
 
 // Location says which stack is meant, within the toolchain's backend.

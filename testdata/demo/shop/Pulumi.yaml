@@ -3,9 +3,12 @@ runtime: yaml
 config:
   replicas: {type: integer, default: 1}
 resources:
+  network:
+    type: pulumi:pulumi:StackReference
+    properties: {name: "organization/network/${pulumi.stack}"}
   database:
     type: testbed:index:Box
-    properties: {zone: eu-1, content: {engine: postgres}}
+    properties: {zone: '${network.outputs["zone"]}', content: {engine: postgres}}
     options: {version: 1.0.0}
   web:
     type: testbed:index:Box

@@ -1,0 +1,66 @@
+// Package batch runs one command on many stacks of a repository, each as soon as the stacks that it reads allow.
+package batch
+
+import (
+	"context"
+
+	"github.com/stackhand/stackhand/internal/command"
+	"github.com/stackhand/stackhand/internal/deploy"
+	"github.com/stackhand/stackhand/internal/engine"
+	"github.com/stackhand/stackhand/internal/result"
+	"github.com/stackhand/stackhand/internal/stacks"
+	"github.com/stackhand/stackhand/internal/toolchain"
+)
+
+// The values of the stacks input.
+const (
+	Changed = "changed"
+	All     = "all"
+)
+
+// Settings is what the inputs say about many stacks.
+type Settings struct {
+	// Which is "" for a step that is about one stack.
+	Which    string
+	Parallel int
+}
+
+// Source is a repository, and the tools with which its stacks are read.
+type Source struct {
+	Query stacks.Query
+	Tools toolchain.Settings
+	Host  toolchain.Host
+}
+
+// Request is a command for all the stacks that a query selects.
+type Request struct {
+	Source
+	Parallel int
+	Command  command.Command
+	// Work is package deploy's function for the command. It is nil for a step that only installs.
+	Work func(context.Context, deploy.Request) deploy.Outcome
+	// Spec holds for every stack. Its Stack and Project are filled in for each.
+	Spec    deploy.Spec
+	Reviews func(toolchain.Location) deploy.Reviews
+	Later   *toolchain.LaterSteps // may be nil
+	// Scratch is as in a deploy.Request.
+	Scratch string
+	Grace   engine.Grace
+}
+
+// Outcome is what a request came to. Nothing in it is redacted yet.
+type Outcome struct {
+	// Err is why no stack could be run.
+	Err     error
+	Remarks stacks.Remarks
+	// Stacks are in deploy order.
+	Stacks []deploy.Outcome
+	// FirstToFail is the index of the stack that has failed or was cancelled first, or -1.
+	FirstToFail int
+	// Records is a bundle for the comment to carry.
+	Records string
+
+	Phases        []result.Phase
+	PulumiVersion string
+	Pins          []string
+}

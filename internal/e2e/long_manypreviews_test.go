@@ -1,0 +1,105 @@
+//go:build long
+
+package e2e
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/stackhand/stackhand/internal/testlab"
+)
+
+// backendFiles leaves out the file that the CLI puts into an empty backend even to read from it.
+func backendFiles(job *testlab.Job) string {
+	return job.Shell("cd '" + job.State + "' && find . -type f ! -name 'meta.yaml*' -exec cksum {} + | sort")
+}
+
+// previewAll previews all stacks in a new pull request, and checks that the backend is left as it was.
+func previewAll(job *testlab.Job, number int, more ...with) *testlab.Step {
+	job.T.Helper()
+	job.OnOtherPullRequest(number)
+	before := backendFiles(job)
+	step := job.Pass("preview", append(more, allStacks, gated)...)
+	assert.Equal(job.T, before, backendFiles(job))
+	return step
+}
+
+func TestNewStacksArePreviewedWithoutBeingCreatedAndThenDeployed(t *testing.T) {
+	job := newJob(t)
+	// The auto-name differs in every run, so the one of the preview must not be held against the deploy.
+	addProject(job, "net", "a: {autoName: true}", `outputs: {cidr: known, name: "${a.name}", key: {"fn::secret": a-secret-of-the-network}}`)
+	addProject(job, "db", reads("net"), `store: {content: '${net.outputs["name"]}'}`, `keyed: {content: '${net.outputs["key"]}'}`, `outputs: {host: "${store.id}"}`)
+	addProject(job, "app", reads("db"), `web: {content: '${db.outputs["host"]}'}`)
+	step := previewAll(job, 11, with{"upsert": "false"})
+	assert.JSONEq(t, `{"create": 7}`, step.Outputs["change-counts"])
+	assert.Contains(t, step.Summary, "| `db/dev` | 📝 new, worst case | 3 |")
+	assert.NotContains(t, published(job, step)+step.Log(), "a-secret-of-the-network")
+	require.Len(t, job.GitHub.Comments, 1)
+
+	job.Merge(11)
+	deployed := job.Pass("up", changedStacks, gated)
+	assert.Equal(t, []string{"a", "keyed", "store", "web"}, job.Boxes())
+	assert.Contains(t, deployed.Summary, "not known in the preview")
+}
+
+func TestTypeScriptPreviewSeesWhatItsUpstreamWillChange(t *testing.T) {
+	job := newJob(t)
+	job.Env["PULUMI_NODEJS_TRANSPILE_ONLY"] = "true"
+	backend := fmt.Sprintf("backend: {url: '%s'}", job.Backend)
+	network := func(zone string) { addProject(job, "net", "outputs: {zone: "+zone+"}", backend) }
+	database := func(source string) {
+		job.TypeScriptAt("db", "db", `const read = (name: string) => new pulumi.StackReference("organization/" + name + "/dev");`+source)
+		job.Write("db/Pulumi.yaml", "name: db\nruntime: nodejs\n"+backend)
+	}
+	const store = `new Box("store", {zone: read("net").getOutput("zone")});`
+	network("a")
+	database(store)
+	job.Write("db/Pulumi.dev.yaml", "")
+	addProject(job, "dns", "outputs: {domain: example}", backend)
+	testlab.Commit(t, job.Workspace)
+	byProject := with{"cloud-url": ""}
+	job.Pass("up", allStacks, byProject)
+
+	network("b")
+	database(store + `new Box("record", {content: read("dns").requireOutput("domain")});`)
+	step := previewAll(job, 11, byProject)
+	assert.Equal(t, map[string]int{"replace": 1, "create": 1, "read": 1, "same": 1}, stackResults(t, step)["db/dev"].ChangeCounts)
+	assert.Contains(t, step.Summary, "Previewed with the pending outputs of `net/dev` (`zone`).")
+	job.Merge(11)
+	// The record of a step with many stacks also serves a matrix of single ones.
+	job.Pass("up", gated, byProject, with{"work-dir": "net"})
+	job.Pass("up", changedStacks, gated, byProject)
+
+	job.TypeScriptAt("net", "net", `export const zone = pulumi.unsecret(new Box("a").password.apply(() => "c"));`)
+	job.Write("net/Pulumi.yaml", "name: net\nruntime: nodejs\n"+backend)
+	step = job.Pass("preview", allStacks, byProject)
+	assert.Equal(t, 1, stackResults(t, step)["db/dev"].ChangeCounts["replace"])
+	assert.Contains(t, step.Summary, "The worst case: some pending outputs of `net/dev` (`zone`) are not known yet")
+
+	// This program needs the value at once, and fails on an unknown one.
+	database(`const net = read("net"); new Box("store", {zone: "b"});
+export = async () => { new Box("record", {content: (await net.getOutputValue("zone")).toUpperCase()}); };`)
+	assert.Contains(t, previewAll(job, 12, byProject).Summary, "Provisional: previewed with the present outputs of `net/dev` (`zone`)")
+	job.Merge(12)
+	assert.Contains(t, job.Pass("up", changedStacks, gated, byProject).Summary, "allowed because that was provisional")
+}
+
+func TestProvisionalPreviewAllowsNoReplacement(t *testing.T) {
+	job := newJob(t)
+	addProject(job, "net", "outputs: {zone: a}")
+	addProject(job, "db", reads("net"), `store: {zone: '${net.outputs["zone"]}'}`)
+	testlab.Commit(t, job.Workspace)
+	job.Pass("up", allStacks)
+	// Behind this wrapper no copy can be used, as on Pulumi Cloud.
+	job.Wrap(`PULUMI_BACKEND_URL='` + job.Backend + `' exec "$REAL" "$@"`)
+	addProject(job, "net", "outputs: {zone: b}")
+	assert.Contains(t, previewAll(job, 11).Summary, "| `db/dev` | ✅ provisional |")
+
+	job.Merge(11)
+	step := job.Fail("not-previewed", "up", changedStacks, gated)
+	assert.Equal(t, map[string]string{"net": "succeeded", "db": "failed"}, statuses(t, step))
+	assert.Contains(t, step.Outputs["error-message"], "store (testbed:index:Box): replace was not previewed")
+}

@@ -1,0 +1,133 @@
+package result
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// View says how a preview has seen the outputs that its upstream stacks are about to change.
+type View string
+
+// The views.
+const (
+	// PendingView has the outputs of the upstreams' previews.
+	PendingView View = "pending"
+	// WorstCaseView is the same, where some of those are not known yet.
+	WorstCaseView View = "worst-case"
+	// ProvisionalView has the outputs as they are now.
+	ProvisionalView View = "provisional"
+)
+
+// Among is how a stack has fared among the others of its step. It names stacks as "project/stack".
+type Among struct {
+	WorkDir string `json:"workDir"`
+	// SelectedBecause is the reason that "command: stacks" would give.
+	SelectedBecause string `json:"selectedBecause"`
+	// SkippedFor is the stack that this one had to wait for, and that did not succeed.
+	SkippedFor string `json:"skippedFor,omitempty"`
+	// RanAgainAfter are the upstreams that its first run had read too early. ReadTooEarly are those for which that could
+	// not be made good.
+	RanAgainAfter []string `json:"ranAgainAfter,omitempty"`
+	ReadTooEarly  []string `json:"readTooEarly,omitempty"`
+
+	// IsNew means that the stack does not exist, and was previewed without being created.
+	IsNew   bool             `json:"new,omitempty"`
+	View    View             `json:"view,omitempty"`
+	Pending []PendingOutputs `json:"pendingOutputs,omitempty"`
+}
+
+// PendingOutputs are those that an upstream's preview would change.
+type PendingOutputs struct {
+	Stack   string   `json:"stack"`
+	Outputs []string `json:"outputs"`
+}
+
+// Sentences say all of this that a reader has to know. quote marks a name as one.
+func (a *Among) Sentences(quote func(string) string) (sentences []string) {
+	if a == nil {
+		return nil
+	}
+	names := func(list []string) string {
+		var quoted []string
+		for _, name := range list {
+			quoted = append(quoted, quote(name))
+		}
+		return Few(quoted)
+	}
+	say := func(format string, args ...any) { sentences = append(sentences, fmt.Sprintf(format, args...)) }
+	if len(a.RanAgainAfter) > 0 {
+		say("Ran again after %s, which its first run had read too early. The changes are those of both runs.", names(a.RanAgainAfter))
+	}
+	if len(a.ReadTooEarly) > 0 {
+		say("Read %s too early and was not run again, so it may have outputs that are out of date.", names(a.ReadTooEarly))
+	}
+	if a.IsNew {
+		say("This stack does not exist yet. It was previewed without being created.")
+	}
+	var pending []string
+	for _, upstream := range a.Pending {
+		text := quote(upstream.Stack)
+		if len(upstream.Outputs) > 0 {
+			text += " (" + names(upstream.Outputs) + ")"
+		}
+		pending = append(pending, text)
+	}
+	switch a.View {
+	case PendingView:
+		say("Previewed with the pending outputs of %s.", Few(pending))
+	case WorstCaseView:
+		say("The worst case: some pending outputs of %s are not known yet, so all that may depend on them counts as changing.", Few(pending))
+	case ProvisionalView:
+		say("Provisional: previewed with the present outputs of %s, which may change first.", Few(pending))
+	}
+	return sentences
+}
+
+func (a *Among) texts() []*string {
+	texts := []*string{&a.WorkDir, &a.SelectedBecause, &a.SkippedFor}
+	addAll := func(list []string) {
+		for i := range list {
+			texts = append(texts, &list[i])
+		}
+	}
+	addAll(a.RanAgainAfter)
+	addAll(a.ReadTooEarly)
+	for i := range a.Pending {
+		texts = append(texts, &a.Pending[i].Stack)
+		addAll(a.Pending[i].Outputs)
+	}
+	return texts
+}
+
+// Key is "project/stack", without any organization.
+func (r *Result) Key() string {
+	return r.Project + "/" + r.Stack[strings.LastIndexByte(r.Stack, '/')+1:]
+}
+
+// HasChangedSomething reports whether a run has had an effect on a resource or an output.
+func (r *Result) HasChangedSomething() bool {
+	return !r.Preview && (len(r.OutputChanges) > 0 || slices.ContainsFunc(r.Changes, Change.TookEffect))
+}
+
+// AddTotals gives a step's result the sums over its stacks. Whether it has changes is known if one has, or if all are known.
+func (r *Result) AddTotals(stacks []*Result) {
+	if r.Failure != nil && len(stacks) == 0 {
+		return
+	}
+	r.Counts = map[string]int{}
+	for _, stack := range stacks {
+		// What an up has only previewed before it stopped must not count as done.
+		if stack.Preview && !r.Preview {
+			continue
+		}
+		for op, count := range stack.Counts {
+			r.Counts[op] += count
+		}
+	}
+	if slices.ContainsFunc(stacks, (*Result).Changed) {
+		r.HasChanges = new(true)
+	} else if !slices.ContainsFunc(stacks, func(stack *Result) bool { return stack.HasChanges == nil }) {
+		r.HasChanges = new(false)
+	}
+}

@@ -1,0 +1,147 @@
+package stacks
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/stackhand/stackhand/internal/project"
+	"github.com/stackhand/stackhand/internal/result"
+)
+
+// Selected is a stack to run. Its JSON is a job matrix's entry.
+type Selected struct {
+	WorkDir   string `json:"work-dir"`
+	StackName string `json:"stack-name"`
+	Project   string `json:"project"`
+	Reason    string `json:"reason"`
+
+	Wave int `json:"-"` // from 0
+	// After has the indexes of the selected stacks that it follows, directly or through stacks that are not selected.
+	After  []int            `json:"-"`
+	Source *project.Project `json:"-"`
+	// Problem is why it cannot run: its project file, its state or its history could not be read.
+	Problem error `json:"-"`
+	// These three are set only if its state has been read.
+	IsMissing  bool     `json:"-"`
+	IsEmpty    bool     `json:"-"`
+	References []string `json:"-"`
+}
+
+// Key is "project/stack".
+func (s Selected) Key() string { return KeyOf(s.Project, s.StackName) }
+
+// KeyOf is the Key of the stack that a project means by a name.
+func KeyOf(ownProject, name string) string {
+	parts := strings.Split(name, "/")
+	if len(parts) > 2 {
+		ownProject = parts[len(parts)-2]
+	}
+	return ownProject + "/" + parts[len(parts)-1]
+}
+
+// Selection is the answer to a Query, in deploy order.
+type Selection struct {
+	Stacks []Selected
+	Remarks
+	// Stranded has a line for each stack that is not selected, and reads or may read one that is. It is complete only with
+	// Backend.ReadsEveryState.
+	Stranded []string
+}
+
+// Waves groups the stacks so that each depends only on earlier groups.
+func (s *Selection) Waves() [][]Selected {
+	waves := [][]Selected{}
+	for _, stack := range s.Stacks {
+		if stack.Wave == len(waves) {
+			waves = append(waves, nil)
+		}
+		waves[stack.Wave] = append(waves[stack.Wave], stack)
+	}
+	return waves
+}
+
+func (s *stack) isChosen() bool { return s.reason != "" && s.isAskedFor }
+
+// choose also selects what depends on a selected stack, numbers the waves, and returns the stacks to run in order.
+// In ordered, each stack must come after its upstream ones.
+func choose(ordered []*stack) []*stack {
+	var chosen []*stack
+	for _, s := range ordered {
+		for _, upstream := range s.after {
+			if upstream.reason != "" {
+				s.selectFor("depends on " + upstream.String())
+			}
+			s.wave = max(s.wave, upstream.nextWave)
+		}
+		// A stack that does not run takes up no wave, but still keeps the stacks before and after it in order.
+		s.nextWave = s.wave
+		if s.isChosen() {
+			s.nextWave++
+			chosen = append(chosen, s)
+		}
+	}
+	slices.SortFunc(chosen, func(a, b *stack) int {
+		return cmp.Or(a.wave-b.wave, strings.Compare(a.project.dir, b.project.dir), strings.Compare(a.name, b.name))
+	})
+	return chosen
+}
+
+func (t *tree) selection(chosen []*stack, q Query) *Selection {
+	workspace, _ := filepath.EvalSymlinks(q.Workspace)
+	selection := &Selection{Stacks: []Selected{}, Remarks: t.said, Stranded: t.stranded(chosen)}
+	index := map[*stack]int{}
+	for i, s := range chosen {
+		index[s] = i
+		dir, err := filepath.Rel(workspace, s.project.Dir)
+		if err != nil {
+			dir = s.project.Dir
+		}
+		selected := Selected{
+			WorkDir:    filepath.ToSlash(dir),
+			StackName:  q.nameOf(s),
+			Project:    s.project.Name,
+			Reason:     s.reason,
+			Wave:       s.wave,
+			Source:     s.project.Project,
+			IsMissing:  s.state.isMissing,
+			IsEmpty:    s.state.isEmpty,
+			References: s.state.references,
+		}
+		if !q.IsForOtherJobs {
+			selected.Problem = s.state.err
+		}
+		if s.project.loadErr != nil {
+			selected.Problem = result.Because(result.ReasonInput, t.shorten(s.project.loadErr))
+		}
+		for _, upstream := range s.upstreams((*stack).isChosen) {
+			if upstream.isChosen() {
+				selected.After = append(selected.After, index[upstream])
+			}
+		}
+		selection.Stacks = append(selection.Stacks, selected)
+	}
+	return selection
+}
+
+func (t *tree) stranded(chosen []*stack) (lines []string) {
+	hasChosen := map[string]bool{}
+	for _, s := range chosen {
+		hasChosen[s.state.place] = true
+	}
+	for _, s := range t.stacks {
+		if s.isChosen() || s.state.isEmpty {
+			continue
+		}
+		upstream := slices.IndexFunc(s.after, (*stack).isChosen)
+		switch {
+		case upstream >= 0:
+			lines = append(lines, fmt.Sprintf("%s depends on %s", s, s.after[upstream]))
+		case s.state.err != nil && hasChosen[s.state.place]: // A stack reference never leaves its backend.
+			lines = append(lines, fmt.Sprintf("%s may depend on one, and its state cannot be read: %v", s, s.state.err))
+		}
+	}
+	return lines
+}

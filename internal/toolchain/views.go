@@ -1,0 +1,48 @@
+package toolchain
+
+import (
+	"cmp"
+
+	"github.com/stackhand/stackhand/internal/project"
+	"github.com/stackhand/stackhand/internal/pulumi"
+	"github.com/stackhand/stackhand/internal/redact"
+	"github.com/stackhand/stackhand/internal/runner"
+)
+
+// A step with many stacks prepares one toolchain. These views of it share its CLI, plugins and relay, and need no Close.
+
+// ForProject uses the backend that a project names, unless the environment overrules that.
+func (t *Toolchain) ForProject(p *project.Project) *Toolchain {
+	view := *t
+	view.useBackend(cmp.Or(pulumi.WithForwardSlashes(cmp.Or(t.env[pulumi.BackendVariable], p.BackendURL)), t.backend))
+	passphrase, _ := pulumi.Passphrase(t.env, p.Dir) // Its file may be named by a relative path.
+	t.host.Log.Mask(redact.Credential(passphrase)...)
+	return &view
+}
+
+// WithLog has a log of its own, and patience that no other stack's failures have used up.
+func (t *Toolchain) WithLog(log *runner.Log) *Toolchain {
+	view := *t
+	view.host.Log = log
+	view.patience = &pulumi.Patience{Limit: t.patience.Limit, Pauses: t.patience.Pauses, Logf: log.Infof}
+	return &view
+}
+
+// OnCopy uses a copy of some states as its backend.
+func (t *Toolchain) OnCopy(copied pulumi.Copy) *Toolchain {
+	view := *t
+	view.backend = copied.URL()
+	view.original = t
+	return &view
+}
+
+// Original is the toolchain of the real backend, which is t itself unless OnCopy has made it.
+func (t *Toolchain) Original() *Toolchain { return cmp.Or(t.original, t) }
+
+// Backend is the URL of the backend.
+func (t *Toolchain) Backend() string { return t.backend }
+
+// NamesBackend reports whether the step has been told where a project's stacks are. A stored login does not count.
+func (s Settings) NamesBackend(host Host, p *project.Project) bool {
+	return cmp.Or(host.Env[pulumi.BackendVariable], p.BackendURL, s.CloudURL, host.Env[pulumi.TokenVariable], s.OIDC.Organization) != ""
+}

@@ -1,0 +1,2 @@
+config:
+  network:zone: eu-1

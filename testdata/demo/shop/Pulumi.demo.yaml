@@ -1,0 +1,2 @@
+config:
+  shop:replicas: 3
