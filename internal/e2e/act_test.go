@@ -5,6 +5,7 @@ package e2e
 import (
 	"fmt"
 	"net"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -126,12 +127,13 @@ func TestDocumentedMatrixUnderAct(t *testing.T) {
 
 // typeScriptMonorepo is an npm workspace. Its projects share a library, and db reads an output of net.
 func typeScriptMonorepo(t *testing.T, job *testlab.Job) {
-	sdk := testlab.Tool(t, "node-sdk") + "/node_modules/@pulumi/pulumi"
+	// There is no registry to install the SDK from. Node finds it here, above each checkout that act makes.
+	require.NoError(t, os.Symlink(testlab.Tool(t, "node-sdk")+"/node_modules", job.Root+"/node_modules"))
 	tools := testlab.Root() + "/testdata/tools/node-sdk/"
 	testlab.WriteAll(t, job.Workspace, map[string]string{
 		".gitignore":         "node_modules\n",
 		".npmrc":             "offline=true\naudit=false\nfund=false\nignore-scripts=true\nupdate-notifier=false\n",
-		"package.json":       fmt.Sprintf(`{"name": "root", "workspaces": ["infra/*", "lib"], "dependencies": {"@pulumi/pulumi": "file:%s"}}`, sdk),
+		"package.json":       `{"name": "root", "workspaces": ["infra/*", "lib"]}`,
 		"lib/package.json":   `{"name": "lib", "version": "1.0.0", "main": "index.ts"}`,
 		"lib/box.ts":         testlab.Read(t, tools+"box.ts"),
 		"lib/index.ts":       `export * from "./box"; export const region = "eu";`,
@@ -151,10 +153,6 @@ new Box(pulumi.getStack(), {zone: net.requireOutput("zone")});`,
 	require.NoError(t, err)
 	job.Write("../bin/npm", fmt.Sprintf("#!/bin/sh\nexec node %s \"$@\"\n", npm))
 	job.Shell("npm install --package-lock-only")
-	// The lock file names the SDK relative to the workspace, which act copies to another depth.
-	relative, err := filepath.Rel(job.Workspace, sdk)
-	require.NoError(t, err)
-	job.Write("package-lock.json", strings.ReplaceAll(testlab.Read(t, job.Workspace+"/package-lock.json"), relative, strings.Repeat("../", 20)+sdk[1:]))
 }
 
 func TestDocumentedMonorepoWorkflowUnderAct(t *testing.T) {
