@@ -23,7 +23,6 @@ func Run(ctx context.Context, request Request) Outcome {
 	}
 	clock.Start("install", "Install")
 	tools, err := request.prepare(ctx, checkout, toolchain.Purpose{ForLaterSteps: request.Work == nil, ReadsStates: request.hasBackendFor(checkout)})
-	defer func() { tools.Close() }()
 	if err == nil {
 		err = request.selectAndRun(ctx, checkout, tools, clock, &outcome)
 	}
@@ -31,6 +30,7 @@ func Run(ctx context.Context, request Request) Outcome {
 	outcome.Phases = clock.Stop()
 	outcome.PulumiVersion = tools.Version()
 	outcome.Pins = tools.Pins()
+	tools.Close()
 	return outcome
 }
 

@@ -21,6 +21,9 @@ func newTeam(r Request, selected []stacks.Selected, tools *toolchain.Toolchain, 
 	after := make([][]int, len(selected))
 	for i, s := range selected {
 		m := &member{Selected: s, index: i, among: result.Among{WorkDir: s.WorkDir, SelectedBecause: s.Reason}}
+		if r.Command.RunsProgram {
+			m.among.ChangedElsewhere = s.ChangedElsewhere
+		}
 		m.request = r.requestFor(s, tools)
 		m.request.RelayEverything = installs[s.Source].relayEverything
 		m.place = m.request.Tools.Stack(m.request.Stack).Place()
@@ -112,8 +115,12 @@ func (t *team) conclude(m *member) {
 	if m.blockedBy != nil && !m.outcome.Result.HasChangedSomething() {
 		m.outcome = deploy.Outcome{Result: result.Result{Status: result.Skipped}}
 		m.among = result.Among{WorkDir: m.WorkDir, SelectedBecause: m.Reason}
-		// The reader is led to the stack that has failed, and not to one that was skipped too.
-		m.among.SkippedFor = cmp.Or(m.blockedBy.among.SkippedFor, m.blockedBy.Key())
+		// The reader is led to the stack that has failed, and not to one that has waited in vain too.
+		cause := m.blockedBy
+		for cause.blockedBy != nil {
+			cause = cause.blockedBy
+		}
+		m.among.SkippedFor = cause.Key()
 	}
 	r := &m.outcome.Result
 	r.Command = t.Command.Name

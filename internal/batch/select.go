@@ -35,6 +35,8 @@ func List(ctx context.Context, source Source, toolsErr error) (*stacks.Selection
 		var tools *toolchain.Toolchain
 		if toolsErr == nil {
 			tools, toolsErr = source.prepareToList(ctx, checkout)
+		}
+		if tools != nil {
 			defer tools.Close()
 		}
 		switch {

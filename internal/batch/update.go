@@ -34,6 +34,10 @@ func (t *team) update(ctx context.Context, m *member) deploy.Outcome {
 		m.among.RanAgainAfter = slices.Concat(m.among.RanAgainAfter, keysOf(changed))
 		// The post step already knows of what the first run has made, which would now count as another's.
 		request.Temporary = request.Temporary && !outcome.Result.HasChangedSomething()
+		if t.Spec.Temporary {
+			// At worst the post step destroys this stack after its upstream.
+			_ = t.Host.Journal.UndoSooner(request.Stack.Dir, request.Stack.Name)
+		}
 		earlier := outcome
 		outcome = t.Work(ctx, request)
 		outcome.AddEarlierRun(earlier)

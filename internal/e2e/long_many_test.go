@@ -40,12 +40,19 @@ func TestFailureSkipsOnlyItsDependentsAndIsMadeUpFor(t *testing.T) {
 	testlab.Commit(t, job.Workspace)
 	job.Pass("up", with{"work-dir": "net"})
 	assert.Equal(t, map[string]string{"db": "succeeded", "app": "succeeded"}, statuses(t, job.Pass("up", changedStacks)))
-	assert.Contains(t, testlab.Read(t, job.Cloud+"/store.box"), "two")
+
+	// Two jobs deploy one commit in the wrong order.
+	addProject(job, "net", "vpc: {}", "outputs: {cidr: three}")
+	testlab.Commit(t, job.Workspace)
+	assert.Contains(t, job.Pass("up", changedStacks, with{"work-dir": "db"}).Summary, "`net/dev` has changed too, and is not part of this step")
+	job.Pass("up", changedStacks, with{"work-dir": "net"})
+	assert.Contains(t, job.Pass("up", changedStacks).Log(), "the outputs of net/dev have changed since it read them")
+	assert.Contains(t, testlab.Read(t, job.Cloud+"/store.box"), "three")
 
 	testlab.Git(t, job.Workspace, "checkout", "--force", first)
 	rerun := job.Pass("up", changedStacks)
 	assert.Empty(t, statuses(t, rerun))
-	assert.Len(t, rerun.Commands("notice"), 4)
+	assert.Len(t, rerun.Commands("notice"), 4, rerun.Log())
 
 	refused := job.Fail("input", "destroy", allStacks, with{"stack-name": "net/dev"})
 	assert.Contains(t, refused.Outputs["error-message"], "db/dev depends on net/dev")

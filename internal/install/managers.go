@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/stackhand/stackhand/internal/environ"
@@ -34,13 +33,18 @@ func (d *Dependencies) InstallTogether(ctx context.Context, projects []*project.
 	for i, p := range projects {
 		problems[i] = d.generateSDKs(ctx, p, cli)
 	}
-	first := slices.Index(problems, nil)
-	var sharedErr error
-	if first >= 0 {
-		sharedErr = d.runManager(ctx, projects[first], cli, len(projects) > 1)
-	}
+	hasRun := false
+	var managerErr error
 	for i, p := range projects {
-		problems[i] = cmp.Or(problems[i], sharedErr)
+		if problems[i] != nil {
+			continue
+		}
+		// Projects that only share a virtual environment each have requirements of their own.
+		if !hasRun || managerOf(p, cli) == pulumiInstall {
+			managerErr = d.runManager(ctx, p, cli, len(projects) > 1)
+			hasRun = true
+		}
+		problems[i] = managerErr
 		if problems[i] == nil && managerOf(p, cli) == goModules {
 			problems[i] = d.checkGoImports(ctx, p)
 		}
@@ -52,7 +56,7 @@ func (d *Dependencies) InstallTogether(ctx context.Context, projects []*project.
 	return problems
 }
 
-// SharedBy is the same for all projects that one run of their package manager serves.
+// SharedBy is the same for all projects that one run of their package manager serves, or that install into one place.
 func SharedBy(p *project.Project, cli *pulumi.CLI) string {
 	switch managerOf(p, cli) {
 	case nodeManager:
@@ -67,7 +71,7 @@ func SharedBy(p *project.Project, cli *pulumi.CLI) string {
 	case poetry:
 		return nearest(p.ProgramDir, "poetry.lock")
 	}
-	return p.Dir
+	return cmp.Or(virtualenvOf(p), p.Dir)
 }
 
 func (d *Dependencies) generateSDKs(ctx context.Context, p *project.Project, cli *pulumi.CLI) error {

@@ -157,6 +157,18 @@ func (j *Journal) SetReplaced(earlier environ.Env) error {
 	return j.change(func(c *Contents) { c.Replaced = earlier })
 }
 
+// UndoSooner puts a temporary stack before all that have been deployed so far, because it has come to read one of them.
+func (j *Journal) UndoSooner(dir, name string) error {
+	return j.change(func(c *Contents) {
+		for i, entry := range c.Entries {
+			if entry.Turn != 0 && entry.Stack.Dir == dir && entry.Stack.Name == name {
+				j.turns++
+				c.Entries[i].Turn = j.turns
+			}
+		}
+	})
+}
+
 func (j *Journal) change(edit func(*Contents)) error {
 	j.mu.Lock()
 	defer j.mu.Unlock()

@@ -29,6 +29,8 @@ type State struct {
 	Encryption stackconfig.Encryption
 	// References name the stacks that the program has read, as it wrote them.
 	References []string
+	// Seen has the outputs that it got from each, where they are not secret as a whole.
+	Seen map[string]OutputDigests
 	// Written is when the state was saved, and Modified when a resource was last changed, by the clock of who did that.
 	Written, Modified time.Time
 
@@ -61,7 +63,7 @@ func (s *State) addResource(resource apitype.ResourceV3) {
 		s.addProvider(string(providers.GetProviderPackage(resource.Type)), resource.Inputs)
 	}
 	if result.IsStackReference(urn) && !resource.Delete {
-		s.References = append(s.References, result.ReferencedStack(string(resource.ID), resource.Inputs))
+		s.addReference(resource)
 	}
 	if result.IsRoot(urn) && resource.Parent == "" {
 		s.outputs = resource.Outputs

@@ -99,8 +99,8 @@ func tally(all []Stack) string {
 func (s Stack) isDestructive() bool { return slices.ContainsFunc(s.Changes, result.Change.Destructive) }
 
 func (s Stack) hasNews() bool {
-	hasRemarks := len(s.Pending)+len(s.Running) > 0 || s.Among.View == result.ProvisionalView || len(s.Among.ReadTooEarly) > 0
-	return s.Status != result.Succeeded || s.Changed() || hasRemarks
+	mayHaveOldOutputs := s.Among.View == result.ProvisionalView || len(s.Among.ReadTooEarly)+len(s.Among.ChangedElsewhere) > 0
+	return s.Status != result.Succeeded || s.Changed() || len(s.Pending)+len(s.Running) > 0 || mayHaveOldOutputs
 }
 
 // urgency is lowest for the stacks that a reader must not miss.
@@ -190,6 +190,7 @@ func resultCell(s Stack) string {
 	remark(s.Among.IsNew, "new")
 	remark(s.Among.View == result.WorstCaseView, "worst case")
 	remark(s.Among.View == result.ProvisionalView, "provisional")
+	remark(len(s.Among.ChangedElsewhere) > 0, "without a changed upstream")
 	remark(len(s.Among.RanAgainAfter) > 0, "ran again")
 	remark(len(s.Among.ReadTooEarly) > 0, "read too early")
 	remark(s.Review != nil && len(s.Review.Provisional) > 0, "beyond its provisional preview")

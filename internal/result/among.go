@@ -30,6 +30,8 @@ type Among struct {
 	// not be made good.
 	RanAgainAfter []string `json:"ranAgainAfter,omitempty"`
 	ReadTooEarly  []string `json:"readTooEarly,omitempty"`
+	// ChangedElsewhere are the upstreams that have changed, and that work-dir or stack-name leaves out of the step.
+	ChangedElsewhere []string `json:"changedElsewhere,omitempty"`
 
 	// IsNew means that the stack does not exist, and was previewed without being created.
 	IsNew   bool             `json:"new,omitempty"`
@@ -62,6 +64,9 @@ func (a *Among) Sentences(quote func(string) string) (sentences []string) {
 	if len(a.ReadTooEarly) > 0 {
 		say("Read %s too early and was not run again, so it may have outputs that are out of date.", names(a.ReadTooEarly))
 	}
+	if len(a.ChangedElsewhere) > 0 {
+		say("The upstream %s has changed too, and is not part of this step. This run has had its present outputs.", names(a.ChangedElsewhere))
+	}
 	if a.IsNew {
 		say("This stack does not exist yet. It was previewed without being created.")
 	}
@@ -93,6 +98,7 @@ func (a *Among) texts() []*string {
 	}
 	addAll(a.RanAgainAfter)
 	addAll(a.ReadTooEarly)
+	addAll(a.ChangedElsewhere)
 	for i := range a.Pending {
 		texts = append(texts, &a.Pending[i].Stack)
 		addAll(a.Pending[i].Outputs)

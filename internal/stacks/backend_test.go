@@ -67,6 +67,11 @@ func TestOrderFromStates(t *testing.T) {
 	require.Len(t, selection.Stacks, 2)
 	assert.Equal(t, "acme/app/prod", selection.Stacks[1].StackName)
 	assert.Equal(t, []int{0}, selection.Stacks[1].After, "the order holds through two stacks that are not selected")
+	assert.Empty(t, selection.Stacks[1].ChangedElsewhere)
+
+	selection, err = c.query(Query{Since: "HEAD~1", WorkDir: "app"})
+	require.NoError(t, err)
+	assert.Equal(t, []string{"db/prod"}, selection.Stacks[0].ChangedElsewhere)
 }
 
 func TestStatesThatContradictTheCheckoutOnlyWarn(t *testing.T) {
@@ -123,7 +128,23 @@ func TestStacksThatADestroyWouldStrand(t *testing.T) {
 	c.backend.ReadsEveryState = true
 	selection, err := c.query(Query{All: true, Pattern: "dev"})
 	require.NoError(t, err)
-	assert.Equal(t, []string{"app/prod depends on net/dev", "odd/prod may depend on one, and its state cannot be read: damaged"}, selection.Stranded)
+	assert.Equal(t, []string{"app/prod depends on net/dev", "odd/prod may depend on one, and cannot be read: damaged"}, selection.Stranded)
+
+	c = newCheckout(t, projects(nil, "net go dev", "db go dev"))
+	stranded := func(pattern string, net, db stored) string {
+		c.backend = backendWith(map[string]stored{"net/dev": net, "db/dev": db})
+		c.backend.ReadsEveryState = true
+		selection, err := c.query(Query{All: true, Pattern: pattern})
+		require.NoError(t, err)
+		return strings.Join(selection.Stranded, "\n")
+	}
+	damaged := stored{err: result.Fail(result.ReasonOther, "damaged", "")}
+	assert.Empty(t, stranded("dev", stored{}, reading("o/net/dev")))
+	assert.Contains(t, stranded("dev", stored{}, damaged), "db/dev may depend on one", "it is selected, and will not be destroyed")
+	assert.Contains(t, stranded("db/dev", reading("o/db/dev"), reading("o/net/dev")), "net/dev depends on db/dev")
+	assert.Contains(t, stranded("net/dev", reading("o/db/dev"), reading("o/net/dev")), "db/dev depends on net/dev")
+	testlab.Write(t, c.dir+"/db/Pulumi.yaml", "name: [")
+	assert.Contains(t, stranded("net/dev", stored{}, stored{}), "db/dev may depend on one")
 }
 
 func update(kind, outcome, commit string, more ...string) pulumi.Update {

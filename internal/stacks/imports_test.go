@@ -206,3 +206,44 @@ func FuzzScan(f *testing.F) {
 		}
 	})
 }
+
+func TestBuiltAndEnclosingFolders(t *testing.T) {
+	expectUses(t, projects(files{
+		"package.json":                 `{"workspaces": ["apps/*", "packages/*"]}`,
+		"apps/web/site/index.ts":       `const site = "../dist";`,
+		"apps/api/package.json":        `{"name": "api", "dependencies": {"db": "*"}}`,
+		"apps/api/deploy/package.json": "{}",
+		"apps/api/deploy/index.ts":     `new FileArchive("..");`,
+		"packages/db/package.json":     `{"name": "db"}`,
+		"packages/db/tsconfig.json":    `{"extends": "../../base.json"}`,
+		"infra/nx/index.ts":            `import "@a/x"; const a = "../../dist/services/mail/main.js"; const b = join(repo, "charts", "web");`,
+		"infra/nx/tsconfig.json":       `{"compilerOptions": {"paths": {"@a/x": ["../../libs/x/dist"]}}}`,
+	}, "apps/web/site nodejs dev", "apps/api/deploy nodejs dev", "infra/nx nodejs dev"), map[string]string{
+		"apps/web/src/a.ts": "site/dev", "packages/db/a.ts": "deploy/dev", "base.json": "deploy/dev",
+		"services/mail/a.ts": "nx/dev", "libs/x/src/a.ts": "nx/dev", "charts/web/a": "nx/dev", "charts/other/a": "", "services/other/a.ts": "",
+	})
+}
+
+func TestPythonFoldersAndRequirements(t *testing.T) {
+	expectUses(t, projects(files{
+		"infra/a/__main__.py": "HERE = Path(__file__).resolve().parent\nA = HERE.parent / \"lambda\"\nB = Path.cwd().parent / \"charts\"\n" +
+			"C = os.path.join(os.path.dirname(__file__), os.pardir, \"policy.json\")\n",
+		"infra/a/requirements.txt": "-r ../../requirements/base.txt\n",
+		"requirements/base.txt":    "-r common.txt\n-e ../libs/acme\n",
+		"infra/b/__main__.py":      "ROOT = Path(__file__).resolve().parents[2]\nsys.path.insert(0, str(ROOT))\nimport shared\nD = ROOT / \"data\"\n",
+	}, "infra/a python dev", "infra/b python dev"), map[string]string{
+		"infra/lambda/x": "a/dev", "infra/charts/x": "a/dev", "infra/policy.json": "a/dev", "requirements/common.txt": "a/dev", "libs/acme/x.py": "a/dev",
+		"shared.py": "b/dev", "data/x": "b/dev", "README.md": "", "infra/README.md": "", "requirements/other.txt": "",
+	})
+}
+
+func TestDotsThatMeanNoNeighbour(t *testing.T) {
+	expectUses(t, projects(files{
+		"infra/ts/src/index.ts": `const root = path.resolve(__dirname, "..");`,
+		"infra/py/__main__.py":  "import lib.inner.paths", "lib/inner/paths.py": "TOP = Path(__file__).parent.parent",
+		"go.mod": "module m", "infra/go/main.go": `package main; import ("m"; "m/pkg/safe")`,
+		"pkg/safe/safe.go": "package safe\nvar bad = strings.Contains(s, \"..\")", "root.go": "package m\n//go:embed policies/*.json\nvar f embed.FS",
+	}, "infra/ts nodejs dev", "infra/py python dev", "infra/go go dev", "infra/other yaml dev"), map[string]string{
+		"infra/other/x": "other/dev", "lib/x": "py/dev", "pkg/other/x.go": "", "policies/a.json": "go/dev",
+	})
+}

@@ -82,16 +82,34 @@ func (x *index) startingWith(prefix string) (entries []string) {
 	return slices.Compact(entries)
 }
 
+// buildFolders are the usual names for what a build makes.
+var buildFolders = []string{"dist", "build", "out", "bin", "target", "public", ".next", ".output", ".open-next"}
+
 // behindBuildOutput is for a path that git does not have, such as "apps/web/dist". An earlier step builds it, most likely
 // from the folder around it.
 func (x *index) behindBuildOutput(target string) []string {
+	missing := ""
 	for folder := range ancestry(target) {
-		if x.holdsProject(folder) || slices.Contains(vendored, path.Base(folder)) {
-			break
+		if slices.Contains(vendored, path.Base(folder)) {
+			return nil
 		}
-		if x.isFolder(folder) {
+		if !x.isFolder(folder) {
+			missing = path.Join(path.Base(folder), missing)
+			continue
+		}
+		first, below, _ := strings.Cut(missing, "/")
+		isBuilt := slices.Contains(buildFolders, first)
+		// Some tools build "apps/api" into "dist/apps/api".
+		for mirrored := range ancestry(path.Clean(below)) {
+			if isBuilt && strings.Contains(mirrored, "/") && x.isFolder(path.Join(folder, mirrored)) {
+				return []string{path.Join(folder, mirrored)}
+			}
+		}
+		// Any mistyped path leads to a folder with projects in it, so that one takes a name that is known.
+		if isBuilt || !x.holdsProject(folder) {
 			return []string{folder}
 		}
+		break
 	}
 	return nil
 }

@@ -2,7 +2,6 @@ package stacks
 
 import (
 	"regexp"
-	"strconv"
 	"strings"
 )
 
@@ -19,6 +18,8 @@ type namedPath struct {
 	text string
 	// isPrefix means that the path goes on in a way that only a run can tell.
 	isPrefix bool
+	// isFromOwnFolder means that the code joins it to the folder of its own file, and not to the one that it runs in.
+	isFromOwnFolder bool
 }
 
 // hasKnownBase is false for a path such as "apps/api", which a program may join to any folder above its own.
@@ -26,37 +27,38 @@ func (p namedPath) hasKnownBase() bool { return p.text == ".." || strings.Contai
 
 var (
 	// pathInParts matches `"..", "apps", "api"`, also with "/" or "+" between the parts.
-	pathInParts = regexp.MustCompile(`["']/?(?:\.\.?/)*\.\./?["']\)?(?:\s*[,/+]\s*["'][^"'\n]*["'])+`)
-	partBorder  = regexp.MustCompile(`["']\)?\s*[,/+]\s*["']`)
-
-	// These are Python's ways to a folder above that of the file: Path(__file__).parents[2], .parent.parent, and
-	// dirname(dirname(__file__)).
-	parentByIndex  = regexp.MustCompile(`\.parents\[(\d)\]`)
-	parentOfParent = regexp.MustCompile(`(?:\.parent\b){2,}`)
-	nestedDirname  = regexp.MustCompile(`(?:[\w.]*dirname\(\s*){2,}(?:[\w.]+\()*__file__\)+`)
+	pathInParts = regexp.MustCompile(`["'](?:\./|/?(?:\.\.?/)*\.\./?)["']\)?(?:\s*[,/+]\s*["'][^"'\n]*["'])+`)
+	// namesInParts matches the same after a variable, as in `join(root, "apps", "api")` or `root / "apps" / "api"`.
+	namesInParts = regexp.MustCompile(`(?:oin\([\w.()]+,|\w /)\s*["']\w[^"'\n]*["'](?:\s*[,/]\s*["'][^"'\n]*["'])+`)
+	partBorder   = regexp.MustCompile(`["']\)?\s*[,/+]\s*["']`)
+	// searchesText matches a line that looks for dots in a text, as a check of a path does.
+	searchesText = regexp.MustCompile(`(?i)(?:contains|includes|prefix|startswith|indexof|split|replace\w*)\(|[=!]=|["'] (?:not )?in `)
 )
 
 // joinPathParts makes one text of a path that is written in parts. Alone, its ".." would stand for a whole folder.
 func joinPathParts(text string) string {
-	if !strings.Contains(text, "..") {
-		return text
+	join := func(parts string) string { return partBorder.ReplaceAllString(parts, "/") }
+	if strings.Contains(text, "..") || strings.Contains(text, `"./"`) {
+		text = strings.NewReplacer(`..\\`, "../", `..\`, "../").Replace(text)
+		text = pathInParts.ReplaceAllStringFunc(text, join)
 	}
-	text = strings.NewReplacer(`..\\`, "../", `..\`, "../").Replace(text)
-	return pathInParts.ReplaceAllStringFunc(text, func(parts string) string { return partBorder.ReplaceAllString(parts, "/") })
+	if strings.Contains(text, "oin(") || strings.Contains(text, `" / "`) || strings.Contains(text, "' / '") {
+		text = namesInParts.ReplaceAllStringFunc(text, join)
+	}
+	return text
 }
 
-// spellOutParents puts a path of dots in the place of each Python expression that climbs from the file's folder.
-func spellOutParents(text string) string {
-	if !strings.Contains(text, "__file__") {
-		return text
+// embeddedBy lists what a line of Go embeds.
+func embeddedBy(line string) (paths []namedPath) {
+	patterns, isDirective := strings.CutPrefix(line, "//go:embed ")
+	if !isDirective {
+		return nil
 	}
-	up := func(levels int) string { return ` "./` + strings.Repeat("../", levels) + `"` }
-	text = parentByIndex.ReplaceAllStringFunc(text, func(expression string) string {
-		levels, _ := strconv.Atoi(parentByIndex.FindStringSubmatch(expression)[1])
-		return up(levels)
-	})
-	text = parentOfParent.ReplaceAllStringFunc(text, func(expression string) string { return up(strings.Count(expression, ".parent") - 1) })
-	return nestedDirname.ReplaceAllStringFunc(text, func(expression string) string { return up(strings.Count(expression, "dirname(") - 1) })
+	for _, pattern := range strings.Fields(patterns) {
+		start, _, isPrefix := strings.Cut(strings.TrimPrefix(strings.Trim(pattern, quotes), "all:"), "*")
+		paths = append(paths, namedPath{text: "./" + start, isPrefix: isPrefix, isFromOwnFolder: true})
+	}
+	return paths
 }
 
 // pathsIn finds the relative paths in one line. One that starts with no dot needs quotes, unless mayLackQuotes.
@@ -76,9 +78,14 @@ func pathsIn(line string, mayLackQuotes bool) (paths []namedPath) {
 		if !looksLikePath(word, isQuoted || mayLackQuotes) {
 			continue
 		}
+		isOnlyDots := strings.Trim(word, "./") == ""
+		if isOnlyDots && searchesText.MatchString(line) {
+			continue
+		}
+		isFromOwnFolder := strings.Contains(line, "__dirname") || strings.Contains(line, "__file__") || strings.Contains(line, "import.meta")
 		// What comes before a slash at the start is a variable for the file's folder, or "file:/".
 		word = strings.ReplaceAll(strings.TrimLeft(word, "/"), `\`, "/")
-		paths = append(paths, namedPath{text: word, isPrefix: goesOn(rest)})
+		paths = append(paths, namedPath{text: word, isPrefix: goesOn(rest), isFromOwnFolder: isFromOwnFolder})
 		closingQuote := strings.IndexAny(rest, quotes)
 		mayHaveSpaces := isQuoted && strings.HasPrefix(rest, " ") && closingQuote > 0
 		if mayHaveSpaces {

@@ -19,7 +19,8 @@ var (
 	pythonLockFiles = []string{"uv.lock", "poetry.lock", "Pipfile.lock", "requirements.txt"}
 	// pythonLocalPath captures a relative path in pyproject.toml (path = "../lib") or in a requirements file
 	// (../lib, -e ../lib, -r ../base.txt, name @ file:../lib).
-	pythonLocalPath = regexp.MustCompile(`(?m)(?:path\s*=\s*["']|^(?:-[erc]\s+)?(?:[\w-]+\s*@\s*)?(?:file:)?)(\.\.?/[^\s"'\[]*)`)
+	pythonLocalPath      = regexp.MustCompile(`(?m)(?:path\s*=\s*["']|^(?:-[erc]\s+)?(?:[\w-]+\s*@\s*)?(?:file:)?)(\.\.?/[^\s"'\[]*)`)
+	includedRequirements = regexp.MustCompile(`(?m)^\s*(?:-[rc]\s*|--(?:requirement|constraint)[ =]+)([^\s#]+)`)
 	// requirementName matches the name at the start of a requirement such as "acme_lib[aws]>=1".
 	requirementName = regexp.MustCompile(`^[\w.-]+`)
 	nameSeparators  = regexp.MustCompile(`[-_.]+`)
@@ -95,9 +96,19 @@ func (m *manifests) findMembers(workspace *pyproject, root string) {
 	}
 }
 
+func (m *manifests) addRequirements(uses *directUses, dir, glob string) {
+	m.addMatches(uses, dir, pythonLocalPath, glob)
+	m.addMatches(uses, dir, includedRequirements, glob)
+}
+
 func (m *manifests) addPythonUses(uses *directUses, dir string) error {
 	m.addNearest(uses, dir, pythonLockFiles)
-	m.addMatches(uses, dir, pythonLocalPath, "requirements*.txt")
+	m.addRequirements(uses, dir, "requirements*.txt")
+	// Pulumi looks upwards for this file.
+	above, found := m.nearest(dir, "requirements.txt")
+	if found {
+		m.addRequirements(uses, above, "requirements.txt")
+	}
 	packageDir, found := m.nearest(dir, pyprojectName)
 	if !found {
 		return nil

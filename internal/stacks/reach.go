@@ -144,9 +144,7 @@ func (w *walker) use(paths []string) {
 
 func (w *walker) follow(targets []string) {
 	for _, target := range targets {
-		// Searching a folder around the project would take in all that its neighbours use.
-		enclosesProject := within(w.project.dir, target)
-		if enclosesProject {
+		if target == "." { // There is nothing more to find.
 			w.used[target] = true
 		} else if !w.graph.isOwnedBy(target, w.project.dir) {
 			w.queue = append(w.queue, code{dir: target})

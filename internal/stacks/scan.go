@@ -75,6 +75,8 @@ func scan(text string, kind syntax) findings {
 			line = found.takeSpecifiers(line)
 		case python:
 			line = found.takeModules(line)
+		case otherCode:
+			found.paths = append(found.paths, embeddedBy(line)...)
 		}
 		found.paths = append(found.paths, pathsIn(line, kind == configuration)...)
 	}

@@ -20,8 +20,10 @@ type Selected struct {
 
 	Wave int `json:"-"` // from 0
 	// After has the indexes of the selected stacks that it follows, directly or through stacks that are not selected.
-	After  []int            `json:"-"`
-	Source *project.Project `json:"-"`
+	After []int `json:"-"`
+	// ChangedElsewhere names its upstreams that have changed, and that the query leaves out.
+	ChangedElsewhere []string         `json:"-"`
+	Source           *project.Project `json:"-"`
 	// Problem is why it cannot run: its project file, its state or its history could not be read.
 	Problem error `json:"-"`
 	// These three are set only if its state has been read.
@@ -46,7 +48,7 @@ func KeyOf(ownProject, name string) string {
 type Selection struct {
 	Stacks []Selected
 	Remarks
-	// Stranded has a line for each stack that is not selected, and reads or may read one that is. It is complete only with
+	// Stranded has a line for each stack that would stay, and reads or may read a selected one. It is complete only with
 	// Backend.ReadsEveryState.
 	Stranded []string
 }
@@ -117,8 +119,11 @@ func (t *tree) selection(chosen []*stack, q Query) *Selection {
 			selected.Problem = result.Because(result.ReasonInput, t.shorten(s.project.loadErr))
 		}
 		for _, upstream := range s.upstreams((*stack).isChosen) {
-			if upstream.isChosen() {
+			switch {
+			case upstream.isChosen():
 				selected.After = append(selected.After, index[upstream])
+			case upstream.reason != "" && !t.selectsAll:
+				selected.ChangedElsewhere = append(selected.ChangedElsewhere, upstream.String())
 			}
 		}
 		selection.Stacks = append(selection.Stacks, selected)
@@ -126,21 +131,21 @@ func (t *tree) selection(chosen []*stack, q Query) *Selection {
 	return selection
 }
 
+// stranded looks at every reference in a state, and not only at those that have become order.
 func (t *tree) stranded(chosen []*stack) (lines []string) {
-	hasChosen := map[string]bool{}
-	for _, s := range chosen {
-		hasChosen[s.state.place] = true
-	}
 	for _, s := range t.stacks {
-		if s.isChosen() || s.state.isEmpty {
-			continue
+		// A stack reference never leaves its backend, but that of a project which cannot be read is not known.
+		couldBeRead := func(other *stack) bool {
+			return other != s && (s.project.loadErr != nil || other.state.place == s.state.place)
 		}
-		upstream := slices.IndexFunc(s.after, (*stack).isChosen)
+		whyUnknown := cmp.Or(t.shorten(s.project.loadErr), s.state.err)
+		upstreams := slices.Concat(s.after, t.readBy(s))
+		upstream := slices.IndexFunc(upstreams, func(other *stack) bool { return other != s && other.isChosen() })
 		switch {
-		case upstream >= 0:
-			lines = append(lines, fmt.Sprintf("%s depends on %s", s, s.after[upstream]))
-		case s.state.err != nil && hasChosen[s.state.place]: // A stack reference never leaves its backend.
-			lines = append(lines, fmt.Sprintf("%s may depend on one, and its state cannot be read: %v", s, s.state.err))
+		case whyUnknown != nil && slices.ContainsFunc(chosen, couldBeRead):
+			lines = append(lines, fmt.Sprintf("%s may depend on one, and cannot be read: %v", s, whyUnknown))
+		case upstream >= 0 && !s.isChosen() && !s.state.isEmpty:
+			lines = append(lines, fmt.Sprintf("%s depends on %s", s, upstreams[upstream]))
 		}
 	}
 	return lines

@@ -132,6 +132,7 @@ func (c *Checkout) selectDirectly(ctx context.Context, v *surveyor) (*impact, er
 		return nil, err
 	}
 	if everything != "" {
+		t.selectsAll = true
 		for _, s := range t.stacks {
 			s.selectFor(everything)
 		}
@@ -166,7 +167,9 @@ func (c *Checkout) selectSinceDeploys(ctx context.Context, v *surveyor) (*impact
 	if err != nil {
 		return nil, err
 	}
-	return comparison.selectChanged(in), nil
+	newest := comparison.selectChanged(in)
+	c.tree.selectOutdated()
+	return newest, nil
 }
 
 // selectUnreadable selects the projects of which it is not known what they use.

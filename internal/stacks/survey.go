@@ -96,6 +96,8 @@ func (v *surveyor) readState(ctx context.Context, s *stack) {
 		state, err := reader.EncryptedState(ctx)
 		if err == nil {
 			found.references = state.References
+			found.outputs = state.OutputDigests()
+			found.seen = state.Seen
 			found.isEmpty = state.Resources() == 0
 		}
 		return err
@@ -135,18 +137,43 @@ func (t *tree) linkByStates(ctx context.Context, v *surveyor) error {
 	return nil
 }
 
+// stacksMeant finds a name that a stack's state has.
+func (t *tree) stacksMeant(s *stack, reference string) []*stack {
+	parts := strings.Split(reference, "/")
+	return stacksNamed(t.projectsIn(s, parts), parts[len(parts)-1])
+}
+
+func (t *tree) readBy(s *stack) (read []*stack) {
+	for _, reference := range s.state.references {
+		read = append(read, t.stacksMeant(s, reference)...)
+	}
+	return read
+}
+
 // linkByState lets what the checkout says win. A state is of the past, and two stacks can read each other.
 func (t *tree) linkByState(s *stack) {
-	for _, reference := range s.state.references {
-		parts := strings.Split(reference, "/")
-		for _, upstream := range stacksNamed(t.projectsIn(s, parts), parts[len(parts)-1]) {
-			if upstream == s || slices.Contains(s.after, upstream) {
-				continue
-			}
-			if !slices.Contains(upstream.allUpstreams(), s) {
-				s.after = append(s.after, upstream)
-			} else if s.isAskedFor {
-				t.warnf("%s has read %s, which comes after it, so it may run with outputs that are about to change. Choose their order with after: in stackhand.yaml.", s, upstream)
+	for _, upstream := range t.readBy(s) {
+		if upstream == s || slices.Contains(s.after, upstream) {
+			continue
+		}
+		if !slices.Contains(upstream.allUpstreams(), s) {
+			s.after = append(s.after, upstream)
+		} else if s.isAskedFor {
+			t.warnf("%s has read %s, which comes after it, so it may run with outputs that are about to change. Choose their order with after: in stackhand.yaml.", s, upstream)
+		}
+	}
+}
+
+// selectOutdated finds the stacks whose upstream was deployed after them, as by another job. No commit shows that.
+func (t *tree) selectOutdated() {
+	for _, s := range t.stacks {
+		for _, reference := range s.state.references {
+			for _, upstream := range t.stacksMeant(s, reference) {
+				// An upstream that has been destroyed would hand on nothing but nulls.
+				isComparable := slices.Contains(s.after, upstream) && upstream.state.place == s.state.place && len(upstream.state.outputs) > 0
+				if s.isAskedFor && isComparable && s.state.seen[reference].Contradict(upstream.state.outputs) {
+					s.selectFor("the outputs of " + upstream.String() + " have changed since it read them")
+				}
 			}
 		}
 	}

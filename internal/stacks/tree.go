@@ -14,6 +14,7 @@ import (
 
 	"github.com/stackhand/stackhand/internal/git"
 	"github.com/stackhand/stackhand/internal/project"
+	"github.com/stackhand/stackhand/internal/pulumi"
 )
 
 var vendored = []string{"node_modules", "vendor", ".venv", "venv", "site-packages", ".pulumi", ".git"}
@@ -30,6 +31,8 @@ type tree struct {
 	named map[string][]*unit
 	// ignored are the patterns that hold for all projects.
 	ignored []string
+	// selectsAll means that nothing was compared.
+	selectsAll bool
 
 	said      Remarks
 	hasWarned map[string]bool
@@ -82,6 +85,9 @@ type surveyed struct {
 	err                error
 	isMissing, isEmpty bool
 	references         []string
+	// outputs are its own, and seen those that it last read under each of references.
+	outputs pulumi.OutputDigests
+	seen    map[string]pulumi.OutputDigests
 }
 
 func (s surveyed) isKnown() bool { return s.place != "" && s.err == nil }

@@ -106,6 +106,9 @@ func (g *useGraph) addUsesOfFolder(uses *directUses, c code) {
 	var problems []error
 	if isWrittenIn("nodejs", "package.json", ".ts", ".js") {
 		problems = append(problems, g.addNodeUses(uses, c.dir))
+		for _, settings := range g.aliasesAround(c.dir) { // A library is compiled with its own.
+			uses.files = append(uses.files, settings.files...)
+		}
 	}
 	if isWrittenIn("go", "go.mod", ".go") {
 		problems = append(problems, g.addGoUses(uses, c.dir))
@@ -149,6 +152,8 @@ func (g *useGraph) addUsesOfFile(uses *directUses, c code) {
 		uses.err = g.addPythonUses(uses, dir)
 	case c.language == "go":
 		uses.err = g.addGoUses(uses, c.dir)
+	case path.Ext(c.dir) == ".txt":
+		g.addRequirements(uses, dir, path.Base(c.dir))
 	}
 	if kind == notScanned || slices.Contains(ownManifests, path.Base(c.dir)) {
 		return
@@ -181,7 +186,9 @@ func (g *useGraph) addFindings(uses *directUses, file scannedFile) error {
 	for _, named := range file.paths {
 		uses.reached = append(uses.reached, g.named(dir, named)...)
 		// A relative path in code is relative to the folder in which the program runs.
-		if syntaxOf(file.path) != configuration || isProjectFile(file.path) {
+		isCode := syntaxOf(file.path) != configuration || isProjectFile(file.path)
+		isSettled := named.isFromOwnFolder && named.hasKnownBase()
+		if isCode && !isSettled {
 			uses.paths = append(uses.paths, named)
 		}
 	}
@@ -227,7 +234,10 @@ func (g *useGraph) imported(target string) []string {
 func (g *useGraph) throughAliases(all []*aliases, specifier string) (files []string) {
 	for _, one := range all {
 		for _, target := range one.resolve(specifier) {
-			if !leavesRoot(target) {
+			isBuilt := slices.ContainsFunc(strings.Split(target, "/"), func(name string) bool { return slices.Contains(buildFolders, name) })
+			if isBuilt {
+				files = append(files, g.imported(target)...)
+			} else if !leavesRoot(target) {
 				files = append(files, g.filesOfModule(target)...)
 			}
 		}
