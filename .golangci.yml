@@ -25,41 +25,60 @@ linters:
             - pkg: github.com/stackhand/stackhand/internal/inputs$
             - pkg: github.com/stackhand/stackhand/internal/cleanup$
         layer-3:
-          files: ["**/internal/batch/*.go", "!$test"]
+          files: ["**/internal/chat/*.go", "!$test"]
           deny:
             - pkg: github.com/stackhand/stackhand/internal/app$
             - pkg: github.com/stackhand/stackhand/internal/inputs$
             - pkg: github.com/stackhand/stackhand/internal/cleanup$
-            - pkg: github.com/stackhand/stackhand/internal/batch$
+            - pkg: github.com/stackhand/stackhand/internal/chat$
         layer-4:
+          files: ["**/internal/batch/*.go", "**/internal/reviewstack/*.go", "**/internal/guard/*.go", "!$test"]
+          deny:
+            - pkg: github.com/stackhand/stackhand/internal/app$
+            - pkg: github.com/stackhand/stackhand/internal/inputs$
+            - pkg: github.com/stackhand/stackhand/internal/cleanup$
+            - pkg: github.com/stackhand/stackhand/internal/chat$
+            - pkg: github.com/stackhand/stackhand/internal/batch$
+            - pkg: github.com/stackhand/stackhand/internal/reviewstack$
+            - pkg: github.com/stackhand/stackhand/internal/guard$
+        layer-5:
           files: ["**/internal/deploy/*.go", "**/internal/publish/*.go", "!$test"]
           deny:
             - pkg: github.com/stackhand/stackhand/internal/app$
             - pkg: github.com/stackhand/stackhand/internal/inputs$
             - pkg: github.com/stackhand/stackhand/internal/cleanup$
+            - pkg: github.com/stackhand/stackhand/internal/chat$
             - pkg: github.com/stackhand/stackhand/internal/batch$
+            - pkg: github.com/stackhand/stackhand/internal/reviewstack$
+            - pkg: github.com/stackhand/stackhand/internal/guard$
             - pkg: github.com/stackhand/stackhand/internal/deploy$
             - pkg: github.com/stackhand/stackhand/internal/publish$
-        layer-5:
+        layer-6:
           files: ["**/internal/toolchain/*.go", "**/internal/redacted/*.go", "**/internal/report/*.go", "**/internal/forge/*.go", "!$test"]
           deny:
             - pkg: github.com/stackhand/stackhand/internal/app$
             - pkg: github.com/stackhand/stackhand/internal/inputs$
             - pkg: github.com/stackhand/stackhand/internal/cleanup$
+            - pkg: github.com/stackhand/stackhand/internal/chat$
             - pkg: github.com/stackhand/stackhand/internal/batch$
+            - pkg: github.com/stackhand/stackhand/internal/reviewstack$
+            - pkg: github.com/stackhand/stackhand/internal/guard$
             - pkg: github.com/stackhand/stackhand/internal/deploy$
             - pkg: github.com/stackhand/stackhand/internal/publish$
             - pkg: github.com/stackhand/stackhand/internal/toolchain$
             - pkg: github.com/stackhand/stackhand/internal/redacted$
             - pkg: github.com/stackhand/stackhand/internal/report$
             - pkg: github.com/stackhand/stackhand/internal/forge$
-        layer-6:
+        layer-7:
           files: ["**/internal/journal/*.go", "**/internal/install/*.go", "**/internal/oidc/*.go", "**/internal/stacks/*.go", "**/internal/phase/*.go", "!$test"]
           deny:
             - pkg: github.com/stackhand/stackhand/internal/app$
             - pkg: github.com/stackhand/stackhand/internal/inputs$
             - pkg: github.com/stackhand/stackhand/internal/cleanup$
+            - pkg: github.com/stackhand/stackhand/internal/chat$
             - pkg: github.com/stackhand/stackhand/internal/batch$
+            - pkg: github.com/stackhand/stackhand/internal/reviewstack$
+            - pkg: github.com/stackhand/stackhand/internal/guard$
             - pkg: github.com/stackhand/stackhand/internal/deploy$
             - pkg: github.com/stackhand/stackhand/internal/publish$
             - pkg: github.com/stackhand/stackhand/internal/toolchain$
@@ -71,13 +90,16 @@ linters:
             - pkg: github.com/stackhand/stackhand/internal/oidc$
             - pkg: github.com/stackhand/stackhand/internal/stacks$
             - pkg: github.com/stackhand/stackhand/internal/phase$
-        layer-7:
+        layer-8:
           files: ["**/internal/engine/*.go", "**/internal/project/*.go", "**/internal/gate/*.go", "!$test"]
           deny:
             - pkg: github.com/stackhand/stackhand/internal/app$
             - pkg: github.com/stackhand/stackhand/internal/inputs$
             - pkg: github.com/stackhand/stackhand/internal/cleanup$
+            - pkg: github.com/stackhand/stackhand/internal/chat$
             - pkg: github.com/stackhand/stackhand/internal/batch$
+            - pkg: github.com/stackhand/stackhand/internal/reviewstack$
+            - pkg: github.com/stackhand/stackhand/internal/guard$
             - pkg: github.com/stackhand/stackhand/internal/deploy$
             - pkg: github.com/stackhand/stackhand/internal/publish$
             - pkg: github.com/stackhand/stackhand/internal/toolchain$
@@ -92,13 +114,16 @@ linters:
             - pkg: github.com/stackhand/stackhand/internal/engine$
             - pkg: github.com/stackhand/stackhand/internal/project$
             - pkg: github.com/stackhand/stackhand/internal/gate$
-        layer-8:
+        layer-9:
           files: ["**/internal/pulumi/*.go", "**/internal/nodejs/*.go", "!$test"]
           deny:
             - pkg: github.com/stackhand/stackhand/internal/app$
             - pkg: github.com/stackhand/stackhand/internal/inputs$
             - pkg: github.com/stackhand/stackhand/internal/cleanup$
+            - pkg: github.com/stackhand/stackhand/internal/chat$
             - pkg: github.com/stackhand/stackhand/internal/batch$
+            - pkg: github.com/stackhand/stackhand/internal/reviewstack$
+            - pkg: github.com/stackhand/stackhand/internal/guard$
             - pkg: github.com/stackhand/stackhand/internal/deploy$
             - pkg: github.com/stackhand/stackhand/internal/publish$
             - pkg: github.com/stackhand/stackhand/internal/toolchain$
@@ -115,13 +140,16 @@ linters:
             - pkg: github.com/stackhand/stackhand/internal/gate$
             - pkg: github.com/stackhand/stackhand/internal/pulumi$
             - pkg: github.com/stackhand/stackhand/internal/nodejs$
-        layer-9:
+        layer-10:
           files: ["**/internal/result/*.go", "**/internal/stackconfig/*.go", "**/internal/plugin/*.go", "!$test"]
           deny:
             - pkg: github.com/stackhand/stackhand/internal/app$
             - pkg: github.com/stackhand/stackhand/internal/inputs$
             - pkg: github.com/stackhand/stackhand/internal/cleanup$
+            - pkg: github.com/stackhand/stackhand/internal/chat$
             - pkg: github.com/stackhand/stackhand/internal/batch$
+            - pkg: github.com/stackhand/stackhand/internal/reviewstack$
+            - pkg: github.com/stackhand/stackhand/internal/guard$
             - pkg: github.com/stackhand/stackhand/internal/deploy$
             - pkg: github.com/stackhand/stackhand/internal/publish$
             - pkg: github.com/stackhand/stackhand/internal/toolchain$
@@ -141,13 +169,16 @@ linters:
             - pkg: github.com/stackhand/stackhand/internal/result$
             - pkg: github.com/stackhand/stackhand/internal/stackconfig$
             - pkg: github.com/stackhand/stackhand/internal/plugin$
-        layer-10:
+        layer-11:
           files: ["**/internal/cause/*.go", "**/internal/diff/*.go", "**/internal/command/*.go", "**/internal/runner/*.go", "!$test"]
           deny:
             - pkg: github.com/stackhand/stackhand/internal/app$
             - pkg: github.com/stackhand/stackhand/internal/inputs$
             - pkg: github.com/stackhand/stackhand/internal/cleanup$
+            - pkg: github.com/stackhand/stackhand/internal/chat$
             - pkg: github.com/stackhand/stackhand/internal/batch$
+            - pkg: github.com/stackhand/stackhand/internal/reviewstack$
+            - pkg: github.com/stackhand/stackhand/internal/guard$
             - pkg: github.com/stackhand/stackhand/internal/deploy$
             - pkg: github.com/stackhand/stackhand/internal/publish$
             - pkg: github.com/stackhand/stackhand/internal/toolchain$
@@ -171,13 +202,16 @@ linters:
             - pkg: github.com/stackhand/stackhand/internal/diff$
             - pkg: github.com/stackhand/stackhand/internal/command$
             - pkg: github.com/stackhand/stackhand/internal/runner$
-        layer-11:
+        layer-12:
           files: ["**/internal/redact/*.go", "**/internal/fetch/*.go", "**/internal/git/*.go", "**/internal/rundir/*.go", "!$test"]
           deny:
             - pkg: github.com/stackhand/stackhand/internal/app$
             - pkg: github.com/stackhand/stackhand/internal/inputs$
             - pkg: github.com/stackhand/stackhand/internal/cleanup$
+            - pkg: github.com/stackhand/stackhand/internal/chat$
             - pkg: github.com/stackhand/stackhand/internal/batch$
+            - pkg: github.com/stackhand/stackhand/internal/reviewstack$
+            - pkg: github.com/stackhand/stackhand/internal/guard$
             - pkg: github.com/stackhand/stackhand/internal/deploy$
             - pkg: github.com/stackhand/stackhand/internal/publish$
             - pkg: github.com/stackhand/stackhand/internal/toolchain$
@@ -205,13 +239,16 @@ linters:
             - pkg: github.com/stackhand/stackhand/internal/fetch$
             - pkg: github.com/stackhand/stackhand/internal/git$
             - pkg: github.com/stackhand/stackhand/internal/rundir$
-        layer-12:
+        layer-13:
           files: ["**/internal/yamldoc/*.go", "**/internal/proc/*.go", "**/internal/semrange/*.go", "!$test"]
           deny:
             - pkg: github.com/stackhand/stackhand/internal/app$
             - pkg: github.com/stackhand/stackhand/internal/inputs$
             - pkg: github.com/stackhand/stackhand/internal/cleanup$
+            - pkg: github.com/stackhand/stackhand/internal/chat$
             - pkg: github.com/stackhand/stackhand/internal/batch$
+            - pkg: github.com/stackhand/stackhand/internal/reviewstack$
+            - pkg: github.com/stackhand/stackhand/internal/guard$
             - pkg: github.com/stackhand/stackhand/internal/deploy$
             - pkg: github.com/stackhand/stackhand/internal/publish$
             - pkg: github.com/stackhand/stackhand/internal/toolchain$
@@ -242,13 +279,16 @@ linters:
             - pkg: github.com/stackhand/stackhand/internal/yamldoc$
             - pkg: github.com/stackhand/stackhand/internal/proc$
             - pkg: github.com/stackhand/stackhand/internal/semrange$
-        layer-13:
+        layer-14:
           files: ["**/internal/task/*.go", "**/internal/environ/*.go", "**/internal/jsontext/*.go", "**/internal/fspath/*.go", "**/internal/textfile/*.go", "**/internal/fairshare/*.go", "!$test"]
           deny:
             - pkg: github.com/stackhand/stackhand/internal/app$
             - pkg: github.com/stackhand/stackhand/internal/inputs$
             - pkg: github.com/stackhand/stackhand/internal/cleanup$
+            - pkg: github.com/stackhand/stackhand/internal/chat$
             - pkg: github.com/stackhand/stackhand/internal/batch$
+            - pkg: github.com/stackhand/stackhand/internal/reviewstack$
+            - pkg: github.com/stackhand/stackhand/internal/guard$
             - pkg: github.com/stackhand/stackhand/internal/deploy$
             - pkg: github.com/stackhand/stackhand/internal/publish$
             - pkg: github.com/stackhand/stackhand/internal/toolchain$

@@ -6,9 +6,9 @@ branding:
   color: purple
 inputs:
   command:
-    description: "`up` (or `update`), `preview`, `refresh`, `destroy`, `output`, `cancel`, `drift` or `stacks`. With none, the step only installs."
+    description: "`up` (or `update`), `preview`, `refresh`, `destroy`, `output`, `cancel`, `drift`, `stacks`, `review`, `authorize` or `comment`. With none, the step only installs."
   stack-name:
-    description: "`stack`, `org/stack` or `org/project/stack`. For many stacks, an optional pattern."
+    description: "`stack`, `org/stack` or `org/project/stack`. For many stacks, an optional pattern. For `review`, `pr-N` by default."
   work-dir:
     description: "The project's folder, or one within it: absolute, or relative to the workspace."
     default: "./"
@@ -24,7 +24,9 @@ inputs:
   config-file:
     description: "Use this stack file, relative to `work-dir`."
   config-from:
-    description: "Copy config from this stack into a stack that `upsert` creates."
+    description: "Copy config from this stack into a stack that `upsert` creates, or on every `review`."
+  review-ttl:
+    description: "Let the sweep of `review` also destroy a stack that has not been deployed for this long, such as `72h` or `7d`."
   remove:
     description: "Remove the stack after a real `destroy`."
     default: "false"
@@ -161,6 +163,8 @@ inputs:
     description: "Values that `require-previewed` does not compare, such as build numbers. One rule a line: a URN pattern and a property path."
   forbid:
     description: "Rules, one a line: `create`, `update`, `replace` or `delete` (which includes replacing), and an optional URN pattern."
+  require-approvals:
+    description: "How many approvals of the pull request `up` and `destroy` need. By default 0, and 1 for `comment`."
   drift-issue:
     description: "Let `drift` keep one GitHub issue for the stack."
     default: "false"
@@ -212,6 +216,8 @@ outputs:
     description: "From `stacks`: the same as a list of lists, in deploy order."
   stack-count:
     description: "How many stacks were selected, by the command or the input `stacks`."
+  requested-commit:
+    description: "From `authorize`: the commit to check out, or nothing if there is nothing to run."
   stack-results:
     description: "With the input `stacks`: a JSON object with `status`, `work-dir`, `has-changes`, `change-counts`, `failure-reason` and `outputs` for each `project/stack`."
 runs:

@@ -7,7 +7,9 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/stackhand/stackhand/internal/chat"
 	"github.com/stackhand/stackhand/internal/cleanup"
+	"github.com/stackhand/stackhand/internal/command"
 	"github.com/stackhand/stackhand/internal/forge"
 	"github.com/stackhand/stackhand/internal/inputs"
 	"github.com/stackhand/stackhand/internal/journal"
@@ -81,7 +83,7 @@ func (s step) main() result.Status {
 	case dirErr != nil:
 		raw = failed(dirErr)
 	default:
-		raw = s.work(j)
+		j, raw = s.work(j)
 	}
 	describeStep(&raw, j)
 	destinations := s.destinations(j, raw.Many)
@@ -108,16 +110,23 @@ func prepareFolder(j job) error {
 	return os.Mkdir(j.rawDir, 0o700)
 }
 
-// work turns a panic into a failure, so that it is published like any other.
-func (s step) work(j job) (raw redacted.Raw) {
-	bug := task.Catch(func() error {
-		raw = doWork(s.stop.work, j)
-		return nil
+// work returns the job as a comment may have made it. A panic becomes a failure, and is published like any other.
+func (s step) work(j job) (job, redacted.Raw) {
+	var raw redacted.Raw
+	err := task.Catch(func() (err error) {
+		if j.Command.Work == command.Obey {
+			j, err = becomeRequested(s.stop.work, j, s.values)
+		}
+		if err == nil {
+			raw = doWork(s.stop.work, j)
+		}
+		return err
 	})
-	if bug != nil {
-		return failed(bug)
+	if err != nil {
+		raw = failed(err)
+		raw.Forge.KeepsComment = j.session != nil // It carries records that were not read.
 	}
-	return raw
+	return j, raw
 }
 
 // describeStep adds what is known however far the work has got.
@@ -125,9 +134,10 @@ func describeStep(raw *redacted.Raw, j job) {
 	raw.Result.Project = j.Deploy.Stack.Project
 	raw.Result.Stack = j.Deploy.Stack.Name
 	describeResult(&raw.Result, j)
-	if j.Batch.Which == "" {
+	if j.Batch.Which == "" && !j.Review.IsSweep {
 		return
 	}
+	raw.Result.Stack = ""
 	raw.Many = cmp.Or(raw.Many, &redacted.RawMany{FirstToFail: -1})
 	for i := range raw.Many.Stacks {
 		stack := &raw.Many.Stacks[i].Result
@@ -168,7 +178,14 @@ func (s step) destinations(j job, many *redacted.RawMany) publish.Request {
 	}
 	for i := 0; many != nil && i < len(many.Stacks); i++ {
 		stack := many.Stacks[i].Result
-		request.StackThreads = append(request.StackThreads, j.workflow.Thread(forge.StackSubject(j.Command.Name, stack.Project, stack.Stack)))
+		subject := forge.StackSubject(j.Command.Name, stack.Project, stack.Stack)
+		if j.Command.KeepsReviewStack {
+			subject = forge.ReviewSubject(stack.Project, stack.Stack)
+		}
+		request.StackThreads = append(request.StackThreads, j.workflow.Thread(subject))
+	}
+	if j.status != nil {
+		request.EndStatus = j.status.End
 	}
 	return request
 }
@@ -176,6 +193,11 @@ func (s step) destinations(j job, many *redacted.RawMany) publish.Request {
 // post does what a main step's journal leaves to do. It reports whether all of that worked.
 func (s step) post(left journal.Contents, patience time.Duration) bool {
 	settings, _ := s.readInputs() // The main step has reported their problems.
+	pending := left.Latest().Status
+	if pending != nil {
+		workflow := forge.Workflow{Settings: settings.GitHub, Env: s.host.Env, HTTP: s.host.HTTP}
+		chat.EndAbandoned(s.stop.grace.Ending, workflow, *pending, s.host.Log)
+	}
 	err := cleanup.Run(s.stop.work, cleanup.Request{
 		Left:        left,
 		Host:        s.host,

@@ -4,14 +4,14 @@ import (
 	"context"
 	"slices"
 
-	"github.com/stackhand/stackhand/internal/batch"
+	"github.com/stackhand/stackhand/internal/chat"
 	"github.com/stackhand/stackhand/internal/command"
 	"github.com/stackhand/stackhand/internal/deploy"
 	"github.com/stackhand/stackhand/internal/engine"
 	"github.com/stackhand/stackhand/internal/forge"
+	"github.com/stackhand/stackhand/internal/guard"
 	"github.com/stackhand/stackhand/internal/inputs"
 	"github.com/stackhand/stackhand/internal/phase"
-	"github.com/stackhand/stackhand/internal/pulumi"
 	"github.com/stackhand/stackhand/internal/redacted"
 	"github.com/stackhand/stackhand/internal/toolchain"
 )
@@ -23,18 +23,6 @@ var stackWorks = map[command.Work]func(context.Context, deploy.Request) deploy.O
 	command.Unlock:      deploy.Unlock,
 }
 
-func doWork(ctx context.Context, j job) redacted.Raw {
-	switch {
-	case j.Batch.Which != "":
-		return onManyStacks(ctx, j)
-	case j.Command.Work == command.ListStacks:
-		return listStacks(ctx, j)
-	case j.Command.Work == command.Install:
-		return withTools(ctx, j, reportMissingPlugins)
-	}
-	return withTools(ctx, j, onStack)
-}
-
 // job is all that a command's function gets.
 type job struct {
 	inputs.Settings
@@ -44,6 +32,9 @@ type job struct {
 	// rawDir is for Pulumi's text before it is redacted.
 	rawDir     string
 	inTerminal bool
+	// session and status are set for a command that a comment has asked for.
+	session *chat.Session
+	status  *chat.Status
 }
 
 // prepared is a job whose tools are in place.
@@ -142,69 +133,37 @@ func (j job) laterSteps() *toolchain.LaterSteps {
 	return &toolchain.LaterSteps{}
 }
 
-// onStack hands the job to one of package deploy's functions, and logs in for later steps meanwhile.
-func onStack(ctx context.Context, p prepared) redacted.Raw {
+func (j job) guard() *guard.Guard { return &guard.Guard{Settings: j.Guard, Workflow: j.workflow} }
+
+// withRequest makes the job's request, and logs in for later steps while use works on it.
+func withRequest(ctx context.Context, p prepared, use func(deploy.Request) redacted.Raw) redacted.Raw {
 	later := p.laterSteps()
 	later.LogIn(ctx, p.tools.Stack(p.Deploy.Stack), p.Tools.CloudURL)
-	outcome := stackWorks[p.Command.Work](ctx, deploy.Request{
+	raw := use(deploy.Request{
 		Spec:            p.Deploy,
 		Tools:           p.tools,
 		RelayEverything: p.relayEverything,
 		Later:           later,
 		Reviews:         p.workflow.Thread(p.Subject),
+		Guard:           p.guard(),
 		Journal:         p.host.Journal,
 		Log:             p.host.Log,
 		Secrets:         p.host.Secrets,
 		Scratch:         p.rawDir,
 		Grace:           p.grace,
 	})
-	later.Report(p.grace.Waiting, p.host.Log, outcome.Result.Failure)
-	raw := rawOf(outcome)
-	if outcome.Recording != nil {
-		raw.Record = outcome.Recording.Encode()
-	}
+	later.Report(p.grace.Waiting, p.host.Log, raw.Result.Failure)
 	return raw
 }
 
-func (j job) source() batch.Source {
-	query := j.Select
-	query.Uncommitted = j.inTerminal
-	query.Event = j.workflow.Event
-	query.Env = pulumi.Environment(j.host.Env)
-	return batch.Source{Query: query, Tools: j.Tools, Host: j.host}
-}
-
-func listStacks(ctx context.Context, j job) redacted.Raw {
-	selection, err := batch.List(ctx, j.source(), j.ToolsErr)
-	raw := failed(err)
-	raw.Selection = selection
-	return raw
-}
-
-func onManyStacks(ctx context.Context, j job) redacted.Raw {
-	warnOfForkCode(ctx, j)
-	workflow := j.workflow.Remembering()
-	outcome := batch.Run(ctx, batch.Request{
-		Source:   j.source(),
-		Parallel: j.Batch.Parallel,
-		Command:  j.Command,
-		Work:     stackWorks[j.Command.Work],
-		Spec:     j.Deploy,
-		Reviews: func(at toolchain.Location) deploy.Reviews {
-			return workflow.Thread(forge.StackSubject(j.Command.Name, at.Project, at.Name))
-		},
-		Later:   j.laterSteps(),
-		Scratch: j.rawDir,
-		Grace:   j.grace,
+// onStack hands the job to one of package deploy's functions.
+func onStack(ctx context.Context, p prepared) redacted.Raw {
+	return withRequest(ctx, p, func(request deploy.Request) redacted.Raw {
+		outcome := stackWorks[p.Command.Work](ctx, request)
+		raw := rawOf(outcome)
+		if outcome.Recording != nil {
+			raw.Record = outcome.Recording.Encode()
+		}
+		return raw
 	})
-	raw := failed(outcome.Err)
-	raw.Result.Phases = outcome.Phases
-	raw.Result.PulumiVersion = outcome.PulumiVersion
-	raw.Pins = outcome.Pins
-	raw.Record = outcome.Records
-	raw.Many = &redacted.RawMany{FirstToFail: outcome.FirstToFail, Remarks: outcome.Remarks}
-	for _, stack := range outcome.Stacks {
-		raw.Many.Stacks = append(raw.Many.Stacks, rawOf(stack))
-	}
-	return raw
 }

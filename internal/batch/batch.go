@@ -39,7 +39,11 @@ func (r Request) selectAndRun(ctx context.Context, checkout *stacks.Checkout, to
 	selection, err := r.selectToRun(ctx, checkout, tools)
 	if selection != nil {
 		outcome.Remarks = selection.Remarks
+		outcome.LeftOut = selection.LeftOut
 		say(r.Host.Log, selection)
+	}
+	if err == nil && r.Check != nil {
+		err = r.Check(ctx, selection)
 	}
 	if err != nil {
 		return err
@@ -66,7 +70,6 @@ func (r Request) selectAndRun(ctx context.Context, checkout *stacks.Checkout, to
 		outcome.Stacks = append(outcome.Stacks, m.outcome)
 	}
 	outcome.FirstToFail = t.firstToFail()
-	outcome.Records = t.records()
 	var firstFailure *result.Failure
 	if outcome.FirstToFail >= 0 {
 		firstFailure = outcome.Stacks[outcome.FirstToFail].Result.Failure

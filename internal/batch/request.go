@@ -7,7 +7,9 @@ import (
 	"github.com/stackhand/stackhand/internal/command"
 	"github.com/stackhand/stackhand/internal/deploy"
 	"github.com/stackhand/stackhand/internal/engine"
+	"github.com/stackhand/stackhand/internal/gate"
 	"github.com/stackhand/stackhand/internal/result"
+	"github.com/stackhand/stackhand/internal/runner"
 	"github.com/stackhand/stackhand/internal/stacks"
 	"github.com/stackhand/stackhand/internal/toolchain"
 )
@@ -42,7 +44,10 @@ type Request struct {
 	// Spec holds for every stack. Its Stack and Project are filled in for each.
 	Spec    deploy.Spec
 	Reviews func(toolchain.Location) deploy.Reviews
-	Later   *toolchain.LaterSteps // may be nil
+	Guard   deploy.Guard // may be nil
+	// Check, if it is set, can refuse the selection as a whole.
+	Check func(context.Context, *stacks.Selection) error
+	Later *toolchain.LaterSteps // may be nil
 	// Scratch is as in a deploy.Request.
 	Scratch string
 	Grace   engine.Grace
@@ -57,10 +62,26 @@ type Outcome struct {
 	Stacks []deploy.Outcome
 	// FirstToFail is the index of the stack that has failed or was cancelled first, or -1.
 	FirstToFail int
-	// Records is a bundle for the comment to carry.
-	Records string
+	// LeftOut is the selection's.
+	LeftOut []string
 
 	Phases        []result.Phase
 	PulumiVersion string
 	Pins          []string
+}
+
+// Bundle has the records of the previews that have succeeded, and all that earlier has, for the comment to carry.
+func (o Outcome) Bundle(earlier gate.Ledger, log *runner.Log) string {
+	var recordings []gate.Recording
+	for _, stack := range o.Stacks {
+		if stack.Recording != nil && stack.Result.Failure == nil {
+			recordings = append(recordings, *stack.Recording)
+		}
+	}
+	text, leftOut := gate.EncodeBundle(recordings, earlier)
+	if leftOut > 0 {
+		log.Warnf("require-previewed: the comment has no room for the records of the last %d stacks, so that their up will be refused. "+
+			"Split the stacks over several steps with stack-name or work-dir.", leftOut)
+	}
+	return text
 }

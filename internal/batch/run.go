@@ -7,7 +7,6 @@ import (
 
 	"github.com/stackhand/stackhand/internal/command"
 	"github.com/stackhand/stackhand/internal/deploy"
-	"github.com/stackhand/stackhand/internal/gate"
 	"github.com/stackhand/stackhand/internal/project"
 	"github.com/stackhand/stackhand/internal/result"
 	"github.com/stackhand/stackhand/internal/stacks"
@@ -56,6 +55,7 @@ func (r Request) requestFor(s stacks.Selected, tools *toolchain.Toolchain) deplo
 		Spec:    spec,
 		Tools:   tools.ForProject(s.Source),
 		Reviews: r.Reviews(spec.Stack),
+		Guard:   r.Guard,
 		Journal: r.Host.Journal,
 		Secrets: r.Host.Secrets,
 		Scratch: r.Scratch,
@@ -140,20 +140,4 @@ func (t *team) firstToFail() int {
 		}
 	}
 	return -1
-}
-
-// records has those of the previews that have succeeded.
-func (t *team) records() string {
-	var recordings []gate.Recording
-	for _, m := range t.members {
-		if m.outcome.Recording != nil && m.outcome.Result.Failure == nil {
-			recordings = append(recordings, *m.outcome.Recording)
-		}
-	}
-	text, leftOut := gate.EncodeBundle(recordings)
-	if leftOut > 0 {
-		t.Host.Log.Warnf("require-previewed: the comment has no room for the records of the last %d stacks, so that their up will be refused. "+
-			"Split the stacks over several steps with stack-name or work-dir.", leftOut)
-	}
-	return text
 }

@@ -75,17 +75,11 @@ func (r reopened) destroy(ctx context.Context) error {
 	}
 	outcome := deploy.Run(ctx, deploy.Request{
 		Spec: deploy.Spec{
-			Stack:     r.at,
-			Project:   own,
-			Workspace: r.Workspace,
-			Title:     pulumi.Destroy,
-			Operation: pulumi.Operation{
-				Verb:            pulumi.Destroy,
-				Color:           r.Looks.Color,
-				Parallel:        r.Looks.Parallel,
-				SuppressOutputs: r.Looks.SuppressOutputs,
-				RunProgram:      r.Looks.RunProgram,
-			},
+			Stack:           r.at,
+			Project:         own,
+			Workspace:       r.Workspace,
+			Title:           pulumi.Destroy,
+			Operation:       r.Looks.AsDestroy(),
 			LockTimeout:     r.LockTimeout,
 			MaxSilence:      r.MaxSilence,
 			TolerateMissing: true,

@@ -13,6 +13,8 @@ const (
 	ReadOutputs             // read a stack's outputs
 	Unlock                  // end another run's hold on a stack
 	ListStacks              // select stacks of the repository
+	Authorize               // check a comment, before any checkout
+	Obey                    // become the command that a comment asks for
 )
 
 // Summary says when a command writes the job summary.
@@ -64,9 +66,16 @@ type Command struct {
 	ObeysDestroyOnExit bool
 	ObeysForbid        bool
 	ObeysDriftIssue    bool
+	ObeysApprovals     bool
+	ObeysHolds         bool
 	// Under require-previewed, one command records its changes, and the other needs that record.
 	WritesRecord bool
 	NeedsRecord  bool
+
+	// KeepsReviewStack means that the pull request decides whether the stack is deployed or destroyed.
+	KeepsReviewStack bool
+	// IsOnlyForComments keeps it from the command input.
+	IsOnlyForComments bool
 
 	Summary Summary
 	// ReportsAfterMerge means that a run without a pull request comments on the one that has brought its commit in.
@@ -83,7 +92,7 @@ var table = []Command{
 	{Name: "", Work: Install, Order: AnyOrder, Summary: OnFailure},
 	{
 		Name: "up", Alias: "update", Work: Operate, Verb: "up", PreviewedAs: "preview", PlanFlag: "--plan", RunsProgram: true,
-		Order: UpstreamFirst, FollowsDeploys: true,
+		Order: UpstreamFirst, FollowsDeploys: true, ObeysApprovals: true, ObeysHolds: true,
 		ObeysUpsert: true, ObeysDestroyOnExit: true, ObeysForbid: true, NeedsRecord: true, AlwaysShowsOutputs: true, ReportsAfterMerge: true,
 	},
 	{
@@ -93,12 +102,16 @@ var table = []Command{
 	{Name: "refresh", Work: Operate, Verb: "refresh", PlanFlag: "--plan", Order: UpstreamFirst, ObeysUpsert: true, FindsDrift: true},
 	{
 		Name: "destroy", Work: Operate, Verb: "destroy", PlanFlag: "--plan", RunsWithoutProject: true, Order: DownstreamFirst,
-		ObeysUpsert: true, ObeysIgnoreMissing: true, ObeysRemove: true, ObeysForbid: true,
+		ObeysUpsert: true, ObeysIgnoreMissing: true, ObeysRemove: true, ObeysForbid: true, ObeysApprovals: true,
 	},
 	{Name: "output", Work: ReadOutputs, Order: AnyOrder, ObeysIgnoreMissing: true, Summary: Never, PrintsOutputs: true},
 	{Name: "cancel", Work: Unlock},
 	{Name: "drift", Work: Operate, Verb: "refresh", PreviewOnly: true, PlanFlag: "--plan", Order: AnyOrder, ObeysDriftIssue: true, FindsDrift: true},
 	{Name: "stacks", Work: ListStacks},
+	{Name: "review", Work: Operate, Verb: "up", PlanFlag: "--plan", RunsProgram: true, KeepsReviewStack: true, ObeysForbid: true, AlwaysShowsOutputs: true},
+	{Name: "authorize", Work: Authorize, Summary: OnFailure},
+	{Name: "comment", Work: Obey},
+	{Name: "release", Work: Unlock, Order: AnyOrder, IsOnlyForComments: true},
 }
 
 // Named finds a command by its name or alias. Any other name gives the command that only installs.
@@ -111,7 +124,9 @@ func Named(name string) Command {
 func Spellings() []string {
 	var all []string
 	for _, c := range table {
-		all = append(all, c.Name, c.Alias)
+		if !c.IsOnlyForComments {
+			all = append(all, c.Name, c.Alias)
+		}
 	}
 	return slices.DeleteFunc(all, func(name string) bool { return name == "" })
 }

@@ -35,6 +35,11 @@ func (a *attempt) announce(ctx context.Context) error {
 	if err := a.checkNobodyCameBetween(ctx); err != nil {
 		return err
 	}
+	if a.Guard != nil && a.Operation.Writes() {
+		if err := a.Guard.BeforeChanges(ctx, a.stack); err != nil {
+			return err
+		}
+	}
 	// From here on the post step has to assume that there is something to destroy.
 	return a.noteTemporary(journal.Temporary{Destroy: true, Remove: a.created})
 }

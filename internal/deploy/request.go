@@ -39,8 +39,12 @@ type Spec struct {
 
 	Create          bool // the stack, if it is missing
 	SecretsProvider string
-	ConfigFrom      string
-	Config          stackconfig.Map
+	// NewTags are for a stack that this request creates.
+	NewTags    map[string]string
+	ConfigFrom string
+	// AlwaysCopiesConfig makes ConfigFrom hold for a stack that exists too.
+	AlwaysCopiesConfig bool
+	Config             stackconfig.Map
 
 	TolerateMissing bool
 	RemoveAfter     bool // the stack, once the operation has succeeded
@@ -68,6 +72,14 @@ type Reviews interface {
 	CommitToRecord(ctx context.Context) (string, error)
 }
 
+// Guard can refuse an operation for what neither its preview nor its state shows.
+type Guard interface {
+	// Admit is asked before each attempt. The stack may not exist yet.
+	Admit(ctx context.Context, stack pulumi.Stack, log *runner.Log) error
+	// BeforeChanges is asked once an operation that writes has passed its gates.
+	BeforeChanges(ctx context.Context, stack pulumi.Stack) error
+}
+
 // Request is a Spec, and what it takes to carry it out.
 type Request struct {
 	Spec
@@ -76,6 +88,7 @@ type Request struct {
 	RelayEverything bool
 	Later           *toolchain.LaterSteps // may be nil
 	Reviews         Reviews               // needed only for records
+	Guard           Guard                 // may be nil
 	// SavesPlans asks for Outcome.Plans.
 	SavesPlans bool
 	// AwaitUpstreams, if it is set, is given the stacks that a preview before the operation has read. It returns when they

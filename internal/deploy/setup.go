@@ -2,6 +2,7 @@ package deploy
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 
@@ -26,6 +27,9 @@ type setup struct {
 // readState returns the stack's state, having created and configured the stack where asked.
 // If the stack does not exist and is not to be created, pulumi.IsNotFound holds for the error.
 func (s *setup) readState(ctx context.Context) (*pulumi.State, error) {
+	if err := s.admit(ctx); err != nil {
+		return nil, err
+	}
 	state, err := s.stack.State(ctx)
 	if pulumi.IsNotFound(err) && s.Create {
 		state, err = s.createStack(ctx)
@@ -44,6 +48,13 @@ func (s *setup) readState(ctx context.Context) (*pulumi.State, error) {
 	}
 	s.file, err = s.configure(ctx, state)
 	return state, err
+}
+
+func (s *setup) admit(ctx context.Context) error {
+	if s.Guard == nil {
+		return nil
+	}
+	return s.Guard.Admit(ctx, s.stack, s.Log)
 }
 
 func (s *setup) refuseTemporary() error {
@@ -117,8 +128,26 @@ func (s *setup) createStack(ctx context.Context) (*pulumi.State, error) {
 	if created {
 		s.isSelected = true
 		s.Log.Infof("Created the stack %s", s.stack.Name)
+		err = s.tagNewStack(ctx, file.Existed())
+	} else {
+		err = s.admit(ctx) // The guard has not seen what the other run has made.
+	}
+	if err != nil {
+		return nil, err
 	}
 	return s.stack.State(ctx)
+}
+
+// tagNewStack removes a stack that cannot be tagged. If it stayed, no later run could tell that it is ours.
+func (s *setup) tagNewStack(ctx context.Context, keepFile bool) error {
+	ctx = context.WithoutCancel(ctx)
+	for name, value := range s.NewTags {
+		err := s.stack.SetTag(ctx, name, value)
+		if err != nil {
+			return errors.Join(err, s.keeper.RemoveStack(ctx, keepFile, s.stack.Patience.Limit))
+		}
+	}
+	return nil
 }
 
 // removeWithoutConfig removes a new stack that has not got its config. If it stayed, the next run would deploy it as it is.
@@ -142,8 +171,11 @@ func (s *setup) configure(ctx context.Context, state *pulumi.State) (*stackconfi
 	if err := s.keepSecretsProvider(file, facts); err != nil {
 		return nil, err
 	}
-	if len(s.Config.Entries) == 0 {
-		return file, nil
+	if s.AlwaysCopiesConfig && s.ConfigFrom != "" && !s.created {
+		file, err = s.copyConfig(ctx)
+	}
+	if err != nil || len(s.Config.Entries) == 0 {
+		return file, err
 	}
 	for _, warning := range s.Config.Warnings {
 		s.Log.Warnf("%s", warning)
@@ -152,6 +184,16 @@ func (s *setup) configure(ctx context.Context, state *pulumi.State) (*stackconfi
 		return nil, err
 	}
 	return file, nil
+}
+
+// copyConfig returns the stack file with what it has gained, whose secrets have to be learnt too.
+func (s *setup) copyConfig(ctx context.Context) (*stackconfig.File, error) {
+	if err := s.stack.CopyConfigFrom(ctx, pulumi.SiblingName(s.stack.Name, s.ConfigFrom)); err != nil {
+		// That the other stack is missing must not pass for this one being gone.
+		return nil, result.Because(result.ReasonInput, fmt.Errorf("config-from: %w", err))
+	}
+	file, _, err := s.openFile()
+	return file, err
 }
 
 // keepSecretsProvider makes sure that the run leaves the stack with the secrets provider that it has.

@@ -5,6 +5,7 @@ package e2e
 import (
 	"fmt"
 	"net"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -21,7 +22,10 @@ import (
 func act(t *testing.T, job *testlab.Job, event, workflow string) (log string, passed bool) {
 	job.Write(".github/workflows/test.yml", workflow)
 	copyLauncher(t, job.Workspace)
-	testlab.Commit(t, job.Workspace)
+	isCommitted := testlab.Exists(job.Workspace+"/.git") && testlab.Git(t, job.Workspace, "status", "--porcelain") == ""
+	if !isCommitted {
+		testlab.Commit(t, job.Workspace)
+	}
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(t, err)
 	_, port, _ := net.SplitHostPort(listener.Addr().String())
@@ -177,4 +181,76 @@ func TestDocumentedMonorepoWorkflowUnderAct(t *testing.T) {
 	assert.Equal(t, []string{"production@us-1", "staging@us-1"}, job.Boxes())
 	assert.NotContains(t, actPasses(t, job, "push", workflow), "up started", "nothing has changed")
 	assert.Empty(t, s3.Locks())
+}
+
+func TestDocumentedReviewStacksUnderAct(t *testing.T) {
+	job := newJob(t)
+	workflow := examples(t, job)["Review stacks"]
+	job.Program("config: {size: {type: string}}", `site: {zone: "${pulumi.stack}"}`)
+	job.Pulumi("stack", "init", "staging")
+	job.Pulumi("config", "set", "size", "small")
+	pull := map[string]any{"number": 7, "head": map[string]any{"repo": map[string]any{"full_name": "octo/infra"}}}
+	job.OnOtherPullRequest(7)
+	job.On("pull_request", "", map[string]any{"action": "opened", "number": 7, "pull_request": pull})
+	actPasses(t, job, "pull_request", workflow)
+	assert.Equal(t, []string{"site@pr-7"}, job.Boxes())
+
+	job.GitHub.ChangePull(7, func(pull *testlab.Pull) { pull.IsClosed = true })
+	job.On("schedule", "", map[string]any{})
+	actPasses(t, job, "schedule", workflow)
+	assert.Empty(t, job.Boxes())
+	require.Len(t, job.GitHub.Comments, 1)
+	assert.Contains(t, job.GitHub.Comments[0].Body, "destroyed and removed")
+}
+
+func TestDocumentedApprovalsUnderAct(t *testing.T) {
+	job := newJob(t)
+	workflow := examples(t, job)["Approved deploy"]
+	job.Program("a: {}")
+	job.Pulumi("stack", "init", "prod")
+	job.GitHub.Change(func() {
+		job.GitHub.Head = "head"
+		job.GitHub.Merged = true
+	})
+	log, passed := act(t, job, "push", workflow)
+	assert.False(t, passed)
+	assert.Contains(t, log, "has 0 of the 1 approvals")
+
+	approval := []testlab.Review{{User: testlab.User{Login: "writer"}, State: "APPROVED", Commit: "head"}}
+	job.GitHub.Change(func() {
+		job.GitHub.Intercept = func(w http.ResponseWriter, r *http.Request, serve http.Handler) {
+			if strings.HasSuffix(r.URL.Path, "/reviews") {
+				serve = testlab.Answer(http.StatusOK, approval)
+			}
+			serve.ServeHTTP(w, r)
+		}
+	})
+	actPasses(t, job, "push", workflow)
+	assert.Equal(t, []string{"a"}, job.Boxes())
+}
+
+func TestDocumentedCommandsUnderAct(t *testing.T) {
+	job := newJob(t)
+	// act has its own checkout only for a step without a ref, and finds "./" only after one. The workspace is the right commit.
+	workflow := strings.NewReplacer(
+		"        with:\n          ref: ${{ steps.authorize.outputs.requested-commit }}\n", "",
+		"    steps:\n", "    steps:\n      - uses: actions/checkout@v7\n",
+	).Replace(examples(t, job)["Commands"])
+	job.Write(".github/workflows/test.yml", workflow)
+	copyLauncher(t, job.Workspace)
+	addProject(job, "app")
+	job.Pulumi("stack", "init", "dev", "--cwd", "app")
+	main := testlab.Commit(t, job.Workspace)
+	testlab.Git(t, job.Root, "clone", "--bare", job.Workspace, "origin.git")
+	testlab.Git(t, job.Workspace, "remote", "add", "origin", job.Root+"/origin.git")
+	addProject(job, "app", "web: {}")
+	head := testlab.Commit(t, job.Workspace)
+	job.GitHub.ChangePull(7, func(pull *testlab.Pull) { *pull = testlab.Pull{Head: head, Base: main} })
+	job.GitHub.Review(7, "writer", "APPROVED")
+	for _, text := range []string{"/pulumi help", "/pulumi preview", "/Pulumi up"} {
+		job.On("issue_comment", "", job.GitHub.Say(7, testlab.Author, text))
+		actPasses(t, job, "issue_comment", workflow)
+	}
+	assert.Equal(t, []string{"web"}, job.Boxes())
+	assert.Equal(t, "success", job.GitHub.Statuses[len(job.GitHub.Statuses)-1].State)
 }

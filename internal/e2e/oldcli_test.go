@@ -98,3 +98,10 @@ func TestOldCLIFailure(t *testing.T) {
 	job.Script(`{"boxes": [{"name": "a", "inputs": {"fail": "over quota"}}]}`)
 	assert.Equal(t, "a (testbed:index:Box): over quota", job.Fail("resource", "up").Outputs["error-message"])
 }
+
+func TestOldCLIHasNoTagsForReviewStacks(t *testing.T) {
+	job := newOldJob(t)
+	job.Script("{}")
+	job.OnOtherPullRequest(7)
+	assert.Contains(t, job.Fail("input", "review", with{"stack-name": ""}).Outputs["error-message"], "review: Pulumi 3.125.0 has no stack tags")
+}

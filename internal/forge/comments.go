@@ -136,14 +136,17 @@ func (c *Client) isNewer(ctx context.Context, pull int, earlier Marker, comment 
 type Posted struct {
 	// Records and Bundles are by the comment's id.
 	Records, Bundles map[string]string
+	// Edited is when each comment was last written, in Unix seconds.
+	Edited map[string]int64
 }
 
 // Posted reads only the bundles that were posted with the comment-key.
 func (c *Client) Posted(ctx context.Context, pull int, commentKey string) (Posted, error) {
-	posted := Posted{Records: map[string]string{}, Bundles: map[string]string{}}
+	posted := Posted{Records: map[string]string{}, Bundles: map[string]string{}, Edited: map[string]int64{}}
 	hasMarker := func(body string) bool { return parseMarker(body).ID != "" }
 	err := c.eachOwnComment(ctx, pull, hasMarker, func(comment *github.IssueComment) {
 		id := parseMarker(comment.GetBody()).ID
+		posted.Edited[id] = max(comment.GetUpdatedAt().Unix(), 0)
 		// A part of a text would keep the whole text in memory.
 		posted.Records[id] = strings.Clone(parseRecord(comment.GetBody()))
 		posted.Bundles[id] = strings.Clone(parseBundle(comment.GetBody(), commentKey))

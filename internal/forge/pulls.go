@@ -2,7 +2,9 @@ package forge
 
 import (
 	"context"
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/google/go-github/v60/github"
 )
@@ -14,6 +16,51 @@ type Pull struct {
 	// Merge is the commit that it was merged as, or its test merge.
 	Merge    string
 	IsMerged bool
+}
+
+// Details is a pull request as it is now.
+type Details struct {
+	Number           int
+	IsOpen           bool
+	Author           string
+	Head             string
+	Base, BaseBranch string
+	// IsOfThisRepository is false for a fork's, also once the fork has been deleted.
+	IsOfThisRepository bool
+}
+
+// Details fails for an answer that lacks the pull request's state or its last commit.
+func (c *Client) Details(ctx context.Context, number int) (Details, error) {
+	var pull *github.PullRequest
+	err := c.do(ctx, func(api *github.Client) (reply *github.Response, err error) {
+		pull, reply, err = api.PullRequests.Get(ctx, c.owner, c.repo, number)
+		return reply, err
+	})
+	if err != nil {
+		return Details{}, namePermission(err)
+	}
+	hasState := pull.GetState() == "open" || pull.GetState() == "closed"
+	if !hasState || pull.GetHead().GetSHA() == "" {
+		return Details{}, fmt.Errorf("GitHub's answer about pull request #%d is not clear", number)
+	}
+	return Details{
+		Number:             number,
+		IsOpen:             pull.GetState() == "open",
+		Author:             pull.GetUser().GetLogin(),
+		Head:               pull.GetHead().GetSHA(),
+		Base:               pull.GetBase().GetSHA(),
+		BaseBranch:         pull.GetBase().GetRef(),
+		IsOfThisRepository: strings.EqualFold(pull.GetHead().GetRepo().GetFullName(), c.owner+"/"+c.repo),
+	}, nil
+}
+
+// LookUp is Details for callers that have no client.
+func (w Workflow) LookUp(ctx context.Context, number int) (Details, error) {
+	client, err := w.client()
+	if err != nil {
+		return Details{}, err
+	}
+	return client.Details(ctx, number)
 }
 
 // Head is the pull request's last commit.

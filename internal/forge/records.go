@@ -1,6 +1,7 @@
 package forge
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -67,6 +68,32 @@ func (t *Thread) MergedRecords(ctx context.Context, target, commit string, known
 	return t.search(ctx, client, pulls, target), nil
 }
 
+// Ledger is what the thread's comment for a purpose carries, with each record's time. It is empty if that is damaged.
+func (t *Thread) Ledger(ctx context.Context, purpose string) (gate.Ledger, error) {
+	client, err := t.workflow.client()
+	if err != nil {
+		return gate.Ledger{}, err
+	}
+	posted, err := client.Posted(ctx, t.Pull(), t.workflow.CommentKey)
+	if err != nil {
+		return gate.Ledger{}, err
+	}
+	id := t.marker(purpose).ID
+	ledger, _ := gate.DecodeBundle(posted.Bundles[id])
+	ledger.Stamp(posted.Edited[id])
+	return ledger, nil
+}
+
+// OwnPulls are the pull requests that the run is about, or that have brought its commit in.
+func (w Workflow) OwnPulls(ctx context.Context) ([]Pull, error) {
+	client, err := w.client()
+	if err != nil {
+		return nil, err
+	}
+	pulls, err := w.pullsOfThisRun(ctx, client)
+	return pulls, namePermission(err)
+}
+
 func namePermission(err error) error {
 	if errors.Is(err, ErrForbidden) {
 		return fmt.Errorf(`%w; the job needs "pull-requests: read"`, err)
@@ -94,10 +121,7 @@ func (t *Thread) search(ctx context.Context, client *Client, pulls []Pull, targe
 }
 
 func (w Workflow) pullsOfThisRun(ctx context.Context, client *Client) ([]Pull, error) {
-	number := w.Pull()
-	if number == 0 {
-		number = w.queuedPull()
-	}
+	number := w.OwnPull()
 	if number == 0 {
 		return w.pullsOf(ctx, client, w.Env["GITHUB_SHA"])
 	}
@@ -131,7 +155,9 @@ func (t *Thread) recordsOf(ctx context.Context, client *Client, pull Pull, targe
 		return nil, err
 	}
 	whyNone := errors.New("no comment of ours records a preview of this stack (with this comment-key)")
-	consider := func(record gate.Record, err error) {
+	consider := func(id string, record gate.Record, err error) {
+		postedAt := cmp.Or(record.Posted, posted.Edited[id])
+		isInTime := t.workflow.RecordsBefore == 0 || postedAt > 0 && postedAt < t.workflow.RecordsBefore
 		switch {
 		case err != nil:
 			whyNone = err
@@ -139,6 +165,8 @@ func (t *Thread) recordsOf(ctx context.Context, client *Client, pull Pull, targe
 			whyNone = errors.New("its preview was of another backend or stack")
 		case record.Commit != pull.Head || pull.Head == "":
 			whyNone = fmt.Errorf("its preview was of commit %s, and its last commit is %s", record.Commit, pull.Head)
+		case !isInTime:
+			whyNone = errors.New("its preview was not posted before the comment that asks for this run")
 		default:
 			records = append(records, record)
 		}
@@ -147,15 +175,16 @@ func (t *Thread) recordsOf(ctx context.Context, client *Client, pull Pull, targe
 		if posted.Bundles[id] == "" {
 			continue
 		}
-		bundled, err := gate.DecodeBundle(posted.Bundles[id])
-		record, isThere := bundled[target]
+		ledger, err := gate.DecodeBundle(posted.Bundles[id])
+		record, isThere := ledger.RecordOf(target)
 		if isThere || err != nil {
-			consider(record, err)
+			consider(id, record, err)
 		}
 	}
-	own := posted.Records[t.marker(recordingCommand).ID]
-	if own != "" {
-		consider(gate.DecodeRecord(own))
+	own := t.marker(recordingCommand).ID
+	if posted.Records[own] != "" {
+		record, err := gate.DecodeRecord(posted.Records[own])
+		consider(own, record, err)
 	}
 	if len(records) == 0 {
 		return nil, whyNone

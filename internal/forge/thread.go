@@ -22,6 +22,11 @@ func StackSubject(command, project, stack string) Subject {
 	return Subject{FullName: pulumi.FullName(project, stack), Command: command, Project: project, Stack: stack}
 }
 
+// ReviewSubject names a review stack in the same way for its pull request's runs and for a sweep.
+func ReviewSubject(project, stack string) Subject {
+	return Subject{FullName: "review: " + project + "/" + pulumi.ShortName(stack)}
+}
+
 // ManySubject names the stacks that a folder of the workspace and a pattern narrow a step to.
 func ManySubject(dir, pattern string) Subject {
 	return Subject{FullName: "stacks: " + dir + " " + pattern}

@@ -1,6 +1,7 @@
 package forge
 
 import (
+	"cmp"
 	"net/http"
 
 	"github.com/stackhand/stackhand/internal/environ"
@@ -24,6 +25,9 @@ type Workflow struct {
 	// HTTP makes the client on first use.
 	HTTP func() *http.Client
 
+	// RecordsBefore, if it is not 0, rules out the records that were not posted before it, in Unix seconds.
+	RecordsBefore int64
+
 	memory *memory // may be nil
 }
 
@@ -36,6 +40,15 @@ func (w Workflow) Pull() int {
 	}
 	return w.PullNumber
 }
+
+// OwnPull is Pull, or the one that a merge queue is trying.
+func (w Workflow) OwnPull() int { return cmp.Or(w.Pull(), w.queuedPull()) }
+
+// Repository is "owner/name".
+func (w Workflow) Repository() string { return w.Env["GITHUB_REPOSITORY"] }
+
+// Client makes one for the workflow's repository. It is not safe for concurrent use.
+func (w Workflow) Client() (*Client, error) { return w.client() }
 
 func (w Workflow) isEventOf(pull int) bool {
 	return w.Event.PullRequest != nil && w.Event.PullRequest.Number == pull

@@ -17,8 +17,8 @@ const (
 // Recording is a preview that is to be recorded.
 type Recording struct {
 	// These are the Record's fields.
-	Target, Commit, Merge string
-	IsProvisional         bool
+	Target, Commit, Merge, Stack string
+	IsProvisional                bool
 	// Describe is called at the end of the step. By then, another stack may have shown one of its values to be secret.
 	Describe func() Description
 }
@@ -27,6 +27,7 @@ func (r Recording) bind(record Record) Record {
 	record.Target = r.Target
 	record.Commit = r.Commit
 	record.Merge = r.Merge
+	record.Stack = r.Stack
 	record.IsProvisional = r.IsProvisional
 	return record
 }
@@ -36,15 +37,17 @@ func (r Recording) Encode() string { return r.bind(r.Describe().Record()).Encode
 
 // bundle is the records of many stacks in one comment. A record leaves out the commits that the bundle has.
 type bundle struct {
-	Version int      `json:"v"`
-	Commit  string   `json:"commit"`
-	Merge   string   `json:"merge"`
-	Records []Record `json:"records"`
+	Version int                 `json:"v"`
+	Commit  string              `json:"commit"`
+	Merge   string              `json:"merge"`
+	Records []Record            `json:"records"`
+	DoneAt  string              `json:"doneAt,omitempty"`
+	Done    map[string][]string `json:"done,omitempty"`
 }
 
 // EncodeBundle returns the records as one word of at most MaxRecordSize, which they share fairly. leftOut counts the last
-// ones, for which even that was too little.
-func EncodeBundle(recordings []Recording) (text string, leftOut int) {
+// ones, for which even that was too little. All of earlier is kept.
+func EncodeBundle(recordings []Recording, earlier Ledger) (text string, leftOut int) {
 	var kept []Recording
 	var descriptions []Description
 	var needs []int
@@ -57,29 +60,36 @@ func EncodeBundle(recordings []Recording) (text string, leftOut int) {
 			needs = append(needs, max(len(description.facts(allValues)), 1)*ampleBits/8)
 		}
 	}
-	if len(kept) == 0 {
+	if len(kept)+len(earlier.Records)+len(earlier.Done) == 0 {
 		return "", 0
 	}
-	room := maxFilterBytes - bundledRecordSize*len(kept)
+	room := maxFilterBytes - bundledRecordSize*len(kept) - earlier.size()
 	for {
-		all := bundle{Version: bundleVersion, Commit: kept[0].Commit, Merge: kept[0].Merge}
+		all := bundle{Version: bundleVersion, DoneAt: earlier.DoneAt, Done: earlier.Done}
+		for _, record := range earlier.Records {
+			all.add(record)
+		}
 		for i, share := range fairshare.Divide(room, needs[:len(kept)-leftOut]) {
 			all.add(kept[i].bind(descriptions[i].recordWithin(max(share, leastFilterBytes))))
 		}
 		text = pack(all)
 		surplus := len(text) - MaxRecordSize
 		switch {
-		case surplus <= 0:
+		case surplus <= 0 || leftOut == len(kept):
 			return text, leftOut
 		case room > 0:
 			room -= max(surplus, maxFilterBytes/20)
 		default:
-			leftOut += max(len(all.Records)*surplus/len(text), 1)
+			leftOut += max((len(kept)-leftOut)*surplus/len(text), 1)
 		}
 	}
 }
 
 func (b *bundle) add(record Record) {
+	if len(b.Records) == 0 {
+		b.Commit = record.Commit
+		b.Merge = record.Merge
+	}
 	if record.Commit == b.Commit && record.Merge == b.Merge {
 		record.Commit = ""
 		record.Merge = ""
@@ -90,23 +100,23 @@ func (b *bundle) add(record Record) {
 	b.Records = append(b.Records, record)
 }
 
-// DecodeBundle returns the records by their targets.
-func DecodeBundle(text string) (map[string]Record, error) {
+// DecodeBundle is the inverse of EncodeBundle.
+func DecodeBundle(text string) (Ledger, error) {
 	var all bundle
 	if err := unpack(text, &all); err != nil {
-		return nil, fmt.Errorf("the previews' records are damaged: %w", err)
+		return Ledger{}, fmt.Errorf("the previews' records are damaged: %w", err)
 	}
 	if all.Version != bundleVersion {
-		return nil, fmt.Errorf("the previews' records have version %d, and this release reads version %d", all.Version, bundleVersion)
+		return Ledger{}, fmt.Errorf("the previews' records have version %d, and this release reads version %d", all.Version, bundleVersion)
 	}
-	records := map[string]Record{}
+	ledger := Ledger{DoneAt: all.DoneAt, Done: all.Done}
 	for _, record := range all.Records {
 		if err := record.check(); err != nil {
-			return nil, err
+			return Ledger{}, err
 		}
 		record.Commit = cmp.Or(record.Commit, all.Commit)
 		record.Merge = cmp.Or(record.Merge, all.Merge)
-		records[record.Target] = record
+		ledger.Records = append(ledger.Records, record)
 	}
-	return records, nil
+	return ledger, nil
 }

@@ -30,14 +30,14 @@ func TestBundleOf200StacksStillGatesEach(t *testing.T) {
 	for i := range 200 {
 		recordings = append(recordings, recordingOf(fmt.Sprint(i), plainSetting(), updating(5, diff.UnknownText)))
 	}
-	text, leftOut := EncodeBundle(recordings)
+	text, leftOut := EncodeBundle(recordings, Ledger{})
 	assert.LessOrEqual(t, len(text), MaxRecordSize)
 	assert.Zero(t, leftOut)
-	records, err := DecodeBundle(text)
+	ledger, err := DecodeBundle(text)
 	require.NoError(t, err)
-	require.Len(t, records, 201, "a stack without changes needs none")
+	require.Len(t, ledger.Records, 201, "a stack without changes needs none")
 	passes := func(stack string, now Preview) bool {
-		record := records[Target("backend", stack)]
+		record, _ := ledger.RecordOf(Target("backend", stack))
 		require.Equal(t, head, record.Commit)
 		return compared(plainSetting(), now, Reviewed{Record: record}).Passes()
 	}
@@ -54,12 +54,12 @@ func TestBundleCountsWhatItHasNoRoomFor(t *testing.T) {
 	for i := range 1000 {
 		recordings = append(recordings, recordingOf(fmt.Sprint(i), plainSetting(), updating(2, i)))
 	}
-	text, leftOut := EncodeBundle(recordings)
+	text, leftOut := EncodeBundle(recordings, Ledger{})
 	assert.LessOrEqual(t, len(text), MaxRecordSize)
-	records, err := DecodeBundle(text)
+	ledger, err := DecodeBundle(text)
 	require.NoError(t, err)
-	assert.Len(t, records, 1000-leftOut)
-	assert.Greater(t, len(records), 300)
+	assert.Len(t, ledger.Records, 1000-leftOut)
+	assert.Greater(t, len(ledger.Records), 300)
 }
 
 func TestRecordHasNoDigestOfASecretThatWasLearntAfterThePreview(t *testing.T) {
@@ -67,7 +67,7 @@ func TestRecordHasNoDigestOfASecretThatWasLearntAfterThePreview(t *testing.T) {
 		setting := plainSetting()
 		recording := recordingOf("a", setting, updating(1, secret))
 		setting.Secrets.Add(secret)
-		text, _ := EncodeBundle([]Recording{recording})
+		text, _ := EncodeBundle([]Recording{recording}, Ledger{})
 		return text
 	}
 	assert.Equal(t, encoded("hunter2-hunter2"), encoded("another-secret"))
@@ -78,10 +78,10 @@ func TestProvisionalRecordAllowsAllButDeletionsAndReplacements(t *testing.T) {
 		for _, isProvisional := range []bool{true, false} {
 			recording := recordingOf("a", plainSetting(), updating(1, "previewed"))
 			recording.IsProvisional = isProvisional
-			text, _ := EncodeBundle([]Recording{recording})
-			records, err := DecodeBundle(text)
+			text, _ := EncodeBundle([]Recording{recording}, Ledger{})
+			ledger, err := DecodeBundle(text)
 			require.NoError(t, err)
-			comparison := compared(plainSetting(), showing(change(op, "other", "size", 1, 2)), Reviewed{Record: records[recording.Target]})
+			comparison := compared(plainSetting(), showing(change(op, "other", "size", 1, 2)), Reviewed{Record: ledger.Records[0]})
 			comparison.AllowProvisional()
 			assert.Equal(t, isAllowed && isProvisional, comparison.Passes(), op)
 			assert.Equal(t, comparison.Passes(), len(comparison.Review().Provisional) == 1, op)
@@ -90,9 +90,9 @@ func TestProvisionalRecordAllowsAllButDeletionsAndReplacements(t *testing.T) {
 }
 
 func TestBundleOfVersion1StillGates(t *testing.T) {
-	records, err := DecodeBundle(strings.TrimSpace(testlab.Read(t, "testdata/bundle-v1.txt")))
+	ledger, err := DecodeBundle(strings.TrimSpace(testlab.Read(t, "testdata/bundle-v1.txt")))
 	require.NoError(t, err)
-	record := Reviewed{Record: records[Target("backend", "a")]}
+	record := Reviewed{Record: ledger.Records[0]}
 	assert.True(t, compared(plainSetting(), updating(2, "new"), record).Passes())
 	assert.False(t, compared(plainSetting(), updating(2, "other"), record).Passes())
 

@@ -38,6 +38,10 @@ type Record struct {
 	Merge string `json:"merge,omitempty"`
 	// IsProvisional means that the preview could not see the outputs that an upstream stack was about to change.
 	IsProvisional bool `json:"provisional,omitempty"`
+	// Stack is a StackID, in a Ledger. Posted is when the record was first posted, in Unix seconds by GitHub's clock.
+	// It is 0 until the comment is edited again, because that is then the comment's own time.
+	Stack  string `json:"stack,omitempty"`
+	Posted int64  `json:"posted,omitempty"`
 
 	Detail Detail `json:"detail,omitempty"`
 	Facts  Filter `json:"facts,omitzero"`

@@ -88,6 +88,16 @@ func (r *Repository) untracked(ctx context.Context) ([]string, error) {
 	return r.list(ctx, "ls-files", "-z", "--others", "--exclude-standard")
 }
 
+// FilesAt lists the files of a commit.
+func (r *Repository) FilesAt(ctx context.Context, commit string) ([]string, error) {
+	return r.list(ctx, "ls-tree", "-r", "-z", "--name-only", "--full-tree", commit)
+}
+
+// TextAt is the content that a file has in a commit.
+func (r *Repository) TextAt(ctx context.Context, commit, path string) (string, error) {
+	return r.run(ctx, "cat-file", "blob", commit+":"+path)
+}
+
 // Change is a path that differs. A rename is two changes.
 type Change struct {
 	Path             string

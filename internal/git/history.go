@@ -164,6 +164,11 @@ func (r *Repository) deepen(ctx context.Context, deepening string, tips []string
 // CommitsSince lists, newest first, up to limit commits that the checked-out branch has gained since a commit id.
 // Of a merge, that is only the merge commit itself.
 func (r *Repository) CommitsSince(ctx context.Context, commit string, limit int) ([]string, error) {
+	return r.CommitsBetween(ctx, commit, r.Resolve(ctx, "HEAD"), limit)
+}
+
+// CommitsBetween is CommitsSince, up to another commit than the one that is checked out.
+func (r *Repository) CommitsBetween(ctx context.Context, commit, tip string, limit int) ([]string, error) {
 	if !commitName.MatchString(commit) {
 		return nil, fmt.Errorf("%q %w", commit, ErrUnknownRevision)
 	}
@@ -171,9 +176,9 @@ func (r *Repository) CommitsSince(ctx context.Context, commit string, limit int)
 		return nil, err
 	}
 	// Once the two histories meet, a shallow checkout has all that lies between them.
-	if _, err := r.MergeBase(ctx, commit, r.Resolve(ctx, "HEAD")); err != nil {
+	if _, err := r.MergeBase(ctx, commit, tip); err != nil {
 		return nil, err
 	}
-	commits, err := r.run(ctx, "rev-list", "--first-parent", fmt.Sprint("--max-count=", limit), commit+"..HEAD", "--")
+	commits, err := r.run(ctx, "rev-list", "--first-parent", fmt.Sprint("--max-count=", limit), commit+".."+tip, "--")
 	return strings.Fields(commits), err
 }

@@ -12,6 +12,7 @@ Usage:
 
 Commands:
   up, preview, refresh, destroy, output, cancel, drift, stacks
+  review, authorize, comment    need the event of a GitHub workflow
   install    only install: the CLI, and plugins and dependencies where asked
 
 Each input of the action is a flag. A list flag may be repeated.

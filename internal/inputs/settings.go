@@ -8,7 +8,9 @@ import (
 	"github.com/stackhand/stackhand/internal/command"
 	"github.com/stackhand/stackhand/internal/deploy"
 	"github.com/stackhand/stackhand/internal/forge"
+	"github.com/stackhand/stackhand/internal/guard"
 	"github.com/stackhand/stackhand/internal/publish"
+	"github.com/stackhand/stackhand/internal/reviewstack"
 	"github.com/stackhand/stackhand/internal/stacks"
 	"github.com/stackhand/stackhand/internal/toolchain"
 )
@@ -23,6 +25,8 @@ type Settings struct {
 	Subject forge.Subject
 	Select  stacks.Query
 	Batch   batch.Settings
+	Review  reviewstack.Settings
+	Guard   guard.Settings
 	// ToolsErr is what is wrong with Tools, for a command that can do without them.
 	ToolsErr error
 	// Warnings are about inputs that are valid, and do not do what they seem to.

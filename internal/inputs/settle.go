@@ -11,6 +11,8 @@ import (
 	"github.com/stackhand/stackhand/internal/environ"
 	"github.com/stackhand/stackhand/internal/forge"
 	"github.com/stackhand/stackhand/internal/pulumi"
+	"github.com/stackhand/stackhand/internal/reviewstack"
+	"github.com/stackhand/stackhand/internal/runner"
 	"github.com/stackhand/stackhand/internal/stacks"
 )
 
@@ -21,6 +23,10 @@ func (d *draft) settle(env environ.Env, hasCommand bool) {
 	givenDir := d.Deploy.Stack.Dir
 	dirExists := d.checkWorkDir(hasCommand)
 	switch {
+	case d.Command.Work == command.Authorize || d.Command.Work == command.Obey:
+		d.Batch.Which = ""
+		d.Deploy.Stack.Name = ""
+		return // The other inputs are settled for the command that the comment asks for.
 	case d.Batch.Which != "":
 		d.settleMany(env, givenDir)
 	case d.Command.Work == command.ListStacks:
@@ -31,7 +37,7 @@ func (d *draft) settle(env environ.Env, hasCommand bool) {
 			d.loadProject(givenDir, hasCommand)
 		}
 		d.checkTools(env)
-		d.settleOneStack()
+		d.settleOneStack(env)
 	}
 	d.Tools.GitHubToken = d.GitHub.Token
 	d.switchOffWhatHasNoEffect()
@@ -39,15 +45,39 @@ func (d *draft) settle(env environ.Env, hasCommand bool) {
 	d.settleReports()
 }
 
-func (d *draft) settleOneStack() {
-	if d.Command.NeedsStack() {
+func (d *draft) settleOneStack(env environ.Env) {
+	switch {
+	case d.Command.KeepsReviewStack:
+		d.settleReviewStack(env)
+	case d.Command.NeedsStack():
 		d.checkStackName()
-	} else {
+	default:
 		d.Deploy.Stack.Name = ""
 	}
 	if d.Command.Work == command.Operate {
 		d.settleOperation()
 		d.checkOperationFiles()
+	}
+	if d.Command.KeepsReviewStack {
+		d.require(d.Deploy.Operation.Writes(), "preview-only: cannot be used with review")
+		d.require(d.Deploy.Stack.ConfigFile == "", "config-file: cannot be used with review, whose stacks would all write to that one file")
+	}
+}
+
+// settleReviewStack lets the event decide between one pull request and a sweep.
+func (d *draft) settleReviewStack(env environ.Env) {
+	event, _ := runner.ReadEvent(env) // The step warns of one that cannot be read.
+	name := &d.Deploy.Stack.Name
+	switch {
+	case event.Name == "schedule" || event.Name == "workflow_dispatch":
+		d.Review.IsSweep = true
+	case event.PullRequest == nil:
+		d.require(false, "review: runs on a pull request's events, on schedule and on workflow_dispatch, and not on %q", event.Name)
+	default:
+		d.Review.Pull = event.PullRequest.Number
+		*name = cmp.Or(*name, fmt.Sprint("pr-", d.Review.Pull))
+		d.checkStackName()
+		d.require(reviewstack.HasNumber(*name, d.Review.Pull), `stack-name: "%s" lacks the pull request's number, %d, so other pull requests would share it`, *name, d.Review.Pull)
 	}
 }
 
@@ -124,6 +154,14 @@ func (d *draft) settleGates() {
 		warn("forbid has no effect on %s: it guards only preview, up and destroy.", c.Title())
 		gates.Forbid = nil
 	}
+	if d.Guard.Approvals > 0 && !c.ObeysApprovals {
+		warn("require-approvals has no effect on %s: it guards only up and destroy.", c.Title())
+	}
+	if !c.ObeysApprovals || !d.Deploy.Operation.Writes() {
+		d.Guard.Approvals = 0
+	}
+	d.Guard.ObeysHolds = c.ObeysHolds
+	d.Guard.IsMany = d.Batch.Which != ""
 	if len(gates.MayDiffer) > 0 && !d.requirePreviewed {
 		warn("may-differ has no effect without require-previewed.")
 	}
@@ -134,13 +172,17 @@ func (d *draft) settleReports() {
 	stack := d.Deploy.Stack
 	// A record lives in the comment, so that one is posted whatever the other inputs say.
 	carriesRecord := d.Deploy.Gates.WriteRecord
-	isAskedFor := reports.Comment || d.GitHub.PullNumber != 0 || carriesRecord
+	isAskedFor := reports.Comment || d.GitHub.PullNumber != 0 || carriesRecord || d.Command.KeepsReviewStack
 	reports.Comment = isAskedFor && d.Command.Comments()
 	reports.QuietWithoutChanges = d.commentWhen == "changes" && !carriesRecord
 	reports.DriftIssue = reports.DriftIssue && d.Command.ObeysDriftIssue
 	reports.SeesWholeStack = !d.Deploy.Operation.IsPartial()
 	reports.HideOutputs = d.Deploy.Operation.SuppressOutputs
-	if stack.Project != "" && stack.Name != "" {
+	switch {
+	case stack.Project == "" || stack.Name == "" || d.Review.IsSweep:
+	case d.Command.KeepsReviewStack:
+		d.Subject = forge.ReviewSubject(stack.Project, stack.Name)
+	default:
 		d.Subject = forge.StackSubject(d.command, stack.Project, stack.Name)
 	}
 }

@@ -42,16 +42,17 @@ func (d *draft) table() []Section {
 
 func (d *draft) stackInputs() []Input {
 	return []Input{
-		{"command", "", "`up` (or `update`), `preview`, `refresh`, `destroy`, `output`, `cancel`, `drift` or `stacks`. With none, the step only installs.",
+		{"command", "", "`up` (or `update`), `preview`, `refresh`, `destroy`, `output`, `cancel`, `drift`, `stacks`, `review`, `authorize` or `comment`. With none, the step only installs.",
 			choice(&d.command, command.Spellings()...)},
-		{"stack-name", "", "`stack`, `org/stack` or `org/project/stack`. For many stacks, an optional pattern.", text(&d.Deploy.Stack.Name)},
+		{"stack-name", "", "`stack`, `org/stack` or `org/project/stack`. For many stacks, an optional pattern. For `review`, `pr-N` by default.", text(&d.Deploy.Stack.Name)},
 		{"work-dir", "./", "The project's folder, or one within it: absolute, or relative to the workspace.", text(&d.Deploy.Stack.Dir)},
 		{"cloud-url", "", "The backend. The login and the selected stack last for later steps.", text(&d.Tools.CloudURL)},
 		{"upsert", "false", "Create the stack if it is missing.", boolean(&d.Deploy.Create)},
 		{"secrets-provider", "", "The secrets provider of a stack that `upsert` creates.", text(&d.Deploy.SecretsProvider)},
 		{"config-map", "", "Config to save to the stack file, as YAML or JSON: `{key: v}` or `{key: {value: v, secret: bool, path: bool}}`.", configMap(&d.Deploy.Config)},
 		{"config-file", "", "Use this stack file, relative to `work-dir`.", text(&d.Deploy.Stack.ConfigFile)},
-		{"config-from", "", "Copy config from this stack into a stack that `upsert` creates.", text(&d.Deploy.ConfigFrom)},
+		{"config-from", "", "Copy config from this stack into a stack that `upsert` creates, or on every `review`.", text(&d.Deploy.ConfigFrom)},
+		{"review-ttl", "", "Let the sweep of `review` also destroy a stack that has not been deployed for this long, such as `72h` or `7d`.", duration(&d.Review.TTL, true)},
 		{"remove", "false", "Remove the stack after a real `destroy`.", boolean(&d.Deploy.RemoveAfter)},
 		{"ignore-missing-stack", "false", "Let `destroy` and `output` pass when there is no such stack.", boolean(&d.Deploy.TolerateMissing)},
 	}
@@ -134,6 +135,7 @@ func (d *draft) safetyInputs() []Input {
 		{"may-differ", "", "Values that `require-previewed` does not compare, such as build numbers. One rule a line: a URN pattern and a property path.",
 			exemptions(&d.Deploy.Gates.MayDiffer)},
 		{"forbid", "", "Rules, one a line: `create`, `update`, `replace` or `delete` (which includes replacing), and an optional URN pattern.", rules(&d.Deploy.Gates.Forbid)},
+		{"require-approvals", "", "How many approvals of the pull request `up` and `destroy` need. By default 0, and 1 for `comment`.", integer(&d.Guard.Approvals, 0, 100)},
 		{"drift-issue", "false", "Let `drift` keep one GitHub issue for the stack.", boolean(&d.Publish.DriftIssue)},
 		{"destroy-on-exit", "false", "After `up` on a new or empty stack, destroy it when the job ends. A new stack is also removed.", boolean(&d.Deploy.Temporary)},
 	}

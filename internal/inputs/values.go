@@ -115,7 +115,12 @@ func duration(target *time.Duration, mayBeZero bool) parser {
 		if isBareNumber {
 			value += "s"
 		}
-		d, err := time.ParseDuration(strings.ToLower(strings.ReplaceAll(value, " ", "")))
+		value = strings.ToLower(strings.ReplaceAll(value, " ", ""))
+		days, err := strconv.ParseUint(strings.TrimSuffix(value, "d"), 10, 16)
+		if err == nil { // Go knows no days.
+			value = fmt.Sprint(24*days, "h")
+		}
+		d, err := time.ParseDuration(value)
 		isAllowed := d > 0 || d == 0 && mayBeZero
 		if err != nil || !isAllowed {
 			return 0, notA("a duration such as 30s, 5m or 1h30m")

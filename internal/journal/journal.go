@@ -36,6 +36,14 @@ type Contents struct {
 	// Replaced holds the earlier values of the variables that the OIDC login has set for later steps.
 	Replaced environ.Env `json:"replaced,omitempty"`
 	Entries  []Entry     `json:"entries,omitempty"`
+	// Status is a commit status that the main step has yet to end.
+	Status *Status `json:"status,omitempty"`
+}
+
+// Status names a commit status.
+type Status struct {
+	Commit  string `json:"commit"`
+	Context string `json:"context"`
 }
 
 // Entry is what is left to do about one stack.
@@ -155,6 +163,11 @@ func (j *Journal) SetDir(dir string) error {
 // SetReplaced names the variables to put back.
 func (j *Journal) SetReplaced(earlier environ.Env) error {
 	return j.change(func(c *Contents) { c.Replaced = earlier })
+}
+
+// SetStatus notes a commit status, or with nil that it has been ended.
+func (j *Journal) SetStatus(status *Status) error {
+	return j.change(func(c *Contents) { c.Status = status })
 }
 
 // UndoSooner puts a temporary stack before all that have been deployed so far, because it has come to read one of them.

@@ -1,6 +1,7 @@
 package publish
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,8 +14,30 @@ import (
 // A failure on GitHub is only a warning: the step keeps Pulumi's result.
 
 func postComment(ctx context.Context, p *publication) error {
-	if p.Comment && p.Thread != nil {
+	if p.Comment && p.Thread != nil && !p.run.Forge().KeepsComment {
 		p.warnOfGitHub(p.comment(ctx), "comment on the pull request", "pull-requests: write")
+	}
+	return nil
+}
+
+// postStacksComments is for stacks that each belong to a pull request of their own.
+func postStacksComments(ctx context.Context, p *publication) error {
+	many, isMany := p.run.Many()
+	for i := 0; isMany && i < len(many.Stacks); i++ {
+		stack := many.Stacks[i]
+		if stack.Forge().Pull == 0 {
+			continue
+		}
+		comment := forge.Comment{Edit: p.EditComment, Text: p.renderOne(stack.Result(), p.logOf(i), forge.MaxBody-forge.MarkerSize)}
+		err := p.StackThreads[i].Comment(ctx, stack.Forge().Pull, p.Command.Name, comment)
+		p.warnOfGitHub(err, fmt.Sprint("comment on pull request #", stack.Forge().Pull), "pull-requests: write")
+	}
+	return nil
+}
+
+func endStatus(ctx context.Context, p *publication) error {
+	if p.EndStatus != nil {
+		p.EndStatus(ctx, p.run.Result().Status, p.run.Forge().Remaining)
 	}
 	return nil
 }
@@ -35,16 +58,16 @@ func (p *publication) comment(ctx context.Context) error {
 	r := p.run.Result()
 	comment := forge.Comment{Edit: p.EditComment}
 	comment.OnlyUpdate = p.QuietWithoutChanges && r.Status == result.Succeeded && !r.Changed()
+	comment.OnlyUpdate = comment.OnlyUpdate || p.run.Forge().OnlyUpdatesComment
 	_, isMany := p.run.Many()
 	switch {
-	case r.Failure != nil:
-	case isMany: // One stack's failure leaves the records of the others standing.
+	case isMany: // A failure leaves the records of the other stacks standing.
 		comment.Bundle = p.run.Record()
-	default:
+	case r.Failure == nil:
 		comment.Record = p.run.Record()
 	}
 	comment.Text = p.render(forge.MaxBody - forge.MarkerSize - len(comment.Record) - len(comment.Bundle))
-	return p.Thread.Comment(ctx, pull, p.Command.Name, comment)
+	return p.Thread.Comment(ctx, pull, cmp.Or(p.Purpose, p.Command.Name), comment)
 }
 
 func syncDriftIssues(ctx context.Context, p *publication) error {

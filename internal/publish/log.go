@@ -43,6 +43,8 @@ func logEnding(_ context.Context, p *publication) error {
 		p.printOutputs(r.Outputs)
 	case p.showsDrift(r):
 		p.logDrift(r)
+	case r.Remark != "":
+		p.Log.Infof("%s", r.Remark)
 	case p.Command.Verb != "" && r.Counts != nil:
 		p.Log.Infof("%s of %s/%s succeeded: %s.", r.Command, r.Project, r.Stack, cmp.Or(report.Totals(r), "no changes"))
 	}

@@ -22,5 +22,6 @@ var Outputs = []StepOutput{
 	{"stack-matrix", "From `stacks`: a JSON list of `{work-dir, stack-name, project, reason}`."},
 	{"stack-waves", "From `stacks`: the same as a list of lists, in deploy order."},
 	{"stack-count", "How many stacks were selected, by the command or the input `stacks`."},
+	{"requested-commit", "From `authorize`: the commit to check out, or nothing if there is nothing to run."},
 	{"stack-results", "With the input `stacks`: a JSON object with `status`, `work-dir`, `has-changes`, `change-counts`, `failure-reason` and `outputs` for each `project/stack`."},
 }

@@ -44,11 +44,12 @@ func writeOutputs(_ context.Context, p *publication) error {
 func (p *publication) ownOutputs() map[string]string {
 	r := p.run.Result()
 	values := map[string]string{
-		"output":         readForVariable(p.files[stdoutFile], p.lastRunStart),
-		"stack-outputs":  p.run.StackOutputs().JSON,
-		"update-url":     r.UpdateURL,
-		"pulumi-version": r.PulumiVersion,
-		"plugin-pins":    p.run.Pins(),
+		"output":           readForVariable(p.files[stdoutFile], p.lastRunStart),
+		"stack-outputs":    p.run.StackOutputs().JSON,
+		"update-url":       r.UpdateURL,
+		"pulumi-version":   r.PulumiVersion,
+		"plugin-pins":      p.run.Pins(),
+		"requested-commit": p.run.Forge().RequestedCommit,
 	}
 	maps.Copy(values, p.files)
 	if r.ExitCode != nil {
@@ -144,7 +145,7 @@ func warnOfOutputs(_ context.Context, p *publication) error {
 	// The runner ignores the case of a name.
 	taken := map[string]string{}
 	for _, output := range Outputs {
-		if output.Name == "stack-results" {
+		if output.Name == "stack-results" || output.Name == "requested-commit" {
 			continue // It is empty in a step that has one stack's outputs.
 		}
 		taken[output.Name] = "this action's output " + output.Name

@@ -25,6 +25,8 @@ var destinations = []destination{
 	{write: writeOutputs, canBeCorrected: true},
 	{write: writeSummary},
 	{write: postComment},
+	{write: postStacksComments},
+	{write: endStatus},
 	{write: syncDriftIssues},
 	{write: logEnding},
 }

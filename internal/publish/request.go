@@ -3,6 +3,7 @@
 package publish
 
 import (
+	"context"
 	"errors"
 	"io"
 
@@ -24,6 +25,8 @@ type Settings struct {
 
 	Comment     bool
 	EditComment bool
+	// Purpose finds the comment, where the command's name does not.
+	Purpose string
 	// QuietWithoutChanges posts no new comment for a run that succeeds and changes nothing.
 	QuietWithoutChanges bool
 
@@ -48,6 +51,8 @@ type Request struct {
 	Thread *forge.Thread
 	// StackThreads has one for each of many stacks.
 	StackThreads []*forge.Thread
+	// EndStatus is set while a commit status is pending.
+	EndStatus func(ctx context.Context, step result.Status, remaining int)
 }
 
 // publication is a run on its way to the destinations.

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 )
 
 const (
@@ -23,6 +24,7 @@ var listStart = regexp.MustCompile(`(?m)^\[\s*[{\]]`)
 // Update is one entry of a stack's history.
 type Update struct {
 	Kind, Result string
+	StartTime    time.Time
 	Environment  map[string]string
 }
 

@@ -34,6 +34,12 @@ func MayBeSameOrganization(a, b string) bool {
 	return ofA == "" || ofB == "" || strings.EqualFold(ofA, ofB)
 }
 
+// OrganizationOf is the one that a stack's name gives, or "".
+func OrganizationOf(name string) string { return parseName("", name).organization }
+
+// ShortName is the last part of a stack's name.
+func ShortName(name string) string { return parseName("", name).stack }
+
 // ProjectOf is the project in a full name such as "organization/project/stack", or "".
 func ProjectOf(name string) string { return parseName("", name).project }
 

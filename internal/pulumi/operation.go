@@ -73,6 +73,11 @@ func (o Operation) Previewed() Operation {
 	return o
 }
 
+// AsDestroy is a destroy of the whole stack. It keeps only how o is shown, how fast it goes, and whether it runs the program.
+func (o Operation) AsDestroy() Operation {
+	return Operation{Verb: Destroy, Color: o.Color, Parallel: o.Parallel, SuppressOutputs: o.SuppressOutputs, RunProgram: o.RunProgram}
+}
+
 // WithAllReplaces is the same operation, with every URN pattern that it is told to replace in Replaces.
 func (o Operation) WithAllReplaces() Operation {
 	rest, replaces := takeValues(o.Extra, "--replace")

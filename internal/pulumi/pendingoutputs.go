@@ -33,7 +33,8 @@ func (s Stack) Export(ctx context.Context) (*Export, error) {
 		return nil, err
 	}
 	state := &Export{}
-	return state, decodeObject(text, "pulumi stack export", state)
+	err = decodeObject(text, "pulumi stack export", state)
+	return state, err
 }
 
 // OnlyOutputs is as much of the state as a stack reference reads.

@@ -74,6 +74,22 @@ func (s *State) addResource(resource apitype.ResourceV3) {
 	s.addSecrets(resource)
 }
 
+func (s *State) addReference(resource apitype.ResourceV3) {
+	name := result.ReferencedStack(string(resource.ID), resource.Inputs)
+	s.References = append(s.References, name)
+	outputs, isThere := resource.Outputs["outputs"].(object)
+	if !isThere || diff.IsSecret(outputs) {
+		return
+	}
+	if s.Seen == nil {
+		s.Seen = map[string]OutputDigests{}
+	}
+	s.Seen[name] = digestsOf(outputs)
+}
+
+// OutputDigests are those of the stack's own outputs.
+func (s *State) OutputDigests() OutputDigests { return digestsOf(s.outputs) }
+
 func (s *State) addPending(operation apitype.OperationV2) {
 	s.Pending = append(s.Pending, string(operation.Type)+" "+string(operation.Resource.URN))
 	s.addSecrets(operation.Resource)

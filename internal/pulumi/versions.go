@@ -28,6 +28,8 @@ var (
 	FallsBackToStateProvider = since("3.134.0")
 	// GeneratesPackageSDKs is for the "packages" of a project file.
 	GeneratesPackageSDKs = since("3.157.0")
+	// tagsSelfManagedStacks is for a self-managed backend. Pulumi Cloud has always had tags.
+	tagsSelfManagedStacks = since("3.211.0")
 	// DetectsPythonToolchain means that a lock file chooses uv or Poetry where the project names no toolchain.
 	DetectsPythonToolchain = since("3.227.0")
 

@@ -32,7 +32,20 @@ type Raw struct {
 	Target, Record string
 	Selection      *stacks.Selection
 	// Many is set for a step with the stacks input. Record is then a bundle.
-	Many *RawMany
+	Many  *RawMany
+	Forge Forge
+}
+
+// Forge is what GitHub is told of a run, besides its report. It has only numbers, and a commit id that GitHub has given.
+type Forge struct {
+	// Pull is the pull request of one of many stacks, if it has one of its own.
+	Pull int
+	// OnlyUpdatesComment means that the run is not worth a new one, and KeepsComment that the old one says more.
+	OnlyUpdatesComment, KeepsComment bool
+	// RequestedCommit is the one that a comment may have run.
+	RequestedCommit string
+	// Remaining counts the changed stacks that a comment's pattern has left out, and that are not yet done.
+	Remaining int
 }
 
 // Run is a step's findings without their secrets.
@@ -47,6 +60,7 @@ type Run struct {
 	target, record string
 	selection      *stacks.Selection
 	many           *Many
+	forge          Forge
 }
 
 // StackOutputs are a stack's outputs for later steps, which compute with them.
@@ -80,6 +94,7 @@ func newRun(raw Raw, secrets *redact.Set, credentials func() *redact.Set) Run {
 		target:    raw.Target,
 		record:    raw.Record,
 		selection: raw.Selection,
+		forge:     raw.Forge,
 	}
 	raw.Result.Redact(secrets)
 	run.forLog = raw.Result
@@ -145,6 +160,9 @@ func (r Run) Pins() string { return r.pins }
 
 // Target is a digest of the backend and the stack.
 func (r Run) Target() string { return r.target }
+
+// Forge is as the step has given it.
+func (r Run) Forge() Forge { return r.forge }
 
 // Record is the preview's, or "".
 func (r Run) Record() string { return r.record }

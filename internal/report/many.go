@@ -100,7 +100,7 @@ func (s Stack) isDestructive() bool { return slices.ContainsFunc(s.Changes, resu
 
 func (s Stack) hasNews() bool {
 	mayHaveOldOutputs := s.Among.View == result.ProvisionalView || len(s.Among.ReadTooEarly)+len(s.Among.ChangedElsewhere) > 0
-	return s.Status != result.Succeeded || s.Changed() || len(s.Pending)+len(s.Running) > 0 || mayHaveOldOutputs
+	return s.Status != result.Succeeded || s.Changed() || len(s.Pending)+len(s.Running) > 0 || mayHaveOldOutputs || s.Remark != ""
 }
 
 // urgency is lowest for the stacks that a reader must not miss.

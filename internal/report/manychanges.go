@@ -54,7 +54,7 @@ func deletedNames(s Stack, limit int) string {
 // hasDetails keeps the outputs of an up that has changed nothing: its comment is where people look for an address.
 func (s Stack) hasDetails(o Options) bool {
 	showsOutputs := command.Named(s.Command).AlwaysShowsOutputs && len(s.Outputs) > 0 && !o.HideOutputs
-	hasRun := len(s.Phases) > 0
+	hasRun := len(s.Phases) > 0 || s.Remark != ""
 	return hasRun && (s.hasNews() || showsOutputs)
 }
 
@@ -112,6 +112,9 @@ func detailsOf(s Stack, o Options) []part {
 		return []part{{block: outputs(s.Result, o.HideOutputs), share: 100}}
 	}
 	about := s.Among.Sentences(code)
+	if s.Remark != "" {
+		about = append(about, strings.TrimSpace(remarkOf(s.Result)))
+	}
 	links := joinFacts(previewedIn(s.Result), link("Pulumi Cloud", s.UpdateURL))
 	if links != "" {
 		about = append(about, links)

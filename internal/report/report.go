@@ -43,7 +43,7 @@ func Render(r *result.Result, o Options) string {
 	if r.Failure == nil && !r.Changed() && len(r.Pending)+len(r.Running) == 0 {
 		return withoutChanges(r, status, o)
 	}
-	head := "### " + status + "\n\n"
+	head := "### " + status + "\n\n" + remarkOf(r)
 	texts, shortened := fit(partsOf(r, o), o, len(head)+roomForNote)
 	body := head + strings.Join(texts, "")
 	if len(shortened) > 0 {
@@ -108,11 +108,24 @@ func fit(parts []part, o Options, used int) (texts, shortened []string) {
 
 // withoutChanges is one line. An "up" keeps its outputs: its comment is where people look for the stack's address.
 func withoutChanges(r *result.Result, status string, o Options) string {
-	text := status + "\n\n"
+	text := status + "\n\n" + remarkOf(r)
 	if command.Named(r.Command).AlwaysShowsOutputs {
 		text += render(outputs(r, o.HideOutputs), o.Limit-len(text))
 	}
 	return strings.TrimRight(text, "\n") + "\n"
+}
+
+// ownWords matches a remark that quotes nothing which could be markup.
+var ownWords = regexp.MustCompile(`^[A-Za-z0-9 ,.:;'#/-]*$`)
+
+func remarkOf(r *result.Result) string {
+	switch {
+	case r.Remark == "":
+		return ""
+	case ownWords.MatchString(r.Remark) && !strings.Contains(r.Remark, "//"):
+		return "**" + strings.TrimSpace(r.Remark) + "**\n\n"
+	}
+	return longCode(r.Remark, maxLineSize) + "\n\n"
 }
 
 func verdict(r *result.Result) (icon, outcome string) {

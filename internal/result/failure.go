@@ -29,6 +29,10 @@ const (
 	ReasonUnexpectedChanges Reason = "unexpected-changes"
 	ReasonNotPreviewed      Reason = "not-previewed"
 	ReasonForbiddenChange   Reason = "forbidden-change"
+	ReasonNotApproved       Reason = "not-approved"
+	ReasonNotAuthorized     Reason = "not-authorized"
+	ReasonBehindBase        Reason = "behind-base"
+	ReasonHeld              Reason = "held"
 	ReasonCancelled         Reason = "cancelled"
 	ReasonOther             Reason = "other"
 )

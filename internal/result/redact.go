@@ -36,7 +36,7 @@ func (r *Result) Redact(secrets *redact.Set) {
 			properties[i] = RedactProperty(p, secrets)
 		}
 	}
-	clean(&r.Project, &r.Stack, &r.UpdateURL)
+	clean(&r.Project, &r.Stack, &r.UpdateURL, &r.Remark)
 	for i := range r.Changes {
 		clean(&r.Changes[i].URN, &r.Changes[i].RenamedFrom)
 		cleanList(r.Changes[i].Parents)

@@ -70,6 +70,8 @@ type Result struct {
 	Policies []Policy `json:"policies,omitempty"`
 	Warnings []Notice `json:"warnings,omitempty"`
 	Review   *Review  `json:"review,omitempty"`
+	// Remark says in a sentence what the run has done, where its command and its changes do not.
+	Remark string `json:"remark,omitempty"`
 	// Among is set for one of many stacks.
 	Among *Among `json:"among,omitempty"`
 	// Pending are the state's operations that were interrupted, and Running those that another run is still working on.

@@ -21,6 +21,27 @@ type Event struct {
 	Before      string       `json:"before"`
 	PullRequest *PullRequest `json:"pull_request"`
 	MergeGroup  *MergeGroup  `json:"merge_group"`
+	// These three are for issue_comment.
+	Action  string   `json:"action"`
+	Issue   *Issue   `json:"issue"`
+	Comment *Comment `json:"comment"`
+}
+
+// Issue is what a comment is on. GitHub counts a pull request as an issue too.
+type Issue struct {
+	Number int
+	// PullRequest is nil for a real issue.
+	PullRequest *struct{} `json:"pull_request"`
+}
+
+// Comment is the comment of an event.
+type Comment struct {
+	ID   int64
+	Body string
+	User struct{ Login string }
+	// The times stay text, so that one in an unknown format cannot make the whole event unreadable.
+	CreatedAt string `json:"created_at"`
+	UpdatedAt string `json:"updated_at"`
 }
 
 // MergeGroup is the merge queue's entry of an event.

@@ -1,8 +1,13 @@
 package stacks
 
 import (
+	"context"
 	"path"
 	"slices"
+
+	"github.com/stackhand/stackhand/internal/git"
+	"github.com/stackhand/stackhand/internal/textfile"
+	"github.com/stackhand/stackhand/internal/yamldoc"
 )
 
 // findSharedIgnores reads each stackhand.yaml that belongs to no project. What it ignores holds for all projects.
@@ -26,6 +31,40 @@ func (t *tree) findSharedIgnores() {
 		}
 		t.ignored = append(t.ignored, shared.ignoredFrom(dir)...)
 	}
+}
+
+// takeIgnoresFrom replaces all that the checkout ignores by what a commit does. A file that cannot be read ignores nothing.
+func (t *tree) takeIgnoresFrom(ctx context.Context, repository *git.Repository, commit string) error {
+	files, err := repository.FilesAt(ctx, commit)
+	if err != nil {
+		return err
+	}
+	isProject := map[string]bool{}
+	for _, file := range files {
+		isProject[path.Dir(file)] = isProject[path.Dir(file)] || isProjectFile(file)
+	}
+	byFolder := map[string][]string{}
+	for _, file := range files {
+		if !isSettingsFile(file) || t.isVendored(file) {
+			continue
+		}
+		text, readErr := repository.TextAt(ctx, commit, file)
+		root, parseErr := yamldoc.ParseFile(textfile.Clean(text))
+		var found settings
+		if readErr != nil || parseErr != nil || found.read(root) != nil {
+			continue
+		}
+		dir := path.Dir(file)
+		if isProject[dir] {
+			byFolder[dir] = found.ignoredFrom(dir)
+		} else {
+			t.ignored = append(t.ignored, found.ignoredFrom(dir)...)
+		}
+	}
+	for _, u := range t.projects {
+		u.ignored = byFolder[u.dir]
+	}
+	return ctx.Err()
 }
 
 func (s settings) ignoredFrom(dir string) (patterns []string) {

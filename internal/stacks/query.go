@@ -19,6 +19,10 @@ type Query struct {
 	Since              string
 	All                bool
 	Uncommitted        bool // changes in the working tree count too
+	// Narrow is a second pattern, in any letter case. The stacks that only it rules out are still named in the selection.
+	Narrow string
+	// IgnoresFrom, if it is set, is the commit whose "ignore:" counts in place of the checkout's.
+	IgnoresFrom string
 	// IsForOtherJobs means that the stacks are only listed, so that no run can correct their order.
 	IsForOtherJobs bool
 	Event          runner.Event
@@ -43,6 +47,13 @@ func (q Query) nameOf(s *stack) string {
 		return s.name
 	}
 	return q.organization() + "/" + s.String()
+}
+
+func (q Query) leavesOut(s *stack) bool {
+	fits := func(name string) bool {
+		return doublestar.MatchUnvalidated(strings.ToLower(q.Narrow), strings.ToLower(name))
+	}
+	return q.Narrow != "" && !fits(s.name) && !fits(s.String()) && !fits(q.nameOf(s))
 }
 
 // asksFor reports whether a stack lies in work-dir, and the pattern fits one of the ways to write its name.

@@ -48,6 +48,8 @@ func KeyOf(ownProject, name string) string {
 type Selection struct {
 	Stacks []Selected
 	Remarks
+	// LeftOut has the keys of the stacks that only Query.Narrow keeps from being selected.
+	LeftOut []string
 	// Stranded has a line for each stack that would stay, and reads or may read a selected one. It is complete only with
 	// Backend.ReadsEveryState.
 	Stranded []string
@@ -65,7 +67,7 @@ func (s *Selection) Waves() [][]Selected {
 	return waves
 }
 
-func (s *stack) isChosen() bool { return s.reason != "" && s.isAskedFor }
+func (s *stack) isChosen() bool { return s.reason != "" && s.isAskedFor && !s.isLeftOut }
 
 // choose also selects what depends on a selected stack, numbers the waves, and returns the stacks to run in order.
 // In ordered, each stack must come after its upstream ones.
@@ -94,6 +96,11 @@ func choose(ordered []*stack) []*stack {
 func (t *tree) selection(chosen []*stack, q Query) *Selection {
 	workspace, _ := filepath.EvalSymlinks(q.Workspace)
 	selection := &Selection{Stacks: []Selected{}, Remarks: t.said, Stranded: t.stranded(chosen)}
+	for _, s := range t.stacks {
+		if s.reason != "" && s.isAskedFor && s.isLeftOut {
+			selection.LeftOut = append(selection.LeftOut, s.String())
+		}
+	}
 	index := map[*stack]int{}
 	for i, s := range chosen {
 		index[s] = i

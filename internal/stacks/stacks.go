@@ -20,6 +20,9 @@ type Checkout struct {
 	query      Query
 	// followsDeploys means that each stack is compared with its own last deploy.
 	followsDeploys bool
+	// interests are kept between calls of Affects, with the deleted files that they know of.
+	interests *interests
+	deleted   []string
 }
 
 // Read finds the projects and their stacks. The whole repository is read even if the query narrows it,
@@ -40,9 +43,14 @@ func Read(ctx context.Context, q Query) (*Checkout, error) {
 	if err := t.findProjects(); err != nil {
 		return nil, err
 	}
-	t.findSharedIgnores()
+	if q.IgnoresFrom == "" || repository == nil {
+		t.findSharedIgnores()
+	} else if err := t.takeIgnoresFrom(ctx, repository, q.IgnoresFrom); err != nil {
+		return nil, err
+	}
 	for _, s := range t.stacks {
 		s.isAskedFor = q.asksFor(s)
+		s.isLeftOut = q.leavesOut(s)
 	}
 	if err := t.link(); err != nil {
 		return nil, err

@@ -65,6 +65,7 @@ type stack struct {
 	project    *unit
 	name, file string
 	isAskedFor bool
+	isLeftOut  bool // by Query.Narrow
 	after      []*stack
 	// vagueReference is one in a YAML program whose stack only a run can tell.
 	vagueReference string

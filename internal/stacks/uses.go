@@ -65,7 +65,7 @@ func (g *useGraph) scanFile(file string) scannedFile {
 	kind := syntaxOf(file)
 	text, err := textfile.Read(g.absolute(file), maxManifestSize)
 	// A large JSON or YAML file is data. Only code that cannot be read may hide an import.
-	if errors.Is(err, fs.ErrNotExist) || kind == configuration || g.isFolder(file) {
+	if errors.Is(err, fs.ErrNotExist) || kind == configuration || err != nil && g.isFolder(file) {
 		err = nil
 	}
 	return scannedFile{findings: scan(text, kind), path: file, err: err}

@@ -1,6 +1,7 @@
 package testlab
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -9,6 +10,7 @@ import (
 	"strconv"
 	"sync"
 	"testing"
+	"time"
 	"unicode/utf8"
 )
 
@@ -21,22 +23,31 @@ const Bot = "github-actions[bot]"
 // User is an author.
 type User struct {
 	Login string `json:"login"`
+	Type  string `json:"type,omitempty"`
 }
 
 // Post is a comment or an issue.
 type Post struct {
-	ID     int    `json:"id"`
-	Number int    `json:"number"`
-	User   User   `json:"user"`
-	Title  string `json:"title"`
-	Body   string `json:"body"`
-	State  string `json:"state"`
+	ID      int       `json:"id"`
+	Number  int       `json:"number"`
+	User    User      `json:"user"`
+	Title   string    `json:"title"`
+	Body    string    `json:"body"`
+	State   string    `json:"state"`
+	Created time.Time `json:"created_at"`
+	Updated time.Time `json:"updated_at"`
 	// Pull is the pull request that a comment is on.
 	Pull int `json:"-"`
 }
 
 // Pull is a pull request other than the first.
-type Pull struct{ Head, MergedAs string }
+type Pull struct {
+	Head, MergedAs   string
+	IsClosed, IsFork bool
+	// Base is a commit. BaseBranch is "main" unless it is set.
+	Base, BaseBranch string
+	Reviews          []Review
+}
 
 // GitHub is the API of the repository octo/infra. Change its fields within Change.
 type GitHub struct {
@@ -46,19 +57,28 @@ type GitHub struct {
 	Head             string
 	Merged, ReadOnly bool
 	OtherPulls       map[int]Pull
+	// Writers have write permission.
+	Writers   []string
+	Statuses  []Status
+	Reactions []string
+	// Requests counts them all.
+	Requests int
 	// Intercept may answer a request itself. serve gives the usual answer.
 	Intercept func(w http.ResponseWriter, r *http.Request, serve http.Handler)
 
 	mu sync.Mutex
+	// clock is far behind the real one, so that nothing can rely on the two agreeing.
+	clock time.Time
 }
 
 // NewGitHub starts the server.
 func NewGitHub(t testing.TB) *GitHub {
-	g := &GitHub{OtherPulls: map[int]Pull{}}
+	g := &GitHub{OtherPulls: map[int]Pull{}, Writers: []string{Author, "writer"}, clock: time.Date(2020, 1, 1, 0, 0, 0, 0, time.UTC)}
 	routes := g.routes()
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		g.mu.Lock()
 		defer g.mu.Unlock()
+		g.Requests++
 		switch {
 		case r.Method == http.MethodConnect || r.URL.IsAbs():
 			t.Errorf("something asked for the outside host %s", r.Host)
@@ -119,7 +139,18 @@ func (g *GitHub) describePull(number int) object {
 		pull.Head = g.Head
 		isMerged = g.Merged
 	}
-	about := object{"number": number, "state": "open", "head": object{"sha": pull.Head}, "merge_commit_sha": pull.MergedAs}
+	from := "octo/infra"
+	if pull.IsFork {
+		from = "stranger/infra"
+	}
+	about := object{
+		"number": number, "state": "open", "user": User{Login: Author}, "merge_commit_sha": pull.MergedAs,
+		"head": object{"sha": pull.Head, "repo": object{"full_name": from}},
+		"base": object{"sha": pull.Base, "ref": cmp.Or(pull.BaseBranch, "main")},
+	}
+	if pull.IsClosed {
+		about["state"] = "closed"
+	}
 	if isMerged {
 		about["state"] = "closed"
 		about["merged_at"] = "2026-01-02T03:04:05Z"
@@ -153,19 +184,20 @@ func (g *GitHub) routes() http.Handler {
 	mux.Handle("POST /graphql", Answer(http.StatusOK, json.RawMessage(`{"data":{"viewer":{"login":"`+Bot+`"}}}`)))
 	mux.HandleFunc("GET "+repo+"/pulls/{pull}", func(w http.ResponseWriter, r *http.Request) { Reply(w, http.StatusOK, g.describePull(pullIn(r))) })
 	mux.HandleFunc("GET "+repo+"/commits/{sha}/pulls", func(w http.ResponseWriter, r *http.Request) { Reply(w, http.StatusOK, g.pullsOf(r.PathValue("sha"))) })
-	servePosts(mux, repo+"/issues/{pull}/comments", repo+"/issues/comments/{id}", &g.Comments)
-	servePosts(mux, repo+"/issues", repo+"/issues/{id}", &g.Issues)
+	g.serveReviews(mux, repo)
+	g.servePosts(mux, repo+"/issues/{pull}/comments", repo+"/issues/comments/{id}", &g.Comments)
+	g.servePosts(mux, repo+"/issues", repo+"/issues/{id}", &g.Issues)
 	return mux
 }
 
 // servePosts lets a client list, create and edit posts of one kind.
-func servePosts(mux *http.ServeMux, listPath, itemPath string, posts *[]*Post) {
+func (g *GitHub) servePosts(mux *http.ServeMux, listPath, itemPath string, posts *[]*Post) {
 	mux.HandleFunc("GET "+listPath, func(w http.ResponseWriter, r *http.Request) {
 		page(w, r, slices.DeleteFunc(slices.Clone(*posts), func(post *Post) bool { return post.Pull != pullIn(r) }))
 	})
 	mux.HandleFunc("POST "+listPath, func(w http.ResponseWriter, r *http.Request) {
 		id := nextID(*posts)
-		post := &Post{ID: id, Number: id, User: User{Login: Bot}, State: "open", Pull: pullIn(r)}
+		post := &Post{ID: id, Number: id, User: User{Login: Bot}, State: "open", Pull: pullIn(r), Created: g.tick(), Updated: g.clock}
 		accepted := edit(w, r, post)
 		if accepted {
 			*posts = append(*posts, post)
@@ -174,7 +206,10 @@ func servePosts(mux *http.ServeMux, listPath, itemPath string, posts *[]*Post) {
 	indexOf := func(r *http.Request) int {
 		return slices.IndexFunc(*posts, func(post *Post) bool { return strconv.Itoa(post.ID) == r.PathValue("id") })
 	}
-	mux.HandleFunc("PATCH "+itemPath, func(w http.ResponseWriter, r *http.Request) { edit(w, r, (*posts)[indexOf(r)]) })
+	mux.HandleFunc("PATCH "+itemPath, func(w http.ResponseWriter, r *http.Request) {
+		(*posts)[indexOf(r)].Updated = g.tick()
+		edit(w, r, (*posts)[indexOf(r)])
+	})
 	mux.HandleFunc("DELETE "+itemPath, func(w http.ResponseWriter, r *http.Request) {
 		*posts = slices.Delete(*posts, indexOf(r), indexOf(r)+1)
 		w.WriteHeader(http.StatusNoContent)
@@ -193,14 +228,14 @@ func edit(w http.ResponseWriter, r *http.Request, post *Post) bool {
 	return true
 }
 
-func page(w http.ResponseWriter, r *http.Request, posts []*Post) {
+func page[T any](w http.ResponseWriter, r *http.Request, posts []T) {
 	number, _ := strconv.Atoi(r.FormValue("page"))
 	pages := slices.Collect(slices.Chunk(posts, 100))
 	if number < len(pages) {
 		w.Header().Set("Link", fmt.Sprintf(`<http://%s%s?page=%d>; rel="next"`, r.Host, r.URL.Path, number+1))
 	}
 	if number > len(pages) {
-		Reply(w, http.StatusOK, []*Post{})
+		Reply(w, http.StatusOK, []T{})
 		return
 	}
 	Reply(w, http.StatusOK, pages[number-1])

@@ -133,7 +133,7 @@ func (j *Job) OnOtherPullRequest(number int) {
 // Merge commits the workspace as one of the other pull requests, and makes that push the event.
 func (j *Job) Merge(number int) {
 	commit := Commit(j.T, j.Workspace)
-	j.GitHub.Change(func() { j.GitHub.OtherPulls[number] = Pull{Head: j.GitHub.OtherPulls[number].Head, MergedAs: commit} })
+	j.GitHub.ChangePull(number, func(pull *Pull) { pull.MergedAs = commit })
 	j.On("push", commit, object{})
 }
 

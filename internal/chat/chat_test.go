@@ -1,0 +1,185 @@
+package chat
+
+import (
+	"encoding/json"
+	"io"
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/stackhand/stackhand/internal/environ"
+	"github.com/stackhand/stackhand/internal/forge"
+	"github.com/stackhand/stackhand/internal/jsontext"
+	"github.com/stackhand/stackhand/internal/redact"
+	"github.com/stackhand/stackhand/internal/result"
+	"github.com/stackhand/stackhand/internal/runner"
+	"github.com/stackhand/stackhand/internal/testlab"
+)
+
+func TestParse(t *testing.T) {
+	for text, want := range map[string]Command{
+		"/pulumi preview": {Verb: Preview},
+		"\uFEFF  /PULUMI  Up\t{net,db}/Prod \r\nthanks": {Verb: Up, Pattern: "{net,db}/Prod"},
+		"/pulumi release *":                             {Verb: Release, Pattern: "*"},
+		"/pulumi":                                       {Verb: Help},
+	} {
+		command, isCommand := Parse(text)
+		assert.True(t, isCommand, text)
+		assert.Equal(t, want, command, text)
+	}
+	for _, text := range []string{"", "> /pulumi up", "`/pulumi up`", "    /pulumi up", "\t/pulumi up", "```\n/pulumi up", "please /pulumi up", "ok\n/pulumi up", "/pulumiup"} {
+		_, isCommand := Parse(text)
+		assert.False(t, isCommand, text)
+	}
+	for _, rest := range []string{"destroy", "up --yes", "up -f", "up prod now", "up $(id)", "up a;b", "up [", "help me", "up " + strings.Repeat("a", 201)} {
+		command, _ := Parse("/pulumi " + rest)
+		assert.NotEmpty(t, command.Mistake, rest)
+		assert.Empty(t, command.Verb, rest)
+	}
+}
+
+func FuzzParse(f *testing.F) {
+	f.Add("/pulumi up net/*\nmore")
+	f.Fuzz(func(t *testing.T, text string) {
+		command, _ := Parse(text)
+		assert.NotRegexp(t, `^-|[\s"'$;<>@]`, command.Pattern)
+	})
+}
+
+// scene is pull request 7, with a checkout of its last commit.
+type scene struct {
+	*testing.T
+	server *testlab.GitHub
+	env    environ.Env
+	dir    string
+	head   string
+	event  map[string]any
+}
+
+func newScene(t *testing.T) *scene {
+	s := &scene{T: t, server: testlab.NewGitHub(t), dir: t.TempDir()}
+	testlab.Write(t, s.dir+"/file", "")
+	s.head = testlab.Commit(t, s.dir)
+	testlab.Git(t, s.dir, "remote", "add", "origin", s.dir)
+	s.server.ChangePull(7, func(pull *testlab.Pull) { pull.Head = s.head })
+	s.env = environ.Env{"GITHUB_API_URL": s.server.URL, "GITHUB_REPOSITORY": "octo/infra", "PATH": "/usr/bin:/bin"}
+	s.event = s.server.Say(7, "writer", "/pulumi up")
+	return s
+}
+
+func (s *scene) workflow() forge.Workflow {
+	event := runner.Event{Name: "issue_comment"}
+	require.NoError(s, json.Unmarshal([]byte(jsontext.Compact(s.event)), &event))
+	client := func() *http.Client { return &http.Client{Transport: http.DefaultTransport} }
+	return forge.Workflow{Settings: forge.Settings{Token: testlab.WorkflowToken}, Env: s.env, Event: event, HTTP: client}
+}
+
+func quiet() *runner.Log { return runner.NewLog(io.Discard, &redact.Set{}, false) }
+
+func (s *scene) lastComment() string { return s.server.Comments[len(s.server.Comments)-1].Body }
+
+func (s *scene) answering(path string, status int, body any) {
+	s.server.Intercept = func(w http.ResponseWriter, r *http.Request, serve http.Handler) {
+		if strings.HasSuffix(r.URL.Path, path) {
+			serve = testlab.Answer(status, body)
+		}
+		serve.ServeHTTP(w, r)
+	}
+}
+
+func TestCommandOfAWriterIsAuthorized(t *testing.T) {
+	s := newScene(t)
+	commit, err := Authorize(t.Context(), s.workflow(), quiet())
+	require.NoError(t, err)
+	assert.Equal(t, s.head, commit)
+	assert.Equal(t, []string{"eyes"}, s.server.Reactions)
+	session, err := Open(t.Context(), s.workflow(), s.dir, quiet())
+	require.NoError(t, err)
+	assert.Equal(t, s.head, session.Workflow.Commit())
+	require.NoError(t, session.Recheck(t.Context()))
+
+	s.server.ChangePull(7, func(pull *testlab.Pull) { pull.Head = "pushed" })
+	assert.ErrorContains(t, session.Recheck(t.Context()), "has moved on")
+}
+
+func TestBothStepsRefuse(t *testing.T) {
+	const unclear = "could not be checked"
+	change := func(edit func(*testlab.Pull)) func(*scene) { return func(s *scene) { s.server.ChangePull(7, edit) } }
+	for name, tc := range map[string]struct {
+		answer string
+		setUp  func(*scene)
+	}{
+		"a reader":           {"write permission", func(s *scene) { s.event = s.server.Say(7, "reader", "/pulumi up") }},
+		"nobody":             {"write permission", func(s *scene) { s.answering("/permission", http.StatusNotFound, nil) }},
+		"a fork":             {"fork", change(func(p *testlab.Pull) { p.IsFork = true })},
+		"another base":       {"default branch", change(func(p *testlab.Pull) { p.BaseBranch = "release" })},
+		"closed":             {"not open", change(func(p *testlab.Pull) { p.IsClosed = true })},
+		"edited since":       {"edited", func(s *scene) { s.server.Comments[0].Body = "/pulumi preview" }},
+		"deleted since":      {"deleted", func(s *scene) { s.server.Comments = nil }},
+		"a flag":             {"no flags", func(s *scene) { s.event = s.server.Say(7, "writer", "/pulumi up --<b>@octocat") }},
+		"no permission call": {unclear, func(s *scene) { s.answering("/permission", http.StatusForbidden, nil) }},
+		"empty permission":   {unclear, func(s *scene) { s.answering("/permission", http.StatusOK, map[string]any{}) }},
+		"empty pull request": {unclear, func(s *scene) { s.answering("/pulls/7", http.StatusOK, map[string]any{}) }},
+		"no default branch":  {unclear, func(s *scene) { s.answering("/octo/infra", http.StatusOK, map[string]any{}) }},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newScene(t)
+			tc.setUp(s)
+			commit, err := Authorize(t.Context(), s.workflow(), quiet())
+			assert.Empty(t, commit)
+			assert.Equal(t, tc.answer == unclear, err != nil)
+			assert.Contains(t, s.lastComment(), tc.answer)
+			assert.NotContains(t, s.lastComment(), "octocat")
+			_, err = Open(t.Context(), s.workflow(), s.dir, quiet())
+			assert.Equal(t, result.ReasonNotAuthorized, result.ReasonOf(err))
+			assert.ErrorContains(t, err, tc.answer)
+		})
+	}
+}
+
+func TestPushBeforeTheCheckoutIsRefused(t *testing.T) {
+	s := newScene(t)
+	s.env[commitVariable] = s.head
+	testlab.Write(t, s.dir+"/file", "pushed")
+	pushed := testlab.Commit(t, s.dir)
+	s.server.ChangePull(7, func(pull *testlab.Pull) { pull.Head = pushed })
+	_, err := Open(t.Context(), s.workflow(), s.dir, quiet())
+	require.ErrorContains(t, err, "has moved on", "the workflow has checked out the branch")
+
+	delete(s.env, commitVariable)
+	testlab.Git(t, s.dir, "checkout", s.head)
+	_, err = Open(t.Context(), s.workflow(), s.dir, quiet())
+	require.ErrorContains(t, err, "is not the pull request's last commit")
+}
+
+func TestWhatIsNoCommandCostsNoCall(t *testing.T) {
+	for name, setUp := range map[string]func(*scene){
+		"talk":        func(s *scene) { s.event = s.server.Say(7, "writer", "looks good") },
+		"quoted":      func(s *scene) { s.event = s.server.Say(7, "writer", "> /pulumi up") },
+		"edited":      func(s *scene) { s.event["action"] = "edited" },
+		"on an issue": func(s *scene) { s.event["issue"] = map[string]any{"number": 7} },
+	} {
+		s := newScene(t)
+		setUp(s)
+		commit, err := Authorize(t.Context(), s.workflow(), quiet())
+		require.NoError(t, err, name)
+		assert.Empty(t, commit, name)
+		_, err = Open(t.Context(), s.workflow(), s.dir, quiet())
+		require.Error(t, err, name)
+		assert.Zero(t, s.server.Requests, name)
+	}
+}
+
+func TestHelpIsAnswered(t *testing.T) {
+	s := newScene(t)
+	s.event = s.server.Say(7, "reader", "/pulumi help")
+	commit, err := Authorize(t.Context(), s.workflow(), quiet())
+	require.NoError(t, err)
+	assert.Empty(t, commit)
+	assert.Contains(t, s.lastComment(), "`/pulumi release [PATTERN]`")
+	_, isCommand := Parse(s.lastComment())
+	assert.False(t, isCommand, "our own answer must start no run")
+}

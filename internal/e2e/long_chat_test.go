@@ -1,0 +1,234 @@
+//go:build long
+
+package e2e
+
+import (
+	"fmt"
+	"net/http"
+	"os"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/stackhand/stackhand/internal/testlab"
+)
+
+// withOrigin deploys the projects app and dns from main, and pushes that. It returns the commit.
+func withOrigin(job *testlab.Job) string {
+	addProject(job, "app", "web: {content: main}")
+	addProject(job, "dns", "zone: {content: main}")
+	for _, dir := range []string{"app", "dns"} { // That writes the stack files, which have to be committed.
+		job.Pulumi("stack", "init", "dev", "--cwd", dir)
+	}
+	main := testlab.Commit(job.T, job.Workspace)
+	job.Pass("up", allStacks)
+	testlab.Git(job.T, job.Root, "init", "--bare", "origin.git")
+	testlab.Git(job.T, job.Workspace, "remote", "add", "origin", job.Root+"/origin.git")
+	testlab.Git(job.T, job.Workspace, "push", "origin", "main")
+	return main
+}
+
+// pushTo makes a commit on top of base the last one of a pull request.
+func pushTo(job *testlab.Job, number int, base string, change func()) string {
+	testlab.Git(job.T, job.Workspace, "checkout", "--detach", base)
+	change()
+	head := testlab.Commit(job.T, job.Workspace)
+	job.GitHub.ChangePull(number, func(pull *testlab.Pull) {
+		pull.Head = head
+		pull.Base = base
+	})
+	return head
+}
+
+func setWeb(job *testlab.Job, content string) func() {
+	return func() { addProject(job, "app", "web: {content: "+content+"}") }
+}
+
+// startComment is the documented workflow, up to the start of its last step.
+func startComment(job *testlab.Job, event map[string]any) *testlab.Step {
+	job.T.Helper()
+	job.On("issue_comment", strings.Repeat("d", 40), event)
+	noName := with{"stack-name": ""}
+	commit := job.Pass("authorize", noName).Outputs["requested-commit"]
+	testlab.Git(job.T, job.Workspace, "checkout", "--detach", commit)
+	return job.Start("comment", noName)
+}
+
+// say returns the reason of the failure, or "".
+func say(job *testlab.Job, number int, text string) string {
+	job.T.Helper()
+	step := startComment(job, job.GitHub.Say(number, testlab.Author, text)).Wait()
+	if step.Code != 0 {
+		job.T.Log(text, step.Outputs["error-message"])
+	}
+	return step.Outputs["failure-reason"]
+}
+
+func lastStatus(job *testlab.Job) string {
+	status := job.GitHub.Statuses[len(job.GitHub.Statuses)-1]
+	return status.Context + " " + status.State
+}
+
+func web(job *testlab.Job) string { return testlab.Read(job.T, job.Cloud+"/web.box") }
+
+func TestStatusIsGreenOnlyOnceAllChangedStacksAreDone(t *testing.T) {
+	job := newJob(t)
+	main := withOrigin(job)
+	head := pushTo(job, 7, main, func() {
+		setWeb(job, "seven")()
+		// The pull request's own rule must not hide its change.
+		addProject(job, "dns", "zone: {content: seven}")
+		job.Write("stackhand.yaml", "ignore: [dns]")
+	})
+	require.Empty(t, say(job, 7, "/pulumi preview APP/*"))
+	assert.Equal(t, "stackhand/preview pending", lastStatus(job))
+	early := job.GitHub.Say(7, testlab.Author, "/pulumi up dns/dev")
+	require.Empty(t, say(job, 7, "/pulumi preview dns/dev"))
+	assert.Equal(t, "stackhand/preview success", lastStatus(job))
+
+	assert.Equal(t, "not-approved", say(job, 7, "/pulumi up"))
+	assert.Equal(t, "stackhand/up failure", lastStatus(job))
+	job.GitHub.Review(7, "writer", "APPROVED")
+	assert.Contains(t, startComment(job, early).Wait().Outputs["error-message"], "was not posted before the comment")
+	// The comment has been edited since this one was written, but the records keep their time.
+	queued := job.GitHub.Say(7, testlab.Author, "/pulumi up dns/dev")
+	require.Empty(t, say(job, 7, "/pulumi up app/dev"))
+	assert.Equal(t, "stackhand/up pending", lastStatus(job))
+	startComment(job, queued).Passes()
+	assert.Equal(t, testlab.Status{Commit: head, Context: "stackhand/up", State: "success", Description: "Done for all changed stacks"}, job.GitHub.Statuses[len(job.GitHub.Statuses)-1])
+	assert.Contains(t, web(job), "seven")
+	ours := slices.DeleteFunc(slices.Clone(job.GitHub.Comments), func(post *testlab.Post) bool { return post.User.Login != testlab.Bot })
+	assert.Len(t, ours, 1)
+}
+
+func TestUpByCommentRefusesAllButWhatWasReviewed(t *testing.T) {
+	job := newJob(t)
+	main := withOrigin(job)
+	pushTo(job, 7, main, setWeb(job, "reviewed"))
+	require.Empty(t, say(job, 7, "/pulumi preview"))
+	job.GitHub.Review(7, "writer", "APPROVED")
+	head := pushTo(job, 7, main, setWeb(job, "slipped"))
+	assert.Equal(t, "not-approved", say(job, 7, "/pulumi up"))
+	job.GitHub.Review(7, "writer", "APPROVED")
+	assert.Equal(t, "not-previewed", say(job, 7, "/pulumi up"))
+	require.Empty(t, say(job, 7, "/pulumi preview"))
+
+	// Somebody pushes just as the gate has asked for the records.
+	job.GitHub.Change(func() {
+		job.GitHub.Intercept = func(w http.ResponseWriter, r *http.Request, serve http.Handler) {
+			serve.ServeHTTP(w, r)
+			if r.Method == http.MethodGet && strings.HasSuffix(r.URL.Path, "/7/comments") {
+				pull := job.GitHub.OtherPulls[7]
+				pull.Head = main
+				job.GitHub.OtherPulls[7] = pull
+			}
+		}
+	})
+	assert.Equal(t, "not-authorized", say(job, 7, "/pulumi up"))
+	job.GitHub.Change(func() { job.GitHub.Intercept = nil })
+	job.GitHub.ChangePull(7, func(pull *testlab.Pull) { pull.Head = head })
+
+	advanceMain := func(file string) {
+		testlab.Git(t, job.Workspace, "checkout", "main")
+		job.Write(file, "")
+		testlab.Commit(t, job.Workspace)
+		testlab.Git(t, job.Workspace, "push", "origin", "main")
+	}
+	advanceMain("app/new-on-main")
+	assert.Equal(t, "behind-base", say(job, 7, "/pulumi up"))
+	assert.Contains(t, web(job), "main")
+}
+
+func TestDeployedPullRequestHoldsItsStack(t *testing.T) {
+	job := newJob(t)
+	main := withOrigin(job)
+	job.Pulumi("stack", "tag", "set", "team", "web", "--stack", "organization/app/dev")
+	for _, number := range []int{7, 8} {
+		pushTo(job, number, main, setWeb(job, fmt.Sprint("of-", number)))
+		job.GitHub.Review(number, "writer", "APPROVED")
+	}
+	// A change of the base to another stack is no reason to refuse.
+	testlab.Git(t, job.Workspace, "checkout", "main")
+	job.Write("dns/notes", "")
+	testlab.Commit(t, job.Workspace)
+	testlab.Git(t, job.Workspace, "push", "origin", "main")
+	require.Empty(t, say(job, 7, "/pulumi preview"))
+	require.Empty(t, say(job, 7, "/pulumi up"))
+	assert.JSONEq(t, `{"team": "web", "stackhand:held-by": "v1 octo/infra#7"}`, job.Pulumi("stack", "tag", "ls", "--json", "--stack", "organization/app/dev"))
+	require.Empty(t, say(job, 8, "/pulumi preview"))
+	require.Empty(t, say(job, 8, "/pulumi release"), "that is not its hold")
+	assert.Equal(t, "held", say(job, 8, "/pulumi up"))
+
+	testlab.Git(t, job.Workspace, "checkout", "main")
+	job.Write("dns/stackhand.yaml", "after: app")
+	job.On("push", main, map[string]any{})
+	step := job.Fail("held", "up", changedStacks)
+	assert.Contains(t, step.Outputs["error-message"], "pull request #7")
+	assert.Equal(t, map[string]string{"app": "failed", "dns": "skipped"}, statuses(t, step))
+	require.NoError(t, os.Remove(job.Workspace+"/dns/stackhand.yaml"))
+
+	require.Empty(t, say(job, 7, "/pulumi release app/dev"))
+	assert.Contains(t, job.GitHub.Comments[len(job.GitHub.Comments)-1].Body, "no longer holds the stack")
+	require.Empty(t, say(job, 8, "/pulumi up"))
+	closePull(job, 8)
+	testlab.Git(t, job.Workspace, "checkout", "main")
+	job.On("push", main, map[string]any{})
+	job.Pass("up", changedStacks)
+	assert.Contains(t, web(job), "main", "what the closed pull request has deployed is undone")
+}
+
+func TestStatusEndsWhenTheStepIsCancelledOrKilled(t *testing.T) {
+	job := newJob(t)
+	pushTo(job, 7, withOrigin(job), setWeb(job, "seven"))
+	job.Wrap(`if [ "$1" = preview ]; then touch "$TESTBED_CLOUD/began"; fi; exec "$REAL" "$@"`)
+	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGKILL} {
+		step := startComment(job, job.GitHub.Say(7, testlab.Author, "/pulumi preview"))
+		testlab.Until(t, func() bool { return os.Remove(job.Cloud+"/began") == nil })
+		if signal == syscall.SIGKILL {
+			for _, pid := range job.Processes() {
+				_ = syscall.Kill(pid, signal)
+			}
+		}
+		job.Post(step.Cancel())
+		assert.Equal(t, "stackhand/preview error", lastStatus(job), signal)
+	}
+}
+
+func TestNothingRidesInWithAnApprovedPullRequest(t *testing.T) {
+	job := newJob(t)
+	withOrigin(job)
+	approved := with{"require-approvals": "1", "work-dir": "app"}
+	merge := func(number int, content string) {
+		job.OnOtherPullRequest(number)
+		setWeb(job, content)()
+		job.Merge(number)
+	}
+	job.Write("dns/notes", "pushed straight to main, and no concern of app")
+	testlab.Commit(t, job.Workspace)
+	merge(1, "one")
+	merge(2, "two")
+	// A page of comments after the approval must not hide the request for changes that follows them.
+	job.GitHub.Review(2, "writer", "APPROVED")
+	for range 100 {
+		job.GitHub.Review(2, "writer", "COMMENTED")
+	}
+	job.GitHub.Review(2, "writer", "CHANGES_REQUESTED")
+	assert.Contains(t, job.Fail("not-approved", "up", approved).Outputs["error-message"], "open request for changes by writer")
+	job.GitHub.Review(2, "writer", "APPROVED")
+	job.GitHub.Review(1, "reader", "APPROVED")
+	assert.Contains(t, job.Fail("not-approved", "up", approved).Outputs["error-message"], "#1 has 0 of the 1 approvals that it needs.\n  Not counted, reader: has no write permission")
+	job.GitHub.Review(1, "writer", "APPROVED")
+	job.Pass("up", approved)
+
+	setWeb(job, "direct")()
+	job.On("push", testlab.Commit(t, job.Workspace), map[string]any{})
+	job.Fail("not-approved", "destroy", approved)
+	merge(3, "three")
+	job.GitHub.Review(3, "writer", "APPROVED")
+	assert.Contains(t, job.Fail("not-approved", "up", approved, changedStacks).Outputs["error-message"], "comes from no pull request")
+	assert.Contains(t, web(job), "two")
+}

@@ -1,0 +1,205 @@
+package guard
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/stackhand/stackhand/internal/forge"
+	"github.com/stackhand/stackhand/internal/git"
+	"github.com/stackhand/stackhand/internal/pulumi"
+	"github.com/stackhand/stackhand/internal/result"
+	"github.com/stackhand/stackhand/internal/runner"
+)
+
+const (
+	// maxCommits bounds the search since the last deploy. Only a commit that selects the stack costs calls to GitHub.
+	maxCommits = 1000
+	// maxRefusals is how many commits one refusal names.
+	maxRefusals = 10
+
+	approvalAdvice = "Nothing was changed. Have the last commit approved by someone with write permission, and run again."
+)
+
+// approvals is require-approvals for one step. It is not safe for concurrent use.
+type approvals struct {
+	workflow forge.Workflow
+	needed   int
+
+	// own is the run's pull request, once it has been found to be approved.
+	own     *forge.Details
+	history *history
+	// byPull and byCommit say why each is not approved, or have "" if it is.
+	byPull   map[int]string
+	byCommit map[string]string
+	details  map[int]forge.Details
+}
+
+func newApprovals(workflow forge.Workflow, needed int) *approvals {
+	return &approvals{workflow: workflow, needed: needed, byPull: map[int]string{}, byCommit: map[string]string{}, details: map[int]forge.Details{}}
+}
+
+// check takes the commit of the stack's last deploy, or "".
+func (a *approvals) check(ctx context.Context, stack pulumi.Stack, deployed string, log *runner.Log) error {
+	why, err := a.judgeOwn(ctx)
+	if why == "" && err == nil && deployed != "" {
+		why, err = a.judgeSince(ctx, stack, deployed, log)
+	}
+	switch {
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case err != nil:
+		return result.Fail(result.ReasonNotApproved, fmt.Sprintf("The approvals cannot be checked: %v", err), "Nothing was changed.")
+	case why != "":
+		return result.Fail(result.ReasonNotApproved, why, approvalAdvice)
+	}
+	return nil
+}
+
+func (a *approvals) judgeOwn(ctx context.Context) (why string, err error) {
+	if a.own != nil {
+		return "", nil
+	}
+	pulls, err := a.workflow.OwnPulls(ctx)
+	if err != nil {
+		return "", err
+	}
+	approved, why, err := a.judgeAny(ctx, a.workflow.Env["GITHUB_SHA"], pulls)
+	if why == "" && err == nil {
+		a.own = new(a.details[approved])
+	}
+	return why, err
+}
+
+// judgeAny is for a commit that several pull requests may have brought in. One approved one is enough.
+func (a *approvals) judgeAny(ctx context.Context, commit string, pulls []forge.Pull) (approved int, why string, err error) {
+	why = fmt.Sprintf("Commit %.7s comes from no pull request, so nobody has approved it.", commit)
+	for _, pull := range pulls {
+		why, err = a.judgePull(ctx, pull)
+		if why == "" || err != nil {
+			return pull.Number, why, err
+		}
+	}
+	return 0, why, nil
+}
+
+func (a *approvals) judgePull(ctx context.Context, pull forge.Pull) (string, error) {
+	why, isKnown := a.byPull[pull.Number]
+	if isKnown {
+		return why, nil
+	}
+	client, err := a.workflow.Client()
+	if err != nil {
+		return "", err
+	}
+	details, err := client.Details(ctx, pull.Number)
+	if err != nil {
+		return "", err
+	}
+	details.Head = pull.Head // An approval of a commit that has been pushed meanwhile is none of this run's.
+	ballot, err := client.Ballot(ctx, details)
+	if err != nil {
+		return "", err
+	}
+	a.details[pull.Number] = details
+	a.byPull[pull.Number] = ballot.WhyNotApproved(a.needed)
+	return a.byPull[pull.Number], nil
+}
+
+// judgeSince keeps what nobody has approved from riding in with the run's own pull request.
+func (a *approvals) judgeSince(ctx context.Context, stack pulumi.Stack, deployed string, log *runner.Log) (string, error) {
+	commits, err := a.commitsSince(ctx, stack, deployed)
+	if errors.Is(err, errDeployUnknown) {
+		log.Warnf("require-approvals: only this run's own pull request is checked, because the commit of the last deploy, %.7s, cannot be fetched.", deployed)
+		return "", nil
+	}
+	if err != nil {
+		return "", err
+	}
+	if len(commits) > maxCommits {
+		return "", fmt.Errorf("there are more than %d commits since the last deploy", maxCommits)
+	}
+	var refusals []string
+	for _, commit := range commits {
+		if len(refusals) == maxRefusals || !a.history.selects(ctx, commit+"^", commit, stack.Dir, stack.Name) {
+			continue
+		}
+		why, err := a.judgeCommit(ctx, commit)
+		if err != nil {
+			return "", err
+		}
+		if why != "" && !slices.Contains(refusals, why) {
+			refusals = append(refusals, why)
+		}
+	}
+	if len(refusals) == 0 {
+		return "", nil
+	}
+	return "This run would also deploy changes since the last deploy that are not approved:\n" + strings.Join(refusals, "\n"), nil
+}
+
+func (a *approvals) judgeCommit(ctx context.Context, commit string) (string, error) {
+	why, isKnown := a.byCommit[commit]
+	if isKnown {
+		return why, nil
+	}
+	client, err := a.workflow.Client()
+	if err != nil {
+		return "", err
+	}
+	pulls, err := client.MergedPullsOf(ctx, commit)
+	if err != nil {
+		return "", err
+	}
+	_, why, err = a.judgeAny(ctx, commit, pulls)
+	if err == nil {
+		a.byCommit[commit] = why
+	}
+	return why, err
+}
+
+var errDeployUnknown = errors.New("the commit of the last deploy is not known")
+
+// commitsSince leaves out the commits of the run's own pull request, while that is open: its approval is of them all.
+func (a *approvals) commitsSince(ctx context.Context, stack pulumi.Stack, deployed string) (commits []string, err error) {
+	if a.history == nil {
+		a.history, err = openHistory(ctx, stack.Dir, stack.Env, "")
+	}
+	if errors.Is(err, git.ErrNoRepository) || err == nil && !a.history.ObtainCommit(ctx, deployed) {
+		return nil, errDeployUnknown
+	}
+	if err != nil {
+		return nil, err
+	}
+	tip, err := a.lastCommitBeforeOwn(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return a.history.CommitsBetween(ctx, deployed, tip, maxCommits+1)
+}
+
+func (a *approvals) lastCommitBeforeOwn(ctx context.Context) (string, error) {
+	head := a.history.Resolve(ctx, "HEAD")
+	parents := a.history.Parents(ctx)
+	isTestMerge := len(parents) == 2 && parents[1] == a.own.Head
+	isInQueue := a.workflow.Event.MergeGroup != nil && len(parents) > 0
+	switch {
+	case !a.own.IsOpen:
+		return head, nil
+	case isTestMerge || isInQueue:
+		return a.history.Obtain(ctx, parents[0])
+	case head != a.own.Head:
+		return head, nil
+	}
+	base := a.own.Base
+	if a.workflow.Event.PullRequest != nil {
+		base = a.workflow.Event.PullRequest.Base.SHA
+	}
+	base, err := a.history.Obtain(ctx, base)
+	if err != nil {
+		return "", err
+	}
+	return a.history.MergeBase(ctx, base, head)
+}

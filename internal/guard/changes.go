@@ -1,0 +1,65 @@
+package guard
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/stackhand/stackhand/internal/environ"
+	"github.com/stackhand/stackhand/internal/git"
+	"github.com/stackhand/stackhand/internal/pulumi"
+	"github.com/stackhand/stackhand/internal/result"
+	"github.com/stackhand/stackhand/internal/stacks"
+)
+
+// history tells which stacks a range of commits selects. In doubt, it is all of them.
+type history struct {
+	*git.Repository
+	checkout *stacks.Checkout // nil if the projects cannot be read
+	ranges   map[[2]string]stacks.Affected
+}
+
+// openHistory takes ignoresFrom as a stacks.Query does.
+func openHistory(ctx context.Context, dir string, env environ.Env, ignoresFrom string) (*history, error) {
+	repository, err := git.Open(ctx, dir, env)
+	if err != nil {
+		return nil, err
+	}
+	checkout, _ := stacks.Read(ctx, stacks.Query{WorkDir: repository.Root, IgnoresFrom: ignoresFrom, Env: env})
+	return &history{Repository: repository, checkout: checkout, ranges: map[[2]string]stacks.Affected{}}, nil
+}
+
+func (h *history) selects(ctx context.Context, from, to, projectDir, stackName string) bool {
+	key := [2]string{from, to}
+	if h.ranges[key] == nil {
+		changes, err := h.Changes(ctx, from, to)
+		if err != nil || h.checkout == nil {
+			return true
+		}
+		h.ranges[key] = h.checkout.Affects(changes)
+	}
+	return h.ranges[key](projectDir, pulumi.ShortName(stackName))
+}
+
+// CheckNotBehind refuses a branch that lacks changes which its base has made to the selected stacks. Deploying it would undo
+// them. base is the newest commit of the base branch.
+func CheckNotBehind(ctx context.Context, query stacks.Query, selection *stacks.Selection, base string) error {
+	h, err := openHistory(ctx, query.WorkDir, query.Env, base)
+	if err != nil {
+		return result.Because(result.ReasonBehindBase, err)
+	}
+	fork, err := h.MergeBase(ctx, base, h.Resolve(ctx, "HEAD"))
+	if err != nil || fork == base {
+		return result.Because(result.ReasonBehindBase, err)
+	}
+	var behind []string
+	for _, s := range selection.Stacks {
+		if h.selects(ctx, fork, base, s.Source.Dir, s.StackName) {
+			behind = append(behind, s.Key())
+		}
+	}
+	if len(behind) == 0 {
+		return nil
+	}
+	message := fmt.Sprintf("The branch lacks changes that its base has made to %s, which this deploy would undo.", result.Few(behind))
+	return result.Fail(result.ReasonBehindBase, message, "Nothing was changed. Update the branch, and preview it again.")
+}

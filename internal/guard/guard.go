@@ -1,0 +1,80 @@
+// Package guard refuses an operation for what GitHub says: missing approvals, or another pull request's hold on the stack.
+package guard
+
+import (
+	"context"
+	"sync"
+
+	"github.com/stackhand/stackhand/internal/forge"
+	"github.com/stackhand/stackhand/internal/pulumi"
+	"github.com/stackhand/stackhand/internal/runner"
+)
+
+// Settings is what the inputs say about guards.
+type Settings struct {
+	// Approvals is how many are needed. With 0, none are looked for.
+	Approvals int
+	// ObeysHolds is for an up. It counts with many stacks, and for a run that is about a pull request.
+	ObeysHolds bool
+	IsMany     bool
+}
+
+// Guard is a deploy.Guard for all stacks of a step.
+type Guard struct {
+	Settings
+	Workflow forge.Workflow
+	// TakesHold makes the run's pull request hold each stack that it deploys.
+	TakesHold bool
+	// Recheck, if it is set, is asked just before each stack is changed.
+	Recheck func(context.Context) error
+
+	// mu is held while GitHub or git is asked about approvals, so that each question is asked once.
+	mu        sync.Mutex
+	approvals *approvals
+	// staleHolds has the stacks whose holder has been closed.
+	staleHolds sync.Map
+}
+
+// Admit refuses a stack that may not be changed by this run.
+func (g *Guard) Admit(ctx context.Context, stack pulumi.Stack, log *runner.Log) error {
+	if g.Approvals > 0 {
+		if err := g.checkApprovals(ctx, stack, log); err != nil {
+			return err
+		}
+	}
+	return g.checkHold(ctx, stack)
+}
+
+// BeforeChanges looks once more, because a gate's preview takes time, and then takes the hold.
+func (g *Guard) BeforeChanges(ctx context.Context, stack pulumi.Stack) error {
+	if g.Recheck != nil {
+		if err := g.Recheck(ctx); err != nil {
+			return err
+		}
+	}
+	if !g.TakesHold {
+		g.clearStaleHold(ctx, stack)
+		return nil
+	}
+	if err := g.checkHold(ctx, stack); err != nil {
+		return err
+	}
+	return stack.SetTag(ctx, holdTag, holder{repository: g.Workflow.Repository(), pull: g.Workflow.Pull()}.String())
+}
+
+func (g *Guard) checkApprovals(ctx context.Context, stack pulumi.Stack, log *runner.Log) error {
+	updates, err := stack.SinceLastDeploy(ctx)
+	if err != nil && !pulumi.IsNotFound(err) {
+		return err
+	}
+	deployed := ""
+	if len(updates) > 0 && updates[len(updates)-1].IsDeploy() {
+		deployed = updates[len(updates)-1].Commit()
+	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.approvals == nil {
+		g.approvals = newApprovals(g.Workflow, g.Approvals)
+	}
+	return g.approvals.check(ctx, stack, deployed, log)
+}

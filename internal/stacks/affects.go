@@ -1,0 +1,56 @@
+package stacks
+
+import (
+	"path"
+	"path/filepath"
+	"slices"
+
+	"github.com/stackhand/stackhand/internal/git"
+)
+
+// Affected tells which stacks a list of changes selects. In doubt, it says that it does.
+type Affected func(projectDir, stackName string) bool
+
+// Affects is for changes other than those that the query compares, such as one commit's.
+// It is not safe for concurrent use, and not to be used beside Select.
+func (c *Checkout) Affects(changes []git.Change) Affected {
+	t := c.tree
+	everything := func(string, string) bool { return true }
+	newlyDeleted := slices.DeleteFunc(deletedIn(changes), func(file string) bool { return slices.Contains(c.deleted, file) })
+	if c.interests == nil || len(newlyDeleted) > 0 {
+		c.deleted = append(c.deleted, newlyDeleted...)
+		in, err := t.interests(c.deleted)
+		if err != nil {
+			c.interests = nil
+			return everything
+		}
+		c.interests = in
+	}
+	// Such a change could be what makes all the others seem harmless.
+	changesWhatAllIgnore := slices.ContainsFunc(changes, func(change git.Change) bool {
+		return isSettingsFile(change.Path) && c.interests.owners[path.Dir(change.Path)] == nil
+	})
+	if changesWhatAllIgnore {
+		return everything
+	}
+	found := t.impactOf(changes, c.interests)
+	return func(projectDir, stackName string) bool {
+		u := t.projectIn(projectDir)
+		if u == nil || u.unreadable != nil || slices.Contains(found.withoutStacks, u) {
+			return true
+		}
+		// A stack without a file of its own shares the fate of its project's others.
+		return slices.ContainsFunc(stacksNamedOrAll([]*unit{u}, stackName), func(s *stack) bool {
+			return slices.ContainsFunc(append(s.allUpstreams(), s), func(one *stack) bool { return found.reasons[one] != "" })
+		})
+	}
+}
+
+func (t *tree) projectIn(dir string) *unit {
+	dir, err := filepath.EvalSymlinks(dir)
+	relative, inside := t.relative(dir)
+	if err != nil || !inside || t.named["./"+relative] == nil {
+		return nil
+	}
+	return t.named["./"+relative][0]
+}

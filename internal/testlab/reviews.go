@@ -1,0 +1,86 @@
+package testlab
+
+import (
+	"encoding/json"
+	"net/http"
+	"slices"
+	"strconv"
+	"time"
+)
+
+// Author is that of every pull request.
+const Author = "author"
+
+// Review is one of a pull request.
+type Review struct {
+	User   User   `json:"user"`
+	State  string `json:"state"`
+	Commit string `json:"commit_id"`
+}
+
+// Status is a commit status that has been set.
+type Status struct{ Commit, Context, State, Description string }
+
+func (g *GitHub) tick() time.Time {
+	g.clock = g.clock.Add(2 * time.Second)
+	return g.clock
+}
+
+// ChangePull edits one of OtherPulls.
+func (g *GitHub) ChangePull(number int, change func(*Pull)) {
+	g.Change(func() {
+		pull := g.OtherPulls[number]
+		change(&pull)
+		g.OtherPulls[number] = pull
+	})
+}
+
+// Review adds a verdict on the last commit of one of OtherPulls.
+func (g *GitHub) Review(number int, login, state string) {
+	g.ChangePull(number, func(pull *Pull) {
+		pull.Reviews = append(pull.Reviews, Review{User: User{Login: login, Type: "User"}, State: state, Commit: pull.Head})
+	})
+}
+
+// Say posts a person's comment on a pull request, and returns its event.
+func (g *GitHub) Say(number int, login, body string) (event map[string]any) {
+	g.Change(func() {
+		post := &Post{ID: nextID(g.Comments), User: User{Login: login}, Body: body, Pull: number, Created: g.tick(), Updated: g.clock}
+		g.Comments = append(g.Comments, post)
+		event = object{"action": "created", "comment": *post, "issue": object{"number": number, "pull_request": object{}}}
+	})
+	return event
+}
+
+func (g *GitHub) serveReviews(mux *http.ServeMux, repo string) {
+	mux.Handle("GET "+repo, Answer(http.StatusOK, object{"default_branch": "main"}))
+	mux.HandleFunc("GET "+repo+"/pulls/{pull}/reviews", func(w http.ResponseWriter, r *http.Request) { page(w, r, g.OtherPulls[pullIn(r)].Reviews) })
+	mux.HandleFunc("GET "+repo+"/collaborators/{login}/permission", func(w http.ResponseWriter, r *http.Request) {
+		permission := "read"
+		if slices.Contains(g.Writers, r.PathValue("login")) {
+			permission = "write"
+		}
+		Reply(w, http.StatusOK, object{"permission": permission})
+	})
+	// A pattern with "comments" in that place would clash with the one for a pull request's comments.
+	mux.HandleFunc("GET "+repo+"/issues/{kind}/{id}", func(w http.ResponseWriter, r *http.Request) {
+		i := slices.IndexFunc(g.Comments, func(post *Post) bool { return strconv.Itoa(post.ID) == r.PathValue("id") })
+		if i < 0 || r.PathValue("kind") != "comments" {
+			Reply(w, http.StatusNotFound, object{})
+			return
+		}
+		Reply(w, http.StatusOK, g.Comments[i])
+	})
+	mux.HandleFunc("POST "+repo+"/issues/comments/{id}/reactions", func(w http.ResponseWriter, r *http.Request) {
+		var reaction struct{ Content string }
+		_ = json.NewDecoder(r.Body).Decode(&reaction)
+		g.Reactions = append(g.Reactions, reaction.Content)
+		Reply(w, http.StatusCreated, object{})
+	})
+	mux.HandleFunc("POST "+repo+"/statuses/{commit}", func(w http.ResponseWriter, r *http.Request) {
+		status := Status{Commit: r.PathValue("commit")}
+		_ = json.NewDecoder(r.Body).Decode(&status)
+		g.Statuses = append(g.Statuses, status)
+		Reply(w, http.StatusCreated, object{})
+	})
+}
