@@ -39,10 +39,11 @@ func (j job) batchRequest(guard *guard.Guard) batch.Request {
 		Reviews: func(at toolchain.Location) deploy.Reviews {
 			return workflow.Thread(forge.StackSubject(j.Command.Name, at.Project, at.Name))
 		},
-		Guard:   guard,
-		Later:   j.laterSteps(),
-		Scratch: j.rawDir,
-		Grace:   j.grace,
+		LookAhead: guard.LookAhead,
+		Guard:     guard,
+		Later:     j.laterSteps(),
+		Scratch:   j.rawDir,
+		Grace:     j.grace,
 	}
 }
 

@@ -16,7 +16,9 @@ type member struct {
 	stacks.Selected
 	index int
 	// place is the same for all stacks of one backend.
-	place   string
+	place string
+	// stack never changes, so that any goroutine may use it.
+	stack   pulumi.Stack
 	among   result.Among
 	request deploy.Request
 	outcome deploy.Outcome

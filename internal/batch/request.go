@@ -8,6 +8,7 @@ import (
 	"github.com/stackhand/stackhand/internal/deploy"
 	"github.com/stackhand/stackhand/internal/engine"
 	"github.com/stackhand/stackhand/internal/gate"
+	"github.com/stackhand/stackhand/internal/pulumi"
 	"github.com/stackhand/stackhand/internal/result"
 	"github.com/stackhand/stackhand/internal/runner"
 	"github.com/stackhand/stackhand/internal/stacks"
@@ -45,6 +46,8 @@ type Request struct {
 	Spec    deploy.Spec
 	Reviews func(toolchain.Location) deploy.Reviews
 	Guard   deploy.Guard // may be nil
+	// LookAhead, if it is set, is told of each stack shortly before its turn.
+	LookAhead func(context.Context, pulumi.Stack)
 	// Check, if it is set, can refuse the selection as a whole.
 	Check func(context.Context, *stacks.Selection) error
 	Later *toolchain.LaterSteps // may be nil

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"time"
 
 	"github.com/stackhand/stackhand/internal/command"
 	"github.com/stackhand/stackhand/internal/deploy"
@@ -25,7 +26,8 @@ func newTeam(r Request, selected []stacks.Selected, tools *toolchain.Toolchain, 
 		}
 		m.request = r.requestFor(s, tools)
 		m.request.RelayEverything = installs[s.Source].relayEverything
-		m.place = m.request.Tools.Stack(m.request.Stack).Place()
+		m.stack = m.request.Tools.Stack(m.request.Stack)
+		m.place = m.stack.Place()
 		if m.Problem == nil {
 			m.Problem = installs[s.Source].err
 		}
@@ -55,6 +57,7 @@ func (r Request) requestFor(s stacks.Selected, tools *toolchain.Toolchain) deplo
 		Spec:    spec,
 		Tools:   tools.ForProject(s.Source),
 		Reviews: r.Reviews(spec.Stack),
+		Recent:  s.Recent,
 		Guard:   r.Guard,
 		Journal: r.Host.Journal,
 		Secrets: r.Host.Secrets,
@@ -65,6 +68,8 @@ func (r Request) requestFor(s stacks.Selected, tools *toolchain.Toolchain) deplo
 
 // runAll gives every member an outcome.
 func (t *team) runAll(ctx context.Context) error {
+	ctx, stopLookingAhead := context.WithCancel(ctx)
+	defer stopLookingAhead()
 	showing, stopShowing := context.WithCancel(context.WithoutCancel(ctx))
 	shower := task.Run(func() error {
 		t.progress.keepShowing(showing)
@@ -97,7 +102,9 @@ func (t *team) run(ctx context.Context, m *member) error {
 	defer section.End(m.Key() + ": " + t.Command.Title())
 	m.request.Log = section.Log
 	m.request.Tools = m.request.Tools.WithLog(section.Log)
+	m.request.AfterOperation = func() { t.schedule.windDown(m.index) }
 	t.progress.start(m.index, section)
+	task.Go(func() { t.prepareNext(ctx) })
 	switch {
 	case !t.Command.RunsProgram:
 		m.outcome = t.Work(ctx, m.request)
@@ -107,6 +114,25 @@ func (t *team) run(ctx context.Context, m *member) error {
 		m.outcome = t.preview(ctx, m)
 	}
 	return nil
+}
+
+// timeToStartUp is about how long a Pulumi that has just been started keeps the processor busy.
+const timeToStartUp = 1500 * time.Millisecond
+
+// prepareNext does for a stack in line what takes only our own processor, while a running one waits for its cloud.
+func (t *team) prepareNext(ctx context.Context) {
+	if task.Sleep(ctx, timeToStartUp) != nil {
+		return
+	}
+	i := t.schedule.nextInLine()
+	if i < 0 {
+		return
+	}
+	next := t.members[i]
+	if t.LookAhead != nil {
+		t.LookAhead(ctx, next.stack)
+	}
+	next.stack.DeriveKey(next.Recent.State)
 }
 
 // conclude names the stack in its result. One that has waited in vain counts as skipped, unless it had already changed

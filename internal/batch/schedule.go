@@ -25,6 +25,8 @@ type stage int
 const (
 	waiting stage = iota
 	running
+	// windingDown is for a stack whose operation is over. While it reads its outputs, it no longer counts for the limit.
+	windingDown
 	// refused is for a stack that has been told that it will not run, and has not yet ended.
 	refused
 	succeeded
@@ -39,6 +41,7 @@ type entry struct {
 	answer chan error
 	// endedBefore is how many stacks had ended when it last began to run, and endedAs its own place among them.
 	endedBefore, endedAs int
+	wasNextInLine        bool
 }
 
 // blocked says that a stack will not run, because one that it follows has not succeeded.
@@ -63,12 +66,11 @@ func (s *schedule) dispatch() {
 			continue
 		}
 		failed := slices.IndexFunc(e.after, func(other int) bool { return s.entries[other].stage == unsuccessful })
-		mustWait := slices.ContainsFunc(e.after, func(other int) bool { return s.entries[other].stage != succeeded })
 		switch {
 		case failed >= 0:
 			e.stage = refused
 			e.answer <- blocked{by: e.after[failed]}
-		case !mustWait && s.free > 0 && !s.isBusy[e.project]:
+		case s.free > 0 && !s.isBusy[e.project] && !s.mustWait(e):
 			s.free--
 			s.isBusy[e.project] = true
 			e.stage = running
@@ -95,10 +97,36 @@ func (s *schedule) leave(i int, next stage) {
 	e := &s.entries[i]
 	if e.stage == running {
 		s.free++
-		s.isBusy[e.project] = false
+	}
+	if e.stage == running || e.stage == windingDown {
+		s.isBusy[e.project] = next == windingDown
 	}
 	e.stage = next
 	s.dispatch()
+}
+
+// nextInLine names a stack that waits only for room, and each one only once. It is -1 if there is none.
+func (s *schedule) nextInLine() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for i := range s.entries {
+		e := &s.entries[i]
+		if e.stage == waiting && !e.wasNextInLine && !s.mustWait(e) {
+			e.wasNextInLine = true
+			return i
+		}
+	}
+	return -1
+}
+
+func (s *schedule) mustWait(e *entry) bool {
+	return slices.ContainsFunc(e.after, func(other int) bool { return s.entries[other].stage != succeeded })
+}
+
+func (s *schedule) windDown(i int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.leave(i, windingDown)
 }
 
 // end must be called once for each stack, whether it has run or not.

@@ -47,6 +47,15 @@ func TestWhatAStackHasReadBecomesItsOrder(t *testing.T) {
 	assert.False(t, s.mayReadEarly(2), "only its own dependent is left")
 }
 
+func TestStackThatWindsDownMakesRoomOnlyForOtherProjects(t *testing.T) {
+	s := newSchedule(1, []string{"a", "a", "b", "c"}, [][]int{nil, nil, {0}, nil})
+	s.windDown(0)
+	assert.Equal(t, []int{3}, runningIn(s))
+	s.end(0, true)
+	s.end(3, true)
+	assert.Equal(t, []int{1}, runningIn(s))
+}
+
 func TestCancellationComesBeforeATurn(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()

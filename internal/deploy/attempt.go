@@ -31,6 +31,9 @@ func try(ctx context.Context, s *setup, relayEverything bool, outcome *Outcome) 
 	gates := newGatekeeper(a)
 	last, noteErr := a.operate(ctx, gates, relayEverything)
 	facts := a.factsOf(last)
+	if s.AfterOperation != nil && facts.ended && facts.hasStarted() {
+		s.AfterOperation()
+	}
 	a.conclude(ctx, last, facts)
 	outcome.AddFailure(noteErr)
 	// That writes the state, so it has to come after the state has been checked to be ours.

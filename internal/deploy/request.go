@@ -89,6 +89,10 @@ type Request struct {
 	Later           *toolchain.LaterSteps // may be nil
 	Reviews         Reviews               // needed only for records
 	Guard           Guard                 // may be nil
+	// Recent saves the first attempt its read of the state.
+	Recent pulumi.Recent
+	// AfterOperation, if it is set, is called once an operation that will not be repeated has ended.
+	AfterOperation func()
 	// SavesPlans asks for Outcome.Plans.
 	SavesPlans bool
 	// AwaitUpstreams, if it is set, is given the stacks that a preview before the operation has read. It returns when they

@@ -16,8 +16,9 @@ import (
 type setup struct {
 	*session
 	// created is also true if the backend failed while we created the stack, which may then exist all the same.
-	created    bool
-	isSelected bool
+	created      bool
+	isSelected   bool
+	hasReadState bool
 	// lacksConfig means that a new stack may be left without what config-from was to copy.
 	lacksConfig bool
 	// file is the stack file as it was before config-map. It is nil until the stack is configured.
@@ -30,7 +31,7 @@ func (s *setup) readState(ctx context.Context) (*pulumi.State, error) {
 	if err := s.admit(ctx); err != nil {
 		return nil, err
 	}
-	state, err := s.stack.State(ctx)
+	state, err := s.recentOrNewState(ctx)
 	if pulumi.IsNotFound(err) && s.Create {
 		state, err = s.createStack(ctx)
 	}
@@ -48,6 +49,15 @@ func (s *setup) readState(ctx context.Context) (*pulumi.State, error) {
 	}
 	s.file, err = s.configure(ctx, state)
 	return state, err
+}
+
+func (s *setup) recentOrNewState(ctx context.Context) (*pulumi.State, error) {
+	isFirstRead := !s.hasReadState
+	s.hasReadState = true
+	if isFirstRead && s.Recent.IsFresh() && s.stack.CanReveal(s.Recent.State) {
+		return s.Recent.State, nil
+	}
+	return s.stack.State(ctx)
 }
 
 func (s *setup) admit(ctx context.Context) error {

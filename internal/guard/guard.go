@@ -33,6 +33,14 @@ type Guard struct {
 	approvals *approvals
 	// staleHolds has the stacks whose holder has been closed.
 	staleHolds sync.Map
+	ahead      lookAhead
+}
+
+// LookAhead is told of a stack that will soon be asked about.
+func (g *Guard) LookAhead(ctx context.Context, stack pulumi.Stack) {
+	if g.ObeysHolds {
+		g.ahead.start(ctx, stack)
+	}
 }
 
 // Admit refuses a stack that may not be changed by this run.

@@ -35,10 +35,15 @@ func (s Stack) State(ctx context.Context) (*State, error) {
 	if err != nil {
 		return nil, err
 	}
-	if state.isEncrypted && state.Encryption.Provider != stackconfig.Passphrase {
+	if !s.CanReveal(state) {
 		return s.decryptedState(ctx)
 	}
 	return state, nil
+}
+
+// CanReveal reports whether an encrypted state is as good as one from State.
+func (s Stack) CanReveal(state *State) bool {
+	return !state.isEncrypted || state.Encryption.Provider == stackconfig.Passphrase && s.knowsPassphrase() && !IsCloud(s.Backend)
 }
 
 // knowsPassphrase is false behind a wrapper, which may give the CLI another passphrase than ours.
@@ -74,6 +79,15 @@ func (s Stack) revealWithPassphrase(ctx context.Context, state *State) (*Reveale
 		return nil, err
 	}
 	return reveal(ctx, state, decrypter)
+}
+
+// DeriveKey does the slow part of a later Reveal. state may be nil.
+func (s Stack) DeriveKey(state *State) {
+	if state == nil || !state.isEncrypted || !s.CanReveal(state) {
+		return
+	}
+	passphrase, _ := Passphrase(s.Env, s.Dir)
+	_, _ = passphraseDecrypter(passphrase, state.Encryption.Salt) // Reveal meets the same error.
 }
 
 type keySource struct{ passphrase, salt string }

@@ -29,9 +29,13 @@ func (s Stack) callWithoutStack(args ...string) Call {
 	return Call{
 		Args: slices.Concat(args, []string{"--non-interactive"}),
 		Dir:  s.Dir,
-		Env:  s.Env.With(environ.Env{BackendVariable: s.Backend}),
+		Env:  forShortCommands.With(s.Env).With(environ.Env{BackendVariable: s.Backend}),
 	}
 }
+
+// forShortCommands lets them collect garbage only near a limit. That saves over a third of their processor time, most of which
+// is the CLI's start. They run no program and no provider, which would inherit it.
+var forShortCommands = environ.Env{"GOGC": "off", "GOMEMLIMIT": "768MiB"}
 
 // read and write take a purpose, which completes "waiting to".
 func (s Stack) read(ctx context.Context, purpose string, args ...string) ([]byte, error) {

@@ -217,3 +217,15 @@ func replaceSecrets(key string, value any, replace func(key string, wrapper obje
 	}
 	return value
 }
+
+// maxRecentAge is about as long as a gate's preview keeps a state waiting for its update.
+const maxRecentAge = 30 * time.Second
+
+// Recent is an encrypted state, and when its read began. It may be empty.
+type Recent struct {
+	State    *State
+	ReadFrom time.Time
+}
+
+// IsFresh reports whether the state can stand in for one more read.
+func (r Recent) IsFresh() bool { return r.State != nil && time.Since(r.ReadFrom) < maxRecentAge }

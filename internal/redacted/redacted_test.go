@@ -35,7 +35,7 @@ var ourOwnWords = []string{
 }
 
 // neverShown are the parts of a selection that only a run uses.
-var neverShown = []string{"Selection.Stacks.Source", "Selection.Stacks.Problem", "Selection.Stacks.References", "Selection.Stacks.ChangedElsewhere"}
+var neverShown = []string{"Selection.Stacks.Source", "Selection.Stacks.Problem", "Selection.Stacks.References", "Selection.Stacks.ChangedElsewhere", "Selection.Stacks.Recent"}
 
 // fill puts the secret into every text of a value, so that a new field cannot be forgotten.
 func fill(t *testing.T, value reflect.Value, path string, depth int) {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/stackhand/stackhand/internal/project"
+	"github.com/stackhand/stackhand/internal/pulumi"
 	"github.com/stackhand/stackhand/internal/result"
 )
 
@@ -26,10 +27,11 @@ type Selected struct {
 	Source           *project.Project `json:"-"`
 	// Problem is why it cannot run: its project file, its state or its history could not be read.
 	Problem error `json:"-"`
-	// These three are set only if its state has been read.
-	IsMissing  bool     `json:"-"`
-	IsEmpty    bool     `json:"-"`
-	References []string `json:"-"`
+	// These four are set only if its state has been read.
+	IsMissing  bool          `json:"-"`
+	IsEmpty    bool          `json:"-"`
+	References []string      `json:"-"`
+	Recent     pulumi.Recent `json:"-"`
 }
 
 // Key is "project/stack".
@@ -118,6 +120,7 @@ func (t *tree) selection(chosen []*stack, q Query) *Selection {
 			IsMissing:  s.state.isMissing,
 			IsEmpty:    s.state.isEmpty,
 			References: s.state.references,
+			Recent:     s.state.recent,
 		}
 		if !q.IsForOtherJobs {
 			selected.Problem = s.state.err
