@@ -47,7 +47,9 @@ func obeyComment(ctx context.Context, j job) redacted.Raw {
 		return releaseHolds(ctx, j)
 	}
 	guards := j.guard()
+	guards.IgnoresFrom = j.session.Base
 	request := j.batchRequest(guards)
+	request.Also = guards.WhyStillOurs
 	if j.session.Verb == chat.Up {
 		guards.TakesHold = true
 		guards.Recheck = j.session.Recheck

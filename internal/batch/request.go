@@ -48,6 +48,8 @@ type Request struct {
 	Guard   deploy.Guard // may be nil
 	// LookAhead, if it is set, is told of each stack shortly before its turn.
 	LookAhead func(context.Context, pulumi.Stack)
+	// Also, if it is set, can give a reason to select a stack that has not changed.
+	Also func(context.Context, pulumi.Stack) (reason string)
 	// Check, if it is set, can refuse the selection as a whole.
 	Check func(context.Context, *stacks.Selection) error
 	Later *toolchain.LaterSteps // may be nil

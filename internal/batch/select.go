@@ -126,6 +126,11 @@ func (r Request) selectToRun(ctx context.Context, checkout *stacks.Checkout, too
 	case r.hasBackendFor(checkout):
 		backend = r.backendToList(tools, checkout)
 	}
+	if r.Also != nil {
+		backend.Also = func(ctx context.Context, p *project.Project, name string) string {
+			return r.Also(ctx, tools.ForProject(p).Stack(locate(p, name)))
+		}
+	}
 	selection, err := selectFrom(ctx, checkout, backend)
 	if err != nil {
 		return nil, err

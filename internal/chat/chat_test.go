@@ -10,8 +10,11 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/stackhand/stackhand/internal/batch"
+	"github.com/stackhand/stackhand/internal/deploy"
 	"github.com/stackhand/stackhand/internal/environ"
 	"github.com/stackhand/stackhand/internal/forge"
+	"github.com/stackhand/stackhand/internal/gate"
 	"github.com/stackhand/stackhand/internal/jsontext"
 	"github.com/stackhand/stackhand/internal/redact"
 	"github.com/stackhand/stackhand/internal/result"
@@ -182,4 +185,18 @@ func TestHelpIsAnswered(t *testing.T) {
 	assert.Contains(t, s.lastComment(), "`/pulumi release [PATTERN]`")
 	_, isCommand := Parse(s.lastComment())
 	assert.False(t, isCommand, "our own answer must start no run")
+}
+
+func TestStackIsNotDoneBeforeItsChangedUpstream(t *testing.T) {
+	ran := func(project string, leftOut string, changedElsewhere ...string) *batch.Outcome {
+		r := result.Result{Project: project, Stack: "dev", Status: result.Succeeded, Among: &result.Among{ChangedElsewhere: changedElsewhere}}
+		return &batch.Outcome{Stacks: []deploy.Outcome{{Result: r}}, LeftOut: []string{leftOut}}
+	}
+	var ledger gate.Ledger
+	up := &Session{Command: Command{Verb: Up}, Head: "head"}
+	assert.Equal(t, 2, up.Enter(&ledger, ran("app", "net/dev", "net/dev")))
+	assert.Equal(t, 1, up.Enter(&ledger, ran("net", "app/dev")))
+	assert.Zero(t, up.Enter(&ledger, ran("app", "net/dev", "net/dev")))
+	up.Head = "pushed"
+	assert.Equal(t, 1, up.Enter(&ledger, ran("net", "app/dev")))
 }

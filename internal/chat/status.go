@@ -3,6 +3,7 @@ package chat
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/stackhand/stackhand/internal/batch"
 	"github.com/stackhand/stackhand/internal/forge"
@@ -10,10 +11,13 @@ import (
 	"github.com/stackhand/stackhand/internal/journal"
 	"github.com/stackhand/stackhand/internal/result"
 	"github.com/stackhand/stackhand/internal/runner"
+	"github.com/stackhand/stackhand/internal/textfile"
 )
 
 // Purpose finds the one comment that previews and deploys share.
 const Purpose = "comment"
+
+const maxKeyInContext = 100
 
 // Status is the commit status of a preview or an up. The journal has it for as long as it is pending.
 type Status struct {
@@ -28,6 +32,10 @@ type Status struct {
 func (s *Session) Begin(ctx context.Context, notes *journal.Journal, log *runner.Log) *Status {
 	status := &Status{workflow: s.Workflow, journal: notes, log: log, verb: s.Verb}
 	status.pending = journal.Status{Commit: s.Head, Context: "stackhand/" + s.Verb}
+	// Several steps would overwrite each other's status, so that the last one decided for all.
+	if s.Workflow.CommentKey != "" {
+		status.pending.Context += "/" + textfile.Head(s.Workflow.CommentKey, maxKeyInContext)
+	}
 	_ = notes.SetStatus(&status.pending) // At worst a step that is killed leaves it pending.
 	status.set(ctx, forge.StatusPending, "Running")
 	return status
@@ -70,7 +78,16 @@ func (s *Session) Enter(ledger *gate.Ledger, outcome *batch.Outcome) (remaining 
 	for _, stack := range outcome.Stacks {
 		id := gate.StackID(stack.Result.Key())
 		ids = append(ids, id)
-		ledger.Note(s.Head, s.Verb, id, stack.Result.Status == result.Succeeded)
+		// A preview without its changed upstream has not seen what that will do. An up has, if the upstream has had its own.
+		missesUpstream := slices.ContainsFunc(stack.Result.Among.ChangedElsewhere, func(upstream string) bool {
+			isSeen := s.Verb == Up && ledger.IsDone(s.Head, Up, gate.StackID(upstream))
+			return slices.Contains(outcome.LeftOut, upstream) && !isSeen
+		})
+		isDone := stack.Result.Status == result.Succeeded && !missesUpstream
+		ledger.Note(s.Head, s.Verb, id, isDone)
+		if !isDone {
+			remaining++
+		}
 		if stack.Recording != nil {
 			stack.Recording.Stack = id
 		}

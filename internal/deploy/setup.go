@@ -124,13 +124,17 @@ func (s *setup) createStack(ctx context.Context) (*pulumi.State, error) {
 	isUncertain := wasCancelled || result.ReasonOf(err) == result.ReasonBackend
 	s.created = s.created || created || isUncertain
 	noteErr := s.noteTemporary(journal.Temporary{Remove: s.created})
+	var tagErr error
+	if created || isUncertain {
+		tagErr = s.tagNewStack(ctx, file.Existed())
+	}
 	switch {
 	case err != nil && s.created && source != "" && !wasCancelled:
 		return nil, s.removeWithoutConfig(ctx, err, file.Existed())
 	case err != nil:
 		return nil, err
-	case noteErr != nil:
-		return nil, noteErr
+	case noteErr != nil || tagErr != nil:
+		return nil, errors.Join(noteErr, tagErr)
 	case !s.keeper.IsSettled() && ctx.Err() == nil:
 		return nil, result.Fail(result.ReasonBackend, "The stack was created, but the backend did not let Pulumi delete its lock.",
 			"Nothing was deployed. Check that the job's credentials may delete in the backend's bucket, then run again.")
@@ -138,11 +142,7 @@ func (s *setup) createStack(ctx context.Context) (*pulumi.State, error) {
 	if created {
 		s.isSelected = true
 		s.Log.Infof("Created the stack %s", s.stack.Name)
-		err = s.tagNewStack(ctx, file.Existed())
-	} else {
-		err = s.admit(ctx) // The guard has not seen what the other run has made.
-	}
-	if err != nil {
+	} else if err := s.admit(ctx); err != nil { // The guard has not seen what the other run has made.
 		return nil, err
 	}
 	return s.stack.State(ctx)
@@ -153,7 +153,7 @@ func (s *setup) tagNewStack(ctx context.Context, keepFile bool) error {
 	ctx = context.WithoutCancel(ctx)
 	for name, value := range s.NewTags {
 		err := s.stack.SetTag(ctx, name, value)
-		if err != nil {
+		if err != nil && !pulumi.IsNotFound(err) {
 			return errors.Join(err, s.keeper.RemoveStack(ctx, keepFile, s.stack.Patience.Limit))
 		}
 	}

@@ -44,7 +44,8 @@ func TestFailureSkipsOnlyItsDependentsAndIsMadeUpFor(t *testing.T) {
 	// Two jobs deploy one commit in the wrong order.
 	addProject(job, "net", "vpc: {}", "outputs: {cidr: three}")
 	testlab.Commit(t, job.Workspace)
-	assert.Contains(t, job.Pass("up", changedStacks, with{"work-dir": "db"}).Summary, "`net/dev` has changed too, and is not part of this step")
+	tooSoon := job.Pass("up", changedStacks, with{"work-dir": "db", "changed-since": "HEAD~1"})
+	assert.Contains(t, tooSoon.Summary, "`net/dev` has changed too, and is not part of this step")
 	job.Pass("up", changedStacks, with{"work-dir": "net"})
 	assert.Contains(t, job.Pass("up", changedStacks).Log(), "the outputs of net/dev have changed since it read them")
 	assert.Contains(t, testlab.Read(t, job.Cloud+"/store.box"), "three")

@@ -20,7 +20,8 @@ func TestAnotherJobsWorkIsCalledRunning(t *testing.T) {
 	release := job.HoldBox("a")
 	other := job.Start("up")
 	testlab.Until(t, func() bool {
-		return testlab.Exists(stateFile(job)) && strings.Contains(testlab.Read(t, stateFile(job)), "pending_operations")
+		// The box is in the state only as a pending operation. Its provider is one too, for a moment before.
+		return testlab.Exists(stateFile(job)) && strings.Contains(testlab.Read(t, stateFile(job)), urn("a"))
 	})
 	for _, step := range []*testlab.Step{job.Fail("locked", "up"), job.Pass("preview")} {
 		assert.Equal(t, []string{"creating " + urn("a")}, resultOf(t, step).Running)

@@ -3,6 +3,7 @@ package forge
 import (
 	"cmp"
 	"net/http"
+	"strings"
 
 	"github.com/stackhand/stackhand/internal/environ"
 	"github.com/stackhand/stackhand/internal/runner"
@@ -46,6 +47,20 @@ func (w Workflow) OwnPull() int { return cmp.Or(w.Pull(), w.queuedPull()) }
 
 // Repository is "owner/name".
 func (w Workflow) Repository() string { return w.Env["GITHUB_REPOSITORY"] }
+
+// RepositoryTag names the repository in a stack's tag, as "owner/name" or "owner/name@ID".
+func (w Workflow) RepositoryTag() string {
+	return strings.TrimSuffix(w.Repository()+"@"+w.Env["GITHUB_REPOSITORY_ID"], "@")
+}
+
+// IsRepository reads a RepositoryTag. The id decides where both have one: it survives a rename, and a name can be taken again.
+func (w Workflow) IsRepository(tag string) bool {
+	name, id, _ := strings.Cut(tag, "@")
+	if id != "" && w.Env["GITHUB_REPOSITORY_ID"] != "" {
+		return id == w.Env["GITHUB_REPOSITORY_ID"]
+	}
+	return strings.EqualFold(name, w.Repository())
+}
 
 // Client makes one for the workflow's repository. It is not safe for concurrent use.
 func (w Workflow) Client() (*Client, error) { return w.client() }

@@ -25,8 +25,9 @@ const (
 
 // approvals is require-approvals for one step. It is not safe for concurrent use.
 type approvals struct {
-	workflow forge.Workflow
-	needed   int
+	workflow    forge.Workflow
+	needed      int
+	ignoresFrom string
 
 	// own is the run's pull request, once it has been found to be approved.
 	own     *forge.Details
@@ -37,13 +38,16 @@ type approvals struct {
 	details  map[int]forge.Details
 }
 
-func newApprovals(workflow forge.Workflow, needed int) *approvals {
-	return &approvals{workflow: workflow, needed: needed, byPull: map[int]string{}, byCommit: map[string]string{}, details: map[int]forge.Details{}}
+func newApprovals(workflow forge.Workflow, needed int, ignoresFrom string) *approvals {
+	return &approvals{
+		workflow: workflow, needed: needed, ignoresFrom: ignoresFrom,
+		byPull: map[int]string{}, byCommit: map[string]string{}, details: map[int]forge.Details{},
+	}
 }
 
 // check takes the commit of the stack's last deploy, or "".
 func (a *approvals) check(ctx context.Context, stack pulumi.Stack, deployed string, log *runner.Log) error {
-	why, err := a.judgeOwn(ctx)
+	why, err := a.judgeOwn(ctx, stack)
 	if why == "" && err == nil && deployed != "" {
 		why, err = a.judgeSince(ctx, stack, deployed, log)
 	}
@@ -58,11 +62,16 @@ func (a *approvals) check(ctx context.Context, stack pulumi.Stack, deployed stri
 	return nil
 }
 
-func (a *approvals) judgeOwn(ctx context.Context) (why string, err error) {
+func (a *approvals) judgeOwn(ctx context.Context, stack pulumi.Stack) (why string, err error) {
 	if a.own != nil {
 		return "", nil
 	}
 	pulls, err := a.workflow.OwnPulls(ctx)
+	// Naming an approved pull request in an input must not approve whatever is checked out.
+	if err == nil && a.workflow.PullNumber != 0 && !isCheckedOut(ctx, stack, pulls[0].Head) {
+		a.workflow.PullNumber = 0
+		pulls, err = a.workflow.OwnPulls(ctx)
+	}
 	if err != nil {
 		return "", err
 	}
@@ -71,6 +80,16 @@ func (a *approvals) judgeOwn(ctx context.Context) (why string, err error) {
 		a.own = new(a.details[approved])
 	}
 	return why, err
+}
+
+// isCheckedOut also holds for GitHub's test merge of the commit.
+func isCheckedOut(ctx context.Context, stack pulumi.Stack, commit string) bool {
+	repository, err := git.Open(ctx, stack.Dir, stack.Env)
+	if err != nil {
+		return false
+	}
+	parents := repository.Parents(ctx)
+	return repository.Resolve(ctx, "HEAD") == commit || len(parents) == 2 && parents[1] == commit
 }
 
 // judgeAny is for a commit that several pull requests may have brought in. One approved one is enough.
@@ -112,7 +131,7 @@ func (a *approvals) judgePull(ctx context.Context, pull forge.Pull) (string, err
 func (a *approvals) judgeSince(ctx context.Context, stack pulumi.Stack, deployed string, log *runner.Log) (string, error) {
 	commits, err := a.commitsSince(ctx, stack, deployed)
 	if errors.Is(err, errDeployUnknown) {
-		log.Warnf("require-approvals: only this run's own pull request is checked, because the commit of the last deploy, %.7s, cannot be fetched.", deployed)
+		log.Warnf("require-approvals: only this run's own pull request is checked, because the commit of the last deploy, %.7s, is not in the repository.", deployed)
 		return "", nil
 	}
 	if err != nil {
@@ -123,7 +142,7 @@ func (a *approvals) judgeSince(ctx context.Context, stack pulumi.Stack, deployed
 	}
 	var refusals []string
 	for _, commit := range commits {
-		if len(refusals) == maxRefusals || !a.history.selects(ctx, commit+"^", commit, stack.Dir, stack.Name) {
+		if len(refusals) == maxRefusals || !a.history.affected(ctx, commit+"^", commit)(stack.Dir, stack.Name, true) {
 			continue
 		}
 		why, err := a.judgeCommit(ctx, commit)
@@ -165,9 +184,13 @@ var errDeployUnknown = errors.New("the commit of the last deploy is not known")
 // commitsSince leaves out the commits of the run's own pull request, while that is open: its approval is of them all.
 func (a *approvals) commitsSince(ctx context.Context, stack pulumi.Stack, deployed string) (commits []string, err error) {
 	if a.history == nil {
-		a.history, err = openHistory(ctx, stack.Dir, stack.Env, "")
+		a.history, err = openHistory(ctx, stack.Dir, stack.Env, a.ignoresFrom)
 	}
-	if errors.Is(err, git.ErrNoRepository) || err == nil && !a.history.ObtainCommit(ctx, deployed) {
+	if err == nil {
+		_, err = a.history.Obtain(ctx, deployed)
+	}
+	// A server that cannot be reached says nothing about whether it has the commit.
+	if errors.Is(err, git.ErrNoRepository) || errors.Is(err, git.ErrUnknownRevision) {
 		return nil, errDeployUnknown
 	}
 	if err != nil {

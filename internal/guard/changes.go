@@ -6,7 +6,6 @@ import (
 
 	"github.com/stackhand/stackhand/internal/environ"
 	"github.com/stackhand/stackhand/internal/git"
-	"github.com/stackhand/stackhand/internal/pulumi"
 	"github.com/stackhand/stackhand/internal/result"
 	"github.com/stackhand/stackhand/internal/stacks"
 )
@@ -28,16 +27,16 @@ func openHistory(ctx context.Context, dir string, env environ.Env, ignoresFrom s
 	return &history{Repository: repository, checkout: checkout, ranges: map[[2]string]stacks.Affected{}}, nil
 }
 
-func (h *history) selects(ctx context.Context, from, to, projectDir, stackName string) bool {
+func (h *history) affected(ctx context.Context, from, to string) stacks.Affected {
 	key := [2]string{from, to}
 	if h.ranges[key] == nil {
 		changes, err := h.Changes(ctx, from, to)
 		if err != nil || h.checkout == nil {
-			return true
+			return stacks.Everything
 		}
 		h.ranges[key] = h.checkout.Affects(changes)
 	}
-	return h.ranges[key](projectDir, pulumi.ShortName(stackName))
+	return h.ranges[key]
 }
 
 // CheckNotBehind refuses a branch that lacks changes which its base has made to the selected stacks. Deploying it would undo
@@ -53,7 +52,7 @@ func CheckNotBehind(ctx context.Context, query stacks.Query, selection *stacks.S
 	}
 	var behind []string
 	for _, s := range selection.Stacks {
-		if h.selects(ctx, fork, base, s.Source.Dir, s.StackName) {
+		if h.affected(ctx, fork, base)(s.Source.Dir, s.StackName, false) {
 			behind = append(behind, s.Key())
 		}
 	}

@@ -25,15 +25,16 @@ type Guard struct {
 	Workflow forge.Workflow
 	// TakesHold makes the run's pull request hold each stack that it deploys.
 	TakesHold bool
+	// IgnoresFrom is as in a stacks.Query.
+	IgnoresFrom string
 	// Recheck, if it is set, is asked just before each stack is changed.
 	Recheck func(context.Context) error
 
 	// mu is held while GitHub or git is asked about approvals, so that each question is asked once.
 	mu        sync.Mutex
 	approvals *approvals
-	// staleHolds has the stacks whose holder has been closed.
-	staleHolds sync.Map
-	ahead      lookAhead
+	looks     sync.Map // of look, by keyOf
+	ahead     lookAhead
 }
 
 // LookAhead is told of a stack that will soon be asked about.
@@ -60,14 +61,19 @@ func (g *Guard) BeforeChanges(ctx context.Context, stack pulumi.Stack) error {
 			return err
 		}
 	}
-	if !g.TakesHold {
-		g.clearStaleHold(ctx, stack)
-		return nil
+	if g.TakesHold || g.lastLook(stack).needsAnother() {
+		if err := g.checkHold(ctx, stack); err != nil {
+			return err
+		}
 	}
-	if err := g.checkHold(ctx, stack); err != nil {
-		return err
+	if g.TakesHold {
+		return stack.SetTag(ctx, holdTag, holder{repository: g.Workflow.RepositoryTag(), pull: g.Workflow.Pull()}.String())
 	}
-	return stack.SetTag(ctx, holdTag, holder{repository: g.Workflow.Repository(), pull: g.Workflow.Pull()}.String())
+	// The hold must not come back if its pull request is reopened. Until then, a failure here does no harm.
+	if g.lastLook(stack).foundStale {
+		_ = stack.SetTag(ctx, holdTag, nobody)
+	}
+	return nil
 }
 
 func (g *Guard) checkApprovals(ctx context.Context, stack pulumi.Stack, log *runner.Log) error {
@@ -82,7 +88,7 @@ func (g *Guard) checkApprovals(ctx context.Context, stack pulumi.Stack, log *run
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if g.approvals == nil {
-		g.approvals = newApprovals(g.Workflow, g.Approvals)
+		g.approvals = newApprovals(g.Workflow, g.Approvals, g.IgnoresFrom)
 	}
 	return g.approvals.check(ctx, stack, deployed, log)
 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"regexp"
 	"strconv"
-	"strings"
 	"sync"
 	"time"
 
@@ -34,7 +33,7 @@ type holder struct {
 func (h holder) String() string { return fmt.Sprintf("v1 %s#%d", h.repository, h.pull) }
 
 func (h holder) isOwnOf(w forge.Workflow) bool {
-	return strings.EqualFold(h.repository, w.Repository()) && h.pull == w.OwnPull()
+	return w.IsRepository(h.repository) && h.pull == w.OwnPull()
 }
 
 func held(message, nextStep string) error {
@@ -63,7 +62,7 @@ func holderOf(ctx context.Context, stack pulumi.Stack) (*holder, error) {
 
 const byHand = "To free the stack, run: pulumi stack tag set " + holdTag + " " + nobody
 
-// maxLookAhead is less than a gate's preview puts between the look at a hold and the update anyway.
+// maxLookAhead is how long a look at a hold stands.
 const maxLookAhead = 10 * time.Second
 
 // lookAhead reads the holders of the stacks whose turn is next, while the others wait for their clouds.

@@ -3,11 +3,26 @@ package guard
 import (
 	"context"
 	"fmt"
-	"strings"
+	"time"
 
 	"github.com/stackhand/stackhand/internal/forge"
 	"github.com/stackhand/stackhand/internal/pulumi"
 )
+
+// look is what the last check of a stack's hold has found.
+type look struct {
+	at time.Time
+	// foundStale means that the holder has been closed.
+	foundStale bool
+}
+
+func (l look) needsAnother() bool { return l.foundStale || time.Since(l.at) >= maxLookAhead }
+
+func (g *Guard) lastLook(stack pulumi.Stack) look {
+	stored, _ := g.looks.Load(keyOf(stack))
+	last, _ := stored.(look)
+	return last
+}
 
 func (g *Guard) checkHold(ctx context.Context, stack pulumi.Stack) error {
 	if g.TakesHold {
@@ -19,10 +34,11 @@ func (g *Guard) checkHold(ctx context.Context, stack pulumi.Stack) error {
 		return nil
 	}
 	h, err := g.ahead.holderOf(ctx, stack)
+	g.looks.Store(keyOf(stack), look{at: time.Now()})
 	if h == nil || h.isOwnOf(g.Workflow) {
 		return err
 	}
-	if !strings.EqualFold(h.repository, g.Workflow.Repository()) {
+	if !g.Workflow.IsRepository(h.repository) {
 		return held(fmt.Sprintf("The stack is held by pull request #%d of %s, which this run cannot look up.", h.pull, h.repository), byHand)
 	}
 	pull, err := g.Workflow.LookUp(ctx, h.pull)
@@ -35,16 +51,8 @@ func (g *Guard) checkHold(ctx context.Context, stack pulumi.Stack) error {
 		return held(fmt.Sprintf("The stack is held by pull request #%d, which has been deployed to it.", h.pull),
 			"Merge or close that pull request, or comment /pulumi release on it.")
 	}
-	g.staleHolds.Store(keyOf(stack), true)
+	g.looks.Store(keyOf(stack), look{at: time.Now(), foundStale: true})
 	return nil
-}
-
-// clearStaleHold keeps a hold from coming back if its pull request is reopened.
-func (g *Guard) clearStaleHold(ctx context.Context, stack pulumi.Stack) {
-	_, isStale := g.staleHolds.LoadAndDelete(keyOf(stack))
-	if isStale {
-		_ = stack.SetTag(ctx, holdTag, nobody) // Until then, a closed pull request holds nothing anyway.
-	}
 }
 
 // Release ends the hold of the run's own pull request on a stack. It reports whether there was one.
@@ -55,4 +63,17 @@ func Release(ctx context.Context, stack pulumi.Stack, workflow forge.Workflow) (
 	}
 	err = stack.SetTag(ctx, holdTag, nobody)
 	return err == nil, err
+}
+
+// WhyStillOurs is "" unless the run's own pull request holds a stack. That stack still runs what the pull request once
+// changed in it, even if a later commit has taken that back.
+func (g *Guard) WhyStillOurs(ctx context.Context, stack pulumi.Stack) string {
+	h, err := holderOf(ctx, stack)
+	switch {
+	case err != nil:
+		return "this pull request may hold it"
+	case h != nil && h.isOwnOf(g.Workflow):
+		return "this pull request holds it"
+	}
+	return ""
 }

@@ -15,7 +15,9 @@ import (
 
 func postComment(ctx context.Context, p *publication) error {
 	if p.Comment && p.Thread != nil && !p.run.Forge().KeepsComment {
-		p.warnOfGitHub(p.comment(ctx), "comment on the pull request", "pull-requests: write")
+		err := p.comment(ctx)
+		p.lacksComment = err != nil
+		p.warnOfGitHub(err, "comment on the pull request", "pull-requests: write")
 	}
 	return nil
 }
@@ -36,8 +38,12 @@ func postStacksComments(ctx context.Context, p *publication) error {
 }
 
 func endStatus(ctx context.Context, p *publication) error {
+	status := p.run.Result().Status
+	if status == result.Succeeded && p.lacksComment && p.Command.WritesRecord { // Nobody has seen that preview.
+		status = result.Failed
+	}
 	if p.EndStatus != nil {
-		p.EndStatus(ctx, p.run.Result().Status, p.run.Forge().Remaining)
+		p.EndStatus(ctx, status, p.run.Forge().Remaining)
 	}
 	return nil
 }

@@ -64,7 +64,8 @@ type publication struct {
 	// lastRunStart is where the last Pulumi process's text starts in stdout-file.
 	lastRunStart int64
 	// stackLogs are where each of many stacks has its text in stdout-file.
-	stackLogs []span
+	stackLogs    []span
+	lacksComment bool
 	// markdown is the report for the summary and for report-file.
 	markdown string
 }

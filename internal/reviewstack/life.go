@@ -60,23 +60,23 @@ func Run(ctx context.Context, request deploy.Request, workflow forge.Workflow, p
 		return outcome
 	}
 	if !pull.IsOpen {
-		return destroy(ctx, request, workflow, pull.Number, "The pull request is closed")
+		return destroy(ctx, request, &ownership{workflow: workflow, pull: pull.Number}, "The pull request is closed")
 	}
-	own := mark{repository: workflow.Repository(), pull: pull.Number, stack: pulumi.ShortName(request.Stack.Name), created: time.Now()}
+	own := mark{repository: workflow.RepositoryTag(), pull: pull.Number, stack: pulumi.ShortName(request.Stack.Name), created: time.Now()}
 	request.Create = true
 	request.NewTags = map[string]string{markTag: own.String()}
-	return runGuarded(ctx, request, &ownership{repository: own.repository, pull: pull.Number})
+	return runGuarded(ctx, request, &ownership{workflow: workflow, pull: pull.Number})
 }
 
 // destroy is not narrowed by any input, and passes no gate. because starts a sentence.
-func destroy(ctx context.Context, request deploy.Request, workflow forge.Workflow, pull int, because string) Outcome {
+func destroy(ctx context.Context, request deploy.Request, guard *ownership, because string) Outcome {
 	request.Operation = request.Operation.AsDestroy()
 	request.Title = pulumi.Destroy
 	request.Gates = deploy.Gates{}
 	request.Create = false
 	request.TolerateMissing = true
 	request.RemoveAfter = true
-	guard := &ownership{repository: workflow.Repository(), pull: pull, destroys: true}
+	guard.destroys = true
 	outcome := runGuarded(ctx, request, guard)
 	outcome.WasMissing = guard.isMissing
 	switch {
@@ -104,9 +104,11 @@ func runGuarded(ctx context.Context, request deploy.Request, guard *ownership) O
 
 // ownership is a deploy.Guard that admits only a pull request's own review stack, or none.
 type ownership struct {
-	repository string
-	pull       int
-	destroys   bool
+	workflow forge.Workflow
+	pull     int
+	destroys bool
+	// isStillOver, if it is set, is asked before each attempt: the run that had the lock may have been a new deploy.
+	isStillOver func(context.Context) bool
 
 	// These are what it has found.
 	isMissing bool
@@ -122,12 +124,15 @@ func (o *ownership) Admit(ctx context.Context, stack pulumi.Stack, _ *runner.Log
 	if err != nil {
 		return err
 	}
-	found, isOurs := readMark(tags, o.repository, pulumi.ShortName(stack.Name))
+	found, isOurs := readMark(tags, o.workflow, pulumi.ShortName(stack.Name))
 	if !isOurs || found.pull != o.pull {
 		return o.leave(fmt.Sprintf("The stack %s is left as it is: command review did not create it for pull request #%d.", stack.Name, o.pull))
 	}
 	if !o.destroys {
 		return nil
+	}
+	if o.isStillOver != nil && !o.isStillOver(ctx) {
+		return o.leave(fmt.Sprintf("The stack %s is left as it is: it may have come into use again.", stack.Name))
 	}
 	// A destroy would forget what was being created, and removing the stack would lose the last trace of it.
 	state, err := stack.EncryptedState(ctx)

@@ -5,9 +5,9 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
+	"github.com/stackhand/stackhand/internal/forge"
 	"github.com/stackhand/stackhand/internal/pulumi"
 )
 
@@ -33,14 +33,14 @@ func (m mark) String() string {
 }
 
 // readMark returns false unless the tags are those of a review stack of the repository that still has its name.
-func readMark(tags map[string]string, repository, stack string) (mark, bool) {
+func readMark(tags map[string]string, workflow forge.Workflow, stack string) (mark, bool) {
 	found := markValue.FindStringSubmatch(tags[markTag])
-	if found == nil || !strings.EqualFold(found[1], repository) || found[3] != stack {
+	if found == nil || !workflow.IsRepository(found[1]) || found[3] != stack {
 		return mark{}, false
 	}
 	pull, _ := strconv.Atoi(found[2])
 	created, _ := strconv.ParseInt(found[4], 10, 64)
-	return mark{repository: repository, pull: pull, stack: stack, created: time.Unix(created, 0)}, true
+	return mark{repository: found[1], pull: pull, stack: stack, created: time.Unix(created, 0)}, true
 }
 
 // HasNumber reports whether a stack's own name has a pull request's number, and not only a longer one that contains it.

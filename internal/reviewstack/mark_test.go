@@ -1,18 +1,23 @@
 package reviewstack
 
 import (
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/stackhand/stackhand/internal/environ"
+	"github.com/stackhand/stackhand/internal/forge"
 	"github.com/stackhand/stackhand/internal/pulumi"
 )
 
 func TestMarkOfVersion1(t *testing.T) {
 	const stored = "v1 octo/infra#7 pr-7 1700000000"
 	read := func(value, repository, stack string) bool {
-		_, isOurs := readMark(map[string]string{"stackhand:review": value}, repository, stack)
+		name, id, _ := strings.Cut(repository, "@")
+		workflow := forge.Workflow{Env: environ.Env{"GITHUB_REPOSITORY": name, "GITHUB_REPOSITORY_ID": id}}
+		_, isOurs := readMark(map[string]string{"stackhand:review": value}, workflow, stack)
 		return isOurs
 	}
 	assert.Equal(t, stored, mark{repository: "octo/infra", pull: 7, stack: "pr-7", created: time.Unix(1700000000, 0)}.String())
@@ -20,6 +25,8 @@ func TestMarkOfVersion1(t *testing.T) {
 	assert.False(t, read(stored, "octo/other", "pr-7"))
 	assert.False(t, read(stored, "octo/infra", "staging"), "it has been renamed")
 	assert.False(t, read("v2 octo/infra#7 pr-7 1700000000", "octo/infra", "pr-7"))
+	assert.True(t, read("v1 octo/infra@42#7 pr-7 1700000000", "octo/renamed@42", "pr-7"))
+	assert.False(t, read("v1 octo/infra@42#7 pr-7 1700000000", "octo/infra@43", "pr-7"))
 	assert.False(t, read("", "octo/infra", "pr-7"))
 }
 

@@ -62,7 +62,7 @@ func (s *sweeper) visit(ctx context.Context, name string) {
 		s.warnf("The stack %s is left as it is, because its tags cannot be read: %v", name, err)
 		return
 	}
-	own, isOurs := readMark(tags, s.workflow.Repository(), pulumi.ShortName(name))
+	own, isOurs := readMark(tags, s.workflow, pulumi.ShortName(name))
 	if !isOurs {
 		if tags[markTag] != "" || usualName.MatchString(pulumi.ShortName(name)) {
 			s.warnf("The stack %s is left as it is: command review did not create it under that name for this repository.", name)
@@ -78,7 +78,11 @@ func (s *sweeper) visit(ctx context.Context, name string) {
 		request.Log.Infof("The stack %s stays: pull request #%d is open.", name, own.pull)
 		return
 	}
-	outcome := destroy(ctx, request, s.workflow, own.pull, because)
+	isStillOver := func(ctx context.Context) bool {
+		again, err := s.whyOver(ctx, stack, own)
+		return err == nil && again != ""
+	}
+	outcome := destroy(ctx, request, &ownership{workflow: s.workflow, pull: own.pull, isStillOver: isStillOver}, because)
 	if outcome.WhyLeft != "" {
 		s.Warnings = append(s.Warnings, outcome.WhyLeft)
 		return

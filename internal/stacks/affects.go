@@ -6,23 +6,26 @@ import (
 	"slices"
 
 	"github.com/stackhand/stackhand/internal/git"
+	"github.com/stackhand/stackhand/internal/pulumi"
 )
 
 // Affected tells which stacks a list of changes selects. In doubt, it says that it does.
-type Affected func(projectDir, stackName string) bool
+type Affected func(projectDir, stackName string, withUpstreams bool) bool
+
+// Everything is the Affected for changes that are not known.
+func Everything(string, string, bool) bool { return true }
 
 // Affects is for changes other than those that the query compares, such as one commit's.
 // It is not safe for concurrent use, and not to be used beside Select.
 func (c *Checkout) Affects(changes []git.Change) Affected {
 	t := c.tree
-	everything := func(string, string) bool { return true }
 	newlyDeleted := slices.DeleteFunc(deletedIn(changes), func(file string) bool { return slices.Contains(c.deleted, file) })
 	if c.interests == nil || len(newlyDeleted) > 0 {
 		c.deleted = append(c.deleted, newlyDeleted...)
 		in, err := t.interests(c.deleted)
 		if err != nil {
 			c.interests = nil
-			return everything
+			return Everything
 		}
 		c.interests = in
 	}
@@ -31,17 +34,18 @@ func (c *Checkout) Affects(changes []git.Change) Affected {
 		return isSettingsFile(change.Path) && c.interests.owners[path.Dir(change.Path)] == nil
 	})
 	if changesWhatAllIgnore {
-		return everything
+		return Everything
 	}
 	found := t.impactOf(changes, c.interests)
-	return func(projectDir, stackName string) bool {
+	return func(projectDir, stackName string, withUpstreams bool) bool {
 		u := t.projectIn(projectDir)
 		if u == nil || u.unreadable != nil || slices.Contains(found.withoutStacks, u) {
 			return true
 		}
 		// A stack without a file of its own shares the fate of its project's others.
-		return slices.ContainsFunc(stacksNamedOrAll([]*unit{u}, stackName), func(s *stack) bool {
-			return slices.ContainsFunc(append(s.allUpstreams(), s), func(one *stack) bool { return found.reasons[one] != "" })
+		return slices.ContainsFunc(stacksNamedOrAll([]*unit{u}, pulumi.ShortName(stackName)), func(s *stack) bool {
+			isChanged := func(one *stack) bool { return found.reasons[one] != "" }
+			return isChanged(s) || withUpstreams && slices.ContainsFunc(s.allUpstreams(), isChanged)
 		})
 	}
 }

@@ -113,6 +113,9 @@ func (c *Checkout) Select(ctx context.Context, backend Backend) (*Selection, err
 		changed = found.changed
 	}
 	t.selectUnreadable()
+	if err := t.selectAlso(ctx, v); err != nil {
+		return nil, err
+	}
 	ordered, err := t.order()
 	if err != nil {
 		return nil, err

@@ -30,6 +30,8 @@ type Backend struct {
 	Limit time.Duration
 	// ReadsEveryState also reads the stacks that are not asked for, to learn whether they depend on one that is.
 	ReadsEveryState bool
+	// Also, if it is set, can give a reason to select a stack that has not changed. It is called side by side.
+	Also func(ctx context.Context, p *project.Project, stackName string) (reason string)
 }
 
 // Reader is one stack on its backend. Neither read needs a passphrase.
@@ -187,6 +189,19 @@ func (t *tree) selectOutdated() {
 			}
 		}
 	}
+}
+
+func (t *tree) selectAlso(ctx context.Context, v *surveyor) error {
+	if v.Also == nil {
+		return nil
+	}
+	return task.Each(len(t.stacks), parallelReads, func(i int) error {
+		s := t.stacks[i]
+		if s.isAskedFor && s.reason == "" && s.project.loadErr == nil && !s.state.isMissing {
+			s.selectFor(v.Also(ctx, s.project.Project, v.nameOf(s)))
+		}
+		return nil
+	})
 }
 
 // warnOfUnreadStates names each cause once.
