@@ -5,12 +5,13 @@ import (
 	"archive/zip"
 	"bufio"
 	"bytes"
-	"compress/gzip"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
+
+	"github.com/klauspost/compress/gzip"
 )
 
 const (
@@ -57,22 +58,24 @@ func Check(path string) error {
 	})
 }
 
-// walk visits each member of an archive. The format is told by the content, because a download has no extension.
+// isZip goes by the content, because a download has no extension.
+func isZip(path string) bool { return bytes.HasPrefix(firstBytes(path), []byte("PK")) }
+
+// walk visits each member of an archive.
 func walk(path string, visit func(member) error) error {
-	isZip := bytes.HasPrefix(firstBytes(path), []byte("PK"))
-	if isZip {
+	if isZip(path) {
 		return walkZip(path, visit)
 	}
-	return walkTar(path, visit)
-}
-
-func walkTar(path string, visit func(member) error) error {
 	file, err := os.Open(path)
 	if err != nil {
 		return err
 	}
 	defer file.Close()
-	unzipped, err := gzip.NewReader(bufio.NewReaderSize(file, bufferSize))
+	return walkTar(file, visit)
+}
+
+func walkTar(packed io.Reader, visit func(member) error) error {
+	unzipped, err := gzip.NewReader(bufio.NewReaderSize(packed, bufferSize))
 	if err != nil {
 		return damaged(err)
 	}

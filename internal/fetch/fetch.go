@@ -48,7 +48,10 @@ type Request struct {
 	SHA256  []string // any may match
 	MaxSize int64
 	Advice  string // what to try if it cannot be had
-	// Use receives the verified file. If it fails with ErrDamaged, the file is fetched again.
+	// Into, if it is set, gets the content of the file, which is an archive, as that arrives. It must be a place that nothing
+	// reads before Use is called, because the checksum is known only then. It is removed if the download fails.
+	Into *Folder
+	// Use, if it is set, receives the verified file. If it fails with ErrDamaged, the file is fetched again.
 	Use func(path, sha256 string) error
 }
 
@@ -85,12 +88,12 @@ func NewBackOff(first time.Duration) *backoff.ExponentialBackOff {
 
 // Get downloads a file to path, hands it to request.Use, and removes it.
 func (c *Client) Get(ctx context.Context, request Request, path string) error {
-	defer os.Remove(path)
 	sources := make([]*sourceState, len(request.Sources))
 	for i, source := range request.Sources {
 		sources[i] = &sourceState{Source: source}
 	}
 	download := &transfer{client: c, request: request, path: path, mismatches: map[string]int{}}
+	defer download.discard()
 	delays := NewBackOff(c.FirstDelay)
 	for attempt := 1; ; attempt++ {
 		done, next := c.tryEach(ctx, download, sources)

@@ -37,19 +37,23 @@ func newDownload() *download {
 	return d
 }
 
-// get downloads a.tar.gz from bases, and checks that nothing stays on the disk. An empty sum accepts any archive.
+// get downloads a.tar.gz from bases, and checks that nothing stays on the disk but the content of a sound archive.
+// An empty sum accepts any archive.
 func (d *download) get(t *testing.T, sum string, bases ...string) error {
-	request := fetch.Request{
-		Name:   "a.tar.gz",
-		SHA256: strings.Fields(sum),
-		Advice: "Try a mirror.",
-		Use:    func(path, _ string) error { return fetch.Check(path) },
-	}
+	dir := t.TempDir()
+	content := &fetch.Folder{Path: filepath.Join(dir, "content"), WantsSums: true}
+	request := fetch.Request{Name: "a.tar.gz", SHA256: strings.Fields(sum), Advice: "Try a mirror.", Into: content}
 	for _, base := range bases {
 		request.Sources = append(request.Sources, fetch.In(base, request.Name))
 	}
-	dir := t.TempDir()
 	err := d.Get(t.Context(), request, filepath.Join(dir, "file"))
+	if err == nil {
+		assert.Len(t, content.Sums, 1)
+		for name, sum := range content.Sums {
+			assert.Equal(t, testlab.SHA256([]byte(testlab.Read(t, filepath.Join(content.Path, name)))), sum)
+		}
+		require.NoError(t, os.RemoveAll(content.Path))
+	}
 	left, _ := os.ReadDir(dir)
 	assert.Empty(t, left)
 	return err

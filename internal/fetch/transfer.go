@@ -41,6 +41,7 @@ type transfer struct {
 	size       int64
 	digest     hash.Hash
 	resumed    bool
+	unpacking  *unpacking     // may be nil
 	mismatches map[string]int // how often each wrong checksum has arrived
 }
 
@@ -49,6 +50,10 @@ func (t *transfer) discard() {
 	t.size = 0
 	t.resumed = false
 	_ = os.Remove(t.path)
+	if t.unpacking != nil {
+		t.unpacking.abandon()
+		t.unpacking = nil
+	}
 }
 
 // try asks one source once, and uses the file if it arrives whole.
@@ -90,10 +95,14 @@ func (t *transfer) receive(ctx context.Context, source *Source, watchdog *time.T
 	start := t.size
 	reported := time.Now()
 	out := io.MultiWriter(file, t.digest)
+	if t.unpacking != nil {
+		out = io.MultiWriter(out, t.unpacking)
+	}
 	buffer := make([]byte, bufferSize)
 	for {
 		watchdog.Reset(t.client.Stall)
 		n, readErr := body.Read(buffer)
+		watchdog.Stop() // A slow disk is not the host's fault.
 		if _, err := out.Write(buffer[:n]); err != nil {
 			return fault{error: err, fatal: true}
 		}
@@ -168,6 +177,9 @@ func (t *transfer) restart(from, validator string) {
 	t.from = from
 	t.validator = validator
 	t.digest = sha256.New()
+	if t.request.Into != nil {
+		t.unpacking = startUnpacking(t.request.Into)
+	}
 }
 
 func (t *transfer) verifyAndUse() error {
@@ -184,10 +196,23 @@ func (t *transfer) verifyAndUse() error {
 			fatal: isLocal || t.isAnotherFile(sum),
 		}
 	}
-	if err := t.request.Use(t.path, sum); err != nil {
+	if err := t.use(sum); err != nil {
 		return fault{error: err, fatal: !errors.Is(err, ErrDamaged), final: isLocal}
 	}
+	t.unpacking = nil // The folder is the caller's now.
 	return nil
+}
+
+func (t *transfer) use(sum string) error {
+	if t.unpacking != nil {
+		if err := t.unpacking.finish(t.path); err != nil {
+			return err
+		}
+	}
+	if t.request.Use == nil {
+		return nil
+	}
+	return t.request.Use(t.path, sum)
 }
 
 // isAnotherFile reports whether a wrong checksum is that of the host's file, and not the result of a bad transfer.

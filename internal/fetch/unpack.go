@@ -1,11 +1,14 @@
 package fetch
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 	"strings"
 
@@ -22,18 +25,39 @@ var errTooLarge = fmt.Errorf("the archive unpacks to more than the limit of %s o
 // Unpack extracts a .tar.gz or .zip archive into the new folder dir, or leaves nothing there.
 // Callers make that atomic by renaming dir into place.
 func Unpack(archive, dir string) error {
-	if err := os.Mkdir(dir, 0o755); err != nil {
+	folder := Folder{Path: dir}
+	return folder.fill(membersOf(archive))
+}
+
+// Folder is a new folder for an archive's content.
+type Folder struct {
+	Path string
+	// WantsSums asks for Sums, which are cheaper to take while the files are written than afterwards.
+	WantsSums bool
+	// Sums has the SHA-256 of files by their paths, with slashes. It may lack some.
+	Sums map[string]string
+}
+
+// members calls visit for each member of an archive.
+type members func(visit func(member) error) error
+
+func membersOf(archive string) members {
+	return func(visit func(member) error) error { return walk(archive, visit) }
+}
+
+func (f *Folder) fill(each members) error {
+	if err := os.Mkdir(f.Path, 0o755); err != nil {
 		return err
 	}
-	if err := extractAll(archive, dir); err != nil {
-		_ = os.RemoveAll(dir)
+	if err := f.extractAll(each); err != nil {
+		_ = os.RemoveAll(f.Path)
 		return err
 	}
 	return nil
 }
 
-func extractAll(archive, dir string) error {
-	root, err := os.OpenRoot(dir)
+func (f *Folder) extractAll(each members) error {
+	root, err := os.OpenRoot(f.Path)
 	if err != nil {
 		return err
 	}
@@ -41,7 +65,8 @@ func extractAll(archive, dir string) error {
 	var links []string
 	var size int64
 	var count int
-	err = walk(archive, func(m member) error {
+	f.Sums = map[string]string{}
+	err = each(func(m member) error {
 		size += min(m.size, maxUnpackedSize+1) // A larger claim could overflow the sum.
 		count++
 		if size > maxUnpackedSize || count > maxMembers {
@@ -50,7 +75,7 @@ func extractAll(archive, dir string) error {
 		if m.isSymlink() {
 			links = append(links, m.name)
 		}
-		return extract(root, m)
+		return f.extractAndSum(root, m)
 	})
 	if err != nil {
 		return err
@@ -59,6 +84,21 @@ func extractAll(archive, dir string) error {
 		return damaged(errors.New("it is empty"))
 	}
 	return checkLinks(root, links)
+}
+
+func (f *Folder) extractAndSum(root *os.Root, m member) error {
+	// Through a link, a later member can overwrite a file under another name.
+	if m.hardLink || m.isSymlink() {
+		f.Sums = nil
+	}
+	if !f.WantsSums || f.Sums == nil || !m.mode.IsRegular() {
+		return extract(root, m)
+	}
+	digest := sha256.New()
+	m.content = io.TeeReader(m.content, digest)
+	err := extract(root, m)
+	f.Sums[path.Clean(m.name)] = hex.EncodeToString(digest.Sum(nil))
+	return err
 }
 
 // checkLinks follows each link once all exist, because links that each look harmless can lead outside together.

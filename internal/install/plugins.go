@@ -98,8 +98,9 @@ func (p *Plugins) installMissing(ctx context.Context, spec plugin.Spec, isPin bo
 		p.Log.Infof("The installed %s cannot be shown to match its sha256, so it is replaced.", spec)
 	}
 	if spec.Downloadable() {
-		unpack := func(archive, sum string) error { return p.unpack(ctx, spec, work, archive, sum) }
-		err = p.download(ctx, spec, work.path("archive"), unpack)
+		content := &fetch.Folder{Path: work.path("unpacked"), WantsSums: true}
+		publish := func(archive, sum string) error { return p.publish(ctx, spec, work, content, archive, sum) }
+		err = p.download(ctx, spec, work.path("archive"), content, publish)
 	} else {
 		err = p.installFromGit(ctx, spec)
 	}
@@ -110,9 +111,9 @@ func (p *Plugins) installMissing(ctx context.Context, spec plugin.Spec, isPin bo
 	return nil
 }
 
-// download hands the plugin's verified archive to use.
-func (p *Plugins) download(ctx context.Context, spec plugin.Spec, path string, use func(archive, sum string) error) error {
-	request := fetch.Request{Name: spec.Archive(), SHA256: spec.SHA256, Use: use, Advice: pluginAdvice}
+// download hands the plugin's verified archive to use. into may be nil.
+func (p *Plugins) download(ctx context.Context, spec plugin.Spec, path string, into *fetch.Folder, use func(archive, sum string) error) error {
+	request := fetch.Request{Name: spec.Archive(), SHA256: spec.SHA256, Into: into, Use: use, Advice: pluginAdvice}
 	if p.Hosts.Mirror != "" {
 		request.Advice = pluginMirrorAdvice
 	}
@@ -156,13 +157,10 @@ func (p *Plugins) serversFor(spec plugin.Spec) []string {
 	return slices.Compact(servers)
 }
 
-// unpack puts a verified archive into the plugin's folder, with a receipt.
-func (p *Plugins) unpack(ctx context.Context, spec plugin.Spec, work *staging, archive, sum string) error {
-	unpacked := work.path("unpacked")
-	if err := fetch.Unpack(archive, unpacked); err != nil {
-		return err
-	}
-	proof, err := newReceipt(unpacked, sum)
+// publish makes the content of a verified archive the plugin's folder, with a receipt.
+func (p *Plugins) publish(ctx context.Context, spec plugin.Spec, work *staging, content *fetch.Folder, archive, sum string) error {
+	unpacked := content.Path
+	proof, err := newReceipt(unpacked, sum, content.Sums)
 	if err != nil {
 		return err
 	}

@@ -38,7 +38,7 @@ func (c *CLI) downloadArtifact(ctx context.Context, number, commit string, work 
 	}
 	c.Log.Warnf("The build of pr#%s has no checksum, so it is not verified.", number)
 	request := c.githubRequest("the build of pr#"+number, address)
-	request.Use = func(path, _ string) error { return fetch.Unpack(path, work.path("artifact")) }
+	request.Into = &fetch.Folder{Path: work.path("artifact")}
 	if err := c.Downloads.Get(ctx, request, work.path("archive")); err != nil {
 		return err
 	}

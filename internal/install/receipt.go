@@ -23,7 +23,8 @@ type receipt struct {
 	Files   map[string]string `json:"files"`   // the fingerprint of each
 }
 
-func newReceipt(dir, archiveSum string) (receipt, error) {
+// newReceipt reads only the files whose sums are not known.
+func newReceipt(dir, archiveSum string, known map[string]string) (receipt, error) {
 	files := map[string]string{}
 	err := fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
 		if err != nil {
@@ -32,7 +33,10 @@ func newReceipt(dir, archiveSum string) (receipt, error) {
 		if entry.IsDir() || name == receiptName {
 			return nil
 		}
-		files[name], err = fingerprint(filepath.Join(dir, name))
+		files[name] = known[name]
+		if files[name] == "" {
+			files[name], err = fingerprint(filepath.Join(dir, name))
+		}
 		return err
 	})
 	return receipt{Version: receiptVersion, Archive: archiveSum, Files: files}, err

@@ -135,6 +135,6 @@ func (c *CLI) downloadRelease(ctx context.Context, v *version.Version, work *sta
 	case archive.SHA256 == nil:
 		return fmt.Errorf("%s has no checksum for %s", checksums.Name, archive.Name)
 	}
-	archive.Use = func(path, _ string) error { return fetch.Unpack(path, work.path("unpacked")) }
+	archive.Into = &fetch.Folder{Path: work.path("unpacked")}
 	return c.Downloads.Get(ctx, archive, work.path("archive"))
 }
