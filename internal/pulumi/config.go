@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"runtime"
 
 	"github.com/stackhand/stackhand/internal/redact"
 	"github.com/stackhand/stackhand/internal/result"
@@ -62,12 +61,7 @@ func (s Stack) applyConfig(ctx context.Context, path string, plan configPlan) er
 			return err
 		}
 	}
-	for _, entry := range plan.secrets {
-		if err := s.setSecret(ctx, entry); err != nil {
-			return fmt.Errorf("config-map: cannot set %q: %w", entry.Key, err)
-		}
-	}
-	return nil
+	return s.setSecrets(ctx, path, plan.secrets)
 }
 
 func editStackFile(path, project string, edits []stackconfig.Entry) error {
@@ -84,30 +78,6 @@ func editStackFile(path, project string, edits []stackconfig.Entry) error {
 		}
 	}
 	return result.Because(result.ReasonInput, file.Save())
-}
-
-func (s Stack) configArgs(args ...string) []string {
-	if s.ConfigFile != "" {
-		args = append(args, "--config-file="+s.ConfigFile)
-	}
-	return append([]string{"config"}, args...)
-}
-
-// setSecret passes the value on stdin, where other processes cannot see it.
-func (s Stack) setSecret(ctx context.Context, entry stackconfig.Entry) error {
-	call := s.call(s.configArgs("set", "--secret")...)
-	if len(entry.Path) > 1 {
-		call.Args = append(call.Args, "--path", "--", entry.Path.String())
-	} else {
-		call.Args = append(call.Args, "--", entry.Path.Root())
-	}
-	// The CLI drops one line end from what it reads, and old ones have no --raw to prevent that.
-	lineEnd := "\n"
-	if runtime.GOOS == "windows" {
-		lineEnd = "\r\n"
-	}
-	call.Stdin = fmt.Sprint(entry.Value) + lineEnd
-	return s.write(ctx, "set the config", call)
 }
 
 // ConfigSecrets lists the secrets of the stack file, but for the settings that the given entries have replaced.

@@ -11,7 +11,7 @@ import (
 const (
 	// Windows allows 32,767 characters for a whole command line.
 	maxArgumentBytes = 24_000
-	// Each secret field costs a process.
+	// With an old CLI, each secret field costs a process.
 	maxSecretFields = 16
 )
 

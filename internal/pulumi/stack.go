@@ -33,6 +33,13 @@ func (s Stack) callWithoutStack(args ...string) Call {
 	}
 }
 
+func (s Stack) configArgs(args ...string) []string {
+	if s.ConfigFile != "" {
+		args = append(args, "--config-file="+s.ConfigFile)
+	}
+	return append([]string{"config"}, args...)
+}
+
 // forShortCommands lets them collect garbage only near a limit. That saves over a third of their processor time, most of which
 // is the CLI's start. They run no program and no provider, which would inherit it.
 var forShortCommands = environ.Env{"GOGC": "off", "GOMEMLIMIT": "768MiB"}

@@ -33,6 +33,8 @@ var (
 	// DetectsPythonToolchain means that a lock file chooses uv or Poetry where the project names no toolchain.
 	DetectsPythonToolchain = since("3.227.0")
 
+	takesFlagsFromVariables = since("3.208.0")
+
 	excludesResources    = since("3.158.0")
 	runsProgramToRefresh = since("3.160.0")
 	runsProgramWithinUp  = since("3.169.0")

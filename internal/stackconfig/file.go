@@ -134,15 +134,19 @@ func (f *File) Set(path Path, value any) error {
 	return nil
 }
 
-// find returns the node at a path that reach has made.
+// find returns the node at a path, or nil.
 func (f *File) find(path Path) *yamldoc.Node {
 	node := yamldoc.Get(f.root, "config", f.spelling(path.Root()))
 	for _, element := range path[1:] {
 		index, isIndex := element.(int)
-		if isIndex {
-			node = node.Content[index]
-		} else {
+		items := yamldoc.Items(node)
+		switch {
+		case !isIndex:
 			node = yamldoc.Get(node, fmt.Sprint(element))
+		case index < len(items):
+			node = items[index]
+		default:
+			return nil
 		}
 	}
 	return node

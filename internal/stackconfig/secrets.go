@@ -26,6 +26,9 @@ func isCiphertext(node *yamldoc.Node) bool {
 	return yamldoc.IsMap(node) && len(node.Content) == 2 && yamldoc.Text(node, "secure") != ""
 }
 
+// Ciphertext is the encrypted value at a path, or "".
+func (f *File) Ciphertext(path Path) string { return yamldoc.Text(f.find(path), "secure") }
+
 // ImportsEnvironment reports whether the file takes settings from Pulumi ESC.
 func (f *File) ImportsEnvironment() bool { return yamldoc.Get(f.root, "environment") != nil }
 
