@@ -70,6 +70,7 @@ fuzz:
 
 # PEER names a folder with another action to time in the same run. ONLY narrows the benchmarks.
 bench:
+	@$(TOOLS) pulumi testbed node-sdk minio >/dev/null
 	PEER='$(abspath $(PEER))' go test -p 1 -timeout 60m -run '^$$' -bench '$(or $(ONLY),.)' ./internal/...
 
 lint:

@@ -35,6 +35,8 @@ type team struct {
 	byKey    map[string]*member
 	schedule *schedule
 	progress *progress
+	// startingUp has a value for each stack that has not yet reached a resource.
+	startingUp chan struct{}
 }
 
 // awaitTurn returns when a member may run. If it never may, the error says why.

@@ -46,7 +46,7 @@ type Request struct {
 	Spec    deploy.Spec
 	Reviews func(toolchain.Location) deploy.Reviews
 	Guard   deploy.Guard // may be nil
-	// LookAhead, if it is set, is told of each stack shortly before its turn.
+	// LookAhead, if it is set, is told of each stack, once or twice, shortly before its turn. It does not wait.
 	LookAhead func(context.Context, pulumi.Stack)
 	// Also, if it is set, can give a reason to select a stack that has not changed.
 	Also func(context.Context, pulumi.Stack) (reason string)

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"time"
+	"runtime"
 
 	"github.com/stackhand/stackhand/internal/command"
 	"github.com/stackhand/stackhand/internal/deploy"
@@ -16,7 +16,7 @@ import (
 )
 
 func newTeam(r Request, selected []stacks.Selected, tools *toolchain.Toolchain, installs map[*project.Project]installed) *team {
-	t := &team{Request: r, byKey: map[string]*member{}}
+	t := &team{Request: r, byKey: map[string]*member{}, startingUp: make(chan struct{}, max(runtime.NumCPU(), 2))}
 	var folders []string
 	after := make([][]int, len(selected))
 	for i, s := range selected {
@@ -95,6 +95,12 @@ func (t *team) run(ctx context.Context, m *member) error {
 	if m.Problem != nil || t.Work == nil {
 		return m.Problem
 	}
+	startUp, err := t.beginStartUp(ctx, m)
+	if err != nil {
+		return err
+	}
+	defer startUp.End()
+	m.request.StartUp = startUp
 	section, err := t.Host.Log.NewSection(m.Key(), t.Scratch)
 	if err != nil {
 		return err
@@ -104,7 +110,6 @@ func (t *team) run(ctx context.Context, m *member) error {
 	m.request.Tools = m.request.Tools.WithLog(section.Log)
 	m.request.AfterOperation = func() { t.schedule.windDown(m.index) }
 	t.progress.start(m.index, section)
-	task.Go(func() { t.prepareNext(ctx) })
 	switch {
 	case !t.Command.RunsProgram:
 		m.outcome = t.Work(ctx, m.request)
@@ -114,25 +119,6 @@ func (t *team) run(ctx context.Context, m *member) error {
 		m.outcome = t.preview(ctx, m)
 	}
 	return nil
-}
-
-// timeToStartUp is about how long a Pulumi that has just been started keeps the processor busy.
-const timeToStartUp = 1500 * time.Millisecond
-
-// prepareNext does for a stack in line what takes only our own processor, while a running one waits for its cloud.
-func (t *team) prepareNext(ctx context.Context) {
-	if task.Sleep(ctx, timeToStartUp) != nil {
-		return
-	}
-	i := t.schedule.nextInLine()
-	if i < 0 {
-		return
-	}
-	next := t.members[i]
-	if t.LookAhead != nil {
-		t.LookAhead(ctx, next.stack)
-	}
-	next.stack.DeriveKey(next.Recent.State)
 }
 
 // conclude names the stack in its result. One that has waited in vain counts as skipped, unless it had already changed

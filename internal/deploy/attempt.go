@@ -15,7 +15,14 @@ const timeToRemove = 15 * time.Minute
 
 // try makes one attempt, and fills outcome with it. It reports whether Pulumi has begun to change things.
 func try(ctx context.Context, s *setup, relayEverything bool, outcome *Outcome) (started bool) {
-	before, err := s.readState(ctx)
+	env, err := s.Tools.RelayedEnv(relayEverything)
+	if err != nil {
+		outcome.AddFailure(err)
+		return false
+	}
+	a := &attempt{setup: s, outcome: outcome, env: env}
+	defer a.dropHeadStart()
+	a.before, err = a.readStateBesidePreview(ctx)
 	if pulumi.IsNotFound(err) {
 		outcome.AddFailure(s.missingStack(outcome, err))
 		return false
@@ -24,12 +31,16 @@ func try(ctx context.Context, s *setup, relayEverything bool, outcome *Outcome) 
 		outcome.AddFailure(err)
 		return false
 	}
-	a := &attempt{setup: s, outcome: outcome, before: before}
 	// Even a cancelled run has text to publish, which takes its secrets.
 	a.revealed = task.Start(func() (*pulumi.Revealed, error) { return a.revealSecrets(s.Grace.Ending) })
+	if !s.isSelected && s.Project.HasFile() {
+		s.isSelected = true
+		// One more process at this moment would take the processor from the operation's start.
+		s.Later.SelectAfter(ctx, s.stack, a.revealed.Done())
+	}
 
 	gates := newGatekeeper(a)
-	last, noteErr := a.operate(ctx, gates, relayEverything)
+	last, noteErr := a.operate(ctx, gates)
 	facts := a.factsOf(last)
 	if s.AfterOperation != nil && facts.ended && facts.hasStarted() {
 		s.AfterOperation()
@@ -47,14 +58,9 @@ func try(ctx context.Context, s *setup, relayEverything bool, outcome *Outcome) 
 }
 
 // operate passes the gates and runs the operation. It returns the last Pulumi process of that.
-func (a *attempt) operate(ctx context.Context, gates *gatekeeper, relayEverything bool) (last execution, noteErr error) {
+func (a *attempt) operate(ctx context.Context, gates *gatekeeper) (last execution, noteErr error) {
 	// A resource that is to be deleted needs the provider version that made it, which the program may no longer name.
 	a.Tools.InstallPlugins(ctx, a.Project.NotLocal(a.before.Providers))
-	env, err := a.Tools.RelayedEnv(relayEverything)
-	if err != nil {
-		return neverStarted(err), nil
-	}
-	a.env = env
 	if a.Gates.areSet() {
 		return a.applyThroughGates(ctx, gates)
 	}

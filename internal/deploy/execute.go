@@ -22,6 +22,8 @@ type attempt struct {
 	// env is the environment that an operation needs.
 	env    environ.Env
 	before *pulumi.State
+	// headStart is the attempt's first preview, if that is already running.
+	headStart *engine.Started
 	// revealed gives the secrets of before and of the config. It runs beside the operation, whose log waits for it.
 	revealed *task.Task[*pulumi.Revealed]
 	// upstreamErr says why the secrets that the program has read from another stack are not known.
@@ -40,22 +42,19 @@ func neverStarted(why error) execution { return execution{err: why} }
 
 // execute runs an operation. Unless the job says that it is quiet, its text goes to the log and to the published files.
 func (a *attempt) execute(ctx context.Context, job engine.Job) execution {
-	backend, err := a.Tools.BackendFor(ctx, a.stack.Dir, a.Scratch)
+	started, err := a.start(ctx, job)
 	if err != nil {
 		return neverStarted(err)
 	}
-	job.Env = a.env.With(backend).With(job.Env)
-	job.SavePlan = job.SavePlan || a.SavesPlans
 	job.MaxSilence = a.MaxSilence
 	job.AwaitSecrets = a.revealed.Err
 	job.OnLeads = a.followLeads
-	ran, err := a.keeper.Execute(ctx, job)
-	if err != nil {
-		return neverStarted(err)
-	}
+	job.AfterStartUp = a.StartUp.End
+	ran := a.keeper.Follow(ctx, job, started)
 	if !job.Quiet {
 		a.outcome.Runs = append(a.outcome.Runs, ran.Run)
 	}
+	a.notePace(ran)
 	a.outcome.Reads = append(a.outcome.Reads, ran.Events.References()...)
 	ended := execution{Execution: ran}
 	switch {
@@ -69,6 +68,32 @@ func (a *attempt) execute(ctx context.Context, job engine.Job) execution {
 	}
 	_ = a.keeper.Release(ctx) // It has warned, and the post step tries again.
 	return ended
+}
+
+func (a *attempt) start(ctx context.Context, job engine.Job) (*engine.Started, error) {
+	if a.headStart != nil {
+		started := a.headStart
+		a.headStart = nil
+		return started, nil
+	}
+	backend, err := a.Tools.BackendFor(ctx, a.stack.Dir, a.Scratch)
+	if err != nil {
+		return nil, err
+	}
+	job.Env = a.env.With(backend).With(job.Env)
+	job.SavePlan = job.SavePlan || a.SavesPlans
+	return a.keeper.Start(ctx, job)
+}
+
+func (a *attempt) notePace(ran *engine.Execution) {
+	pace := &a.outcome.Result.Pace
+	pace.RewritesState = !pulumi.IsCloud(a.stack.Backend)
+	runsProgram := ran.Operation.Verb == pulumi.Up || ran.Operation.Verb == pulumi.Preview
+	// After a preview of its own, Pulumi starts the events anew, so that the first one is not known.
+	if runsProgram && !ran.Operation.PreviewsFirst() && ran.Events.FirstStepAt().After(ran.Run.Started) {
+		pace.Runtime = a.Project.Runtime
+		pace.StartSeconds += ran.Events.FirstStepAt().Sub(ran.Run.Started).Seconds()
+	}
 }
 
 func (a *attempt) cancellation(ran *engine.Execution) *result.Failure {
@@ -126,6 +151,9 @@ func (a *attempt) operationTitle() string {
 
 // revealSecrets learns the secrets of the state and of the config, side by side.
 func (a *attempt) revealSecrets(ctx context.Context) (*pulumi.Revealed, error) {
+	if a.StartUp.Ended != nil {
+		<-a.StartUp.Ended
+	}
 	ofConfig := task.Run(func() error {
 		secrets, err := a.stack.ConfigSecrets(ctx, a.file, a.Config.Entries, a.Scratch)
 		a.Log.Learn(secrets...)

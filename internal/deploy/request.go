@@ -90,7 +90,8 @@ type Request struct {
 	Reviews         Reviews               // needed only for records
 	Guard           Guard                 // may be nil
 	// Recent saves the first attempt its read of the state.
-	Recent pulumi.Recent
+	Recent  pulumi.Recent
+	StartUp StartUp // may be empty
 	// AfterOperation, if it is set, is called once an operation that will not be repeated has ended.
 	AfterOperation func()
 	// SavesPlans asks for Outcome.Plans.
@@ -105,6 +106,14 @@ type Request struct {
 	// Scratch is a folder for raw text, which may hold secrets. The caller removes it once it has read the Outcome.
 	Scratch string
 	Grace   engine.Grace
+}
+
+// StartUp is the time in which a request's first Pulumi process has a processor to itself. Our own work waits for its end.
+type StartUp struct {
+	// End is called, more than once, when the process has reached a resource.
+	End func()
+	// Ended is closed by End, and soon in any case.
+	Ended <-chan struct{}
 }
 
 // Outcome is what a request came to. Nothing in it is redacted yet.

@@ -24,6 +24,7 @@ const (
 func (a *attempt) applyThroughGates(ctx context.Context, gates *gatekeeper) (last execution, noteErr error) {
 	defer gates.warnOfIdleRules()
 	lockDeadline := time.Now()
+	previewed := a.before
 	for {
 		job := engine.Job{Operation: a.restOfOperation()}
 		preview, plan := gates.pass(ctx, job.Operation)
@@ -32,6 +33,7 @@ func (a *attempt) applyThroughGates(ctx context.Context, gates *gatekeeper) (las
 		}
 		if plan != "" {
 			job.Operation.Plan = plan
+			job.Operation.PlanIsFresh = a.isStillCurrent(ctx, previewed)
 			job.Env = gates.lateMarks()
 		}
 		ran, err := a.apply(ctx, job, plan != "")
@@ -51,10 +53,21 @@ func (a *attempt) applyThroughGates(ctx context.Context, gates *gatekeeper) (las
 			return ran, noteErr
 		}
 		// The next preview may print a secret that this round has made.
-		if _, err := a.currentState(ctx); err != nil {
+		current, err := a.currentState(ctx)
+		if err != nil {
 			return neverStarted(err), noteErr
 		}
+		previewed = current.State
 	}
+}
+
+// isStillCurrent reports whether no other run has written a state since it was read. That takes far less time than the
+// run of the program with which Pulumi would check the plan.
+func (a *attempt) isStillCurrent(ctx context.Context, read *pulumi.State) bool {
+	a.clock.Start("prepare", "Check that the state is still the previewed one")
+	now, err := a.stack.EncryptedState(ctx)
+	// A pending operation may be that of a run which is about to write.
+	return err == nil && len(now.Pending) == 0 && now.Written.Equal(read.Written) && slices.Equal(now.URNs, read.URNs)
 }
 
 func (a *attempt) needsAnotherRound(ran execution) bool {

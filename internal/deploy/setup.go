@@ -32,6 +32,11 @@ func (s *setup) readState(ctx context.Context) (*pulumi.State, error) {
 		return nil, err
 	}
 	state, err := s.recentOrNewState(ctx)
+	return s.makeReady(ctx, state, err)
+}
+
+// makeReady takes what a read of the state has come to.
+func (s *setup) makeReady(ctx context.Context, state *pulumi.State, err error) (*pulumi.State, error) {
 	if pulumi.IsNotFound(err) && s.Create {
 		state, err = s.createStack(ctx)
 	}
@@ -43,9 +48,6 @@ func (s *setup) readState(ctx context.Context) (*pulumi.State, error) {
 	}
 	if s.file != nil {
 		return state, nil
-	}
-	if !s.isSelected && s.Project.HasFile() {
-		s.Later.Select(ctx, s.stack)
 	}
 	s.file, err = s.configure(ctx, state)
 	return state, err

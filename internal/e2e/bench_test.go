@@ -21,8 +21,6 @@ import (
 	"github.com/stackhand/stackhand/internal/testlab"
 )
 
-const rounds = 7
-
 func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
 
 func seconds(work func()) float64 {
@@ -38,53 +36,26 @@ func report(b *testing.B, metrics map[string]float64) {
 	}
 }
 
-func deployed(b *testing.B, boxes int, output string) *testlab.Job {
-	job := testlab.NewJob(b, binary)
-	lines := []string{`outputs: {out: "${b0.` + output + `}"}`}
-	for i := range boxes {
+// boxProgram gives the first box the content, and exports an output of the last.
+func boxProgram(job *testlab.Job, boxes, content int, output string) {
+	lines := []string{fmt.Sprintf(`outputs: {out: "${b%d.%s}"}`, boxes-1, output), fmt.Sprintf("b0: {content: %d}", content)}
+	for i := 1; i < boxes; i++ {
 		lines = append(lines, fmt.Sprintf("b%d: {content: %d}", i, i))
 	}
 	job.Program(lines...)
-	job.Pulumi("stack", "init", "dev")
-	job.Shell("PULUMI_BACKEND_URL=file://" + job.State + " PULUMI_SKIP_CHECKPOINTS=true pulumi up --yes --skip-preview --stack=dev")
-	return job
 }
 
-// BenchmarkStep times whole steps, post step included, on a runner that is not logged in. They take turns with
-// their floor: the one bare Pulumi command, and Node starting twice.
-func BenchmarkStep(b *testing.B) {
-	const up = "up --yes --skip-preview"
-	for _, work := range []struct {
-		name, command, bare, output string
-		boxes                       int
-	}{
-		{"preview", "preview", "preview", "id", 10},
-		{"up", "up", up, "id", 10},
-		{"up-secret", "up", up, "password", 10},
-		{"output", "output", "stack output --json --show-secrets", "password", 10},
-		{"up-1000", "up", up, "id", 1000},
-	} {
-		b.Run(work.name, func(b *testing.B) {
-			job := deployed(b, work.boxes, work.output)
-			actions := map[string]string{"x-floor": job.Action, "peer-x-floor": os.Getenv("PEER")}
-			samples := map[string][]float64{}
-			for range rounds {
-				floor := seconds(func() {
-					job.Shell("PULUMI_BACKEND_URL=file://" + job.State + " pulumi --non-interactive --stack=dev " + work.bare + "; node -e 0; node -e 0")
-				})
-				samples["floor-s"] = append(samples["floor-s"], floor)
-				for unit, action := range actions {
-					if job.Action = action; action != "" {
-						job.Shell("rm -rf $PULUMI_HOME/credentials.json $PULUMI_HOME/workspaces")
-						samples[unit] = append(samples[unit], seconds(func() { job.Post(job.Pass(work.command, with{"upsert": "false"})) })/floor)
-					}
-				}
-			}
-			for unit, values := range samples {
-				report(b, map[string]float64{unit: median(values)})
-			}
-		})
-	}
+// deployQuickly does without the checkpoints, which would take a large stack many minutes.
+func deployQuickly(job *testlab.Job, stack string) {
+	job.Pulumi("stack", "select", "--create", stack)
+	job.Shell("PULUMI_BACKEND_URL='" + job.Backend + "' PULUMI_SKIP_CHECKPOINTS=true pulumi up --yes --skip-preview")
+}
+
+func deployed(b *testing.B, boxes int, output string) *testlab.Job {
+	job := testlab.NewJob(b, binary)
+	boxProgram(job, boxes, 0, output)
+	deployQuickly(job, "dev")
+	return job
 }
 
 var peakMemory = regexp.MustCompile(`(?s)^Name:\s+(node|MainThread|stackhand)\n.*VmHWM:\s+(\d+)`)

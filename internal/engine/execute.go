@@ -12,7 +12,11 @@ import (
 	"github.com/stackhand/stackhand/internal/task"
 )
 
-const heartbeatInterval = 30 * time.Second
+const (
+	heartbeatInterval = 30 * time.Second
+	// maxKills bounds the wait for a process that a wrapper has put out of our reach.
+	maxKills = 100
+)
 
 // Job is one operation to run.
 type Job struct {
@@ -31,11 +35,29 @@ type Job struct {
 	AwaitSecrets func() error
 	// OnLeads is called with what the events say about secrets, before any later text is shown.
 	OnLeads func(result.Leads)
+	// AfterStartUp, if it is set, is called again and again once the run has reached a resource, or its end.
+	AfterStartUp func()
 }
 
-// Execute runs the job, and follows it to its end or until a cancellation can wait no longer. A lock that the run may
-// have left is for Release. The error is only for a run that could not be started.
+// Started is a run that nobody follows yet. Pulumi writes to files, so that nothing is lost meanwhile.
+// It has to be given to either Follow or Discard.
+type Started struct {
+	operation pulumi.Operation
+	run       Run
+	process   *proc.Process
+}
+
+// Execute is Start and Follow.
 func (k *Keeper) Execute(ctx context.Context, job Job) (*Execution, error) {
+	started, err := k.Start(ctx, job)
+	if err != nil {
+		return nil, err
+	}
+	return k.Follow(ctx, job, started), nil
+}
+
+// Start uses the job's Operation, Env and SavePlan.
+func (k *Keeper) Start(ctx context.Context, job Job) (*Started, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
@@ -51,23 +73,43 @@ func (k *Keeper) Execute(ctx context.Context, job Job) (*Execution, error) {
 	if err != nil {
 		return nil, err
 	}
-	x := &executor{job: job, keeper: k, process: process, Execution: &Execution{
-		Operation: operation,
-		Run:       run,
-		Events:    result.NewCollector(operation.Verb == pulumi.Refresh),
+	return &Started{operation: operation, run: run, process: process}, nil
+}
+
+// Discard kills a preview, which holds no lock and has nothing to save.
+func (k *Keeper) Discard(preview *Started) {
+	for range maxKills {
+		preview.process.KillAll()
+		time.Sleep(proc.PollInterval)
+		if hasEnded(preview.process) {
+			preview.process.KillAll() // It may have started a plugin in its last moment.
+			k.forgetRun()
+			return
+		}
+	}
+}
+
+// Follow returns at the end of the run, or when a cancellation can wait no longer. A lock that the run may have left is
+// for Release.
+func (k *Keeper) Follow(ctx context.Context, job Job, started *Started) *Execution {
+	x := &executor{job: job, keeper: k, process: started.process, Execution: &Execution{
+		Operation: started.operation,
+		Run:       started.run,
+		Events:    result.NewCollector(started.operation.Verb == pulumi.Refresh),
 	}}
 
 	stopping, stop := context.WithCancel(ctx)
 	defer stop()
-	task.Go(func() { interruptOnStop(stopping, run, process) })
+	task.Go(func() { interruptOnStop(stopping, started.run, started.process) })
 	x.follow(stop)
 	if !x.Ended {
 		k.hasLeftARun = true
-		return x.Execution, nil
+		return x.Execution
 	}
-	x.ExitCode = process.ExitCode()
+	x.ExitCode = x.process.ExitCode()
 	x.tidyUp(ctx.Err() != nil)
-	return x.Execution, nil
+	_ = x.Run.dropPlanAdvice() // It is only noise.
+	return x.Execution
 }
 
 type executor struct {
@@ -143,6 +185,10 @@ func (x *executor) follow(stop func()) {
 		events.drain(waiting)
 		x.job.OnLeads(x.Events.TakeLeads())
 		live.drain(waiting)
+		hasStartedUp := x.Ended || !x.Events.FirstStepAt().IsZero()
+		if hasStartedUp && x.job.AfterStartUp != nil {
+			x.job.AfterStartUp()
+		}
 	}
 }
 

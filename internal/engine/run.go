@@ -2,7 +2,9 @@
 package engine
 
 import (
+	"bytes"
 	"context"
+	"io"
 	"os"
 	"path/filepath"
 	"time"
@@ -56,6 +58,38 @@ func (r Run) EventLog() string { return filepath.Join(r.Dir, "events") }
 
 // plan is where a preview saves a plan that only we use. Pulumi's advice on how to apply it would mislead.
 func (r Run) plan() string { return filepath.Join(r.Dir, "plan.json") }
+
+// dropPlanAdvice takes the lines about our own plan from the end of a finished run's stderr.
+func (r Run) dropPlanAdvice() error {
+	const roomForAdvice = 8 << 10
+	file, err := os.OpenFile(r.Stderr(), os.O_RDWR, 0)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	size, err := file.Seek(0, io.SeekEnd)
+	if err != nil {
+		return err
+	}
+	start := max(size-roomForAdvice, 0)
+	tail, err := io.ReadAll(io.NewSectionReader(file, start, size))
+	if err != nil {
+		return err
+	}
+	var kept []byte
+	for line := range bytes.Lines(tail) {
+		if !bytes.Contains(line, []byte(r.plan())) {
+			kept = append(kept, line...)
+		}
+	}
+	if len(kept) == len(tail) {
+		return nil
+	}
+	if _, err := file.WriteAt(kept, start); err != nil {
+		return err
+	}
+	return file.Truncate(start + int64(len(kept)))
+}
 
 func (r Run) endOfStderr() string {
 	const enoughForACause = 256 << 10

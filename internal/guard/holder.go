@@ -67,7 +67,8 @@ const maxLookAhead = 10 * time.Second
 
 // lookAhead reads the holders of the stacks whose turn is next, while the others wait for their clouds.
 type lookAhead struct {
-	reads sync.Map // of *task.Task[earlyRead], by keyOf
+	mu    sync.Mutex // is held while a read is started
+	reads sync.Map   // of *task.Task[earlyRead], by keyOf
 }
 
 type earlyRead struct {
@@ -78,6 +79,12 @@ type earlyRead struct {
 func keyOf(stack pulumi.Stack) string { return stack.Dir + " " + stack.Name }
 
 func (l *lookAhead) start(ctx context.Context, stack pulumi.Stack) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	_, isStarted := l.reads.Load(keyOf(stack))
+	if isStarted {
+		return
+	}
 	l.reads.Store(keyOf(stack), task.Start(func() (earlyRead, error) {
 		found, err := holderOf(ctx, stack)
 		return earlyRead{holder: found, ended: time.Now()}, err

@@ -32,6 +32,19 @@ func (p *Plugins) InstallWanted(ctx context.Context, wanted []plugin.Spec) {
 	})
 }
 
+// Lacks reports whether InstallWanted would download anything.
+func (p *Plugins) Lacks(wanted []plugin.Spec) bool {
+	return slices.ContainsFunc(wanted, func(spec plugin.Spec) bool {
+		if !p.isWorthInstalling(spec) {
+			return false
+		}
+		if spec.Version == "" {
+			return p.newestInstalled(spec) == ""
+		}
+		return !p.isInstalled(spec, false)
+	})
+}
+
 // isWorthInstalling leaves a plugin from git to the CLI, and a pinned one to InstallPins.
 func (p *Plugins) isWorthInstalling(spec plugin.Spec) bool {
 	if !spec.Downloadable() || p.isPinned(spec) || p.hasFailed(spec) {

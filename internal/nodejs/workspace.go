@@ -72,8 +72,10 @@ func (w *Workspace) Includes(dir string) bool {
 func (w *Workspace) members() ([]*Manifest, error) {
 	var members []*Manifest
 	err := filepath.WalkDir(w.Root, func(dir string, entry fs.DirEntry, err error) error {
-		if err != nil || !entry.IsDir() {
-			return nil //nolint:nilerr // An unreadable folder holds no member that could be installed.
+		// An unreadable folder holds no member that could be installed.
+		isReadableFolder := err == nil && entry.IsDir()
+		if !isReadableFolder {
+			return nil
 		}
 		if entry.Name() == "node_modules" || entry.Name() == ".git" {
 			return fs.SkipDir

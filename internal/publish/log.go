@@ -26,6 +26,10 @@ const (
 // logEnding writes the log's last lines, outside any group.
 func logEnding(_ context.Context, p *publication) error {
 	p.Log.EndGroup()
+	slowness := report.Slowness(p.run.ResultForLog())
+	if slowness != "" {
+		p.Log.Infof("%s", slowness)
+	}
 	many, isMany := p.run.Many()
 	if isMany {
 		p.logStacks(many)

@@ -22,6 +22,8 @@ type Operation struct {
 	Verb        string
 	PreviewOnly bool   // refresh and destroy
 	Plan        string // preview saves it, up obeys it
+	// PlanIsFresh means that the plan was made just now, from this checkout and the present state.
+	PlanIsFresh bool
 
 	Targets, Replaces, Excludes, PolicyPacks, PolicyPackConfigs []string
 
@@ -37,11 +39,11 @@ type Operation struct {
 // Writes reports whether the operation may change the stack.
 func (o Operation) Writes() bool { return o.Verb != Preview && !o.PreviewOnly }
 
-// PreviewsFirst reports whether the CLI runs a preview of its own before the update. An up with a plan has to:
-// otherwise a program that no longer fits the plan is noticed only when a part of it has been applied.
+// PreviewsFirst reports whether the CLI runs a preview of its own before the update. An up with an older plan has to:
+// otherwise a program or a state that no longer fits the plan is noticed only when a part of it has been applied.
 func (o Operation) PreviewsFirst() bool {
-	hasPlan := o.Plan != "" || slices.Contains(o.Extra, "--strict")
-	return o.Verb == Up && hasPlan
+	hasOlderPlan := o.Plan != "" && !o.PlanIsFresh
+	return o.Verb == Up && (hasOlderPlan || slices.Contains(o.Extra, "--strict"))
 }
 
 // IsPartial reports whether the operation leaves some of the stack's resources out.

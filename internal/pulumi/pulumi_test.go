@@ -33,9 +33,10 @@ func TestOperationArguments(t *testing.T) {
 		"up with a plan keeps its own preview": {
 			Operation{Verb: Up, Plan: "p", Extra: []string{"-f", "--show-sames"}}, "up --yes --plan=p --show-sames", "preview --show-sames",
 		},
-		"strict up":       {Operation{Verb: Up, Extra: []string{"--strict"}}, "up --yes --strict", "preview"},
-		"preview, saving": {Operation{Verb: Preview, Plan: "p", ContinueOnError: true}, "preview --save-plan=p", "preview"},
-		"refresh":         {Operation{Verb: Refresh, Replaces: []string{"r"}}, "refresh --yes --skip-preview", "refresh --preview-only"},
+		"strict up":            {Operation{Verb: Up, Extra: []string{"--strict"}}, "up --yes --strict", "preview"},
+		"up with a fresh plan": {Operation{Verb: Up, Plan: "p", PlanIsFresh: true}, "up --yes --skip-preview --plan=p", "preview"},
+		"preview, saving":      {Operation{Verb: Preview, Plan: "p", ContinueOnError: true}, "preview --save-plan=p", "preview"},
+		"refresh":              {Operation{Verb: Refresh, Replaces: []string{"r"}}, "refresh --yes --skip-preview", "refresh --preview-only"},
 		"destroy that removes": {
 			Operation{Verb: Destroy, Extra: []string{"--remove"}, Parallel: 2},
 			"destroy --yes --skip-preview --parallel=2 --remove", "destroy --preview-only --parallel=2",

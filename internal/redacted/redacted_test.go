@@ -34,8 +34,11 @@ var ourOwnWords = []string{
 	"Result.Review.NotCompared.Why", "Result.Among.View",
 }
 
-// neverShown are the parts of a selection that only a run uses.
-var neverShown = []string{"Selection.Stacks.Source", "Selection.Stacks.Problem", "Selection.Stacks.References", "Selection.Stacks.ChangedElsewhere", "Selection.Stacks.Recent"}
+// neverShown are the parts of a selection that only a run uses, and what only chooses among our own sentences.
+var neverShown = []string{
+	"Selection.Stacks.Source", "Selection.Stacks.Problem", "Selection.Stacks.References", "Selection.Stacks.ChangedElsewhere",
+	"Selection.Stacks.Recent", "Result.Pace",
+}
 
 // fill puts the secret into every text of a value, so that a new field cannot be forgotten.
 func fill(t *testing.T, value reflect.Value, path string, depth int) {

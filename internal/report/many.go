@@ -45,6 +45,7 @@ func RenderMany(m Many, o Options) string {
 	unchangedLine := take(20, func(limit int) string { return unchangedStacks(m.Step, unchanged, limit) })
 	failed := take(40, func(limit int) string { return failures(m, limit) })
 	said := take(15, func(limit int) string { return remarks(m.Remarks, limit) })
+	said += take(5, func(limit int) string { return render(slowness(m.Step), limit) })
 	deleted := take(100, func(limit int) string { return allDeletions(listed, limit) })
 	details, isCut := allDetails(slices.Concat(listed, unchanged), room, o)
 

@@ -77,6 +77,7 @@ func partsOf(r *result.Result, o Options) []part {
 		{name: "policy results", block: policies(r), importance: 8, share: 20},
 		{name: "warnings", block: warnings(r), importance: 5, share: 20},
 		{name: "outputs", block: outputs(r, o.HideOutputs), importance: 3, share: 100},
+		{name: "why the run was slow", block: slowness(r), importance: 6, share: 10},
 		{name: "timings", block: timings(r), importance: 2, share: 100},
 		{name: logPart, block: logBlock(r, o), importance: 1, share: 100},
 	}

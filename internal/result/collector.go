@@ -21,17 +21,19 @@ type step = apitype.StepEventMetadata
 type Collector struct {
 	isRefresh bool // the operation is a refresh, so that what it reads are the changes
 
-	changes  changeList
-	seen     map[string]bool // every resource that had a step
-	tree     Tree
-	running  map[string]runningStep
-	waited   map[string]int
-	root     *step // the last outputs event of the stack itself
-	summary  *apitype.SummaryEvent
-	endedBy  time.Time
-	policies []Policy
-	messages messages
-	leads    Leads
+	changes changeList
+	seen    map[string]bool // every resource that had a step
+	tree    Tree
+	running map[string]runningStep
+	waited  map[string]int
+	root    *step // the last outputs event of the stack itself
+	summary *apitype.SummaryEvent
+	endedBy time.Time
+	// firstStepAt is when the first resource that the stack has was reached.
+	firstStepAt time.Time
+	policies    []Policy
+	messages    messages
+	leads       Leads
 	// references are the stacks that the program has read, or tried to.
 	references []string
 
@@ -91,6 +93,9 @@ func (c *Collector) Add(line []byte) {
 func (c *Collector) stepStarted(s step, planning bool, now int) {
 	c.seen[s.URN] = true
 	c.tree.note(s)
+	if c.firstStepAt.IsZero() && !IsRoot(s.URN) {
+		c.firstStepAt = time.Unix(int64(now), 0)
+	}
 	if s.Old != nil {
 		c.seen[s.Old.URN] = true // It differs where an alias renames the resource.
 		c.messages.noteID(s.URN, s.Old.ID)
@@ -105,6 +110,9 @@ func (c *Collector) stepStarted(s step, planning bool, now int) {
 	c.changes.start(s, planning)
 	c.leads.noteNewlySecret(c.changes.propertiesOf(s))
 }
+
+// FirstStepAt is when Pulumi got to a resource other than the stack itself, or zero. An event has only whole seconds.
+func (c *Collector) FirstStepAt() time.Time { return c.firstStepAt }
 
 func (c *Collector) noteReference(s step) {
 	isRead := s.Op == apitype.OpRead || s.Op == apitype.OpReadReplacement

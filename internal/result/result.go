@@ -78,6 +78,7 @@ type Result struct {
 	Pending []string `json:"pendingOperations,omitempty"`
 	Running []string `json:"runningOperations,omitempty"`
 	Phases  []Phase  `json:"phases,omitempty"`
+	Pace    Pace     `json:"-"`
 	// TextWithheld says that the run's secrets are not all known, so that none of its text is here.
 	TextWithheld bool `json:"textWithheld,omitempty"`
 	// TextDropped says that it is not in the job's log either.
@@ -136,6 +137,16 @@ type Notice struct {
 type Phase struct {
 	Name    string  `json:"name"`
 	Seconds float64 `json:"seconds"`
+}
+
+// Pace is what it takes, beside the phases, to tell why a run was slow.
+type Pace struct {
+	// Runtime is the program's. It chooses the advice, and is never shown.
+	Runtime string
+	// StartSeconds is how long the program took to reach its first resource, in all its runs together.
+	StartSeconds float64
+	// RewritesState means that the backend gets the whole state before and after each step.
+	RewritesState bool
 }
 
 // Changed reports whether the run is known to have found changes.

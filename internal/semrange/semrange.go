@@ -94,8 +94,9 @@ func parsePartial(text string) (partial, error) {
 	var p partial
 	for _, digits := range found[1:4] {
 		n, err := strconv.Atoi(digits)
-		if err != nil {
-			return p, nil //nolint:nilerr // A wildcard ends the version.
+		isWildcard := err != nil
+		if isWildcard {
+			return p, nil
 		}
 		p.numbers = append(p.numbers, n)
 	}

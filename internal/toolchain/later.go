@@ -37,6 +37,14 @@ func (l *LaterSteps) Select(ctx context.Context, stack pulumi.Stack) {
 	l.start("select the stack", func() error { return stack.Select(ctx) })
 }
 
+// SelectAfter is Select, once other work has ended.
+func (l *LaterSteps) SelectAfter(ctx context.Context, stack pulumi.Stack, ended <-chan struct{}) {
+	l.start("select the stack", func() error {
+		<-ended
+		return stack.Select(ctx)
+	})
+}
+
 func (l *LaterSteps) start(action string, work func() error) {
 	if l == nil {
 		return

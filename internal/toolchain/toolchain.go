@@ -65,6 +65,9 @@ func (t *Toolchain) InstallPlugins(ctx context.Context, wanted []plugin.Spec) {
 	t.plugins.InstallWanted(ctx, wanted)
 }
 
+// LacksPlugins reports whether InstallPlugins would have anything to do.
+func (t *Toolchain) LacksPlugins(wanted []plugin.Spec) bool { return t.plugins.Lacks(wanted) }
+
 // ExplainPlugins says why the plugins that Pulumi's complaint names could not be installed, or returns nil.
 func (t *Toolchain) ExplainPlugins(complaint string) error { return t.plugins.Explain(complaint) }
 

@@ -1,0 +1,81 @@
+package deploy
+
+import (
+	"context"
+
+	"github.com/stackhand/stackhand/internal/engine"
+	"github.com/stackhand/stackhand/internal/pulumi"
+)
+
+// A preview leaves the state as it is, so it need not wait until that has been read. Its text still does.
+
+// headStartFacts is what decides whether an attempt's first preview starts beside the read of the state.
+type headStartFacts struct {
+	verb    string
+	isGated bool
+	isCloud bool
+	// hasToRead is false if a recent state is at hand.
+	hasToRead bool
+	// preparesStack means that something is checked or written between the read and the preview.
+	preparesStack bool
+	// hasSettledFile means that the stack file exists, and has all that Pulumi would otherwise add while we read it.
+	hasSettledFile bool
+}
+
+func (f headStartFacts) allow() bool {
+	// Only the state tells whether a preview needs a plan, so an early one always saves one. On Pulumi Cloud that costs
+	// requests for the secrets in it.
+	isPreview := f.verb == pulumi.Preview && !f.isCloud
+	isGatedUp := f.verb == pulumi.Up && f.isGated
+	return (isPreview || isGatedUp) && f.hasToRead && !f.preparesStack && f.hasSettledFile
+}
+
+func (a *attempt) mayStartAhead() bool {
+	file, facts, err := a.openFile()
+	if err != nil {
+		return false
+	}
+	isCloud := pulumi.IsCloud(a.stack.Backend)
+	hasKey := facts.ofFile.Salt != "" || facts.ofFile.EncryptedKey != ""
+	needsNoKey := isCloud && facts.ofFile.Provider == "" && a.stack.CLI.Has(pulumi.FallsBackToStateProvider)
+	return headStartFacts{
+		verb:           a.Operation.Verb,
+		isGated:        a.Gates.areSet(),
+		isCloud:        isCloud,
+		hasToRead:      !a.Recent.IsFresh(),
+		preparesStack:  len(a.Config.Entries) > 0 || a.ConfigFrom != "" || a.Temporary,
+		hasSettledFile: file.Existed() && (hasKey || needsNoKey),
+	}.allow()
+}
+
+// startAhead does nothing where a head start is not safe. Whatever goes wrong here, the usual start meets and reports too.
+func (a *attempt) startAhead(ctx context.Context) {
+	if !a.mayStartAhead() {
+		return
+	}
+	job := engine.Job{Operation: a.Operation, SavePlan: true}
+	if job.Operation.Writes() {
+		job.Operation = job.Operation.Previewed()
+	}
+	a.headStart, _ = a.start(ctx, job)
+}
+
+func (a *attempt) dropHeadStart() {
+	if a.headStart != nil {
+		a.keeper.Discard(a.headStart)
+		a.headStart = nil
+	}
+}
+
+// readStateBesidePreview is readState, which leaves a preview running if nothing turns out to be missing for it.
+func (a *attempt) readStateBesidePreview(ctx context.Context) (*pulumi.State, error) {
+	if err := a.admit(ctx); err != nil {
+		return nil, err
+	}
+	a.startAhead(ctx)
+	state, err := a.recentOrNewState(ctx)
+	if err != nil || a.Tools.LacksPlugins(a.Project.NotLocal(state.Providers)) {
+		a.dropHeadStart()
+	}
+	return a.makeReady(ctx, state, err)
+}

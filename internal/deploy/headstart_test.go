@@ -1,0 +1,30 @@
+package deploy
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+)
+
+func TestOnlyAPreviewStartsBeforeTheStateIsRead(t *testing.T) {
+	for name, c := range map[string]struct {
+		change func(*headStartFacts)
+		want   bool
+	}{
+		"a preview":              {func(*headStartFacts) {}, true},
+		"an up":                  {func(f *headStartFacts) { f.verb = "up" }, false},
+		"a gated up":             {func(f *headStartFacts) { f.verb, f.isGated = "up", true }, true},
+		"a gated destroy":        {func(f *headStartFacts) { f.verb, f.isGated = "destroy", true }, false},
+		"a preview on Cloud":     {func(f *headStartFacts) { f.isCloud = true }, false},
+		"a gated up on Cloud":    {func(f *headStartFacts) { f.verb, f.isGated, f.isCloud = "up", true, true }, true},
+		"with config-map":        {func(f *headStartFacts) { f.preparesStack = true }, false},
+		"without a stack file":   {func(f *headStartFacts) { f.hasSettledFile = false }, false},
+		"with a state just read": {func(f *headStartFacts) { f.hasToRead = false }, false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			facts := headStartFacts{verb: "preview", hasToRead: true, hasSettledFile: true}
+			c.change(&facts)
+			assert.Equal(t, c.want, facts.allow())
+		})
+	}
+}
