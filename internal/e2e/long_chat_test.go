@@ -235,3 +235,21 @@ func TestNothingRidesInWithAnApprovedPullRequest(t *testing.T) {
 	assert.Contains(t, job.Fail("not-approved", "up", approved, changedStacks).Outputs["error-message"], "comes from no pull request")
 	assert.Contains(t, web(job), "two")
 }
+
+func TestUnapprovedChangeOfAnUpstreamThatOnlyStatesShowIsRefused(t *testing.T) {
+	job := newJob(t)
+	addProject(job, "net", "outputs: {cidr: one}")
+	addProject(job, "db", reads("net"), `outputs: {cidr: '${net.outputs["cidr"]}'}`)
+	addProject(job, "app", reads("db"), "web: {}")
+	testlab.Commit(t, job.Workspace)
+	job.Pass("up", allStacks)
+
+	addProject(job, "net", "outputs: {cidr: pushed-straight-to-main}")
+	testlab.Commit(t, job.Workspace)
+	job.OnOtherPullRequest(1)
+	addProject(job, "app", reads("db"), "web: {content: 2}")
+	job.Merge(1)
+	job.GitHub.Review(1, "writer", "APPROVED")
+	step := job.Fail("not-approved", "up", with{"require-approvals": "1", "work-dir": "app"})
+	assert.Contains(t, step.Outputs["error-message"], "comes from no pull request")
+}

@@ -140,9 +140,17 @@ func (a *approvals) judgeSince(ctx context.Context, stack pulumi.Stack, deployed
 	if len(commits) > maxCommits {
 		return "", fmt.Errorf("there are more than %d commits since the last deploy", maxCommits)
 	}
+	isOfOthers := func(commit string) bool {
+		return !a.history.affected(ctx, commit+"^", commit)(stack.Dir, stack.Name, true)
+	}
+	if slices.ContainsFunc(commits, isOfOthers) {
+		if err := a.history.learnUpstreams(ctx, stack); err != nil {
+			return "", err
+		}
+	}
 	var refusals []string
 	for _, commit := range commits {
-		if len(refusals) == maxRefusals || !a.history.affected(ctx, commit+"^", commit)(stack.Dir, stack.Name, true) {
+		if len(refusals) == maxRefusals || isOfOthers(commit) {
 			continue
 		}
 		why, err := a.judgeCommit(ctx, commit)

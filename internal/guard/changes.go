@@ -6,6 +6,7 @@ import (
 
 	"github.com/stackhand/stackhand/internal/environ"
 	"github.com/stackhand/stackhand/internal/git"
+	"github.com/stackhand/stackhand/internal/pulumi"
 	"github.com/stackhand/stackhand/internal/result"
 	"github.com/stackhand/stackhand/internal/stacks"
 )
@@ -37,6 +38,25 @@ func (h *history) affected(ctx context.Context, from, to string) stacks.Affected
 		h.ranges[key] = h.checkout.Affects(changes)
 	}
 	return h.ranges[key]
+}
+
+// learnUpstreams reads the states, because in most languages nothing else shows which stacks a program reads.
+func (h *history) learnUpstreams(ctx context.Context, stack pulumi.Stack) error {
+	if h.checkout == nil {
+		return nil
+	}
+	return h.checkout.LinkByStates(stack.Dir, stack.Name, func(name string) ([]string, error) {
+		other := stack
+		other.Name = name
+		state, err := other.EncryptedState(ctx)
+		if pulumi.IsNotFound(err) {
+			return nil, nil
+		}
+		if err != nil {
+			return nil, err
+		}
+		return state.References, nil
+	})
 }
 
 // CheckNotBehind refuses a branch that lacks changes which its base has made to the selected stacks. Deploying it would undo

@@ -85,6 +85,9 @@ func (g *Guard) checkApprovals(ctx context.Context, stack pulumi.Stack, log *run
 	if len(updates) > 0 && updates[len(updates)-1].IsDeploy() {
 		deployed = updates[len(updates)-1].Commit()
 	}
+	if deployed == "" && len(updates) >= pulumi.MaxHistory {
+		log.Warnf("require-approvals: only this run's own pull request is checked, because none of the stack's last %d updates is a deploy.", len(updates))
+	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if g.approvals == nil {

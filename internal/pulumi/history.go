@@ -64,6 +64,9 @@ func (u Update) IsDeploy() bool {
 	return u.IsUp() && u.Succeeded() && !isPartial
 }
 
+// MaxHistory is how many updates SinceLastDeploy looks at.
+const MaxHistory = maxHistoryPages * historyPageSize
+
 // SinceLastDeploy lists the updates, newest first, down to the last deploy. If it has none, the last is no deploy.
 func (s Stack) SinceLastDeploy(ctx context.Context) ([]Update, error) {
 	var all []Update

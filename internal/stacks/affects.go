@@ -1,6 +1,8 @@
 package stacks
 
 import (
+	"cmp"
+	"errors"
 	"path"
 	"path/filepath"
 	"slices"
@@ -48,6 +50,41 @@ func (c *Checkout) Affects(changes []git.Change) Affected {
 			return isChanged(s) || withUpstreams && slices.ContainsFunc(s.allUpstreams(), isChanged)
 		})
 	}
+}
+
+// LinkByStates lets Affects know the upstreams that only states show: those of one stack, and theirs in turn.
+// referencesOf names the stacks that a stack's state has read. It gets stackName, or an upstream's full name.
+func (c *Checkout) LinkByStates(projectDir, stackName string, referencesOf func(name string) ([]string, error)) error {
+	u := c.tree.projectIn(projectDir)
+	if u == nil {
+		return nil
+	}
+	isVisited := map[*stack]bool{}
+	var visit func(s *stack, name string) error
+	visit = func(s *stack, name string) (err error) {
+		if isVisited[s] {
+			return nil
+		}
+		isVisited[s] = true
+		s.state.references, err = referencesOf(name)
+		if err != nil {
+			return err
+		}
+		c.tree.linkByState(s)
+		organization := cmp.Or(pulumi.OrganizationOf(name), "organization")
+		for _, reference := range s.state.references {
+			for _, upstream := range c.tree.stacksMeant(s, reference) {
+				fullName := path.Join(cmp.Or(pulumi.OrganizationOf(reference), organization), upstream.project.Name, upstream.name)
+				err = errors.Join(err, visit(upstream, fullName))
+			}
+		}
+		return err
+	}
+	var problems []error
+	for _, s := range stacksNamedOrAll([]*unit{u}, pulumi.ShortName(stackName)) {
+		problems = append(problems, visit(s, stackName))
+	}
+	return errors.Join(problems...)
 }
 
 func (t *tree) projectIn(dir string) *unit {
