@@ -80,9 +80,9 @@ func Main(p Process) (code int) {
 
 // printInfo answers a request for help or for the version, and reports whether there was one.
 func printInfo(p Process) bool {
-	wantsHelp := len(p.Args) == 0 || p.Args[0] == "help" || p.Args[0] == "-h" || inputs.HasFlag(p.Args, "--help")
+	wantsHelp := len(p.Args) == 0 || p.Args[0] == "help" || inputs.HasFlag(p.Args, "-h") || inputs.HasFlag(p.Args, "--help")
 	if wantsHelp {
-		_, _ = io.WriteString(p.Stdout, inputs.Usage())
+		_, _ = io.WriteString(p.Stdout, inputs.Usage(p.Args))
 		return true
 	}
 	wantsVersion := p.Args[0] == "version" || inputs.HasFlag(p.Args, "--version")

@@ -280,6 +280,8 @@ func TestCommandLine(t *testing.T) {
 	assert.NoFileExists(t, filepath.Join(job.Home, "credentials.json"), "the user's login is left alone")
 
 	assert.Contains(t, job.Shell(binary+" --help"), "--lock-timeout")
+	assert.Contains(t, job.Shell(binary+" destroy --help"), "--exclude-protected")
+	assert.NotContains(t, job.Shell(binary+" output -h"), "--lock-timeout")
 	assert.Equal(t, "stackhand dev", job.Shell(binary+" --version"))
 	unknown := exec.Command(binary, "up", "--colour")
 	unknown.Env = job.Env.List()

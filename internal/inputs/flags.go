@@ -5,23 +5,6 @@ import (
 	"strings"
 )
 
-const usage = `Stackhand runs Pulumi the way its GitHub Action does.
-
-Usage:
-  stackhand COMMAND [--INPUT VALUE]...
-
-Commands:
-  up, preview, refresh, destroy, output, cancel, drift, stacks
-  review, authorize, comment    need the event of a GitHub workflow
-  install    only install: the CLI, and plugins and dependencies where asked
-
-Each input of the action is a flag. A list flag may be repeated.
-
-  --files-dir DIR
-        Keep the report, the result and the redacted streams in this folder.
-  --help, --version
-`
-
 // FilesDirFlag is the one flag that is not an input.
 const FilesDirFlag = "files-dir"
 
@@ -98,21 +81,4 @@ func readFlag(known map[string]Input, args []string) (flag givenFlag, rest []str
 		return flag, nil, fmt.Errorf("%s needs a value", spelling)
 	}
 	return givenFlag{input.Name, rest[0]}, rest[1:], nil
-}
-
-// Usage is the text of --help.
-func Usage() string {
-	var text strings.Builder
-	text.WriteString(usage)
-	for _, section := range Table() {
-		fmt.Fprintf(&text, "\n%s:\n", section.Title)
-		for _, input := range section.Inputs {
-			fmt.Fprintf(&text, "  --%s", input.Name)
-			if input.Default != "" && input.Default != "false" {
-				fmt.Fprintf(&text, " (default %s)", strings.Replace(input.Default, TokenDefault, "$GITHUB_TOKEN", 1))
-			}
-			fmt.Fprintf(&text, "\n        %s\n", strings.ReplaceAll(input.Description, "`", ""))
-		}
-	}
-	return text.String()
 }
