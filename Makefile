@@ -49,7 +49,7 @@ test-hosted:
 	TEST_CLI=hosted-pulumi $(TEST) -tags long -run "^($$($(call stories,$(HOSTED_STORIES))))$$" ./internal/e2e
 
 test-act:
-	@$(TOOLS) act minio node-sdk >/dev/null
+	@$(TOOLS) pulumi testbed act minio node-sdk package-managers control-plane kubernetes >/dev/null
 	$(TEST) -tags act -run UnderAct ./internal/e2e
 
 test-release:

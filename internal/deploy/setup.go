@@ -144,10 +144,26 @@ func (s *setup) createStack(ctx context.Context) (*pulumi.State, error) {
 	if created {
 		s.isSelected = true
 		s.Log.Infof("Created the stack %s", s.stack.Name)
+		s.askToCommitFile(facts.ofFile)
 	} else if err := s.admit(ctx); err != nil { // The guard has not seen what the other run has made.
 		return nil, err
 	}
 	return s.stack.State(ctx)
+}
+
+// askToCommitFile is for a new stack that is meant to last, if Pulumi has put a key into its file.
+func (s *setup) askToCommitFile(before stackconfig.Encryption) {
+	isDisposable := s.Temporary || len(s.NewTags) > 0 || s.Tools.Original() != s.Tools
+	_, now, err := s.openFile()
+	if isDisposable || err != nil || now.ofFile == before {
+		return
+	}
+	path, isInWorkspace := s.Locate(s.filePath())
+	if !isInWorkspace {
+		path = filepath.Base(s.filePath())
+	}
+	s.Log.Noticef("upsert has written %s. Commit that file: it says how the stack's secrets are encrypted. If this checkout is not kept, "+
+		"run \"pulumi config refresh --stack %s\" in your own after the first up, which writes it again.", path, s.stack.Name)
 }
 
 // tagNewStack removes a stack that cannot be tagged. If it stayed, no later run could tell that it is ours.

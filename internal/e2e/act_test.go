@@ -18,6 +18,8 @@ import (
 	"github.com/stackhand/stackhand/internal/testlab"
 )
 
+const databasePassword = `it's a "long", {odd} one: 7f3b`
+
 // act runs a workflow of the job's workspace, with everything on loopback, and returns its log.
 func act(t *testing.T, job *testlab.Job, event, workflow string) (log string, passed bool) {
 	job.Write(".github/workflows/test.yml", workflow)
@@ -31,7 +33,9 @@ func act(t *testing.T, job *testlab.Job, event, workflow string) (log string, pa
 	_, port, _ := net.SplitHostPort(listener.Addr().String())
 	require.NoError(t, listener.Close())
 	cmd := exec.Command(testlab.Tool(t, "act")+"/act", event, "--workflows", ".github/workflows/test.yml", "--eventpath", job.Env["GITHUB_EVENT_PATH"],
-		"--platform", "ubuntu-latest=-self-hosted", "--action-offline-mode", "--container-daemon-socket", "-", "--action-cache-path", job.Root+"/act",
+		"--platform", "ubuntu-latest=-self-hosted", "--platform", "self-hosted=-self-hosted",
+		"--secret", "DATABASE_PASSWORD="+databasePassword, "--secret", "KUBECONFIG="+job.Env["KUBECONFIG_FOR_ACT"],
+		"--action-offline-mode", "--container-daemon-socket", "-", "--action-cache-path", job.Root+"/act",
 		"--cache-server-addr", "127.0.0.1", "--cache-server-path", job.Root+"/act-cache",
 		// The runtime token, which the cache needs, comes only with the artifact server.
 		"--artifact-server-addr", "127.0.0.1", "--artifact-server-port", port, "--artifact-server-path", job.Root+"/act-artifacts",
@@ -40,7 +44,7 @@ func act(t *testing.T, job *testlab.Job, event, workflow string) (log string, pa
 	cmd.Dir = job.Workspace
 	cmd.Env = []string{"ACT_DISABLE_VERSION_CHECK=1"}
 	for _, entry := range job.Env.List() {
-		if !strings.HasPrefix(entry, "GITHUB_") && !strings.HasPrefix(entry, "RUNNER_TEMP") {
+		if !strings.HasPrefix(entry, "GITHUB_") && !strings.HasPrefix(entry, "RUNNER_TEMP") && !strings.HasPrefix(entry, "KUBECONFIG") {
 			cmd.Env = append(cmd.Env, entry)
 		}
 	}

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"cmp"
 	"fmt"
 	"os/exec"
 	"path/filepath"
@@ -17,8 +18,10 @@ import (
 var (
 	// namedExample captures a YAML block whose first line is "name: ...", and that name.
 	namedExample = regexp.MustCompile("(?s)```yaml\n(name: ([^\n]*)\n.*?)```")
-	// localLink captures the path of a Markdown link within the repository, without its "#anchor".
-	localLink = regexp.MustCompile(`\]\(([\w./-]+)(?:#[\w-]+)?\)`)
+	// localLink captures the path of a Markdown link within the repository, and its anchor.
+	localLink    = regexp.MustCompile(`\]\(([\w./-]*)(?:#([\w-]+))?\)`)
+	heading      = regexp.MustCompile(`(?m)^#+ (.*)$`)
+	notInAnchors = regexp.MustCompile(`[^\w -]`)
 )
 
 func pages(t *testing.T) []string {
@@ -61,7 +64,7 @@ func TestDocumentedWorkflowsPassActionlint(t *testing.T) {
 		job.Write(path, text)
 		count++
 	}
-	assert.GreaterOrEqual(t, count, 7)
+	assert.GreaterOrEqual(t, count, 20)
 	testlab.Commit(t, job.Workspace)
 	findings, err := actionlint(t, job)
 	require.NoError(t, err, findings)
@@ -82,13 +85,47 @@ func actionlint(t *testing.T, job *testlab.Job) (findings string, err error) {
 	return string(printed), err
 }
 
-func TestDocsLinkToFilesThatExist(t *testing.T) {
+func anchorsOf(t *testing.T, page string) (anchors []string) {
+	for _, found := range heading.FindAllStringSubmatch(testlab.Read(t, page), -1) {
+		words := notInAnchors.ReplaceAllString(strings.ToLower(found[1]), "")
+		anchors = append(anchors, strings.ReplaceAll(words, " ", "-"))
+	}
+	return anchors
+}
+
+func TestTroubleshootingHasAnEntryForEachReason(t *testing.T) {
+	t.Parallel()
+	declared := regexp.MustCompile(`Reason = "(.*)"`).FindAllStringSubmatch(testlab.Read(t, testlab.Root()+"/internal/result/failure.go"), -1)
+	wanted := []string{"troubleshooting"}
+	for _, reason := range declared {
+		wanted = append(wanted, reason[1])
+	}
+	assert.ElementsMatch(t, wanted, anchorsOf(t, testlab.Root()+"/docs/troubleshooting.md"))
+}
+
+func TestDocumentedWorkflowsInstallTheirDependenciesAndLimitTheirToken(t *testing.T) {
+	for name, text := range examples(t, newJob(t)) {
+		if strings.Contains(text, "uses: ./\n") {
+			assert.Contains(t, text, "install-dependencies: true", name)
+		}
+		if !strings.Contains(text, "using: composite") {
+			assert.Contains(t, text, "\npermissions:\n  contents: read\n", name)
+			needsOIDC := regexp.MustCompile(`oidc-organization|aws-actions/|google-github-actions/|azure/login`).MatchString(text)
+			assert.Equal(t, needsOIDC, strings.Contains(text, "id-token"), name)
+		}
+	}
+}
+
+func TestDocsLinkToPlacesThatExist(t *testing.T) {
 	t.Parallel()
 	checked := 0
 	for _, page := range pages(t) {
 		for _, link := range localLink.FindAllStringSubmatch(testlab.Read(t, page), -1) {
-			target := filepath.Join(filepath.Dir(page), link[1])
-			assert.True(t, testlab.Exists(target), "%s links to %s", page, link[1])
+			target := filepath.Join(filepath.Dir(page), cmp.Or(link[1], filepath.Base(page)))
+			require.True(t, testlab.Exists(target), "%s links to %s", page, link[1])
+			if link[2] != "" {
+				assert.Contains(t, anchorsOf(t, target), link[2], "%s links to %s", page, link[1])
+			}
 			checked++
 		}
 	}

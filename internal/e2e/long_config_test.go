@@ -76,3 +76,17 @@ func TestConfigMapGivesWhatTheCLIGives(t *testing.T) {
 		})
 	}
 }
+
+func TestUpsertSaysHowToCommitTheStackFile(t *testing.T) {
+	job := newJob(t)
+	job.Program("a: {}")
+	assert.Contains(t, job.Pass("up").Said("notice"), "upsert has written Pulumi.dev.yaml. Commit that file")
+	assert.Empty(t, job.Pass("up").Said("notice"))
+	assert.Empty(t, job.Pass("up", with{"stack-name": "passing", "destroy-on-exit": "true"}).Said("notice"))
+
+	// The notice's advice gives the same file.
+	written := testlab.Read(t, job.Workspace+"/Pulumi.dev.yaml")
+	job.Shell("rm Pulumi.dev.yaml")
+	job.Pulumi("config", "refresh", "--stack", "dev")
+	assert.Contains(t, testlab.Read(t, job.Workspace+"/Pulumi.dev.yaml"), written)
+}

@@ -85,7 +85,7 @@ func (p *publication) render(limit int) string {
 }
 
 func (p *publication) options(limit int) report.Options {
-	return report.Options{Limit: limit, KeepLogEnd: p.KeepLogEnd, HideOutputs: p.HideOutputs}
+	return report.Options{Limit: limit, KeepLogEnd: p.KeepLogEnd, HideOutputs: p.HideOutputs, SourceURL: runner.ActionSourceURL(p.Env)}
 }
 
 func (p *publication) renderOne(r *result.Result, log span, limit int) string {

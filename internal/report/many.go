@@ -33,6 +33,7 @@ type Stack struct {
 func RenderMany(m Many, o Options) string {
 	head := "### " + manyStatusLine(m) + "\n\n"
 	head += render(causes(m.Step, o.Limit/10), o.Limit/8) + render(nextStep(m.Step), o.Limit/20)
+	head += render(whereToLookUp(m.Step.Failure, o), o.Limit/20)
 	room := o.Limit - len(head) - roomForNote
 	// take gives a part at most a percentage of the room that is left.
 	take := func(percent int, write func(limit int) string) string {
@@ -43,7 +44,7 @@ func RenderMany(m Many, o Options) string {
 	listed, unchanged := m.sorted()
 	table := take(45, func(limit int) string { return render(stackTable(listed), limit) })
 	unchangedLine := take(20, func(limit int) string { return unchangedStacks(m.Step, unchanged, limit) })
-	failed := take(40, func(limit int) string { return failures(m, limit) })
+	failed := take(40, func(limit int) string { return failures(m, limit, o) })
 	said := take(15, func(limit int) string { return remarks(m.Remarks, limit) })
 	said += take(5, func(limit int) string { return render(slowness(m.Step), limit) })
 	deleted := take(100, func(limit int) string { return allDeletions(listed, limit) })
@@ -234,7 +235,7 @@ func joinWithin(start string, items []string, limit int) string {
 }
 
 // failures has the first one first. Stacks that have failed alike, as on one backend, share an entry.
-func failures(m Many, limit int) string {
+func failures(m Many, limit int, o Options) string {
 	var failed []Stack
 	for i, s := range m.Stacks {
 		switch {
@@ -262,7 +263,7 @@ func failures(m Many, limit int) string {
 		share := limit / len(distinct)
 		b := causes(s.Result, min(share/2, SummaryLimit/20))
 		b.before = "**❌ " + result.Few(names[s.Failure.Error()]) + "**\n\n" + b.before
-		advice := render(nextStep(s.Result), share/3)
+		advice := render(nextStep(s.Result), share/3) + render(whereToLookUp(s.Failure, o), share/4)
 		b.after += strings.TrimSuffix("\n"+advice, "\n")
 		blocks = append(blocks, b)
 	}

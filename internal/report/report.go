@@ -25,6 +25,8 @@ type Options struct {
 	LogIsCut    bool
 	KeepLogEnd  bool
 	HideOutputs bool
+	// SourceURL is where this release's files can be read, or "".
+	SourceURL string
 }
 
 // part is a section of the report, with what decides how much of the size limit it gets.
@@ -64,6 +66,7 @@ func partsOf(r *result.Result, o Options) []part {
 	return []part{
 		{name: "the cause", block: causes(r, o.Limit/5), importance: 12, share: 25, isAtTopOfMany: true},
 		{name: "the next step", block: nextStep(r), importance: 12, share: 5, isAtTopOfMany: true},
+		{name: "where to look it up", block: whereToLookUp(r.Failure, o), importance: 11, share: 5, isAtTopOfMany: true},
 		{name: "deletions", block: deletions(r), importance: 10, share: 95, isAtTopOfMany: true},
 		{name: "counts", block: counts(r), importance: 12, share: 5, isAtTopOfMany: true},
 		{name: "pending operations", block: pending(r), importance: 11, share: 10},

@@ -50,6 +50,24 @@ func nextStep(r *result.Result) block {
 	return block{lines: []string{"**Next step:** " + strings.ReplaceAll(r.Failure.NextStep, "_", `\_`)}}
 }
 
+// TroubleshootingEntry is the place in the manual that is about a reason.
+func TroubleshootingEntry(reason result.Reason) string {
+	return "docs/troubleshooting.md#" + string(reason)
+}
+
+// whereToLookUp takes nil for a run that has succeeded.
+func whereToLookUp(failure *result.Failure, o Options) block {
+	if failure == nil {
+		return block{}
+	}
+	entry := TroubleshootingEntry(failure.Reason)
+	place := "Stackhand's " + code(entry)
+	if o.SourceURL != "" {
+		place = link(string(failure.Reason), o.SourceURL+"/"+entry)
+	}
+	return block{lines: []string{"Troubleshooting: " + place}}
+}
+
 func pending(r *result.Result) block {
 	b := list("Interrupted operations", bullets(r.Pending))
 	b.after = "\n" + result.PendingAdvice + "\n"

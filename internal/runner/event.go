@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"path"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -94,6 +96,21 @@ func RunURL(env environ.Env) string {
 	}
 	server := strings.TrimSuffix(cmp.Or(env["GITHUB_SERVER_URL"], "https://github.com"), "/")
 	return fmt.Sprintf("%s/%s/actions/runs/%d", server, env["GITHUB_REPOSITORY"], RunID(env))
+}
+
+var plainPath = regexp.MustCompile(`^[\w./-]+$`)
+
+// ActionSourceURL is where the files of the running action can be read. It is "" for one that is used from a folder, and on
+// an enterprise's own server, which may have taken the action from github.com.
+func ActionSourceURL(env environ.Env) string {
+	repository := env["GITHUB_ACTION_REPOSITORY"]
+	ref := env["GITHUB_ACTION_REF"]
+	// Within a composite action, these variables can be those of the wrapper.
+	isOurs := strings.EqualFold(path.Base(repository), "stackhand")
+	if !isOurs || env["GITHUB_SERVER_URL"] != "https://github.com" || ref == "" || !plainPath.MatchString(repository+ref) {
+		return ""
+	}
+	return "https://github.com/" + repository + "/blob/" + ref
 }
 
 // APIURL is the root of GitHub's REST API, without a trailing slash.

@@ -61,6 +61,7 @@ func NewCloud(t testing.TB) *Cloud {
 	api := http.NewServeMux()
 	api.Handle("/", Answer(http.StatusOK, object{}))
 	api.Handle("/api/stacks/", Answer(http.StatusNotFound, object{"code": 404, "message": "Not Found"}))
+	api.Handle("POST /api/stacks/octo/shop", Answer(http.StatusOK, object{}))
 	api.Handle(stack+"/", Answer(http.StatusOK, object{"status": "succeeded", "version": 1, "token": "lease"}))
 	api.Handle("GET /api/user", Answer(http.StatusOK, object{"githubLogin": "octo"}))
 	api.HandleFunc("GET "+stack, func(w http.ResponseWriter, _ *http.Request) {
