@@ -10,15 +10,17 @@ import (
 	"github.com/stackhand/stackhand/internal/result"
 )
 
-// apply runs the operation itself. hasOurPlan says that the gates have given it a plan.
+// apply runs the operation itself. planned is nil unless the gates have given it a plan.
 // noteErr is a failure to tell the post step how the run ended, which must not take the place of the run's own error.
-func (a *attempt) apply(ctx context.Context, job engine.Job, hasOurPlan bool) (ran execution, noteErr error) {
+func (a *attempt) apply(ctx context.Context, job engine.Job, planned *plannedFrom) (ran execution, noteErr error) {
 	isFirstRound := len(a.rounds) == 0
 	if isFirstRound {
 		if err := a.announce(ctx); err != nil {
 			return neverStarted(err), nil
 		}
 	}
+	hasOurPlan := planned != nil
+	job.Operation.PlanIsFresh = hasOurPlan && a.isStillCurrent(ctx, *planned)
 	job.SavePlan = a.before.HasSecretOutputs()
 	a.clock.Start(a.Title, a.operationTitle())
 	ran = a.execute(ctx, job)

@@ -64,7 +64,7 @@ func (a *attempt) operate(ctx context.Context, gates *gatekeeper) (last executio
 	if a.Gates.areSet() {
 		return a.applyThroughGates(ctx, gates)
 	}
-	return a.apply(ctx, engine.Job{Operation: a.Operation}, false)
+	return a.apply(ctx, engine.Job{Operation: a.Operation}, nil)
 }
 
 func (a *attempt) removeStack(ctx context.Context) error {

@@ -2,6 +2,7 @@ package deploy
 
 import (
 	"context"
+	"time"
 
 	"github.com/stackhand/stackhand/internal/engine"
 	"github.com/stackhand/stackhand/internal/pulumi"
@@ -14,6 +15,10 @@ type headStartFacts struct {
 	verb    string
 	isGated bool
 	isCloud bool
+	// isUnusual marks a preview with targets or extra arguments, which a plan that it does not need might disturb.
+	isUnusual bool
+	// isPython marks a program whose start may create its virtual environment. Pulumi would not mend half of one.
+	isPython bool
 	// hasToRead is false if a recent state is at hand.
 	hasToRead bool
 	// preparesStack means that something is checked or written between the read and the preview.
@@ -25,9 +30,9 @@ type headStartFacts struct {
 func (f headStartFacts) allow() bool {
 	// Only the state tells whether a preview needs a plan, so an early one always saves one. On Pulumi Cloud that costs
 	// requests for the secrets in it.
-	isPreview := f.verb == pulumi.Preview && !f.isCloud
+	isPreview := f.verb == pulumi.Preview && !f.isCloud && !f.isUnusual
 	isGatedUp := f.verb == pulumi.Up && f.isGated
-	return (isPreview || isGatedUp) && f.hasToRead && !f.preparesStack && f.hasSettledFile
+	return (isPreview || isGatedUp) && f.hasToRead && !f.preparesStack && f.hasSettledFile && !f.isPython
 }
 
 func (a *attempt) mayStartAhead() bool {
@@ -42,6 +47,8 @@ func (a *attempt) mayStartAhead() bool {
 		verb:           a.Operation.Verb,
 		isGated:        a.Gates.areSet(),
 		isCloud:        isCloud,
+		isUnusual:      a.Operation.IsPartial() || len(a.Operation.Extra) > 0,
+		isPython:       a.Project.Runtime == "python",
 		hasToRead:      !a.Recent.IsFresh(),
 		preparesStack:  len(a.Config.Entries) > 0 || a.ConfigFrom != "" || a.Temporary,
 		hasSettledFile: file.Existed() && (hasKey || needsNoKey),
@@ -72,9 +79,11 @@ func (a *attempt) readStateBesidePreview(ctx context.Context) (*pulumi.State, er
 	if err := a.admit(ctx); err != nil {
 		return nil, err
 	}
+	startedAt := time.Now()
 	a.startAhead(ctx)
 	state, err := a.recentOrNewState(ctx)
-	if err != nil || a.Tools.LacksPlugins(a.Project.NotLocal(state.Providers)) {
+	// If the state is newer than the preview, that may have seen an earlier one, whose secrets would not be learnt.
+	if err != nil || state.Written.After(startedAt) || a.Tools.LacksPlugins(a.Project.NotLocal(state.Providers)) {
 		a.dropHeadStart()
 	}
 	return a.makeReady(ctx, state, err)

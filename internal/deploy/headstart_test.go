@@ -17,6 +17,8 @@ func TestOnlyAPreviewStartsBeforeTheStateIsRead(t *testing.T) {
 		"a gated destroy":        {func(f *headStartFacts) { f.verb, f.isGated = "destroy", true }, false},
 		"a preview on Cloud":     {func(f *headStartFacts) { f.isCloud = true }, false},
 		"a gated up on Cloud":    {func(f *headStartFacts) { f.verb, f.isGated, f.isCloud = "up", true, true }, true},
+		"with a target":          {func(f *headStartFacts) { f.isUnusual = true }, false},
+		"in Python":              {func(f *headStartFacts) { f.isPython = true }, false},
 		"with config-map":        {func(f *headStartFacts) { f.preparesStack = true }, false},
 		"without a stack file":   {func(f *headStartFacts) { f.hasSettledFile = false }, false},
 		"with a state just read": {func(f *headStartFacts) { f.hasToRead = false }, false},

@@ -31,12 +31,13 @@ func (a *attempt) applyThroughGates(ctx context.Context, gates *gatekeeper) (las
 		if preview.err != nil || !job.Operation.Writes() {
 			return preview, noteErr
 		}
+		var planned *plannedFrom
 		if plan != "" {
+			planned = &plannedFrom{preview: preview.Execution, state: previewed}
 			job.Operation.Plan = plan
-			job.Operation.PlanIsFresh = a.isStillCurrent(ctx, previewed)
 			job.Env = gates.lateMarks()
 		}
-		ran, err := a.apply(ctx, job, plan != "")
+		ran, err := a.apply(ctx, job, planned)
 		if err != nil {
 			noteErr = err
 		}
@@ -59,15 +60,6 @@ func (a *attempt) applyThroughGates(ctx context.Context, gates *gatekeeper) (las
 		}
 		previewed = current.State
 	}
-}
-
-// isStillCurrent reports whether no other run has written a state since it was read. That takes far less time than the
-// run of the program with which Pulumi would check the plan.
-func (a *attempt) isStillCurrent(ctx context.Context, read *pulumi.State) bool {
-	a.clock.Start("prepare", "Check that the state is still the previewed one")
-	now, err := a.stack.EncryptedState(ctx)
-	// A pending operation may be that of a run which is about to write.
-	return err == nil && len(now.Pending) == 0 && now.Written.Equal(read.Written) && slices.Equal(now.URNs, read.URNs)
 }
 
 func (a *attempt) needsAnotherRound(ran execution) bool {

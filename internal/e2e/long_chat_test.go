@@ -245,6 +245,7 @@ func TestUnapprovedChangeOfAnUpstreamThatOnlyStatesShowIsRefused(t *testing.T) {
 	job.Pass("up", allStacks)
 
 	addProject(job, "net", "outputs: {cidr: pushed-straight-to-main}")
+	job.Shell("rm net/Pulumi.dev.yaml") // An upstream counts without a stack file too.
 	testlab.Commit(t, job.Workspace)
 	job.OnOtherPullRequest(1)
 	addProject(job, "app", reads("db"), "web: {content: 2}")

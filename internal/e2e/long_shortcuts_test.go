@@ -133,3 +133,27 @@ func TestSlowStartOfAProgramIsNamedWithItsRemedy(t *testing.T) {
 		assert.Regexp(t, `Starting the program took \w+ of this run's \w+\. TypeScript .*PULUMI_NODEJS_TRANSPILE_ONLY`, text)
 	}
 }
+
+func TestGatedUpChecksItsPlanFirstIfAnUpstreamOrTheCloudMayHaveChanged(t *testing.T) {
+	job := newJob(t)
+	addProject(job, "net", "outputs: {zone: one}")
+	program := func(content string) {
+		addProject(job, "app", reads("net"), "web: {content: "+content+"}", `db: {zone: '${net.outputs["zone"]}', content: '${web.id}'}`)
+	}
+	program("1")
+	job.Pass("up", allStacks)
+	guarded := with{"work-dir": "app", "forbid": "delete"}
+	calls := noteCalls(job, "")
+	program("2")
+	job.Pass("up", guarded)
+	assert.Contains(t, calls(), "--skip-preview")
+	job.Pass("up", guarded, with{"refresh": "true"})
+	assert.NotContains(t, calls(), "--skip-preview")
+
+	// The network moves after the gate's preview. That would replace the database, which comes after web.
+	program("3")
+	addProject(job, "net", "outputs: {zone: two}")
+	noteCalls(job, `if [ "$1" = preview ]; then "$REAL" "$@"; "$REAL" up -fy -s dev -C ../net >/dev/null; exit; fi`)
+	job.Fail("unexpected-changes", "up", guarded)
+	assert.Equal(t, "2", testlab.Read(t, job.Cloud+"/web.box"))
+}

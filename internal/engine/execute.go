@@ -108,7 +108,9 @@ func (k *Keeper) Follow(ctx context.Context, job Job, started *Started) *Executi
 	}
 	x.ExitCode = x.process.ExitCode()
 	x.tidyUp(ctx.Err() != nil)
-	_ = x.Run.dropPlanAdvice() // It is only noise.
+	// Which stream has it depends on the CLI's version. It is only noise, so a failure here does not matter.
+	_ = x.Run.dropPlanAdvice(x.Run.Stdout())
+	_ = x.Run.dropPlanAdvice(x.Run.Stderr())
 	return x.Execution
 }
 

@@ -59,10 +59,10 @@ func (r Run) EventLog() string { return filepath.Join(r.Dir, "events") }
 // plan is where a preview saves a plan that only we use. Pulumi's advice on how to apply it would mislead.
 func (r Run) plan() string { return filepath.Join(r.Dir, "plan.json") }
 
-// dropPlanAdvice takes the lines about our own plan from the end of a finished run's stderr.
-func (r Run) dropPlanAdvice() error {
+// dropPlanAdvice takes the lines about our own plan from the end of a finished run's stream.
+func (r Run) dropPlanAdvice(stream string) error {
 	const roomForAdvice = 8 << 10
-	file, err := os.OpenFile(r.Stderr(), os.O_RDWR, 0)
+	file, err := os.OpenFile(stream, os.O_RDWR, 0)
 	if err != nil {
 		return err
 	}

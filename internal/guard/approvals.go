@@ -12,6 +12,7 @@ import (
 	"github.com/stackhand/stackhand/internal/pulumi"
 	"github.com/stackhand/stackhand/internal/result"
 	"github.com/stackhand/stackhand/internal/runner"
+	"github.com/stackhand/stackhand/internal/stacks"
 )
 
 const (
@@ -140,13 +141,17 @@ func (a *approvals) judgeSince(ctx context.Context, stack pulumi.Stack, deployed
 	if len(commits) > maxCommits {
 		return "", fmt.Errorf("there are more than %d commits since the last deploy", maxCommits)
 	}
+	deployedFrom := []stacks.Located{{ProjectDir: stack.Dir, Name: stack.Name}}
 	isOfOthers := func(commit string) bool {
-		return !a.history.affected(ctx, commit+"^", commit)(stack.Dir, stack.Name, true)
+		affected := a.history.affected(ctx, commit+"^", commit)
+		return !slices.ContainsFunc(deployedFrom, func(one stacks.Located) bool { return affected(one.ProjectDir, one.Name, true) })
 	}
 	if slices.ContainsFunc(commits, isOfOthers) {
-		if err := a.history.learnUpstreams(ctx, stack); err != nil {
+		upstreams, err := a.history.upstreamsOf(ctx, stack)
+		if err != nil {
 			return "", err
 		}
+		deployedFrom = append(deployedFrom, upstreams...)
 	}
 	var refusals []string
 	for _, commit := range commits {

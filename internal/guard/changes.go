@@ -16,6 +16,8 @@ type history struct {
 	*git.Repository
 	checkout *stacks.Checkout // nil if the projects cannot be read
 	ranges   map[[2]string]stacks.Affected
+	// references are those in each state that has been read.
+	references map[string][]string
 }
 
 // openHistory takes ignoresFrom as a stacks.Query does.
@@ -25,7 +27,7 @@ func openHistory(ctx context.Context, dir string, env environ.Env, ignoresFrom s
 		return nil, err
 	}
 	checkout, _ := stacks.Read(ctx, stacks.Query{WorkDir: repository.Root, IgnoresFrom: ignoresFrom, Env: env})
-	return &history{Repository: repository, checkout: checkout, ranges: map[[2]string]stacks.Affected{}}, nil
+	return &history{Repository: repository, checkout: checkout, ranges: map[[2]string]stacks.Affected{}, references: map[string][]string{}}, nil
 }
 
 func (h *history) affected(ctx context.Context, from, to string) stacks.Affected {
@@ -40,22 +42,27 @@ func (h *history) affected(ctx context.Context, from, to string) stacks.Affected
 	return h.ranges[key]
 }
 
-// learnUpstreams reads the states, because in most languages nothing else shows which stacks a program reads.
-func (h *history) learnUpstreams(ctx context.Context, stack pulumi.Stack) error {
+// upstreamsOf reads the states, because in most languages nothing else shows which stacks a program reads.
+func (h *history) upstreamsOf(ctx context.Context, stack pulumi.Stack) ([]stacks.Located, error) {
 	if h.checkout == nil {
-		return nil
+		return nil, nil
 	}
-	return h.checkout.LinkByStates(stack.Dir, stack.Name, func(name string) ([]string, error) {
+	return h.checkout.UpstreamsByStates(stacks.Located{ProjectDir: stack.Dir, Name: stack.Name}, func(name string) ([]string, error) {
+		key := stack.Place() + " " + pulumi.FullName(stack.Project, name)
+		references, isKnown := h.references[key]
+		if isKnown {
+			return references, nil
+		}
 		other := stack
 		other.Name = name
 		state, err := other.EncryptedState(ctx)
-		if pulumi.IsNotFound(err) {
-			return nil, nil
+		if err == nil {
+			references = state.References
+		} else if !pulumi.IsNotFound(err) {
+			return nil, fmt.Errorf("the state of %s, which shows what that stack depends on, cannot be read: %w", name, err)
 		}
-		if err != nil {
-			return nil, err
-		}
-		return state.References, nil
+		h.references[key] = references
+		return references, nil
 	})
 }
 

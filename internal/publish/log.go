@@ -159,7 +159,6 @@ func (p *publication) logFailure(r *result.Result, prefix string, maxAnnotations
 	for _, group := range others[:min(len(others), maxLoggedCauses)] {
 		p.Log.Infof("%sAlso: %s", prefix, textfile.Shorten(group.String(), maxAnnotatedCause))
 	}
-	p.Log.Infof("%sTroubleshooting: Stackhand's %s", prefix, report.TroubleshootingEntry(r.Failure.Reason))
 	title := fmt.Sprintf("Pulumi %s %s (%s)", p.Command.Title(), r.Status, r.Failure.Reason)
 	for i, group := range annotated {
 		message := prefix + group.String()
@@ -172,4 +171,5 @@ func (p *publication) logFailure(r *result.Result, prefix string, maxAnnotations
 		}
 		p.Log.Error(runner.Annotation{Title: title, Message: message, File: group.File, Line: group.Line})
 	}
+	p.Log.Infof("%sTroubleshooting: Stackhand's %s", prefix, report.TroubleshootingEntry(r.Failure.Reason))
 }

@@ -92,8 +92,10 @@ func (s Stack) setTogether(ctx context.Context, path string, batch []stackconfig
 	}
 	call := s.call(s.configArgs("set-all", fmt.Sprintf("--path=%t", isPath(batch[0])))...)
 	call.Env = call.Env.With(environ.Env{secretsVariable: strings.Join(fields, ",")})
-	if err := s.write(ctx, "set the config", call); err != nil {
-		return nil, fmt.Errorf("config-map: cannot set %q and %d more secrets: %w", batch[0].Key, len(batch)-1, err)
+	// This error is dropped, because some of the CLI's errors list its variables. The first secret that is set alone meets it again.
+	hasFailed := s.write(ctx, "set the config", call) != nil
+	if hasFailed {
+		return batch, ctx.Err()
 	}
 	after, err := stackconfig.Open(path, s.Project)
 	if err != nil {

@@ -39,7 +39,7 @@ func (c Copy) Put(ownProject, name string, state *Export) error {
 	if !tokens.IsName(parsed.project) || !tokens.IsName(parsed.stack) || !filepath.IsLocal(parsed.project) {
 		return fmt.Errorf("%q is not the name of a stack", name)
 	}
-	fullName := defaultOrganization + "/" + parsed.project + "/" + parsed.stack
+	fullName := DefaultOrganization + "/" + parsed.project + "/" + parsed.stack
 	checkpoint, err := json.Marshal(object{"stack": fullName, "latest": state.Deployment})
 	if err != nil {
 		return err

@@ -19,7 +19,7 @@ import (
 // it has read or written any state, so that is the harmless way to ask.
 func (s Stack) Locks(ctx context.Context, run Locker, scratch string) ([]result.Lock, error) {
 	name := parseName(s.Project, s.Name)
-	err := s.probe(ctx, run, scratch, "not-"+name.project[:min(len(name.project), 90)], defaultOrganization+"/"+name.project+"/"+name.stack)
+	err := s.probe(ctx, run, scratch, "not-"+name.project[:min(len(name.project), 90)], DefaultOrganization+"/"+name.project+"/"+name.stack)
 	wasRefusedWithTheLock := printed(err, "doesn't match Pulumi.yaml")
 	if printed(err, "stack name") && !wasRefusedWithTheLock && !IsNotFound(err) {
 		// A backend with the old layout knows no projects. There the import fails later, for its unknown type.

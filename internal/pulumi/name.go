@@ -2,8 +2,8 @@ package pulumi
 
 import "strings"
 
-// defaultOrganization is the only organization of a self-managed backend.
-const defaultOrganization = "organization"
+// DefaultOrganization is the only organization of a self-managed backend.
+const DefaultOrganization = "organization"
 
 // stackName is a stack's name in its three parts. The organization is "" where it is the default one.
 type stackName struct{ organization, project, stack string }
@@ -12,7 +12,7 @@ type stackName struct{ organization, project, stack string }
 func parseName(ownProject, name string) stackName {
 	parts := strings.Split(name, "/")
 	parsed := stackName{project: ownProject, stack: parts[len(parts)-1]}
-	if len(parts) > 1 && parts[0] != defaultOrganization {
+	if len(parts) > 1 && parts[0] != DefaultOrganization {
 		parsed.organization = parts[0]
 	}
 	if len(parts) > 2 {
@@ -50,4 +50,14 @@ func SiblingName(own, other string) string {
 	}
 	qualifier := own[:strings.LastIndexByte(own, '/')+1]
 	return qualifier + other
+}
+
+// NameAsReadBy spells a stack reference so that it means the same wherever the reader's own name does.
+func NameAsReadBy(reader, reference string) string {
+	organization, stack, _ := strings.Cut(reference, "/")
+	isInReadersProject := stack != "" && ProjectOf(reference) == ""
+	if isInReadersProject && ProjectOf(reader) != "" {
+		return organization + "/" + ProjectOf(reader) + "/" + stack
+	}
+	return SiblingName(reader, reference)
 }

@@ -77,7 +77,7 @@ func (s Stack) setTag(ctx context.Context, name, value string) error {
 // Siblings lists the project's stacks. organization may be "".
 func (s Stack) Siblings(ctx context.Context, organization string) (names []string, err error) {
 	call := s.callWithoutStack("stack", "ls", "--json")
-	if organization != "" && organization != defaultOrganization {
+	if organization != "" && organization != DefaultOrganization {
 		call.Args = append(call.Args, "--organization="+organization)
 	}
 	text, err := ask(ctx, s.Patience, "list the stacks", func(ctx context.Context) ([]byte, error) { return s.CLI.Run(ctx, call) })

@@ -37,7 +37,7 @@ type Collector struct {
 	// references are the stacks that the program has read, or tried to.
 	references []string
 
-	applied, metExisting, readSecrets, unreadable bool
+	applied, metExisting, refreshed, readSecrets, unreadable bool
 }
 
 type runningStep struct {
@@ -104,12 +104,16 @@ func (c *Collector) stepStarted(s step, planning bool, now int) {
 		c.running[s.URN] = runningStep{s.Op, now}
 	}
 	c.applied = c.applied || !planning
+	c.refreshed = c.refreshed || s.Op == apitype.OpRefresh
 	c.metExisting = c.metExisting || touchesExisting(s)
 	c.noteReference(s)
 	c.leads.notePlain(s)
 	c.changes.start(s, planning)
 	c.leads.noteNewlySecret(c.changes.propertiesOf(s))
 }
+
+// HasRefreshed reports whether the run has asked a provider how a resource is now.
+func (c *Collector) HasRefreshed() bool { return c.refreshed }
 
 // FirstStepAt is when Pulumi got to a resource other than the stack itself, or zero. An event has only whole seconds.
 func (c *Collector) FirstStepAt() time.Time { return c.firstStepAt }

@@ -2,7 +2,6 @@ package stacks
 
 import (
 	"cmp"
-	"errors"
 	"path"
 	"path/filepath"
 	"slices"
@@ -52,39 +51,44 @@ func (c *Checkout) Affects(changes []git.Change) Affected {
 	}
 }
 
-// LinkByStates lets Affects know the upstreams that only states show: those of one stack, and theirs in turn.
-// referencesOf names the stacks that a stack's state has read. It gets stackName, or an upstream's full name.
-func (c *Checkout) LinkByStates(projectDir, stackName string, referencesOf func(name string) ([]string, error)) error {
-	u := c.tree.projectIn(projectDir)
-	if u == nil {
-		return nil
+// Located is a stack with its project's folder. It need not have a stack file.
+type Located struct{ ProjectDir, Name string }
+
+// UpstreamsByStates lists the stacks of the repository that one has read, directly or not. referencesOf names those that a
+// stack's state has. It gets names that mean the right stack in the first one's folder.
+func (c *Checkout) UpstreamsByStates(first Located, referencesOf func(name string) ([]string, error)) ([]Located, error) {
+	found := []Located{first}
+	add := func(u *unit, name string) {
+		isKnown := slices.ContainsFunc(found, func(other Located) bool {
+			return other.ProjectDir == u.Dir && pulumi.ShortName(other.Name) == pulumi.ShortName(name)
+		})
+		if !isKnown {
+			found = append(found, Located{ProjectDir: u.Dir, Name: name})
+		}
 	}
-	isVisited := map[*stack]bool{}
-	var visit func(s *stack, name string) error
-	visit = func(s *stack, name string) (err error) {
-		if isVisited[s] {
-			return nil
+	for i := 0; i < len(found); i++ {
+		reader := found[i]
+		u := c.tree.projectIn(reader.ProjectDir)
+		if u == nil {
+			continue
 		}
-		isVisited[s] = true
-		s.state.references, err = referencesOf(name)
+		references, err := referencesOf(reader.Name)
 		if err != nil {
-			return err
+			return nil, err
 		}
-		c.tree.linkByState(s)
-		organization := cmp.Or(pulumi.OrganizationOf(name), "organization")
-		for _, reference := range s.state.references {
-			for _, upstream := range c.tree.stacksMeant(s, reference) {
-				fullName := path.Join(cmp.Or(pulumi.OrganizationOf(reference), organization), upstream.project.Name, upstream.name)
-				err = errors.Join(err, visit(upstream, fullName))
+		for _, reference := range references {
+			for _, upstream := range c.tree.named[cmp.Or(pulumi.ProjectOf(reference), u.Name)] {
+				add(upstream, pulumi.NameAsReadBy(reader.Name, reference))
 			}
 		}
-		return err
+		for _, s := range stacksNamed([]*unit{u}, pulumi.ShortName(reader.Name)) {
+			for _, upstream := range s.after {
+				organization := cmp.Or(pulumi.OrganizationOf(reader.Name), pulumi.DefaultOrganization)
+				add(upstream.project, path.Join(organization, upstream.project.Name, upstream.name))
+			}
+		}
 	}
-	var problems []error
-	for _, s := range stacksNamedOrAll([]*unit{u}, pulumi.ShortName(stackName)) {
-		problems = append(problems, visit(s, stackName))
-	}
-	return errors.Join(problems...)
+	return found[1:], nil
 }
 
 func (t *tree) projectIn(dir string) *unit {
