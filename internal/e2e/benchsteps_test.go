@@ -70,7 +70,7 @@ func (c contest) run(b *testing.B, job *testlab.Job) {
 	}
 }
 
-func onS3(b *testing.B) *testlab.Job {
+func withDistantS3(b *testing.B) *testlab.Job {
 	job := testlab.NewJob(b, binary)
 	job.Patience = time.Hour
 	testlab.NewS3(job).SetFault(func(*http.Request) testlab.S3Fault {
@@ -82,7 +82,7 @@ func onS3(b *testing.B) *testlab.Job {
 	return job
 }
 
-func onCloud(b *testing.B) *testlab.Job {
+func withDistantCloud(b *testing.B) *testlab.Job {
 	job := testlab.NewJob(b, binary)
 	cloud, err := url.Parse(testlab.NewCloud(b).URL)
 	require.NoError(b, err)
@@ -103,11 +103,11 @@ func BenchmarkStep(b *testing.B) {
 		stack, command, script, output string
 		boxes                          int
 	}{
-		{"preview-s3", onS3, "dev", "preview", "pulumi preview --non-interactive", "id", 10},
-		{"up-s3", onS3, "dev", "up", bareUp, "id", 10},
-		{"up-secret-s3", onS3, "dev", "up", bareUp, "password", 10},
-		{"up-secret-cloud", onCloud, "octo/dev", "up", bareUp, "password", 10},
-		{"up-1000-s3", onS3, "dev", "up", bareUp, "id", 1000},
+		{"preview-s3", withDistantS3, "dev", "preview", "pulumi preview --non-interactive", "id", 10},
+		{"up-s3", withDistantS3, "dev", "up", bareUp, "id", 10},
+		{"up-secret-s3", withDistantS3, "dev", "up", bareUp, "password", 10},
+		{"up-secret-cloud", withDistantCloud, "octo/dev", "up", bareUp, "password", 10},
+		{"up-1000-s3", withDistantS3, "dev", "up", bareUp, "id", 1000},
 	} {
 		b.Run(work.name, func(b *testing.B) {
 			job := work.on(b)
@@ -122,7 +122,7 @@ func BenchmarkStep(b *testing.B) {
 
 // BenchmarkStepWithGate is held against the preview and the update of a plain "pulumi up --yes".
 func BenchmarkStepWithGate(b *testing.B) {
-	job := onS3(b)
+	job := withDistantS3(b)
 	previewAndMerge := func(turn int) {
 		job.TypeScript(fmt.Sprintf(`for (let n = 0; n < 10; n++) new Box("b" + n, {content: n || "v%d"});`, turn))
 		job.OnOtherPullRequest(100 + turn)
@@ -134,7 +134,7 @@ func BenchmarkStepWithGate(b *testing.B) {
 
 // BenchmarkStepWithTwelveStacks has stacks that each wait two seconds for their cloud.
 func BenchmarkStepWithTwelveStacks(b *testing.B) {
-	job := onS3(b)
+	job := withDistantS3(b)
 	change := func(turn int) {
 		for i := range 12 {
 			addProject(job, fmt.Sprint("p", i), fmt.Sprintf("b%d: {content: %d, seconds: 2}", i, turn))
@@ -186,7 +186,7 @@ func BenchmarkStepWithColdInstall(b *testing.B) {
 
 // BenchmarkHundredSecrets times an up that changes nothing, with and without the secrets in config-map.
 func BenchmarkHundredSecrets(b *testing.B) {
-	job := onS3(b)
+	job := withDistantS3(b)
 	job.Program("a: {}")
 	job.Pass("up")
 	entries := map[string]any{}
@@ -201,7 +201,7 @@ func BenchmarkHundredSecrets(b *testing.B) {
 func BenchmarkParallel(b *testing.B) {
 	for _, parallel := range []string{"", "16", "32", "64"} {
 		b.Run("parallel="+parallel, func(b *testing.B) {
-			job := onS3(b)
+			job := withDistantS3(b)
 			var lines []string
 			for i := range 64 {
 				lines = append(lines, fmt.Sprintf("b%d: {seconds: 3}", i))
@@ -217,7 +217,7 @@ func BenchmarkCheckpoints(b *testing.B) {
 	for _, boxes := range []int{10, 300, 1000} {
 		for _, skip := range []string{"false", "true"} {
 			b.Run(fmt.Sprintf("%d/skip=%s", boxes, skip), func(b *testing.B) {
-				job := onS3(b)
+				job := withDistantS3(b)
 				boxProgram(job, boxes, 0, "id")
 				deployQuickly(job, "dev")
 				boxProgram(job, boxes+50, 0, "id")

@@ -94,9 +94,8 @@ func parsePartial(text string) (partial, error) {
 	var p partial
 	for _, digits := range found[1:4] {
 		n, err := strconv.Atoi(digits)
-		isWildcard := err != nil
-		if isWildcard {
-			return p, nil
+		if err != nil {
+			return p, nil //nolint:nilerr // A wildcard ends the version.
 		}
 		p.numbers = append(p.numbers, n)
 	}

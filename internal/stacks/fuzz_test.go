@@ -21,7 +21,7 @@ func FuzzManifests(f *testing.F) {
 		"[project]\ndependencies = ['b']\n[tool.uv.workspace]\nmembers = ['../*']\n[tool.uv.sources]\nb = {path = '../other'}\n",
 		"-e ../other\n-r ../more.txt\n",
 		"module a\nreplace b => ../other\n",
-		`<Project><ItemGroup><ProjectReference Include="..\other\b.csproj" /></ItemGroup></Project>`,
+		`<Project><ItemGroup><ProjectReference Include="..\lib\b.csproj" /></ItemGroup></Project>`,
 		"watch: [../other/**]\nignore: ['**/*.md']\nafter: other\n",
 	} {
 		f.Add(uint8(i), text)
