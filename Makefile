@@ -73,6 +73,8 @@ bench:
 	@$(TOOLS) pulumi testbed node-sdk minio >/dev/null
 	PEER='$(abspath $(PEER))' go test -p 1 -timeout 60m -run '^$$' -bench '$(or $(ONLY),.)' ./internal/...
 
+# In a cache that two checkouts share, the linter finds the other one's results, and looks there for their exemptions.
+lint: export GOLANGCI_LINT_CACHE := $(HOME)/.cache/stackhand-lint$(CURDIR)
 lint:
 	"$$($(TOOLS) golangci-lint)/golangci-lint" run
 	for platform in $(PLATFORMS); do GOOS=$${platform%/*} GOARCH=$${platform#*/} go vet -trimpath ./...; done
