@@ -14,8 +14,9 @@ const (
 	slowSeconds = 10
 	// From this many changes, the time between steps outweighs that of any one.
 	crowdOfChanges = 50
-	// From this many resources, a state takes longer to save than most clouds take to answer. See docs/performance.md.
-	largeState = 300
+	// No event tells how long a checkpoint has taken. These estimate those of one change, from the figures in docs/performance.md.
+	checkpointSeconds            = 0.18
+	checkpointSecondsPerResource = 0.00022
 )
 
 var remediesByPhase = map[string]struct{ what, remedy string }{
@@ -59,7 +60,7 @@ func Slowness(r *result.Result) string {
 	}
 	slowest := slices.MaxFunc(r.Changes, func(a, b result.Change) int { return a.Seconds - b.Seconds })
 	if len(r.Changes) >= crowdOfChanges {
-		return say(fmt.Sprintf("Applying %d changes", len(r.Changes)), applying, remedyForManyChanges(r))
+		return say(fmt.Sprintf("Applying %d changes", len(r.Changes)), applying, remedyForManyChanges(r, applying))
 	}
 	if dominates(float64(slowest.Seconds)) {
 		return say("One resource", float64(slowest.Seconds), "That is its provider's time. Resources that do not depend on it need not wait for it.")
@@ -67,12 +68,13 @@ func Slowness(r *result.Result) string {
 	return ""
 }
 
-func remedyForManyChanges(r *result.Result) string {
+func remedyForManyChanges(r *result.Result, seconds float64) string {
 	resources := 0
 	for _, count := range r.Counts {
 		resources += count
 	}
-	if !r.Pace.RewritesState || resources < largeState {
+	saving := float64(len(r.Changes)) * (checkpointSeconds + checkpointSecondsPerResource*float64(resources))
+	if !r.Pace.RewritesState || saving < seconds/2 {
 		return "If they wait for a cloud and not for each other, raise `parallel`."
 	}
 	return fmt.Sprintf("Around each, Pulumi saves a checkpoint with all %d resources. Split the stack, or, if it is a disposable one, "+

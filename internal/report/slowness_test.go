@@ -29,6 +29,7 @@ func TestSlowRunNamesItsCauseAndRemedy(t *testing.T) {
 		"a chain":           {seconds{"up": 60}, result.Result{Changes: []result.Change{{Seconds: 20}, {Seconds: 20}, {Seconds: 20}}}, `^$`},
 		"a large S3 stack":  {seconds{"up": 60}, result.Result{Changes: many, Counts: map[string]int{"update": 80, "same": 920}, Pace: result.Pace{RewritesState: true}}, "all 1000 resources"},
 		"a small S3 stack":  {seconds{"up": 60}, result.Result{Changes: many, Counts: map[string]int{"update": 80}, Pace: result.Pace{RewritesState: true}}, "raise `parallel`"},
+		"quick resources":   {seconds{"up": 20}, result.Result{Changes: many, Counts: map[string]int{"create": 80}, Pace: result.Pace{RewritesState: true}}, "checkpoint"},
 		"on Pulumi Cloud":   {seconds{"destroy": 60}, result.Result{Changes: many, Counts: map[string]int{"delete": 80, "same": 920}}, "raise `parallel`"},
 		"a destroy preview": {seconds{"destroy": 60}, result.Result{Changes: many, Preview: true}, `^$`},
 	} {
