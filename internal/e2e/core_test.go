@@ -292,12 +292,13 @@ func TestCommandLine(t *testing.T) {
 
 func TestStacksCommand(t *testing.T) {
 	job := newJob(t)
+	// With no backend to ask, the command needs no CLI.
 	job.Env["PATH"] = job.Root + "/bin:/usr/bin:/bin"
 	job.Write("net/Pulumi.yaml", testlab.Program("net", ""))
 	job.Write("net/Pulumi.prod.yaml", "")
 	base := testlab.Commit(t, job.Workspace)
 	job.On("push", base, map[string]any{"before": base})
-	none := job.Pass("stacks", with{"stack-name": ""})
+	none := job.Pass("stacks", with{"cloud-url": "", "stack-name": ""})
 	assert.Equal(t, "[]", none.Outputs["stack-matrix"])
 	assert.Equal(t, "[]", none.Outputs["stack-waves"])
 	assert.Equal(t, "0", none.Outputs["stack-count"])
@@ -305,12 +306,12 @@ func TestStacksCommand(t *testing.T) {
 	job.Write("net/Pulumi.prod.yaml", "config: {}")
 	assert.Regexp(t, `1 +net +prod +net +net/Pulumi.prod.yaml changed`, job.Shell("env -u GITHUB_ACTIONS "+binary+" stacks --changed-since HEAD"))
 	testlab.Commit(t, job.Workspace)
-	one := job.Pass("stacks", with{"stack-name": ""})
+	one := job.Pass("stacks", with{"cloud-url": "", "stack-name": ""})
 	assert.JSONEq(t, `[{"work-dir":"net","stack-name":"prod","project":"net","reason":"net/Pulumi.prod.yaml changed"}]`, one.Outputs["stack-matrix"])
 	assert.Contains(t, one.Summary, "```mermaid")
 
 	for i := range 256 {
 		job.Write(fmt.Sprintf("net/Pulumi.s%d.yaml", i), "")
 	}
-	assert.Contains(t, job.Pass("stacks", with{"stack-name": "", "all-stacks": "true"}).Said("warning"), "at most 256")
+	assert.Contains(t, job.Pass("stacks", with{"cloud-url": "", "stack-name": "", "all-stacks": "true"}).Said("warning"), "at most 256")
 }
