@@ -2,7 +2,11 @@ package deploy
 
 import (
 	"context"
+	"errors"
+	"io/fs"
+	"os"
 	"slices"
+	"time"
 
 	"github.com/stackhand/stackhand/internal/engine"
 	"github.com/stackhand/stackhand/internal/pulumi"
@@ -15,11 +19,17 @@ type plannedFrom struct {
 	state   *pulumi.State
 }
 
-// isStillCurrent reports whether all the states that a preview has read are as they were. Reading them again takes far less
-// time than the run of the program with which Pulumi would check the plan.
+// isStillCurrent reports whether the program, and all the states that its preview has read, are as they were. Looking at them
+// again takes far less time than the run of the program with which Pulumi would check the plan.
 func (a *attempt) isStillCurrent(ctx context.Context, planned plannedFrom) bool {
-	if planned.preview.Events.HasRefreshed() { // Such a plan also rests on what was in the cloud.
+	// After a refresh, a plan also rests on what was in the cloud. A wrapper can change anything once we have looked.
+	if planned.preview.Events.HasRefreshed() || a.stack.CLI.Wrapped {
 		return false
+	}
+	for _, dir := range slices.Compact([]string{a.Project.Dir, a.Project.ProgramDir}) {
+		if hasChangedSince(dir, planned.preview.Run.Started) {
+			return false
+		}
 	}
 	a.clock.Start("prepare", "Check that the state is still the previewed one")
 	upstreams := slices.Compact(slices.Sorted(slices.Values(planned.preview.Events.References())))
@@ -41,4 +51,27 @@ func (a *attempt) isStillCurrent(ctx context.Context, planned plannedFrom) bool 
 		return nil
 	})
 	return err == nil && !slices.Contains(isCurrent, false)
+}
+
+// notSources are the folders of git, of package managers and of compilers. They are large, or written to by every run.
+var notSources = []string{".git", "node_modules", "venv", ".venv", "__pycache__", "obj"}
+
+// hasChangedSince reports whether a file in dir has been written. One that cannot be looked at counts as changed.
+func hasChangedSince(dir string, since time.Time) bool {
+	errChanged := errors.New("changed")
+	err := fs.WalkDir(os.DirFS(dir), ".", func(_ string, entry fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		}
+		if entry.IsDir() && slices.Contains(notSources, entry.Name()) {
+			return fs.SkipDir
+		}
+		// A folder's own time shows that a file in it was deleted.
+		info, err := entry.Info()
+		if err == nil && info.ModTime().After(since) {
+			return errChanged
+		}
+		return err
+	})
+	return err != nil
 }

@@ -60,26 +60,37 @@ func TestEarlyPreviewGivesWayToWhatIsMissing(t *testing.T) {
 	assert.Empty(t, job.Processes())
 }
 
-func TestGatedUpRunsTheProgramTwiceUnlessAnotherRunCameBetween(t *testing.T) {
+func TestGatedUpRunsTheProgramTwiceUnlessSomethingHasChangedInBetween(t *testing.T) {
 	job := newJob(t)
-	job.Program("a: {content: 1}")
-	job.Pass("up")
-	job.Program("a: {content: 2}")
-	review(job, 1)
-	calls := noteCalls(job, "")
-	job.Pass("up", gated)
-	made := calls()
-	assert.Equal(t, 1, strings.Count(made, "\npreview "))
-	assert.Regexp(t, `\nup .*--skip-preview --plan=`, made)
+	addProject(job, "net", "outputs: {zone: one}")
+	job.Pass("up", with{"work-dir": "net"})
+	// Once it has read its upstream, the program runs the script "meanwhile" if there is one, and takes that away.
+	program := func(content int) {
+		job.TypeScriptAt("app", "shop", fmt.Sprintf(`import * as fs from "fs"; import { execSync } from "child_process";
+const zone = new pulumi.StackReference("organization/net/dev").getOutput("zone");
+zone.apply(() => fs.existsSync("../meanwhile") && execSync("mv ../meanwhile ../done && sh ../done", {stdio: "ignore"}));
+const web = new Box("web", {content: "%d"});
+new Box("db", {zone}, {dependsOn: web});`, content))
+	}
+	job.Env["PULUMI_NODEJS_TRANSPILE_ONLY"] = "true"
+	guarded := with{"work-dir": "app", "forbid": "delete"}
+	previews := func(step *testlab.Step) int { return strings.Count(step.Log(), "Previewing update") }
+	program(1)
+	job.Pass("up", with{"work-dir": "app"})
+	program(2)
+	assert.Equal(t, 1, previews(job.Pass("up", guarded)))
+	assert.Equal(t, 2, previews(job.Pass("up", guarded, with{"refresh": "true"})))
+	for _, meanwhile := range []string{"echo >>index.ts", "pulumi refresh -fy -s dev"} {
+		job.Write("meanwhile", meanwhile)
+		assert.Equal(t, 2, previews(job.Pass("up", guarded)), meanwhile)
+	}
 
-	// After the gate's preview, another job adds a box, which this up would delete as its last step.
-	job.Program("a: {content: 3}")
-	job.Write("other/Pulumi.yaml", testlab.Program("shop", "version: 1.0.0", "a: {content: 2}", "theirs: {}"))
-	calls = noteCalls(job, `if [ "$1" = preview ]; then "$REAL" "$@"; "$REAL" up -fy -s dev -C other >/dev/null; exit; fi`)
-	assert.NotZero(t, job.Start("up", with{"forbid": "delete"}).Wait().Code)
-	assert.NotContains(t, calls(), "--skip-preview")
-	assert.Equal(t, []string{"a", "theirs"}, job.Boxes())
-	assert.Equal(t, "2", testlab.Read(t, job.Cloud+"/a.box"))
+	// The network moves. That would replace the database, which comes after web.
+	program(3)
+	addProject(job, "net", "outputs: {zone: two}")
+	job.Write("meanwhile", "pulumi up -fy -s dev -C ../net")
+	job.Fail("unexpected-changes", "up", guarded)
+	assert.Contains(t, testlab.Read(t, job.Cloud+"/web.box"), "2")
 }
 
 func TestManySecretsTakeFewProcessesAndNoArguments(t *testing.T) {
@@ -132,28 +143,4 @@ func TestSlowStartOfAProgramIsNamedWithItsRemedy(t *testing.T) {
 	for _, text := range []string{step.Summary, step.Log()} {
 		assert.Regexp(t, `Starting the program took \w+ of this run's \w+\. TypeScript .*PULUMI_NODEJS_TRANSPILE_ONLY`, text)
 	}
-}
-
-func TestGatedUpChecksItsPlanFirstIfAnUpstreamOrTheCloudMayHaveChanged(t *testing.T) {
-	job := newJob(t)
-	addProject(job, "net", "outputs: {zone: one}")
-	program := func(content string) {
-		addProject(job, "app", reads("net"), "web: {content: "+content+"}", `db: {zone: '${net.outputs["zone"]}', content: '${web.id}'}`)
-	}
-	program("1")
-	job.Pass("up", allStacks)
-	guarded := with{"work-dir": "app", "forbid": "delete"}
-	calls := noteCalls(job, "")
-	program("2")
-	job.Pass("up", guarded)
-	assert.Contains(t, calls(), "--skip-preview")
-	job.Pass("up", guarded, with{"refresh": "true"})
-	assert.NotContains(t, calls(), "--skip-preview")
-
-	// The network moves after the gate's preview. That would replace the database, which comes after web.
-	program("3")
-	addProject(job, "net", "outputs: {zone: two}")
-	noteCalls(job, `if [ "$1" = preview ]; then "$REAL" "$@"; "$REAL" up -fy -s dev -C ../net >/dev/null; exit; fi`)
-	job.Fail("unexpected-changes", "up", guarded)
-	assert.Equal(t, "2", testlab.Read(t, job.Cloud+"/web.box"))
 }
