@@ -9,7 +9,7 @@ ARG VERSION=dev
 WORKDIR /src
 COPY go.mod go.sum main.go ./
 COPY internal internal
-RUN CGO_ENABLED=0 GOARCH=$TARGETARCH go build -trimpath -ldflags "-s -w -X main.version=$VERSION" -o /stackhand .
+RUN CGO_ENABLED=0 GOARCH=$TARGETARCH go build -trimpath -tags grpcnotrace -ldflags "-s -w -X main.version=$VERSION" -o /stackhand .
 
 FROM $BASE_IMAGE
 ARG PULUMI_VERSION=3.277.0

@@ -58,7 +58,7 @@ func deployed(b *testing.B, boxes int, output string) *testlab.Job {
 	return job
 }
 
-var peakMemory = regexp.MustCompile(`(?s)^Name:\s+(node|MainThread|stackhand)\n.*VmHWM:\s+(\d+)`)
+var peakMemory = regexp.MustCompile(`(?s)^Name:\s+(node|MainThread|stackhand)\n.*VmHWM:\s+(\d+).*RssAnon:\s+(\d+)`)
 
 // ownUse runs a step, and samples the memory of the launcher and the binary, and the binary's processor time.
 func ownUse(job *testlab.Job, command string, inputs with) map[string]float64 {
@@ -78,7 +78,10 @@ func ownUse(job *testlab.Job, command string, inputs with) map[string]float64 {
 				kilobytes, _ := strconv.ParseFloat(found[2], 64)
 				total += kilobytes / 1024
 				stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
-				if fields := strings.Fields(string(stat)); found[1] == "stackhand" && len(fields) > 14 {
+				fields := strings.Fields(string(stat))
+				if found[1] == "stackhand" && len(fields) > 14 {
+					dataKilobytes, _ := strconv.ParseFloat(found[3], 64)
+					use["binary-data-MB"] = max(use["binary-data-MB"], dataKilobytes/1024)
 					user, _ := strconv.ParseFloat(fields[13], 64)
 					system, _ := strconv.ParseFloat(fields[14], 64)
 					use["binary-cpu-s"], use["binary-MB"] = max(use["binary-cpu-s"], (user+system)/100), max(use["binary-MB"], kilobytes/1024)

@@ -49,7 +49,7 @@ func buildBinary() error {
 		flag = "-race"
 		cgo = "CGO_ENABLED=1"
 	}
-	build := exec.Command("go", "build", flag, "-o", binary, ".")
+	build := exec.Command("go", "build", "-tags=grpcnotrace", flag, "-o", binary, ".")
 	build.Dir = testlab.Root()
 	build.Env = append(os.Environ(), cgo)
 	build.Stderr = os.Stderr

@@ -49,6 +49,14 @@ func deployWithCLI(t *testing.T, program string) {
 	assert.Equal(t, []string{"a"}, job.Boxes())
 }
 
+// assertIsSmall also fails for a build without the tag grpcnotrace, which is 8 MB larger.
+func assertIsSmall(t *testing.T, binary string) {
+	t.Helper()
+	content := testlab.Read(t, binary)
+	assert.Less(t, len(content), 25_000_000, binary)
+	assert.False(t, strings.Contains(content, "golang.org/x/net/trace."), "%s has gRPC's debug pages", binary)
+}
+
 func TestBeforeAnyRelease(t *testing.T) {
 	source := clone(t, publishedRepository(t))
 	testlab.Write(t, source+"/internal/launcher/release.json", `{"binaries": {}}`)
@@ -56,11 +64,14 @@ func TestBeforeAnyRelease(t *testing.T) {
 	withGo(t, job)
 	assert.Contains(t, job.Pass("up").Log(), "built from source")
 	assert.Equal(t, []string{"a"}, job.Boxes())
+	built, _ := filepath.Glob(job.Temp + "/stackhand-build-*/stackhand")
+	require.Len(t, built, 1)
+	assertIsSmall(t, built[0])
 	job.Finish()
 	assert.Empty(t, entries(t, job.Temp))
 
 	bin := t.TempDir()
-	testlab.Run(t, source, append(os.Environ(), "GOBIN="+bin), "go", "install", ".")
+	testlab.Run(t, source, append(os.Environ(), "GOBIN="+bin), "go", "install", "-tags", "grpcnotrace", ".")
 	deployWithCLI(t, bin+"/stackhand")
 }
 
@@ -82,7 +93,7 @@ func TestRelease(t *testing.T) {
 	binaries, _ := filepath.Glob(first + "/dist/stackhand-*")
 	require.Len(t, binaries, 6)
 	for _, file := range binaries {
-		assert.Less(t, len(testlab.Read(t, file)), 25_000_000, file)
+		assertIsSmall(t, file)
 		if strings.Contains(file, "darwin") {
 			assert.True(t, hasUUID(t, file), "macOS would not start %s", file)
 		}

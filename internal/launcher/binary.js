@@ -126,7 +126,9 @@ function build(source) {
   console.log('This is not a released version of Stackhand, so it is built from source.');
   const env = buildEnvironment();
   return publish(binary, (draft) => {
-    const go = spawnSync('go', ['build', '-buildvcs=false', '-ldflags=-s -w', '-o', draft, '.'], { cwd: root, env, encoding: 'utf8' });
+    // The tag takes gRPC's debug pages out, whose templates would keep the linker from dropping any unused method.
+    const flags = ['-buildvcs=false', '-tags=grpcnotrace', '-ldflags=-s -w'];
+    const go = spawnSync('go', ['build', ...flags, '-o', draft, '.'], { cwd: root, env, encoding: 'utf8' });
     if (go.error) {
       throw new Error(
         'this version has to be built from source, and Go is not on PATH. ' +

@@ -35,8 +35,8 @@ type Project struct {
 	// ProgramErr is why a YAML program could not be read. A destroy does not need it, and an up reports it itself.
 	ProgramErr error
 
-	root    *yamldoc.Node // of the project file
-	program *yamldoc.Node // of a YAML program; nil for other runtimes
+	root    *yamldoc.Node // of the project file, without a program's sections
+	program yamlSummary   // empty for other runtimes
 }
 
 // Load reads the project in dir.
@@ -97,7 +97,7 @@ func LoadFile(path string) (*Project, error) {
 	p := &Project{
 		File:       path,
 		Dir:        filepath.Dir(path),
-		root:       root,
+		root:       yamldoc.Without(root, programSections...),
 		Name:       yamldoc.Text(root, "name"),
 		Runtime:    strings.ToLower(runtime),
 		BackendURL: yamldoc.Text(root, "backend", "url"),
@@ -112,7 +112,9 @@ func LoadFile(path string) (*Project, error) {
 	main := Join(p.Dir, yamldoc.Text(root, "main"))
 	p.ProgramDir = programDir(main)
 	if p.Runtime == "yaml" {
-		p.program, p.ProgramErr = p.loadProgram(main)
+		program, err := p.loadProgram(main, root)
+		p.ProgramErr = err
+		p.program = yamlProgram{root: program}.summarize(yamldoc.Get(root, "packages"))
 	}
 	return p, nil
 }
@@ -127,7 +129,7 @@ func programDir(main string) string {
 }
 
 // loadProgram finds a YAML program. It is in the project file only if no other file holds it.
-func (p *Project) loadProgram(main string) (*yamldoc.Node, error) {
+func (p *Project) loadProgram(main string, projectFile *yamldoc.Node) (*yamldoc.Node, error) {
 	candidates := []string{
 		main,
 		filepath.Join(p.ProgramDir, "Main.json"),
@@ -139,7 +141,7 @@ func (p *Project) loadProgram(main string) (*yamldoc.Node, error) {
 			return yamldoc.Load(path)
 		}
 	}
-	return p.root, nil
+	return projectFile, nil
 }
 
 // Option is a setting under runtime.options.

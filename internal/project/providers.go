@@ -25,7 +25,7 @@ func (p *Project) Providers(ctx context.Context, env map[string]string) []plugin
 	found := p.packageProviders()
 	switch p.Runtime {
 	case "yaml":
-		found = append(found, p.yamlProviders()...)
+		found = append(found, p.program.providers...)
 	case "nodejs", "bun":
 		found = append(found, nodejs.Providers(p.ProgramDir)...)
 	case "go":

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -189,6 +190,18 @@ func addMissing(pairs, merged []Pair) []Pair {
 		}
 	}
 	return pairs
+}
+
+// Without returns a new mapping that has the other entries of node, and shares their values with it.
+func Without(node *Node, keys ...string) *Node {
+	rest := &Node{Kind: yaml.MappingNode}
+	for _, pair := range Pairs(node) {
+		if !slices.Contains(keys, pair.Key) {
+			key := &Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: pair.Key, Line: pair.Line}
+			rest.Content = append(rest.Content, key, pair.Value)
+		}
+	}
+	return rest
 }
 
 // Items lists a sequence's entries. Any other node has none.

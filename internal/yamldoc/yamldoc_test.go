@@ -29,6 +29,16 @@ func TestPairsResolveMerges(t *testing.T) {
 	}
 }
 
+func TestWithoutKeepsMergedEntriesAndLeavesTheOriginal(t *testing.T) {
+	root, err := Parse("large: &shared {name: shop}\n<<: *shared\nruntime: go")
+	require.NoError(t, err)
+	rest := Without(root, "large", "absent")
+	assert.Nil(t, Get(rest, "large"))
+	assert.Equal(t, "shop", Text(rest, "name"))
+	assert.Equal(t, "go", Text(rest, "runtime"))
+	assert.Equal(t, "shop", Text(root, "large", "name"))
+}
+
 func TestJSONKeepsLinesAndSpelling(t *testing.T) {
 	root, err := Parse("{\n\"a\": 1.50,\n\n\"b\": null}")
 	require.NoError(t, err)
