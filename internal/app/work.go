@@ -4,13 +4,9 @@ import (
 	"context"
 	"slices"
 
-	"github.com/stackhand/stackhand/internal/chat"
 	"github.com/stackhand/stackhand/internal/command"
 	"github.com/stackhand/stackhand/internal/deploy"
-	"github.com/stackhand/stackhand/internal/engine"
-	"github.com/stackhand/stackhand/internal/forge"
 	"github.com/stackhand/stackhand/internal/guard"
-	"github.com/stackhand/stackhand/internal/inputs"
 	"github.com/stackhand/stackhand/internal/phase"
 	"github.com/stackhand/stackhand/internal/redacted"
 	"github.com/stackhand/stackhand/internal/toolchain"
@@ -21,27 +17,6 @@ var stackWorks = map[command.Work]func(context.Context, deploy.Request) deploy.O
 	command.Operate:     deploy.Run,
 	command.ReadOutputs: deploy.ReadOutputs,
 	command.Unlock:      deploy.Unlock,
-}
-
-// job is all that a command's function gets.
-type job struct {
-	inputs.Settings
-	host     toolchain.Host
-	workflow forge.Workflow
-	grace    engine.Grace
-	// rawDir is for Pulumi's text before it is redacted.
-	rawDir     string
-	inTerminal bool
-	// session and status are set for a command that a comment has asked for.
-	session *chat.Session
-	status  *chat.Status
-}
-
-// prepared is a job whose tools are in place.
-type prepared struct {
-	job
-	tools           *toolchain.Toolchain
-	relayEverything bool
 }
 
 // failed is what is published of a step that got no further than err.
@@ -89,32 +64,6 @@ func withTools(ctx context.Context, j job, use func(context.Context, prepared) r
 	raw.Result.PulumiVersion = ready.tools.Version()
 	raw.Pins = ready.tools.Pins()
 	return raw
-}
-
-// install returns the tools even with an error.
-func install(ctx context.Context, j job, clock *phase.Clock) (ready prepared, err error) {
-	ready.job = j
-	dir := j.Deploy.Stack.Dir
-	project := j.Deploy.Project
-	clock.Start("install", "Install")
-	ready.tools, err = toolchain.Prepare(ctx, j.host, j.Tools, toolchain.Purpose{Dir: dir, Project: project, ForLaterSteps: !j.Command.NeedsStack()})
-	if err != nil {
-		return ready, err
-	}
-	if j.Tools.InstallsDependencies() {
-		clock.Start("dependencies", "Install dependencies")
-		if err := ready.tools.InstallDependencies(ctx, dir, project); err != nil {
-			return ready, err
-		}
-	}
-	runsProgram := j.Command.RunsProgram || j.Command.Work == command.Operate && j.Deploy.Operation.RunProgram
-	if project == nil || !j.Tools.InstallsProgramPlugins(j.Command.NeedsStack(), runsProgram) {
-		return ready, nil
-	}
-	clock.Start("install", "Install the program's plugins")
-	relayEverything, err := ready.tools.InstallProgramPlugins(ctx, project)
-	ready.relayEverything = relayEverything[0]
-	return ready, err
 }
 
 // reportMissingPlugins only warns: whether Pulumi needs a plugin shows in a later step.

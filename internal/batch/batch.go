@@ -2,10 +2,8 @@ package batch
 
 import (
 	"context"
-	"slices"
 
 	"github.com/stackhand/stackhand/internal/phase"
-	"github.com/stackhand/stackhand/internal/project"
 	"github.com/stackhand/stackhand/internal/result"
 	"github.com/stackhand/stackhand/internal/stacks"
 	"github.com/stackhand/stackhand/internal/toolchain"
@@ -48,13 +46,7 @@ func (r Request) selectAndRun(ctx context.Context, checkout *stacks.Checkout, to
 	if err != nil {
 		return err
 	}
-	var projects []*project.Project
-	for _, s := range selection.Stacks {
-		if s.Problem == nil && !slices.Contains(projects, s.Source) {
-			projects = append(projects, s.Source)
-		}
-	}
-	installs, err := r.install(ctx, tools, projects, clock)
+	installs, err := r.install(ctx, tools, selection.Stacks, clock)
 	if err != nil {
 		return err
 	}

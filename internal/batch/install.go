@@ -2,10 +2,14 @@ package batch
 
 import (
 	"context"
+	"slices"
 
+	"github.com/stackhand/stackhand/internal/command"
 	"github.com/stackhand/stackhand/internal/phase"
+	"github.com/stackhand/stackhand/internal/plugin"
 	"github.com/stackhand/stackhand/internal/project"
 	"github.com/stackhand/stackhand/internal/result"
+	"github.com/stackhand/stackhand/internal/stacks"
 	"github.com/stackhand/stackhand/internal/task"
 	"github.com/stackhand/stackhand/internal/toolchain"
 )
@@ -18,7 +22,8 @@ type installed struct {
 }
 
 // install ends before any stack starts: a package manager empties a folder that several programs may load from.
-func (r Request) install(ctx context.Context, tools *toolchain.Toolchain, projects []*project.Project, clock *phase.Clock) (map[*project.Project]installed, error) {
+func (r Request) install(ctx context.Context, tools *toolchain.Toolchain, selected []stacks.Selected, clock *phase.Clock) (map[*project.Project]installed, error) {
+	projects := projectsOf(selected)
 	outcomes := map[*project.Project]installed{}
 	if len(projects) == 0 {
 		return outcomes, nil
@@ -31,7 +36,9 @@ func (r Request) install(ctx context.Context, tools *toolchain.Toolchain, projec
 		}
 	case r.Tools.InstallDependencies:
 		clock.Start("dependencies", "")
-		if err := r.installEachLockFile(ctx, tools, projects, outcomes); err != nil {
+		ahead := toolchain.Ahead{Projects: projects, ProvidersOfStates: func(context.Context) []plugin.Spec { return r.providersOfStates(selected) }}
+		err := tools.InstallAhead(ctx, ahead, func() error { return r.installEachLockFile(ctx, tools, projects, outcomes) })
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -45,6 +52,28 @@ func (r Request) install(ctx context.Context, tools *toolchain.Toolchain, projec
 		outcomes[p] = installed{err: outcomes[p].err, relayEverything: relayEverything[i]}
 	}
 	return outcomes, err
+}
+
+func projectsOf(selected []stacks.Selected) (projects []*project.Project) {
+	for _, s := range selected {
+		if s.Problem == nil && !slices.Contains(projects, s.Source) {
+			projects = append(projects, s.Source)
+		}
+	}
+	return projects
+}
+
+// providersOfStates lists those that the operations will need, as far as the selection has read the states.
+func (r Request) providersOfStates(selected []stacks.Selected) (providers []plugin.Spec) {
+	if r.Command.Work != command.Operate {
+		return nil
+	}
+	for _, s := range selected {
+		if s.Problem == nil && s.Recent.State != nil {
+			providers = append(providers, s.Source.NotLocal(s.Recent.State.Providers)...)
+		}
+	}
+	return providers
 }
 
 func (r Request) installEachLockFile(ctx context.Context, tools *toolchain.Toolchain, projects []*project.Project, outcomes map[*project.Project]installed) error {

@@ -22,7 +22,7 @@ func try(ctx context.Context, s *setup, relayEverything bool, outcome *Outcome) 
 	}
 	a := &attempt{setup: s, outcome: outcome, env: env}
 	defer a.dropHeadStart()
-	a.before, err = a.readStateBesidePreview(ctx)
+	a.before, err = a.readState(ctx, a.readBesidePreview)
 	if pulumi.IsNotFound(err) {
 		outcome.AddFailure(s.missingStack(outcome, err))
 		return false

@@ -33,24 +33,37 @@ func (a *attempt) isStillCurrent(ctx context.Context, planned plannedFrom) bool 
 	}
 	a.clock.Start("prepare", "Check that the state is still the previewed one")
 	upstreams := slices.Compact(slices.Sorted(slices.Values(planned.preview.Events.References())))
-	names := append([]string{a.stack.Name}, upstreams...)
-	isCurrent := make([]bool, len(names))
+	// The stack's own state is read last of all, so that another run has the least time to come between.
+	return a.areUpstreamsOlder(ctx, upstreams, planned.preview.Run.Started) && a.isOwnStateAsPlanned(ctx, planned)
+}
+
+func (a *attempt) areUpstreamsOlder(ctx context.Context, names []string, than time.Time) bool {
+	isOlder := make([]bool, len(names))
 	err := task.Each(len(names), upstreamReaders, func(i int) error {
-		stack := a.stack
-		stack.Name = names[i]
-		now, err := stack.EncryptedState(ctx)
+		upstream := a.stack
+		upstream.Name = names[i]
+		now, err := upstream.EncryptedState(ctx)
 		if err != nil {
 			return err
 		}
-		// A pending operation may be that of a run which is about to write.
-		isCurrent[i] = len(now.Pending) == 0 && now.Written.Before(planned.preview.Run.Started)
-		// For our own state there is a test that no other runner's clock can spoil.
-		if i == 0 && (!now.Written.Equal(planned.state.Written) || !slices.Equal(now.URNs, planned.state.URNs)) {
-			isCurrent[i] = false
-		}
+		isOlder[i] = isSettledBefore(now, than)
 		return nil
 	})
-	return err == nil && !slices.Contains(isCurrent, false)
+	return err == nil && !slices.Contains(isOlder, false)
+}
+
+// isOwnStateAsPlanned compares the whole text: "pulumi stack import" and "pulumi state" need not change a state's time.
+func (a *attempt) isOwnStateAsPlanned(ctx context.Context, planned plannedFrom) bool {
+	if !isSettledBefore(planned.state, planned.preview.Run.Started) {
+		return false
+	}
+	isUnchanged, err := a.stack.IsUnchanged(ctx, planned.state)
+	return err == nil && isUnchanged
+}
+
+// isSettledBefore is false with a pending operation, which may be that of a run that is about to write.
+func isSettledBefore(state *pulumi.State, moment time.Time) bool {
+	return len(state.Pending) == 0 && state.Written.Before(moment)
 }
 
 // notSources are the folders of git, of package managers and of compilers. They are large, or written to by every run.

@@ -74,11 +74,8 @@ func (a *attempt) dropHeadStart() {
 	}
 }
 
-// readStateBesidePreview is readState, which leaves a preview running if nothing turns out to be missing for it.
-func (a *attempt) readStateBesidePreview(ctx context.Context) (*pulumi.State, error) {
-	if err := a.admit(ctx); err != nil {
-		return nil, err
-	}
+// readBesidePreview is recentOrNewState, and leaves a preview running if nothing turns out to be missing for it.
+func (a *attempt) readBesidePreview(ctx context.Context) (*pulumi.State, error) {
 	startedAt := time.Now()
 	a.startAhead(ctx)
 	state, err := a.recentOrNewState(ctx)
@@ -86,5 +83,5 @@ func (a *attempt) readStateBesidePreview(ctx context.Context) (*pulumi.State, er
 	if err != nil || state.Written.After(startedAt) || a.Tools.LacksPlugins(a.Project.NotLocal(state.Providers)) {
 		a.dropHeadStart()
 	}
-	return a.makeReady(ctx, state, err)
+	return state, err
 }

@@ -25,18 +25,13 @@ type setup struct {
 	file *stackconfig.File
 }
 
-// readState returns the stack's state, having created and configured the stack where asked.
-// If the stack does not exist and is not to be created, pulumi.IsNotFound holds for the error.
-func (s *setup) readState(ctx context.Context) (*pulumi.State, error) {
+// readState returns the stack's state, having created and configured the stack where asked. read is recentOrNewState, or
+// calls that. If the stack does not exist and is not to be created, pulumi.IsNotFound holds for the error.
+func (s *setup) readState(ctx context.Context, read func(context.Context) (*pulumi.State, error)) (*pulumi.State, error) {
 	if err := s.admit(ctx); err != nil {
 		return nil, err
 	}
-	state, err := s.recentOrNewState(ctx)
-	return s.makeReady(ctx, state, err)
-}
-
-// makeReady takes what a read of the state has come to.
-func (s *setup) makeReady(ctx context.Context, state *pulumi.State, err error) (*pulumi.State, error) {
+	state, err := read(ctx)
 	if pulumi.IsNotFound(err) && s.Create {
 		state, err = s.createStack(ctx)
 	}

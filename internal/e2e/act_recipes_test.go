@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"runtime"
 	"strings"
 	"testing"
 
@@ -163,7 +162,7 @@ func TestOfflineRecipeUnderAct(t *testing.T) {
 	job.Pulumi("stack", "init", "prod")
 	job.RemovePlugins()
 	job.Env["PATH"] = job.Root + "/bin:/usr/bin:/bin"
-	name := fmt.Sprintf("pulumi-v3.277.0-linux-%s.tar.gz", strings.Replace(runtime.GOARCH, "amd64", "x64", 1))
+	name := cliArchiveName()
 	cli := testlab.Archive(t, map[string]string{"pulumi/pulumi": "#!/bin/sh\nexec " + testlab.CLI(t) + "/pulumi \"$@\"\n"})
 	provider := testlab.ProviderArchive(t)
 	testlab.WriteAll(t, job.Root+"/mirror", map[string]string{

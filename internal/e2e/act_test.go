@@ -8,7 +8,6 @@ import (
 	"net/http"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -157,9 +156,7 @@ new Box(pulumi.getStack(), {zone: net.requireOutput("zone")});`,
 			"tsconfig.json": testlab.Read(t, tools+"tsconfig.json"),
 		})
 	}
-	npm, err := filepath.EvalSymlinks(testlab.Run(t, "", nil, "which", "npm"))
-	require.NoError(t, err)
-	job.Write("../bin/npm", fmt.Sprintf("#!/bin/sh\nexec node %s \"$@\"\n", npm))
+	addNpm(t, job, "")
 	job.Shell("npm install --package-lock-only")
 }
 

@@ -7,9 +7,7 @@ import (
 	"net/url"
 	"os"
 	"path"
-	"runtime"
 	"strconv"
-	"strings"
 	"testing"
 	"time"
 
@@ -166,7 +164,7 @@ func BenchmarkStepWithColdInstall(b *testing.B) {
 	program := testlab.Read(b, testlab.CLI(b)+"/pulumi")
 	cli := testlab.Archive(b, map[string]string{"pulumi/pulumi": program})
 	provider := testlab.Archive(b, map[string]string{"pulumi-resource-testbed": program})
-	name := fmt.Sprintf("pulumi-v3.277.0-%s-%s.tar.gz", runtime.GOOS, strings.Replace(runtime.GOARCH, "amd64", "x64", 1))
+	name := cliArchiveName()
 	files := map[string]string{name: string(cli), "pulumi-3.277.0-checksums.txt": testlab.SHA256(cli) + "  " + name}
 	host := serveSlowly(b, files)
 	script := fmt.Sprintf("curl -sSf --noproxy '*' %s/%s | tar -xzC $RUNNER_TOOL_CACHE", host, name)

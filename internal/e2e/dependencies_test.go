@@ -31,12 +31,12 @@ func TestPoetryChecksItsLockFileFirst(t *testing.T) {
 	assert.Contains(t, job.Pass("", installing).Log(), "installed")
 }
 
+const npmOffline = "export npm_config_offline=true npm_config_audit=false"
+
 // The tests' Node.js host generates no code, so a script writes the SDK in its place.
 func TestSDKsOfPackagesAreGeneratedBeforeNpmRuns(t *testing.T) {
 	job := newJob(t)
-	npm, err := filepath.EvalSymlinks(testlab.Run(t, "", nil, "which", "npm"))
-	assert.NoError(t, err)
-	testlab.Write(t, filepath.Join(job.Root, "bin", "npm"), "#!/bin/sh\nexec node "+npm+" --offline --no-audit \"$@\"\n")
+	addNpm(t, job, npmOffline)
 	const generate = `mkdir -p sdks/box && echo '{"name": "box", "version": "1.0.0"}' >sdks/box/package.json`
 	job.Write("Pulumi.yaml", "name: shop\nruntime: nodejs\npackages: {box: ./provider}\n")
 	job.Write("package.json", `{"name": "shop", "dependencies": {"box": "file:sdks/box"}}`)

@@ -3,12 +3,10 @@
 package e2e
 
 import (
-	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
-	"runtime"
 	"strings"
 	"testing"
 
@@ -53,7 +51,7 @@ func TestImage(t *testing.T) {
 	buildah("commit", base, "localhost/base")
 
 	tools := testlab.Tool(t, "pulumi")
-	name := fmt.Sprintf("pulumi-v3.277.0-linux-%s.tar.gz", strings.Replace(runtime.GOARCH, "amd64", "x64", 1))
+	name := cliArchiveName()
 	archive := testlab.Archive(t, map[string]string{"pulumi/pulumi": testlab.Read(t, tools+"/pulumi"), "pulumi/pulumi-language-yaml": testlab.Read(t, tools+"/pulumi-language-yaml")})
 	testlab.WriteAll(t, dir+"/mirror", map[string]string{name: string(archive), "pulumi-3.277.0-checksums.txt": testlab.SHA256(archive) + "  " + name})
 	goEnv := strings.Fields(testlab.Run(t, "", nil, "go", "env", "GOROOT", "GOCACHE", "GOMODCACHE"))

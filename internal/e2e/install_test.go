@@ -6,7 +6,6 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -19,7 +18,7 @@ import (
 
 func TestDownloadedCLIServesThisStepAndLaterOnes(t *testing.T) {
 	job := newJob(t)
-	name := fmt.Sprintf("pulumi-v3.277.0-%s-%s.tar.gz", runtime.GOOS, strings.Replace(runtime.GOARCH, "amd64", "x64", 1))
+	name := cliArchiveName()
 	archive := testlab.Archive(t, map[string]string{"pulumi/pulumi": "#!/bin/sh\nexec " + testlab.Tool(t, "pulumi") + "/pulumi \"$@\"\n"})
 	host := testlab.NewHost(t, map[string][]byte{name: archive, "pulumi-3.277.0-checksums.txt": []byte(testlab.SHA256(archive) + "  " + name)}, "503")
 	job.Env["PATH"] = job.Root + "/bin:/usr/bin:/bin"
@@ -193,10 +192,8 @@ func TestOtherLanguagesInstallThroughPulumi(t *testing.T) {
 // nodeWorkspace makes a workspace whose program reaches its provider only through a library.
 func nodeWorkspace(t *testing.T, job *testlab.Job, manager, server string) {
 	tools := testlab.Tool(t, "package-managers")
-	npm, err := filepath.EvalSymlinks(testlab.Run(t, "", nil, "which", "npm"))
-	require.NoError(t, err)
 	programs := map[string]string{
-		"npm":        npm,
+		"npm":        npmScript(t),
 		"pnpm":       tools + "/node_modules/pnpm/bin/pnpm.cjs",
 		"yarn":       tools + "/node_modules/yarn/bin/yarn.js",
 		"yarn-berry": tools + "/node_modules/yarn-berry/bin/yarn.js",

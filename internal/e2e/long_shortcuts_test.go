@@ -60,6 +60,50 @@ func TestEarlyPreviewGivesWayToWhatIsMissing(t *testing.T) {
 	assert.Empty(t, job.Processes())
 }
 
+func TestPluginsOfTheStateAreInstalledBesideTheDependencies(t *testing.T) {
+	t.Parallel()
+	for name, inputs := range map[string]with{"one stack": {}, "many stacks": {"stacks": "all", "stack-name": "dev"}} {
+		t.Run(name, func(t *testing.T) {
+			job := newJob(t)
+			host := providerHost(t)
+			programFrom(job, host.URL, "a: {}")
+			job.Pass("up")
+			job.RemovePlugins()
+			job.Write("Pulumi.yaml", "name: shop\nruntime: nodejs\n")
+			job.Write("package.json", `{"name": "shop"}`)
+			addNpm(t, job, npmOffline)
+			job.Shell("npm install")
+			testlab.Commit(t, job.Workspace)
+			asked := len(host.Requests())
+
+			// This npm ends only once the plugin is there.
+			addNpm(t, job, npmOffline+"\nuntil [ -e "+job.PluginFile("1.0.0")+" ]; do sleep 0.05; done")
+			job.Pass("destroy", installing, inputs)
+			assert.Empty(t, job.Boxes())
+			assert.Len(t, host.Requests(), asked+1)
+		})
+	}
+}
+
+func TestFailedDependenciesDoNotWaitForAPlugin(t *testing.T) {
+	job := newJob(t)
+	host := providerHost(t)
+	programFrom(job, host.URL, "a: {}")
+	job.Pass("up")
+	job.RemovePlugins()
+	host.Next = func() testlab.Fault {
+		job.Write("asked", "")
+		return testlab.Stall
+	}
+	job.Write("Pulumi.yaml", "name: shop\nruntime: nodejs\n")
+	job.Write("package.json", `{"name": "shop"}`)
+	job.Write("package-lock.json", `{}`)
+	addNpm(t, job, "until [ -e asked ]; do sleep 0.05; done; echo no luck >&2; exit 1")
+	step := job.Fail("dependencies", "destroy", installing, with{"download-stall-timeout": "1h"})
+	assert.Contains(t, step.Said("error"), "no luck")
+	assert.Equal(t, []string{"a"}, job.Boxes())
+}
+
 func TestGatedUpRunsTheProgramTwiceUnlessSomethingHasChangedInBetween(t *testing.T) {
 	job := newJob(t)
 	addProject(job, "net", "outputs: {zone: one}")
@@ -80,7 +124,9 @@ new Box("db", {zone}, {dependsOn: web});`, content))
 	program(2)
 	assert.Equal(t, 1, previews(job.Pass("up", guarded)))
 	assert.Equal(t, 2, previews(job.Pass("up", guarded, with{"refresh": "true"})))
-	for _, meanwhile := range []string{"echo >>index.ts", "pulumi refresh -fy -s dev"} {
+	// An import keeps the state's time, and this one its resources too.
+	importEdited := `pulumi stack export -s dev | sed 's/"custom": true/&, "retainOnDelete": true/' | pulumi stack import -s dev`
+	for _, meanwhile := range []string{"echo >>index.ts", "pulumi refresh -fy -s dev", importEdited} {
 		job.Write("meanwhile", meanwhile)
 		assert.Equal(t, 2, previews(job.Pass("up", guarded)), meanwhile)
 	}

@@ -7,6 +7,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -109,6 +111,23 @@ func providerHost(t *testing.T, faults ...testlab.Fault) *testlab.Host {
 func programFrom(job *testlab.Job, server string, lines ...string) {
 	job.RemovePlugins()
 	job.Write("Pulumi.yaml", testlab.Program("shop", fmt.Sprintf("version: 1.0.0, pluginDownloadURL: %q", server), lines...))
+}
+
+// cliArchiveName is that of the tests' CLI for this machine.
+func cliArchiveName() string {
+	return fmt.Sprintf("pulumi-v3.277.0-%s-%s.tar.gz", runtime.GOOS, strings.Replace(runtime.GOARCH, "amd64", "x64", 1))
+}
+
+// npmScript is the program that this machine's npm links to.
+func npmScript(t *testing.T) string {
+	script, err := filepath.EvalSymlinks(testlab.Run(t, "", nil, "which", "npm"))
+	require.NoError(t, err)
+	return script
+}
+
+// addNpm puts npm on the job's PATH, behind some lines of shell.
+func addNpm(t *testing.T, job *testlab.Job, first string) {
+	testlab.Write(t, filepath.Join(job.Root, "bin", "npm"), fmt.Sprintf("#!/bin/sh\n%s\nexec node %s \"$@\"\n", first, npmScript(t)))
 }
 
 func stateFile(job *testlab.Job) string {

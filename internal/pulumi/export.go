@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"context"
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"io"
@@ -18,6 +19,15 @@ var errNotAState = errors.New("pulumi stack export printed something other than 
 
 // EncryptedState reads the state and decrypts nothing, so that it needs no passphrase or key.
 func (s Stack) EncryptedState(ctx context.Context) (*State, error) { return s.export(ctx) }
+
+// IsUnchanged reports whether the state would be read now exactly as it was.
+func (s Stack) IsUnchanged(ctx context.Context, earlier *State) (bool, error) {
+	now, err := s.export(ctx, earlier.source.flags...)
+	if err != nil {
+		return false, err
+	}
+	return now.source.digest == earlier.source.digest, nil
+}
 
 // decryptedState lets the CLI decrypt. No other command gives both the secrets and the marks that say which they are.
 func (s Stack) decryptedState(ctx context.Context) (*State, error) {
@@ -42,6 +52,7 @@ func (s Stack) export(ctx context.Context, flags ...string) (*State, error) {
 		if err != nil {
 			return nil, err
 		}
+		state.source.flags = flags
 		return state, nil
 	})
 }
@@ -49,10 +60,14 @@ func (s Stack) export(ctx context.Context, flags ...string) (*State, error) {
 // decodeState reads an apitype.UntypedDeployment one resource at a time. Whole, a large one takes hundreds of megabytes.
 func decodeState(text io.Reader) (*State, error) {
 	state := &State{Tree: result.Tree{}}
-	decoder, err := decoderAtFirstBrace(text)
+	fromBrace, err := skipToFirstBrace(text)
 	if err != nil {
 		return nil, errNotAState
 	}
+	digest := sha256.New()
+	hashed := io.TeeReader(fromBrace, digest)
+	decoder := json.NewDecoder(hashed)
+	decoder.UseNumber()
 	err = eachField(decoder, func(name string) error {
 		if name != "deployment" {
 			return skipValue(decoder)
@@ -62,6 +77,11 @@ func decodeState(text io.Reader) (*State, error) {
 	if err != nil {
 		return nil, errNotAState
 	}
+	// How far the decoder has read past the end is chance.
+	if _, err := io.Copy(io.Discard, hashed); err != nil {
+		return nil, errNotAState
+	}
+	state.source.digest = [sha256.Size]byte(digest.Sum(nil))
 	return state, nil
 }
 
@@ -88,8 +108,8 @@ func decodeDeploymentField(decoder *json.Decoder, name string, state *State) err
 	return skipValue(decoder)
 }
 
-// decoderAtFirstBrace skips what a wrapper or a first login has printed before the JSON.
-func decoderAtFirstBrace(text io.Reader) (*json.Decoder, error) {
+// skipToFirstBrace skips what a wrapper or a first login has printed before the JSON.
+func skipToFirstBrace(text io.Reader) (io.Reader, error) {
 	buffered := bufio.NewReaderSize(text, 64<<10)
 	if _, err := buffered.ReadBytes('{'); err != nil {
 		return nil, err
@@ -97,16 +117,20 @@ func decoderAtFirstBrace(text io.Reader) (*json.Decoder, error) {
 	if err := buffered.UnreadByte(); err != nil {
 		return nil, err
 	}
-	decoder := json.NewDecoder(buffered)
-	decoder.UseNumber()
-	return decoder, nil
+	return buffered, nil
 }
 
 // decodeObject reads a command's small JSON answer. Its error never quotes the text.
 func decodeObject(text []byte, command string, into any) error {
-	decoder, err := decoderAtFirstBrace(bytes.NewReader(text))
-	if err != nil || decoder.Decode(into) != nil {
-		return errors.New(command + " printed something other than JSON")
+	notJSON := errors.New(command + " printed something other than JSON")
+	fromBrace, err := skipToFirstBrace(bytes.NewReader(text))
+	if err != nil {
+		return notJSON
+	}
+	decoder := json.NewDecoder(fromBrace)
+	decoder.UseNumber()
+	if decoder.Decode(into) != nil {
+		return notJSON
 	}
 	return nil
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/pulumi/pulumi/sdk/v3/go/common/resource/config"
 
 	"github.com/stackhand/stackhand/internal/jsontext"
+	"github.com/stackhand/stackhand/internal/plugin"
 	"github.com/stackhand/stackhand/internal/redact"
 	"github.com/stackhand/stackhand/internal/stackconfig"
 )
@@ -88,6 +89,18 @@ func (s Stack) DeriveKey(state *State) {
 	}
 	passphrase, _ := Passphrase(s.Env, s.Dir)
 	_, _ = passphraseDecrypter(passphrase, state.Encryption.Salt) // Reveal meets the same error.
+}
+
+// LookAhead lists the providers in the state, or none if that cannot be read now. It is silent, because the run's own read
+// meets and reports whatever is wrong.
+func (s Stack) LookAhead(ctx context.Context) []plugin.Spec {
+	s.Patience = s.Patience.inBackground()
+	state, err := s.EncryptedState(ctx)
+	if err != nil {
+		return nil
+	}
+	s.DeriveKey(state)
+	return state.Providers
 }
 
 type keySource struct{ passphrase, salt string }

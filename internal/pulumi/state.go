@@ -2,6 +2,7 @@ package pulumi
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"encoding/json"
 	"maps"
 	"slices"
@@ -38,6 +39,13 @@ type State struct {
 	secrets     []redact.Secret // of the resources, each value still in its wrapper
 	plain       map[string]bool
 	isEncrypted bool // some secret is there only as ciphertext
+	source      exported
+}
+
+// exported is the output of "pulumi stack export" with some flags.
+type exported struct {
+	flags  []string
+	digest [sha256.Size]byte
 }
 
 func (s *State) setEncryption(provider apitype.SecretsProvidersV1) {
