@@ -258,6 +258,11 @@ func TestPulumiCloud(t *testing.T) {
 	assert.Equal(t, "http://console.example/octo/shop/dev/updates/1", step.Outputs["update-url"])
 	assert.Contains(t, step.Summary, "[Pulumi Cloud](http://console.example/")
 	assert.NotContains(t, published(job, step), passwordOfA)
+
+	// Here the CLI decrypts the state, which must read the same twice if a gate is to trust its plan.
+	job.Program("a: {leakPassword: true}", "b: {}", `outputs: {password: "${a.password}"}`)
+	gated := job.Pass("up", inputs, with{"forbid": "delete"})
+	assert.Equal(t, 1, strings.Count(gated.Log(), "Previewing update"))
 }
 
 func TestCommandLine(t *testing.T) {
