@@ -6,78 +6,78 @@ branding:
   color: purple
 inputs:
   command:
-    description: "`up` (or `update`), `preview`, `refresh`, `destroy`, `output`, `cancel`, `drift`, `stacks`, `review`, `authorize` or `comment`. With none, the step only installs."
+    description: "What to run: `up` (or `update`), `preview`, `refresh`, `destroy`, `output`, `cancel`, `drift`, `stacks`, `review`, `authorize` or `comment`. With none, the step only installs."
   stack-name:
-    description: "`stack`, `org/stack` or `org/project/stack`. For many stacks, an optional pattern. For `review`, `pr-N` by default."
+    description: "The stack, as `stack`, `org/stack` or `org/project/stack`. For many stacks, it is an optional pattern such as `*-eu`. `review` defaults to `pr-N` for pull request N."
   work-dir:
-    description: "The project's folder, or one within it: absolute, or relative to the workspace."
+    description: "The project's folder, or one within it. A relative path starts at the workspace."
     default: "./"
   cloud-url:
-    description: "The backend. The login and the selected stack last for later steps."
+    description: "The backend that stores the state, such as `s3://my-state`. `PULUMI_BACKEND_URL` and the project's `backend.url` overrule it."
   upsert:
-    description: "Create the stack if it is missing."
+    description: "Let `up`, `preview`, `refresh` and `destroy` create the stack if it is missing."
     default: "false"
   secrets-provider:
-    description: "The secrets provider of a stack that `upsert` creates."
+    description: "How a stack that this step creates encrypts its secrets, such as `awskms://alias/my-key`."
   config-map:
-    description: "Config to save to the stack file, as YAML or JSON: `{key: v}` or `{key: {value: v, secret: bool, path: bool}}`."
+    description: "Config to save to the stack file first, as YAML or JSON. An entry is `key: v` or `key: {value: v, secret: bool, path: bool}`."
   config-file:
-    description: "Use this stack file, relative to `work-dir`."
+    description: "A file to use instead of `Pulumi.STACK.yaml`, relative to `work-dir`."
   config-from:
-    description: "Copy config from this stack into a stack that `upsert` creates, or on every `review`."
+    description: "Another stack, whose config is copied when `upsert` creates this one, and on every deploy of `review`."
   review-ttl:
-    description: "Let the sweep of `review` also destroy a stack that has not been deployed for this long, such as `72h` or `7d`."
+    description: "Let a scheduled or manual `review` also destroy a review stack that has had no `up` for this long, such as `72h` or `7d`."
   remove:
-    description: "Remove the stack after a real `destroy`."
+    description: "Remove the stack and its stack file after `destroy` has succeeded."
     default: "false"
   ignore-missing-stack:
     description: "Let `destroy` and `output` pass when there is no such stack."
     default: "false"
   refresh:
-    description: "Refresh the state first."
+    description: "Refresh the state as part of `up`, `preview` or `destroy`."
     default: "false"
   run-program:
-    description: "Run the program for `refresh`, `drift`, `destroy`, `refresh: true` and `destroy-on-exit`, so that providers get its present config and credentials."
+    description: "Also run the program for a refresh, `drift` or a destroy, so that providers get current config and credentials. This includes `refresh: true` and `destroy-on-exit`."
     default: "false"
   diff:
     description: "Log a detailed diff."
     default: "false"
   expect-no-changes:
-    description: "Fail if there are changes. An `up` fails after it has applied them."
+    description: "Fail if there are changes. An `up` applies them first, unless it has `forbid` or `require-previewed`. `destroy` ignores this."
     default: "false"
   preview-only:
     description: "Only show what `up`, `refresh` or `destroy` would do."
     default: "false"
   target:
-    description: "URNs to work on, one a line or comma-separated."
+    description: "Work only on these resources. Give their URNs one per line, or separated by commas."
   target-dependents:
     description: "Also work on what depends on the targets."
     default: "false"
   exclude:
-    description: "URNs to leave alone."
+    description: "Leave these resources alone. Give their URNs as for `target`."
   exclude-dependents:
-    description: "Also leave alone what depends on the excluded resources. `destroy` has no such flag."
+    description: "Also leave alone what depends on the excluded resources. `destroy` ignores this."
     default: "false"
   exclude-protected:
     description: "Let `destroy` skip protected resources."
     default: "false"
   replace:
-    description: "URNs to replace."
+    description: "Replace these resources even if they have not changed. Give their URNs as for `target`."
   policyPacks:
-    description: "Policy packs to run, one a line or comma-separated."
+    description: "The folders of the policy packs to run, one per line or separated by commas."
   policyPackConfigs:
-    description: "The config file of each policy pack."
+    description: "The config file of each policy pack, in the same order."
   plan:
-    description: "A plan file, relative to `work-dir`. `preview` saves it; `up` obeys it, and changes nothing if it no longer fits."
+    description: "A plan file, relative to `work-dir`. `preview` saves it. `up` obeys it, and changes nothing if it no longer fits."
   continue-on-error:
     description: "Go on with other resources after one has failed."
     default: "false"
   parallel:
     description: "How many resources to work on at once. `0` leaves it to Pulumi."
   message:
-    description: "The update's message."
+    description: "The message for this update in the stack's history."
   color:
-    description: "`always`, `never`, `raw` or `auto`. Only the log keeps colour."
+    description: "When Pulumi uses colour: `always`, `never`, `raw` or `auto`. Reports and outputs never have any."
     default: "auto"
   suppress-outputs:
     description: "Keep stack outputs out of the log and the reports."
@@ -89,29 +89,29 @@ inputs:
     description: "Log the program's debug messages."
     default: "false"
   log-verbosity:
-    description: "Pulumi's own log level. From 10 on it prints credentials."
+    description: "The level of Pulumi's own debug log. At 10 and above, that log contains credentials."
   log-flow:
-    description: "Pass the log level on to plugins."
+    description: "Pass `log-verbosity` on to plugins."
     default: "false"
   args:
-    description: "More arguments, split as shell words and never given to a shell. `--stack`, `--cwd`, `--event-log`, `--json`, `--output json` and `--show-secrets` are refused."
+    description: "More arguments for Pulumi. Quote them as in a shell; nothing is expanded. `--stack`, `--cwd`, `--event-log`, `--json`, `--output json` and `--show-secrets` are refused."
   pulumi-version:
-    description: "An npm range, `latest`, `dev` or `pr#N`. By default any 3.x that fits the project's `requiredPulumiVersion`. A fitting CLI on PATH is used."
+    description: "The CLI's version: an npm range such as `^3.200`, `latest`, `dev`, or `pr#N` for the build of a Pulumi pull request. The default is any 3.x that fits the project's `requiredPulumiVersion`. A CLI on PATH is used if it fits."
   pulumi-version-file:
-    description: "A file that holds `pulumi-version`, relative to the workspace."
+    description: "A file to read `pulumi-version` from, relative to the workspace."
   pulumi-mirror:
-    description: "A URL or folder with the CLI's release files. It replaces the other hosts."
+    description: "A URL or folder to take the CLI's release files from, instead of the public hosts."
   plugins:
-    description: "Pins, one a line: `[kind] name version [server=URL] [sha256=HEX]...`"
+    description: "Plugins to install at a fixed version, such as `aws 6.50.0`. Each line is one such pin: `[kind] name version [server=URL] [sha256=HEX]...`"
   plugins-file:
-    description: "A file of pins, relative to the workspace."
+    description: "A file with more lines for `plugins`, relative to the workspace."
   plugin-mirror:
-    description: "A URL or folder with plugin archives. It replaces the other hosts."
+    description: "A URL or folder to take plugin archives from, instead of their own hosts."
   download-attempts:
-    description: "Tries for each file."
+    description: "How many times to try each download."
     default: "8"
   download-stall-timeout:
-    description: "How long a transfer may be silent."
+    description: "How long a download may receive nothing before it is tried again."
     default: "30s"
   cache:
     description: "Keep plugins in the Actions cache."
@@ -120,66 +120,66 @@ inputs:
     description: "Install the program's dependencies from its lock file."
     default: "false"
   install-command:
-    description: "Install the dependencies with this script instead, in `work-dir`."
+    description: "A script that installs the dependencies, in place of `install-dependencies`. It runs in `work-dir`, with bash, or PowerShell on Windows."
   oidc-organization:
     description: "Log in to this Pulumi Cloud organization with the job's OIDC token."
   oidc-team:
-    description: "Ask for a token of this team."
+    description: "Log in as this team of the organization."
   oidc-user:
-    description: "Ask for a token of this user."
+    description: "Log in as this user of the organization."
   oidc-scope:
-    description: "The scope of the organization's token, such as `admin`."
+    description: "The scope to ask for, such as `admin`. It cannot be used with `oidc-team` or `oidc-user`."
   oidc-expiration:
-    description: "How long the token lasts, such as `30m`. A bare number is seconds."
+    description: "How long the Pulumi Cloud token lasts, such as `30m`. A bare number is seconds."
   comment-on-summary:
-    description: "Write the job summary."
+    description: "Write the report to the job summary."
     default: "true"
   comment-on-pr:
-    description: "Comment on the event's pull request. An `up` after a merge comments on the merged one."
+    description: "Post the report as a comment on the run's pull request. An `up` after a merge comments on the merged one."
     default: "false"
   comment-on-pr-number:
-    description: "Comment on this pull request, on any event."
+    description: "Comment on the pull request with this number, whatever event started the run."
   edit-pr-comment:
-    description: "Update the earlier comment for this stack instead of adding one."
+    description: "Update the earlier comment for this stack and command instead of adding one."
     default: "true"
   comment-when:
-    description: "`always`, or `changes`: post only for changes or a failure, but still update an earlier comment."
+    description: "`always` or `changes`. With `changes`, only a run with changes or a failure adds a comment. An earlier comment is still updated."
     default: "always"
   comment-key:
-    description: "Tells apart the comments of several runs on one stack."
+    description: "Any name. Steps that run the same command on the same stack get separate comments if their keys differ."
   always-include-summary:
-    description: "Cut a report's long log from the front instead of the end."
+    description: "If Pulumi's log is too long for a report, keep its end, which has the summary, instead of its start."
     default: "false"
   github-token:
-    description: "The token for comments and issues. It goes only to the host of `GITHUB_API_URL`."
+    description: "The token for GitHub's API, as for comments, issues and approvals. It is sent only to the host of `GITHUB_API_URL`."
     default: "${{ github.token }}"
   lock-timeout:
-    description: "How long to wait for another run's lock."
+    description: "How long to wait if another run has locked the stack, such as `10m`."
     default: "0s"
   require-previewed:
-    description: "On `preview`, record the changes in the comment. On `up`, apply only those."
+    description: "Let `up` apply only changes that a pull request's preview has shown. Set it on that `preview` too, which then records them in its comment."
     default: "false"
   may-differ:
-    description: "Values that `require-previewed` does not compare, such as build numbers. One rule a line: a URN pattern and a property path."
+    description: "Values that `require-previewed` does not compare, such as `**::web tags.build`. Each line is a URN pattern and a property path."
   forbid:
-    description: "Rules, one a line: `create`, `update`, `replace` or `delete` (which includes replacing), and an optional URN pattern."
+    description: "Changes to refuse, such as `delete **::main-database`. Each line is `create`, `update`, `replace` or `delete` (which includes replacing), and an optional URN pattern."
   require-approvals:
-    description: "How many approvals of the pull request `up` and `destroy` need. By default 0, and 1 for `comment`."
+    description: "How many approvals the run's pull request needs before `up` or `destroy` may run. The default is 0, or 1 with `command: comment`."
   drift-issue:
-    description: "Let `drift` keep one GitHub issue for the stack."
+    description: "Let `drift` open a GitHub issue when the stack has drifted, and close it when the drift is gone."
     default: "false"
   destroy-on-exit:
-    description: "After `up` on a new or empty stack, destroy it when the job ends. A new stack is also removed."
+    description: "Destroy the stack of this `up` when the job ends, and remove it if this step created it. The stack must be new or empty."
     default: "false"
   stacks:
-    description: "`changed` or `all`: run the command on those stacks of the repository, in order. `work-dir` and `stack-name` narrow them."
+    description: "Run the command on many stacks of the repository, in dependency order: `changed` or `all`. `work-dir` and `stack-name` narrow the choice."
   stack-parallel:
     description: "How many stacks run at once."
     default: "4"
   changed-since:
-    description: "What a stack is compared with: a git revision, or `last-deploy`. By default the event's base, and `last-deploy` for `up` with `stacks: changed`."
+    description: "What to compare with to find changed stacks: a git revision, or `last-deploy` for each stack's last complete `up`. An `up` with `stacks: changed` defaults to `last-deploy`, and other commands to the base of the pull request or push."
   all-stacks:
-    description: "Let `command: stacks` list every stack."
+    description: "Let `command: stacks` list every stack, and not only the changed ones."
     default: "false"
 outputs:
   output:
