@@ -21,8 +21,8 @@ var (
 	field = regexp.MustCompile(`([\w.-]+)["']?\s*[:=]\s*(?:"([^"]+)"|'([^']+)'|([^\s"',;&{}]+))`)
 	// assignment is a whole line of a YAML, INI, TOML or env file.
 	assignment = regexp.MustCompile(`^(?:- +|export +)?["']?([\w./-]+)["']?(?::(?:\s+|$)|\s*=\s*)(.*)$`)
-	// spacedField is a credential after a space: a header's scheme, a flag, a field of .netrc.
-	spacedField = regexp.MustCompile(`(?i)(?:\bbearer|\bbasic|^token|--[\w-]*(?:password|token|secret)|\bpassword) +["']?([^\s"',;]+)`)
+	// spacedField is a credential after a space: a flag, a header's scheme, a field of .netrc. It captures the flag and the value.
+	spacedField = regexp.MustCompile(`(?i)(?:(--[\w-]*(?:password|token|secret))|\bbearer|\bbasic|^token|\bpassword) +["']?([^\s"',;]+)`)
 	pemBlock    = regexp.MustCompile(`(?s)-----BEGIN [^\n-]+-----(.*?)-----END (?:[^\n-]+-----)?`)
 	pemBreak    = regexp.MustCompile(`\\r|\\n|\s`)
 	base64Text  = regexp.MustCompile(`^[\w+/-]{6,}={0,2}$`)
@@ -203,8 +203,10 @@ func (f *finder) line(key, text string) {
 	f.knownForms(text)
 	if strings.Contains(text, " ") {
 		for _, match := range spacedField.FindAllStringSubmatch(text, -1) {
-			if !isOrdinaryWord(match[1]) { // "the password is", "basic auth"
-				f.deeper(func() { f.text("password", match[1]) })
+			flag, value := match[1], match[2]
+			// "the password is" and "basic auth" are prose, but a word after "--token" is its value.
+			if !isOrdinaryWord(value) || classifyKey(flag) == credentialKey {
+				f.deeper(func() { f.text("password", value) })
 			}
 		}
 	}

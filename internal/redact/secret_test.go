@@ -86,6 +86,9 @@ func TestPartsOfASecret(t *testing.T) {
 		"connection string": {object{"db": "Server=db.internal;User Id=app;Password=in-string;"}, []string{"in-string"}, []string{"db.internal"}},
 		"flow style":        {"a: b\nl: [{password: in-flow}]", []string{"in-flow"}, nil},
 		"header":            {object{"curl": "-H 'Authorization: Bearer after-bearer'"}, []string{"after-bearer"}, []string{"curl"}},
+		"flags in one line": {
+			object{"command": "run --token teapot --existing-secret payments # the password expires"}, []string{"teapot"}, []string{"payments", "expires"},
+		},
 		"kubeconfig without a credential": {
 			"apiVersion: v1\nclusters:\n- name: production\n  cluster:\n    server: https://k8s.example\nnote: tea-for-two\n",
 			[]string{"note: tea-for-two"}, []string{"apiVersion: v1", "clusters:", "- name: production", "server: https://k8s.example"},
