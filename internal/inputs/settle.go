@@ -151,7 +151,7 @@ func (d *draft) settleGates() {
 		warn("require-previewed has no effect on %s: it guards only up.", c.Title())
 	}
 	if len(gates.Forbid) > 0 && !c.ObeysForbid {
-		warn("forbid has no effect on %s: it guards only preview, up and destroy.", c.Title())
+		warn("forbid has no effect on %s: it guards only preview, up, destroy and review.", c.Title())
 		gates.Forbid = nil
 	}
 	if d.Guard.Approvals > 0 && !c.ObeysApprovals {

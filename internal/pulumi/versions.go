@@ -27,7 +27,7 @@ var (
 	// FallsBackToStateProvider means that a stack without a file keeps the secrets provider that its state names.
 	FallsBackToStateProvider = since("3.134.0")
 	// GeneratesPackageSDKs is for the "packages" of a project file.
-	GeneratesPackageSDKs = since("3.157.0")
+	GeneratesPackageSDKs = since("3.158.0")
 	// tagsSelfManagedStacks is for a self-managed backend. Pulumi Cloud has always had tags.
 	tagsSelfManagedStacks = since("3.211.0")
 	// DetectsPythonToolchain means that a lock file chooses uv or Poetry where the project names no toolchain.
