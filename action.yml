@@ -183,11 +183,11 @@ inputs:
     default: "false"
 outputs:
   output:
-    description: "Pulumi's stdout, redacted, and cut in the middle so that it can pass through `env:`."
+    description: "The stdout of the last Pulumi run, with secrets hidden. A long one is cut in the middle, so that it can pass through `env:`."
   stdout-file:
-    description: "A file with all of Pulumi's stdout, redacted."
+    description: "A file with all of Pulumi's stdout, with secrets hidden."
   stderr-file:
-    description: "A file with all of Pulumi's stderr, redacted."
+    description: "A file with all of Pulumi's stderr, with secrets hidden."
   stack-outputs:
     description: "All stack outputs as one JSON object, with `\"[secret]\"` for each secret."
   exit-code:
@@ -211,13 +211,13 @@ outputs:
   plugin-pins:
     description: "The run's plugins, as lines to paste into `plugins`."
   stack-matrix:
-    description: "From `stacks`: a JSON list of `{work-dir, stack-name, project, reason}`."
+    description: "From `command: stacks`: the selected stacks, as a JSON list of `{work-dir, stack-name, project, reason}`."
   stack-waves:
-    description: "From `stacks`: the same as a list of lists, in deploy order."
+    description: "From `command: stacks`: the same stacks as a list of lists. Each list can run once the earlier ones are done."
   stack-count:
     description: "How many stacks were selected, by the command or the input `stacks`."
   requested-commit:
-    description: "From `authorize`: the commit to check out, or nothing if there is nothing to run."
+    description: "From `command: authorize`: the commit to check out, or nothing if there is nothing to run."
   stack-results:
     description: "With the input `stacks`: a JSON object with `status`, `work-dir`, `has-changes`, `change-counts`, `failure-reason` and `outputs` for each `project/stack`."
 runs:

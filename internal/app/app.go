@@ -128,14 +128,25 @@ func runLaunched(s step, p Process) int {
 		s.host.Log.Error(runner.Annotation{Title: "Pulumi clean-up failed", Message: err.Error()})
 		return exitFailed
 	}
-	patience, err := time.ParseDuration(env["STACKHAND_POST_TIMEOUT"])
-	if err != nil {
-		patience = defaultPatience
-	}
-	if !s.post(left, patience) {
+	if !s.post(left, postPatience(s.host)) {
 		return exitFailed
 	}
 	return exitOK
+}
+
+// postPatience is how long the post step waits for Pulumi.
+func postPatience(host toolchain.Host) time.Duration {
+	const variable = "STACKHAND_POST_TIMEOUT"
+	given := host.Env[variable]
+	if given == "" {
+		return defaultPatience
+	}
+	patience, err := time.ParseDuration(given)
+	if err != nil {
+		host.Log.Warnf("%s: %q is not a duration such as 90s or 5m, so the limit stays at %s.", variable, given, defaultPatience)
+		return defaultPatience
+	}
+	return patience
 }
 
 // runFromFlags is the main step and the post step in one.

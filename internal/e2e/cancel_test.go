@@ -152,6 +152,14 @@ func TestPostStepForcesWhenTimeRunsOut(t *testing.T) {
 	testlab.Until(t, func() bool { return len(job.Processes()) == 0 })
 }
 
+func TestPostTimeoutWithoutAUnitIsNamed(t *testing.T) {
+	job := newJob(t)
+	job.Env["STACKHAND_POST_TIMEOUT"] = "60"
+	job.Program("a: {}")
+	job.Pass("preview")
+	assert.Contains(t, job.Finish()[0].Said("warning"), `STACKHAND_POST_TIMEOUT: "60" is not a duration`)
+}
+
 func TestOnlyOurOwnLockIsRemoved(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct {

@@ -86,7 +86,7 @@ func syncDriftIssues(ctx context.Context, p *publication) error {
 		if settlesDrift(r, p.SeesWholeStack) {
 			issues = append(issues, forge.Issue{
 				Marker: thread.DriftMarker(run.Target()),
-				Title:  fmt.Sprintf("Drift in %s/%s", r.Project, r.Stack),
+				Title:  "Drift in " + r.Name(),
 				Text:   render(forge.MaxBody - forge.MarkerSize),
 				Open:   r.Changed(),
 			})

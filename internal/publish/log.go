@@ -50,7 +50,7 @@ func logEnding(_ context.Context, p *publication) error {
 	case r.Remark != "":
 		p.Log.Infof("%s", r.Remark)
 	case p.Command.Verb != "" && r.Counts != nil:
-		p.Log.Infof("%s of %s/%s succeeded: %s.", r.Command, r.Project, r.Stack, cmp.Or(report.Totals(r), "no changes"))
+		p.Log.Infof("%s of %s succeeded: %s.", r.Command, r.Name(), cmp.Or(report.Totals(r), "no changes"))
 	}
 	return nil
 }
@@ -121,7 +121,7 @@ func (p *publication) showsDrift(r *result.Result) bool {
 }
 
 func (p *publication) logDrift(r *result.Result) {
-	p.Log.Infof("%s/%s has drifted: %s.", r.Project, r.Stack, report.Totals(r))
+	p.Log.Infof("%s has drifted: %s.", r.Name(), report.Totals(r))
 	for _, change := range r.Changes {
 		var paths []string
 		for _, property := range change.Properties {

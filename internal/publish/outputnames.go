@@ -5,9 +5,9 @@ type StepOutput struct{ Name, Description string }
 
 // Outputs describes the action's outputs. Each stack output is one too, under its own name.
 var Outputs = []StepOutput{
-	{"output", "Pulumi's stdout, redacted, and cut in the middle so that it can pass through `env:`."},
-	{"stdout-file", "A file with all of Pulumi's stdout, redacted."},
-	{"stderr-file", "A file with all of Pulumi's stderr, redacted."},
+	{"output", "The stdout of the last Pulumi run, with secrets hidden. A long one is cut in the middle, so that it can pass through `env:`."},
+	{"stdout-file", "A file with all of Pulumi's stdout, with secrets hidden."},
+	{"stderr-file", "A file with all of Pulumi's stderr, with secrets hidden."},
 	{"stack-outputs", "All stack outputs as one JSON object, with `\"[secret]\"` for each secret."},
 	{"exit-code", "Pulumi's exit code."},
 	{"has-changes", "`true` or `false`. A changed stack output or option counts. Empty if a preview did not finish."},
@@ -19,9 +19,9 @@ var Outputs = []StepOutput{
 	{"update-url", "The link to the update in Pulumi Cloud."},
 	{"pulumi-version", "The CLI's version, without `v`."},
 	{"plugin-pins", "The run's plugins, as lines to paste into `plugins`."},
-	{"stack-matrix", "From `stacks`: a JSON list of `{work-dir, stack-name, project, reason}`."},
-	{"stack-waves", "From `stacks`: the same as a list of lists, in deploy order."},
+	{"stack-matrix", "From `command: stacks`: the selected stacks, as a JSON list of `{work-dir, stack-name, project, reason}`."},
+	{"stack-waves", "From `command: stacks`: the same stacks as a list of lists. Each list can run once the earlier ones are done."},
 	{"stack-count", "How many stacks were selected, by the command or the input `stacks`."},
-	{"requested-commit", "From `authorize`: the commit to check out, or nothing if there is nothing to run."},
+	{"requested-commit", "From `command: authorize`: the commit to check out, or nothing if there is nothing to run."},
 	{"stack-results", "With the input `stacks`: a JSON object with `status`, `work-dir`, `has-changes`, `change-counts`, `failure-reason` and `outputs` for each `project/stack`."},
 }

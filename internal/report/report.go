@@ -2,7 +2,6 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -153,7 +152,7 @@ func statusLine(r *result.Result) string {
 		subject += " (preview only)"
 	}
 	if r.Stack != "" {
-		subject += " of " + code(cmp.Or(r.Project, "?")+"/"+r.Stack)
+		subject += " of " + code(r.Name())
 	}
 	facts := []string{strings.TrimSpace(icon + " " + subject + " " + outcome)}
 	if r.Changed() {

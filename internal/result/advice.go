@@ -12,7 +12,7 @@ const PendingAdvice = "Check in your cloud whether these exist; then run refresh
 // A next step is shown as Markdown, and even when a run's text is withheld. So it never quotes Pulumi.
 const (
 	lockAdvice              = "Set lock-timeout to wait for that run. If it is dead, run this action with command: cancel."
-	missingStackAdvice      = "Check stack-name and the backend, or set upsert: true to create the stack."
+	missingStackAdvice      = "Check stack-name and the backend. To create the stack, run up or preview with upsert: true."
 	wrongPassphraseAdvice   = "The passphrase is wrong: set PULUMI_CONFIG_PASSPHRASE to the one that this stack was created with."
 	missingPassphraseAdvice = "The passphrase is missing: set PULUMI_CONFIG_PASSPHRASE from a secret. Runs for a fork's pull request get no secrets."
 	keyAdvice               = "The stack's secrets cannot be decrypted: check the key of its secrets provider, and this job's access to it."

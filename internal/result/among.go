@@ -1,6 +1,7 @@
 package result
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -136,4 +137,17 @@ func (r *Result) AddTotals(stacks []*Result) {
 	} else if !slices.ContainsFunc(stacks, func(stack *Result) bool { return stack.HasChanges == nil }) {
 		r.HasChanges = new(false)
 	}
+}
+
+// Name is the stack as people read it: "project/stack", after the organization if the user gave one.
+func (r *Result) Name() string {
+	project := cmp.Or(r.Project, "?")
+	parts := strings.Split(r.Stack, "/")
+	switch len(parts) {
+	case 1:
+		return project + "/" + r.Stack
+	case 2:
+		return parts[0] + "/" + project + "/" + parts[1]
+	}
+	return r.Stack
 }

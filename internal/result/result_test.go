@@ -46,3 +46,9 @@ func FuzzEvents(f *testing.F) {
 		require.NoError(t, err)
 	})
 }
+
+func TestNameHasTheProjectOnce(t *testing.T) {
+	for stack, want := range map[string]string{"dev": "shop/dev", "acme/dev": "acme/shop/dev", "acme/shop/dev": "acme/shop/dev"} {
+		assert.Equal(t, want, (&Result{Project: "shop", Stack: stack}).Name())
+	}
+}
