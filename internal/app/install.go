@@ -2,11 +2,11 @@ package app
 
 import (
 	"context"
+	"errors"
 
 	"github.com/stackhand/stackhand/internal/command"
 	"github.com/stackhand/stackhand/internal/phase"
-	"github.com/stackhand/stackhand/internal/plugin"
-	"github.com/stackhand/stackhand/internal/project"
+	"github.com/stackhand/stackhand/internal/task"
 	"github.com/stackhand/stackhand/internal/toolchain"
 )
 
@@ -36,14 +36,22 @@ func install(ctx context.Context, j job, clock *phase.Clock) (ready prepared, er
 	return ready, err
 }
 
+// installDependencies has the plugins that the state names downloaded meanwhile.
 func installDependencies(ctx context.Context, p prepared) error {
 	program := p.Deploy.Project
-	install := func() error { return p.tools.InstallDependencies(ctx, p.Deploy.Stack.Dir, program) }
 	if p.Command.Work != command.Operate || !program.HasFile() {
-		return install()
+		return p.tools.InstallDependencies(ctx, p.Deploy.Stack.Dir, program)
 	}
-	providersOfState := func(ctx context.Context) []plugin.Spec {
-		return program.NotLocal(p.tools.Stack(p.Deploy.Stack).LookAhead(ctx))
-	}
-	return p.tools.InstallAhead(ctx, toolchain.Ahead{Projects: []*project.Project{program}, ProvidersOfStates: providersOfState}, install)
+	reading, stopReading := context.WithCancel(ctx)
+	ahead := task.Run(func() error {
+		stack := p.tools.Stack(p.Deploy.Stack)
+		outlook := stack.LookAhead(reading)
+		p.tools.PrefetchPlugins(ctx, program.NotLocal(outlook.Providers))
+		stack.DeriveKey(outlook)
+		return nil
+	})
+	installErr := p.tools.InstallDependencies(ctx, p.Deploy.Stack.Dir, program)
+	stopReading()
+	aheadErr := ahead.Err()
+	return errors.Join(installErr, aheadErr)
 }

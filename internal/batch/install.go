@@ -28,6 +28,9 @@ func (r Request) install(ctx context.Context, tools *toolchain.Toolchain, select
 	if len(projects) == 0 {
 		return outcomes, nil
 	}
+	if r.Tools.InstallsDependencies() && r.Command.Work == command.Operate {
+		tools.PrefetchPlugins(ctx, providersOfStates(selected))
+	}
 	switch {
 	case r.Tools.InstallCommand != "":
 		clock.Start("dependencies", "Install dependencies")
@@ -36,9 +39,7 @@ func (r Request) install(ctx context.Context, tools *toolchain.Toolchain, select
 		}
 	case r.Tools.InstallDependencies:
 		clock.Start("dependencies", "")
-		ahead := toolchain.Ahead{Projects: projects, ProvidersOfStates: func(context.Context) []plugin.Spec { return r.providersOfStates(selected) }}
-		err := tools.InstallAhead(ctx, ahead, func() error { return r.installEachLockFile(ctx, tools, projects, outcomes) })
-		if err != nil {
+		if err := r.installEachLockFile(ctx, tools, projects, outcomes); err != nil {
 			return nil, err
 		}
 	}
@@ -64,13 +65,10 @@ func projectsOf(selected []stacks.Selected) (projects []*project.Project) {
 }
 
 // providersOfStates lists those that the operations will need, as far as the selection has read the states.
-func (r Request) providersOfStates(selected []stacks.Selected) (providers []plugin.Spec) {
-	if r.Command.Work != command.Operate {
-		return nil
-	}
+func providersOfStates(selected []stacks.Selected) (providers []plugin.Spec) {
 	for _, s := range selected {
-		if s.Problem == nil && s.Recent.State != nil {
-			providers = append(providers, s.Source.NotLocal(s.Recent.State.Providers)...)
+		if s.Problem == nil {
+			providers = append(providers, s.Source.NotLocal(s.Outlook.Providers)...)
 		}
 	}
 	return providers

@@ -57,7 +57,6 @@ func (r Request) requestFor(s stacks.Selected, tools *toolchain.Toolchain) deplo
 		Spec:    spec,
 		Tools:   tools.ForProject(s.Source),
 		Reviews: r.Reviews(spec.Stack),
-		Recent:  s.Recent,
 		Guard:   r.Guard,
 		Journal: r.Host.Journal,
 		Secrets: r.Host.Secrets,

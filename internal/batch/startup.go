@@ -50,5 +50,5 @@ func (t *team) prepareNext(ctx context.Context) {
 	if t.LookAhead != nil {
 		t.LookAhead(ctx, next.stack)
 	}
-	next.stack.DeriveKey(next.Recent.State)
+	next.stack.DeriveKey(next.Outlook)
 }

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/stackhand/stackhand/internal/deploy"
-	"github.com/stackhand/stackhand/internal/pulumi"
 	"github.com/stackhand/stackhand/internal/result"
 )
 
@@ -21,7 +20,6 @@ func (t *team) update(ctx context.Context, m *member) deploy.Outcome {
 	}
 	outcome := t.Work(ctx, request)
 	request.AwaitUpstreams = nil
-	request.Recent = pulumi.Recent{}
 	for ctx.Err() == nil && m.blockedBy == nil {
 		early, err := t.awaitRead(ctx, m, outcome.Reads)
 		if err != nil {

@@ -15,12 +15,10 @@ type headStartFacts struct {
 	verb    string
 	isGated bool
 	isCloud bool
-	// isUnusual marks a preview with targets or extra arguments, which a plan that it does not need might disturb.
+	// isUnusual marks a preview with targets or extra arguments. An early preview saves a plan, which may not go with those.
 	isUnusual bool
 	// isPython marks a program whose start may create its virtual environment. Pulumi would not mend half of one.
 	isPython bool
-	// hasToRead is false if a recent state is at hand.
-	hasToRead bool
 	// preparesStack means that something is checked or written between the read and the preview.
 	preparesStack bool
 	// hasSettledFile means that the stack file exists, and has all that Pulumi would otherwise add while we read it.
@@ -32,7 +30,7 @@ func (f headStartFacts) allow() bool {
 	// requests for the secrets in it.
 	isPreview := f.verb == pulumi.Preview && !f.isCloud && !f.isUnusual
 	isGatedUp := f.verb == pulumi.Up && f.isGated
-	return (isPreview || isGatedUp) && f.hasToRead && !f.preparesStack && f.hasSettledFile && !f.isPython
+	return (isPreview || isGatedUp) && !f.preparesStack && f.hasSettledFile && !f.isPython
 }
 
 func (a *attempt) mayStartAhead() bool {
@@ -49,7 +47,6 @@ func (a *attempt) mayStartAhead() bool {
 		isCloud:        isCloud,
 		isUnusual:      a.Operation.IsPartial() || len(a.Operation.Extra) > 0,
 		isPython:       a.Project.Runtime == "python",
-		hasToRead:      !a.Recent.IsFresh(),
 		preparesStack:  len(a.Config.Entries) > 0 || a.ConfigFrom != "" || a.Temporary,
 		hasSettledFile: file.Existed() && (hasKey || needsNoKey),
 	}.allow()
@@ -74,11 +71,11 @@ func (a *attempt) dropHeadStart() {
 	}
 }
 
-// readBesidePreview is recentOrNewState, and leaves a preview running if nothing turns out to be missing for it.
+// readBesidePreview reads the state, and leaves a preview running if nothing turns out to be missing for it.
 func (a *attempt) readBesidePreview(ctx context.Context) (*pulumi.State, error) {
 	startedAt := time.Now()
 	a.startAhead(ctx)
-	state, err := a.recentOrNewState(ctx)
+	state, err := a.stack.State(ctx)
 	// If the state is newer than the preview, that may have seen an earlier one, whose secrets would not be learnt.
 	if err != nil || state.Written.After(startedAt) || a.Tools.LacksPlugins(a.Project.NotLocal(state.Providers)) {
 		a.dropHeadStart()

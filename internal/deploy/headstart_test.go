@@ -11,20 +11,19 @@ func TestOnlyAPreviewStartsBeforeTheStateIsRead(t *testing.T) {
 		change func(*headStartFacts)
 		want   bool
 	}{
-		"a preview":              {func(*headStartFacts) {}, true},
-		"an up":                  {func(f *headStartFacts) { f.verb = "up" }, false},
-		"a gated up":             {func(f *headStartFacts) { f.verb, f.isGated = "up", true }, true},
-		"a gated destroy":        {func(f *headStartFacts) { f.verb, f.isGated = "destroy", true }, false},
-		"a preview on Cloud":     {func(f *headStartFacts) { f.isCloud = true }, false},
-		"a gated up on Cloud":    {func(f *headStartFacts) { f.verb, f.isGated, f.isCloud = "up", true, true }, true},
-		"with a target":          {func(f *headStartFacts) { f.isUnusual = true }, false},
-		"in Python":              {func(f *headStartFacts) { f.isPython = true }, false},
-		"with config-map":        {func(f *headStartFacts) { f.preparesStack = true }, false},
-		"without a stack file":   {func(f *headStartFacts) { f.hasSettledFile = false }, false},
-		"with a state just read": {func(f *headStartFacts) { f.hasToRead = false }, false},
+		"a preview":            {func(*headStartFacts) {}, true},
+		"an up":                {func(f *headStartFacts) { f.verb = "up" }, false},
+		"a gated up":           {func(f *headStartFacts) { f.verb, f.isGated = "up", true }, true},
+		"a gated destroy":      {func(f *headStartFacts) { f.verb, f.isGated = "destroy", true }, false},
+		"a preview on Cloud":   {func(f *headStartFacts) { f.isCloud = true }, false},
+		"a gated up on Cloud":  {func(f *headStartFacts) { f.verb, f.isGated, f.isCloud = "up", true, true }, true},
+		"with a target":        {func(f *headStartFacts) { f.isUnusual = true }, false},
+		"in Python":            {func(f *headStartFacts) { f.isPython = true }, false},
+		"with config-map":      {func(f *headStartFacts) { f.preparesStack = true }, false},
+		"without a stack file": {func(f *headStartFacts) { f.hasSettledFile = false }, false},
 	} {
 		t.Run(name, func(t *testing.T) {
-			facts := headStartFacts{verb: "preview", hasToRead: true, hasSettledFile: true}
+			facts := headStartFacts{verb: "preview", hasSettledFile: true}
 			c.change(&facts)
 			assert.Equal(t, c.want, facts.allow())
 		})

@@ -89,9 +89,7 @@ type Request struct {
 	Later           *toolchain.LaterSteps // may be nil
 	Reviews         Reviews               // needed only for records
 	Guard           Guard                 // may be nil
-	// Recent saves the first attempt its read of the state.
-	Recent  pulumi.Recent
-	StartUp StartUp // may be empty
+	StartUp         StartUp               // may be empty
 	// AfterOperation, if it is set, is called once an operation that will not be repeated has ended.
 	AfterOperation func()
 	// SavesPlans asks for Outcome.Plans.

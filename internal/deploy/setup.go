@@ -16,16 +16,15 @@ import (
 type setup struct {
 	*session
 	// created is also true if the backend failed while we created the stack, which may then exist all the same.
-	created      bool
-	isSelected   bool
-	hasReadState bool
+	created    bool
+	isSelected bool
 	// lacksConfig means that a new stack may be left without what config-from was to copy.
 	lacksConfig bool
 	// file is the stack file as it was before config-map. It is nil until the stack is configured.
 	file *stackconfig.File
 }
 
-// readState returns the stack's state, having created and configured the stack where asked. read is recentOrNewState, or
+// readState returns the stack's state, having created and configured the stack where asked. read is Stack.State, or
 // calls that. If the stack does not exist and is not to be created, pulumi.IsNotFound holds for the error.
 func (s *setup) readState(ctx context.Context, read func(context.Context) (*pulumi.State, error)) (*pulumi.State, error) {
 	if err := s.admit(ctx); err != nil {
@@ -46,15 +45,6 @@ func (s *setup) readState(ctx context.Context, read func(context.Context) (*pulu
 	}
 	s.file, err = s.configure(ctx, state)
 	return state, err
-}
-
-func (s *setup) recentOrNewState(ctx context.Context) (*pulumi.State, error) {
-	isFirstRead := !s.hasReadState
-	s.hasReadState = true
-	if isFirstRead && s.Recent.IsFresh() && s.stack.CanReveal(s.Recent.State) {
-		return s.Recent.State, nil
-	}
-	return s.stack.State(ctx)
 }
 
 func (s *setup) admit(ctx context.Context) error {

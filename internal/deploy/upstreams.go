@@ -30,7 +30,7 @@ func awaitUpstreams(ctx context.Context, s *setup) error {
 
 // findReads shows and publishes nothing of its preview. Whatever goes wrong here, the operation meets and reports too.
 func findReads(ctx context.Context, s *setup) []string {
-	before, err := s.readState(ctx, s.recentOrNewState)
+	before, err := s.readState(ctx, s.stack.State)
 	if err != nil {
 		return nil
 	}

@@ -5,6 +5,7 @@ package e2e
 import (
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -60,7 +61,17 @@ func TestEarlyPreviewGivesWayToWhatIsMissing(t *testing.T) {
 	assert.Empty(t, job.Processes())
 }
 
-func TestPluginsOfTheStateAreInstalledBesideTheDependencies(t *testing.T) {
+// awaitRequest is a line of shell that ends once a host with noteRequests has been asked.
+const awaitRequest = "until [ -e ../asked ]; do sleep 0.05; done"
+
+func noteRequests(job *testlab.Job, host *testlab.Host, answer testlab.Fault) {
+	host.Next = func() testlab.Fault {
+		job.Write("../asked", "")
+		return answer
+	}
+}
+
+func TestPluginsOfTheStateAreDownloadedBesideTheDependencies(t *testing.T) {
 	t.Parallel()
 	for name, inputs := range map[string]with{"one stack": {}, "many stacks": {"stacks": "all", "stack-name": "dev"}} {
 		t.Run(name, func(t *testing.T) {
@@ -76,8 +87,8 @@ func TestPluginsOfTheStateAreInstalledBesideTheDependencies(t *testing.T) {
 			testlab.Commit(t, job.Workspace)
 			asked := len(host.Requests())
 
-			// This npm ends only once the plugin is there.
-			addNpm(t, job, npmOffline+"\nuntil [ -e "+job.PluginFile("1.0.0")+" ]; do sleep 0.05; done")
+			noteRequests(job, host, "")
+			addNpm(t, job, npmOffline+"\n"+awaitRequest)
 			job.Pass("destroy", installing, inputs)
 			assert.Empty(t, job.Boxes())
 			assert.Len(t, host.Requests(), asked+1)
@@ -91,17 +102,55 @@ func TestFailedDependenciesDoNotWaitForAPlugin(t *testing.T) {
 	programFrom(job, host.URL, "a: {}")
 	job.Pass("up")
 	job.RemovePlugins()
-	host.Next = func() testlab.Fault {
-		job.Write("asked", "")
-		return testlab.Stall
-	}
+	noteRequests(job, host, testlab.Stall)
 	job.Write("Pulumi.yaml", "name: shop\nruntime: nodejs\n")
 	job.Write("package.json", `{"name": "shop"}`)
 	job.Write("package-lock.json", `{}`)
-	addNpm(t, job, "until [ -e asked ]; do sleep 0.05; done; echo no luck >&2; exit 1")
+	addNpm(t, job, awaitRequest+"; echo no luck >&2; exit 1")
 	step := job.Fail("dependencies", "destroy", installing, with{"download-stall-timeout": "1h"})
 	assert.Contains(t, step.Said("error"), "no luck")
 	assert.Equal(t, []string{"a"}, job.Boxes())
+}
+
+func TestProgramsPluginServerBeatsThatOfTheState(t *testing.T) {
+	t.Parallel()
+	for name, answer := range map[string]testlab.Fault{"the old server answers": "", "it is silent": testlab.Stall} {
+		t.Run(name, func(t *testing.T) {
+			job := newJob(t)
+			old, moved := providerHost(t), providerHost(t)
+			programFrom(job, old.URL, "a: {}")
+			job.Pass("up")
+			programFrom(job, moved.URL, "a: {}")
+			noteRequests(job, old, answer)
+			step := job.Pass("up", with{"install-command": awaitRequest, "download-stall-timeout": "1h"})
+			assert.Len(t, moved.Requests(), 1)
+			assert.Contains(t, step.Outputs["plugin-pins"], moved.URL)
+			assert.NotContains(t, step.Outputs["plugin-pins"], old.URL)
+			left, err := filepath.Glob(job.Home + "/plugins/.stackhand/*.work")
+			require.NoError(t, err)
+			assert.Empty(t, left)
+		})
+	}
+}
+
+// The states of many stacks are first read for their order, which may be long before a stack's turn.
+func TestStackThatHasWaitedKnowsWhatAnotherRunMadeMeanwhile(t *testing.T) {
+	job := newJob(t)
+	addProject(job, "early", "first: {}")
+	addProject(job, "late", "other: {}")
+	job.Write("late/stackhand.yaml", "after: early")
+	job.Pass("up", allStacks)
+
+	addProject(job, "early", "first: {content: 2}")
+	addProject(job, "late", "other: {}", "a: {}", `outputs: {password: "${a.password}"}`)
+	job.Wrap(`if [[ $1 = up && $PWD = */early ]]; then "$REAL" up -fy -s dev -C ../late >/dev/null; fi
+		if [[ $1 = up && $PWD = */late ]]; then echo "saw ` + passwordOfA + `"; fi
+		exec "$REAL" "$@"`)
+	job.Env["PULUMI_BACKEND_URL"] = job.Backend
+	step := job.Pass("up", allStacks)
+	assert.Contains(t, step.Log(), "saw ***")
+	assert.NotContains(t, step.Log()+published(job, step), passwordOfA)
+	assert.Regexp(t, `late/dev: up succeeded after \S+: no changes`, step.Log())
 }
 
 func TestGatedUpRunsTheProgramTwiceUnlessSomethingHasChangedInBetween(t *testing.T) {

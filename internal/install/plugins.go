@@ -42,6 +42,8 @@ type Plugins struct {
 	ignoresAmbient atomic.Bool // GuardPins has told Pulumi to ignore the plugins on PATH
 	compared       sync.Map    // the IDs of the plugins that CompareWithPins has warned of
 
+	prefetches prefetches
+
 	mu       sync.Mutex // guards what follows
 	used     []plugin.Spec
 	failures []failedPlugin
@@ -98,9 +100,7 @@ func (p *Plugins) installMissing(ctx context.Context, spec plugin.Spec, isPin bo
 		p.Log.Infof("The installed %s cannot be shown to match its sha256, so it is replaced.", spec)
 	}
 	if spec.Downloadable() {
-		content := &fetch.Folder{Path: work.path("unpacked"), WantsSums: true}
-		publish := func(archive, sum string) error { return p.publish(ctx, spec, work, content, archive, sum) }
-		err = p.download(ctx, spec, work.path("archive"), content, publish)
+		err = p.installArchive(ctx, spec, work)
 	} else {
 		err = p.installFromGit(ctx, spec)
 	}
@@ -111,8 +111,21 @@ func (p *Plugins) installMissing(ctx context.Context, spec plugin.Spec, isPin bo
 	return nil
 }
 
+func (p *Plugins) installArchive(ctx context.Context, spec plugin.Spec, work *staging) error {
+	prefetched := p.takePrefetch(ctx, spec)
+	if prefetched != nil {
+		defer prefetched.drop()
+		return p.publish(ctx, spec, work, prefetched.content, prefetched.archive(), prefetched.sum)
+	}
+	content := &fetch.Folder{Path: work.path("unpacked"), WantsSums: true}
+	publish := func(archive, sum string) error { return p.publish(ctx, spec, work, content, archive, sum) }
+	return p.download(ctx, p.Downloads, spec, work.path("archive"), content, publish)
+}
+
 // download hands the plugin's verified archive to use. into may be nil.
-func (p *Plugins) download(ctx context.Context, spec plugin.Spec, path string, into *fetch.Folder, use func(archive, sum string) error) error {
+func (p *Plugins) download(
+	ctx context.Context, client *fetch.Client, spec plugin.Spec, path string, into *fetch.Folder, use func(archive, sum string) error,
+) error {
 	request := fetch.Request{Name: spec.Archive(), SHA256: spec.SHA256, Into: into, Use: use, Advice: pluginAdvice}
 	if p.Hosts.Mirror != "" {
 		request.Advice = pluginMirrorAdvice
@@ -137,7 +150,7 @@ func (p *Plugins) download(ctx context.Context, spec plugin.Spec, path string, i
 		p.Cache.save(spec, archive)
 		return nil
 	}
-	return p.Downloads.Get(ctx, request, path)
+	return client.Get(ctx, request, path)
 }
 
 // serversFor lists the servers to ask for a plugin, in order. The servers of pins of its other versions go first,

@@ -35,20 +35,45 @@ func stagingAt(base string) *staging {
 
 // stage waits until nobody else works on name, and returns an empty place for it.
 func stage(ctx context.Context, parent, name string) (*staging, error) {
-	base := filepath.Join(parent, stagingFolder, name)
-	if err := os.MkdirAll(filepath.Dir(base), 0o755); err != nil {
+	s, err := stagingFor(parent, name)
+	if err != nil {
 		return nil, err
 	}
-	s := stagingAt(base)
 	if _, err := s.lock.TryLockContext(ctx, lockPoll); err != nil {
 		return nil, err
 	}
-	_ = os.RemoveAll(s.dir) // An install that was killed may have left files here.
-	if err := os.Mkdir(s.dir, 0o700); err != nil {
-		s.close()
+	if err := s.empty(); err != nil {
 		return nil, err
 	}
 	return s, nil
+}
+
+// tryStage is stage for work that is not worth a wait or an error.
+func tryStage(parent, name string) (s *staging, isOurs bool) {
+	s, err := stagingFor(parent, name)
+	if err != nil {
+		return nil, false
+	}
+	isFree, _ := s.lock.TryLock()
+	if !isFree {
+		return nil, false
+	}
+	return s, s.empty() == nil
+}
+
+func stagingFor(parent, name string) (*staging, error) {
+	base := filepath.Join(parent, stagingFolder, name)
+	return stagingAt(base), os.MkdirAll(filepath.Dir(base), 0o755)
+}
+
+// empty gives up the lock if it fails.
+func (s *staging) empty() error {
+	_ = os.RemoveAll(s.dir) // An install that was killed may have left files here.
+	err := os.Mkdir(s.dir, 0o700)
+	if err != nil {
+		s.close()
+	}
+	return err
 }
 
 func (s *staging) path(name string) string { return filepath.Join(s.dir, name) }

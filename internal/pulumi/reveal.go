@@ -10,7 +10,6 @@ import (
 	"github.com/pulumi/pulumi/sdk/v3/go/common/resource/config"
 
 	"github.com/stackhand/stackhand/internal/jsontext"
-	"github.com/stackhand/stackhand/internal/plugin"
 	"github.com/stackhand/stackhand/internal/redact"
 	"github.com/stackhand/stackhand/internal/stackconfig"
 )
@@ -36,15 +35,15 @@ func (s Stack) State(ctx context.Context) (*State, error) {
 	if err != nil {
 		return nil, err
 	}
-	if !s.CanReveal(state) {
+	if state.isEncrypted && !s.decryptsInProcess(state.Encryption) {
 		return s.decryptedState(ctx)
 	}
 	return state, nil
 }
 
-// CanReveal reports whether an encrypted state is as good as one from State.
-func (s Stack) CanReveal(state *State) bool {
-	return !state.isEncrypted || state.Encryption.Provider == stackconfig.Passphrase && s.knowsPassphrase() && !IsCloud(s.Backend)
+// decryptsInProcess reports whether Reveal can do without the CLI.
+func (s Stack) decryptsInProcess(encryption stackconfig.Encryption) bool {
+	return encryption.Provider == stackconfig.Passphrase && s.knowsPassphrase() && !IsCloud(s.Backend)
 }
 
 // knowsPassphrase is false behind a wrapper, which may give the CLI another passphrase than ours.
@@ -82,25 +81,24 @@ func (s Stack) revealWithPassphrase(ctx context.Context, state *State) (*Reveale
 	return reveal(ctx, state, decrypter)
 }
 
-// DeriveKey does the slow part of a later Reveal. state may be nil.
-func (s Stack) DeriveKey(state *State) {
-	if state == nil || !state.isEncrypted || !s.CanReveal(state) {
+// DeriveKey does the slow part of a later Reveal.
+func (s Stack) DeriveKey(outlook Outlook) {
+	if !s.decryptsInProcess(outlook.encryption) {
 		return
 	}
 	passphrase, _ := Passphrase(s.Env, s.Dir)
-	_, _ = passphraseDecrypter(passphrase, state.Encryption.Salt) // Reveal meets the same error.
+	_, _ = passphraseDecrypter(passphrase, outlook.encryption.Salt) // Reveal meets the same error.
 }
 
-// LookAhead lists the providers in the state, or none if that cannot be read now. It is silent, because the run's own read
-// meets and reports whatever is wrong.
-func (s Stack) LookAhead(ctx context.Context) []plugin.Spec {
+// LookAhead is empty if the state cannot be read now. It is silent, because the run's own read meets and reports whatever
+// is wrong.
+func (s Stack) LookAhead(ctx context.Context) Outlook {
 	s.Patience = s.Patience.inBackground()
 	state, err := s.EncryptedState(ctx)
 	if err != nil {
-		return nil
+		return Outlook{}
 	}
-	s.DeriveKey(state)
-	return state.Providers
+	return state.Outlook()
 }
 
 type keySource struct{ passphrase, salt string }

@@ -226,14 +226,19 @@ func replaceSecrets(key string, value any, replace func(key string, wrapper obje
 	return value
 }
 
-// maxRecentAge is about as long as a gate's preview keeps a state waiting for its update.
-const maxRecentAge = 30 * time.Second
-
-// Recent is an encrypted state, and when its read began. It may be empty.
-type Recent struct {
-	State    *State
-	ReadFrom time.Time
+// Outlook is what an earlier read of a state says can be prepared for a run. It never stands in for the run's own read:
+// another run may have changed the outputs since, or made a secret that this one prints.
+type Outlook struct {
+	Providers []plugin.Spec
+	// encryption is empty unless there is something to decrypt.
+	encryption stackconfig.Encryption
 }
 
-// IsFresh reports whether the state can stand in for one more read.
-func (r Recent) IsFresh() bool { return r.State != nil && time.Since(r.ReadFrom) < maxRecentAge }
+// Outlook keeps far less than the state.
+func (s *State) Outlook() Outlook {
+	outlook := Outlook{Providers: s.Providers}
+	if s.isEncrypted {
+		outlook.encryption = s.Encryption
+	}
+	return outlook
+}

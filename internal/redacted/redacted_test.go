@@ -37,7 +37,7 @@ var ourOwnWords = []string{
 // neverShown are the parts of a selection that only a run uses, and what only chooses among our own sentences.
 var neverShown = []string{
 	"Selection.Stacks.Source", "Selection.Stacks.Problem", "Selection.Stacks.References", "Selection.Stacks.ChangedElsewhere",
-	"Selection.Stacks.Recent", "Result.Pace",
+	"Selection.Stacks.Outlook", "Result.Pace",
 }
 
 // fill puts the secret into every text of a value, so that a new field cannot be forgotten.

@@ -28,10 +28,10 @@ type Selected struct {
 	// Problem is why it cannot run: its project file, its state or its history could not be read.
 	Problem error `json:"-"`
 	// These four are set only if its state has been read.
-	IsMissing  bool          `json:"-"`
-	IsEmpty    bool          `json:"-"`
-	References []string      `json:"-"`
-	Recent     pulumi.Recent `json:"-"`
+	IsMissing  bool           `json:"-"`
+	IsEmpty    bool           `json:"-"`
+	References []string       `json:"-"`
+	Outlook    pulumi.Outlook `json:"-"`
 }
 
 // Key is "project/stack".
@@ -120,7 +120,7 @@ func (t *tree) selection(chosen []*stack, q Query) *Selection {
 			IsMissing:  s.state.isMissing,
 			IsEmpty:    s.state.isEmpty,
 			References: s.state.references,
-			Recent:     s.state.recent,
+			Outlook:    s.state.outlook,
 		}
 		if !q.IsForOtherJobs {
 			selected.Problem = s.state.err

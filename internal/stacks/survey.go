@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/stackhand/stackhand/internal/project"
@@ -18,9 +17,6 @@ import (
 
 // parallelReads is how many Pulumi processes ask the backends at once.
 var parallelReads = min(3*runtime.NumCPU(), 12)
-
-// maxKeptResources bounds the memory of the states that are kept for the runs.
-const maxKeptResources = 5000
 
 // Backend gives a selection the stacks' states and histories. The zero value gives none.
 type Backend struct {
@@ -47,7 +43,6 @@ type Reader interface {
 type surveyor struct {
 	Backend
 	nameOf func(*stack) string
-	kept   atomic.Int64
 
 	mu          sync.Mutex
 	hasAnswered map[string]bool
@@ -101,13 +96,10 @@ func (v *surveyor) note(place string, err error) {
 func (v *surveyor) readState(ctx context.Context, s *stack) {
 	found := &s.state
 	found.place, found.err = v.ask(ctx, s, func(ctx context.Context, reader Reader) error {
-		start := time.Now()
 		state, err := reader.EncryptedState(ctx)
 		if err == nil {
 			found.references = state.References
-			if v.kept.Add(int64(len(state.URNs))) <= maxKeptResources {
-				found.recent = pulumi.Recent{State: state, ReadFrom: start}
-			}
+			found.outlook = state.Outlook()
 			found.outputs = state.OutputDigests()
 			found.seen = state.Seen
 			found.isEmpty = state.Resources() == 0

@@ -86,7 +86,7 @@ type surveyed struct {
 	err                error
 	isMissing, isEmpty bool
 	references         []string
-	recent             pulumi.Recent
+	outlook            pulumi.Outlook
 	// outputs are its own, and seen those that it last read under each of references.
 	outputs pulumi.OutputDigests
 	seen    map[string]pulumi.OutputDigests

@@ -65,6 +65,11 @@ func (t *Toolchain) InstallPlugins(ctx context.Context, wanted []plugin.Spec) {
 	t.plugins.InstallWanted(ctx, wanted)
 }
 
+// PrefetchPlugins starts to download plugins that are likely to be installed later, and returns.
+func (t *Toolchain) PrefetchPlugins(ctx context.Context, likely []plugin.Spec) {
+	t.plugins.Prefetch(ctx, likely)
+}
+
 // LacksPlugins reports whether InstallPlugins would have anything to do.
 func (t *Toolchain) LacksPlugins(wanted []plugin.Spec) bool { return t.plugins.Lacks(wanted) }
 
@@ -85,6 +90,7 @@ func (t *Toolchain) RelayedEnv(everything bool) (environ.Env, error) {
 func (t *Toolchain) Close() {
 	t.relay.close()
 	if t.plugins != nil {
+		t.plugins.DropPrefetches()
 		t.plugins.Cache.Wait()
 	}
 }
