@@ -19,32 +19,51 @@ linters:
           deny:
             - pkg: github.com/stackhand/stackhand/internal/app$
         layer-2:
+          files: ["**/internal/step/*.go", "!$test"]
+          deny:
+            - pkg: github.com/stackhand/stackhand/internal/app$
+            - pkg: github.com/stackhand/stackhand/internal/step$
+        layer-3:
+          files: ["**/internal/work/*.go", "!$test"]
+          deny:
+            - pkg: github.com/stackhand/stackhand/internal/app$
+            - pkg: github.com/stackhand/stackhand/internal/step$
+            - pkg: github.com/stackhand/stackhand/internal/work$
+        layer-4:
           files: ["**/internal/inputs/*.go", "**/internal/cleanup/*.go", "!$test"]
           deny:
             - pkg: github.com/stackhand/stackhand/internal/app$
+            - pkg: github.com/stackhand/stackhand/internal/step$
+            - pkg: github.com/stackhand/stackhand/internal/work$
             - pkg: github.com/stackhand/stackhand/internal/inputs$
             - pkg: github.com/stackhand/stackhand/internal/cleanup$
-        layer-3:
+        layer-5:
           files: ["**/internal/chat/*.go", "!$test"]
           deny:
             - pkg: github.com/stackhand/stackhand/internal/app$
+            - pkg: github.com/stackhand/stackhand/internal/step$
+            - pkg: github.com/stackhand/stackhand/internal/work$
             - pkg: github.com/stackhand/stackhand/internal/inputs$
             - pkg: github.com/stackhand/stackhand/internal/cleanup$
             - pkg: github.com/stackhand/stackhand/internal/chat$
-        layer-4:
+        layer-6:
           files: ["**/internal/batch/*.go", "**/internal/reviewstack/*.go", "**/internal/guard/*.go", "!$test"]
           deny:
             - pkg: github.com/stackhand/stackhand/internal/app$
+            - pkg: github.com/stackhand/stackhand/internal/step$
+            - pkg: github.com/stackhand/stackhand/internal/work$
             - pkg: github.com/stackhand/stackhand/internal/inputs$
             - pkg: github.com/stackhand/stackhand/internal/cleanup$
             - pkg: github.com/stackhand/stackhand/internal/chat$
             - pkg: github.com/stackhand/stackhand/internal/batch$
             - pkg: github.com/stackhand/stackhand/internal/reviewstack$
             - pkg: github.com/stackhand/stackhand/internal/guard$
-        layer-5:
+        layer-7:
           files: ["**/internal/deploy/*.go", "**/internal/publish/*.go", "!$test"]
           deny:
             - pkg: github.com/stackhand/stackhand/internal/app$
+            - pkg: github.com/stackhand/stackhand/internal/step$
+            - pkg: github.com/stackhand/stackhand/internal/work$
             - pkg: github.com/stackhand/stackhand/internal/inputs$
             - pkg: github.com/stackhand/stackhand/internal/cleanup$
             - pkg: github.com/stackhand/stackhand/internal/chat$
@@ -53,10 +72,12 @@ linters:
             - pkg: github.com/stackhand/stackhand/internal/guard$
             - pkg: github.com/stackhand/stackhand/internal/deploy$
             - pkg: github.com/stackhand/stackhand/internal/publish$
-        layer-6:
+        layer-8:
           files: ["**/internal/toolchain/*.go", "**/internal/redacted/*.go", "**/internal/report/*.go", "**/internal/forge/*.go", "!$test"]
           deny:
             - pkg: github.com/stackhand/stackhand/internal/app$
+            - pkg: github.com/stackhand/stackhand/internal/step$
+            - pkg: github.com/stackhand/stackhand/internal/work$
             - pkg: github.com/stackhand/stackhand/internal/inputs$
             - pkg: github.com/stackhand/stackhand/internal/cleanup$
             - pkg: github.com/stackhand/stackhand/internal/chat$
@@ -69,10 +90,12 @@ linters:
             - pkg: github.com/stackhand/stackhand/internal/redacted$
             - pkg: github.com/stackhand/stackhand/internal/report$
             - pkg: github.com/stackhand/stackhand/internal/forge$
-        layer-7:
+        layer-9:
           files: ["**/internal/journal/*.go", "**/internal/install/*.go", "**/internal/oidc/*.go", "**/internal/stacks/*.go", "**/internal/phase/*.go", "!$test"]
           deny:
             - pkg: github.com/stackhand/stackhand/internal/app$
+            - pkg: github.com/stackhand/stackhand/internal/step$
+            - pkg: github.com/stackhand/stackhand/internal/work$
             - pkg: github.com/stackhand/stackhand/internal/inputs$
             - pkg: github.com/stackhand/stackhand/internal/cleanup$
             - pkg: github.com/stackhand/stackhand/internal/chat$
@@ -90,10 +113,12 @@ linters:
             - pkg: github.com/stackhand/stackhand/internal/oidc$
             - pkg: github.com/stackhand/stackhand/internal/stacks$
             - pkg: github.com/stackhand/stackhand/internal/phase$
-        layer-8:
+        layer-10:
           files: ["**/internal/engine/*.go", "**/internal/project/*.go", "**/internal/gate/*.go", "!$test"]
           deny:
             - pkg: github.com/stackhand/stackhand/internal/app$
+            - pkg: github.com/stackhand/stackhand/internal/step$
+            - pkg: github.com/stackhand/stackhand/internal/work$
             - pkg: github.com/stackhand/stackhand/internal/inputs$
             - pkg: github.com/stackhand/stackhand/internal/cleanup$
             - pkg: github.com/stackhand/stackhand/internal/chat$
@@ -114,10 +139,12 @@ linters:
             - pkg: github.com/stackhand/stackhand/internal/engine$
             - pkg: github.com/stackhand/stackhand/internal/project$
             - pkg: github.com/stackhand/stackhand/internal/gate$
-        layer-9:
+        layer-11:
           files: ["**/internal/pulumi/*.go", "**/internal/nodejs/*.go", "!$test"]
           deny:
             - pkg: github.com/stackhand/stackhand/internal/app$
+            - pkg: github.com/stackhand/stackhand/internal/step$
+            - pkg: github.com/stackhand/stackhand/internal/work$
             - pkg: github.com/stackhand/stackhand/internal/inputs$
             - pkg: github.com/stackhand/stackhand/internal/cleanup$
             - pkg: github.com/stackhand/stackhand/internal/chat$
@@ -140,10 +167,12 @@ linters:
             - pkg: github.com/stackhand/stackhand/internal/gate$
             - pkg: github.com/stackhand/stackhand/internal/pulumi$
             - pkg: github.com/stackhand/stackhand/internal/nodejs$
-        layer-10:
+        layer-12:
           files: ["**/internal/result/*.go", "**/internal/stackconfig/*.go", "**/internal/plugin/*.go", "!$test"]
           deny:
             - pkg: github.com/stackhand/stackhand/internal/app$
+            - pkg: github.com/stackhand/stackhand/internal/step$
+            - pkg: github.com/stackhand/stackhand/internal/work$
             - pkg: github.com/stackhand/stackhand/internal/inputs$
             - pkg: github.com/stackhand/stackhand/internal/cleanup$
             - pkg: github.com/stackhand/stackhand/internal/chat$
@@ -169,10 +198,12 @@ linters:
             - pkg: github.com/stackhand/stackhand/internal/result$
             - pkg: github.com/stackhand/stackhand/internal/stackconfig$
             - pkg: github.com/stackhand/stackhand/internal/plugin$
-        layer-11:
+        layer-13:
           files: ["**/internal/cause/*.go", "**/internal/diff/*.go", "**/internal/command/*.go", "**/internal/runner/*.go", "!$test"]
           deny:
             - pkg: github.com/stackhand/stackhand/internal/app$
+            - pkg: github.com/stackhand/stackhand/internal/step$
+            - pkg: github.com/stackhand/stackhand/internal/work$
             - pkg: github.com/stackhand/stackhand/internal/inputs$
             - pkg: github.com/stackhand/stackhand/internal/cleanup$
             - pkg: github.com/stackhand/stackhand/internal/chat$
@@ -202,10 +233,12 @@ linters:
             - pkg: github.com/stackhand/stackhand/internal/diff$
             - pkg: github.com/stackhand/stackhand/internal/command$
             - pkg: github.com/stackhand/stackhand/internal/runner$
-        layer-12:
+        layer-14:
           files: ["**/internal/redact/*.go", "**/internal/fetch/*.go", "**/internal/git/*.go", "**/internal/rundir/*.go", "!$test"]
           deny:
             - pkg: github.com/stackhand/stackhand/internal/app$
+            - pkg: github.com/stackhand/stackhand/internal/step$
+            - pkg: github.com/stackhand/stackhand/internal/work$
             - pkg: github.com/stackhand/stackhand/internal/inputs$
             - pkg: github.com/stackhand/stackhand/internal/cleanup$
             - pkg: github.com/stackhand/stackhand/internal/chat$
@@ -239,10 +272,12 @@ linters:
             - pkg: github.com/stackhand/stackhand/internal/fetch$
             - pkg: github.com/stackhand/stackhand/internal/git$
             - pkg: github.com/stackhand/stackhand/internal/rundir$
-        layer-13:
+        layer-15:
           files: ["**/internal/yamldoc/*.go", "**/internal/proc/*.go", "**/internal/semrange/*.go", "!$test"]
           deny:
             - pkg: github.com/stackhand/stackhand/internal/app$
+            - pkg: github.com/stackhand/stackhand/internal/step$
+            - pkg: github.com/stackhand/stackhand/internal/work$
             - pkg: github.com/stackhand/stackhand/internal/inputs$
             - pkg: github.com/stackhand/stackhand/internal/cleanup$
             - pkg: github.com/stackhand/stackhand/internal/chat$
@@ -279,10 +314,12 @@ linters:
             - pkg: github.com/stackhand/stackhand/internal/yamldoc$
             - pkg: github.com/stackhand/stackhand/internal/proc$
             - pkg: github.com/stackhand/stackhand/internal/semrange$
-        layer-14:
+        layer-16:
           files: ["**/internal/task/*.go", "**/internal/environ/*.go", "**/internal/jsontext/*.go", "**/internal/fspath/*.go", "**/internal/textfile/*.go", "**/internal/fairshare/*.go", "!$test"]
           deny:
             - pkg: github.com/stackhand/stackhand/internal/app$
+            - pkg: github.com/stackhand/stackhand/internal/step$
+            - pkg: github.com/stackhand/stackhand/internal/work$
             - pkg: github.com/stackhand/stackhand/internal/inputs$
             - pkg: github.com/stackhand/stackhand/internal/cleanup$
             - pkg: github.com/stackhand/stackhand/internal/chat$

@@ -1,4 +1,4 @@
-// Package app is the program's entry: it tells the main step, the post step and the CLI apart, and wires the parts together.
+// Package app is the program's entry: it tells the main step, the post step and the CLI apart, and turns signals into a cancellation.
 package app
 
 import (
@@ -20,6 +20,7 @@ import (
 	"github.com/stackhand/stackhand/internal/result"
 	"github.com/stackhand/stackhand/internal/rundir"
 	"github.com/stackhand/stackhand/internal/runner"
+	"github.com/stackhand/stackhand/internal/step"
 	"github.com/stackhand/stackhand/internal/task"
 	"github.com/stackhand/stackhand/internal/toolchain"
 )
@@ -51,13 +52,13 @@ type Process struct {
 
 // Main runs the program and returns its exit code.
 func Main(p Process) (code int) {
-	launched := len(p.Args) == 2 && (p.Args[0] == mainStepCall || p.Args[0] == postStepCall)
+	launched := isLaunchersCall(p.Args)
 	if !launched && printInfo(p) {
 		return exitOK
 	}
-	s := step{host: newHost(p, launched), stdout: p.Stdout}
+	s := step.Step{Host: newHost(p, launched), Stdout: p.Stdout}
 	reportBug := func(bug error) {
-		s.host.Log.Error(runner.Annotation{Message: fmt.Sprintf("%v (version %s)", bug, p.Version)})
+		s.Host.Log.Error(runner.Annotation{Message: fmt.Sprintf("%v (version %s)", bug, p.Version)})
 	}
 	task.OnStrayBug(func(bug error) {
 		reportBug(bug)
@@ -76,6 +77,13 @@ func Main(p Process) (code int) {
 		return exitFailed
 	}
 	return code
+}
+
+func isLaunchersCall(args []string) bool {
+	if len(args) != 2 {
+		return false
+	}
+	return args[0] == mainStepCall || args[0] == postStepCall
 }
 
 // printInfo answers a request for help or for the version, and reports whether there was one.
@@ -109,15 +117,15 @@ func newHost(p Process, launched bool) toolchain.Host {
 	}
 }
 
-func runLaunched(s step, p Process) int {
-	env := s.host.Env
+func runLaunched(s step.Step, p Process) int {
+	env := s.Host.Env
 	jobPID, _ := strconv.Atoi(p.Args[1]) // Without it, a folder is kept only by the job's name.
-	s.owner = rundir.Owner{Job: runner.JobID(env), PID: jobPID}
-	s.stop = watchLauncher(p.Stdin)
-	s.values = inputs.FromEnv(env)
+	s.Owner = rundir.Owner{Job: runner.JobID(env), PID: jobPID}
+	s.Stop = watchLauncher(p.Stdin)
+	s.Values = inputs.FromEnv(env)
 	if p.Args[0] == mainStepCall {
-		s.host.Journal = journal.New(func(text string) error { return runner.SaveState(env, text) })
-		return exitCode(s.main())
+		s.Host.Journal = journal.New(func(text string) error { return runner.SaveState(env, text) })
+		return exitCode(s.Main())
 	}
 
 	if runner.SavedState(env) == "" {
@@ -125,10 +133,10 @@ func runLaunched(s step, p Process) int {
 	}
 	left, err := journal.Parse(runner.SavedState(env))
 	if err != nil {
-		s.host.Log.Error(runner.Annotation{Title: "Pulumi clean-up failed", Message: err.Error()})
+		s.Host.Log.Error(runner.Annotation{Title: "Pulumi clean-up failed", Message: err.Error()})
 		return exitFailed
 	}
-	if !s.post(left, postPatience(s.host)) {
+	if !s.Post(left, postPatience(s.Host)) {
 		return exitFailed
 	}
 	return exitOK
@@ -150,22 +158,22 @@ func postPatience(host toolchain.Host) time.Duration {
 }
 
 // runFromFlags is the main step and the post step in one.
-func runFromFlags(s step, args []string) int {
+func runFromFlags(s step.Step, args []string) int {
 	values, err := inputs.FromFlags(args)
 	if err != nil {
-		s.host.Log.Error(runner.Annotation{Message: err.Error()})
+		s.Host.Log.Error(runner.Annotation{Message: err.Error()})
 		return exitUsage
 	}
-	values["github-token"] = cmp.Or(values["github-token"], s.host.Env["GITHUB_TOKEN"])
-	s.values = values
-	s.owner = rundir.Owner{Job: runner.JobID(s.host.Env), PID: os.Getppid()}
-	s.host.Journal = journal.New(nil)
-	s.stop = watchTerminal()
-	code := exitCode(s.main())
+	values["github-token"] = cmp.Or(values["github-token"], s.Host.Env["GITHUB_TOKEN"])
+	s.Values = values
+	s.Owner = rundir.Owner{Job: runner.JobID(s.Host.Env), PID: os.Getppid()}
+	s.Host.Journal = journal.New(nil)
+	s.Stop = watchTerminal()
+	code := exitCode(s.Main())
 
 	// The clean-up has a Ctrl-C of its own. A Pulumi that is still running has used up the user's patience.
-	s.stop = watchTerminal()
-	cleanedUp := s.post(s.host.Journal.Contents(), 0)
+	s.Stop = watchTerminal()
+	cleanedUp := s.Post(s.Host.Journal.Contents(), 0)
 	if code == exitOK && !cleanedUp {
 		return exitFailed
 	}

@@ -9,25 +9,12 @@ import (
 	"time"
 
 	"github.com/stackhand/stackhand/internal/engine"
+	"github.com/stackhand/stackhand/internal/step"
 	"github.com/stackhand/stackhand/internal/task"
 )
 
-// The runner sends SIGTERM 7.5 s after its SIGINT. These leave time to publish before that.
-const (
-	waitForPulumi = 4500 * time.Millisecond
-	timeToPublish = 2 * time.Second
-)
-
-// cancellation is the stages of a request to stop.
-type cancellation struct {
-	work  context.Context // ends with the request: start nothing new
-	grace engine.Grace
-	// request begins the stages as a signal would.
-	request func()
-}
-
 // newCancellation goes through the stages. Each function returns when its stage is over.
-func newCancellation(awaitRequest, awaitPatience func()) cancellation {
+func newCancellation(awaitRequest, awaitPatience func()) step.Cancellation {
 	work, endWork := context.WithCancel(context.Background())
 	waiting, endWaiting := context.WithCancel(context.Background())
 	ending, end := context.WithCancel(context.Background())
@@ -39,10 +26,10 @@ func newCancellation(awaitRequest, awaitPatience func()) cancellation {
 		<-work.Done()
 		awaitPatience()
 		endWaiting()
-		time.Sleep(timeToPublish)
+		time.Sleep(step.TimeToPublish)
 		end()
 	})
-	return cancellation{work: work, grace: engine.Grace{Waiting: waiting, Ending: ending}, request: endWork}
+	return step.Cancellation{Work: work, Grace: engine.Grace{Waiting: waiting, Ending: ending}, Request: endWork}
 }
 
 func notifySignals() <-chan os.Signal {
@@ -54,7 +41,7 @@ func notifySignals() <-chan os.Signal {
 }
 
 // watchLauncher stops on a signal, or when the launcher closes our stdin or is killed.
-func watchLauncher(stdin io.Reader) cancellation {
+func watchLauncher(stdin io.Reader) step.Cancellation {
 	signals := notifySignals()
 	reading := task.Run(func() error {
 		_, err := io.Copy(io.Discard, stdin)
@@ -66,11 +53,11 @@ func watchLauncher(stdin io.Reader) cancellation {
 		case <-reading.Done():
 		}
 	}
-	return newCancellation(awaitRequest, func() { time.Sleep(waitForPulumi) })
+	return newCancellation(awaitRequest, func() { time.Sleep(step.WaitForPulumi) })
 }
 
 // watchTerminal stops on a signal, and then waits for Pulumi until the next Ctrl-C.
-func watchTerminal() cancellation {
+func watchTerminal() step.Cancellation {
 	signals := notifySignals()
 	awaitCtrlC := func() {
 		for received := range signals {

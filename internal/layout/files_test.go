@@ -22,7 +22,7 @@ import (
 
 // orderedPackages can be read from their first file to their last: no file uses one that uses it.
 var orderedPackages = []string{
-	"app", "cleanup", "deploy", "engine", "inputs", "journal", "publish", "pulumi", "redacted", "toolchain",
+	"app", "cleanup", "deploy", "engine", "inputs", "journal", "publish", "pulumi", "redacted", "step", "toolchain", "work",
 }
 
 // parsePackage reads the product's files of one package, for every platform.

@@ -1,4 +1,4 @@
-package app
+package work
 
 import (
 	"context"
@@ -11,12 +11,12 @@ import (
 )
 
 // install returns the tools even with an error.
-func install(ctx context.Context, j job, clock *phase.Clock) (ready prepared, err error) {
-	ready.job = j
+func install(ctx context.Context, j Job, clock *phase.Clock) (ready prepared, err error) {
+	ready.Job = j
 	dir := j.Deploy.Stack.Dir
 	program := j.Deploy.Project
 	clock.Start("install", "Install")
-	ready.tools, err = toolchain.Prepare(ctx, j.host, j.Tools, toolchain.Purpose{Dir: dir, Project: program, ForLaterSteps: !j.Command.NeedsStack()})
+	ready.tools, err = toolchain.Prepare(ctx, j.Host, j.Tools, toolchain.Purpose{Dir: dir, Project: program, ForLaterSteps: !j.Command.NeedsStack()})
 	if err != nil {
 		return ready, err
 	}
@@ -26,7 +26,8 @@ func install(ctx context.Context, j job, clock *phase.Clock) (ready prepared, er
 			return ready, err
 		}
 	}
-	runsProgram := j.Command.RunsProgram || j.Command.Work == command.Operate && j.Deploy.Operation.RunProgram
+	isAskedToRunProgram := j.Command.Work == command.Operate && j.Deploy.Operation.RunProgram
+	runsProgram := j.Command.RunsProgram || isAskedToRunProgram
 	if program == nil || !j.Tools.InstallsProgramPlugins(j.Command.NeedsStack(), runsProgram) {
 		return ready, nil
 	}

@@ -1,4 +1,4 @@
-package app
+package work
 
 import (
 	"context"
@@ -13,23 +13,23 @@ import (
 	"github.com/stackhand/stackhand/internal/toolchain"
 )
 
-func (j job) source() batch.Source {
+func (j Job) source() batch.Source {
 	query := j.Select
-	query.Uncommitted = j.inTerminal
-	query.Event = j.workflow.Event
-	query.Env = pulumi.Environment(j.host.Env)
-	return batch.Source{Query: query, Tools: j.Tools, Host: j.host}
+	query.Uncommitted = j.InTerminal
+	query.Event = j.Workflow.Event
+	query.Env = pulumi.Environment(j.Host.Env)
+	return batch.Source{Query: query, Tools: j.Tools, Host: j.Host}
 }
 
-func listStacks(ctx context.Context, j job) redacted.Raw {
+func listStacks(ctx context.Context, j Job) redacted.Raw {
 	selection, err := batch.List(ctx, j.source(), j.ToolsErr)
-	raw := failed(err)
+	raw := Failed(err)
 	raw.Selection = selection
 	return raw
 }
 
-func (j job) batchRequest(guard *guard.Guard) batch.Request {
-	workflow := j.workflow.Remembering()
+func (j Job) batchRequest(guard *guard.Guard) batch.Request {
+	workflow := j.Workflow.Remembering()
 	return batch.Request{
 		Source:   j.source(),
 		Parallel: j.Batch.Parallel,
@@ -42,21 +42,21 @@ func (j job) batchRequest(guard *guard.Guard) batch.Request {
 		LookAhead: guard.LookAhead,
 		Guard:     guard,
 		Later:     j.laterSteps(),
-		Scratch:   j.rawDir,
-		Grace:     j.grace,
+		Scratch:   j.RawDir,
+		Grace:     j.Grace,
 	}
 }
 
-func onManyStacks(ctx context.Context, j job) redacted.Raw {
+func onManyStacks(ctx context.Context, j Job) redacted.Raw {
 	warnOfForkCode(ctx, j)
 	outcome := batch.Run(ctx, j.batchRequest(j.guard()))
 	raw := rawOfMany(outcome)
-	raw.Record = outcome.Bundle(gate.Ledger{}, j.host.Log)
+	raw.Record = outcome.Bundle(gate.Ledger{}, j.Host.Log)
 	return raw
 }
 
 func rawOfMany(outcome batch.Outcome) redacted.Raw {
-	raw := failed(outcome.Err)
+	raw := Failed(outcome.Err)
 	raw.Result.Phases = outcome.Phases
 	raw.Result.PulumiVersion = outcome.PulumiVersion
 	raw.Pins = outcome.Pins

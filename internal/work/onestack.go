@@ -1,4 +1,4 @@
-package app
+package work
 
 import (
 	"context"
@@ -19,8 +19,8 @@ var stackWorks = map[command.Work]func(context.Context, deploy.Request) deploy.O
 	command.Unlock:      deploy.Unlock,
 }
 
-// failed is what is published of a step that got no further than err.
-func failed(err error) redacted.Raw {
+// Failed is what is published of a step that got no further than err.
+func Failed(err error) redacted.Raw {
 	var outcome deploy.Outcome
 	outcome.AddFailure(err)
 	return rawOf(outcome)
@@ -41,22 +41,22 @@ func rawOf(outcome deploy.Outcome) redacted.Raw {
 	return raw
 }
 
-func warnOfForkCode(ctx context.Context, j job) {
+func warnOfForkCode(ctx context.Context, j Job) {
 	runsUsersCode := j.Command.Work == command.Operate || j.Tools.InstallsDependencies()
-	if runsUsersCode && j.workflow.MayRunForkCode(ctx, j.Deploy.Stack.Dir) {
-		j.host.Log.Warnf("This pull_request_target run may execute a fork's code with this repository's secrets: even a preview runs the program. " +
+	if runsUsersCode && j.Workflow.MayRunForkCode(ctx, j.Deploy.Stack.Dir) {
+		j.Host.Log.Warnf("This pull_request_target run may execute a fork's code with this repository's secrets: even a preview runs the program. " +
 			"Use pull_request, or an environment that needs approval.")
 	}
 }
 
 // withTools installs what a command needs, and then calls use.
-func withTools(ctx context.Context, j job, use func(context.Context, prepared) redacted.Raw) redacted.Raw {
+func withTools(ctx context.Context, j Job, use func(context.Context, prepared) redacted.Raw) redacted.Raw {
 	warnOfForkCode(ctx, j)
-	clock := &phase.Clock{Log: j.host.Log}
+	clock := &phase.Clock{Log: j.Host.Log}
 	ready, err := install(ctx, j, clock)
 	installPhases := clock.Stop()
 	defer ready.tools.Close()
-	raw := failed(err)
+	raw := Failed(err)
 	if err == nil {
 		raw = use(ctx, ready)
 	}
@@ -69,20 +69,20 @@ func withTools(ctx context.Context, j job, use func(context.Context, prepared) r
 // reportMissingPlugins only warns: whether Pulumi needs a plugin shows in a later step.
 func reportMissingPlugins(_ context.Context, p prepared) redacted.Raw {
 	if err := p.tools.ExplainPlugins(""); err != nil {
-		p.host.Log.Warnf("%v", err)
+		p.Host.Log.Warnf("%v", err)
 	}
 	return redacted.Raw{}
 }
 
 // laterSteps is nil in a terminal.
-func (j job) laterSteps() *toolchain.LaterSteps {
-	if j.inTerminal {
+func (j Job) laterSteps() *toolchain.LaterSteps {
+	if j.InTerminal {
 		return nil
 	}
 	return &toolchain.LaterSteps{}
 }
 
-func (j job) guard() *guard.Guard { return &guard.Guard{Settings: j.Guard, Workflow: j.workflow} }
+func (j Job) guard() *guard.Guard { return &guard.Guard{Settings: j.Guard, Workflow: j.Workflow} }
 
 // withRequest makes the job's request, and logs in for later steps while use works on it.
 func withRequest(ctx context.Context, p prepared, use func(deploy.Request) redacted.Raw) redacted.Raw {
@@ -93,15 +93,15 @@ func withRequest(ctx context.Context, p prepared, use func(deploy.Request) redac
 		Tools:           p.tools,
 		RelayEverything: p.relayEverything,
 		Later:           later,
-		Reviews:         p.workflow.Thread(p.Subject),
+		Reviews:         p.Workflow.Thread(p.Subject),
 		Guard:           p.guard(),
-		Journal:         p.host.Journal,
-		Log:             p.host.Log,
-		Secrets:         p.host.Secrets,
-		Scratch:         p.rawDir,
-		Grace:           p.grace,
+		Journal:         p.Host.Journal,
+		Log:             p.Host.Log,
+		Secrets:         p.Host.Secrets,
+		Scratch:         p.RawDir,
+		Grace:           p.Grace,
 	})
-	later.Report(p.grace.Waiting, p.host.Log, raw.Result.Failure)
+	later.Report(p.Grace.Waiting, p.Host.Log, raw.Result.Failure)
 	return raw
 }
 

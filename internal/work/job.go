@@ -1,4 +1,4 @@
-package app
+package work
 
 import (
 	"github.com/stackhand/stackhand/internal/chat"
@@ -8,23 +8,23 @@ import (
 	"github.com/stackhand/stackhand/internal/toolchain"
 )
 
-// job is all that a command's function gets.
-type job struct {
+// Job is all that a command's function gets.
+type Job struct {
 	inputs.Settings
-	host     toolchain.Host
-	workflow forge.Workflow
-	grace    engine.Grace
-	// rawDir is for Pulumi's text before it is redacted.
-	rawDir     string
-	inTerminal bool
-	// session and status are set for a command that a comment has asked for.
-	session *chat.Session
-	status  *chat.Status
+	Host     toolchain.Host
+	Workflow forge.Workflow
+	Grace    engine.Grace
+	// RawDir is for Pulumi's text before it is redacted.
+	RawDir     string
+	InTerminal bool
+	// CommitStatus and session are set for a command that a comment has asked for.
+	CommitStatus *chat.Status
+	session      *chat.Session
 }
 
 // prepared is a job whose tools are in place.
 type prepared struct {
-	job
+	Job
 	tools           *toolchain.Toolchain
 	relayEverything bool
 }

@@ -1,4 +1,4 @@
-package app
+package work
 
 import (
 	"context"
@@ -14,9 +14,9 @@ import (
 	"github.com/stackhand/stackhand/internal/stacks"
 )
 
-func authorize(ctx context.Context, j job) redacted.Raw {
-	commit, err := chat.Authorize(ctx, j.workflow, j.host.Log)
-	raw := failed(err)
+func authorize(ctx context.Context, j Job) redacted.Raw {
+	commit, err := chat.Authorize(ctx, j.Workflow, j.Host.Log)
+	raw := Failed(err)
 	if err == nil {
 		raw.Forge.RequestedCommit = commit
 	}
@@ -24,25 +24,25 @@ func authorize(ctx context.Context, j job) redacted.Raw {
 }
 
 // becomeRequested turns the job of "comment" into that of the command which the comment asks for.
-func becomeRequested(ctx context.Context, j job, values inputs.Values) (job, error) {
-	session, err := chat.Open(ctx, j.workflow, j.Deploy.Stack.Dir, j.host.Log)
+func becomeRequested(ctx context.Context, j Job, values inputs.Values) (Job, error) {
+	session, err := chat.Open(ctx, j.Workflow, j.Deploy.Stack.Dir, j.Host.Log)
 	if err != nil {
 		return j, err
 	}
 	j.session = session
-	j.workflow = session.Workflow
+	j.Workflow = session.Workflow
 	if session.Verb != chat.Release {
-		j.status = session.Begin(ctx, j.host.Journal, j.host.Log)
+		j.CommitStatus = session.Begin(ctx, j.Host.Journal, j.Host.Log)
 	}
-	j.Settings, err = inputs.ParseRequested(values, session, j.host.Env, j.Deploy.Workspace)
-	inputs.Hide(j.host.Log, j.host.Secrets, j.Settings, values, j.host.Env)
+	j.Settings, err = inputs.ParseRequested(values, session, j.Host.Env, j.Deploy.Workspace)
+	inputs.Hide(j.Host.Log, j.Host.Secrets, j.Settings, values, j.Host.Env)
 	for _, warning := range j.Warnings {
-		j.host.Log.Warnf("%s", warning)
+		j.Host.Log.Warnf("%s", warning)
 	}
 	return j, err
 }
 
-func obeyComment(ctx context.Context, j job) redacted.Raw {
+func obeyComment(ctx context.Context, j Job) redacted.Raw {
 	if j.session.Verb == chat.Release {
 		return releaseHolds(ctx, j)
 	}
@@ -59,21 +59,21 @@ func obeyComment(ctx context.Context, j job) redacted.Raw {
 	}
 	outcome := batch.Run(ctx, request)
 	raw := rawOfMany(outcome)
-	ledger, err := j.workflow.Thread(j.Subject).Ledger(j.grace.Ending, chat.Purpose)
+	ledger, err := j.Workflow.Thread(j.Subject).Ledger(j.Grace.Ending, chat.Purpose)
 	if err != nil { // An edit would lose the records that the comment carries.
 		raw.Result.AddFailure(fmt.Errorf("the comment cannot be read, so it is left as it is: %w", err))
 		raw.Forge.KeepsComment = true
 		return raw
 	}
 	raw.Forge.Remaining = j.session.Enter(&ledger, &outcome)
-	raw.Record = outcome.Bundle(ledger, j.host.Log)
+	raw.Record = outcome.Bundle(ledger, j.Host.Log)
 	return raw
 }
 
-func releaseHolds(ctx context.Context, j job) redacted.Raw {
+func releaseHolds(ctx context.Context, j Job) redacted.Raw {
 	request := j.batchRequest(j.guard())
 	request.Work = func(ctx context.Context, one deploy.Request) (outcome deploy.Outcome) {
-		wasHeld, err := guard.Release(ctx, one.Tools.Stack(one.Stack), j.workflow)
+		wasHeld, err := guard.Release(ctx, one.Tools.Stack(one.Stack), j.Workflow)
 		outcome.AddFailure(err)
 		if wasHeld {
 			outcome.Result.Remark = "This pull request no longer holds the stack. What it has deployed stays until the next deploy."

@@ -1,4 +1,4 @@
-package app
+package work
 
 import (
 	"context"
@@ -11,23 +11,23 @@ import (
 	"github.com/stackhand/stackhand/internal/stacks"
 )
 
-func keepReviewStacks(ctx context.Context, j job) redacted.Raw {
+func keepReviewStacks(ctx context.Context, j Job) redacted.Raw {
 	if j.Review.IsSweep {
 		return withTools(ctx, j, sweep)
 	}
-	pull, whyLeft, err := reviewstack.LookUp(ctx, j.workflow, j.Review.Pull)
+	pull, whyLeft, err := reviewstack.LookUp(ctx, j.Workflow, j.Review.Pull)
 	if err != nil || whyLeft != "" {
-		raw := failed(err)
+		raw := Failed(err)
 		raw.Result.Remark = whyLeft
 		raw.Forge.KeepsComment = true
 		if whyLeft != "" {
-			j.host.Log.Warnf("%s", whyLeft)
+			j.Host.Log.Warnf("%s", whyLeft)
 		}
 		return raw
 	}
 	return withTools(ctx, j, func(ctx context.Context, p prepared) redacted.Raw {
 		return withRequest(ctx, p, func(request deploy.Request) redacted.Raw {
-			outcome := reviewstack.Run(ctx, request, p.workflow, pull)
+			outcome := reviewstack.Run(ctx, request, p.Workflow, pull)
 			raw := rawOf(outcome.Outcome)
 			raw.Forge.OnlyUpdatesComment = outcome.WasMissing
 			return raw
@@ -37,8 +37,8 @@ func keepReviewStacks(ctx context.Context, j job) redacted.Raw {
 
 func sweep(ctx context.Context, p prepared) redacted.Raw {
 	return withRequest(ctx, p, func(request deploy.Request) redacted.Raw {
-		swept, err := reviewstack.Sweep(ctx, request, p.workflow, p.Review.TTL)
-		raw := failed(err)
+		swept, err := reviewstack.Sweep(ctx, request, p.Workflow, p.Review.TTL)
+		raw := Failed(err)
 		raw.Many = &redacted.RawMany{FirstToFail: -1, Remarks: stacks.Remarks{Warnings: swept.Warnings}}
 		workDir, _ := filepath.Rel(p.Deploy.Workspace, p.Deploy.Stack.Dir)
 		for i, outcome := range swept.Stacks {
