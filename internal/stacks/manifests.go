@@ -11,9 +11,6 @@ import (
 
 const maxManifestSize = 16 << 20
 
-// projectReference captures the path of another project in a .NET project file.
-var projectReference = regexp.MustCompile(`<ProjectReference\s+Include="([^"]+)"`)
-
 // manifests reads each of a checkout's package manifests once.
 type manifests struct {
 	*index

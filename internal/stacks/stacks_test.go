@@ -158,6 +158,22 @@ func TestGoPythonAndDotnetLibraries(t *testing.T) {
 	})
 }
 
+func TestWhatADotnetProjectUses(t *testing.T) {
+	newCheckout(t, projects(files{
+		"src/cs/cs.csproj": `<Project><ItemGroup>
+			<ProjectReference Condition="'$(Level)' > '1'"
+				Include="..\..\conditional\lib.csproj" />
+			<ProjectReference Include = '../../quoted/lib.csproj' />
+			<ProjectReference Update="../../updated/lib.csproj" /><Compile Include="Extra.cs" />
+		</ItemGroup></Project>`,
+		"Directory.Build.props": "<Project />", "src/Directory.Build.props": "<Project />",
+	}, "src/cs dotnet dev", "src/other yaml dev")).expect(map[string]string{
+		"conditional/x.cs": "cs/dev", "quoted/x.cs": "cs/dev", "updated/x.cs": "",
+		"Directory.Build.props": "cs/dev", "src/Directory.Build.props": "cs/dev", "Directory.Packages.props": "cs/dev",
+		"NuGet.Config": "cs/dev", "elsewhere/Directory.Build.props": "",
+	})
+}
+
 func referring(project, name string) string {
 	return fmt.Sprintf("name: %s\nruntime: yaml\nresources:\n  r: {type: pulumi:pulumi:StackReference, properties: {name: %q}}\n", project, name)
 }

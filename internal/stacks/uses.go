@@ -65,7 +65,8 @@ func (g *useGraph) scanFile(file string) scannedFile {
 	kind := syntaxOf(file)
 	text, err := textfile.Read(g.absolute(file), maxManifestSize)
 	// A large JSON or YAML file is data. Only code that cannot be read may hide an import.
-	if errors.Is(err, fs.ErrNotExist) || kind == configuration || err != nil && g.isFolder(file) {
+	isFolder := err != nil && g.isFolder(file)
+	if errors.Is(err, fs.ErrNotExist) || kind == configuration || isFolder {
 		err = nil
 	}
 	return scannedFile{findings: scan(text, kind), path: file, err: err}
@@ -117,7 +118,7 @@ func (g *useGraph) addUsesOfFolder(uses *directUses, c code) {
 		problems = append(problems, g.addPythonUses(uses, c.dir))
 	}
 	if c.language == "dotnet" {
-		g.addMatches(uses, c.dir, projectReference, "*.*proj")
+		g.addDotnetUses(uses, c.dir)
 	}
 	files, isScanned := g.scanned[c.dir]
 	if !isScanned {
@@ -158,7 +159,8 @@ func (g *useGraph) addUsesOfFile(uses *directUses, c code) {
 	if kind == notScanned || slices.Contains(ownManifests, path.Base(c.dir)) {
 		return
 	}
-	uses.err = errors.Join(uses.err, g.addFindings(uses, g.scanFile(c.dir)))
+	scanErr := g.addFindings(uses, g.scanFile(c.dir))
+	uses.err = errors.Join(uses.err, scanErr)
 	uses.reached = append(uses.reached, g.neighboursNamedIn(c.dir)...)
 }
 
@@ -170,7 +172,8 @@ func (g *useGraph) neighboursNamedIn(file string) (neighbours []string) {
 	}
 	for _, found := range quotedName.FindAllStringSubmatch(text, -1) {
 		target := path.Join(path.Dir(file), found[1])
-		if g.isFile(target) || g.isFolder(target) && !g.holdsProject(target) {
+		isDataFolder := g.isFolder(target) && !g.holdsProject(target)
+		if g.isFile(target) || isDataFolder {
 			neighbours = append(neighbours, target)
 		}
 	}
