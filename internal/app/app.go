@@ -150,7 +150,7 @@ func postPatience(host toolchain.Host) time.Duration {
 		return defaultPatience
 	}
 	patience, err := time.ParseDuration(given)
-	if err != nil {
+	if err != nil || patience < 0 {
 		host.Log.Warnf("%s: %q is not a duration such as 90s or 5m, so the limit stays at %s.", variable, given, defaultPatience)
 		return defaultPatience
 	}

@@ -136,6 +136,13 @@ func TestVersion1MarkerIsStillRead(t *testing.T) {
 	assert.Empty(t, parseRecord(body+"\n```"))
 }
 
+func TestVersion1LineOfManyRecordsIsStillRead(t *testing.T) {
+	key := testlab.SHA256([]byte("infra"))[:32]
+	body := "text\r\n<!-- stackhand-records:v1 key=" + key + " cmVjb3Jkcw== -->\r\n"
+	assert.Equal(t, "cmVjb3Jkcw==", parseBundle(body, "infra"))
+	assert.Empty(t, parseBundle(body, "another comment-key"))
+}
+
 func TestJudgeFailure(t *testing.T) {
 	client := &Client{FirstDelay: time.Second}
 	for name, c := range map[string]struct {

@@ -308,6 +308,11 @@ func TestVersionIsNotedForOneFileAsItIs(t *testing.T) {
 	assert.Equal(t, newestTried.String(), cli.Version.String(), "newestTried is the CLI that the tests run")
 	assert.Equal(t, cli.Version.String(), versionNoteOf(program, env).read().String())
 
+	notes, err := filepath.Glob(filepath.Join(env["RUNNER_TOOL_CACHE"], "stackhand-cli-versions-v1", "*"))
+	require.NoError(t, err)
+	require.Len(t, notes, 1)
+	assert.Equal(t, cli.Version.String(), testlab.Read(t, notes[0]), "runners keep their tool cache from release to release")
+
 	upgraded := filepath.Join(t.TempDir(), "pulumi")
 	testlab.Write(t, upgraded, "old")
 	versionNoteOf(upgraded, env).write(Oldest)
