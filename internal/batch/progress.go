@@ -162,7 +162,8 @@ func (p *progress) table(now time.Time) []string {
 	columns := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
 	shown := 0
 	for _, r := range p.rows {
-		if shown < room && (len(p.rows) <= room || r.isRunning()) {
+		isWorthALine := len(p.rows) <= room || r.isRunning()
+		if shown < room && isWorthALine {
 			shown++
 			_, _ = fmt.Fprintf(columns, "%s\t%s\t%s\n", r.key, r.state, strings.Join(strings.Fields(r.doing(now)), " "))
 		}

@@ -84,7 +84,8 @@ func (t *team) runAll(ctx context.Context) error {
 		return nil
 	})
 	stopShowing()
-	return errors.Join(err, shower.Err())
+	_, showErr := shower.Wait()
+	return errors.Join(err, showErr)
 }
 
 func (t *team) run(ctx context.Context, m *member) error {

@@ -65,5 +65,8 @@ func (w Wording) ownNameAt(at int) int {
 }
 
 func isWordByte(b byte) bool {
-	return 'a' <= b && b <= 'z' || 'A' <= b && b <= 'Z' || '0' <= b && b <= '9'
+	isLower := 'a' <= b && b <= 'z'
+	isUpper := 'A' <= b && b <= 'Z'
+	isDigit := '0' <= b && b <= '9'
+	return isLower || isUpper || isDigit
 }

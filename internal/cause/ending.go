@@ -97,7 +97,8 @@ func (e Evidence) ending() (ending, bool) {
 	if exit != nil && e.FromCLI {
 		return exited("Pulumi", "ended", exit[1]), true
 	}
-	if IsPluginCrash(e.Error) || e.Printed != "" && MayBePluginCrash(text) {
+	outputSuggestsCrash := e.Printed != "" && MayBePluginCrash(text)
+	if IsPluginCrash(e.Error) || outputSuggestsCrash {
 		return pluginEnding(text), true
 	}
 	wasKilled := strings.HasSuffix(text, "signal: killed") || strings.Contains(e.Printed, "/compile: signal: killed")
@@ -148,7 +149,8 @@ func pluginEnding(text string) ending {
 func (end ending) explain(printed string) string {
 	lines := meaningfulLines(joinLines(printed, end.output))
 	start, isFatal := errorStart(lines)
-	if start >= 0 && (isFatal || !end.killed) {
+	explainsTheEnd := isFatal || !end.killed
+	if start >= 0 && explainsTheEnd {
 		own := Clean(strings.Join(lines[start:], "\n"))
 		if lacksMemory(own) {
 			return end.subject + " ran out of memory: " + own

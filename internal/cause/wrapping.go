@@ -30,7 +30,10 @@ var (
 // IsEcho reports whether an error only repeats that something else failed.
 func IsEcho(message string) bool {
 	line := firstLine(Clean(message))
-	return echo().MatchString(line) || shutdown().MatchString(line) || programExit().MatchString(line) && !suspectsMemory(line)
+	if echo().MatchString(line) || shutdown().MatchString(line) {
+		return true
+	}
+	return programExit().MatchString(line) && !suspectsMemory(line)
 }
 
 // unwrap removes what each layer between the error and us has put around it.

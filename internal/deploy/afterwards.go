@@ -123,12 +123,15 @@ func (a *attempt) readPublicOutputs(ctx context.Context, update execution) {
 	isKnown := err == nil
 	// Without the state, nothing shows whether those that were just read are still ours.
 	ofEvents := update.Events.Outputs()
-	if update.err == nil && ofEvents != nil && (!isKnown || update.Events.Contradicts(outputs)) {
+	eventsHaveOutputs := update.err == nil && ofEvents != nil
+	preferEvents := eventsHaveOutputs && (!isKnown || update.Events.Contradicts(outputs))
+	if preferEvents {
 		outputs = ofEvents
 		isKnown = true
 	}
 	withheld := a.handOnPlain(outputs)
-	if isKnown && len(withheld) == 0 || a.outcome.Result.Failure != nil {
+	areAllHandedOn := isKnown && len(withheld) == 0
+	if areAllHandedOn || a.outcome.Result.Failure != nil {
 		return
 	}
 	message := fmt.Sprintf("The %s succeeded, but the stack's outputs could not all be read.", a.Title)

@@ -31,7 +31,7 @@ func try(ctx context.Context, s *setup, relayEverything bool, outcome *Outcome) 
 		outcome.AddFailure(err)
 		return false
 	}
-	// Even a cancelled run has text to publish, which takes its secrets.
+	// The secrets are decrypted even after a cancellation, because the run's text cannot be published without hiding them.
 	a.revealed = task.Start(func() (*pulumi.Revealed, error) { return a.revealSecrets(s.Grace.Ending) })
 	if !s.isSelected && s.Project.HasFile() {
 		s.isSelected = true
@@ -47,7 +47,7 @@ func try(ctx context.Context, s *setup, relayEverything bool, outcome *Outcome) 
 	}
 	a.conclude(ctx, last, facts)
 	outcome.AddFailure(noteErr)
-	// That writes the state, so it has to come after the state has been checked to be ours.
+	// The marks are written through a refresh. Before conclude, that write would be taken for one of another run.
 	if s.Gates.NeedRecord && s.Operation.Plan == "" && facts.mayLeaveLateChanges() {
 		gates.markLateForRerun(ctx, a.restOfOperation())
 	}

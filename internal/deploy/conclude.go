@@ -32,7 +32,8 @@ func (a *attempt) factsOf(last execution) runFacts {
 func (a *attempt) conclude(ctx context.Context, last execution, facts runFacts) {
 	r := &a.outcome.Result
 	before, err := a.revealed.Wait()
-	hasWritten := facts.applied || facts.writes && facts.succeeded
+	isSuccessfulUpdate := facts.writes && facts.succeeded
+	hasWritten := facts.applied || isSuccessfulUpdate
 	if err != nil && !hasWritten {
 		// The run was stopped for this or has failed for the same reason, so its own error would only mislead.
 		a.outcome.Runs = nil
@@ -85,7 +86,8 @@ func (a *attempt) revealAfterAll(last execution) *pulumi.Revealed {
 // lastUpdate is the last process that had the stack to itself.
 func (a *attempt) lastUpdate(last execution) execution {
 	isUpdate := last.Execution != nil && last.Operation.Writes()
-	if len(a.rounds) == 0 || isUpdate && last.Events.Applied() {
+	hasApplied := isUpdate && last.Events.Applied()
+	if len(a.rounds) == 0 || hasApplied {
 		return last
 	}
 	return execution{Execution: a.rounds[len(a.rounds)-1], err: last.err}

@@ -24,8 +24,11 @@ type runFacts struct {
 
 // hasStarted reports whether the run may have changed something, so that it must never be repeated.
 func (f runFacts) hasStarted() bool {
-	// A plugin is loaded after the stack's own step, which changes no resource.
-	return f.startedChanges || f.applied && f.reason != result.ReasonPlugin
+	if f.startedChanges {
+		return true
+	}
+	// A run that fails for a missing plugin has applied only the step of the stack itself, which changes no resource.
+	return f.applied && f.reason != result.ReasonPlugin
 }
 
 // mayLeaveLateChanges reports whether an update has failed halfway for a fault that a re-run may get past.

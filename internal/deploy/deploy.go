@@ -101,7 +101,7 @@ func ReadOutputs(ctx context.Context, request Request) Outcome {
 		if err != nil {
 			return err
 		}
-		// Reading one stack must not take later steps away from the stack that an earlier step has selected.
+		// If an earlier step has selected a stack, it stays selected: reading outputs must not redirect the job's later steps.
 		canSelect := s.Project.HasFile() && s.stack.InProject()
 		if canSelect && !s.stack.HasSelection(ctx, s.Project.File) {
 			s.Later.Select(ctx, s.stack)

@@ -24,7 +24,8 @@ type attempt struct {
 	before *pulumi.State
 	// headStart is the attempt's first preview, if that is already running.
 	headStart *engine.Started
-	// revealed gives the secrets of before and of the config. It runs beside the operation, whose log waits for it.
+	// revealed decrypts the secrets of the config and of the state in before. It runs beside the operation, whose
+	// output is held back until it is done.
 	revealed *task.Task[*pulumi.Revealed]
 	// upstreamErr says why the secrets that the program has read from another stack are not known.
 	upstreamErr error

@@ -19,7 +19,8 @@ func (f providerFacts) isAsked() bool { return f.asked != "" && f.asked != "defa
 // forNewStack is the provider to create a stack with. Given another than the file's, or none, "stack init" would
 // replace the file's key and lose its secrets.
 func (f providerFacts) forNewStack() string {
-	fileHasKeyInUse := f.ofFile.UsesKeyService() || f.ofFile.Provider != "" && f.fileMayHoldSecrets
+	fileMayHaveEncrypted := f.ofFile.Provider != "" && f.fileMayHoldSecrets
+	fileHasKeyInUse := f.ofFile.UsesKeyService() || fileMayHaveEncrypted
 	if f.isAsked() && !fileHasKeyInUse {
 		return f.asked
 	}

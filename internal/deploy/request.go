@@ -157,7 +157,9 @@ func (o *Outcome) AddFailure(err error) {
 	}
 	// A bug may have struck before the run's secrets were learnt.
 	_, isBug := errors.AsType[*task.Bug](err)
-	o.Withhold = o.Withhold || isBug && len(o.Runs) > 0
+	if isBug && len(o.Runs) > 0 {
+		o.Withhold = true
+	}
 	o.Result.AddFailure(err)
 }
 

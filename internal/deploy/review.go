@@ -14,8 +14,9 @@ import (
 )
 
 const (
-	// latePrefix starts the name of a variable that marks a late change. Pulumi keeps such names in the stack's history,
-	// where a re-run finds them: to its preview, what an earlier run did not get to finish looks like any other change.
+	// A late change is one that no preview could show, such as a resource made inside apply(). If an update fails before
+	// it, the preview of a re-run does show it, and would be refused for it. So each late change is marked with a variable
+	// whose name starts with latePrefix. Pulumi keeps such names in the stack's history, where the re-run finds them.
 	latePrefix   = "PULUMI_STACKHAND_LATE_V1_"
 	maxLateMarks = 200
 
@@ -33,9 +34,10 @@ func anyValue(string, string) bool { return true }
 type reviewer struct {
 	*attempt
 	found records
-	// passed has the preview of each round so far, and late their late changes.
+	// passed has the preview of each round so far.
 	passed []gate.Description
-	late   []gate.LateChange
+	// late has the changes of those rounds that were let through because no earlier preview could show them.
+	late []gate.LateChange
 }
 
 func newReviewer(a *attempt) *reviewer {

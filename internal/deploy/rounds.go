@@ -89,7 +89,9 @@ func (a *attempt) restOfOperation() pulumi.Operation {
 	isNew := map[string]bool{}
 	for _, round := range a.rounds {
 		for _, change := range round.Events.Changes() {
-			isNew[change.URN] = isNew[change.URN] || change.TookEffect() && !change.OldCopy
+			if change.TookEffect() && !change.OldCopy {
+				isNew[change.URN] = true
+			}
 		}
 	}
 	rest := a.Operation.WithAllReplaces()

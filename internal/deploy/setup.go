@@ -157,7 +157,8 @@ func (s *setup) tagNewStack(ctx context.Context, keepFile bool) error {
 	for name, value := range s.NewTags {
 		err := s.stack.SetTag(ctx, name, value)
 		if err != nil && !pulumi.IsNotFound(err) {
-			return errors.Join(err, s.keeper.RemoveStack(ctx, keepFile, s.stack.Patience.Limit))
+			removeErr := s.keeper.RemoveStack(ctx, keepFile, s.stack.Patience.Limit)
+			return errors.Join(err, removeErr)
 		}
 	}
 	return nil

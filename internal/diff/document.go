@@ -28,11 +28,15 @@ func Documents(before, after any) []Property {
 	newText, isText := after.(string)
 	oldText, wasText := before.(string)
 	isNewLine := before == nil && !strings.Contains(strings.TrimSpace(newText), "\n")
-	if !isText || !wasText && !isNewLine {
+	areComparable := isText && (wasText || isNewLine)
+	if !areComparable {
 		return nil
 	}
 	var oldDocument, newDocument document
-	if !newDocument.parse(newText) || wasText && !oldDocument.parse(oldText) {
+	if !newDocument.parse(newText) {
+		return nil
+	}
+	if wasText && !oldDocument.parse(oldText) {
 		return nil
 	}
 	if !slices.Equal(oldDocument.comments, newDocument.comments) {
@@ -55,7 +59,8 @@ func (d *document) parse(text string) (ok bool) {
 	trimmed := strings.TrimSpace(text)
 	looksLikeJSON := strings.HasPrefix(trimmed, "{") || strings.HasPrefix(trimmed, "[")
 	isJSON := looksLikeJSON && json.Valid([]byte(text))
-	if len(text) > maxDocumentSize || !isJSON && !strings.Contains(trimmed, "\n") {
+	mayBeDocument := isJSON || strings.Contains(trimmed, "\n")
+	if len(text) > maxDocumentSize || !mayBeDocument {
 		return false
 	}
 	var values []any
@@ -64,7 +69,8 @@ func (d *document) parse(text string) (ok bool) {
 			continue
 		}
 		root, err := yamldoc.Parse(part)
-		if err != nil || !yamldoc.IsMap(root) && !yamldoc.IsList(root) {
+		isStructure := yamldoc.IsMap(root) || yamldoc.IsList(root)
+		if err != nil || !isStructure {
 			return false
 		}
 		values = append(values, d.convert(root))
@@ -110,12 +116,13 @@ func (d *document) convertUntagged(node *yamldoc.Node, tag string) any {
 		}
 		return items
 	}
+	isNumber := tag == "!!int" || tag == "!!float"
 	switch {
 	case tag == "!!null":
 		return json.RawMessage("null") // nil would mean that the field is absent.
 	case tag == "!!bool":
 		return strings.EqualFold(node.Value, "true")
-	case (tag == "!!int" || tag == "!!float") && json.Valid([]byte(node.Value)):
+	case isNumber && json.Valid([]byte(node.Value)):
 		return json.Number(node.Value)
 	}
 	return strings.ReplaceAll(node.Value, starsStandIn, stars)

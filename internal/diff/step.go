@@ -88,7 +88,8 @@ func parsePath(text string) resource.PropertyPath {
 func isLeftOut(path resource.PropertyPath) bool {
 	for i, element := range path {
 		name, _ := element.(string)
-		if noise[name] || i == 0 && bookkeeping[name] {
+		isBookkeeping := i == 0 && bookkeeping[name]
+		if noise[name] || isBookkeeping {
 			return true
 		}
 	}
@@ -165,6 +166,9 @@ func (s sides) beyondInputs(c claim) []leaf {
 	// A provider that echoes an input which holds a secret may mark all of it as secret.
 	hidesMore := func(output any) bool { return output == SecretText && newInput != SecretText && newInput != nil }
 
+	// Where the provider names an exact path and the input is plain, a missing output is itself the difference.
+	lacksOutput := oldOutput == nil && (!c.isExact || newInput == SecretText)
+
 	var found []leaf
 	switch {
 	case s.isRefresh:
@@ -172,7 +176,7 @@ func (s sides) beyondInputs(c claim) []leaf {
 		if len(found) == 0 && newOutput != nil && !hidesMore(newOutput) {
 			found = compare(nil, at, oldInput, trimTo(newOutput, oldInput))
 		}
-	case oldOutput == nil && (!c.isExact || newInput == SecretText), hidesMore(oldOutput):
+	case lacksOutput, hidesMore(oldOutput):
 		// The outputs say nothing.
 	case c.isExact && newInput == nil:
 		found = compare(nil, at, oldOutput, nil)

@@ -240,5 +240,6 @@ func (x *executor) tidyUp(wasCancelled bool) {
 	// The write that takes the lock may have arrived, and only its reply been lost.
 	failedToLock := x.ExitCode != 0 && !x.Events.Applied() && result.DiagnoseText(x.ExitCode, x.Run.endOfStderr()).MayPass()
 	// A signal at the wrong instant leaves the lock too.
-	x.keeper.ended(x.Run, x.Run.Writes && (crashed || wasCancelled || failedToLock))
+	mayHaveLeftLock := x.Run.Writes && (crashed || wasCancelled || failedToLock)
+	x.keeper.ended(x.Run, mayHaveLeftLock)
 }

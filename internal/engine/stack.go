@@ -29,7 +29,8 @@ func (k *Keeper) RemoveStack(ctx context.Context, keepConfigFile bool, limit tim
 		err := whyNotRemoved(removeErr, readErr)
 		pause, hasAnotherTry := k.Stack.Patience.Pause(failures)
 		// Pulumi does not say why a deletion failed, so one more try tells a passing fault from a refusal.
-		mayPass := result.Explain(err, result.ReasonOther).MayPass() || removeErr == nil && failures == 1
+		isFirstSilentFailure := removeErr == nil && failures == 1
+		mayPass := result.Explain(err, result.ReasonOther).MayPass() || isFirstSilentFailure
 		if !mayPass || !hasAnotherTry || !k.IsSettled() {
 			return err
 		}

@@ -76,7 +76,8 @@ func (c *Client) ownIssues(ctx context.Context) (map[string]*github.Issue, error
 	err = eachOnPages(ctx, c, get, func(issue *github.Issue) {
 		id := parseMarker(issue.GetBody()).ID
 		isOurs := id != "" && !issue.IsPullRequest() && strings.EqualFold(issue.GetUser().GetLogin(), login)
-		if isOurs && (found[id] == nil || issue.GetState() == "open") {
+		isFirstOrOpen := found[id] == nil || issue.GetState() == "open"
+		if isOurs && isFirstOrOpen {
 			found[strings.Clone(id)] = &github.Issue{Number: issue.Number, State: issue.State}
 		}
 	})

@@ -157,7 +157,8 @@ func (t *Thread) recordsOf(ctx context.Context, client *Client, pull Pull, targe
 	whyNone := errors.New("no comment of ours records a preview of this stack (with this comment-key)")
 	consider := func(id string, record gate.Record, err error) {
 		postedAt := cmp.Or(record.Posted, posted.Edited[id])
-		isInTime := t.workflow.RecordsBefore == 0 || postedAt > 0 && postedAt < t.workflow.RecordsBefore
+		isKnownToBeEarlier := postedAt > 0 && postedAt < t.workflow.RecordsBefore
+		isInTime := t.workflow.RecordsBefore == 0 || isKnownToBeEarlier
 		switch {
 		case err != nil:
 			whyNone = err

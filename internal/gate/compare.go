@@ -179,12 +179,13 @@ func (c comparedChange) finding() finding {
 	}
 	isExempt := func(value comparedValue) bool { return value.isExempt }
 	onlyExemptValues := c.kind == result.Update && len(c.values) > 0 && all(c.values, isExempt)
+	hasSameProperties := c.hasKeys || !isCreation(c.kind)
 	switch {
 	case onlyExemptValues:
 		return finding{match: previewed}
 	case !c.hasStep:
 		return c.whole
-	case len(uncovered) == 0 && (c.hasKeys || !isCreation(c.kind)):
+	case len(uncovered) == 0 && hasSameProperties:
 		return finding{match: previewed}
 	case !c.listsValues:
 		return finding{match: differs}

@@ -115,7 +115,8 @@ func (c describedChange) facts(detail Detail) []fact {
 	for _, value := range c.values {
 		isOpen[value.place] = isOpen[value.place] || value.whyOpen != ""
 	}
-	listsValues := detail == allValues || detail == editedValues && !isCreation(c.kind)
+	isListedEdit := detail == editedValues && !isCreation(c.kind)
+	listsValues := detail == allValues || isListedEdit
 	listsKeys := listsValues && c.IsUnchecked
 	if listsKeys {
 		facts = append(facts, uncheckedFact(c.id))

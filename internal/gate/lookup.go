@@ -9,8 +9,10 @@ import (
 
 // lookup is what one record of version 2 says about one change that would happen now.
 type lookup struct {
-	// hasChange means that the record has the change as it is, and hasStep that it does as much to the resource.
-	hasChange, hasStep bool
+	// hasChange means that the record has exactly this change.
+	hasChange bool
+	// hasStep means that the record has a step for the resource that covers this one, as a replacement covers an update.
+	hasStep bool
 	// hasKeys means that a creation has the properties that it had in the preview.
 	hasKeys bool
 	values  []valueLookup
@@ -18,10 +20,11 @@ type lookup struct {
 
 type valueLookup struct {
 	isRecorded bool
-	// whyOpen is set if the record leaves the value open, and isVolatile if it leaves gaps in it.
-	whyOpen    string
+	// whyOpen is set if the record allows any value here, such as one that was unknown in the preview.
+	whyOpen string
+	// isVolatile means that the record allows some parts of the value to differ, such as a timestamp in a text.
 	isVolatile bool
-	// openPlace is where it does the former. It is "" for a default that the preview's provider could not yet add.
+	// openPlace is the path that whyOpen is about. It is "" for a default that the preview's provider could not yet add.
 	openPlace string
 	// sums are the value's digests: as we would show it, and with the secrets that the other run may not have known.
 	sums [2]string
@@ -50,7 +53,8 @@ func (r Record) lookUp(change describedChange) lookup {
 		}
 	}
 	found.hasChange = r.hasChange(change, found.values)
-	found.hasKeys = r.isOfThisRun || r.Detail == allValues && r.Facts.has(keysFact(change, keys))
+	areKeysRecorded := r.Detail == allValues && r.Facts.has(keysFact(change, keys))
+	found.hasKeys = r.isOfThisRun || areKeysRecorded
 	found.hasStep = r.Detail >= editedValues && slices.ContainsFunc(kindsThatCover(change.kind), func(kind string) bool {
 		return r.Facts.has(stepFact(change.id, kind))
 	})

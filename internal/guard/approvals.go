@@ -90,7 +90,8 @@ func isCheckedOut(ctx context.Context, stack pulumi.Stack, commit string) bool {
 		return false
 	}
 	parents := repository.Parents(ctx)
-	return repository.Resolve(ctx, "HEAD") == commit || len(parents) == 2 && parents[1] == commit
+	isItsTestMerge := len(parents) == 2 && parents[1] == commit
+	return isItsTestMerge || repository.Resolve(ctx, "HEAD") == commit
 }
 
 // judgeAny is for a commit that several pull requests may have brought in. One approved one is enough.

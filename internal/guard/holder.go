@@ -62,7 +62,7 @@ func holderOf(ctx context.Context, stack pulumi.Stack) (*holder, error) {
 
 const byHand = "To free the stack, run: pulumi stack tag set " + holdTag + " " + nobody
 
-// maxLookAhead is how long a look at a hold stands.
+// maxLookAhead is the age from which a holder that was read ahead of the stack's turn is read again.
 const maxLookAhead = 10 * time.Second
 
 // lookAhead reads the holders of the stacks whose turn is next, while the others wait for their clouds.

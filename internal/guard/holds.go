@@ -30,7 +30,8 @@ func (g *Guard) checkHold(ctx context.Context, stack pulumi.Stack) error {
 			return err
 		}
 	}
-	if !g.ObeysHolds || !g.IsMany && g.Workflow.OwnPull() == 0 {
+	canBeHeldUp := g.ObeysHolds && (g.IsMany || g.Workflow.OwnPull() != 0)
+	if !canBeHeldUp {
 		return nil
 	}
 	h, err := g.ahead.holderOf(ctx, stack)

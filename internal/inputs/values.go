@@ -121,7 +121,8 @@ func duration(target *time.Duration, mayBeZero bool) parser {
 			value = fmt.Sprint(24*days, "h")
 		}
 		d, err := time.ParseDuration(value)
-		isAllowed := d > 0 || d == 0 && mayBeZero
+		isAllowedZero := d == 0 && mayBeZero
+		isAllowed := d > 0 || isAllowedZero
 		if err != nil || !isAllowed {
 			return 0, notA("a duration such as 30s, 5m or 1h30m")
 		}

@@ -102,8 +102,11 @@ func parseRequired(texts []string) (func(*version.Version) bool, error) {
 		inRange = inRange.AND(one)
 	}
 	return func(v *version.Version) bool {
+		if len(texts) == 0 {
+			return true
+		}
 		parsed, err := semver.ParseTolerant(v.String())
-		return len(texts) == 0 || err == nil && inRange(parsed)
+		return err == nil && inRange(parsed)
 	}, nil
 }
 

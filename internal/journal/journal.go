@@ -197,7 +197,8 @@ func (j *Journal) change(edit func(*Contents)) error {
 	}
 	// A runner that keeps no state runs no post step either. Only a temporary stack cannot do without one.
 	needsPostStep := slices.ContainsFunc(j.contents.Entries, func(entry Entry) bool { return entry.Temporary != nil })
-	if err == nil || errors.Is(err, runner.ErrUnset) && !needsPostStep {
+	isHarmless := errors.Is(err, runner.ErrUnset) && !needsPostStep
+	if err == nil || isHarmless {
 		return nil
 	}
 	return fmt.Errorf("cannot save what the post step needs: %w", err)

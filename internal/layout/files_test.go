@@ -126,3 +126,37 @@ func assignsOnlyAnError(statement ast.Stmt) bool {
 		return name != "_" && name != "err"
 	})
 }
+
+// operatorsOf lists the && and || of one condition, through its brackets and negations.
+func operatorsOf(condition ast.Expr) []token.Token {
+	switch part := condition.(type) {
+	case *ast.ParenExpr:
+		return operatorsOf(part.X)
+	case *ast.UnaryExpr:
+		return operatorsOf(part.X)
+	case *ast.BinaryExpr:
+		if part.Op == token.LAND || part.Op == token.LOR {
+			return slices.Concat(operatorsOf(part.X), []token.Token{part.Op}, operatorsOf(part.Y))
+		}
+	}
+	return nil
+}
+
+func mixesAndWithOr(condition ast.Expr) bool {
+	operators := operatorsOf(condition)
+	return slices.Contains(operators, token.LAND) && slices.Contains(operators, token.LOR)
+}
+
+func TestAConditionThatMixesAndWithOrIsNamed(t *testing.T) {
+	assert.Empty(t, violations(t, productPackages(t), func(node ast.Node) bool {
+		switch place := node.(type) {
+		case *ast.IfStmt:
+			return mixesAndWithOr(place.Cond)
+		case *ast.CaseClause:
+			return slices.ContainsFunc(place.List, mixesAndWithOr)
+		case *ast.BinaryExpr: // "a || b && c" is ruled out everywhere: it takes a table of precedence to read.
+			return place.Op == token.LOR && mixesAndWithOr(place)
+		}
+		return false
+	}))
+}

@@ -119,7 +119,8 @@ func createFile(path string, write func(*os.File) error) error {
 
 func writeSummary(_ context.Context, p *publication) error {
 	hasFailed := p.run.Result().Status != result.Succeeded
-	isWanted := p.Command.Summary == command.Always || p.Command.Summary == command.OnFailure && hasFailed
+	reportsThisFailure := p.Command.Summary == command.OnFailure && hasFailed
+	isWanted := p.Command.Summary == command.Always || reportsThisFailure
 	if !p.Summary || !isWanted {
 		return nil
 	}

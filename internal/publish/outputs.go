@@ -122,7 +122,8 @@ func addStacksOutputs(values map[string]string, many *redacted.Many) {
 	}
 }
 
-// canBeStepOutput keeps result-file for us, so that all that a stack's outputs replace can still be had.
+// canBeStepOutput lets a stack output take the name of any of our own outputs but result-file. That file has the values
+// of the others, so none is lost.
 func canBeStepOutput(name string) bool {
 	return runner.ValidOutputName(name) && !strings.EqualFold(name, resultFile)
 }

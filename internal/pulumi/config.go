@@ -28,7 +28,8 @@ func (s Stack) SetConfig(ctx context.Context, path string, entries []stackconfig
 		return nil
 	}
 	if existed {
-		return errors.Join(err, textfile.Replace(path, original))
+		restoreErr := textfile.Replace(path, original)
+		return errors.Join(err, restoreErr)
 	}
 	_ = os.Remove(path) // The failure may have come before there was one.
 	return err

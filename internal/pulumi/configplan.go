@@ -56,7 +56,8 @@ func (p *configPlan) addSecret(entry stackconfig.Entry) {
 	split := secretSplit{key: entry.Key, onlyText: true}
 	structure := split.blank(entry.Path, entry.Value)
 	isWhole := len(entry.Path) == 1
-	if isWhole && (!split.onlyText || len(split.fields) > maxSecretFields) {
+	canBeSplit := split.onlyText && len(split.fields) <= maxSecretFields
+	if isWhole && !canBeSplit {
 		p.secrets = append(p.secrets, stackconfig.Entry{Key: entry.Key, Path: entry.Path, Value: jsontext.Compact(entry.Value)})
 		return
 	}

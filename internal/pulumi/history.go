@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/pulumi/pulumi/sdk/v3/go/common/apitype"
 )
 
 const (
@@ -21,11 +23,12 @@ const (
 // listStart finds the JSON after what a wrapper or a first login has printed.
 var listStart = regexp.MustCompile(`(?m)^\[\s*[{\]]`)
 
-// Update is one entry of a stack's history.
+// Update is one entry of a stack's history. The CLI prints its times as text, so it is not an apitype.UpdateInfo.
 type Update struct {
-	Kind, Result string
-	StartTime    time.Time
-	Environment  map[string]string
+	Kind        apitype.UpdateKind
+	Result      apitype.UpdateResult
+	StartTime   time.Time
+	Environment map[string]string
 }
 
 // Commit is the one that was checked out, or "".
@@ -41,13 +44,13 @@ func (u Update) Branch() string {
 }
 
 // IsUp reports whether the update is an up.
-func (u Update) IsUp() bool { return u.Kind == "update" }
+func (u Update) IsUp() bool { return u.Kind == apitype.UpdateUpdate }
 
 // Succeeded is false for an update that is still running.
-func (u Update) Succeeded() bool { return u.Result == "succeeded" }
+func (u Update) Succeeded() bool { return u.Result == apitype.SucceededResult }
 
 // IsRunning is only ever true on Pulumi Cloud. A self-managed backend lists an update once it has ended.
-func (u Update) IsRunning() bool { return u.Result == "in-progress" }
+func (u Update) IsRunning() bool { return u.Result == apitype.InProgressResult }
 
 // HadVariable reports whether the update ran with a variable whose name starts with PULUMI_. Only the name is kept.
 func (u Update) HadVariable(name string) bool {

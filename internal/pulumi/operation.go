@@ -57,7 +57,8 @@ func (o Operation) IsPartial() bool {
 func (o Operation) HasExtra(flags ...string) bool {
 	return slices.ContainsFunc(o.Extra, func(arg string) bool {
 		isShort := len(arg) > 2 && arg[0] == '-' && arg[1] != '-'
-		return slices.Contains(flags, flagName(arg)) || isShort && slices.Contains(flags, arg[:2])
+		isShortWithValue := isShort && slices.Contains(flags, arg[:2])
+		return isShortWithValue || slices.Contains(flags, flagName(arg))
 	})
 }
 

@@ -109,7 +109,8 @@ func isWorthAnotherTry(err error, failures int) bool {
 	failure := result.Explain(err, result.ReasonOther)
 	_, isCommand := errors.AsType[*Error](err)
 	isUnknown := isCommand && failure.Reason == result.ReasonOther && failure.NextStep == ""
-	return failure.MayPass() || isUnknown && failures == 1
+	getsOneMoreTry := isUnknown && failures == 1
+	return failure.MayPass() || getsOneMoreTry
 }
 
 func (p *Patience) restartWhileSilent(ctx context.Context, purpose string, command func(context.Context) error) error {

@@ -23,7 +23,7 @@ type Export struct {
 	Features   []string
 	Deployment map[string]json.RawMessage
 	// HasUnknowns means that an output stands for a value that only an update will tell.
-	HasUnknowns bool `json:"-"`
+	HasUnknowns bool
 }
 
 // Export reads the state whole. If there is no such stack, IsNotFound holds for the error.
@@ -32,9 +32,15 @@ func (s Stack) Export(ctx context.Context) (*Export, error) {
 	if err != nil {
 		return nil, err
 	}
-	state := &Export{}
-	err = decodeObject(text, "pulumi stack export", state)
-	return state, err
+	var untyped apitype.UntypedDeployment
+	if err := decodeObject(text, "pulumi stack export", &untyped); err != nil {
+		return nil, err
+	}
+	state := &Export{Version: untyped.Version, Features: untyped.Features}
+	if len(untyped.Deployment) > 0 && json.Unmarshal(untyped.Deployment, &state.Deployment) != nil {
+		return nil, errNotAState
+	}
+	return state, nil
 }
 
 // OnlyOutputs is as much of the state as a stack reference reads.
@@ -44,8 +50,10 @@ func (e *Export) OnlyOutputs() (*Export, error) {
 		return nil, errNotAState
 	}
 	return e.withResources(slices.DeleteFunc(resources, func(text json.RawMessage) bool {
-		var one struct{ URN, Parent string }
-		return json.Unmarshal(text, &one) != nil || !result.IsRoot(one.URN) || one.Parent != ""
+		var one apitype.ResourceV3
+		err := json.Unmarshal(text, &one)
+		isRoot := err == nil && result.IsRoot(string(one.URN)) && one.Parent == ""
+		return !isRoot
 	}))
 }
 
@@ -78,7 +86,8 @@ func (e *Export) WithPlannedOutputs(plans []string) (*Export, error) {
 	for name, value := range outputs {
 		// Two encryptions of one secret always differ.
 		isSettled := withoutSecrets(value) == withoutSecrets(again[name])
-		if !isSettled || diff.HoldsSecret(value) && !canBeDecrypted {
+		isUnreadable := diff.HoldsSecret(value) && !canBeDecrypted
+		if !isSettled || isUnreadable {
 			outputs[name] = sig.UnknownStringValue
 		}
 	}

@@ -88,7 +88,8 @@ func (p Plan) Beyond(other Plan, mayVary func(urn, property string) bool) []stri
 		for name, value := range p.inputs(change.URN) {
 			previewed, isChangedInBoth := theirs[name]
 			isHeld := !mayVary(change.URN, name) && !diff.HoldsSecret(value)
-			if !isChangedInBoth || isHeld && !reflect.DeepEqual(value, previewed) {
+			hasOtherValue := isHeld && !reflect.DeepEqual(value, previewed)
+			if !isChangedInBoth || hasOtherValue {
 				differing = append(differing, name)
 			}
 		}

@@ -98,7 +98,8 @@ func (s Stack) Remove(ctx context.Context, run Locker, keepConfigFile bool) erro
 func (s Stack) Cancel(ctx context.Context) error {
 	err := s.write(ctx, "unlock the stack "+s.Name, s.call("cancel", "--yes"))
 	// Pulumi Cloud refuses where there is nothing to end, and a self-managed backend does not.
-	hasNothingToEnd := printed(err, "has never been updated") || printed(err, "[409]") && printed(err, "already")
+	hasAlreadyEnded := printed(err, "[409]") && printed(err, "already")
+	hasNothingToEnd := hasAlreadyEnded || printed(err, "has never been updated")
 	if hasNothingToEnd {
 		return nil
 	}

@@ -258,7 +258,9 @@ func lines(text string) []string {
 
 func isDocument(all []string) bool {
 	return slices.ContainsFunc(all, func(line string) bool {
-		return strings.HasPrefix(line, "#!") || assignment.MatchString(line) && !strings.HasSuffix(line, "=")
+		// A line of base64 can end in "=" too.
+		isAssignment := assignment.MatchString(line) && !strings.HasSuffix(line, "=")
+		return isAssignment || strings.HasPrefix(line, "#!")
 	})
 }
 
@@ -282,7 +284,8 @@ func decodeYAML(text string) (documents []any, ok bool) {
 	for _, part := range documentBreak.Split(text, -1) {
 		root, err := yamldoc.Parse(part)
 		isStructure := yamldoc.IsMap(root) || yamldoc.IsList(root)
-		if err != nil || root != nil && !isStructure {
+		isScalar := root != nil && !isStructure
+		if err != nil || isScalar {
 			return nil, false
 		}
 		documents = append(documents, valueOf(root))

@@ -160,7 +160,7 @@ func (b block) frame(lines []string) string {
 	return b.before + strings.Join(lines, "\n") + "\n" + b.after + "\n"
 }
 
-// need is the budget within which the block is whole.
+// need is how many bytes the block takes if none of its lines is cut.
 func (b block) need() int {
 	if len(b.lines) == 0 {
 		return 0

@@ -76,10 +76,11 @@ func classify(one Cause, fallback Reason) *Failure {
 	if runsUsersCode && missingPackage().MatchString(one.Message) {
 		return &Failure{Reason: ReasonDependencies, NextStep: dependencyAdvice(isPolicyPack)}
 	}
+	isOfNoResource := one.URN == "" || isProvider(one.URN)
 	switch {
 	case isPolicyPack:
 		return &Failure{Reason: ReasonPolicy, NextStep: brokenPolicyAdvice}
-	case crashed && (one.URN == "" || isProvider(one.URN)):
+	case crashed && isOfNoResource:
 		return &Failure{Reason: ReasonPlugin, NextStep: memoryAdvice(one.Message)}
 	case crashed:
 		return &Failure{Reason: fallback, NextStep: memoryAdvice(one.Message)}

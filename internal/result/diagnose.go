@@ -57,7 +57,8 @@ func (c Cause) urgency() int {
 func (c *Collector) diagnoseWithoutErrors(exitCode int, stderr string, locate Locator) *Failure {
 	own := ownError(stderr)
 	printed := c.printed()
-	hasReasonInOutput := cause.IsPluginCrash(own) || cause.OnlySaysItEnded(own) && cause.HasError(printed)
+	onlyOutputExplains := cause.OnlySaysItEnded(own) && cause.HasError(printed)
+	hasReasonInOutput := cause.IsPluginCrash(own) || onlyOutputExplains
 	if hasReasonInOutput {
 		return c.failure([]Cause{newCause(cause.Evidence{Error: own, Printed: printed, FromCLI: true})}, locate)
 	}
@@ -155,9 +156,12 @@ func (c Cause) isOutage() bool { return c.source.evidence.Outage().Fault != caus
 
 // isOfBackend reports whether a cause has only the words of the backend's client, and none of a program or a provider.
 func (c Cause) isOfBackend() bool {
+	if c.isSilence {
+		return true
+	}
 	evidence := c.source.evidence
 	isClientsError := evidence.FromCLI || cause.IsFailedSave(evidence.Error)
-	return c.isSilence || isClientsError && evidence.Printed == "" && c.isOutage()
+	return isClientsError && evidence.Printed == "" && c.isOutage()
 }
 
 // DiagnoseText explains a command that left no events.

@@ -38,8 +38,11 @@ func (r reported) indexOfRepeat(kept []reported) int {
 	for i, earlier := range kept {
 		sameResource := r.URN == earlier.URN && r.URN != ""
 		oneIsProgram := r.URN == "" || earlier.URN == ""
-		mayRepeat := sameResource || oneIsProgram && i < compared
-		if mayRepeat && (strings.Contains(earlier.bare, r.bare) || strings.Contains(r.bare, earlier.bare)) {
+		mayBePassedOn := oneIsProgram && i < compared
+		if !sameResource && !mayBePassedOn {
+			continue
+		}
+		if strings.Contains(earlier.bare, r.bare) || strings.Contains(r.bare, earlier.bare) {
 			return i
 		}
 	}

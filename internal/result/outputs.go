@@ -65,7 +65,10 @@ func (c *Collector) Contradicts(ofState map[string]any) bool {
 
 // SawSecrets reports whether a resource that was changed or read, or the stack's outputs, hold a secret.
 func (c *Collector) SawSecrets() bool {
-	return c.readSecrets || c.root != nil && diff.HoldsSecret(outputsOf(c.root.New))
+	if c.readSecrets {
+		return true
+	}
+	return c.root != nil && diff.HoldsSecret(outputsOf(c.root.New))
 }
 
 // MadeNoSecret reports whether the events prove that the run has left no secret that the state did not have before.

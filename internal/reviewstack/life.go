@@ -40,10 +40,11 @@ func LookUp(ctx context.Context, workflow forge.Workflow, number int) (pull forg
 	pull, err = workflow.LookUp(ctx, number)
 	isForkByEvent := workflow.Event.PullRequest != nil && workflow.Event.PullRequest.Head.Repo.FullName != "" &&
 		!strings.EqualFold(workflow.Event.PullRequest.Head.Repo.FullName, workflow.Repository())
+	isForkByAPI := err == nil && !pull.IsOfThisRepository
 	switch {
 	case ctx.Err() != nil:
 		return pull, "", ctx.Err()
-	case isForkByEvent || err == nil && !pull.IsOfThisRepository:
+	case isForkByEvent || isForkByAPI:
 		message := fmt.Sprintf("review: pull request #%d comes from a fork, whose code must not run with this repository's credentials.", number)
 		return pull, "", result.Fail(result.ReasonInput, message, "Nothing was run. Skip the job for forks with an if: condition.")
 	case err != nil:

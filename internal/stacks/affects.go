@@ -46,7 +46,10 @@ func (c *Checkout) Affects(changes []git.Change) Affected {
 		// A stack without a file of its own shares the fate of its project's others.
 		return slices.ContainsFunc(stacksNamedOrAll([]*unit{u}, pulumi.ShortName(stackName)), func(s *stack) bool {
 			isChanged := func(one *stack) bool { return found.reasons[one] != "" }
-			return isChanged(s) || withUpstreams && slices.ContainsFunc(s.allUpstreams(), isChanged)
+			if isChanged(s) {
+				return true
+			}
+			return withUpstreams && slices.ContainsFunc(s.allUpstreams(), isChanged)
 		})
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/pulumi/pulumi/sdk/v3/go/common/apitype"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -147,7 +148,7 @@ func TestStacksThatADestroyWouldStrand(t *testing.T) {
 	assert.Contains(t, stranded("net/dev", stored{}, stored{}), "db/dev may depend on one")
 }
 
-func update(kind, outcome, commit string, more ...string) pulumi.Update {
+func update(kind apitype.UpdateKind, outcome apitype.UpdateResult, commit string, more ...string) pulumi.Update {
 	environment := map[string]string{"git.head": commit, "git.dirty": "true"}
 	for _, entry := range more {
 		name, value, _ := strings.Cut(entry, "=")

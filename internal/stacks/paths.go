@@ -104,7 +104,8 @@ func looksLikePath(word string, isValue bool) bool {
 	case strings.HasPrefix(afterSlashes, "../") || strings.HasPrefix(afterSlashes, "./") || word == "/..":
 		return true
 	}
-	return isValue && (word == ".." || word == afterSlashes && strings.Contains(word, "/"))
+	isRelativeWithSlash := word == afterSlashes && strings.Contains(word, "/")
+	return isValue && (word == ".." || isRelativeWithSlash)
 }
 
 // goesOn reports whether the text after a path adds to it.

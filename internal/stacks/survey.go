@@ -88,7 +88,8 @@ func (v *surveyor) note(place string, err error) {
 	}
 	failure := result.Explain(err, result.ReasonOther)
 	isOfBackend := failure.Reason == result.ReasonBackend || failure.Reason == result.ReasonAuth
-	if failure.IsSilence() || isOfBackend && !v.hasAnswered[place] {
+	hasNeverWorked := isOfBackend && !v.hasAnswered[place]
+	if failure.IsSilence() || hasNeverWorked {
 		v.gaveUp[place] = err
 	}
 }

@@ -135,7 +135,8 @@ func (m *manifests) readPackageImports(into *aliases, file string) {
 // readJSON allows comments and trailing commas, as TypeScript does. A file that is gone or empty says nothing.
 func (m *manifests) readJSON(file string, into any) error {
 	text, err := textfile.Read(m.absolute(file), maxManifestSize)
-	if errors.Is(err, fs.ErrNotExist) || err == nil && strings.TrimSpace(text) == "" {
+	isEmpty := err == nil && strings.TrimSpace(text) == ""
+	if errors.Is(err, fs.ErrNotExist) || isEmpty {
 		return nil
 	}
 	if err != nil {

@@ -46,7 +46,8 @@ func (t *Toolchain) BackendFor(ctx context.Context, dir, scratch string) (enviro
 	}
 	// The file is read again, because it may have changed since the backend was settled.
 	own, err := project.Nearest(dir)
-	isLeftToTheLogin := errors.Is(err, project.ErrNoProject) || err == nil && slices.Contains([]string{"", t.backend}, own.BackendURL)
+	namesNoOtherBackend := err == nil && slices.Contains([]string{"", t.backend}, own.BackendURL)
+	isLeftToTheLogin := errors.Is(err, project.ErrNoProject) || namesNoOtherBackend
 	if !isLeftToTheLogin || t.env[pulumi.BackendVariable] != "" || t.original != nil {
 		return environ.Env{pulumi.BackendVariable: t.backend}, nil
 	}
