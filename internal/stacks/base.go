@@ -61,6 +61,9 @@ func (q Query) base() string {
 	return q.Event.Before
 }
 
+// shortestCommitID is git's own limit for an abbreviation.
+const shortestCommitID = 4
+
 // sinceCommit returns the commit that changed-since stands for.
 //
 // A commit id names what was deployed, so it is used as it is, even if a force push has since dropped it.
@@ -70,7 +73,8 @@ func sinceCommit(ctx context.Context, repository *git.Repository, since string) 
 	if err != nil {
 		return "", err
 	}
-	isCommitID := strings.HasPrefix(commit, since)
+	// A branch named "db" may happen to be at a commit whose id starts with "db".
+	isCommitID := len(since) >= shortestCommitID && strings.HasPrefix(commit, strings.ToLower(since))
 	if isCommitID {
 		return commit, nil
 	}

@@ -224,6 +224,18 @@ func TestNothingIsSkippedSilently(t *testing.T) {
 	require.ErrorContains(t, err, "the sparse checkout lacks a/Pulumi")
 }
 
+func TestBranchNamedLikeTheStartOfItsCommitIsStillABranch(t *testing.T) {
+	c := newCheckout(t, projects(nil, "a go dev", "b go dev"))
+	testlab.Git(t, c.dir, "branch", "topic")
+	ahead := c.touch("b/x")
+	testlab.Git(t, c.dir, "branch", ahead[:2])
+	testlab.Git(t, c.dir, "switch", "topic")
+	c.touch("a/x")
+	assert.Equal(t, "a/dev", c.waves(Query{Since: ahead[:2]}))
+	assert.Equal(t, "a/dev b/dev", c.waves(Query{Since: ahead[:7]}), "a commit id is used as it is")
+	assert.Equal(t, "a/dev b/dev", c.waves(Query{Since: strings.ToUpper(ahead)}))
+}
+
 func TestBasesInFullAndShallowCheckouts(t *testing.T) {
 	origin := newCheckout(t, projects(nil, "a go dev", "b go dev", "c go dev"))
 	testlab.Git(t, origin.dir, "switch", "--create", "topic")
