@@ -57,7 +57,8 @@ func (a *attempt) noteWhatIsLeftToUndo(ran execution) error {
 	return nil
 }
 
-// checkNobodyCameBetween reads the state once more for the two guards that have no plan to hold them.
+// checkNobodyCameBetween reads the state once more, where we have judged it and no plan holds the operation to that:
+// destroy-on-exit has found the stack empty, or forbid has passed the preview of a destroy.
 func (a *attempt) checkNobodyCameBetween(ctx context.Context) error {
 	isGatedDestroy := a.Operation.Verb == pulumi.Destroy && len(a.Gates.Forbid) > 0
 	if !a.Temporary && !isGatedDestroy {

@@ -47,7 +47,8 @@ func try(ctx context.Context, s *setup, relayEverything bool, outcome *Outcome) 
 	}
 	a.conclude(ctx, last, facts)
 	outcome.AddFailure(noteErr)
-	// The marks are written through a refresh. Before conclude, that write would be taken for one of another run.
+	// A failed update leaves notes for its re-run in the stack's history, which takes a write to the backend.
+	// That comes after conclude, which would take it for a write of another run.
 	if s.Gates.NeedRecord && s.Operation.Plan == "" && facts.mayLeaveLateChanges() {
 		gates.markLateForRerun(ctx, a.restOfOperation())
 	}

@@ -32,13 +32,15 @@ func (a *attempt) isStillCurrent(ctx context.Context, planned plannedFrom) bool 
 		}
 	}
 	a.clock.Start("prepare", "Check that the state is still the previewed one")
-	upstreams := slices.Compact(slices.Sorted(slices.Values(planned.preview.Events.References())))
 	// The stack's own state is read last of all, so that another run has the least time to come between.
-	return a.areUpstreamsOlder(ctx, upstreams, planned.preview.Run.Started) && a.isOwnStateAsPlanned(ctx, planned)
+	return a.areUpstreamsAsRead(ctx, planned.preview) && a.isOwnStateAsPlanned(ctx, planned)
 }
 
-func (a *attempt) areUpstreamsOlder(ctx context.Context, names []string, than time.Time) bool {
-	isOlder := make([]bool, len(names))
+// areUpstreamsAsRead compares the outputs, because an import can change them and keep the state's time. It compares the
+// times too, because events do not show what a secret output is.
+func (a *attempt) areUpstreamsAsRead(ctx context.Context, preview *engine.Execution) bool {
+	names := slices.Compact(slices.Sorted(slices.Values(preview.Events.References())))
+	isAsRead := make([]bool, len(names))
 	err := task.Each(len(names), upstreamReaders, func(i int) error {
 		upstream := a.stack
 		upstream.Name = names[i]
@@ -46,10 +48,11 @@ func (a *attempt) areUpstreamsOlder(ctx context.Context, names []string, than ti
 		if err != nil {
 			return err
 		}
-		isOlder[i] = isSettledBefore(now, than)
+		hasOtherOutputs := slices.ContainsFunc(preview.Events.OutputsReadFrom(names[i]), now.Contradicts)
+		isAsRead[i] = !hasOtherOutputs && isSettledBefore(now, preview.Run.Started)
 		return nil
 	})
-	return err == nil && !slices.Contains(isOlder, false)
+	return err == nil && !slices.Contains(isAsRead, false)
 }
 
 // isOwnStateAsPlanned compares the whole text: "pulumi stack import" and "pulumi state" need not change a state's time.

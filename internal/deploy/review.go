@@ -36,18 +36,20 @@ type reviewer struct {
 	found records
 	// passed has the preview of each round so far.
 	passed []gate.Description
+	// unchanged has the URNs that those previews have left as they were.
+	unchanged map[string]bool
 	// late has the changes of those rounds that were let through because no earlier preview could show them.
 	late []gate.LateChange
 }
 
 func newReviewer(a *attempt) *reviewer {
-	return &reviewer{attempt: a, found: records{session: a.session}}
+	return &reviewer{attempt: a, found: records{session: a.session}, unchanged: map[string]bool{}}
 }
 
 // judge passes a preview if each of its changes was previewed in a pull request, or is late.
 func (r *reviewer) judge(ctx context.Context, preview *engine.Execution) (mayVary, error) {
 	if !shownBy(preview).HasChanges() {
-		r.passed = append(r.passed, gate.Description{})
+		r.notePassed(preview, gate.Description{})
 		return anyValue, nil
 	}
 	r.found.findOwn(ctx)
@@ -71,7 +73,8 @@ func (r *reviewer) judge(ctx context.Context, preview *engine.Execution) (mayVar
 		if !comparison.Passes() {
 			return nil, r.refusal(comparison)
 		}
-		r.accept(description, comparison)
+		r.accept(comparison)
+		r.notePassed(preview, description)
 		return comparison.MayVary(), nil
 	}
 }
@@ -97,7 +100,7 @@ func (r *reviewer) compare(ctx context.Context, seen *previews) (gate.Descriptio
 		comparison.Add(gate.Reviewed{Record: earlier.WholeRecord()})
 	}
 	if len(r.passed) > 0 {
-		comparison.AllowLate(r.passed[len(r.passed)-1])
+		comparison.AllowLate(r.passed[len(r.passed)-1], r.unchanged)
 		comparison.AllowKnownLate(func(change gate.LateChange) bool { return slices.Contains(r.late, change) })
 	}
 	return description, comparison, ctx.Err() // A cancellation may have cut the reading of events short.
@@ -107,7 +110,8 @@ func (r *reviewer) lateVariable(change gate.LateChange) string {
 	return latePrefix + strings.ToUpper(change.Mark(r.Reviews.RunCommit()))
 }
 
-// wasLateInAnEarlierRun leaves out the last deploy, which has finished all its changes.
+// wasLateInAnEarlierRun reports whether the stack's history marks a change as late at this commit. The marks of the last
+// deploy do not count, because it has finished all its changes.
 func (r *reviewer) wasLateInAnEarlierRun(change gate.LateChange) bool {
 	variable := r.lateVariable(change)
 	return slices.ContainsFunc(r.found.updates, func(update pulumi.Update) bool { return !update.IsDeploy() && update.HadVariable(variable) })
@@ -130,7 +134,7 @@ func (r *reviewer) markLateForRerun(ctx context.Context, operation pulumi.Operat
 		return
 	}
 	comparison := gate.Compare(r.describePreviews(previews{first: preview.Execution}, r.found.ownCommits))
-	comparison.AllowLate(r.passed[len(r.passed)-1])
+	comparison.AllowLate(r.passed[len(r.passed)-1], r.unchanged)
 	r.late = comparison.Late()
 	if len(r.late) == 0 {
 		return
@@ -140,9 +144,15 @@ func (r *reviewer) markLateForRerun(ctx context.Context, operation pulumi.Operat
 	r.execute(ctx, engine.Job{Operation: note, Env: r.lateMarks(), Quiet: true})
 }
 
-func (r *reviewer) accept(description gate.Description, comparison *gate.Comparison) {
-	isFirstRound := len(r.passed) == 0
+func (r *reviewer) notePassed(preview *engine.Execution, description gate.Description) {
 	r.passed = append(r.passed, description)
+	for _, urn := range preview.Events.Unchanged() {
+		r.unchanged[urn] = true
+	}
+}
+
+func (r *reviewer) accept(comparison *gate.Comparison) {
+	isFirstRound := len(r.passed) == 0
 	r.late = slices.Concat(r.late, comparison.Late())
 	r.outcome.Result.AddReview(comparison.Review())
 	if isFirstRound && len(comparison.Pulls()) > 0 {
@@ -154,7 +164,7 @@ func (r *reviewer) refusal(comparison *gate.Comparison) *result.Failure {
 	differences := comparison.Differences()
 	more := len(differences) - maxDifferences
 	if more > 1 {
-		// The last line may say why the list is not exact.
+		// The last line is always kept. With a record of little detail, it says that the list may be incomplete.
 		differences = append(differences[:maxDifferences-1:maxDifferences-1], fmt.Sprintf("… %d more", more), differences[len(differences)-1])
 	}
 	whyNone := result.Few(r.found.WhyNone)

@@ -122,6 +122,22 @@ func TestResourcesThatAreDeclaredDuringTheUpdate(t *testing.T) {
 	assert.Empty(t, job.Locks())
 }
 
+func TestResourceThatAnotherRunDeletesBetweenRoundsIsNotLate(t *testing.T) {
+	job := newJob(t)
+	uncheckedTypeScript(job, `new Box("queue");`)
+	job.Pass("up")
+	uncheckedTypeScript(job, `new Box("queue"); new Box("cert").password.apply(() => new Box("validation"));`)
+	review(job, 1)
+	job.Env["PULUMI_BACKEND_URL"] = job.Backend
+	job.Wrap(`[[ $1 = up ]] || exec "$REAL" "$@"
+		"$REAL" "$@" && exit
+		"$REAL" destroy -fy -s dev --target '**::queue' >/dev/null
+		exit 1`)
+	step := job.Fail("not-previewed", "up", gated)
+	assert.Contains(t, step.Log(), "queue (testbed:index:Box): create was not previewed")
+	assert.Equal(t, []string{"cert"}, job.Boxes())
+}
+
 func TestRerunFinishesALateResource(t *testing.T) {
 	t.Parallel()
 	for _, failing := range []string{"validation", "other"} {

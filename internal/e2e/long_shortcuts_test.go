@@ -133,6 +133,17 @@ func TestProgramsPluginServerBeatsThatOfTheState(t *testing.T) {
 	}
 }
 
+func TestServerOfTheStateStandsInWhenThatOfTheProgramFails(t *testing.T) {
+	job := newJob(t)
+	old, moved := providerHost(t), providerHost(t)
+	programFrom(job, old.URL, "a: {}")
+	job.Pass("up")
+	programFrom(job, moved.URL, "a: {}")
+	moved.Next = func() testlab.Fault { return "503" }
+	step := job.Pass("up", with{"download-attempts": "1"})
+	assert.Contains(t, step.Outputs["plugin-pins"], old.URL)
+}
+
 // The states of many stacks are first read for their order, which may be long before a stack's turn.
 func TestStackThatHasWaitedKnowsWhatAnotherRunMadeMeanwhile(t *testing.T) {
 	job := newJob(t)
@@ -155,7 +166,9 @@ func TestStackThatHasWaitedKnowsWhatAnotherRunMadeMeanwhile(t *testing.T) {
 
 func TestGatedUpRunsTheProgramTwiceUnlessSomethingHasChangedInBetween(t *testing.T) {
 	job := newJob(t)
-	addProject(job, "net", "outputs: {zone: one}")
+	// None of these may look like a change when an event is compared with the state.
+	const otherOutputs = `key: {"fn::secret": hidden-key}, ports: [80, 0.5, 12345678901234], tags: {a: "<ü>", b: null, c: []}, empty: ""`
+	addProject(job, "net", "outputs: {zone: one, "+otherOutputs+"}")
 	job.Pass("up", with{"work-dir": "net"})
 	// Once it has read its upstream, the program runs the script "meanwhile" if there is one, and takes that away.
 	program := func(content int) {
@@ -184,6 +197,13 @@ new Box("db", {zone}, {dependsOn: web});`, content))
 	program(3)
 	addProject(job, "net", "outputs: {zone: two}")
 	job.Write("meanwhile", "pulumi up -fy -s dev -C ../net")
+	job.Fail("unexpected-changes", "up", guarded)
+	assert.Contains(t, testlab.Read(t, job.Cloud+"/web.box"), "2")
+
+	// It moves back, and then again by an import, which keeps the time of its state.
+	addProject(job, "net", "outputs: {zone: one}")
+	job.Pass("up", with{"work-dir": "net"})
+	job.Write("meanwhile", `cd ../net; pulumi stack export -s dev | sed 's/"zone": "one"/"zone": "two"/' | pulumi stack import -s dev`)
 	job.Fail("unexpected-changes", "up", guarded)
 	assert.Contains(t, testlab.Read(t, job.Cloud+"/web.box"), "2")
 }

@@ -263,11 +263,12 @@ func TestLateChanges(t *testing.T) {
 		"a creation that no preview had":  {change(result.Create, "validation", "x", nil, 1), true},
 		"a resource that seemed deleted":  {change(result.Update, "record", "x", 1, 2), true},
 		"a creation with other values":    {change(result.Create, "cert", "x", nil, 1), false},
+		"a creation of what was there":    {change(result.Create, "queue"), false},
 		"a deletion that no preview had":  {change(result.Delete, "db"), false},
 		"a replacement for a mere update": {change(result.Replace, "web", "x", 1, 2), false},
 	} {
 		comparison := compared(plainSetting(), showing(c.change), Reviewed{Record: earlier.WholeRecord()})
-		comparison.AllowLate(earlier)
+		comparison.AllowLate(earlier, map[string]bool{box("queue"): true})
 		assert.Equal(t, c.isLate, comparison.Passes(), name)
 		assert.Equal(t, c.isLate, len(comparison.Review().Late) == 1, name)
 	}

@@ -10,7 +10,10 @@ import (
 // that resource, or shows it as deleted if it exists. Such a change is late: no reviewer could have seen it.
 
 // AllowLate lets the changes pass that have come to light since an earlier preview of the same run, which had passed.
-func (c *Comparison) AllowLate(earlier Description) {
+//
+// unchanged are the URNs that earlier previews showed to be there. If one of those is now to be created, it was not out of
+// sight: someone else has deleted it meanwhile.
+func (c *Comparison) AllowLate(earlier Description, unchanged map[string]bool) {
 	ops := map[string]string{}
 	var outputs []describedValue
 	for _, change := range earlier.changes {
@@ -23,7 +26,7 @@ func (c *Comparison) AllowLate(earlier Description) {
 	}
 	for i := range c.changes {
 		change := &c.changes[i]
-		isNew := isCreation(change.kind) && ops[change.URN] == ""
+		isNew := isCreation(change.kind) && ops[change.URN] == "" && !unchanged[change.URN]
 		isBack := ops[change.URN] == result.Delete && change.Op != result.Delete
 		switch {
 		case change.finding().match == previewed:

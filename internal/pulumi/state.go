@@ -98,6 +98,11 @@ func (s *State) addReference(resource apitype.ResourceV3) {
 // OutputDigests are those of the stack's own outputs.
 func (s *State) OutputDigests() OutputDigests { return digestsOf(s.outputs) }
 
+// Contradicts reports whether outputs that were read from this state's stack are surely no longer its present ones.
+func (s *State) Contradicts(read map[string]any) bool {
+	return digestsOf(read).Contradict(s.OutputDigests())
+}
+
 func (s *State) addPending(operation apitype.OperationV2) {
 	s.Pending = append(s.Pending, string(operation.Type)+" "+string(operation.Resource.URN))
 	s.addSecrets(operation.Resource)

@@ -34,8 +34,9 @@ type Collector struct {
 	policies    []Policy
 	messages    messages
 	leads       Leads
-	// references are the stacks that the program has read, or tried to.
-	references []string
+	references  references
+	// unchanged are the resources that exist, and that the run leaves as they are.
+	unchanged []string
 
 	applied, metExisting, refreshed, readSecrets, unreadable bool
 }
@@ -106,7 +107,10 @@ func (c *Collector) stepStarted(s step, planning bool, now int) {
 	c.applied = c.applied || !planning
 	c.refreshed = c.refreshed || s.Op == apitype.OpRefresh
 	c.metExisting = c.metExisting || touchesExisting(s)
-	c.noteReference(s)
+	c.references.noteStart(s)
+	if s.Op == apitype.OpSame && touchesExisting(s) {
+		c.unchanged = append(c.unchanged, s.URN)
+	}
 	c.leads.notePlain(s)
 	c.changes.start(s, planning)
 	c.leads.noteNewlySecret(c.changes.propertiesOf(s))
@@ -118,15 +122,8 @@ func (c *Collector) HasRefreshed() bool { return c.refreshed }
 // FirstStepAt is when Pulumi got to a resource other than the stack itself, or zero. An event has only whole seconds.
 func (c *Collector) FirstStepAt() time.Time { return c.firstStepAt }
 
-func (c *Collector) noteReference(s step) {
-	isRead := s.Op == apitype.OpRead || s.Op == apitype.OpReadReplacement
-	if isRead && s.New != nil && IsStackReference(s.URN) {
-		c.references = append(c.references, ReferencedStack(s.New.ID, s.New.Inputs))
-	}
-}
-
-// References name the stacks that the program has read or tried to read, as it wrote them.
-func (c *Collector) References() []string { return c.references }
+// Unchanged lists the URNs of the resources that exist, and that the run leaves as they are.
+func (c *Collector) Unchanged() []string { return c.unchanged }
 
 // isComponent reports whether no provider is behind a step. Such a step cannot fail, and Pulumi need not report its end.
 func isComponent(s step) bool {
@@ -158,6 +155,7 @@ func (c *Collector) stepSucceeded(s step, now int) {
 	if IsRoot(s.URN) {
 		c.root = &s
 	}
+	c.references.noteEnd(s)
 	if s.New != nil && s.Op != apitype.OpSame {
 		c.readSecrets = c.readSecrets || diff.HoldsSecret(s.New.Outputs) || diff.HoldsSecret(s.New.Inputs)
 		c.leads.noteOutputs(s)
