@@ -86,6 +86,13 @@ func (c *Cache) fault(err error) {
 	c.warn.Do(func() { c.log.Warnf("cache: plugins are not cached: %v", fetch.WithoutURL(err)) })
 }
 
+// faultUnlessStopped does not blame the cache for a download that we have called off.
+func (c *Cache) faultUnlessStopped(ctx context.Context, err error) {
+	if ctx.Err() == nil {
+		c.fault(err)
+	}
+}
+
 // restore serves request from the cache, and reports whether it could.
 func (c *Cache) restore(ctx context.Context, spec plugin.Spec, request fetch.Request, path string) bool {
 	if c == nil || !c.mayRead {
@@ -96,7 +103,7 @@ func (c *Cache) restore(ctx context.Context, spec plugin.Spec, request fetch.Req
 	key := cacheKey(spec)
 	entry, err := c.service.Load(lookup, key)
 	if err != nil {
-		c.fault(err)
+		c.faultUnlessStopped(ctx, err)
 		return false
 	}
 	// The service also answers with an entry whose key only starts with ours.
@@ -107,7 +114,7 @@ func (c *Cache) restore(ctx context.Context, spec plugin.Spec, request fetch.Req
 	request.Sources = []fetch.Source{{URL: entry.URL}}
 	request.Advice = ""
 	if err := c.downloads.Get(ctx, request, path); err != nil {
-		c.fault(err)
+		c.faultUnlessStopped(ctx, err)
 		return false
 	}
 	c.log.Infof("Restored %s from the cache", spec)

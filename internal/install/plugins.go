@@ -119,15 +119,23 @@ func (p *Plugins) installArchive(ctx context.Context, spec plugin.Spec, work *st
 	}
 	content := &fetch.Folder{Path: work.path("unpacked"), WantsSums: true}
 	publish := func(archive, sum string) error { return p.publish(ctx, spec, work, content, archive, sum) }
-	return p.download(ctx, p.Downloads, spec, work.path("archive"), content, publish)
+	return p.download(ctx, p.usualRoute(), spec, work.path("archive"), content, publish)
 }
+
+// route is how, and from where, an archive is downloaded.
+type route struct {
+	client *fetch.Client
+	hosts  plugin.Hosts
+}
+
+func (p *Plugins) usualRoute() route { return route{client: p.Downloads, hosts: p.Hosts} }
 
 // download hands the plugin's verified archive to use. into may be nil.
 func (p *Plugins) download(
-	ctx context.Context, client *fetch.Client, spec plugin.Spec, path string, into *fetch.Folder, use func(archive, sum string) error,
+	ctx context.Context, via route, spec plugin.Spec, path string, into *fetch.Folder, use func(archive, sum string) error,
 ) error {
 	request := fetch.Request{Name: spec.Archive(), SHA256: spec.SHA256, Into: into, Use: use, Advice: pluginAdvice}
-	if p.Hosts.Mirror != "" {
+	if via.hosts.Mirror != "" {
 		request.Advice = pluginMirrorAdvice
 	}
 	restored := p.Cache.restore(ctx, spec, request, path)
@@ -137,7 +145,7 @@ func (p *Plugins) download(
 	for _, server := range p.serversFor(spec) {
 		there := spec
 		there.Server = server
-		sources, err := p.Hosts.Sources(there)
+		sources, err := via.hosts.Sources(there)
 		if err != nil {
 			return fmt.Errorf("the plugin %s: %w", spec, err)
 		}
@@ -150,7 +158,7 @@ func (p *Plugins) download(
 		p.Cache.save(spec, archive)
 		return nil
 	}
-	return client.Get(ctx, request, path)
+	return via.client.Get(ctx, request, path)
 }
 
 // serversFor lists the servers to ask for a plugin, in order. The servers of pins of its other versions go first,

@@ -15,6 +15,7 @@ import (
 //
 // Such a prefetch installs nothing, and its failure counts for nothing. It only serves an install that asks for the same
 // version from the same server: the program may have moved to another one, because the state's is dead or not trusted.
+// For the same reason it sends no token, and so a private plugin has to wait for its install.
 
 // prefetch is one download, which is unpacked into a place of its own.
 type prefetch struct {
@@ -67,11 +68,12 @@ func (p *Plugins) startPrefetch(ctx context.Context, spec plugin.Spec, work *sta
 	once := *p.Downloads
 	once.Attempts = 1
 	once.Logf = func(string, ...any) {}
+	anonymously := route{client: &once, hosts: p.Hosts.WithoutTokens()}
 	keep := func(archive, sum string) error {
 		f.sum = sum
 		return os.Link(archive, f.archive())
 	}
-	f.download = task.Run(func() error { return p.download(ctx, &once, spec, work.path("archive"), f.content, keep) })
+	f.download = task.Run(func() error { return p.download(ctx, anonymously, spec, work.path("archive"), f.content, keep) })
 	return f
 }
 

@@ -199,7 +199,7 @@ func (r *Relay) obtain(ctx context.Context, spec plugin.Spec) (*os.File, error) 
 		r.shared.Store(shared, true)
 		return os.Link(downloaded, shared)
 	}
-	if err := r.plugins.download(ctx, r.plugins.Downloads, spec, work.path("archive"), nil, share); err != nil {
+	if err := r.plugins.download(ctx, r.plugins.usualRoute(), spec, work.path("archive"), nil, share); err != nil {
 		return nil, err
 	}
 	return os.Open(shared)

@@ -30,6 +30,13 @@ type Hosts struct {
 	GitLabToken string
 }
 
+// WithoutTokens asks every host anonymously.
+func (h Hosts) WithoutTokens() Hosts {
+	h.GitHubToken = func(string) string { return "" }
+	h.GitLabToken = ""
+	return h
+}
+
 // Source is the server of a downloadable plugin, in the spelling that the CLI matches override rules against.
 func (s Spec) Source() string {
 	server := cmp.Or(s.Server, s.knownServer(), defaultServer)
