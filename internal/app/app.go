@@ -119,7 +119,8 @@ func newHost(p Process, launched bool) toolchain.Host {
 
 func runLaunched(s step.Step, p Process) int {
 	env := s.Host.Env
-	jobPID, _ := strconv.Atoi(p.Args[1]) // Without it, a folder is kept only by the job's name.
+	// If the launcher could not tell which process runs the job, the job's name alone says whose a run's folder is.
+	jobPID, _ := strconv.Atoi(p.Args[1])
 	s.Owner = rundir.Owner{Job: runner.JobID(env), PID: jobPID}
 	s.Stop = watchLauncher(p.Stdin)
 	s.Values = inputs.FromEnv(env)

@@ -14,7 +14,8 @@ import (
 
 // Request is a main step's journal, and what it takes to act on it.
 //
-// Where and what come from the journal alone. The inputs only say how: mirrors, pins, the login, and the fields below.
+// Only the journal says which stack is cleaned up, and what is done to it. The step's inputs give the means: mirrors, pins,
+// the login, and the fields below.
 type Request struct {
 	Left  journal.Contents
 	Host  toolchain.Host // Scratch and Journal are filled in here
@@ -22,9 +23,9 @@ type Request struct {
 
 	Workspace   string
 	LockTimeout time.Duration
-	// Looks is the main step's operation, of which a destroy takes only how it is shown, how fast it goes, and
+	// MainOperation is that of the main step. A destroy takes from it only how it is shown, how fast it goes, and
 	// whether it runs the program.
-	Looks pulumi.Operation
+	MainOperation pulumi.Operation
 
 	// WaitForMain is how long a main step that has lost its launcher may live on.
 	WaitForMain time.Duration

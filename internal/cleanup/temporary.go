@@ -79,7 +79,7 @@ func (r reopened) destroy(ctx context.Context) error {
 			Project:         own,
 			Workspace:       r.Workspace,
 			Title:           pulumi.Destroy,
-			Operation:       r.Looks.AsDestroy(),
+			Operation:       r.MainOperation.AsDestroy(),
 			LockTimeout:     r.LockTimeout,
 			MaxSilence:      r.MaxSilence,
 			TolerateMissing: true,

@@ -3,7 +3,7 @@ package command
 
 import "slices"
 
-// Work is the kind of thing that a command does. Package app has one function for each.
+// Work is the kind of thing that a command does. Package work has one function for each.
 type Work int
 
 // The kinds of work.

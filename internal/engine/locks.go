@@ -10,7 +10,8 @@ import (
 	"github.com/stackhand/stackhand/internal/result"
 )
 
-// maxProbes bounds a hunt in which each question for the locks leaves one of its own.
+// maxProbes is how often we ask for a stack's locks. Asking takes the lock for a moment, and so on a failing backend each
+// question can leave a new one behind.
 const maxProbes = 3
 
 func (k *Keeper) isOurs(lock result.Lock) bool {

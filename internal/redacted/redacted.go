@@ -1,6 +1,7 @@
 // Package redacted is the one gate between a run and all that is published of it.
 //
-// A Run has only unexported fields and comes only from New, which passes everything through the run's secrets.
+// A Run has only unexported fields and comes only from New, which passes every text through the run's secrets.
+// The exceptions say so where they are declared: digests, names from the repository, and the outputs for later steps.
 // Package publish accepts nothing else, so that the compiler keeps raw text from reaching it.
 package redacted
 

@@ -98,6 +98,19 @@ func TestRedactReachesEveryText(t *testing.T) {
 	}
 }
 
+// passedOn are the fields of Raw that New leaves as they are: digests and numbers, the outputs for later steps, and the
+// streams, which are redacted as they are copied.
+var passedOn = []string{"Outputs", "Stdout", "Stderr", "CommandStderr", "Withhold", "Target", "Record", "Forge"}
+
+func TestEveryFieldOfRawIsRedactedOrKnownToBePassedOn(t *testing.T) {
+	filledAbove := []string{"Result", "Pins", "Selection", "Many"}
+	var names []string
+	for field := range reflect.TypeFor[Raw]().Fields() {
+		names = append(names, field.Name)
+	}
+	assert.ElementsMatch(t, slices.Concat(filledAbove, passedOn), names, "fill a new field in TestRedactReachesEveryText")
+}
+
 func copied(t *testing.T, stream Stream) (text string, lastStart int64) {
 	file, err := os.Create(filepath.Join(t.TempDir(), "copy"))
 	require.NoError(t, err)

@@ -20,12 +20,12 @@ func (s Step) Post(left journal.Contents, patience time.Duration) bool {
 		chat.EndAbandoned(s.Stop.Grace.Ending, workflow, *pending, s.Host.Log)
 	}
 	err := cleanup.Run(s.Stop.Work, cleanup.Request{
-		Left:        left,
-		Host:        s.Host,
-		Tools:       settings.Tools,
-		Workspace:   settings.Deploy.Workspace,
-		LockTimeout: settings.Deploy.LockTimeout,
-		Looks:       settings.Deploy.Operation,
+		Left:          left,
+		Host:          s.Host,
+		Tools:         settings.Tools,
+		Workspace:     settings.Deploy.Workspace,
+		LockTimeout:   settings.Deploy.LockTimeout,
+		MainOperation: settings.Deploy.Operation,
 		// A main step whose launcher was killed lives on for as long as a cancelled one.
 		WaitForMain: WaitForPulumi + TimeToPublish + 3*time.Second,
 		Patience:    patience,

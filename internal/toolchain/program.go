@@ -60,8 +60,9 @@ func (t *Toolchain) withInstaller(ctx context.Context, dir string, use func(*ins
 
 // InstallProgramPlugins installs the providers that the programs are seen to use.
 //
-// relayEverything says of each program that none could be seen, and that the relay can take all of Pulumi's own downloads
-// instead: generated SDKs always name a version, so that there is no latest one to look up.
+// relayEverything is true for each program in which no provider could be seen. Pulumi then has to download them itself, and
+// we send all of that through the relay, for its retries. The relay cannot look up a plugin's latest version, but only a YAML
+// program is likely to ask for one: an SDK names its version.
 func (t *Toolchain) InstallProgramPlugins(ctx context.Context, projects ...*project.Project) (relayEverything []bool, err error) {
 	wanted := make([][]plugin.Spec, len(projects))
 	relayEverything = make([]bool, len(projects))
