@@ -58,42 +58,64 @@ func deployed(b *testing.B, boxes int, output string) *testlab.Job {
 	return job
 }
 
-var peakMemory = regexp.MustCompile(`(?s)^Name:\s+(node|MainThread|stackhand)\n.*VmHWM:\s+(\d+).*RssAnon:\s+(\d+)`)
+var ownStatus = regexp.MustCompile(`(?s)^Name:\s+(node|MainThread|stackhand)\n.*VmHWM:\s+(\d+).*RssAnon:\s+(\d+)`)
+
+// peaks holds the largest samples. They are not summed over processes: until a child of the binary has started its own
+// program, it has the binary's name and shares its memory, which would count twice.
+type peaks struct {
+	launcherMB, binaryMB, dataMB, cpuSeconds float64
+}
+
+func (p *peaks) sample(pid int) {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+	found := ownStatus.FindStringSubmatch(string(status))
+	if found == nil {
+		return
+	}
+	residentKB, _ := strconv.ParseFloat(found[2], 64)
+	if found[1] != "stackhand" {
+		p.launcherMB = max(p.launcherMB, residentKB/1024)
+		return
+	}
+	dataKB, _ := strconv.ParseFloat(found[3], 64)
+	p.binaryMB = max(p.binaryMB, residentKB/1024)
+	p.dataMB = max(p.dataMB, dataKB/1024)
+
+	stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
+	fields := strings.Fields(string(stat))
+	hasEnded := len(fields) <= 14
+	if hasEnded {
+		return
+	}
+	userTicks, _ := strconv.ParseFloat(fields[13], 64)
+	systemTicks, _ := strconv.ParseFloat(fields[14], 64)
+	p.cpuSeconds = max(p.cpuSeconds, (userTicks+systemTicks)/100)
+}
 
 // ownUse runs a step, and samples the memory of the launcher and the binary, and the binary's processor time.
 func ownUse(job *testlab.Job, command string, inputs with) map[string]float64 {
-	use, done := map[string]float64{}, atomic.Bool{}
+	var use peaks
+	var done atomic.Bool
 	sampled := make(chan struct{})
 	step := job.Start(command, inputs)
 	go func() {
 		defer close(sampled)
-		for ; !done.Load(); time.Sleep(20 * time.Millisecond) {
-			total := 0.0
+		for !done.Load() {
 			for _, pid := range job.Processes() {
-				status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
-				found := peakMemory.FindStringSubmatch(string(status))
-				if found == nil {
-					continue
-				}
-				kilobytes, _ := strconv.ParseFloat(found[2], 64)
-				total += kilobytes / 1024
-				stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
-				fields := strings.Fields(string(stat))
-				if found[1] == "stackhand" && len(fields) > 14 {
-					dataKilobytes, _ := strconv.ParseFloat(found[3], 64)
-					use["binary-data-MB"] = max(use["binary-data-MB"], dataKilobytes/1024)
-					user, _ := strconv.ParseFloat(fields[13], 64)
-					system, _ := strconv.ParseFloat(fields[14], 64)
-					use["binary-cpu-s"], use["binary-MB"] = max(use["binary-cpu-s"], (user+system)/100), max(use["binary-MB"], kilobytes/1024)
-				}
+				use.sample(pid)
 			}
-			use["with-launcher-MB"] = max(use["with-launcher-MB"], total)
+			time.Sleep(20 * time.Millisecond)
 		}
 	}()
 	step.Passes()
 	done.Store(true)
 	<-sampled
-	return use
+	return map[string]float64{
+		"binary-cpu-s":     use.cpuSeconds,
+		"binary-MB":        use.binaryMB,
+		"binary-data-MB":   use.dataMB,
+		"with-launcher-MB": use.binaryMB + use.launcherMB,
+	}
 }
 
 func BenchmarkOwnUseByResources(b *testing.B) {
