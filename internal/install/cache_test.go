@@ -1,6 +1,7 @@
 package install
 
 import (
+	"context"
 	"encoding/base64"
 	"encoding/json"
 	"io"
@@ -18,8 +19,8 @@ import (
 	"github.com/stackhand/stackhand/internal/testlab"
 )
 
-// cacheService speaks version 2 of the cache protocol, with a blob store beside it.
-func cacheService(t *testing.T, blobs *sync.Map) environ.Env {
+// cacheService speaks version 2 of the cache protocol, with a blob store beside it. It calls beforeStoring for each upload.
+func cacheService(t *testing.T, blobs *sync.Map, beforeStoring func()) environ.Env {
 	var address string
 	address = testlab.Serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
@@ -29,6 +30,7 @@ func cacheService(t *testing.T, blobs *sync.Map) environ.Env {
 		key, isBlob := strings.CutPrefix(r.URL.Path, "/account/blobs/")
 		switch {
 		case isBlob && r.Method == http.MethodPut:
+			beforeStoring()
 			blobs.Store(key, body)
 			w.Header().Set("X-Ms-Request-Id", "1")
 			w.WriteHeader(http.StatusCreated)
@@ -57,7 +59,7 @@ func cacheService(t *testing.T, blobs *sync.Map) environ.Env {
 func TestCacheVersion2(t *testing.T) {
 	pin, host := pinOn(t)
 	blobs := &sync.Map{}
-	service := cacheService(t, blobs)
+	service := cacheService(t, blobs, func() {})
 	install := func(env environ.Env) string {
 		var out strings.Builder
 		plugins := newPlugins(t, t.TempDir(), pin)
@@ -80,6 +82,28 @@ func TestCacheVersion2(t *testing.T) {
 	assert.Contains(t, install(environ.Env{}), "no cache service")
 	broken := service.With(environ.Env{"ACTIONS_RESULTS_URL": testlab.Serve(t, http.NotFoundHandler())})
 	assert.Contains(t, install(broken), "not cached")
+}
+
+func TestInstallDoesNotWaitForTheUpload(t *testing.T) {
+	pin, _ := pinOn(t)
+	blobs := &sync.Map{}
+	held, release := context.WithCancel(t.Context())
+	defer release()
+	service := cacheService(t, blobs, func() { <-held.Done() })
+	var out strings.Builder
+	plugins := newPlugins(t, t.TempDir(), pin)
+	downloads, log := newDownloads(&out)
+	plugins.Cache = OpenCache(t.Context(), service, downloads, log)
+
+	// An install that waited would return only once the held upload had timed out, which is logged.
+	require.NoError(t, plugins.InstallPins(t.Context()))
+	assert.Equal(t, "program", testlab.Read(t, filepath.Join(plugins.folder(pin), "pulumi-tool-x")))
+
+	release()
+	plugins.Cache.Wait()
+	_, isSaved := blobs.Load(cacheKey(pin))
+	assert.True(t, isSaved)
+	assert.Empty(t, out.String())
 }
 
 func TestCacheKeysStayAsReleased(t *testing.T) {

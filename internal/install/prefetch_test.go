@@ -42,7 +42,7 @@ func TestPrefetchSendsNoToken(t *testing.T) {
 func TestStoppedDownloadIsNoFaultOfTheCache(t *testing.T) {
 	var out strings.Builder
 	downloads, log := newDownloads(&out)
-	cache := OpenCache(t.Context(), cacheService(t, &sync.Map{}), downloads, log)
+	cache := OpenCache(t.Context(), cacheService(t, &sync.Map{}, func() {}), downloads, log)
 	require.NotNil(t, cache)
 	stopped, stop := context.WithCancel(t.Context())
 	stop()
