@@ -168,7 +168,7 @@ linters:
             - pkg: github.com/stackhand/stackhand/internal/pulumi$
             - pkg: github.com/stackhand/stackhand/internal/nodejs$
         layer-12:
-          files: ["**/internal/result/*.go", "**/internal/stackconfig/*.go", "**/internal/plugin/*.go", "!$test"]
+          files: ["**/internal/result/*.go", "**/internal/stackconfig/*.go", "**/internal/plugin/*.go", "**/internal/workflow/*.go", "!$test"]
           deny:
             - pkg: github.com/stackhand/stackhand/internal/app$
             - pkg: github.com/stackhand/stackhand/internal/step$
@@ -198,6 +198,7 @@ linters:
             - pkg: github.com/stackhand/stackhand/internal/result$
             - pkg: github.com/stackhand/stackhand/internal/stackconfig$
             - pkg: github.com/stackhand/stackhand/internal/plugin$
+            - pkg: github.com/stackhand/stackhand/internal/workflow$
         layer-13:
           files: ["**/internal/cause/*.go", "**/internal/diff/*.go", "**/internal/command/*.go", "**/internal/runner/*.go", "!$test"]
           deny:
@@ -229,6 +230,7 @@ linters:
             - pkg: github.com/stackhand/stackhand/internal/result$
             - pkg: github.com/stackhand/stackhand/internal/stackconfig$
             - pkg: github.com/stackhand/stackhand/internal/plugin$
+            - pkg: github.com/stackhand/stackhand/internal/workflow$
             - pkg: github.com/stackhand/stackhand/internal/cause$
             - pkg: github.com/stackhand/stackhand/internal/diff$
             - pkg: github.com/stackhand/stackhand/internal/command$
@@ -264,6 +266,7 @@ linters:
             - pkg: github.com/stackhand/stackhand/internal/result$
             - pkg: github.com/stackhand/stackhand/internal/stackconfig$
             - pkg: github.com/stackhand/stackhand/internal/plugin$
+            - pkg: github.com/stackhand/stackhand/internal/workflow$
             - pkg: github.com/stackhand/stackhand/internal/cause$
             - pkg: github.com/stackhand/stackhand/internal/diff$
             - pkg: github.com/stackhand/stackhand/internal/command$
@@ -303,6 +306,7 @@ linters:
             - pkg: github.com/stackhand/stackhand/internal/result$
             - pkg: github.com/stackhand/stackhand/internal/stackconfig$
             - pkg: github.com/stackhand/stackhand/internal/plugin$
+            - pkg: github.com/stackhand/stackhand/internal/workflow$
             - pkg: github.com/stackhand/stackhand/internal/cause$
             - pkg: github.com/stackhand/stackhand/internal/diff$
             - pkg: github.com/stackhand/stackhand/internal/command$
@@ -345,6 +349,7 @@ linters:
             - pkg: github.com/stackhand/stackhand/internal/result$
             - pkg: github.com/stackhand/stackhand/internal/stackconfig$
             - pkg: github.com/stackhand/stackhand/internal/plugin$
+            - pkg: github.com/stackhand/stackhand/internal/workflow$
             - pkg: github.com/stackhand/stackhand/internal/cause$
             - pkg: github.com/stackhand/stackhand/internal/diff$
             - pkg: github.com/stackhand/stackhand/internal/command$

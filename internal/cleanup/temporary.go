@@ -95,5 +95,8 @@ func (r reopened) destroy(ctx context.Context) error {
 		return nil
 	}
 	outcome.Result.Redact(r.Host.Secrets)
+	if outcome.Withhold {
+		return outcome.Result.Failure.WithoutRandomWords()
+	}
 	return outcome.Result.Failure
 }

@@ -21,7 +21,7 @@ const waitBeforeSecondRead = time.Second
 
 // readAfter learns the outputs and the secrets that an update has made. That is still done after a cancellation.
 func (a *attempt) readAfter(before *pulumi.Revealed, update execution) {
-	a.clock.Start("outputs", "Read the outputs")
+	a.clock.StartInSameGroup("outputs")
 	ctx := a.Grace.Ending
 	after, err := a.currentState(ctx)
 	// Even a refusal gets a second try here, because much depends on this read.

@@ -22,6 +22,7 @@ func try(ctx context.Context, s *setup, relayEverything bool, outcome *Outcome) 
 	}
 	a := &attempt{setup: s, outcome: outcome, env: env}
 	defer a.dropHeadStart()
+	defer a.showRestOfText(false) // After a bug, nothing is known.
 	a.before, err = a.readState(ctx, a.readBesidePreview)
 	if pulumi.IsNotFound(err) {
 		outcome.AddFailure(s.missingStack(outcome, err))
@@ -46,6 +47,7 @@ func try(ctx context.Context, s *setup, relayEverything bool, outcome *Outcome) 
 		s.AfterOperation()
 	}
 	a.conclude(ctx, last, facts)
+	a.showRestOfText(!outcome.Withhold)
 	outcome.AddFailure(noteErr)
 	// A failed update leaves notes for its re-run in the stack's history, which takes a write to the backend.
 	// That comes after conclude, which would take it for a write of another run.

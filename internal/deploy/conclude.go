@@ -74,7 +74,7 @@ func (a *attempt) revealAfterAll(last execution) *pulumi.Revealed {
 	before, err := a.revealSecrets(a.Grace.Ending)
 	if err == nil {
 		if last.Ended {
-			last.ShowHeldText(a.Grace.Ending, a.Log)
+			last.ShowHeldText(a.Grace.Ending)
 		}
 		return before
 	}
@@ -117,7 +117,7 @@ func (a *attempt) describe(last execution) {
 	}
 	for _, cause := range last.Events.Errors() {
 		r.Warnings = slices.Insert(r.Warnings, 0, result.Notice{URN: cause.URN, Message: "error: " + cause.Message, Count: 1})
-		a.Log.Warnf("Pulumi succeeded, but reported an error: %s", cause)
+		a.ignoredErrors = append(a.ignoredErrors, cause)
 	}
 	if last.Operation.Verb == pulumi.Preview && a.before.HasSecretOutputs() {
 		names, _ := pulumi.PlannedOutputChanges(last.Operation.Plan) // Without a plan, the events are all that we know.

@@ -8,6 +8,7 @@ import (
 	"github.com/stackhand/stackhand/internal/engine"
 	"github.com/stackhand/stackhand/internal/environ"
 	"github.com/stackhand/stackhand/internal/pulumi"
+	"github.com/stackhand/stackhand/internal/redact"
 	"github.com/stackhand/stackhand/internal/result"
 	"github.com/stackhand/stackhand/internal/task"
 )
@@ -31,6 +32,10 @@ type attempt struct {
 	upstreamErr error
 	// rounds are the updates that their plan has stopped halfway, and after which the attempt has gone on.
 	rounds []*engine.Execution
+	// unshown are the runs some of whose text may be waiting for the secrets that they have made.
+	unshown []*engine.Execution
+	// ignoredErrors are those that Pulumi has reported in a run that succeeded all the same.
+	ignoredErrors []result.Cause
 }
 
 // execution is a Pulumi process, and why it failed. Both are nil where none has run.
@@ -50,8 +55,14 @@ func (a *attempt) execute(ctx context.Context, job engine.Job) execution {
 	job.MaxSilence = a.MaxSilence
 	job.AwaitSecrets = a.revealed.Err
 	job.OnLeads = a.followLeads
+	job.LearnState = a.learnStateMidway
 	job.AfterStartUp = a.StartUp.End
 	ran := a.keeper.Follow(ctx, job, started)
+	if ran.Operation.Writes() {
+		a.unshown = append(a.unshown, ran)
+	} else {
+		ran.EndText(a.upstreamErr == nil)
+	}
 	if !job.Quiet {
 		a.outcome.Runs = append(a.outcome.Runs, ran.Run)
 	}
@@ -120,9 +131,38 @@ func (a *attempt) diagnose(ran *engine.Execution) *result.Failure {
 	return failure
 }
 
+func (a *attempt) learnStateMidway(ctx context.Context) (*pulumi.State, error) {
+	state, err := a.stack.InBackground().State(ctx)
+	if err != nil {
+		return nil, err
+	}
+	revealed, err := a.learnSecrets(ctx, state)
+	if err != nil {
+		return nil, err
+	}
+	return revealed.State, nil
+}
+
+// showRestOfText is for after the read of the state that follows an update.
+func (a *attempt) showRestOfText(knowsNewSecrets bool) {
+	for _, ran := range a.unshown {
+		ran.EndText(knowsNewSecrets)
+	}
+	a.unshown = nil
+	for _, cause := range a.ignoredErrors {
+		text := a.Secrets.Text(cause.String())
+		if !knowsNewSecrets {
+			text = redact.HideRandomWords(text)
+		}
+		a.Log.Warnf("Pulumi succeeded, but reported an error: %s", text)
+	}
+	a.ignoredErrors = nil
+}
+
 // followLeads learns the secrets that a run's events point to.
-func (a *attempt) followLeads(leads result.Leads) {
+func (a *attempt) followLeads(leads result.Leads) error {
 	a.Log.Learn(leads.Secrets...)
+	a.Secrets.AddGuesses(leads.Guesses...)
 	a.Secrets.AddPlain(leads.Plain...)
 	var upstreams []result.Upstream
 	for _, upstream := range leads.Upstreams {
@@ -142,6 +182,7 @@ func (a *attempt) followLeads(leads result.Leads) {
 	if err != nil {
 		a.upstreamErr = err
 	}
+	return err
 }
 
 func (a *attempt) lacksUpstreamSecrets() bool { return a.upstreamErr != nil }

@@ -58,6 +58,7 @@ func (a *attempt) applyThroughGates(ctx context.Context, gates *gatekeeper) (las
 		if err != nil {
 			return neverStarted(err), noteErr
 		}
+		a.showRestOfText(!ran.Events.FailedToSave())
 		previewed = current.State
 	}
 }

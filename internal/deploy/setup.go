@@ -194,7 +194,7 @@ func (s *setup) configure(ctx context.Context, state *pulumi.State) (*stackconfi
 	for _, warning := range s.Config.Warnings {
 		s.Log.Warnf("%s", warning)
 	}
-	if err := s.stack.SetConfig(ctx, s.filePath(), s.Config.Entries); err != nil {
+	if err := s.stack.SetConfig(ctx, s.filePath(), s.Config.MarkHidden(s.Secrets)); err != nil {
 		return nil, err
 	}
 	return file, nil

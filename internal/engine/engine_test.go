@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"os"
 	"strings"
 	"testing"
 	"time"
@@ -9,9 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/stackhand/stackhand/internal/redact"
 	"github.com/stackhand/stackhand/internal/result"
-	"github.com/stackhand/stackhand/internal/runner"
 	"github.com/stackhand/stackhand/internal/testlab"
 )
 
@@ -80,27 +77,5 @@ func TestWhoseLockItIs(t *testing.T) {
 		"unreadable":      {result.Lock{}, false},
 	} {
 		assert.Equal(t, c.want, owner.holds(c.lock), name)
-	}
-}
-
-func TestLogThatIsCutShortShowsNoHalfSecret(t *testing.T) {
-	for name, c := range map[string]struct {
-		isComplete bool
-		want       string
-	}{
-		"cut short": {false, "a line\n"},
-		"complete":  {true, "a line\nhunter\n"},
-	} {
-		var out strings.Builder
-		secrets := &redact.Set{}
-		secrets.Add("hunter2")
-		run := Run{Dir: t.TempDir()}
-		require.NoError(t, os.WriteFile(run.Stdout(), []byte("a line\nhunter"), 0o600))
-		live := &liveLog{}
-		live.open(runner.NewLog(&out, secrets, false), run, false)
-		live.measure()
-		live.drain(t.Context())
-		live.close(c.isComplete)
-		assert.Equal(t, c.want, out.String(), name)
 	}
 }

@@ -33,8 +33,12 @@ type Job struct {
 	// AwaitSecrets returns once the log knows the stack's secrets. No text is shown before, and none after an error.
 	// An error stops a run that only looks. One that writes goes on, because stopping it halfway would be worse.
 	AwaitSecrets func() error
-	// OnLeads is called with what the events say about secrets, before any later text is shown.
-	OnLeads func(result.Leads)
+	// OnLeads is called with what the events say about secrets, before any later text is shown. Its error says that
+	// some of them could not be learnt.
+	OnLeads func(result.Leads) error
+	// LearnState reads the state while the run goes on, and teaches the log its secrets. It is called only for the sake of
+	// text that waits for them.
+	LearnState func(context.Context) (*pulumi.State, error)
 	// AfterStartUp, if it is set, is called again and again once the run has reached a resource, or its end.
 	AfterStartUp func()
 }
@@ -45,15 +49,6 @@ type Started struct {
 	operation pulumi.Operation
 	run       Run
 	process   *proc.Process
-}
-
-// Execute is Start and Follow.
-func (k *Keeper) Execute(ctx context.Context, job Job) (*Execution, error) {
-	started, err := k.Start(ctx, job)
-	if err != nil {
-		return nil, err
-	}
-	return k.Follow(ctx, job, started), nil
 }
 
 // Start uses the job's Operation, Env and SavePlan.
@@ -90,13 +85,15 @@ func (k *Keeper) Discard(preview *Started) {
 }
 
 // Follow returns at the end of the run, or when a cancellation can wait no longer. A lock that the run may have left is
-// for Release.
+// for Release, and the text that still waits for the run's new secrets is for Execution.EndText.
 func (k *Keeper) Follow(ctx context.Context, job Job, started *Started) *Execution {
 	x := &executor{job: job, keeper: k, process: started.process, Execution: &Execution{
 		Operation: started.operation,
 		Run:       started.run,
 		Events:    result.NewCollector(started.operation.Verb == pulumi.Refresh),
 	}}
+	x.live = newLiveLog(k.Log, k.Grace, x.Run, x.Operation, x.Events)
+	x.live.secrets.learnState = job.LearnState
 
 	stopping, stop := context.WithCancel(ctx)
 	defer stop()
@@ -108,9 +105,6 @@ func (k *Keeper) Follow(ctx context.Context, job Job, started *Started) *Executi
 	}
 	x.ExitCode = x.process.ExitCode()
 	x.tidyUp(ctx.Err() != nil)
-	// Which stream has it depends on the CLI's version. It is only noise, so a failure here does not matter.
-	_ = x.Run.dropPlanAdvice(x.Run.Stdout())
-	_ = x.Run.dropPlanAdvice(x.Run.Stderr())
 	return x.Execution
 }
 
@@ -153,8 +147,8 @@ func (x *executor) follow(stop func()) {
 	waiting := x.keeper.Grace.Waiting
 	events := &eventFollower{path: x.Run.EventLog(), collector: x.Events}
 	guard := &watchdog{stack: x.keeper.Stack, limit: x.job.MaxSilence}
-	live := &liveLog{}
-	defer func() { live.close(x.Ended && waiting.Err() == nil) }()
+	live := x.live
+	defer live.awaitEnd()
 	poll := time.NewTicker(proc.PollInterval)
 	defer poll.Stop()
 	heartbeat := time.NewTicker(heartbeatInterval)
@@ -170,10 +164,11 @@ func (x *executor) follow(stop func()) {
 		case <-processEnded:
 			processEnded = nil
 			x.Ended = true
+			live.hasEnded = true
 			x.EndedAt = time.Now()
 		case <-secretsKnown:
 			secretsKnown = nil
-			x.beginText(live, secrets.Err(), stop)
+			x.beginText(secrets.Err(), stop)
 		case <-heartbeat.C:
 			x.sayThatItIsRunning(live.isOpen())
 		case <-poll.C:
@@ -185,7 +180,14 @@ func (x *executor) follow(stop func()) {
 		// is shown before the events that came before it have been acted on.
 		live.measure()
 		events.drain(waiting)
-		x.job.OnLeads(x.Events.TakeLeads())
+		if x.Ended {
+			x.Events.End()
+		}
+		leads := x.Events.TakeLeads()
+		live.secrets.add(leads.Made...)
+		if err := x.job.OnLeads(leads); err != nil {
+			live.secrets.addUnreadable()
+		}
 		live.drain(waiting)
 		hasStartedUp := x.Ended || !x.Events.FirstStepAt().IsZero()
 		if hasStartedUp && x.job.AfterStartUp != nil {
@@ -194,14 +196,14 @@ func (x *executor) follow(stop func()) {
 	}
 }
 
-func (x *executor) beginText(live *liveLog, secretsErr error, stop func()) {
+func (x *executor) beginText(secretsErr error, stop func()) {
 	switch {
 	case secretsErr != nil && x.Run.Writes:
 		x.TextIsHeld = true
 	case secretsErr != nil:
 		stop() // Nothing of the run could be shown.
 	case !x.job.Quiet:
-		live.open(x.keeper.Log, x.Run, x.Operation.Color != "never")
+		x.live.open()
 	}
 }
 

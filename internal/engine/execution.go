@@ -8,7 +8,6 @@ import (
 
 	"github.com/stackhand/stackhand/internal/pulumi"
 	"github.com/stackhand/stackhand/internal/result"
-	"github.com/stackhand/stackhand/internal/runner"
 	"github.com/stackhand/stackhand/internal/textfile"
 )
 
@@ -31,19 +30,32 @@ type Execution struct {
 
 	// stuckFor is how long the run had been silent when it was killed for that.
 	stuckFor time.Duration
+	live     *liveLog
 }
 
 // Succeeded reports whether Pulumi has ended, was content, and has saved the state. Its exit code alone does not say so.
 func (e *Execution) Succeeded() bool { return e.Ended && e.ExitCode == 0 && !e.Events.FailedToSave() }
 
-// ShowHeldText logs the text of a run that has ended, once the log knows its secrets.
-func (e *Execution) ShowHeldText(ctx context.Context, log *runner.Log) {
-	live := &liveLog{}
-	live.open(log, e.Run, e.Operation.Color != "never")
-	live.measure()
-	live.drain(ctx)
-	live.close(ctx.Err() == nil)
+// ShowHeldText begins to log the text of a run that has ended, once the log knows the stack's earlier secrets.
+func (e *Execution) ShowHeldText(ctx context.Context) {
+	e.live.stopAwaitingEnd()
+	e.live.open()
+	e.live.measure()
+	e.live.drain(ctx)
 	e.TextIsHeld = false
+}
+
+// EndText logs all text that is still waiting. It has to be called once for every run. If the log knows the secrets that
+// the run has made, the text is exact, and so is a repetition of what was shown too early for that. Otherwise its
+// random-looking words are hidden.
+func (e *Execution) EndText(knowsNewSecrets bool) {
+	e.live.end(knowsNewSecrets)
+	if !e.Ended {
+		return
+	}
+	// Which stream has it depends on the CLI's version. It is only noise, so a failure here does not matter.
+	_ = e.Run.dropPlanAdvice(e.Run.Stdout())
+	_ = e.Run.dropPlanAdvice(e.Run.Stderr())
 }
 
 // UpdateURL is the link to the update in Pulumi Cloud, or "".

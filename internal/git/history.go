@@ -25,6 +25,9 @@ var (
 	fetching sync.Mutex
 )
 
+// IsCommitID reports whether a text is the full id of a commit.
+func IsCommitID(text string) bool { return commitName.MatchString(text) }
+
 // Resolve returns the commit that a revision names here, or "".
 func (r *Repository) Resolve(ctx context.Context, revision string) string {
 	commit, _ := r.run(ctx, "rev-parse", "--verify", "--quiet", "--end-of-options", revision+"^{commit}")

@@ -20,6 +20,12 @@ type Clock struct {
 func (c *Clock) Start(name, title string) {
 	c.Stop()
 	c.Log.Group(title)
+	c.StartInSameGroup(name)
+}
+
+// StartInSameGroup is Start for a phase during which lines of the present one may still be logged.
+func (c *Clock) StartInSameGroup(name string) {
+	c.addTime()
 	continuesLast := len(c.phases) > 0 && c.phases[len(c.phases)-1].Name == name
 	if !continuesLast {
 		c.phases = append(c.phases, result.Phase{Name: name})
@@ -30,9 +36,15 @@ func (c *Clock) Start(name, title string) {
 // Stop ends the present phase, and returns all so far.
 func (c *Clock) Stop() []result.Phase {
 	if !c.started.IsZero() {
-		c.phases[len(c.phases)-1].Seconds += time.Since(c.started).Round(time.Millisecond).Seconds()
-		c.started = time.Time{}
+		c.addTime()
 		c.Log.EndGroup()
 	}
 	return c.phases
+}
+
+func (c *Clock) addTime() {
+	if !c.started.IsZero() {
+		c.phases[len(c.phases)-1].Seconds += time.Since(c.started).Round(time.Millisecond).Seconds()
+		c.started = time.Time{}
+	}
 }

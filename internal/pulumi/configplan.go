@@ -37,7 +37,7 @@ func planConfig(entries []stackconfig.Entry) configPlan {
 		switch {
 		case entry.Secret:
 			plan.addSecret(entry)
-		case isText && len(entry.Path) == 1 && fitsCommandLine:
+		case isText && len(entry.Path) == 1 && fitsCommandLine && !entry.IsHidden: // Other users can read a command line.
 			argument := "--plaintext=" + entry.Path.Root() + "=" + text
 			plan.arguments = append(plan.arguments, argument)
 			argumentBytes += len(argument)

@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"time"
 
 	"github.com/pulumi/pulumi/sdk/v3/go/common/apitype"
 
@@ -46,7 +47,7 @@ func (s Stack) export(ctx context.Context, flags ...string) (*State, error) {
 	return ask(ctx, s.Patience, "read the state of the stack "+s.Name, func(ctx context.Context) (*State, error) {
 		var state *State
 		err := s.CLI.stream(ctx, call, func(text io.Reader) (err error) {
-			state, err = decodeState(text)
+			state, err = DecodeState(text)
 			return err
 		})
 		if err != nil {
@@ -57,9 +58,9 @@ func (s Stack) export(ctx context.Context, flags ...string) (*State, error) {
 	})
 }
 
-// decodeState reads an apitype.UntypedDeployment one resource at a time. Whole, a large one takes hundreds of megabytes.
-func decodeState(text io.Reader) (*State, error) {
-	state := &State{Tree: result.Tree{}}
+// DecodeState reads an apitype.UntypedDeployment one resource at a time. Whole, a large one takes hundreds of megabytes.
+func DecodeState(text io.Reader) (*State, error) {
+	state := &State{Tree: result.Tree{}, dated: map[string]time.Time{}}
 	fromBrace, err := skipToFirstBrace(text)
 	if err != nil {
 		return nil, errNotAState

@@ -53,6 +53,12 @@ func (o Operation) IsPartial() bool {
 	})
 }
 
+// ShowsDiff reports whether Pulumi prints each resource's properties, in the place of a row for it.
+func (o Operation) ShowsDiff() bool {
+	_, isOn := TakeSwitch(o.Args(), "--diff")
+	return isOn
+}
+
 // HasExtra reports whether the user's own arguments have one of the flags. A short one may have its value attached.
 func (o Operation) HasExtra(flags ...string) bool {
 	return slices.ContainsFunc(o.Extra, func(arg string) bool {

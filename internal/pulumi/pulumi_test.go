@@ -205,7 +205,7 @@ func TestStateIsReadAndRevealed(t *testing.T) {
 		require.NoError(t, err)
 		return wrapped("ciphertext", ciphertext)
 	}
-	state, err := decodeState(strings.NewReader(fmt.Sprintf(`Logging in
+	state, err := DecodeState(strings.NewReader(fmt.Sprintf(`Logging in
 		{"version": 3, "deployment": {"manifest": {}, "secrets_providers": {"type": "cloud", "state": {"url": "awskms://k", "encryptedkey": "e"}},
 		"resources": [
 			{"urn": %q, "type": "pulumi:pulumi:Stack", "outputs": {"n": 1.10, "db": %s}},
@@ -235,11 +235,11 @@ func TestStateIsReadAndRevealed(t *testing.T) {
 
 func TestWhatIsNoState(t *testing.T) {
 	for _, text := range []string{"", "hunter2", `{"deployment": {"resources": "hunter2"}}`, `{"deployment": {"resources": [{"urn": "a"}`} {
-		_, err := decodeState(strings.NewReader(text))
+		_, err := DecodeState(strings.NewReader(text))
 		require.ErrorIs(t, err, errNotAState, text)
 	}
 	for _, text := range []string{`{"version": 3, "deployment": null}`, `{"deployment": {"resources": null}}`} {
-		state, err := decodeState(strings.NewReader(text))
+		state, err := DecodeState(strings.NewReader(text))
 		require.NoError(t, err, text)
 		assert.Equal(t, object{}, state.PublicOutputs())
 	}

@@ -93,8 +93,7 @@ func (s Stack) DeriveKey(outlook Outlook) {
 // LookAhead is empty if the state cannot be read now. It is silent, because the run's own read meets and reports whatever
 // is wrong.
 func (s Stack) LookAhead(ctx context.Context) Outlook {
-	s.Patience = s.Patience.inBackground()
-	state, err := s.EncryptedState(ctx)
+	state, err := s.InBackground().EncryptedState(ctx)
 	if err != nil {
 		return Outlook{}
 	}

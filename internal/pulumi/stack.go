@@ -62,6 +62,12 @@ func (s Stack) write(ctx context.Context, purpose string, call Call) error {
 // at the deadline of ctx.
 type Locker func(ctx context.Context, purpose string, call Call) error
 
+// InBackground is the same stack, for a read beside its run whose failure is neither logged nor held against the backend.
+func (s Stack) InBackground() Stack {
+	s.Patience = s.Patience.inBackground()
+	return s
+}
+
 // InProject reports whether the stack belongs to the project that it is used from.
 func (s Stack) InProject() bool { return parseName(s.Project, s.Name).project == s.Project }
 

@@ -35,9 +35,11 @@ type State struct {
 	// Written is when the state was saved, and Modified when a resource was last changed, by the clock of who did that.
 	Written, Modified time.Time
 
-	outputs     object          // with Pulumi's wrapper around each secret
-	secrets     []redact.Secret // of the resources, each value still in its wrapper
-	plain       map[string]bool
+	outputs object          // with Pulumi's wrapper around each secret
+	secrets []redact.Secret // of the resources, each value still in its wrapper
+	plain   map[string]bool
+	// dated says when each resource that has a secret was last changed.
+	dated       map[string]time.Time
 	isEncrypted bool // some secret is there only as ciphertext
 	source      exported
 }
@@ -79,7 +81,17 @@ func (s *State) addResource(resource apitype.ResourceV3) {
 		eachSecret("", resource.Outputs, func(_ string, wrapper object) { s.noteEncryption(wrapper) })
 		return
 	}
+	earlier := len(s.secrets)
 	s.addSecrets(resource)
+	if len(s.secrets) > earlier && resource.Modified != nil && !resource.Delete {
+		s.dated[urn] = *resource.Modified
+	}
+}
+
+// HasSecretsSince reports whether the state has the secrets that a step, begun after a moment, has given a resource.
+// Pulumi reports a step before it saves it, and a backend may hand out an older state while an update runs.
+func (s *State) HasSecretsSince(urn string, moment time.Time) bool {
+	return s.dated[urn].After(moment) && !s.HasPending(urn)
 }
 
 func (s *State) addReference(resource apitype.ResourceV3) {

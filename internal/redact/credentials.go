@@ -26,6 +26,8 @@ var (
 	pemBlock    = regexp.MustCompile(`(?s)-----BEGIN [^\n-]+-----(.*?)-----END (?:[^\n-]+-----)?`)
 	pemBreak    = regexp.MustCompile(`\\r|\\n|\s`)
 	base64Text  = regexp.MustCompile(`^[\w+/-]{6,}={0,2}$`)
+	// phrase is three words or more. A setting, such as "read-only", seldom has that many.
+	phrase = regexp.MustCompile(`^\pL+(?:[ _-]\pL+){2,}\d*[.!]?$`)
 
 	documentBreak = regexp.MustCompile(`(?m)^---[ \t\r]*$`)
 
@@ -57,6 +59,14 @@ type finder struct {
 }
 
 func (f *finder) add(found finding) { f.found = append(f.found, found) }
+
+func (f *finder) texts() []string {
+	var texts []string
+	for _, found := range f.found {
+		texts = append(texts, found.text)
+	}
+	return texts
+}
 
 func (f *finder) addCredential(text string, shortest int) {
 	if significant(text, shortest) {
@@ -105,6 +115,11 @@ func (f *finder) text(key, text string) {
 	isNamed := namesCredential(key, text)
 	if isNamed {
 		f.addCredential(text, minCredential)
+	}
+	// The user has marked this very object as secret, and not a provider, so its prose may be a passphrase.
+	isDeclared := f.origin != FromResource && f.depth == 0
+	if isDeclared && classifyKey(key) == otherKey && phrase.MatchString(text) {
+		f.add(finding{text: text, isGuess: true, neverMasked: true})
 	}
 	first := len(f.found)
 	decoded, isEncoded := decodeBase64(text)

@@ -54,11 +54,7 @@ func Credential(value string) []string {
 	}
 	f := &finder{origin: FromConfig}
 	f.text("password", value)
-	var texts []string
-	for _, found := range f.found {
-		texts = append(texts, found.text)
-	}
-	return texts
+	return f.texts()
 }
 
 func namesFile(value string) bool {

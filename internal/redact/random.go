@@ -14,7 +14,8 @@ const (
 	minRandomInURL = 16
 	longestWord    = 14
 	// A made-up name often ends in a few hex digits, such as those of Pulumi's auto-names.
-	longestSuffix = 10
+	longestSuffix       = 10
+	longestAbbreviation = 4 // k8s, ec2, gp3
 )
 
 var (
@@ -53,7 +54,7 @@ func looksRandom(word string) bool {
 	if hasPasswordSymbols(word) {
 		return true
 	}
-	pieces := strings.FieldsFunc(word, func(r rune) bool { return r > unicode.MaxASCII || !isWordRune(r) })
+	pieces := piecesOf(word)
 	if len(pieces) > 1 && isOrdinaryWord(pieces[0]) {
 		last := pieces[len(pieces)-1]
 		if len(last) <= longestSuffix && hexSuffix.MatchString(last) {
@@ -61,6 +62,11 @@ func looksRandom(word string) bool {
 		}
 	}
 	return slices.ContainsFunc(pieces, isRandomPiece)
+}
+
+// piecesOf lists a word's runs of ASCII letters and digits.
+func piecesOf(word string) []string {
+	return strings.FieldsFunc(word, func(r rune) bool { return r > unicode.MaxASCII || !isWordRune(r) })
 }
 
 // hasPasswordSymbols knows what password rules ask for, and what password generators make.
@@ -80,10 +86,7 @@ func hasPasswordSymbols(word string) bool {
 }
 
 func isRandomPiece(piece string) bool {
-	const (
-		longestAbbreviation = 4 // k8s, ec2, gp3
-		longestCompound     = 40
-	)
+	const longestCompound = 40
 	if len(piece) <= longestAbbreviation {
 		return false
 	}

@@ -45,6 +45,16 @@ func (s *Set) AddCredentials(credentials ...string) {
 	}
 }
 
+// AddGuesses is like Add, for texts that are not hidden if the stack turns out to hold them in clear.
+func (s *Set) AddGuesses(texts ...string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, text := range texts {
+		s.guesses.add(finding{text: text}, nil)
+		s.compiled = nil
+	}
+}
+
 // AddEnvironment hides the variables that are named like credentials. A name proves little, so only a value that
 // looks like a credential too is taken out of a stack's outputs, which later steps compute with.
 func (s *Set) AddEnvironment(env map[string]string) {

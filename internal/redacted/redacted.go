@@ -103,6 +103,7 @@ func newRun(raw Raw, secrets *redact.Set, credentials func() *redact.Set) Run {
 	if raw.Withhold || raw.Result.TextDropped {
 		run.shared.Changes = slices.Clone(run.shared.Changes) // WithholdText edits them.
 		run.shared.WithholdText()
+		run.forLog.Failure = run.forLog.Failure.WithoutRandomWords()
 		run.stdout = Stream{secrets: secrets, trailer: run.shared.WhereTheTextIs() + "\n"}
 		run.stderr = Stream{secrets: secrets}
 	}
@@ -144,7 +145,7 @@ func (r Run) WithFailure(err error) Run {
 // Result is the one for everything that leaves the runner.
 func (r Run) Result() *result.Result { return &r.shared }
 
-// ResultForLog may say more than Result. The job's log already has all of Pulumi's text.
+// ResultForLog may say more than Result. The job's log has Pulumi's text also where that is withheld, but for its random words.
 func (r Run) ResultForLog() *result.Result { return &r.forLog }
 
 // Stdout is Pulumi's.

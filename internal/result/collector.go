@@ -26,6 +26,8 @@ type Collector struct {
 	tree    Tree
 	running map[string]runningStep
 	waited  map[string]int
+	// tokens are the likely credentials in what a provider has said of a resource whose step has not succeeded.
+	tokens  map[string][]string
 	root    *step // the last outputs event of the stack itself
 	summary *apitype.SummaryEvent
 	endedBy time.Time
@@ -34,6 +36,7 @@ type Collector struct {
 	policies    []Policy
 	messages    messages
 	leads       Leads
+	display     *Display
 	references  references
 	// unchanged are the resources that exist, and that the run leaves as they are.
 	unchanged []string
@@ -50,15 +53,19 @@ type runningStep struct {
 func NewCollector(isRefresh bool) *Collector {
 	return &Collector{
 		isRefresh: isRefresh, changes: newChangeList(), seen: map[string]bool{}, tree: Tree{},
-		running: map[string]runningStep{}, waited: map[string]int{}, messages: newMessages(),
+		running: map[string]runningStep{}, waited: map[string]int{}, tokens: map[string][]string{},
+		messages: newMessages(), display: newDisplay(isRefresh),
 	}
 }
 
-// Reset forgets all events: an update overwrites the log of its own preview. What they have said about secrets stays.
+// Reset forgets all events: an update overwrites the log of its own preview. What they have said about secrets stays,
+// and what they have said about the text, some of which may not have been read yet.
 func (c *Collector) Reset() {
 	leads := c.leads
+	display := c.display
 	*c = *NewCollector(c.isRefresh)
 	c.leads = leads
+	c.display = display
 }
 
 // Add takes one line of the log.
@@ -66,11 +73,14 @@ func (c *Collector) Add(line []byte) {
 	var e apitype.EngineEvent
 	if err := jsontext.Decode(line, &e); err != nil {
 		c.unreadable = true
+		c.display.hasLostTrack = true
 		return
 	}
+	c.display.add(e)
 	switch {
 	case e.DiagnosticEvent != nil:
 		c.messages.add(*e.DiagnosticEvent)
+		c.noteTokens(*e.DiagnosticEvent)
 		if e.DiagnosticEvent.Severity == "error" {
 			c.noteFailedSave(e.DiagnosticEvent.URN, tidy(e.DiagnosticEvent.Message))
 		}
@@ -157,8 +167,12 @@ func (c *Collector) stepSucceeded(s step, now int) {
 	}
 	c.references.noteEnd(s)
 	if s.New != nil && s.Op != apitype.OpSame {
-		c.readSecrets = c.readSecrets || diff.HoldsSecret(s.New.Outputs) || diff.HoldsSecret(s.New.Inputs)
+		c.readSecrets = c.readSecrets || holdsSecret(s)
 		c.leads.noteOutputs(s)
+	}
+	delete(c.tokens, s.URN)
+	if c.applied {
+		c.leads.noteMade(s)
 	}
 	wasRefreshed := started.op == apitype.OpRefresh
 	if wasRefreshed && c.isRefresh {

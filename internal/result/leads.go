@@ -14,6 +14,17 @@ type Leads struct {
 	Upstreams []Upstream
 	Secrets   []redact.Secret
 	Plain     []string
+	// Made are the steps that have put secrets into the state, or are about to. The events have only a mark for each.
+	Made []Made
+	// Guesses may be secrets that the state will never have.
+	Guesses []string
+}
+
+// Made is a step that has ended with a secret.
+type Made struct {
+	URN string
+	// IsDated means that Pulumi dates the resource anew in the state, which tells its new secrets from its old ones.
+	IsDated bool
 }
 
 // Upstream is a stack whose secret outputs the program has read.
@@ -28,6 +39,48 @@ func (c *Collector) TakeLeads() Leads {
 	leads := c.leads
 	c.leads = Leads{}
 	return leads
+}
+
+// noteTokens looks at what a provider says while it works. Its error is left alone: the ids in that are needed.
+func (c *Collector) noteTokens(d apitype.DiagnosticEvent) {
+	const enough = 1000
+	started, isRunning := c.running[d.URN]
+	isMaking := isRunning && c.applied && makesResource(started.op)
+	if !isMaking || d.Severity == "error" || len(c.tokens[d.URN]) > enough {
+		return
+	}
+	for _, token := range redact.LikelyTokens(tidy(d.Message)) {
+		if !strings.Contains(c.messages.ids[d.URN], token) {
+			c.tokens[d.URN] = append(c.tokens[d.URN], token)
+		}
+	}
+}
+
+// End is for a run that is over. A step that has not succeeded has saved no secret, but may have made and printed one.
+func (c *Collector) End() {
+	for _, tokens := range c.tokens {
+		c.leads.Guesses = append(c.leads.Guesses, tokens...)
+	}
+}
+
+func makesResource(op apitype.OpType) bool {
+	return op == apitype.OpCreate || op == apitype.OpCreateReplacement || op == apitype.OpUpdate
+}
+
+func holdsSecret(s step) bool {
+	return diff.HoldsSecret(s.New.Outputs) || diff.HoldsSecret(s.New.Inputs)
+}
+
+// noteMade leaves out a stack reference, whose secrets are read from the other stack.
+func (l *Leads) noteMade(s step) {
+	keepsItsValues := s.Op == apitype.OpSame
+	if isComponent(s) { // Its outputs, like the stack's own, change without a step, and never by a refresh.
+		keepsItsValues = s.Op == apitype.OpRefresh
+	}
+	if s.New == nil || keepsItsValues || IsStackReference(s.URN) || !holdsSecret(s) {
+		return
+	}
+	l.Made = append(l.Made, Made{URN: s.URN, IsDated: makesResource(s.Op) && !isComponent(s)})
 }
 
 // notePlain takes the inputs of a changing resource. Those of the others are in the state.

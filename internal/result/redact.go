@@ -7,7 +7,8 @@ import (
 )
 
 // WithheldNotice stands for text that cannot be published.
-const WithheldNotice = "Pulumi's text is only in the job's log: the secrets that this run made could not be read, so they cannot be removed from it."
+const WithheldNotice = "Pulumi's text is only in the job's log, with each random-looking word hidden: " +
+	"the secrets that this run made could not be read, so they cannot be removed from it."
 
 const droppedNotice = "Pulumi's text is not shown anywhere: the stack's secrets could not be read, so they cannot be removed from it."
 

@@ -1,6 +1,34 @@
 package result
 
-import "github.com/stackhand/stackhand/internal/cause"
+import (
+	"slices"
+
+	"github.com/stackhand/stackhand/internal/cause"
+	"github.com/stackhand/stackhand/internal/redact"
+)
+
+// WithoutRandomWords is a copy of a redacted failure for the log of a run whose new secrets are not known. Of nil, it is nil.
+func (f *Failure) WithoutRandomWords() *Failure {
+	if f == nil || f.Reason == ReasonCancelled {
+		return f
+	}
+	hidden := *f
+	hidden.Causes = slices.Clone(f.Causes)
+	for i, one := range f.Causes {
+		if one.isOfBackend() {
+			continue
+		}
+		one.source = source{}
+		one.Message = redact.HideRandomWords(one.Message)
+		one.LastStatus = redact.HideRandomWords(one.LastStatus)
+		one.Warnings = slices.Clone(one.Warnings)
+		for j, warning := range one.Warnings {
+			one.Warnings[j] = redact.HideRandomWords(warning)
+		}
+		hidden.Causes[i] = one
+	}
+	return &hidden
+}
 
 // redact passes every text of the failure through clean.
 //

@@ -14,6 +14,8 @@ const maxLogLine = 1 << 20
 type StreamOptions struct {
 	KeepColour bool
 	Skip       func(line []byte) bool
+	// Rewrite, if it is set, gets each line once the known secrets are out of it.
+	Rewrite func(line []byte) []byte
 }
 
 type stream struct {
@@ -23,7 +25,7 @@ type stream struct {
 
 // Stream returns a writer for one of a child's streams. Close it to log the last line.
 func (l *Log) Stream(options StreamOptions) io.WriteCloser {
-	lines := &lineWriter{log: l, skip: options.Skip}
+	lines := &lineWriter{log: l, skip: options.Skip, rewrite: options.Rewrite}
 	if options.KeepColour {
 		return stream{Filter: l.secrets.ColourFilter(lines), lines: lines}
 	}
@@ -40,6 +42,7 @@ func (s stream) Close() error {
 type lineWriter struct {
 	log     *Log
 	skip    func(line []byte) bool
+	rewrite func(line []byte) []byte
 	pending []byte // the start of a line that has not ended yet
 	kept    []byte // a buffer that each flush uses again
 }
@@ -67,9 +70,13 @@ func (w *lineWriter) endLine() {
 func (w *lineWriter) flush() {
 	w.kept = w.kept[:0]
 	for line := range bytes.Lines(w.pending) {
-		if w.skip == nil || !w.skip(line) {
-			w.kept = append(w.kept, line...)
+		if w.skip != nil && w.skip(line) {
+			continue
 		}
+		if w.rewrite != nil {
+			line = w.rewrite(line)
+		}
+		w.kept = append(w.kept, line...)
 	}
 	w.pending = w.pending[:0]
 	if len(w.kept) > 0 {

@@ -64,6 +64,7 @@ func (s Step) Main() result.Status {
 // newJob returns a job even with an error in the inputs, because that error has to be published too.
 func (s Step) newJob() (work.Job, error) {
 	settings, inputErr := s.readInputs()
+	s.hideWorkflowSecrets(settings)
 	for _, warning := range settings.Warnings {
 		s.Host.Log.Warnf("%s", warning)
 	}

@@ -14,6 +14,9 @@ import (
 // patience is how long it waits for a Pulumi that is still running.
 func (s Step) Post(left journal.Contents, patience time.Duration) bool {
 	settings, _ := s.readInputs() // The main step has reported their problems.
+	if len(left.Latest().Entries) > 0 {
+		s.hideWorkflowSecrets(settings)
+	}
 	pending := left.Latest().Status
 	if pending != nil {
 		workflow := forge.Workflow{Settings: settings.GitHub, Env: s.Host.Env, HTTP: s.Host.HTTP}
