@@ -94,7 +94,7 @@ lint:
 	shellcheck .ci/run .ci/demo .ci/dist $(TOOLS) testdata/tools/cli/languagehost/pulumi-resource-pulumi-nodejs
 
 generate:
-	UPDATE_GOLDEN=1 go test -count=1 ./internal/inputs ./internal/layout ./internal/report
+	UPDATE_GOLDEN=1 go test -count=1 ./internal/inputs ./internal/publish/report
 
 dist:
 	.ci/dist '$(or $(VERSION),dev)' '$(RELEASE_URL)' $(PLATFORMS)

@@ -21,7 +21,7 @@ updates:
     directories: [/testdata/tools/js-lint, /testdata/tools/package-managers, /testdata/tools/node-sdk, /testdata/programs/typescript]
     schedule: {interval: monthly}
     ignore:
-      # It moves by hand, with testdata/tools/kubernetes and the versions in internal/testlab/cluster.go.
+      # It moves by hand, with testdata/tools/kubernetes and the versions in internal/e2e/testlab/cluster.go.
       - dependency-name: "@pulumi/kubernetes"
   - package-ecosystem: pip
     directory: /testdata/programs/python

@@ -11,18 +11,17 @@ import (
 	"sync"
 	"time"
 
-	"github.com/stackhand/stackhand/internal/command"
-	"github.com/stackhand/stackhand/internal/environ"
-	"github.com/stackhand/stackhand/internal/fetch"
+	"github.com/stackhand/stackhand/internal/app/rundir"
+	"github.com/stackhand/stackhand/internal/base/environ"
+	"github.com/stackhand/stackhand/internal/base/task"
+	"github.com/stackhand/stackhand/internal/deploy/journal"
+	"github.com/stackhand/stackhand/internal/github/actions"
 	"github.com/stackhand/stackhand/internal/inputs"
-	"github.com/stackhand/stackhand/internal/journal"
+	"github.com/stackhand/stackhand/internal/inputs/command"
 	"github.com/stackhand/stackhand/internal/redact"
 	"github.com/stackhand/stackhand/internal/result"
-	"github.com/stackhand/stackhand/internal/rundir"
-	"github.com/stackhand/stackhand/internal/runner"
-	"github.com/stackhand/stackhand/internal/step"
-	"github.com/stackhand/stackhand/internal/task"
 	"github.com/stackhand/stackhand/internal/toolchain"
+	"github.com/stackhand/stackhand/internal/toolchain/fetch"
 )
 
 // The launcher's calls. Each takes the id of the process that runs the job.
@@ -40,7 +39,7 @@ const (
 )
 
 // GitHub ends a cancelled job after five minutes. The rest is for forcing Pulumi and freeing the lock.
-const defaultPatience = 4 * time.Minute
+const defaultPostTimeout = 4 * time.Minute
 
 // Process is what the program was started with.
 type Process struct {
@@ -56,9 +55,9 @@ func Main(p Process) (code int) {
 	if !launched && printInfo(p) {
 		return exitOK
 	}
-	s := step.Step{Host: newHost(p, launched), Stdout: p.Stdout}
+	s := invocation{Host: newHost(p, launched), Stdout: p.Stdout}
 	reportBug := func(bug error) {
-		s.Host.Log.Error(runner.Annotation{Message: fmt.Sprintf("%v (version %s)", bug, p.Version)})
+		s.Host.Log.Error(actions.Annotation{Message: fmt.Sprintf("%v (version %s)", bug, p.Version)})
 	}
 	task.OnStrayBug(func(bug error) {
 		reportBug(bug)
@@ -105,76 +104,75 @@ func newHost(p Process, launched bool) toolchain.Host {
 	secrets := &redact.Set{}
 	secrets.AddEnvironment(env)
 	out := p.Stdout
-	if command.Named(p.Args[0]).PrintsOutputs && !runner.InActions(env) {
+	if command.Named(p.Args[0]).PrintsOutputs && !actions.InActions(env) {
 		out = p.Stderr // Stdout is for a pipe.
 	}
 	return toolchain.Host{
 		Env:      env,
-		Log:      runner.NewLog(out, secrets, launched || runner.InActions(env)),
-		Secrets:  secrets,
+		Log:      actions.NewLog(out, secrets, launched || actions.InActions(env)),
 		HTTP:     sync.OnceValue(func() *http.Client { return fetch.NewHTTPClient(env["SSL_CERT_FILE"], env["NODE_EXTRA_CA_CERTS"]) }),
 		Launched: launched,
 	}
 }
 
-func runLaunched(s step.Step, p Process) int {
+func runLaunched(s invocation, p Process) int {
 	env := s.Host.Env
 	// If the launcher could not tell which process runs the job, the job's name alone says whose a run's folder is.
 	jobPID, _ := strconv.Atoi(p.Args[1])
-	s.Owner = rundir.Owner{Job: runner.JobID(env), PID: jobPID}
+	s.Owner = rundir.Owner{Job: actions.JobID(env), PID: jobPID}
 	s.Stop = watchLauncher(p.Stdin)
 	s.Values = inputs.FromEnv(env)
 	if p.Args[0] == mainStepCall {
-		s.Host.Journal = journal.New(func(text string) error { return runner.SaveState(env, text) })
-		return exitCode(s.Main())
+		s.Host.Journal = journal.New(func(text string) error { return actions.SaveState(env, text) })
+		return exitCode(s.mainStep())
 	}
 
-	if runner.SavedState(env) == "" {
+	if actions.SavedState(env) == "" {
 		return exitOK // The main step never began.
 	}
-	left, err := journal.Parse(runner.SavedState(env))
+	left, err := journal.Parse(actions.SavedState(env))
 	if err != nil {
-		s.Host.Log.Error(runner.Annotation{Title: "Pulumi clean-up failed", Message: err.Error()})
+		s.Host.Log.Error(actions.Annotation{Title: "Pulumi clean-up failed", Message: err.Error()})
 		return exitFailed
 	}
-	if !s.Post(left, postPatience(s.Host)) {
+	if !s.postStep(left, postTimeout(s.Host)) {
 		return exitFailed
 	}
 	return exitOK
 }
 
-// postPatience is how long the post step waits for Pulumi.
-func postPatience(host toolchain.Host) time.Duration {
+// postTimeout is how long the post step waits for Pulumi.
+func postTimeout(host toolchain.Host) time.Duration {
 	const variable = "STACKHAND_POST_TIMEOUT"
 	given := host.Env[variable]
 	if given == "" {
-		return defaultPatience
+		return defaultPostTimeout
 	}
-	patience, err := time.ParseDuration(given)
-	if err != nil || patience < 0 {
-		host.Log.Warnf("%s: %q is not a duration such as 90s or 5m, so the limit stays at %s.", variable, given, defaultPatience)
-		return defaultPatience
+	timeout, err := time.ParseDuration(given)
+	if err != nil || timeout < 0 {
+		host.Log.Warnf("%s: %q is not a duration such as 90s or 5m, so the limit stays at %s.", variable, given, defaultPostTimeout)
+		return defaultPostTimeout
 	}
-	return patience
+	return timeout
 }
 
 // runFromFlags is the main step and the post step in one.
-func runFromFlags(s step.Step, args []string) int {
+func runFromFlags(s invocation, args []string) int {
 	values, err := inputs.FromFlags(args)
 	if err != nil {
-		s.Host.Log.Error(runner.Annotation{Message: err.Error()})
+		s.Host.Log.Error(actions.Annotation{Message: err.Error()})
 		return exitUsage
 	}
 	values["github-token"] = cmp.Or(values["github-token"], s.Host.Env["GITHUB_TOKEN"])
 	s.Values = values
-	s.Owner = rundir.Owner{Job: runner.JobID(s.Host.Env), PID: os.Getppid()}
+	s.Owner = rundir.Owner{Job: actions.JobID(s.Host.Env), PID: os.Getppid()}
 	s.Host.Journal = journal.New(nil)
 	s.Stop = watchTerminal()
-	code := exitCode(s.Main())
+	code := exitCode(s.mainStep())
 
 	// The clean-up has a Ctrl-C of its own. A Pulumi that is still running has used up the user's patience.
 	s.Stop = watchTerminal()
-	cleanedUp := s.Post(s.Host.Journal.Contents(), 0)
+	cleanedUp := s.postStep(s.Host.Journal.Contents(), 0)
 	if code == exitOK && !cleanedUp {
 		return exitFailed
 	}

@@ -7,10 +7,10 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/stackhand/stackhand/internal/environ"
+	"github.com/stackhand/stackhand/internal/base/environ"
+	"github.com/stackhand/stackhand/internal/github/actions"
 	"github.com/stackhand/stackhand/internal/redact"
 	"github.com/stackhand/stackhand/internal/result"
-	"github.com/stackhand/stackhand/internal/runner"
 	"github.com/stackhand/stackhand/internal/toolchain"
 )
 
@@ -43,8 +43,8 @@ func TestHowLongThePostStepWaits(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			var log strings.Builder
-			host := toolchain.Host{Env: environ.Env{"STACKHAND_POST_TIMEOUT": c.given}, Log: runner.NewLog(&log, &redact.Set{}, true)}
-			assert.Equal(t, c.want, postPatience(host))
+			host := toolchain.Host{Env: environ.Env{"STACKHAND_POST_TIMEOUT": c.given}, Log: actions.NewLog(&log, &redact.Set{}, true)}
+			assert.Equal(t, c.want, postTimeout(host))
 			assert.Equal(t, c.warns, strings.Contains(log.String(), "::warning::STACKHAND_POST_TIMEOUT"), log.String())
 		})
 	}

@@ -8,13 +8,12 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/stackhand/stackhand/internal/engine"
-	"github.com/stackhand/stackhand/internal/step"
-	"github.com/stackhand/stackhand/internal/task"
+	"github.com/stackhand/stackhand/internal/base/task"
+	"github.com/stackhand/stackhand/internal/pulumi/engine"
 )
 
 // newCancellation goes through the stages. Each function returns when its stage is over.
-func newCancellation(awaitRequest, awaitPatience func()) step.Cancellation {
+func newCancellation(awaitRequest, awaitPulumi func()) cancellation {
 	work, endWork := context.WithCancel(context.Background())
 	waiting, endWaiting := context.WithCancel(context.Background())
 	ending, end := context.WithCancel(context.Background())
@@ -24,12 +23,12 @@ func newCancellation(awaitRequest, awaitPatience func()) step.Cancellation {
 	})
 	task.Go(func() {
 		<-work.Done()
-		awaitPatience()
+		awaitPulumi()
 		endWaiting()
-		time.Sleep(step.TimeToPublish)
+		time.Sleep(timeToPublish)
 		end()
 	})
-	return step.Cancellation{Work: work, Grace: engine.Grace{Waiting: waiting, Ending: ending}, Request: endWork}
+	return cancellation{Work: work, Grace: engine.Grace{Waiting: waiting, Ending: ending}, Request: endWork}
 }
 
 func notifySignals() <-chan os.Signal {
@@ -41,7 +40,7 @@ func notifySignals() <-chan os.Signal {
 }
 
 // watchLauncher stops on a signal, or when the launcher closes our stdin or is killed.
-func watchLauncher(stdin io.Reader) step.Cancellation {
+func watchLauncher(stdin io.Reader) cancellation {
 	signals := notifySignals()
 	reading := task.Run(func() error {
 		_, err := io.Copy(io.Discard, stdin)
@@ -53,11 +52,11 @@ func watchLauncher(stdin io.Reader) step.Cancellation {
 		case <-reading.Done():
 		}
 	}
-	return newCancellation(awaitRequest, func() { time.Sleep(step.WaitForPulumi) })
+	return newCancellation(awaitRequest, func() { time.Sleep(waitForPulumi) })
 }
 
 // watchTerminal stops on a signal, and then waits for Pulumi until the next Ctrl-C.
-func watchTerminal() step.Cancellation {
+func watchTerminal() cancellation {
 	signals := notifySignals()
 	awaitCtrlC := func() {
 		for received := range signals {

@@ -9,69 +9,69 @@ import (
 	"strings"
 	"time"
 
-	"github.com/stackhand/stackhand/internal/diff"
-	"github.com/stackhand/stackhand/internal/engine"
-	"github.com/stackhand/stackhand/internal/jsontext"
+	"github.com/stackhand/stackhand/internal/base/jsontext"
+	"github.com/stackhand/stackhand/internal/base/task"
 	"github.com/stackhand/stackhand/internal/pulumi"
+	"github.com/stackhand/stackhand/internal/pulumi/diff"
+	"github.com/stackhand/stackhand/internal/pulumi/engine"
 	"github.com/stackhand/stackhand/internal/result"
-	"github.com/stackhand/stackhand/internal/task"
 )
 
 const waitBeforeSecondRead = time.Second
 
 // readAfter learns the outputs and the secrets that an update has made. That is still done after a cancellation.
-func (a *attempt) readAfter(before *pulumi.Revealed, update execution) {
-	a.clock.StartInSameGroup("outputs")
-	ctx := a.Grace.Ending
-	after, err := a.currentState(ctx)
+func (c *conclusion) readAfter(before *pulumi.Revealed, update execution) {
+	c.clock.StartInSameGroup("outputs")
+	ctx := c.request.Grace.Ending
+	after, err := c.secrets.learnCurrent(ctx)
 	// Even a refusal gets a second try here, because much depends on this read.
-	if err != nil && !a.stack.Patience.IsSpent() && task.Sleep(ctx, waitBeforeSecondRead) == nil {
-		after, err = a.currentState(ctx)
+	if err != nil && !c.owner.Stack.Retry.IsSpent() && task.Sleep(ctx, waitBeforeSecondRead) == nil {
+		after, err = c.secrets.learnCurrent(ctx)
 	}
 	switch {
 	case err != nil:
-		a.withholdUnlessNoSecret(update, err)
-		a.markUnsaved(update.Execution, nil)
-		a.readPublicOutputs(ctx, update)
-	case a.compareWithRun(after.State, update).isAnotherRuns():
-		a.keepToOwnEvents(after.State, update)
-		a.markUnsaved(update.Execution, nil)
+		c.withholdUnlessNoSecret(update, err)
+		c.markUnsaved(update.Execution, nil)
+		c.readPublicOutputs(ctx, update)
+	case c.compareWithRun(after.State, update).isAnotherRuns():
+		c.keepToOwnEvents(after.State, update)
+		c.markUnsaved(update.Execution, nil)
 	default:
-		adopt(a.outcome, after)
+		c.outcome.adopt(after)
 		changed := slices.DeleteFunc(slices.Sorted(maps.Keys(after.Outputs)), func(name string) bool {
 			return reflect.DeepEqual(after.Outputs[name], before.Outputs[name])
 		})
-		a.markUnsaved(update.Execution, after.State)
-		noteOutputChanges(&a.outcome.Result, changed, before.PublicOutputs(), after.PublicOutputs())
+		c.markUnsaved(update.Execution, after.State)
+		noteOutputChanges(&c.outcome.Result, changed, before.PublicOutputs(), after.PublicOutputs())
 	}
 }
 
-func (a *attempt) withhold(reason error) {
-	a.outcome.Withhold = true
-	if !a.outcome.Result.TextDropped {
-		a.Log.Warnf("%s The reason: %v", result.WithheldNotice, reason)
+func (c *conclusion) withhold(reason error) {
+	c.outcome.Withhold = true
+	if !c.outcome.Result.TextDropped {
+		c.request.Log.Warnf("%s The reason: %v", result.WithheldNotice, reason)
 	}
 }
 
 // withholdUnlessNoSecret is for a state that does not have, or does not give, the secrets that the update has made.
-func (a *attempt) withholdUnlessNoSecret(update execution, reason error) {
+func (c *conclusion) withholdUnlessNoSecret(update execution, reason error) {
 	neverRanTheProgram := update.Ended && update.ExitCode != 0 && len(update.Events.Tree()) == 0
-	hasNoNewSecret := len(a.rounds) == 0 && (neverRanTheProgram || update.Events.MadeNoSecret())
-	if !hasNoNewSecret || a.upstreamErr != nil {
-		a.withhold(reason)
+	hasNoNewSecret := len(c.rounds) == 0 && (neverRanTheProgram || update.Events.MadeNoSecret())
+	if !hasNoNewSecret || c.secrets.upstreamErr != nil {
+		c.withhold(reason)
 	}
 }
 
-func (a *attempt) compareWithRun(after *pulumi.State, update execution) stateFacts {
+func (c *conclusion) compareWithRun(after *pulumi.State, update execution) stateFacts {
 	facts := stateFacts{
 		lastStepBy:      update.Events.EndedBy(),
-		writtenBefore:   a.before.Written,
+		writtenBefore:   c.before.Written,
 		written:         after.Written,
-		modifiedBefore:  a.before.Modified,
+		modifiedBefore:  c.before.Modified,
 		modified:        after.Modified,
 		hasOtherOutputs: update.Succeeded() && update.Operation.Verb == pulumi.Up && update.Events.Contradicts(after.PublicOutputs()),
 	}
-	if !pulumi.IsCloud(a.stack.Backend) {
+	if !pulumi.IsCloud(c.owner.Stack.Backend) {
 		facts.processEnded = update.EndedAt
 	}
 	return facts
@@ -79,38 +79,38 @@ func (a *attempt) compareWithRun(after *pulumi.State, update execution) stateFac
 
 // keepToOwnEvents is for a state that the next run has already written. Its outputs are not ours to hand on, and a secret
 // that we made may no longer be in it.
-func (a *attempt) keepToOwnEvents(theirs *pulumi.State, update execution) {
-	r := &a.outcome.Result
+func (c *conclusion) keepToOwnEvents(theirs *pulumi.State, update execution) {
+	r := &c.outcome.Result
 	warning := "Another run has changed the stack since this one ended."
-	a.withholdUnlessNoSecret(update, result.Fail(result.ReasonOther, warning, ""))
+	c.withholdUnlessNoSecret(update, result.Fail(result.ReasonOther, warning, ""))
 	for _, operation := range theirs.Pending {
-		if slices.Contains(a.before.Pending, operation) {
+		if slices.Contains(c.before.Pending, operation) {
 			r.Pending = append(r.Pending, operation)
 		} else {
 			r.Running = append(r.Running, operation)
 		}
 	}
 	if update.err != nil || update.Events.Outputs() == nil {
-		a.outcome.warnf("%s This step has no stack outputs, because those in the state are that run's.", warning)
+		c.outcome.warnf("%s This step has no stack outputs, because those in the state are that run's.", warning)
 		return
 	}
 	warning += " This step's stack outputs are those that it left, and may be out of date."
-	unknown := a.handOnPlain(update.Events.Outputs())
+	unknown := c.handOnPlain(update.Events.Outputs())
 	if len(unknown) > 0 {
 		warning += " These are withheld, because only the state had their values: " + result.Few(unknown) + "."
 	}
-	a.outcome.warnf("%s", warning)
+	c.outcome.warnf("%s", warning)
 }
 
 // handOnPlain takes outputs in which each secret reads "[secret]". It returns the names of those that hold one.
-func (a *attempt) handOnPlain(public map[string]any) (withheld []string) {
-	a.outcome.Result.Outputs = public
-	a.outcome.Outputs = map[string]any{}
+func (c *conclusion) handOnPlain(public map[string]any) (withheld []string) {
+	c.outcome.Result.Outputs = public
+	c.outcome.Outputs = map[string]any{}
 	for _, name := range slices.Sorted(maps.Keys(public)) {
 		if strings.Contains(jsontext.Compact(public[name]), diff.SecretText) {
 			withheld = append(withheld, name)
 		} else {
-			a.outcome.Outputs[name] = public[name]
+			c.outcome.Outputs[name] = public[name]
 		}
 	}
 	return withheld
@@ -118,8 +118,8 @@ func (a *attempt) handOnPlain(public map[string]any) (withheld []string) {
 
 // readPublicOutputs saves what it can where secrets cannot be read. If later steps would get nothing for some output,
 // the run fails.
-func (a *attempt) readPublicOutputs(ctx context.Context, update execution) {
-	outputs, err := a.stack.PublicOutputs(ctx)
+func (c *conclusion) readPublicOutputs(ctx context.Context, update execution) {
+	outputs, err := c.owner.Stack.PublicOutputs(ctx)
 	isKnown := err == nil
 	// Without the state, nothing shows whether those that were just read are still ours.
 	ofEvents := update.Events.Outputs()
@@ -129,20 +129,20 @@ func (a *attempt) readPublicOutputs(ctx context.Context, update execution) {
 		outputs = ofEvents
 		isKnown = true
 	}
-	withheld := a.handOnPlain(outputs)
+	withheld := c.handOnPlain(outputs)
 	areAllHandedOn := isKnown && len(withheld) == 0
-	if areAllHandedOn || a.outcome.Result.Failure != nil {
+	if areAllHandedOn || c.outcome.Result.Failure != nil {
 		return
 	}
-	message := fmt.Sprintf("The %s succeeded, but the stack's outputs could not all be read.", a.Title)
-	a.outcome.AddFailure(result.Fail(result.ReasonOther, message, "Do not deploy again for this: read them with command: output."))
+	message := fmt.Sprintf("The %s succeeded, but the stack's outputs could not all be read.", c.request.Title)
+	c.outcome.AddFailure(result.Fail(result.ReasonOther, message, "Do not deploy again for this: read them with command: output."))
 }
 
 // markUnsaved names what an update has done and could not save. saved is the state that it has left, or nil if that is
 // not known. The events alone are less exact: a later write saves what an earlier one could not.
-func (a *attempt) markUnsaved(update *engine.Execution, saved *pulumi.State) {
+func (c *conclusion) markUnsaved(update *engine.Execution, saved *pulumi.State) {
 	events := update.Events
-	if !events.FailedToSave() || a.outcome.Result.Failure == nil {
+	if !events.FailedToSave() || c.outcome.Result.Failure == nil {
 		return
 	}
 	isUnsaved := func(change result.Change) bool {
@@ -150,7 +150,7 @@ func (a *attempt) markUnsaved(update *engine.Execution, saved *pulumi.State) {
 			return false
 		}
 		// A refresh saves only once, at its end.
-		wasNeverWritten := saved != nil && saved.Written.Equal(a.before.Written)
+		wasNeverWritten := saved != nil && saved.Written.Equal(c.before.Written)
 		if update.Operation.Verb == pulumi.Refresh || wasNeverWritten {
 			return saved == nil || wasNeverWritten
 		}
@@ -161,13 +161,13 @@ func (a *attempt) markUnsaved(update *engine.Execution, saved *pulumi.State) {
 		isStillThere := change.Op == result.Delete && !change.OldCopy && saved.Has(change.URN)
 		return isMissing || isStillThere || saved.HasPending(change.URN)
 	}
-	outputsAreUnsaved := events.FailedToSaveAfter("") && len(a.outcome.Result.OutputChanges) > 0
+	outputsAreUnsaved := events.FailedToSaveAfter("") && len(c.outcome.Result.OutputChanges) > 0
 	if saved != nil && !saved.HasSecretOutputs() && events.Outputs() != nil {
 		outputsAreUnsaved = events.FailedToSaveAfter("") && !reflect.DeepEqual(events.Outputs(), saved.PublicOutputs())
 	}
-	a.outcome.Result.MarkUnsaved(isUnsaved, outputsAreUnsaved)
-	if !a.outcome.Withhold && events.SawSecrets() {
-		a.withhold(result.Fail(result.ReasonOther, "The state could not be saved.", ""))
+	c.outcome.Result.MarkUnsaved(isUnsaved, outputsAreUnsaved)
+	if !c.outcome.Withhold && events.SawSecrets() {
+		c.withhold(result.Fail(result.ReasonOther, "The state could not be saved.", ""))
 	}
 }
 

@@ -4,26 +4,18 @@ import (
 	"context"
 	"time"
 
-	"github.com/stackhand/stackhand/internal/engine"
 	"github.com/stackhand/stackhand/internal/pulumi"
 	"github.com/stackhand/stackhand/internal/result"
-	"github.com/stackhand/stackhand/internal/task"
 )
 
 // timeToRemove is long because Pulumi deletes the stack's history too, one file after another.
 const timeToRemove = 15 * time.Minute
 
-// try makes one attempt, and fills outcome with it. It reports whether Pulumi has begun to change things.
-func try(ctx context.Context, s *setup, relayEverything bool, outcome *Outcome) (started bool) {
-	env, err := s.Tools.RelayedEnv(relayEverything)
-	if err != nil {
-		outcome.AddFailure(err)
-		return false
-	}
-	a := &attempt{setup: s, outcome: outcome, env: env}
-	defer a.dropHeadStart()
-	defer a.showRestOfText(false) // After a bug, nothing is known.
-	a.before, err = a.readState(ctx, a.readBesidePreview)
+// attempt makes one try, and fills outcome with it. Nothing of it carries over to the next, but for the stack's setup.
+// It reports whether Pulumi has begun to change things.
+func (s *Session) attempt(ctx context.Context, relayEverything bool, outcome *Outcome) (started bool) {
+	request := s.request
+	x, before, err := s.prepare(ctx, relayEverything, outcome)
 	if pulumi.IsNotFound(err) {
 		outcome.AddFailure(s.missingStack(outcome, err))
 		return false
@@ -32,49 +24,65 @@ func try(ctx context.Context, s *setup, relayEverything bool, outcome *Outcome) 
 		outcome.AddFailure(err)
 		return false
 	}
-	// The secrets are decrypted even after a cancellation, because the run's text cannot be published without hiding them.
-	a.revealed = task.Start(func() (*pulumi.Revealed, error) { return a.revealSecrets(s.Grace.Ending) })
-	if !s.isSelected && s.Project.HasFile() {
-		s.isSelected = true
+	defer x.dropHeadStart()
+	defer x.showRestOfText(false) // After a bug, nothing is known.
+	if !s.setup.isSelected && request.Project.HasFile() {
+		s.setup.isSelected = true
 		// One more process at this moment would take the processor from the operation's start.
-		s.Later.SelectAfter(ctx, s.stack, a.revealed.Done())
+		request.Later.SelectAfter(ctx, s.stack, x.secrets.earlier.Done())
 	}
+	// A resource that is to be deleted needs the provider version that made it, which the program may no longer name.
+	request.Tools.InstallPlugins(ctx, request.Project.NotLocal(before.Providers))
 
-	gates := newGatekeeper(a)
-	last, noteErr := a.operate(ctx, gates)
-	facts := a.factsOf(last)
-	if s.AfterOperation != nil && facts.ended && facts.hasStarted() {
-		s.AfterOperation()
+	u := &updater{spec: request.Spec, stack: s.stack, log: request.Log, clock: s.clock, setup: s.setup, executor: x, before: before}
+	gates := newGatekeeper(request, s.clock, x, before)
+	last := u.operate(ctx, gates)
+	facts := factsOf(last, before, len(u.rounds) > 0)
+	if facts.ended && facts.hasStarted() {
+		request.Slot.WindDown()
 	}
-	a.conclude(ctx, last, facts)
-	a.showRestOfText(!outcome.Withhold)
-	outcome.AddFailure(noteErr)
+	c := &conclusion{request: request, owner: s.owner, clock: s.clock, secrets: x.secrets, before: before, rounds: u.rounds, outcome: outcome}
+	c.conclude(ctx, last, facts)
+	x.showRestOfText(!outcome.Withhold)
+	c.warnOfIgnoredErrors()
+	outcome.AddFailure(u.noteErr)
+
 	// A failed update leaves notes for its re-run in the stack's history, which takes a write to the backend.
-	// That comes after conclude, which would take it for a write of another run.
-	if s.Gates.NeedRecord && s.Operation.Plan == "" && facts.mayLeaveLateChanges() {
-		gates.markLateForRerun(ctx, a.restOfOperation())
+	// That comes after the conclusion, which would take it for a write of another run.
+	if request.Gates.NeedRecord && request.Operation.Plan == "" && facts.mayLeaveLateChanges() {
+		gates.reviewer.markLateForRerun(ctx, u.restOfOperation())
 	}
-	if s.RemoveAfter && outcome.Result.Failure == nil {
-		outcome.AddFailure(a.removeStack(ctx))
+	if request.RemoveAfter && outcome.Result.Failure == nil {
+		outcome.AddFailure(s.removeStack(ctx))
 	}
 	return facts.hasStarted()
 }
 
-// operate passes the gates and runs the operation. It returns the last Pulumi process of that.
-func (a *attempt) operate(ctx context.Context, gates *gatekeeper) (last execution, noteErr error) {
-	// A resource that is to be deleted needs the provider version that made it, which the program may no longer name.
-	a.Tools.InstallPlugins(ctx, a.Project.NotLocal(a.before.Providers))
-	if a.Gates.areSet() {
-		return a.applyThroughGates(ctx, gates)
+// prepare sets the stack up, reads its state, and starts on its secrets.
+func (s *Session) prepare(ctx context.Context, relayEverything bool, outcome *Outcome) (*executor, *pulumi.State, error) {
+	env, err := s.request.Tools.RelayedEnv(relayEverything)
+	if err != nil {
+		return nil, nil, err
 	}
-	return a.apply(ctx, engine.Job{Operation: a.Operation}, nil)
+	x := &executor{request: s.request, owner: s.owner, env: env, outcome: outcome}
+	if err := s.setup.admit(ctx); err != nil {
+		return nil, nil, err
+	}
+	before, err := x.readBesidePreview(ctx, s.stack, headStartOf(s.request.Spec, s.stack, s.setup))
+	before, err = s.setup.complete(ctx, before, err)
+	if err != nil {
+		x.dropHeadStart()
+		return nil, nil, err
+	}
+	x.secrets = startSecretReader(s.request, s.stack, s.setup.file, before)
+	return x, before, nil
 }
 
-func (a *attempt) removeStack(ctx context.Context) error {
-	a.Later.Wait(a.Grace.Waiting) // The stack must not be selected after it has gone.
-	if err := a.keeper.RemoveStack(ctx, false, timeToRemove); err != nil {
+func (s *Session) removeStack(ctx context.Context) error {
+	s.request.Later.Wait(s.request.Grace.Waiting) // The stack must not be selected after it has gone.
+	if err := s.owner.RemoveStack(ctx, false, timeToRemove); err != nil {
 		return result.Explain(err, result.ReasonOther).Within("remove: the destroy succeeded, but the stack may still be there: " + err.Error())
 	}
-	a.Log.Infof("Removed the stack %s", a.stack.Name)
+	s.request.Log.Infof("Removed the stack %s", s.stack.Name)
 	return nil
 }

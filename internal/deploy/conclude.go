@@ -4,21 +4,38 @@ import (
 	"context"
 	"slices"
 
+	"github.com/stackhand/stackhand/internal/deploy/phase"
 	"github.com/stackhand/stackhand/internal/pulumi"
+	"github.com/stackhand/stackhand/internal/pulumi/engine"
+	"github.com/stackhand/stackhand/internal/redact"
 	"github.com/stackhand/stackhand/internal/result"
 )
 
-func (a *attempt) factsOf(last execution) runFacts {
-	facts := runFacts{reason: result.ReasonOf(last.err), hadPending: len(a.before.Pending) > 0}
+// conclusion fills an outcome from an attempt's Pulumi processes and from the state.
+type conclusion struct {
+	request Request
+	owner   *engine.LockOwner
+	clock   *phase.Clock
+	secrets *secretReader
+	before  *pulumi.State
+	rounds  []*engine.Execution
+	outcome *Outcome
+
+	// ignoredErrors are those that Pulumi has reported in a run that succeeded all the same.
+	ignoredErrors []result.Cause
+}
+
+func factsOf(last execution, before *pulumi.State, hasEarlierRounds bool) runFacts {
+	facts := runFacts{reason: result.ReasonOf(last.err), hadPending: len(before.Pending) > 0}
 	if last.Execution != nil {
 		facts.writes = last.Operation.Writes()
 		facts.ended = last.Ended
 		facts.succeeded = last.Succeeded()
 		facts.applied = last.Events.Applied()
 		facts.startedChanges = last.Events.StartedChanges()
-		facts.provesStateUnchanged = last.Events.LeftStateAlone(a.before.PublicOutputs())
+		facts.provesStateUnchanged = last.Events.LeftStateAlone(before.PublicOutputs())
 	}
-	if len(a.rounds) > 0 {
+	if hasEarlierRounds {
 		facts.ended = facts.ended || !facts.writes
 		facts.writes = true
 		facts.applied = true
@@ -28,41 +45,40 @@ func (a *attempt) factsOf(last execution) runFacts {
 	return facts
 }
 
-// conclude fills the outcome from the attempt's Pulumi processes and from the state.
-func (a *attempt) conclude(ctx context.Context, last execution, facts runFacts) {
-	r := &a.outcome.Result
-	before, err := a.revealed.Wait()
+func (c *conclusion) conclude(ctx context.Context, last execution, facts runFacts) {
+	r := &c.outcome.Result
+	before, err := c.secrets.earlier.Wait()
 	isSuccessfulUpdate := facts.writes && facts.succeeded
 	hasWritten := facts.applied || isSuccessfulUpdate
 	if err != nil && !hasWritten {
 		// The run was stopped for this or has failed for the same reason, so its own error would only mislead.
-		a.outcome.Runs = nil
-		a.outcome.AddFailure(err)
+		c.outcome.Runs = nil
+		c.outcome.AddFailure(err)
 		return
 	}
 	if err != nil {
-		before = a.revealAfterAll(last)
+		before = c.revealAfterAll(last)
 	}
 	if last.Execution != nil {
-		a.describe(last)
+		c.describe(last)
 	}
-	for _, round := range slices.Backward(a.rounds) {
+	for _, round := range slices.Backward(c.rounds) {
 		r.AddEarlierRound(round.Events)
 	}
-	a.outcome.AddFailure(last.err)
+	c.outcome.AddFailure(last.err)
 
 	switch facts.stateAfterwards() {
 	case keepEarlierState:
-		adopt(a.outcome, before)
-		a.sortPending(ctx, r)
+		c.outcome.adopt(before)
+		sortPending(ctx, c.request, r, c.owner)
 	case stateIsUnknown:
-		a.noteWhatDidNotRun(last)
-		a.outcome.Withhold = true
-		a.markUnsaved(last.Execution, nil)
+		c.noteWhatDidNotRun(last)
+		c.outcome.Withhold = true
+		c.markUnsaved(last.Execution, nil)
 		return
 	case readStateAgain:
-		a.noteWhatDidNotRun(last)
-		a.readAfter(before, a.lastUpdate(last))
+		c.noteWhatDidNotRun(last)
+		c.readAfter(before, c.lastUpdate(last))
 	}
 	if len(r.Pending) == 0 && r.Outputs != nil {
 		r.DropPendingWarning()
@@ -70,32 +86,32 @@ func (a *attempt) conclude(ctx context.Context, last execution, facts runFacts) 
 }
 
 // revealAfterAll tries once more for the secrets that could not be read beside an update, which has gone on without them.
-func (a *attempt) revealAfterAll(last execution) *pulumi.Revealed {
-	before, err := a.revealSecrets(a.Grace.Ending)
+func (c *conclusion) revealAfterAll(last execution) *pulumi.Revealed {
+	before, err := c.secrets.learnEarlier()
 	if err == nil {
 		if last.Ended {
-			last.ShowHeldText(a.Grace.Ending)
+			last.ShowHeldText(c.request.Grace.Ending)
 		}
 		return before
 	}
-	a.outcome.Result.TextDropped = true
-	a.Log.Warnf("%s The reason: %v", a.outcome.Result.WhereTheTextIs(), err)
-	return &pulumi.Revealed{State: a.before, Outputs: a.before.PublicOutputs()}
+	c.outcome.Result.TextDropped = true
+	c.request.Log.Warnf("%s The reason: %v", c.outcome.Result.WhereTheTextIs(), err)
+	return &pulumi.Revealed{State: c.before, Outputs: c.before.PublicOutputs()}
 }
 
 // lastUpdate is the last process that had the stack to itself.
-func (a *attempt) lastUpdate(last execution) execution {
+func (c *conclusion) lastUpdate(last execution) execution {
 	isUpdate := last.Execution != nil && last.Operation.Writes()
 	hasApplied := isUpdate && last.Events.Applied()
-	if len(a.rounds) == 0 || hasApplied {
+	if len(c.rounds) == 0 || hasApplied {
 		return last
 	}
-	return execution{Execution: a.rounds[len(a.rounds)-1], err: last.err}
+	return execution{Execution: c.rounds[len(c.rounds)-1], err: last.err}
 }
 
 // describe puts what a run's events, text and exit code say into the result.
-func (a *attempt) describe(last execution) {
-	r := &a.outcome.Result
+func (c *conclusion) describe(last execution) {
+	r := &c.outcome.Result
 	// expect-no-changes fails only after it has seen everything. A plan's violation has the same reason, but an error event.
 	onlyFoundChanges := result.ReasonOf(last.err) == result.ReasonUnexpectedChanges && len(last.Events.Errors()) == 0
 	last.Events.Fill(r, last.Succeeded() || last.err == nil || onlyFoundChanges)
@@ -104,36 +120,47 @@ func (a *attempt) describe(last execution) {
 	r.Preview = !last.Operation.Writes() || stoppedInOwnPreview
 
 	// When a gate refuses, the 0 of its preview would only mislead.
-	isRefusedPreview := a.Operation.Writes() && !last.Operation.Writes() && last.ExitCode == 0
+	isRefusedPreview := c.request.Operation.Writes() && !last.Operation.Writes() && last.ExitCode == 0
 	if last.Ended && !isRefusedPreview {
 		r.ExitCode = new(last.ExitCode)
 	}
 	// An update saves what it has read from other stacks in its own state, from which the secrets are learnt after all.
-	if a.upstreamErr != nil && !last.Events.Applied() {
-		a.withhold(a.upstreamErr)
+	if c.secrets.upstreamErr != nil && !last.Events.Applied() {
+		c.withhold(c.secrets.upstreamErr)
 	}
 	if !last.Succeeded() || r.TextDropped {
 		return
 	}
 	for _, cause := range last.Events.Errors() {
 		r.Warnings = slices.Insert(r.Warnings, 0, result.Notice{URN: cause.URN, Message: "error: " + cause.Message, Count: 1})
-		a.ignoredErrors = append(a.ignoredErrors, cause)
+		c.ignoredErrors = append(c.ignoredErrors, cause)
 	}
-	if last.Operation.Verb == pulumi.Preview && a.before.HasSecretOutputs() {
+	if last.Operation.Verb == pulumi.Preview && c.before.HasSecretOutputs() {
 		names, _ := pulumi.PlannedOutputChanges(last.Operation.Plan) // Without a plan, the events are all that we know.
-		outputs := a.before.PublicOutputs()
+		outputs := c.before.PublicOutputs()
 		noteOutputChanges(r, names, outputs, outputs)
 	}
 }
 
-func (a *attempt) noteWhatDidNotRun(last execution) {
-	failure := a.outcome.Result.Failure
+func (c *conclusion) noteWhatDidNotRun(last execution) {
+	failure := c.outcome.Result.Failure
 	if failure == nil || last.Execution == nil || !last.Events.Applied() || last.Operation.Verb == pulumi.Refresh {
 		return
 	}
 	var declared []string
 	if last.Operation.Verb == pulumi.Up {
-		declared = a.Project.ResourceNames()
+		declared = c.request.Project.ResourceNames()
 	}
-	failure.NotRun = last.Events.NotRun(a.before.URNs, declared)
+	failure.NotRun = last.Events.NotRun(c.before.URNs, declared)
+}
+
+// warnOfIgnoredErrors has to wait until the secrets that the run has made are known.
+func (c *conclusion) warnOfIgnoredErrors() {
+	for _, cause := range c.ignoredErrors {
+		text := c.request.Log.Secrets().Text(cause.String())
+		if c.outcome.Withhold {
+			text = redact.HideRandomWords(text)
+		}
+		c.request.Log.Warnf("Pulumi succeeded, but reported an error: %s", text)
+	}
 }

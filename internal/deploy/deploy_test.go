@@ -15,16 +15,16 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/stackhand/stackhand/internal/engine"
-	"github.com/stackhand/stackhand/internal/gate"
-	"github.com/stackhand/stackhand/internal/journal"
-	"github.com/stackhand/stackhand/internal/project"
+	"github.com/stackhand/stackhand/internal/base/task"
+	"github.com/stackhand/stackhand/internal/deploy/journal"
+	"github.com/stackhand/stackhand/internal/e2e/testlab"
+	"github.com/stackhand/stackhand/internal/gate/forbid"
+	"github.com/stackhand/stackhand/internal/github/actions"
 	"github.com/stackhand/stackhand/internal/pulumi"
+	"github.com/stackhand/stackhand/internal/pulumi/engine"
+	"github.com/stackhand/stackhand/internal/pulumi/project"
 	"github.com/stackhand/stackhand/internal/redact"
 	"github.com/stackhand/stackhand/internal/result"
-	"github.com/stackhand/stackhand/internal/runner"
-	"github.com/stackhand/stackhand/internal/task"
-	"github.com/stackhand/stackhand/internal/testlab"
 	"github.com/stackhand/stackhand/internal/toolchain"
 )
 
@@ -41,8 +41,7 @@ func newLab(t *testing.T) *lab {
 	secrets := &redact.Set{}
 	host := toolchain.Host{
 		Env:     job.Env,
-		Log:     runner.NewLog(io.Discard, secrets, false),
-		Secrets: secrets,
+		Log:     actions.NewLog(io.Discard, secrets, false),
 		HTTP:    func() *http.Client { return http.DefaultClient },
 		Scratch: job.Temp,
 		Journal: journal.New(nil),
@@ -70,8 +69,7 @@ func (l *lab) up(name string, log io.Writer, program ...string) Request {
 		},
 		Tools:   l.tools,
 		Journal: l.host.Journal,
-		Log:     runner.NewLog(log, l.host.Secrets, false),
-		Secrets: l.host.Secrets,
+		Log:     actions.NewLog(log, l.host.Log.Secrets(), false),
 		Scratch: l.Temp,
 		Grace:   engine.Grace{Waiting: l.T.Context(), Ending: l.T.Context()},
 	}
@@ -153,7 +151,7 @@ func TestAnAttemptLeavesNothingToTheNext(t *testing.T) {
 	request := l.up("shop", &watchedLog{text: "Waiting for up to", seen: cancel})
 	request.LockTimeout = time.Hour
 	var err error
-	request.Gates.Forbid, err = gate.ParseRules("delete")
+	request.Gates.Forbid, err = forbid.ParseRules("delete")
 	require.NoError(t, err)
 	outcome := Run(ctx, request)
 
@@ -164,15 +162,15 @@ func TestAnAttemptLeavesNothingToTheNext(t *testing.T) {
 	assert.Empty(t, outcome.Runs)
 }
 
-// brokenReviews stands for a bug anywhere in a run.
-type brokenReviews struct{ Reviews }
+// brokenRecords stands for a bug anywhere in a run.
+type brokenRecords struct{ Records }
 
 func TestAPanicBecomesTheRunsFailure(t *testing.T) {
 	l := newLab(t)
 	request := l.up("shop", io.Discard, "a: {}")
 	request.Operation.Verb = pulumi.Preview
 	request.Gates.WriteRecord = true
-	request.Reviews = brokenReviews{}
+	request.Records = brokenRecords{}
 	outcome := Run(t.Context(), request)
 	require.NotNil(t, outcome.Result.Failure)
 	assert.Contains(t, outcome.Result.Failure.Error(), "has hit a bug")

@@ -5,9 +5,10 @@ import (
 	"errors"
 	"strings"
 
-	"github.com/stackhand/stackhand/internal/engine"
-	"github.com/stackhand/stackhand/internal/gate"
+	"github.com/stackhand/stackhand/internal/deploy/phase"
+	"github.com/stackhand/stackhand/internal/gate/forbid"
 	"github.com/stackhand/stackhand/internal/pulumi"
+	"github.com/stackhand/stackhand/internal/pulumi/engine"
 	"github.com/stackhand/stackhand/internal/result"
 )
 
@@ -17,29 +18,44 @@ func (g Gates) areSet() bool { return g.usesRecords() || len(g.Forbid) > 0 }
 
 // gatekeeper judges the previews of one attempt.
 type gatekeeper struct {
-	*reviewer
+	spec     Spec
+	clock    *phase.Clock
+	executor *executor
+	before   *pulumi.State
+	recorder *recorder
+	reviewer *reviewer
 	// resources are those of the state, and of each preview so far.
-	resources gate.Resources
+	resources forbid.Resources
 }
 
-func newGatekeeper(a *attempt) *gatekeeper {
-	return &gatekeeper{reviewer: newReviewer(a), resources: gate.Resources{a.before.Tree}}
+func newGatekeeper(request Request, clock *phase.Clock, x *executor, before *pulumi.State) *gatekeeper {
+	recorder := &recorder{spec: request.Spec, log: request.Log, records: request.Records, executor: x}
+	search := &recordSearch{records: request.Records, stack: x.owner.Stack, target: x.outcome.Target}
+	return &gatekeeper{
+		spec:      request.Spec,
+		clock:     clock,
+		executor:  x,
+		before:    before,
+		recorder:  recorder,
+		reviewer:  &reviewer{recorder: recorder, search: search, log: request.Log, result: &x.outcome.Result, unchanged: map[string]bool{}},
+		resources: forbid.Resources{before.Tree},
+	}
 }
 
 // pass previews an operation and judges that preview. A refusal is the preview's error.
 // If the operation is an up without a plan of the user's, the returned plan holds it to what was judged.
-func (g *gatekeeper) pass(ctx context.Context, operation pulumi.Operation) (preview execution, plan string) {
+func (g *gatekeeper) pass(ctx context.Context, operation pulumi.Operation, hasChangedSomething bool) (preview execution, plan string) {
 	isUp := operation.Verb == pulumi.Up
-	job := engine.Job{Operation: operation, SavePlan: isUp || g.before.HasSecretOutputs()}
-	title := g.operationTitle()
+	command := engine.Command{Operation: operation, SavePlan: isUp || g.before.HasSecretOutputs()}
+	title := g.spec.operationTitle()
 	if operation.Writes() {
-		job.Operation = operation.Previewed()
+		command.Operation = operation.Previewed()
 		title = "Preview before " + title
 	}
 	g.clock.Start(pulumi.Preview, title)
-	preview = g.execute(ctx, job)
+	preview = g.executor.execute(ctx, command)
 	if preview.err == nil {
-		preview.err = g.revealed.Err() // The preview may have ended before it could be stopped for this.
+		preview.err = g.executor.secrets.AwaitEarlier() // The preview may have ended before it could be stopped for this.
 	}
 	if preview.err != nil {
 		return preview, ""
@@ -47,9 +63,9 @@ func (g *gatekeeper) pass(ctx context.Context, operation pulumi.Operation) (prev
 	varying, err := g.judgePreview(ctx, preview.Execution)
 	switch {
 	case err != nil || !isUp:
-		preview.err = g.withWhatWasChanged(err)
+		preview.err = withWhatWasChanged(err, hasChangedSomething)
 	case operation.Plan != "":
-		preview.err = g.withWhatWasChanged(g.judgeUsersPlan(operation.Plan, preview.Operation.Plan, varying))
+		preview.err = withWhatWasChanged(g.judgeUsersPlan(operation.Plan, preview.Operation.Plan, varying), hasChangedSomething)
 	default:
 		plan = preview.Operation.Plan
 		preview.err = pulumi.RelaxPlan(plan, varying)
@@ -60,20 +76,20 @@ func (g *gatekeeper) pass(ctx context.Context, operation pulumi.Operation) (prev
 func (g *gatekeeper) judgePreview(ctx context.Context, preview *engine.Execution) (mayVary, error) {
 	if !preview.Events.Complete() {
 		reason := result.ReasonForbiddenChange
-		if g.Gates.usesRecords() {
+		if g.spec.Gates.usesRecords() {
 			reason = result.ReasonNotPreviewed
 		}
 		return nil, result.Fail(reason, "The preview's events could not all be read, so its changes cannot be checked.", "")
 	}
 	g.resources = append(g.resources, preview.Events.Tree())
-	violation := gate.CheckRules(g.Gates.Forbid, preview.Events.Changes(), g.resources)
+	violation := forbid.CheckRules(g.spec.Gates.Forbid, preview.Events.Changes(), g.resources)
 	switch {
 	case violation != nil:
 		return nil, violation
-	case g.Gates.WriteRecord:
-		return anyValue, g.keepRecord(ctx, preview)
-	case g.Gates.NeedRecord:
-		return g.judge(ctx, preview)
+	case g.spec.Gates.WriteRecord:
+		return anyValue, g.recorder.keepRecord(ctx, preview)
+	case g.spec.Gates.NeedRecord:
+		return g.reviewer.judge(ctx, preview)
 	}
 	return anyValue, nil
 }
@@ -85,11 +101,11 @@ func (g *gatekeeper) judgeUsersPlan(path, pathOfPreview string, varying mayVary)
 		return result.Because(result.ReasonInput, err)
 	}
 	g.resources = append(g.resources, users.Tree())
-	violation := gate.CheckRules(g.Gates.Forbid, users.Changes(), g.resources)
+	violation := forbid.CheckRules(g.spec.Gates.Forbid, users.Changes(), g.resources)
 	if violation != nil {
 		return violation
 	}
-	if !g.Gates.NeedRecord {
+	if !g.spec.Gates.NeedRecord {
 		return nil
 	}
 	passed, err := pulumi.OpenPlan(pathOfPreview)
@@ -105,14 +121,14 @@ func (g *gatekeeper) judgeUsersPlan(path, pathOfPreview string, varying mayVary)
 }
 
 // withWhatWasChanged makes a gate's refusal say whether it has come before all changes. It leaves other errors alone.
-func (g *gatekeeper) withWhatWasChanged(err error) error {
+func withWhatWasChanged(err error, hasChangedSomething bool) error {
 	refusal, isFailure := errors.AsType[*result.Failure](err)
 	isRefusal := isFailure && (refusal.Reason == result.ReasonForbiddenChange || refusal.Reason == result.ReasonNotPreviewed)
 	if !isRefusal {
 		return err
 	}
 	extent := "Nothing was changed."
-	if len(g.rounds) > 0 {
+	if hasChangedSomething {
 		extent = "This came to light only during the update, so the changes that are listed as done have been made."
 	}
 	refusal.NextStep = strings.TrimSpace(extent + " " + refusal.NextStep)
@@ -125,7 +141,7 @@ func (g *gatekeeper) warnOfIdleRules() {
 	if !hasSeenAPreview {
 		return
 	}
-	for _, rule := range gate.IdleRules(g.Gates.Forbid, g.resources) {
-		g.outcome.warnf(`forbid: the rule "%s" names no resource of the state or the preview. If it is misspelt, it guards nothing.`, rule)
+	for _, rule := range forbid.IdleRules(g.spec.Gates.Forbid, g.resources) {
+		g.executor.outcome.warnf(`forbid: the rule "%s" names no resource of the state or the preview. If it is misspelt, it guards nothing.`, rule)
 	}
 }

@@ -3,10 +3,11 @@ package deploy
 import (
 	"context"
 
-	"github.com/stackhand/stackhand/internal/diff"
-	"github.com/stackhand/stackhand/internal/engine"
-	"github.com/stackhand/stackhand/internal/gate"
+	"github.com/stackhand/stackhand/internal/gate/record"
+	"github.com/stackhand/stackhand/internal/github/actions"
 	"github.com/stackhand/stackhand/internal/pulumi"
+	"github.com/stackhand/stackhand/internal/pulumi/diff"
+	"github.com/stackhand/stackhand/internal/pulumi/engine"
 	"github.com/stackhand/stackhand/internal/result"
 )
 
@@ -15,13 +16,22 @@ type previews struct {
 	first, second *engine.Execution
 }
 
+// recorder puts previews into the words of a record.
+type recorder struct {
+	spec     Spec
+	log      *actions.Log
+	records  Records
+	executor *executor
+}
+
 func notPreviewed(message, nextStep string) *result.Failure {
 	return result.Fail(result.ReasonNotPreviewed, message, nextStep)
 }
 
 // shownBy is what the report would say about a preview.
-func shownBy(preview *engine.Execution) gate.Preview {
-	shown := gate.Preview{Changes: preview.Events.Changes(), Outputs: preview.Events.OutputChanges(), Root: preview.Events.Tree().Root()}
+func shownBy(preview *engine.Execution) record.Preview {
+	shown := record.Preview{Changes: preview.Events.Changes(), Outputs: preview.Events.OutputChanges(), Root: preview.Events.Tree().Root()}
+	shown.Events = preview.Run.Events()
 	names, _ := pulumi.PlannedOutputChanges(preview.Operation.Plan) // Without a plan, the events are all that we know.
 	var secrets []result.Property
 	for _, name := range names {
@@ -31,24 +41,13 @@ func shownBy(preview *engine.Execution) gate.Preview {
 	return shown
 }
 
-// inputsOf is a preview as records of version 1 have it.
-func inputsOf(ctx context.Context, preview *engine.Execution) gate.Preview {
-	reader := &gate.InputReader{}
-	preview.Run.Replay(ctx, reader)
-	return reader.Preview()
-}
-
 // previewAgain shows which values differ between any two previews, such as auto-names and timestamps.
-func (a *attempt) previewAgain(ctx context.Context, p *previews) error {
+func (r *recorder) previewAgain(ctx context.Context, p *previews) error {
 	shown := shownBy(p.first)
-	if !shown.HasValues() && !inputsOf(ctx, p.first).HasValues() {
-		p.second = p.first
-		return ctx.Err()
-	}
-	a.Log.Infof("Previewing again, to tell auto-names and other values that differ in every run from real changes.")
-	job := engine.Job{Operation: p.first.Operation, Quiet: true, SavePlan: p.first.Operation.Plan != ""}
-	job.Operation.Plan = ""
-	again := a.execute(ctx, job)
+	r.log.Infof("Previewing again, to tell auto-names and other values that differ in every run from real changes.")
+	command := engine.Command{Operation: p.first.Operation, Quiet: true, SavePlan: p.first.Operation.Plan != ""}
+	command.Operation.Plan = ""
+	again := r.executor.execute(ctx, command)
 	if again.err != nil {
 		return again.err
 	}
@@ -61,42 +60,44 @@ func (a *attempt) previewAgain(ctx context.Context, p *previews) error {
 }
 
 // describePreviews puts them into the words of a record. commits are the run's own ids.
-func (a *attempt) describePreviews(p previews, commits []string) gate.Description {
-	setting := gate.Setting{
-		Checkout:    a.Workspace,
+func (r *recorder) describePreviews(p previews, commits []string) record.Description {
+	setting := record.Setting{
+		Checkout:    r.spec.Workspace,
 		Commits:     commits,
-		Secrets:     a.Secrets,
-		MayDiffer:   a.Gates.MayDiffer,
-		HideOutputs: a.Operation.SuppressOutputs,
+		Secrets:     r.log.Secrets(),
+		MayDiffer:   r.spec.Gates.MayDiffer,
+		HideOutputs: r.spec.Operation.SuppressOutputs,
 	}
-	description := gate.Describe(shownBy(p.first), setting)
+	description := record.Describe(shownBy(p.first), setting)
 	if p.second == nil {
 		return description
 	}
-	return description.WithSecond(gate.Describe(shownBy(p.second), setting))
+	return description.WithSecond(record.Describe(shownBy(p.second), setting))
 }
 
 // keepRecord binds a preview's record to the stack and the commit. A preview that cannot be recorded still passes.
-func (a *attempt) keepRecord(ctx context.Context, preview *engine.Execution) error {
-	commit, err := a.Reviews.CommitToRecord(ctx)
+func (r *recorder) keepRecord(ctx context.Context, preview *engine.Execution) error {
+	commit, err := r.records.CommitToRecord(ctx)
 	if err != nil {
-		a.outcome.warnf("require-previewed: the preview is not recorded: %v.", err)
+		r.executor.outcome.warnf("require-previewed: the preview is not recorded: %v.", err)
 		return ctx.Err()
 	}
 	both := previews{first: preview}
-	if err := a.previewAgain(ctx, &both); err != nil {
-		return err
+	if shownBy(preview).HasValues() {
+		if err := r.previewAgain(ctx, &both); err != nil {
+			return err
+		}
 	}
-	if a.lacksUpstreamSecrets() {
-		a.outcome.warnf("require-previewed: the preview is not recorded, because its comment cannot show the values.")
+	if r.executor.secrets.upstreamErr != nil {
+		r.executor.outcome.warnf("require-previewed: the preview is not recorded, because its comment cannot show the values.")
 		return nil
 	}
-	merge := a.Reviews.RunCommit()
-	a.outcome.Recording = &gate.Recording{
-		Target:   a.target(),
+	merge := r.records.RunCommit()
+	r.executor.outcome.Recording = &record.Recording{
+		Target:   r.executor.outcome.Target,
 		Commit:   commit,
 		Merge:    merge,
-		Describe: func() gate.Description { return a.describePreviews(both, []string{commit, merge}) },
+		Describe: func() record.Description { return r.describePreviews(both, []string{commit, merge}) },
 	}
 	return nil
 }

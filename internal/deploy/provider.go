@@ -3,7 +3,7 @@ package deploy
 import (
 	"cmp"
 
-	"github.com/stackhand/stackhand/internal/stackconfig"
+	"github.com/stackhand/stackhand/internal/pulumi/stackconfig"
 )
 
 // providerFacts is what is known about a stack's secrets provider.

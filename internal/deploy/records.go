@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/stackhand/stackhand/internal/gate"
+	"github.com/stackhand/stackhand/internal/gate/record"
 	"github.com/stackhand/stackhand/internal/git"
 	"github.com/stackhand/stackhand/internal/pulumi"
 )
@@ -16,11 +16,14 @@ const (
 	gitTimeout = 2 * time.Minute
 )
 
-// records finds the previews that an up may rely on. It looks only as far as it is asked to: most runs need nothing but
+// recordSearch finds the previews that an up may rely on. It looks only as far as it is asked to: most runs need nothing but
 // that of their own pull request.
-type records struct {
-	*session
-	gate.Search
+type recordSearch struct {
+	records Records
+	stack   pulumi.Stack
+	target  string
+
+	record.Search
 	// ownCommits are the ids that stand for the run's commit.
 	ownCommits []string
 	hasOwn     bool
@@ -33,35 +36,35 @@ type records struct {
 	whyNoMore error
 }
 
-func (r *records) take(found gate.Search) {
+func (r *recordSearch) take(found record.Search) {
 	r.Records = append(r.Records, found.Records...)
 	r.Pulls = append(r.Pulls, found.Pulls...)
 	r.WhyNone = append(r.WhyNone, found.WhyNone...)
 }
 
-func (r *records) findOwn(ctx context.Context) {
+func (r *recordSearch) findOwn(ctx context.Context) {
 	if r.hasOwn {
 		return
 	}
 	r.hasOwn = true
-	found, err := r.Reviews.OwnRecords(ctx, r.target())
+	found, err := r.records.OwnRecords(ctx, r.target)
 	if err != nil {
 		found.WhyNone = append(found.WhyNone, err.Error())
 	}
 	r.take(found)
-	r.ownCommits = append(found.Commits, r.Reviews.RunCommit())
+	r.ownCommits = append(found.Commits, r.records.RunCommit())
 }
 
 // findMore adds the record of one more pull request that was merged since the last deploy. It reports whether there was one.
 // Its error is one of the backend, which says nothing about what was previewed.
-func (r *records) findMore(ctx context.Context) (bool, error) {
+func (r *recordSearch) findMore(ctx context.Context) (bool, error) {
 	if err := r.readHistory(ctx); err != nil {
 		return false, err
 	}
 	for len(r.unsearched) > 0 {
 		commit := r.unsearched[0]
 		r.unsearched = r.unsearched[1:]
-		found, err := r.Reviews.MergedRecords(ctx, r.target(), commit, r.Pulls)
+		found, err := r.records.MergedRecords(ctx, r.target, commit, r.Pulls)
 		if err != nil {
 			r.whyNoMore = err
 			r.unsearched = nil
@@ -74,7 +77,7 @@ func (r *records) findMore(ctx context.Context) (bool, error) {
 	return false, ctx.Err()
 }
 
-func (r *records) readHistory(ctx context.Context) (err error) {
+func (r *recordSearch) readHistory(ctx context.Context) (err error) {
 	if r.hasHistory {
 		return nil
 	}
@@ -93,7 +96,7 @@ func (r *records) readHistory(ctx context.Context) (err error) {
 	return nil
 }
 
-func (r *records) commitsSince(ctx context.Context, deployed string) ([]string, error) {
+func (r *recordSearch) commitsSince(ctx context.Context, deployed string) ([]string, error) {
 	ctx, cancel := context.WithTimeout(ctx, gitTimeout)
 	defer cancel()
 	repository, err := git.Open(ctx, r.stack.Dir, r.stack.Env)

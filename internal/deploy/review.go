@@ -6,10 +6,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/stackhand/stackhand/internal/engine"
-	"github.com/stackhand/stackhand/internal/environ"
-	"github.com/stackhand/stackhand/internal/gate"
+	"github.com/stackhand/stackhand/internal/base/environ"
+	"github.com/stackhand/stackhand/internal/gate/record"
+	"github.com/stackhand/stackhand/internal/github/actions"
 	"github.com/stackhand/stackhand/internal/pulumi"
+	"github.com/stackhand/stackhand/internal/pulumi/engine"
 	"github.com/stackhand/stackhand/internal/result"
 )
 
@@ -32,27 +33,26 @@ func anyValue(string, string) bool { return true }
 
 // reviewer is require-previewed for an up, through all its rounds.
 type reviewer struct {
-	*attempt
-	found records
+	recorder *recorder
+	search   *recordSearch
+	log      *actions.Log
+	result   *result.Result
+
 	// passed has the preview of each round so far.
-	passed []gate.Description
+	passed []record.Description
 	// unchanged has the URNs that those previews have left as they were.
 	unchanged map[string]bool
 	// late has the changes of those rounds that were let through because no earlier preview could show them.
-	late []gate.LateChange
-}
-
-func newReviewer(a *attempt) *reviewer {
-	return &reviewer{attempt: a, found: records{session: a.session}, unchanged: map[string]bool{}}
+	late []record.LateChange
 }
 
 // judge passes a preview if each of its changes was previewed in a pull request, or is late.
 func (r *reviewer) judge(ctx context.Context, preview *engine.Execution) (mayVary, error) {
 	if !shownBy(preview).HasChanges() {
-		r.notePassed(preview, gate.Description{})
+		r.notePassed(preview, record.Description{})
 		return anyValue, nil
 	}
-	r.found.findOwn(ctx)
+	r.search.findOwn(ctx)
 	seen := previews{first: preview}
 	for {
 		description, comparison, err := r.compare(ctx, &seen)
@@ -60,7 +60,7 @@ func (r *reviewer) judge(ctx context.Context, preview *engine.Execution) (mayVar
 			return nil, err
 		}
 		if !comparison.Passes() {
-			hasMore, err := r.found.findMore(ctx)
+			hasMore, err := r.search.findMore(ctx)
 			if err != nil {
 				return nil, err
 			}
@@ -80,41 +80,36 @@ func (r *reviewer) judge(ctx context.Context, preview *engine.Execution) (mayVar
 }
 
 // compare holds the preview against all records that have been found so far.
-func (r *reviewer) compare(ctx context.Context, seen *previews) (gate.Description, *gate.Comparison, error) {
-	if seen.second == nil && slices.ContainsFunc(r.found.Records, gate.Reviewed.NeedsSecondPreview) {
-		if err := r.previewAgain(ctx, seen); err != nil {
-			return gate.Description{}, nil, err
+func (r *reviewer) compare(ctx context.Context, seen *previews) (record.Description, *record.Comparison, error) {
+	if seen.second == nil && slices.ContainsFunc(r.search.Records, record.Reviewed.NeedsSecondPreview) {
+		if err := r.recorder.previewAgain(ctx, seen); err != nil {
+			return record.Description{}, nil, err
 		}
 	}
-	description := r.describePreviews(*seen, r.found.ownCommits)
-	comparison := gate.Compare(description)
-	for _, reviewed := range r.found.Records {
-		if reviewed.Version == gate.InputsVersion {
-			present := gate.NewInputsRecord(inputsOf(ctx, seen.first), inputsOf(ctx, seen.second), r.Workspace, r.Secrets)
-			comparison.AddInputs(reviewed, present)
-		} else {
-			comparison.Add(reviewed)
-		}
+	description := r.recorder.describePreviews(*seen, r.search.ownCommits)
+	comparison := record.Compare(description)
+	for _, reviewed := range r.search.Records {
+		comparison.Add(reviewed)
 	}
 	for _, earlier := range r.passed {
-		comparison.Add(gate.Reviewed{Record: earlier.WholeRecord()})
+		comparison.Add(record.Reviewed{Record: earlier.WholeRecord()})
 	}
 	if len(r.passed) > 0 {
 		comparison.AllowLate(r.passed[len(r.passed)-1], r.unchanged)
-		comparison.AllowKnownLate(func(change gate.LateChange) bool { return slices.Contains(r.late, change) })
+		comparison.AllowKnownLate(func(change record.LateChange) bool { return slices.Contains(r.late, change) })
 	}
-	return description, comparison, ctx.Err() // A cancellation may have cut the reading of events short.
+	return description, comparison, nil
 }
 
-func (r *reviewer) lateVariable(change gate.LateChange) string {
-	return latePrefix + strings.ToUpper(change.Mark(r.Reviews.RunCommit()))
+func (r *reviewer) lateVariable(change record.LateChange) string {
+	return latePrefix + strings.ToUpper(change.Mark(r.search.records.RunCommit()))
 }
 
 // wasLateInAnEarlierRun reports whether the stack's history marks a change as late at this commit. The marks of the last
 // deploy do not count, because it has finished all its changes.
-func (r *reviewer) wasLateInAnEarlierRun(change gate.LateChange) bool {
+func (r *reviewer) wasLateInAnEarlierRun(change record.LateChange) bool {
 	variable := r.lateVariable(change)
-	return slices.ContainsFunc(r.found.updates, func(update pulumi.Update) bool { return !update.IsDeploy() && update.HadVariable(variable) })
+	return slices.ContainsFunc(r.search.updates, func(update pulumi.Update) bool { return !update.IsDeploy() && update.HadVariable(variable) })
 }
 
 // lateMarks are the variables for the update that follows a preview which has passed.
@@ -129,45 +124,45 @@ func (r *reviewer) lateMarks() environ.Env {
 // markLateForRerun is for an update that has failed before the round of its late changes. It previews what is left, and
 // gets the marks into the history through a refresh of no resource. If any of that fails, a re-run is only refused.
 func (r *reviewer) markLateForRerun(ctx context.Context, operation pulumi.Operation) {
-	preview := r.execute(ctx, engine.Job{Operation: operation.Previewed(), Quiet: true})
+	preview := r.recorder.executor.execute(ctx, engine.Command{Operation: operation.Previewed(), Quiet: true})
 	if preview.err != nil {
 		return
 	}
-	comparison := gate.Compare(r.describePreviews(previews{first: preview.Execution}, r.found.ownCommits))
+	comparison := record.Compare(r.recorder.describePreviews(previews{first: preview.Execution}, r.search.ownCommits))
 	comparison.AllowLate(r.passed[len(r.passed)-1], r.unchanged)
 	r.late = comparison.Late()
 	if len(r.late) == 0 {
 		return
 	}
-	r.Log.Infof("Noting in the stack's history which changes no preview could show, so that a re-run may finish them.")
+	r.log.Infof("Noting in the stack's history which changes no preview could show, so that a re-run may finish them.")
 	note := pulumi.Operation{Verb: pulumi.Refresh, Targets: []string{"urn:pulumi:no stack has this name::**"}, Message: "Stackhand: notes for a re-run"}
-	r.execute(ctx, engine.Job{Operation: note, Env: r.lateMarks(), Quiet: true})
+	r.recorder.executor.execute(ctx, engine.Command{Operation: note, Env: r.lateMarks(), Quiet: true})
 }
 
-func (r *reviewer) notePassed(preview *engine.Execution, description gate.Description) {
+func (r *reviewer) notePassed(preview *engine.Execution, description record.Description) {
 	r.passed = append(r.passed, description)
 	for _, urn := range preview.Events.Unchanged() {
 		r.unchanged[urn] = true
 	}
 }
 
-func (r *reviewer) accept(comparison *gate.Comparison) {
+func (r *reviewer) accept(comparison *record.Comparison) {
 	isFirstRound := len(r.passed) == 0
 	r.late = slices.Concat(r.late, comparison.Late())
-	r.outcome.Result.AddReview(comparison.Review())
+	r.result.AddReview(comparison.Review())
 	if isFirstRound && len(comparison.Pulls()) > 0 {
-		r.Log.Infof("The changes are those that %s previewed.", namePulls(comparison.Pulls()))
+		r.log.Infof("The changes are those that %s previewed.", namePulls(comparison.Pulls()))
 	}
 }
 
-func (r *reviewer) refusal(comparison *gate.Comparison) *result.Failure {
+func (r *reviewer) refusal(comparison *record.Comparison) *result.Failure {
 	differences := comparison.Differences()
 	more := len(differences) - maxDifferences
 	if more > 1 {
 		// The last line is always kept. With a record of little detail, it says that the list may be incomplete.
 		differences = append(differences[:maxDifferences-1:maxDifferences-1], fmt.Sprintf("… %d more", more), differences[len(differences)-1])
 	}
-	whyNone := result.Few(r.found.WhyNone)
+	whyNone := result.Few(r.search.WhyNone)
 	message := "No preview of these changes was found: " + whyNone
 	if len(comparison.Pulls()) > 0 {
 		message = fmt.Sprintf("The changes are not those that %s previewed:", namePulls(comparison.Pulls()))
@@ -176,8 +171,8 @@ func (r *reviewer) refusal(comparison *gate.Comparison) *result.Failure {
 	if len(comparison.Pulls()) > 0 && whyNone != "" {
 		message += "\nWithout a preview that counts: " + whyNone
 	}
-	if r.found.whyNoMore != nil {
-		message += fmt.Sprintf("\nThe pull requests that were merged since the last deploy are not all known: %v", r.found.whyNoMore)
+	if r.search.whyNoMore != nil {
+		message += fmt.Sprintf("\nThe pull requests that were merged since the last deploy are not all known: %v", r.search.whyNoMore)
 	}
 	return notPreviewed(message, reviewAdvice)
 }

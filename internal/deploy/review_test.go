@@ -5,17 +5,17 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/stackhand/stackhand/internal/gate"
+	"github.com/stackhand/stackhand/internal/gate/record"
 	"github.com/stackhand/stackhand/internal/pulumi"
 )
 
-// reviewsAt answers only which commit the run is for.
-type reviewsAt struct {
-	Reviews
+// recordsAt answers only which commit the run is for.
+type recordsAt struct {
+	Records
 	commit string
 }
 
-func (r reviewsAt) RunCommit() string { return r.commit }
+func (r recordsAt) RunCommit() string { return r.commit }
 
 // Stacks keep their history from release to release.
 func TestVersion1MarkOfALateChangeIsStillFound(t *testing.T) {
@@ -32,10 +32,8 @@ func TestVersion1MarkOfALateChangeIsStillFound(t *testing.T) {
 		"another commit's run": {"def456", pulumi.Update{Kind: "update", Result: "failed", Environment: marked}, false},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := &session{Request: Request{Reviews: reviewsAt{commit: c.commit}}}
-			r := newReviewer(&attempt{setup: &setup{session: s}})
-			r.found.updates = []pulumi.Update{c.update}
-			assert.Equal(t, c.want, r.wasLateInAnEarlierRun(gate.LateChange{}))
+			r := reviewer{search: &recordSearch{records: recordsAt{commit: c.commit}, updates: []pulumi.Update{c.update}}}
+			assert.Equal(t, c.want, r.wasLateInAnEarlierRun(record.LateChange{}))
 		})
 	}
 }

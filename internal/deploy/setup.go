@@ -6,15 +6,25 @@ import (
 	"fmt"
 	"path/filepath"
 
-	"github.com/stackhand/stackhand/internal/journal"
+	"github.com/stackhand/stackhand/internal/deploy/journal"
+	"github.com/stackhand/stackhand/internal/github/actions"
 	"github.com/stackhand/stackhand/internal/pulumi"
+	"github.com/stackhand/stackhand/internal/pulumi/engine"
+	"github.com/stackhand/stackhand/internal/pulumi/stackconfig"
 	"github.com/stackhand/stackhand/internal/result"
-	"github.com/stackhand/stackhand/internal/stackconfig"
 )
 
 // setup is what is done to a stack only once, however many attempts its operation takes.
 type setup struct {
-	*session
+	spec   Spec
+	stack  pulumi.Stack
+	owner  *engine.LockOwner
+	page   journal.Page
+	guards []Guard
+	log    *actions.Log
+	// isCopy means that the stack is on a private copy of the states.
+	isCopy bool
+
 	// created is also true if the backend failed while we created the stack, which may then exist all the same.
 	created    bool
 	isSelected bool
@@ -24,20 +34,16 @@ type setup struct {
 	file *stackconfig.File
 }
 
-// readState returns the stack's state, having created and configured the stack where asked. read is Stack.State, or
-// calls that. If the stack does not exist and is not to be created, pulumi.IsNotFound holds for the error.
-func (s *setup) readState(ctx context.Context, read func(context.Context) (*pulumi.State, error)) (*pulumi.State, error) {
-	if err := s.admit(ctx); err != nil {
-		return nil, err
-	}
-	state, err := read(ctx)
-	if pulumi.IsNotFound(err) && s.Create {
+// complete takes what a read of the state has given, and returns the state once the stack is created and configured where
+// asked. If the stack does not exist and is not to be created, pulumi.IsNotFound holds for the error.
+func (s *setup) complete(ctx context.Context, state *pulumi.State, err error) (*pulumi.State, error) {
+	if pulumi.IsNotFound(err) && s.spec.Create {
 		state, err = s.createStack(ctx)
 	}
 	if err != nil {
 		return nil, err
 	}
-	if s.Temporary && state.Resources()+len(state.PublicOutputs()) > 0 {
+	if s.spec.Temporary && state.Resources()+len(state.PublicOutputs()) > 0 {
 		return nil, s.refuseTemporary()
 	}
 	if s.file != nil {
@@ -48,10 +54,12 @@ func (s *setup) readState(ctx context.Context, read func(context.Context) (*pulu
 }
 
 func (s *setup) admit(ctx context.Context) error {
-	if s.Guard == nil {
-		return nil
+	for _, guard := range s.guards {
+		if err := guard.Admit(ctx, s.stack, s.log); err != nil {
+			return err
+		}
 	}
-	return s.Guard.Admit(ctx, s.stack, s.Log)
+	return nil
 }
 
 func (s *setup) refuseTemporary() error {
@@ -64,7 +72,7 @@ func (s *setup) refuseTemporary() error {
 
 // noteTemporary tells the post step what to undo, if the stack is a temporary one.
 func (s *setup) noteTemporary(temporary journal.Temporary) error {
-	if !s.Temporary {
+	if !s.spec.Temporary {
 		return nil
 	}
 	return s.page.SetTemporary(temporary)
@@ -74,19 +82,19 @@ func (s *setup) filePath() string {
 	if s.stack.ConfigFile != "" {
 		return s.stack.ConfigFile
 	}
-	return s.Project.StackFile(s.stack.Name)
+	return s.spec.Project.StackFile(s.stack.Name)
 }
 
 func (s *setup) openFile() (*stackconfig.File, providerFacts, error) {
-	if !s.Project.HasFile() { // Pulumi then takes the config of the last update.
-		return stackconfig.Empty(s.Project.Name), providerFacts{}, nil
+	if !s.spec.Project.HasFile() { // Pulumi then takes the config of the last update.
+		return stackconfig.Empty(s.spec.Project.Name), providerFacts{}, nil
 	}
-	file, err := stackconfig.Open(s.filePath(), s.Project.Name)
+	file, err := stackconfig.Open(s.filePath(), s.spec.Project.Name)
 	if err != nil {
 		return nil, providerFacts{}, result.Because(result.ReasonInput, err)
 	}
 	return file, providerFacts{
-		asked:              s.SecretsProvider,
+		asked:              s.spec.SecretsProvider,
 		ofFile:             file.Encryption(),
 		fileMayHoldSecrets: file.HoldsSecrets() || file.ImportsEnvironment(),
 	}, nil
@@ -99,14 +107,14 @@ func (s *setup) createStack(ctx context.Context) (*pulumi.State, error) {
 		return nil, err
 	}
 	source := ""
-	if s.ConfigFrom != "" {
-		source = pulumi.SiblingName(s.stack.Name, s.ConfigFrom)
+	if s.spec.ConfigFrom != "" {
+		source = pulumi.SiblingName(s.stack.Name, s.spec.ConfigFrom)
 	}
 	// The step may be cancelled or killed before it learns that the stack is there.
 	if err := s.noteTemporary(journal.Temporary{Remove: true}); err != nil {
 		return nil, err
 	}
-	created, err := s.keeper.CreateStack(ctx, facts.forNewStack(), source)
+	created, err := s.owner.CreateStack(ctx, facts.forNewStack(), source)
 	wasCancelled := result.ReasonOf(err) == result.ReasonCancelled
 	isUncertain := wasCancelled || result.ReasonOf(err) == result.ReasonBackend
 	s.created = s.created || created || isUncertain
@@ -122,13 +130,13 @@ func (s *setup) createStack(ctx context.Context) (*pulumi.State, error) {
 		return nil, err
 	case noteErr != nil || tagErr != nil:
 		return nil, errors.Join(noteErr, tagErr)
-	case !s.keeper.IsSettled() && ctx.Err() == nil:
+	case !s.owner.IsSettled() && ctx.Err() == nil:
 		return nil, result.Fail(result.ReasonBackend, "The stack was created, but the backend did not let Pulumi delete its lock.",
 			"Nothing was deployed. Check that the job's credentials may delete in the backend's bucket, then run again.")
 	}
 	if created {
 		s.isSelected = true
-		s.Log.Infof("Created the stack %s", s.stack.Name)
+		s.log.Infof("Created the stack %s", s.stack.Name)
 		s.askToCommitFile(facts.ofFile)
 	} else if err := s.admit(ctx); err != nil { // The guard has not seen what the other run has made.
 		return nil, err
@@ -138,26 +146,26 @@ func (s *setup) createStack(ctx context.Context) (*pulumi.State, error) {
 
 // askToCommitFile is for a new stack that is meant to last, if Pulumi has put a key into its file.
 func (s *setup) askToCommitFile(before stackconfig.Encryption) {
-	isDisposable := s.Temporary || len(s.NewTags) > 0 || s.Tools.Original() != s.Tools
+	isDisposable := s.spec.Temporary || len(s.spec.NewTags) > 0 || s.isCopy
 	_, now, err := s.openFile()
 	if isDisposable || err != nil || now.ofFile == before {
 		return
 	}
-	path, isInWorkspace := s.Locate(s.filePath())
+	path, isInWorkspace := s.spec.Locate(s.filePath())
 	if !isInWorkspace {
 		path = filepath.Base(s.filePath())
 	}
-	s.Log.Noticef("upsert has written %s. Commit that file: it says how the stack's secrets are encrypted. If this checkout is not kept, "+
+	s.log.Noticef("upsert has written %s. Commit that file: it says how the stack's secrets are encrypted. If this checkout is not kept, "+
 		"run \"pulumi config refresh --stack %s\" in your own after the first up, which writes it again.", path, s.stack.Name)
 }
 
 // tagNewStack removes a stack that cannot be tagged. If it stayed, no later run could tell that it is ours.
 func (s *setup) tagNewStack(ctx context.Context, keepFile bool) error {
 	ctx = context.WithoutCancel(ctx)
-	for name, value := range s.NewTags {
+	for name, value := range s.spec.NewTags {
 		err := s.stack.SetTag(ctx, name, value)
 		if err != nil && !pulumi.IsNotFound(err) {
-			removeErr := s.keeper.RemoveStack(ctx, keepFile, s.stack.Patience.Limit)
+			removeErr := s.owner.RemoveStack(ctx, keepFile, s.stack.Retry.Limit)
 			return errors.Join(err, removeErr)
 		}
 	}
@@ -167,7 +175,7 @@ func (s *setup) tagNewStack(ctx context.Context, keepFile bool) error {
 // removeWithoutConfig removes a new stack that has not got its config. If it stayed, the next run would deploy it as it is.
 func (s *setup) removeWithoutConfig(ctx context.Context, createErr error, keepFile bool) error {
 	text := "config-from: " + createErr.Error()
-	removeErr := s.keeper.RemoveStack(context.WithoutCancel(ctx), keepFile, s.stack.Patience.Limit)
+	removeErr := s.owner.RemoveStack(context.WithoutCancel(ctx), keepFile, s.stack.Retry.Limit)
 	if removeErr != nil {
 		s.lacksConfig = true
 		text += fmt.Sprintf("\nThe stack %s may be left without that config. Remove it before the next run: %v", s.stack.Name, removeErr)
@@ -185,16 +193,16 @@ func (s *setup) configure(ctx context.Context, state *pulumi.State) (*stackconfi
 	if err := s.keepSecretsProvider(file, facts); err != nil {
 		return nil, err
 	}
-	if s.AlwaysCopiesConfig && s.ConfigFrom != "" && !s.created {
+	if s.spec.AlwaysCopiesConfig && s.spec.ConfigFrom != "" && !s.created {
 		file, err = s.copyConfig(ctx)
 	}
-	if err != nil || len(s.Config.Entries) == 0 {
+	if err != nil || len(s.spec.Config.Entries) == 0 {
 		return file, err
 	}
-	for _, warning := range s.Config.Warnings {
-		s.Log.Warnf("%s", warning)
+	for _, warning := range s.spec.Config.Warnings {
+		s.log.Warnf("%s", warning)
 	}
-	if err := s.stack.SetConfig(ctx, s.filePath(), s.Config.MarkHidden(s.Secrets)); err != nil {
+	if err := s.stack.SetConfig(ctx, s.filePath(), s.spec.Config.MarkHidden(s.log.Secrets())); err != nil {
 		return nil, err
 	}
 	return file, nil
@@ -202,7 +210,7 @@ func (s *setup) configure(ctx context.Context, state *pulumi.State) (*stackconfi
 
 // copyConfig returns the stack file with what it has gained, whose secrets have to be learnt too.
 func (s *setup) copyConfig(ctx context.Context) (*stackconfig.File, error) {
-	if err := s.stack.CopyConfigFrom(ctx, pulumi.SiblingName(s.stack.Name, s.ConfigFrom)); err != nil {
+	if err := s.stack.CopyConfigFrom(ctx, pulumi.SiblingName(s.stack.Name, s.spec.ConfigFrom)); err != nil {
 		// That the other stack is missing must not pass for this one being gone.
 		return nil, result.Because(result.ReasonInput, fmt.Errorf("config-from: %w", err))
 	}
@@ -212,17 +220,17 @@ func (s *setup) copyConfig(ctx context.Context) (*stackconfig.File, error) {
 
 // keepSecretsProvider makes sure that the run leaves the stack with the secrets provider that it has.
 func (s *setup) keepSecretsProvider(file *stackconfig.File, facts providerFacts) error {
-	if facts.wouldMoveByAccident() && s.Operation.Writes() {
+	if facts.wouldMoveByAccident() && s.spec.Operation.Writes() {
 		message := fmt.Sprintf("The state is encrypted with %s, but %s names %s: this run would move the stack there.",
 			facts.actual(), filepath.Base(s.filePath()), facts.ofFile.Provider)
 		return result.Fail(result.ReasonInput, message,
 			"Nothing was changed. Commit the stack's real file, or move the stack with pulumi stack change-secrets-provider.")
 	}
 	if facts.inputDiffers() {
-		s.Log.Warnf("secrets-provider is %s, but this stack uses %s and keeps it. To move it, run: pulumi stack change-secrets-provider",
+		s.log.Warnf("secrets-provider is %s, but this stack uses %s and keeps it. To move it, run: pulumi stack change-secrets-provider",
 			facts.asked, facts.actual())
 	}
-	if !facts.isOnlyInState() || s.stack.CLI.Has(pulumi.FallsBackToStateProvider) || !s.Project.HasFile() {
+	if !facts.isOnlyInState() || s.stack.CLI.Has(pulumi.FallsBackToStateProvider) || !s.spec.Project.HasFile() {
 		return nil
 	}
 	file.SetEncryption(facts.ofState)

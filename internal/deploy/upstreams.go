@@ -3,46 +3,33 @@ package deploy
 import (
 	"context"
 
-	"github.com/stackhand/stackhand/internal/engine"
-	"github.com/stackhand/stackhand/internal/pulumi"
-	"github.com/stackhand/stackhand/internal/task"
+	"github.com/stackhand/stackhand/internal/pulumi/engine"
 )
 
-// awaitUpstreams learns from previews which stacks the program reads, and waits for them. An up against an upstream that
-// is still empty would succeed, with null for each of its outputs.
+// FindReads learns from a preview which stacks the program reads, so that the caller can wait for them. An up against an
+// upstream that is still empty would succeed, with null for each of its outputs. A preview can stop at its first reference,
+// so it is worth another call after each wait.
 //
-// A preview can stop at its first reference, so there is another after each wait.
-func awaitUpstreams(ctx context.Context, s *setup) error {
-	for s.AwaitUpstreams != nil {
-		reads := findReads(ctx, s)
-		if len(reads) == 0 {
-			break
-		}
-		s.clock.Start("waiting for upstreams", "Wait for the stacks that it reads")
-		waited, err := s.AwaitUpstreams(ctx, reads)
-		s.clock.Start("prepare", "Prepare the stack")
-		if err != nil || !waited {
-			return err
-		}
+// Nothing of the preview is shown or published. Whatever goes wrong here, Run meets and reports too.
+func (s *Session) FindReads(ctx context.Context) []string {
+	if s.stack.CLI.CheckSupported(s.request.Operation) != nil {
+		return nil
 	}
-	return nil
+	s.clock.Start("prepare", "Prepare the stack")
+	var outcome Outcome
+	x, _, err := s.prepare(ctx, false, &outcome)
+	if err != nil {
+		return nil
+	}
+	s.clock.Start("finding upstreams", "Find the stacks that it reads")
+	s.request.Log.Infof("The stack has no resources yet, so a preview has to show which other stacks it reads.")
+	x.execute(ctx, engine.Command{Operation: s.request.Operation.Previewed(), Quiet: true})
+	<-x.secrets.earlier.Done()
+	if len(outcome.Reads) > 0 {
+		s.clock.Start("waiting for upstreams", "Wait for the stacks that it reads")
+	}
+	return outcome.Reads
 }
 
-// findReads shows and publishes nothing of its preview. Whatever goes wrong here, the operation meets and reports too.
-func findReads(ctx context.Context, s *setup) []string {
-	before, err := s.readState(ctx, s.stack.State)
-	if err != nil {
-		return nil
-	}
-	a := &attempt{setup: s, outcome: &Outcome{}, before: before}
-	a.env, err = s.Tools.RelayedEnv(false)
-	if err != nil {
-		return nil
-	}
-	a.revealed = task.Start(func() (*pulumi.Revealed, error) { return a.revealSecrets(s.Grace.Ending) })
-	s.clock.Start("finding upstreams", "Find the stacks that it reads")
-	s.Log.Infof("The stack has no resources yet, so a preview has to show which other stacks it reads.")
-	a.execute(ctx, engine.Job{Operation: s.Operation.Previewed(), Quiet: true})
-	<-a.revealed.Done()
-	return a.outcome.Reads
-}
+// Abandon ends a session whose wait has been in vain.
+func (s *Session) Abandon(why error) Outcome { return s.finish(func(*Outcome) error { return why }) }

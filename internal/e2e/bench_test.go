@@ -16,9 +16,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/stackhand/stackhand/internal/jsontext"
-	"github.com/stackhand/stackhand/internal/plugin"
-	"github.com/stackhand/stackhand/internal/testlab"
+	"github.com/stackhand/stackhand/internal/base/jsontext"
+	"github.com/stackhand/stackhand/internal/e2e/testlab"
+	"github.com/stackhand/stackhand/internal/toolchain/plugin"
 )
 
 func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
@@ -143,7 +143,7 @@ func BenchmarkOwnUseByStacks(b *testing.B) {
 	for _, count := range []int{20, 200} {
 		b.Run(strconv.Itoa(count), func(b *testing.B) {
 			job := testlab.NewJob(b, binary)
-			job.Patience = time.Hour
+			job.Timeout = time.Hour
 			for i := range count {
 				name := fmt.Sprint("p", i)
 				addProject(job, name, name+": {}", `outputs: {password: "${`+name+`.password}"}`)

@@ -13,8 +13,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/stackhand/stackhand/internal/jsontext"
-	"github.com/stackhand/stackhand/internal/testlab"
+	"github.com/stackhand/stackhand/internal/base/jsontext"
+	"github.com/stackhand/stackhand/internal/e2e/testlab"
 )
 
 const (
@@ -70,7 +70,7 @@ func (c contest) run(b *testing.B, job *testlab.Job) {
 
 func withDistantS3(b *testing.B) *testlab.Job {
 	job := testlab.NewJob(b, binary)
-	job.Patience = time.Hour
+	job.Timeout = time.Hour
 	testlab.NewS3(job).SetFault(func(*http.Request) testlab.S3Fault {
 		return func(w http.ResponseWriter, r *http.Request, forward http.Handler) {
 			time.Sleep(distance)

@@ -6,7 +6,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/stackhand/stackhand/internal/testlab"
+	"github.com/stackhand/stackhand/internal/e2e/testlab"
 )
 
 var installing = with{"install-dependencies": "true"}

@@ -14,7 +14,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/stackhand/stackhand/internal/testlab"
+	"github.com/stackhand/stackhand/internal/e2e/testlab"
 )
 
 // withOrigin deploys the projects app and dns from main, and pushes that. It returns the commit.
@@ -204,36 +204,23 @@ func TestNothingRidesInWithAnApprovedPullRequest(t *testing.T) {
 	job := newJob(t)
 	withOrigin(job)
 	approved := with{"require-approvals": "1", "work-dir": "app"}
-	merge := func(number int, content string) {
+	mergeApproved := func(number int, content string) {
 		job.OnOtherPullRequest(number)
 		setWeb(job, content)()
 		job.Merge(number)
+		job.GitHub.Review(number, "writer", "APPROVED")
 	}
 	job.Write("dns/notes", "pushed straight to main, and no concern of app")
 	testlab.Commit(t, job.Workspace)
-	merge(1, "one")
-	merge(2, "two")
-	// A page of comments after the approval must not hide the request for changes that follows them.
-	job.GitHub.Review(2, "writer", "APPROVED")
-	for range 100 {
-		job.GitHub.Review(2, "writer", "COMMENTED")
-	}
-	job.GitHub.Review(2, "writer", "CHANGES_REQUESTED")
-	assert.Contains(t, job.Fail("not-approved", "up", approved).Outputs["error-message"], "open request for changes by writer")
-	job.GitHub.Review(2, "writer", "APPROVED")
-	job.GitHub.Review(1, "reader", "APPROVED")
-	assert.Contains(t, job.Fail("not-approved", "up", approved).Outputs["error-message"], "#1 has 0 of the 1 approvals that it needs.\n  Not counted, reader: has no write permission")
-	job.GitHub.Review(1, "writer", "APPROVED")
+	mergeApproved(1, "one")
 	job.Pass("up", approved)
 
 	setWeb(job, "direct")()
 	job.On("push", testlab.Commit(t, job.Workspace), map[string]any{})
 	job.Fail("not-approved", "destroy", approved)
-	assert.Regexp(t, "^Commit .* comes from no pull request", job.Fail("not-approved", "up", approved, with{"comment-on-pr-number": "2"}).Outputs["error-message"])
-	merge(3, "three")
-	job.GitHub.Review(3, "writer", "APPROVED")
+	mergeApproved(2, "two")
 	assert.Contains(t, job.Fail("not-approved", "up", approved, changedStacks).Outputs["error-message"], "comes from no pull request")
-	assert.Contains(t, web(job), "two")
+	assert.Contains(t, web(job), "one")
 }
 
 func TestUnapprovedChangeOfAnUpstreamThatOnlyStatesShowIsRefused(t *testing.T) {

@@ -9,7 +9,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/stackhand/stackhand/internal/testlab"
+	"github.com/stackhand/stackhand/internal/e2e/testlab"
 )
 
 // These stories have another job, or a failing read of ours, beside the run.

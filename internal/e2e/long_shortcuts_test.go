@@ -5,15 +5,14 @@ package e2e
 import (
 	"fmt"
 	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/stackhand/stackhand/internal/jsontext"
-	"github.com/stackhand/stackhand/internal/testlab"
+	"github.com/stackhand/stackhand/internal/base/jsontext"
+	"github.com/stackhand/stackhand/internal/e2e/testlab"
 )
 
 // These hold what saves time to the same results, and count processes where a benchmark would take the time.
@@ -61,84 +60,17 @@ func TestEarlyPreviewGivesWayToWhatIsMissing(t *testing.T) {
 	assert.Empty(t, job.Processes())
 }
 
-// awaitRequest is a line of shell that ends once a host with noteRequests has been asked.
-const awaitRequest = "until [ -e ../asked ]; do sleep 0.05; done"
-
-func noteRequests(job *testlab.Job, host *testlab.Host, answer testlab.Fault) {
-	host.Next = func() testlab.Fault {
-		job.Write("../asked", "")
-		return answer
-	}
-}
-
-func TestPluginsOfTheStateAreDownloadedBesideTheDependencies(t *testing.T) {
-	t.Parallel()
-	for name, inputs := range map[string]with{"one stack": {}, "many stacks": {"stacks": "all", "stack-name": "dev"}} {
-		t.Run(name, func(t *testing.T) {
-			job := newJob(t)
-			host := providerHost(t)
-			programFrom(job, host.URL, "a: {}")
-			job.Pass("up")
-			job.RemovePlugins()
-			job.Write("Pulumi.yaml", "name: shop\nruntime: nodejs\n")
-			job.Write("package.json", `{"name": "shop"}`)
-			addNpm(t, job, npmOffline)
-			job.Shell("npm install")
-			testlab.Commit(t, job.Workspace)
-			asked := len(host.Requests())
-
-			noteRequests(job, host, "")
-			addNpm(t, job, npmOffline+"\n"+awaitRequest)
-			job.Pass("destroy", installing, inputs)
-			assert.Empty(t, job.Boxes())
-			assert.Len(t, host.Requests(), asked+1)
-		})
-	}
-}
-
-func TestFailedDependenciesDoNotWaitForAPlugin(t *testing.T) {
-	job := newJob(t)
-	host := providerHost(t)
-	programFrom(job, host.URL, "a: {}")
-	job.Pass("up")
-	job.RemovePlugins()
-	noteRequests(job, host, testlab.Stall)
-	job.Write("Pulumi.yaml", "name: shop\nruntime: nodejs\n")
-	job.Write("package.json", `{"name": "shop"}`)
-	job.Write("package-lock.json", `{}`)
-	addNpm(t, job, awaitRequest+"; echo no luck >&2; exit 1")
-	step := job.Fail("dependencies", "destroy", installing, with{"download-stall-timeout": "1h"})
-	assert.Contains(t, step.Said("error"), "no luck")
-	assert.Equal(t, []string{"a"}, job.Boxes())
-}
-
-func TestProgramsPluginServerBeatsThatOfTheState(t *testing.T) {
-	t.Parallel()
-	for name, answer := range map[string]testlab.Fault{"the old server answers": "", "it is silent": testlab.Stall} {
-		t.Run(name, func(t *testing.T) {
-			job := newJob(t)
-			old, moved := providerHost(t), providerHost(t)
-			programFrom(job, old.URL, "a: {}")
-			job.Pass("up")
-			programFrom(job, moved.URL, "a: {}")
-			noteRequests(job, old, answer)
-			step := job.Pass("up", with{"install-command": awaitRequest, "download-stall-timeout": "1h"})
-			assert.Len(t, moved.Requests(), 1)
-			assert.Contains(t, step.Outputs["plugin-pins"], moved.URL)
-			assert.NotContains(t, step.Outputs["plugin-pins"], old.URL)
-			left, err := filepath.Glob(job.Home + "/plugins/.stackhand/*.work")
-			require.NoError(t, err)
-			assert.Empty(t, left)
-		})
-	}
-}
-
-func TestServerOfTheStateStandsInWhenThatOfTheProgramFails(t *testing.T) {
+func TestServerOfTheStateStandsInOnlyWhenThatOfTheProgramFails(t *testing.T) {
 	job := newJob(t)
 	old, moved := providerHost(t), providerHost(t)
 	programFrom(job, old.URL, "a: {}")
 	job.Pass("up")
 	programFrom(job, moved.URL, "a: {}")
+	asked := len(old.Requests())
+	assert.Contains(t, job.Pass("preview").Outputs["plugin-pins"], moved.URL)
+	assert.Len(t, old.Requests(), asked)
+
+	job.RemovePlugins()
 	moved.Next = func() testlab.Fault { return "503" }
 	step := job.Pass("up", with{"download-attempts": "1"})
 	assert.Contains(t, step.Outputs["plugin-pins"], old.URL)
@@ -246,16 +178,5 @@ func TestManySecretsTakeFewProcessesAndNoArguments(t *testing.T) {
 				assert.Equal(t, value, stored["shop:"+key].Value, key)
 			}
 		})
-	}
-}
-
-func TestSlowStartOfAProgramIsNamedWithItsRemedy(t *testing.T) {
-	job := newJob(t)
-	job.Program("a: {}")
-	job.Pulumi("stack", "init", "dev")
-	uncheckedTypeScript(job, `Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 20_000); new Box("a");`)
-	step := job.Pass("preview")
-	for _, text := range []string{step.Summary, step.Log()} {
-		assert.Regexp(t, `Starting the program took \w+ of this run's \w+\. TypeScript .*PULUMI_NODEJS_TRANSPILE_ONLY`, text)
 	}
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/stackhand/stackhand/internal/testlab"
+	"github.com/stackhand/stackhand/internal/e2e/testlab"
 )
 
 // publishedRepository is a git repository with this checkout's files, committed or not.

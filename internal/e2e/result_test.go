@@ -5,8 +5,8 @@ package e2e
 import (
 	"testing"
 
+	"github.com/stackhand/stackhand/internal/e2e/testlab"
 	"github.com/stackhand/stackhand/internal/result"
-	"github.com/stackhand/stackhand/internal/testlab"
 )
 
 func resultOf(t testing.TB, step *testlab.Step) result.Result {

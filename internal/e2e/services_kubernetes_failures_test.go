@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/stackhand/stackhand/internal/testlab"
+	"github.com/stackhand/stackhand/internal/e2e/testlab"
 )
 
 // firstLineOfOnlyError is what a list of a run's annotations shows, so it has to say what is wrong.

@@ -19,7 +19,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/stackhand/stackhand/internal/testlab"
+	"github.com/stackhand/stackhand/internal/e2e/testlab"
 )
 
 // faultKind is one way for a run to be disturbed.

@@ -1,67 +1,274 @@
+// Package gate refuses an operation for what GitHub says: missing approvals, another pull request's hold on the stack, or
+// a branch that is behind its base. The packages below it judge a preview.
 package gate
 
 import (
+	"context"
+	"errors"
 	"fmt"
+	"slices"
 	"strings"
+	"sync"
+
+	"github.com/stackhand/stackhand/internal/git"
+	"github.com/stackhand/stackhand/internal/github"
+	"github.com/stackhand/stackhand/internal/github/actions"
+	"github.com/stackhand/stackhand/internal/pulumi"
+	"github.com/stackhand/stackhand/internal/result"
+	"github.com/stackhand/stackhand/internal/stacks"
 )
 
-// The states of a review that are a verdict. A plain comment is none, and leaves the one before it standing.
 const (
-	Approved         = "APPROVED"
-	ChangesRequested = "CHANGES_REQUESTED"
-	Dismissed        = "DISMISSED"
+	// maxCommits bounds the search since the last deploy. Only a commit that selects the stack costs calls to GitHub.
+	maxCommits = 1000
+	// maxRefusals is how many commits one refusal names.
+	maxRefusals = 10
+
+	approvalAdvice = "Nothing was changed. Have the last commit approved by someone with write permission, and run again."
 )
 
-// Verdict is a reviewer's last word on a pull request.
-type Verdict struct {
-	Login, State, Commit string
-	IsBot, MayWrite      bool
+// Approvals is the deploy.Guard of require-approvals. The jobs of a step share one, so that each question is asked once.
+type Approvals struct {
+	workflow    github.Workflow
+	needed      int
+	ignoresFrom string
+
+	// mu is held while GitHub or git is asked, and guards what follows.
+	mu sync.Mutex
+	// own is the run's pull request, once it has been found to be approved.
+	own     *github.Details
+	history *history
+	// byPull and byCommit say why each is not approved, or have "" if it is.
+	byPull   map[int]string
+	byCommit map[string]string
+	details  map[int]github.Details
 }
 
-// Ballot is a pull request with its reviewers' last verdicts.
-type Ballot struct {
-	Number       int
-	Author, Head string
-	Verdicts     []Verdict
+// NewApprovals takes ignoresFrom as a stacks.Query does.
+func NewApprovals(workflow github.Workflow, needed int, ignoresFrom string) *Approvals {
+	return &Approvals{
+		workflow: workflow, needed: needed, ignoresFrom: ignoresFrom,
+		byPull: map[int]string{}, byCommit: map[string]string{}, details: map[int]github.Details{},
+	}
 }
 
-// whyNotCounted is "" for an approval that counts.
-func (b Ballot) whyNotCounted(v Verdict) string {
-	switch {
-	case v.State == Dismissed:
-		return "the review was dismissed"
-	case strings.EqualFold(v.Login, b.Author):
-		return "is the author"
-	case v.IsBot:
-		return "is no person"
-	case !v.MayWrite:
-		return "has no write permission"
-	case v.Commit != b.Head || b.Head == "":
-		return fmt.Sprintf("approved %.7s, and the last commit is %.7s", v.Commit, b.Head)
+// Admit refuses a stack to which the run would deploy anything that is not approved.
+func (a *Approvals) Admit(ctx context.Context, stack pulumi.Stack, log *actions.Log) error {
+	updates, err := stack.SinceLastDeploy(ctx)
+	if err != nil && !pulumi.IsNotFound(err) {
+		return err
 	}
-	return ""
+	deployed := deployedCommit(updates)
+	if deployed == "" && len(updates) >= pulumi.MaxHistory {
+		log.Warnf("require-approvals: only this run's own pull request is checked, because none of the stack's last %d updates is a deploy.", len(updates))
+	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.check(ctx, stack, deployed, log)
 }
 
-// WhyNotApproved is "" if the pull request has the approvals that it needs, and no open request for changes.
-func (b Ballot) WhyNotApproved(needed int) string {
-	var counted, objectors, uncounted []string
-	for _, v := range b.Verdicts {
-		why := b.whyNotCounted(v)
-		switch {
-		case v.State == ChangesRequested && v.MayWrite: // A push does not withdraw it.
-			objectors = append(objectors, v.Login)
-		case v.State == ChangesRequested:
-		case why == "":
-			counted = append(counted, v.Login)
-		default:
-			uncounted = append(uncounted, fmt.Sprintf("\n  Not counted, %s: %s", v.Login, why))
-		}
-	}
-	if len(objectors) > 0 {
-		return fmt.Sprintf("Pull request #%d has an open request for changes by %s.", b.Number, strings.Join(objectors, ", "))
-	}
-	if len(counted) >= needed {
+// BeforeChanges has nothing to add to Admit.
+func (a *Approvals) BeforeChanges(context.Context, pulumi.Stack) error { return nil }
+
+// deployedCommit takes the updates since the last deploy, newest first. It is "" if they do not reach one.
+func deployedCommit(updates []pulumi.Update) string {
+	if len(updates) == 0 || !updates[len(updates)-1].IsDeploy() {
 		return ""
 	}
-	return fmt.Sprintf("Pull request #%d has %d of the %d approvals that it needs.%s", b.Number, len(counted), needed, strings.Join(uncounted, ""))
+	return updates[len(updates)-1].Commit()
+}
+
+// check takes the commit of the stack's last deploy, or "".
+func (a *Approvals) check(ctx context.Context, stack pulumi.Stack, deployed string, log *actions.Log) error {
+	why, err := a.judgeOwn(ctx, stack)
+	if why == "" && err == nil && deployed != "" {
+		why, err = a.judgeSince(ctx, stack, deployed, log)
+	}
+	switch {
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case err != nil:
+		return result.Fail(result.ReasonNotApproved, fmt.Sprintf("The approvals cannot be checked: %v", err), "Nothing was changed.")
+	case why != "":
+		return result.Fail(result.ReasonNotApproved, why, approvalAdvice)
+	}
+	return nil
+}
+
+func (a *Approvals) judgeOwn(ctx context.Context, stack pulumi.Stack) (why string, err error) {
+	if a.own != nil {
+		return "", nil
+	}
+	pulls, err := a.workflow.OwnPulls(ctx)
+	// Naming an approved pull request in an input must not approve whatever is checked out.
+	if err == nil && a.workflow.PullNumber != 0 && !isCheckedOut(ctx, stack, pulls[0].Head) {
+		a.workflow.PullNumber = 0
+		pulls, err = a.workflow.OwnPulls(ctx)
+	}
+	if err != nil {
+		return "", err
+	}
+	approved, why, err := a.judgeAny(ctx, a.workflow.Trigger.Commit, pulls)
+	if why == "" && err == nil {
+		a.own = new(a.details[approved])
+	}
+	return why, err
+}
+
+// isCheckedOut also holds for GitHub's test merge of the commit.
+func isCheckedOut(ctx context.Context, stack pulumi.Stack, commit string) bool {
+	repository, err := git.Open(ctx, stack.Dir, stack.Env)
+	if err != nil {
+		return false
+	}
+	parents := repository.Parents(ctx)
+	isItsTestMerge := len(parents) == 2 && parents[1] == commit
+	return isItsTestMerge || repository.Resolve(ctx, "HEAD") == commit
+}
+
+// judgeAny is for a commit that several pull requests may have brought in. One approved one is enough.
+func (a *Approvals) judgeAny(ctx context.Context, commit string, pulls []github.Pull) (approved int, why string, err error) {
+	why = fmt.Sprintf("Commit %.7s comes from no pull request, so nobody has approved it.", commit)
+	for _, pull := range pulls {
+		why, err = a.judgePull(ctx, pull)
+		if why == "" || err != nil {
+			return pull.Number, why, err
+		}
+	}
+	return 0, why, nil
+}
+
+func (a *Approvals) judgePull(ctx context.Context, pull github.Pull) (string, error) {
+	why, isKnown := a.byPull[pull.Number]
+	if isKnown {
+		return why, nil
+	}
+	client, err := a.workflow.Client()
+	if err != nil {
+		return "", err
+	}
+	details, err := client.Details(ctx, pull.Number)
+	if err != nil {
+		return "", err
+	}
+	details.Head = pull.Head // An approval of a commit that has been pushed meanwhile is none of this run's.
+	ballot, err := client.Ballot(ctx, details)
+	if err != nil {
+		return "", err
+	}
+	a.details[pull.Number] = details
+	a.byPull[pull.Number] = whyNotApproved(ballot, a.needed)
+	return a.byPull[pull.Number], nil
+}
+
+// judgeSince keeps what nobody has approved from riding in with the run's own pull request.
+func (a *Approvals) judgeSince(ctx context.Context, stack pulumi.Stack, deployed string, log *actions.Log) (string, error) {
+	commits, err := a.commitsSince(ctx, stack, deployed)
+	if errors.Is(err, errDeployUnknown) {
+		log.Warnf("require-approvals: only this run's own pull request is checked, because the commit of the last deploy, %.7s, is not in the repository.", deployed)
+		return "", nil
+	}
+	if err != nil {
+		return "", err
+	}
+	if len(commits) > maxCommits {
+		return "", fmt.Errorf("there are more than %d commits since the last deploy", maxCommits)
+	}
+	deployedFrom := []stacks.Located{{ProjectDir: stack.Dir, Name: stack.Name}}
+	isOfOthers := func(commit string) bool {
+		affected := a.history.affected(ctx, commit+"^", commit)
+		return !slices.ContainsFunc(deployedFrom, func(one stacks.Located) bool { return affected(one.ProjectDir, one.Name, true) })
+	}
+	if slices.ContainsFunc(commits, isOfOthers) {
+		upstreams, err := a.history.upstreamsOf(ctx, stack)
+		if err != nil {
+			return "", err
+		}
+		deployedFrom = append(deployedFrom, upstreams...)
+	}
+	var refusals []string
+	for _, commit := range commits {
+		if len(refusals) == maxRefusals || isOfOthers(commit) {
+			continue
+		}
+		why, err := a.judgeCommit(ctx, commit)
+		if err != nil {
+			return "", err
+		}
+		if why != "" && !slices.Contains(refusals, why) {
+			refusals = append(refusals, why)
+		}
+	}
+	if len(refusals) == 0 {
+		return "", nil
+	}
+	return "This run would also deploy changes since the last deploy that are not approved:\n" + strings.Join(refusals, "\n"), nil
+}
+
+func (a *Approvals) judgeCommit(ctx context.Context, commit string) (string, error) {
+	why, isKnown := a.byCommit[commit]
+	if isKnown {
+		return why, nil
+	}
+	client, err := a.workflow.Client()
+	if err != nil {
+		return "", err
+	}
+	pulls, err := client.MergedPullsOf(ctx, commit)
+	if err != nil {
+		return "", err
+	}
+	_, why, err = a.judgeAny(ctx, commit, pulls)
+	if err == nil {
+		a.byCommit[commit] = why
+	}
+	return why, err
+}
+
+var errDeployUnknown = errors.New("the commit of the last deploy is not known")
+
+// commitsSince leaves out the commits of the run's own pull request, while that is open: its approval is of them all.
+func (a *Approvals) commitsSince(ctx context.Context, stack pulumi.Stack, deployed string) (commits []string, err error) {
+	if a.history == nil {
+		a.history, err = openHistory(ctx, stack.Dir, stack.Env, a.ignoresFrom)
+	}
+	if err == nil {
+		_, err = a.history.Obtain(ctx, deployed)
+	}
+	// A server that cannot be reached says nothing about whether it has the commit.
+	if errors.Is(err, git.ErrNoRepository) || errors.Is(err, git.ErrUnknownRevision) {
+		return nil, errDeployUnknown
+	}
+	if err != nil {
+		return nil, err
+	}
+	tip, err := a.lastCommitBeforeOwn(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return a.history.CommitsBetween(ctx, deployed, tip, maxCommits+1)
+}
+
+func (a *Approvals) lastCommitBeforeOwn(ctx context.Context) (string, error) {
+	head := a.history.Resolve(ctx, "HEAD")
+	parents := a.history.Parents(ctx)
+	isTestMerge := len(parents) == 2 && parents[1] == a.own.Head
+	isInQueue := a.workflow.Trigger.IsQueued && len(parents) > 0
+	switch {
+	case !a.own.IsOpen:
+		return head, nil
+	case isTestMerge || isInQueue:
+		return a.history.Obtain(ctx, parents[0])
+	case head != a.own.Head:
+		return head, nil
+	}
+	base := a.own.Base
+	if a.workflow.Trigger.Pull != nil {
+		base = a.workflow.Trigger.Base
+	}
+	base, err := a.history.Obtain(ctx, base)
+	if err != nil {
+		return "", err
+	}
+	return a.history.MergeBase(ctx, base, head)
 }

@@ -1,26 +1,181 @@
 package gate
 
 import (
+	"bytes"
+	"fmt"
+	"net/http"
+	"os"
+	"strings"
 	"testing"
 
+	"github.com/pulumi/pulumi/sdk/v3/go/common/apitype"
 	"github.com/stretchr/testify/assert"
+
+	"github.com/stackhand/stackhand/internal/base/environ"
+	"github.com/stackhand/stackhand/internal/e2e/testlab"
+	"github.com/stackhand/stackhand/internal/github/actions"
+	"github.com/stackhand/stackhand/internal/pulumi"
+	"github.com/stackhand/stackhand/internal/redact"
+	"github.com/stackhand/stackhand/internal/result"
 )
 
-func TestWhoseApprovalCounts(t *testing.T) {
-	good := Verdict{Login: "ann", State: Approved, Commit: head, MayWrite: true}
-	for want, other := range map[string]Verdict{
-		"":                                    {Login: "bob", State: Approved, Commit: head, MayWrite: true},
-		"Author: is the author":               {Login: "Author", State: Approved, Commit: head, MayWrite: true},
-		"bob: has no write permission":        {Login: "bob", State: Approved, Commit: head},
-		"bob[bot]: is no person":              {Login: "bob[bot]", State: Approved, Commit: head, MayWrite: true, IsBot: true},
-		"bob: the review was dismissed":       {Login: "bob", State: Dismissed, Commit: head, MayWrite: true},
-		"bob: approved 9f8e7d6, and the last": {Login: "bob", State: Approved, Commit: merged, MayWrite: true},
-		"open request for changes by bob":     {Login: "bob", State: ChangesRequested, Commit: merged, MayWrite: true},
-		"has 1 of the 2 approvals":            {Login: "bob", State: ChangesRequested, Commit: head},
+// scene is a checkout with the projects app and dns. Its first commit is deployed.
+type scene struct {
+	*testing.T
+	server   *testlab.GitHub
+	dir      string
+	env      environ.Env
+	deployed string
+	edits    int
+	// trigger and namedPull are those of the run that is checked.
+	trigger   actions.Trigger
+	namedPull int
+}
+
+func newScene(t *testing.T) *scene {
+	s := &scene{T: t, server: testlab.NewGitHub(t), dir: t.TempDir(), env: environ.Env{"PATH": os.Getenv("PATH"), "PULUMI_HOME": t.TempDir()}}
+	for _, name := range []string{"app", "dns"} {
+		testlab.WriteAll(t, s.dir+"/"+name, map[string]string{"Pulumi.yaml": "name: " + name + "\nruntime: yaml", "Pulumi.dev.yaml": ""})
+	}
+	s.deployed = testlab.Commit(t, s.dir)
+	testlab.Git(t, s.dir, "remote", "add", "origin", s.dir)
+	s.server.ChangePull(99, func(*testlab.Pull) {}) // Without any, the server counts every commit to one pull request.
+	return s
+}
+
+// push commits a change to a project, and makes that commit the run's.
+func (s *scene) push(project string) string {
+	s.edits++
+	testlab.Write(s, fmt.Sprintf("%s/%s/file-%d", s.dir, project, s.edits), "")
+	s.trigger = actions.Trigger{Event: "push", Commit: testlab.Commit(s, s.dir)}
+	return s.trigger.Commit
+}
+
+func (s *scene) merge(number int, approvers ...string) {
+	commit := s.push("app")
+	s.server.ChangePull(number, func(pull *testlab.Pull) { *pull = testlab.Pull{Head: fmt.Sprint("head-of-", number), MergedAs: commit} })
+	for _, login := range approvers {
+		s.server.Review(number, login, "APPROVED")
+	}
+}
+
+// open checks out the last of two commits of an approved pull request.
+func (s *scene) open(number int) {
+	base := testlab.Git(s, s.dir, "rev-parse", "HEAD")
+	s.push("app")
+	head := s.push("app")
+	s.server.ChangePull(number, func(pull *testlab.Pull) { *pull = testlab.Pull{Head: head, Base: base} })
+	s.server.Review(number, "writer", "APPROVED")
+	s.trigger = actions.Trigger{Event: "pull_request", Commit: head, Base: base, Pull: &actions.Pull{Number: number, Head: head}}
+}
+
+func TestWhatNeedsAnApproval(t *testing.T) {
+	for name, c := range map[string]struct {
+		setUp            func(*scene)
+		refusal, warning string
+	}{
+		"an approved merge":    {setUp: func(s *scene) { s.merge(1, "writer") }},
+		"an unapproved merge":  {setUp: func(s *scene) { s.merge(1) }, refusal: "#1 has 0 of the 1 approvals"},
+		"a reader's approval":  {setUp: func(s *scene) { s.merge(1, "reader") }, refusal: "Not counted, reader: has no write permission"},
+		"a direct push":        {setUp: func(s *scene) { s.push("app") }, refusal: "comes from no pull request"},
+		"an open pull request": {setUp: func(s *scene) { s.open(1) }},
+		"two approved merges": {setUp: func(s *scene) {
+			s.merge(1, "writer")
+			s.merge(2, "writer")
+		}},
+		"an unapproved merge before an approved one": {refusal: "not approved:\nPull request #1 has 0", setUp: func(s *scene) {
+			s.merge(1)
+			s.merge(2, "writer")
+		}},
+		"a direct push before an approved merge": {refusal: "comes from no pull request", setUp: func(s *scene) {
+			s.push("app")
+			s.merge(1, "writer")
+		}},
+		"a direct push below an open pull request": {refusal: "comes from no pull request", setUp: func(s *scene) {
+			s.push("app")
+			s.open(1)
+		}},
+		"a direct push that is deployed already": {setUp: func(s *scene) {
+			s.deployed = s.push("app")
+			s.merge(1, "writer")
+		}},
+		"a stack that was never deployed": {setUp: func(s *scene) {
+			s.push("app")
+			s.merge(1, "writer")
+			s.deployed = ""
+		}},
+		"a deploy from a commit that the repository lacks": {warning: "is not in the repository", setUp: func(s *scene) {
+			s.merge(1, "writer")
+			s.deployed = strings.Repeat("a", 40)
+		}},
+		"an input that names an approved pull request": {refusal: "comes from no pull request", setUp: func(s *scene) {
+			s.merge(1, "writer")
+			s.push("app")
+			s.namedPull = 1
+		}},
+		"a request for changes on the second page of reviews": {refusal: "open request for changes by writer", setUp: func(s *scene) {
+			s.merge(1, "writer")
+			for range 100 {
+				s.server.Review(1, "writer", "COMMENTED")
+			}
+			s.server.Review(1, "writer", "CHANGES_REQUESTED")
+		}},
+		"an approval after a request for changes": {setUp: func(s *scene) {
+			s.merge(1)
+			s.server.Review(1, "writer", "CHANGES_REQUESTED")
+			s.server.Review(1, "writer", "APPROVED")
+		}},
+		"a push since the run began": {refusal: "has moved on", setUp: func(s *scene) {
+			s.open(1)
+			s.server.ChangePull(1, func(pull *testlab.Pull) { pull.Head = "newer" })
+		}},
+		"a token that may not read": {refusal: "cannot be checked", setUp: func(s *scene) {
+			s.merge(1, "writer")
+			s.server.Intercept = func(w http.ResponseWriter, _ *http.Request, _ http.Handler) { w.WriteHeader(http.StatusForbidden) }
+		}},
 	} {
-		ballot := Ballot{Number: 7, Author: "author", Head: head, Verdicts: []Verdict{good, other}}
-		assert.Contains(t, ballot.WhyNotApproved(2), want)
-		assert.Equal(t, want == "", ballot.WhyNotApproved(2) == "", want)
-		assert.Equal(t, other.State == ChangesRequested && other.MayWrite, ballot.WhyNotApproved(1) != "", want)
+		t.Run(name, func(t *testing.T) {
+			s := newScene(t)
+			c.setUp(s)
+			workflow := workflowOn(s.server, s.trigger)
+			workflow.PullNumber = s.namedPull
+			var log bytes.Buffer
+			stack := pulumi.Stack{Dir: s.dir + "/app", Project: "app", Name: "dev", Env: s.env}
+
+			err := NewApprovals(workflow, 1, "").check(t.Context(), stack, s.deployed, actions.NewLog(&log, &redact.Set{}, false))
+
+			assert.Contains(t, log.String(), c.warning)
+			if c.refusal == "" {
+				assert.NoError(t, err)
+				return
+			}
+			assert.ErrorContains(t, err, c.refusal)
+			assert.Equal(t, result.ReasonNotApproved, result.ReasonOf(err))
+		})
+	}
+}
+
+func TestWhichCommitCountsAsDeployed(t *testing.T) {
+	update := func(kind apitype.UpdateKind, outcome apitype.UpdateResult, variables ...string) pulumi.Update {
+		u := pulumi.Update{Kind: kind, Result: outcome, Environment: map[string]string{"git.head": string(kind) + "-" + string(outcome)}}
+		for _, name := range variables {
+			u.Environment[name] = "set"
+		}
+		return u
+	}
+	deploy := update(apitype.UpdateUpdate, apitype.SucceededResult)
+	failed := update(apitype.UpdateUpdate, apitype.FailedResult)
+	for name, c := range map[string]struct {
+		newestFirst []pulumi.Update
+		want        string
+	}{
+		"no history":             {},
+		"a deploy":               {[]pulumi.Update{deploy}, deploy.Commit()},
+		"a failure after it":     {[]pulumi.Update{failed, deploy}, deploy.Commit()},
+		"only a failure":         {newestFirst: []pulumi.Update{failed}},
+		"only a refresh":         {newestFirst: []pulumi.Update{update(apitype.RefreshUpdate, apitype.SucceededResult)}},
+		"only an up of a target": {newestFirst: []pulumi.Update{update(apitype.UpdateUpdate, apitype.SucceededResult, "pulumi.flag.target")}},
+	} {
+		assert.Equal(t, c.want, deployedCommit(c.newestFirst), name)
 	}
 }

@@ -11,8 +11,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/stackhand/stackhand/internal/environ"
-	"github.com/stackhand/stackhand/internal/task"
+	"github.com/stackhand/stackhand/internal/base/environ"
+	"github.com/stackhand/stackhand/internal/base/task"
 )
 
 // linkMode is the file mode that git gives a symbolic link.

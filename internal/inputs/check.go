@@ -12,17 +12,16 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"github.com/stackhand/stackhand/internal/batch"
-	"github.com/stackhand/stackhand/internal/command"
-	"github.com/stackhand/stackhand/internal/environ"
-	"github.com/stackhand/stackhand/internal/fetch"
-	"github.com/stackhand/stackhand/internal/fspath"
-	"github.com/stackhand/stackhand/internal/plugin"
-	"github.com/stackhand/stackhand/internal/project"
+	"github.com/stackhand/stackhand/internal/base/environ"
+	"github.com/stackhand/stackhand/internal/base/fspath"
+	"github.com/stackhand/stackhand/internal/base/textfile"
+	"github.com/stackhand/stackhand/internal/inputs/command"
 	"github.com/stackhand/stackhand/internal/pulumi"
+	"github.com/stackhand/stackhand/internal/pulumi/project"
 	"github.com/stackhand/stackhand/internal/result"
 	"github.com/stackhand/stackhand/internal/stacks"
-	"github.com/stackhand/stackhand/internal/textfile"
+	"github.com/stackhand/stackhand/internal/toolchain/fetch"
+	"github.com/stackhand/stackhand/internal/toolchain/plugin"
 )
 
 // These checks find the problems that show only in combination, or on the disk.
@@ -39,22 +38,22 @@ func isFolder(path string) bool {
 	return err == nil && info.IsDir()
 }
 
-// checkWorkDir reports whether the folder exists. A step that only installs the CLI may come before the checkout.
-func (d *draft) checkWorkDir(hasCommand bool) bool {
-	given := d.Deploy.Stack.Dir
-	dir := project.Join(d.Deploy.Workspace, given)
-	if isFolder(dir) {
+// checkWorkDir lets a step that only installs the CLI come before the checkout.
+func (d *draft) checkWorkDir() {
+	d.givenDir = d.Deploy.Stack.Dir
+	dir := project.Join(d.Deploy.Workspace, d.givenDir)
+	d.dirExists = isFolder(dir)
+	if d.dirExists {
 		d.Deploy.Stack.Dir = dir
-		return true
+		return
 	}
-	isNeeded := hasCommand || d.Tools.InstallsDependencies()
-	d.require(!isNeeded, `work-dir: "%s" is not a folder: %s does not exist as one`, given, dir)
+	isNeeded := d.hasCommand || d.Tools.InstallsDependencies()
+	d.require(!isNeeded, `work-dir: "%s" is not a folder: %s does not exist as one`, d.givenDir, dir)
 	d.Deploy.Stack.Dir = d.Deploy.Workspace
-	return false
 }
 
-// loadProject reads Pulumi.yaml. givenDir is work-dir as the user wrote it.
-func (d *draft) loadProject(givenDir string, hasCommand bool) {
+// loadProject reads Pulumi.yaml.
+func (d *draft) loadProject() {
 	usesPackageManager := d.Tools.InstallDependencies && d.Tools.InstallCommand == ""
 	isNeeded := d.Command.NeedsProject() || usesPackageManager
 	var err error
@@ -70,9 +69,9 @@ func (d *draft) loadProject(givenDir string, hasCommand bool) {
 	// With the name alone, the failure still finds its comment.
 	d.Deploy.Stack.Project = project.GuessName(d.Deploy.Stack.Dir)
 	if errors.Is(err, project.ErrNoProject) {
-		d.require(!isNeeded, `work-dir: "%s" is not a Pulumi project: %v`, givenDir, err)
+		d.require(!isNeeded, `work-dir: "%s" is not a Pulumi project: %v`, d.givenDir, err)
 	} else {
-		d.require(!isNeeded && !hasCommand, "%v", err)
+		d.require(!isNeeded && !d.hasCommand, "%v", err)
 	}
 }
 
@@ -112,7 +111,7 @@ func (d *draft) checkMany() {
 		return
 	}
 	stackPart := d.Select.Pattern[strings.LastIndexByte(d.Select.Pattern, '/')+1:]
-	d.require(d.Batch.Which == batch.All, "stacks: destroy takes only all, so that no commit decides what is destroyed")
+	d.require(d.Stacks == allStacks, "stacks: destroy takes only all, so that no commit decides what is destroyed")
 	d.require(stacks.IsLiteral(stackPart), `stack-name: destroy with stacks needs the stack's name spelt out, as in staging or */staging, and not "%s"`, d.Select.Pattern)
 }
 

@@ -9,8 +9,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/stackhand/stackhand/internal/e2e/testlab"
 	"github.com/stackhand/stackhand/internal/publish"
-	"github.com/stackhand/stackhand/internal/testlab"
 )
 
 func TestActionManifestMatchesTheTable(t *testing.T) {

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/stackhand/stackhand/internal/command"
+	"github.com/stackhand/stackhand/internal/inputs/command"
 )
 
 const helpWidth = 100

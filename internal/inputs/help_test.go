@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/stackhand/stackhand/internal/command"
+	"github.com/stackhand/stackhand/internal/inputs/command"
 )
 
 func allTopics() (all []topic) {

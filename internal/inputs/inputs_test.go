@@ -8,7 +8,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/stackhand/stackhand/internal/testlab"
+	"github.com/stackhand/stackhand/internal/e2e/testlab"
+	"github.com/stackhand/stackhand/internal/github/actions"
 )
 
 func parse(t *testing.T, values Values) (Settings, error) {
@@ -16,7 +17,7 @@ func parse(t *testing.T, values Values) (Settings, error) {
 	testlab.WriteAll(t, dir, map[string]string{"Pulumi.yaml": "name: p", "broken/Pulumi.yaml": "name: p\n\tx: [", "bare/two-versions": "3.1.0\n3.2.0", "plan.json": ""})
 	all := Values{"command": "up", "stack-name": "dev"}
 	maps.Copy(all, values)
-	return Parse(all, nil, dir)
+	return Parse(all, dir).Settle(nil, actions.Trigger{}, nil)
 }
 
 func TestFlagsGoOnlyToCommandsThatTakeThem(t *testing.T) {

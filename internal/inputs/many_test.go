@@ -7,13 +7,14 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/stackhand/stackhand/internal/github/actions"
 	"github.com/stackhand/stackhand/internal/stacks"
 )
 
 func parseMany(t *testing.T, more Values) (Settings, error) {
 	values := Values{"command": "up", "stacks": "changed"}
 	maps.Copy(values, more)
-	return Parse(values, nil, t.TempDir())
+	return Parse(values, t.TempDir()).Settle(nil, actions.Trigger{}, nil)
 }
 
 func TestManyStacksNeedNoProjectAndNoName(t *testing.T) {
@@ -32,7 +33,7 @@ func TestManyStacksNeedNoProjectAndNoName(t *testing.T) {
 		settings, err := parseMany(t, tc.values)
 		require.NoError(t, err, name)
 		assert.Equal(t, tc.since, settings.Select.Since, name)
-		assert.Equal(t, 4, settings.Batch.Parallel, name)
+		assert.Equal(t, 4, settings.Parallel, name)
 		assert.Equal(t, tc.values["upsert"] != "", settings.Deploy.Create, name)
 	}
 }
@@ -67,7 +68,7 @@ func TestRefusedWithManyStacks(t *testing.T) {
 }
 
 func TestListingNeedsNoValidTools(t *testing.T) {
-	settings, err := Parse(Values{"command": "stacks", "plugins-file": "missing"}, nil, t.TempDir())
+	settings, err := Parse(Values{"command": "stacks", "plugins-file": "missing"}, t.TempDir()).Settle(nil, actions.Trigger{}, nil)
 	require.NoError(t, err)
 	assert.ErrorContains(t, settings.ToolsErr, "plugins-file")
 }

@@ -4,9 +4,13 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/stackhand/stackhand/internal/environ"
+	"github.com/stackhand/stackhand/internal/base/environ"
+	"github.com/stackhand/stackhand/internal/base/textfile"
+	"github.com/stackhand/stackhand/internal/github"
+	"github.com/stackhand/stackhand/internal/github/actions"
+	"github.com/stackhand/stackhand/internal/inputs/command"
 	"github.com/stackhand/stackhand/internal/result"
-	"github.com/stackhand/stackhand/internal/textfile"
+	"github.com/stackhand/stackhand/internal/run/comment"
 )
 
 // Values are inputs as they were given, by name.
@@ -23,22 +27,52 @@ func FromEnv(env environ.Env) Values {
 	return values
 }
 
-// Parse validates all values, and reports all their problems in one failure.
-// The settings come back even then, with what could be read, so that their secrets can be masked.
-func Parse(values Values, env environ.Env, workspace string) (Settings, error) {
+// Inputs are values that have been read one by one. What they mean together depends on what the run is about.
+type Inputs struct {
+	draft  draft
+	values Values
+}
+
+// Parse reads all values, whatever is wrong with some of them. Settle reports that.
+func Parse(values Values, workspace string) Inputs {
 	d := &draft{}
 	d.Deploy.Workspace = workspace
 	isGiven := func(name string) bool { return strings.TrimSpace(textfile.Clean(values[name])) != "" }
-	hasCommand := isGiven("command") || isGiven("stacks")
+	d.hasCommand = isGiven("command") || isGiven("stacks")
+	d.hasApprovals = isGiven("require-approvals")
 	for _, section := range d.table() {
 		for _, input := range section.Inputs {
 			problems := input.read(values[input.Name])
-			if hasCommand || section.withoutCommand {
+			if d.hasCommand || section.withoutCommand {
 				d.problems = append(d.problems, problems...)
 			}
 		}
 	}
-	d.settle(env, hasCommand)
+	d.Command = command.Named(d.command)
+	d.checkWorkDir()
+	return Inputs{draft: *d, values: values}
+}
+
+// ObeysComment reports whether a comment has to say what is to be run.
+func (in Inputs) ObeysComment() bool {
+	return in.draft.Command.Work == command.Obey && len(in.draft.problems) == 0
+}
+
+// GitHub is known before the inputs are settled.
+func (in Inputs) GitHub() github.Settings { return in.draft.GitHub }
+
+// WorkDir is absolute.
+func (in Inputs) WorkDir() string { return in.draft.Deploy.Stack.Dir }
+
+// Settle checks the inputs together, and reports all their problems in one failure. The settings come back even then, with
+// what could be read, so that the failure can be published. requested is nil unless a comment has asked for the run.
+func (in Inputs) Settle(env environ.Env, trigger actions.Trigger, requested *comment.Command) (Settings, error) {
+	d := &in.draft
+	if requested != nil {
+		d.settleRequested(env, trigger, *requested)
+	} else {
+		d.settle(env, trigger)
+	}
 	switch len(d.problems) {
 	case 0:
 		return d.Settings, nil

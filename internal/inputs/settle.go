@@ -6,38 +6,33 @@ import (
 	"path"
 	"path/filepath"
 
-	"github.com/stackhand/stackhand/internal/batch"
-	"github.com/stackhand/stackhand/internal/command"
-	"github.com/stackhand/stackhand/internal/environ"
-	"github.com/stackhand/stackhand/internal/forge"
+	"github.com/stackhand/stackhand/internal/base/environ"
+	"github.com/stackhand/stackhand/internal/github"
+	"github.com/stackhand/stackhand/internal/github/actions"
+	"github.com/stackhand/stackhand/internal/inputs/command"
 	"github.com/stackhand/stackhand/internal/pulumi"
-	"github.com/stackhand/stackhand/internal/reviewstack"
-	"github.com/stackhand/stackhand/internal/runner"
+	"github.com/stackhand/stackhand/internal/run/review"
 	"github.com/stackhand/stackhand/internal/stacks"
 )
 
 // settle checks the inputs together, and derives what is not given directly.
-// hasCommand is also true for a command that is not known, whose other inputs are still checked.
-func (d *draft) settle(env environ.Env, hasCommand bool) {
-	d.Command = command.Named(d.command)
-	givenDir := d.Deploy.Stack.Dir
-	dirExists := d.checkWorkDir(hasCommand)
+func (d *draft) settle(env environ.Env, trigger actions.Trigger) {
 	switch {
 	case d.Command.Work == command.Authorize || d.Command.Work == command.Obey:
-		d.Batch.Which = ""
+		d.Stacks = ""
 		d.Deploy.Stack.Name = ""
 		return // The other inputs are settled for the command that the comment asks for.
-	case d.Batch.Which != "":
-		d.settleMany(env, givenDir)
+	case d.Stacks != "":
+		d.settleMany(env)
 	case d.Command.Work == command.ListStacks:
 		d.checkSelection()
 		d.checkToolsToList(env)
 	default:
-		if dirExists {
-			d.loadProject(givenDir, hasCommand)
+		if d.dirExists {
+			d.loadProject()
 		}
 		d.checkTools(env)
-		d.settleOneStack(env)
+		d.settleOneStack(trigger)
 	}
 	d.Tools.GitHubToken = d.GitHub.Token
 	d.switchOffWhatHasNoEffect()
@@ -45,10 +40,10 @@ func (d *draft) settle(env environ.Env, hasCommand bool) {
 	d.settleReports()
 }
 
-func (d *draft) settleOneStack(env environ.Env) {
+func (d *draft) settleOneStack(trigger actions.Trigger) {
 	switch {
 	case d.Command.KeepsReviewStack:
-		d.settleReviewStack(env)
+		d.settleReviewStack(trigger)
 	case d.Command.NeedsStack():
 		d.checkStackName()
 	default:
@@ -65,26 +60,25 @@ func (d *draft) settleOneStack(env environ.Env) {
 }
 
 // settleReviewStack lets the event decide between one pull request and a sweep.
-func (d *draft) settleReviewStack(env environ.Env) {
-	event, _ := runner.ReadEvent(env) // The step warns of one that cannot be read.
+func (d *draft) settleReviewStack(trigger actions.Trigger) {
 	name := &d.Deploy.Stack.Name
 	switch {
-	case event.Name == "schedule" || event.Name == "workflow_dispatch":
-		d.Review.IsSweep = true
-	case event.PullRequest == nil:
-		d.require(false, "review: runs on a pull request's events, on schedule and on workflow_dispatch, and not on %q", event.Name)
+	case trigger.Event == "schedule" || trigger.Event == "workflow_dispatch":
+		d.IsSweep = true
+	case trigger.Pull == nil:
+		d.require(false, "review: runs on a pull request's events, on schedule and on workflow_dispatch, and not on %q", trigger.Event)
 	default:
-		d.Review.Pull = event.PullRequest.Number
-		*name = cmp.Or(*name, fmt.Sprint("pr-", d.Review.Pull))
+		pull := trigger.Pull.Number
+		*name = cmp.Or(*name, fmt.Sprint("pr-", pull))
 		d.checkStackName()
-		d.require(reviewstack.HasNumber(*name, d.Review.Pull), `stack-name: "%s" lacks the pull request's number, %d, so other pull requests would share it`, *name, d.Review.Pull)
+		d.require(review.HasNumber(*name, pull), `stack-name: "%s" lacks the pull request's number, %d, so other pull requests would share it`, *name, pull)
 	}
 }
 
-func (d *draft) settleMany(env environ.Env, givenDir string) {
+func (d *draft) settleMany(env environ.Env) {
 	d.checkSelection()
 	d.checkTools(env)
-	d.Select.All = d.Select.All || d.Batch.Which == batch.All
+	d.Select.All = d.Select.All || d.Stacks == allStacks
 	if d.Select.Since == "" && d.Command.FollowsDeploys && !d.Select.All {
 		d.Select.Since = stacks.LastDeploy
 	}
@@ -92,7 +86,7 @@ func (d *draft) settleMany(env environ.Env, givenDir string) {
 		d.settleOperation()
 	}
 	d.checkMany()
-	d.Subject = forge.ManySubject(path.Clean(filepath.ToSlash(givenDir)), d.Select.Pattern)
+	d.Subject = github.ManySubject(path.Clean(filepath.ToSlash(d.givenDir)), d.Select.Pattern)
 }
 
 func (d *draft) settleOperation() {
@@ -135,7 +129,7 @@ func (d *draft) switchOffWhatHasNoEffect() {
 	c := d.Command
 	spec := &d.Deploy
 	spec.TolerateMissing = spec.TolerateMissing && c.ObeysIgnoreMissing
-	spec.Create = spec.Create && c.ObeysUpsert && !spec.TolerateMissing && (spec.Project.HasFile() || d.Batch.Which != "")
+	spec.Create = spec.Create && c.ObeysUpsert && !spec.TolerateMissing && (spec.Project.HasFile() || d.Stacks != "")
 	spec.RemoveAfter = spec.RemoveAfter && c.ObeysRemove && spec.Operation.Writes()
 	spec.Temporary = spec.Temporary && c.ObeysDestroyOnExit
 }
@@ -154,14 +148,12 @@ func (d *draft) settleGates() {
 		warn("forbid has no effect on %s: it guards only preview, up, destroy and review.", c.Title())
 		gates.Forbid = nil
 	}
-	if d.Guard.Approvals > 0 && !c.ObeysApprovals {
+	if d.Approvals > 0 && !c.ObeysApprovals {
 		warn("require-approvals has no effect on %s: it guards only up and destroy.", c.Title())
 	}
 	if !c.ObeysApprovals || !d.Deploy.Operation.Writes() {
-		d.Guard.Approvals = 0
+		d.Approvals = 0
 	}
-	d.Guard.ObeysHolds = c.ObeysHolds
-	d.Guard.IsMany = d.Batch.Which != ""
 	if len(gates.MayDiffer) > 0 && !d.requirePreviewed {
 		warn("may-differ has no effect without require-previewed.")
 	}
@@ -179,10 +171,10 @@ func (d *draft) settleReports() {
 	reports.SeesWholeStack = !d.Deploy.Operation.IsPartial()
 	reports.HideOutputs = d.Deploy.Operation.SuppressOutputs
 	switch {
-	case stack.Project == "" || stack.Name == "" || d.Review.IsSweep:
+	case stack.Project == "" || stack.Name == "" || d.IsSweep:
 	case d.Command.KeepsReviewStack:
-		d.Subject = forge.ReviewSubject(stack.Project, stack.Name)
+		d.Subject = github.ReviewSubject(stack.Project, stack.Name)
 	default:
-		d.Subject = forge.StackSubject(d.command, stack.Project, stack.Name)
+		d.Subject = github.StackSubject(d.command, stack.Project, stack.Name)
 	}
 }

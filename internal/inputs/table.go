@@ -1,9 +1,6 @@
 package inputs
 
-import (
-	"github.com/stackhand/stackhand/internal/batch"
-	"github.com/stackhand/stackhand/internal/command"
-)
+import "github.com/stackhand/stackhand/internal/inputs/command"
 
 // TokenDefault is the expression that the runner evaluates for github-token.
 const TokenDefault = "${{ github.token }}"
@@ -52,7 +49,7 @@ func (d *draft) stackInputs() []Input {
 		{"config-map", "", "Config to save to the stack file first, as YAML or JSON. An entry is `key: v` or `key: {value: v, secret: bool, path: bool}`.", configMap(&d.Deploy.Config)},
 		{"config-file", "", "A file to use instead of `Pulumi.STACK.yaml`, relative to `work-dir`.", text(&d.Deploy.Stack.ConfigFile)},
 		{"config-from", "", "Another stack, whose config is copied when `upsert` creates this one, and on every deploy of `review`.", text(&d.Deploy.ConfigFrom)},
-		{"review-ttl", "", "Let a scheduled or manual `review` also destroy a review stack that has had no `up` for this long, such as `72h` or `7d`.", duration(&d.Review.TTL, true)},
+		{"review-ttl", "", "Let a scheduled or manual `review` also destroy a review stack that has had no `up` for this long, such as `72h` or `7d`.", duration(&d.ReviewTTL, true)},
 		{"remove", "false", "Remove the stack and its stack file after `destroy` has succeeded.", boolean(&d.Deploy.RemoveAfter)},
 		{"ignore-missing-stack", "false", "Let `destroy` and `output` pass when there is no such stack.", boolean(&d.Deploy.TolerateMissing)},
 	}
@@ -135,7 +132,7 @@ func (d *draft) safetyInputs() []Input {
 		{"may-differ", "", "Values that `require-previewed` does not compare, such as `**::web tags.build`. Each line is a URN pattern and a property path.",
 			exemptions(&d.Deploy.Gates.MayDiffer)},
 		{"forbid", "", "Changes to refuse, such as `delete **::main-database`. Each line is `create`, `update`, `replace` or `delete` (which includes replacing), and an optional URN pattern.", rules(&d.Deploy.Gates.Forbid)},
-		{"require-approvals", "", "How many approvals the run's pull request needs before `up` or `destroy` may run. The default is 0, or 1 with `command: comment`.", integer(&d.Guard.Approvals, 0, 100)},
+		{"require-approvals", "", "How many approvals the run's pull request needs before `up` or `destroy` may run. The default is 0, or 1 with `command: comment`.", integer(&d.Approvals, 0, 100)},
 		{"drift-issue", "false", "Let `drift` open a GitHub issue when the stack has drifted, and close it when the drift is gone.", boolean(&d.Publish.DriftIssue)},
 		{"destroy-on-exit", "false", "Destroy the stack of this `up` when the job ends, and remove it if this step created it. The stack must be new or empty.", boolean(&d.Deploy.Temporary)},
 	}
@@ -144,8 +141,8 @@ func (d *draft) safetyInputs() []Input {
 func (d *draft) monorepoInputs() []Input {
 	return []Input{
 		{"stacks", "", "Run the command on many stacks of the repository, in dependency order: `changed` or `all`. `work-dir` and `stack-name` narrow the choice.",
-			choice(&d.Batch.Which, batch.Changed, batch.All)},
-		{"stack-parallel", "4", "How many stacks run at once.", integer(&d.Batch.Parallel, 1, 256)},
+			choice(&d.Stacks, changedStacks, allStacks)},
+		{"stack-parallel", "4", "How many stacks run at once.", integer(&d.Parallel, 1, 256)},
 		{"changed-since", "", "What to compare with to find changed stacks: a git revision, or `last-deploy` for each stack's last complete `up`. An `up` with `stacks: changed` defaults to `last-deploy`, and other commands to the base of the pull request or push.",
 			argument(&d.Select.Since)},
 		{"all-stacks", "false", "Let `command: stacks` list every stack, and not only the changed ones.", boolean(&d.Select.All)},

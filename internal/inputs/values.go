@@ -12,12 +12,13 @@ import (
 
 	"github.com/kballard/go-shellquote"
 
-	"github.com/stackhand/stackhand/internal/gate"
-	"github.com/stackhand/stackhand/internal/plugin"
+	"github.com/stackhand/stackhand/internal/base/textfile"
+	"github.com/stackhand/stackhand/internal/gate/forbid"
+	"github.com/stackhand/stackhand/internal/gate/record"
 	"github.com/stackhand/stackhand/internal/pulumi"
-	"github.com/stackhand/stackhand/internal/semrange"
-	"github.com/stackhand/stackhand/internal/stackconfig"
-	"github.com/stackhand/stackhand/internal/textfile"
+	"github.com/stackhand/stackhand/internal/pulumi/stackconfig"
+	"github.com/stackhand/stackhand/internal/toolchain/install"
+	"github.com/stackhand/stackhand/internal/toolchain/plugin"
 )
 
 const (
@@ -169,7 +170,7 @@ func cliVersion(target *string) parser {
 		if namedVersion.MatchString(lower) {
 			return lower, nil
 		}
-		if _, err := semrange.Parse(value); err != nil {
+		if _, err := install.ParseRange(value); err != nil {
 			return "", notA("an npm range (such as 3.150.0 or ^3), latest, dev or pr#N")
 		}
 		return value, nil
@@ -180,9 +181,9 @@ func pins(target *[]plugin.Spec) parser {
 	return parseInto(target, func(value string) ([]plugin.Spec, error) { return plugin.ParsePins(*target, value) })
 }
 
-func rules(target *[]gate.Rule) parser { return parseInto(target, gate.ParseRules) }
+func rules(target *[]forbid.Rule) parser { return parseInto(target, forbid.ParseRules) }
 
-func exemptions(target *[]gate.Exemption) parser { return parseInto(target, gate.ParseExemptions) }
+func exemptions(target *[]record.Exemption) parser { return parseInto(target, record.ParseExemptions) }
 
 func configMap(target *stackconfig.Map) parser {
 	p := parseInto(target, stackconfig.ParseMap)

@@ -9,11 +9,11 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/stackhand/stackhand/internal/command"
-	"github.com/stackhand/stackhand/internal/redacted"
-	"github.com/stackhand/stackhand/internal/report"
+	"github.com/stackhand/stackhand/internal/github/actions"
+	"github.com/stackhand/stackhand/internal/inputs/command"
+	"github.com/stackhand/stackhand/internal/publish/redacted"
+	"github.com/stackhand/stackhand/internal/publish/report"
 	"github.com/stackhand/stackhand/internal/result"
-	"github.com/stackhand/stackhand/internal/runner"
 )
 
 func writeStdout(ctx context.Context, p *publication) error {
@@ -124,5 +124,5 @@ func writeSummary(_ context.Context, p *publication) error {
 	if !p.Summary || !isWanted {
 		return nil
 	}
-	return p.skipIfUnset(runner.AddSummary(p.Env, p.markdown), "the job summary is")
+	return p.skipIfUnset(actions.AddSummary(p.Env, p.markdown), "the job summary is")
 }

@@ -6,15 +6,15 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/stackhand/stackhand/internal/forge"
-	"github.com/stackhand/stackhand/internal/redacted"
+	"github.com/stackhand/stackhand/internal/github"
+	"github.com/stackhand/stackhand/internal/publish/redacted"
 	"github.com/stackhand/stackhand/internal/result"
 )
 
 // A failure on GitHub is only a warning: the step keeps Pulumi's result.
 
 func postComment(ctx context.Context, p *publication) error {
-	if p.Comment && p.Thread != nil && !p.run.Forge().KeepsComment {
+	if p.Comment && p.Thread != nil && !p.run.GitHub().KeepsComment {
 		err := p.comment(ctx)
 		p.lacksComment = err != nil
 		p.warnOfGitHub(err, "comment on the pull request", "pull-requests: write")
@@ -27,12 +27,12 @@ func postStacksComments(ctx context.Context, p *publication) error {
 	many, isMany := p.run.Many()
 	for i := 0; isMany && i < len(many.Stacks); i++ {
 		stack := many.Stacks[i]
-		if stack.Forge().Pull == 0 {
+		if stack.GitHub().Pull == 0 {
 			continue
 		}
-		comment := forge.Comment{Edit: p.EditComment, Text: p.renderOne(stack.Result(), p.logOf(i), forge.MaxBody-forge.MarkerSize)}
-		err := p.StackThreads[i].Comment(ctx, stack.Forge().Pull, p.Command.Name, comment)
-		p.warnOfGitHub(err, fmt.Sprint("comment on pull request #", stack.Forge().Pull), "pull-requests: write")
+		comment := github.Comment{Edit: p.EditComment, Text: p.renderOne(stack.Result(), p.logOf(i), github.MaxBody-github.MarkerSize)}
+		err := p.StackThreads[i].Comment(ctx, stack.GitHub().Pull, p.Command.Name, comment)
+		p.warnOfGitHub(err, fmt.Sprint("comment on pull request #", stack.GitHub().Pull), "pull-requests: write")
 	}
 	return nil
 }
@@ -43,7 +43,7 @@ func endStatus(ctx context.Context, p *publication) error {
 		status = result.Failed
 	}
 	if p.EndStatus != nil {
-		p.EndStatus(ctx, status, p.run.Forge().Remaining)
+		p.EndStatus(ctx, status, p.run.GitHub().Remaining)
 	}
 	return nil
 }
@@ -62,9 +62,9 @@ func (p *publication) comment(ctx context.Context) error {
 		return err
 	}
 	r := p.run.Result()
-	comment := forge.Comment{Edit: p.EditComment}
+	comment := github.Comment{Edit: p.EditComment}
 	comment.OnlyUpdate = p.QuietWithoutChanges && r.Status == result.Succeeded && !r.Changed()
-	comment.OnlyUpdate = comment.OnlyUpdate || p.run.Forge().OnlyUpdatesComment
+	comment.OnlyUpdate = comment.OnlyUpdate || p.run.GitHub().OnlyUpdatesComment
 	_, isMany := p.run.Many()
 	switch {
 	case isMany: // A failure leaves the records of the other stacks standing.
@@ -72,7 +72,7 @@ func (p *publication) comment(ctx context.Context) error {
 	case r.Failure == nil:
 		comment.Record = p.run.Record()
 	}
-	comment.Text = p.render(forge.MaxBody - forge.MarkerSize - len(comment.Record) - len(comment.Bundle))
+	comment.Text = p.render(github.MaxBody - github.MarkerSize - len(comment.Record) - len(comment.Bundle))
 	return p.Thread.Comment(ctx, pull, cmp.Or(p.Purpose, p.Command.Name), comment)
 }
 
@@ -80,14 +80,14 @@ func syncDriftIssues(ctx context.Context, p *publication) error {
 	if !p.DriftIssue || p.Thread == nil {
 		return nil
 	}
-	var issues []forge.Issue
-	add := func(run redacted.Run, thread *forge.Thread, render func(limit int) string) {
+	var issues []github.Issue
+	add := func(run redacted.Run, thread *github.Thread, render func(limit int) string) {
 		r := run.Result()
 		if settlesDrift(r, p.SeesWholeStack) {
-			issues = append(issues, forge.Issue{
+			issues = append(issues, github.Issue{
 				Marker: thread.DriftMarker(run.Target()),
 				Title:  "Drift in " + r.Name(),
-				Text:   render(forge.MaxBody - forge.MarkerSize),
+				Text:   render(github.MaxBody - github.MarkerSize),
 				Open:   r.Changed(),
 			})
 		}
@@ -117,9 +117,9 @@ func settlesDrift(r *result.Result, sawWholeStack bool) bool {
 
 func (p *publication) warnOfGitHub(err error, action, permission string) {
 	switch {
-	case errors.Is(err, forge.ErrOutdated):
+	case errors.Is(err, github.ErrOutdated):
 		p.Log.Infof("The comment is left as it is: %v.", err)
-	case errors.Is(err, forge.ErrForbidden):
+	case errors.Is(err, github.ErrForbidden):
 		p.Log.Warnf("Could not %s. Give the job the permission \"%s\"; runs for forks and Dependabot never have it. (%v)", action, permission, err)
 	case err != nil:
 		p.Log.Warnf("Could not %s: %v", action, err)

@@ -7,11 +7,11 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/stackhand/stackhand/internal/redacted"
-	"github.com/stackhand/stackhand/internal/report"
+	"github.com/stackhand/stackhand/internal/base/textfile"
+	"github.com/stackhand/stackhand/internal/github/actions"
+	"github.com/stackhand/stackhand/internal/publish/redacted"
+	"github.com/stackhand/stackhand/internal/publish/report"
 	"github.com/stackhand/stackhand/internal/result"
-	"github.com/stackhand/stackhand/internal/runner"
-	"github.com/stackhand/stackhand/internal/textfile"
 )
 
 const (
@@ -26,10 +26,6 @@ const (
 // logEnding writes the log's last lines, outside any group.
 func logEnding(_ context.Context, p *publication) error {
 	p.Log.EndGroup()
-	slowness := report.Slowness(p.run.ResultForLog())
-	if slowness != "" {
-		p.Log.Infof("%s", slowness)
-	}
 	many, isMany := p.run.Many()
 	if isMany {
 		p.logStacks(many)
@@ -40,7 +36,7 @@ func logEnding(_ context.Context, p *publication) error {
 	listing, isListing := p.run.Listing()
 	switch {
 	case r.Failure != nil:
-		p.logFailure(r, "", runner.MaxAnnotations)
+		p.logFailure(r, "", actions.MaxAnnotations)
 	case isListing:
 		p.warnOfLargeMatrix(len(listing.Shown.Stacks))
 	case p.Command.PrintsOutputs && !p.Launched:
@@ -63,7 +59,7 @@ func (p *publication) logStacks(many *redacted.Many) {
 		r := stack.ResultForLog()
 		outputs[r.Key()] = r.Outputs
 		p.logOperations(r, r.Key()+": ")
-		for _, sentence := range r.Among.Sentences(func(name string) string { return name }) {
+		for _, sentence := range r.Job.Sentences(func(name string) string { return name }) {
 			p.Log.Infof("%s: %s", r.Key(), sentence)
 		}
 		neverBegan := r.Status == result.Cancelled && len(r.Phases) == 0
@@ -84,10 +80,10 @@ func (p *publication) logStacks(many *redacted.Many) {
 		p.Log.Infof("%s", report.ManyEnding(p.reportOf(many)))
 	}
 	for _, r := range failed {
-		p.logFailure(r, r.Key()+": ", max(runner.MaxAnnotations/len(failed), 1))
+		p.logFailure(r, r.Key()+": ", max(actions.MaxAnnotations/len(failed), 1))
 	}
 	if step.Failure != nil {
-		p.logFailure(step, "", runner.MaxAnnotations)
+		p.logFailure(step, "", actions.MaxAnnotations)
 	}
 }
 
@@ -109,7 +105,7 @@ func (p *publication) warnOfLargeMatrix(count int) {
 
 func (p *publication) printOutputs(outputs map[string]any) {
 	text, _ := json.MarshalIndent(outputs, "", "  ") // They were decoded from JSON.
-	if runner.InActions(p.Env) {
+	if actions.InActions(p.Env) {
 		p.Log.Infof("%s", text) // It keeps a value from being taken for a workflow command.
 		return
 	}
@@ -169,7 +165,7 @@ func (p *publication) logFailure(r *result.Result, prefix string, maxAnnotations
 		if i == 0 && r.Failure.NextStep != "" {
 			message += "\nNext step: " + r.Failure.NextStep
 		}
-		p.Log.Error(runner.Annotation{Title: title, Message: message, File: group.File, Line: group.Line})
+		p.Log.Error(actions.Annotation{Title: title, Message: message, File: group.File, Line: group.Line})
 	}
 	p.Log.Infof("%sTroubleshooting: Stackhand's %s", prefix, report.TroubleshootingEntry(r.Failure.Reason))
 }

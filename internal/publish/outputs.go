@@ -11,11 +11,11 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/stackhand/stackhand/internal/jsontext"
-	"github.com/stackhand/stackhand/internal/redacted"
+	"github.com/stackhand/stackhand/internal/base/jsontext"
+	"github.com/stackhand/stackhand/internal/base/textfile"
+	"github.com/stackhand/stackhand/internal/github/actions"
+	"github.com/stackhand/stackhand/internal/publish/redacted"
 	"github.com/stackhand/stackhand/internal/result"
-	"github.com/stackhand/stackhand/internal/runner"
-	"github.com/stackhand/stackhand/internal/textfile"
 )
 
 const (
@@ -27,18 +27,18 @@ const (
 
 func writeOutputs(_ context.Context, p *publication) error {
 	values := p.ownOutputs()
-	var pairs []runner.Pair
+	var pairs []actions.Pair
 	for _, output := range Outputs {
-		pairs = append(pairs, runner.Pair{Name: output.Name, Value: values[output.Name]})
+		pairs = append(pairs, actions.Pair{Name: output.Name, Value: values[output.Name]})
 	}
 	// The stack's come after ours, because the runner lets the last of a name win.
 	withSecrets := p.run.StackOutputs().Real
 	for _, name := range slices.Sorted(maps.Keys(withSecrets)) {
 		if canBeStepOutput(name) {
-			pairs = append(pairs, runner.Pair{Name: name, Value: outputText(withSecrets[name])})
+			pairs = append(pairs, actions.Pair{Name: name, Value: outputText(withSecrets[name])})
 		}
 	}
-	return p.skipIfUnset(runner.SetOutputs(p.Env, pairs), "the outputs are")
+	return p.skipIfUnset(actions.SetOutputs(p.Env, pairs), "the outputs are")
 }
 
 func (p *publication) ownOutputs() map[string]string {
@@ -49,7 +49,7 @@ func (p *publication) ownOutputs() map[string]string {
 		"update-url":       r.UpdateURL,
 		"pulumi-version":   r.PulumiVersion,
 		"plugin-pins":      p.run.Pins(),
-		"requested-commit": p.run.Forge().RequestedCommit,
+		"requested-commit": p.run.GitHub().RequestedCommit,
 	}
 	maps.Copy(values, p.files)
 	if r.ExitCode != nil {
@@ -125,7 +125,7 @@ func addStacksOutputs(values map[string]string, many *redacted.Many) {
 // canBeStepOutput lets a stack output take the name of any of our own outputs but result-file. That file has the values
 // of the others, so none is lost.
 func canBeStepOutput(name string) bool {
-	return runner.ValidOutputName(name) && !strings.EqualFold(name, resultFile)
+	return actions.ValidOutputName(name) && !strings.EqualFold(name, resultFile)
 }
 
 // warnOfOutputs says where later steps will not find what they expect.

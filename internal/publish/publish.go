@@ -3,7 +3,7 @@ package publish
 import (
 	"context"
 
-	"github.com/stackhand/stackhand/internal/redacted"
+	"github.com/stackhand/stackhand/internal/publish/redacted"
 	"github.com/stackhand/stackhand/internal/result"
 )
 

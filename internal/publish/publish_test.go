@@ -10,13 +10,13 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/stackhand/stackhand/internal/command"
-	"github.com/stackhand/stackhand/internal/environ"
+	"github.com/stackhand/stackhand/internal/base/environ"
+	"github.com/stackhand/stackhand/internal/e2e/testlab"
+	"github.com/stackhand/stackhand/internal/github/actions"
+	"github.com/stackhand/stackhand/internal/inputs/command"
+	"github.com/stackhand/stackhand/internal/publish/redacted"
 	"github.com/stackhand/stackhand/internal/redact"
-	"github.com/stackhand/stackhand/internal/redacted"
 	"github.com/stackhand/stackhand/internal/result"
-	"github.com/stackhand/stackhand/internal/runner"
-	"github.com/stackhand/stackhand/internal/testlab"
 )
 
 func TestNoDestinationSaysSucceededOfAStepThatFails(t *testing.T) {
@@ -30,7 +30,7 @@ func TestNoDestinationSaysSucceededOfAStepThatFails(t *testing.T) {
 				Settings: Settings{Summary: true},
 				Command:  command.Named("up"),
 				Env:      environ.Env{"GITHUB_OUTPUT": filepath.Join(dir, "outputs"), "GITHUB_STEP_SUMMARY": filepath.Join(dir, "summary")},
-				Log:      runner.NewLog(io.Discard, secrets, true),
+				Log:      actions.NewLog(io.Discard, secrets, true),
 				Dir:      dir,
 			}
 			run := redacted.New(redacted.Raw{Result: result.Result{Command: "up", Status: result.Succeeded}}, secrets)

@@ -7,14 +7,14 @@ import (
 	"errors"
 	"io"
 
-	"github.com/stackhand/stackhand/internal/command"
-	"github.com/stackhand/stackhand/internal/environ"
-	"github.com/stackhand/stackhand/internal/forge"
-	"github.com/stackhand/stackhand/internal/redacted"
-	"github.com/stackhand/stackhand/internal/report"
+	"github.com/stackhand/stackhand/internal/base/environ"
+	"github.com/stackhand/stackhand/internal/base/textfile"
+	"github.com/stackhand/stackhand/internal/github"
+	"github.com/stackhand/stackhand/internal/github/actions"
+	"github.com/stackhand/stackhand/internal/inputs/command"
+	"github.com/stackhand/stackhand/internal/publish/redacted"
+	"github.com/stackhand/stackhand/internal/publish/report"
 	"github.com/stackhand/stackhand/internal/result"
-	"github.com/stackhand/stackhand/internal/runner"
-	"github.com/stackhand/stackhand/internal/textfile"
 )
 
 // Settings is what the inputs say about reports.
@@ -40,7 +40,7 @@ type Request struct {
 	Settings
 	Command command.Command
 	Env     environ.Env
-	Log     *runner.Log
+	Log     *actions.Log
 	// Stdout gets the outputs as JSON, if the command is one that prints them in a terminal.
 	Stdout io.Writer
 	// Launched means that a runner should have named its files, so that a missing one is worth a warning.
@@ -48,9 +48,9 @@ type Request struct {
 	// Dir is the folder for the files. With "", there are none.
 	Dir string
 	// Thread is nil where the run names no stack.
-	Thread *forge.Thread
+	Thread *github.Thread
 	// StackThreads has one for each of many stacks.
-	StackThreads []*forge.Thread
+	StackThreads []*github.Thread
 	// EndStatus is set while a commit status is pending.
 	EndStatus func(ctx context.Context, step result.Status, remaining int)
 }
@@ -85,7 +85,7 @@ func (p *publication) render(limit int) string {
 }
 
 func (p *publication) options(limit int) report.Options {
-	return report.Options{Limit: limit, KeepLogEnd: p.KeepLogEnd, HideOutputs: p.HideOutputs, SourceURL: runner.ActionSourceURL(p.Env)}
+	return report.Options{Limit: limit, KeepLogEnd: p.KeepLogEnd, HideOutputs: p.HideOutputs, SourceURL: actions.ActionSourceURL(p.Env)}
 }
 
 func (p *publication) renderOne(r *result.Result, log span, limit int) string {
@@ -133,8 +133,8 @@ const (
 
 // skipIfUnset turns the lack of one of the runner's files into a warning.
 func (p *publication) skipIfUnset(err error, what string) error {
-	if errors.Is(err, runner.ErrUnset) && p.Launched {
+	if errors.Is(err, actions.ErrUnset) && p.Launched {
 		p.Log.Warnf("%v, so %s not written.", err, what)
 	}
-	return runner.IgnoreUnset(err)
+	return actions.IgnoreUnset(err)
 }

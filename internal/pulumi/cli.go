@@ -14,16 +14,16 @@ import (
 
 	"github.com/hashicorp/go-version"
 
-	"github.com/stackhand/stackhand/internal/environ"
-	"github.com/stackhand/stackhand/internal/proc"
+	"github.com/stackhand/stackhand/internal/base/environ"
+	"github.com/stackhand/stackhand/internal/base/proc"
+	"github.com/stackhand/stackhand/internal/base/task"
 	"github.com/stackhand/stackhand/internal/result"
-	"github.com/stackhand/stackhand/internal/semrange"
-	"github.com/stackhand/stackhand/internal/task"
+	"github.com/stackhand/stackhand/internal/toolchain/plugin"
 )
 
 const (
-	// pipePatience is how long a command's output is still read after its end: a descendant may keep the pipes open.
-	pipePatience = time.Second
+	// pipeTimeout is how long a command's output is still read after its end: a descendant may keep the pipes open.
+	pipeTimeout = time.Second
 	// timeToFinishWriting is how long a command that writes a file outlives a cancellation.
 	timeToFinishWriting = 3 * time.Second
 )
@@ -55,7 +55,7 @@ func Open(ctx context.Context, path string, env environ.Env) (*CLI, error) {
 	answer, err := cli.Run(ctx, Call{Args: []string{"version"}, Env: env})
 	if err == nil {
 		text := strings.TrimSpace(string(answer))
-		cli.Version, err = semrange.Version(text[strings.LastIndexByte(text, '\n')+1:])
+		cli.Version, err = plugin.ParseVersion(text[strings.LastIndexByte(text, '\n')+1:])
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the version of %s: %w", path, err)
@@ -119,7 +119,7 @@ func (c *CLI) run(ctx context.Context, call Call, stdout io.Writer) error {
 	cmd.Stdin = strings.NewReader(call.Stdin)
 	cmd.Stdout = stdout
 	cmd.Stderr = &stderr
-	cmd.WaitDelay = pipePatience
+	cmd.WaitDelay = pipeTimeout
 	proc.DetachAndKillWhole(cmd)
 	err := cmd.Run()
 	switch {

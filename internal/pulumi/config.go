@@ -7,10 +7,10 @@ import (
 	"io/fs"
 	"os"
 
+	"github.com/stackhand/stackhand/internal/base/textfile"
+	"github.com/stackhand/stackhand/internal/pulumi/stackconfig"
 	"github.com/stackhand/stackhand/internal/redact"
 	"github.com/stackhand/stackhand/internal/result"
-	"github.com/stackhand/stackhand/internal/stackconfig"
-	"github.com/stackhand/stackhand/internal/textfile"
 )
 
 // SetConfig saves entries to the stack file at path: all of them, or none.

@@ -4,8 +4,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/stackhand/stackhand/internal/jsontext"
-	"github.com/stackhand/stackhand/internal/stackconfig"
+	"github.com/stackhand/stackhand/internal/base/jsontext"
+	"github.com/stackhand/stackhand/internal/pulumi/stackconfig"
 )
 
 const (

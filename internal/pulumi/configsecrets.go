@@ -6,8 +6,8 @@ import (
 	"runtime"
 	"strings"
 
-	"github.com/stackhand/stackhand/internal/environ"
-	"github.com/stackhand/stackhand/internal/stackconfig"
+	"github.com/stackhand/stackhand/internal/base/environ"
+	"github.com/stackhand/stackhand/internal/pulumi/stackconfig"
 )
 
 // No secret may be an argument, which every user of the machine can read. On stdin, the CLI takes one for each process.

@@ -6,7 +6,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/stackhand/stackhand/internal/stackconfig"
+	"github.com/stackhand/stackhand/internal/pulumi/stackconfig"
 )
 
 func TestSecretsShareAProcessWhereTheyCan(t *testing.T) {

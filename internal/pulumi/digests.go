@@ -3,8 +3,8 @@ package pulumi
 import (
 	"crypto/sha256"
 
-	"github.com/stackhand/stackhand/internal/diff"
-	"github.com/stackhand/stackhand/internal/jsontext"
+	"github.com/stackhand/stackhand/internal/base/jsontext"
+	"github.com/stackhand/stackhand/internal/pulumi/diff"
 )
 
 // OutputDigests stand for a stack's outputs, in little memory. One that holds a secret has the zero digest.

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/stackhand/stackhand/internal/environ"
-	"github.com/stackhand/stackhand/internal/runner"
+	"github.com/stackhand/stackhand/internal/base/environ"
+	"github.com/stackhand/stackhand/internal/github/actions"
 )
 
 const (
@@ -32,7 +32,7 @@ var onByDefault = []string{"PULUMI_SKIP_UPDATE_CHECK", fallbackVariable}
 
 // Environment is what every Pulumi process gets, given ours.
 func Environment(own environ.Env) environ.Env {
-	env := runner.ForChildren(own).Without(standsForRefusedFlag)
+	env := actions.ForChildren(own).Without(standsForRefusedFlag)
 	for _, name := range onByDefault {
 		if env[name] == "" {
 			env[name] = "true"

@@ -44,7 +44,7 @@ func (s Stack) decryptedState(ctx context.Context) (*State, error) {
 
 func (s Stack) export(ctx context.Context, flags ...string) (*State, error) {
 	call := s.call(append([]string{"stack", "export"}, flags...)...)
-	return ask(ctx, s.Patience, "read the state of the stack "+s.Name, func(ctx context.Context) (*State, error) {
+	return ask(ctx, s.Retry, "read the state of the stack "+s.Name, func(ctx context.Context) (*State, error) {
 		var state *State
 		err := s.CLI.stream(ctx, call, func(text io.Reader) (err error) {
 			state, err = DecodeState(text)

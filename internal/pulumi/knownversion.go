@@ -8,9 +8,9 @@ import (
 
 	"github.com/hashicorp/go-version"
 
-	"github.com/stackhand/stackhand/internal/environ"
-	"github.com/stackhand/stackhand/internal/semrange"
-	"github.com/stackhand/stackhand/internal/textfile"
+	"github.com/stackhand/stackhand/internal/base/environ"
+	"github.com/stackhand/stackhand/internal/base/textfile"
+	"github.com/stackhand/stackhand/internal/toolchain/plugin"
 )
 
 // VersionsFolder is the part of the tool cache that has a note of each CLI's version. Asking takes a process, in every step.
@@ -35,7 +35,7 @@ func versionNoteOf(program string, env environ.Env) versionNote {
 // read is nil if there is no note.
 func (n versionNote) read() *version.Version {
 	text, _ := os.ReadFile(string(n))
-	noted, err := semrange.Version(string(text))
+	noted, err := plugin.ParseVersion(string(text))
 	if err != nil {
 		return nil
 	}
@@ -43,7 +43,7 @@ func (n versionNote) read() *version.Version {
 }
 
 func (n versionNote) write(v *version.Version) {
-	if n != "" {
+	if n != "" && os.MkdirAll(filepath.Dir(string(n)), 0o755) == nil {
 		_ = textfile.Replace(string(n), []byte(v.String())) // Without it, the next step asks again.
 	}
 }

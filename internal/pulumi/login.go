@@ -5,15 +5,15 @@ import (
 	"crypto/sha1"
 	"fmt"
 
-	"github.com/stackhand/stackhand/internal/environ"
-	"github.com/stackhand/stackhand/internal/fspath"
+	"github.com/stackhand/stackhand/internal/base/environ"
+	"github.com/stackhand/stackhand/internal/base/fspath"
 )
 
 // Our own commands need neither a login nor a selection. Both are for the later steps of the job.
 
 // Login makes backend the current one. The URL may hold a password, so it is not passed as an argument.
 func (s Stack) Login(ctx context.Context, backend string) error {
-	s.Patience = s.Patience.inBackground()
+	s.Retry = s.Retry.inBackground()
 	return s.write(ctx, "log in", Call{
 		Args: []string{"login", "--non-interactive"},
 		Dir:  s.Dir,
@@ -23,7 +23,7 @@ func (s Stack) Login(ctx context.Context, backend string) error {
 
 // Select makes the stack, which exists, the project's current one.
 func (s Stack) Select(ctx context.Context) error {
-	s.Patience = s.Patience.inBackground()
+	s.Retry = s.Retry.inBackground()
 	return s.write(ctx, "select the stack "+s.Name, s.call("stack", "select"))
 }
 
@@ -32,7 +32,7 @@ func (s Stack) Select(ctx context.Context) error {
 func (s Stack) HasSelection(ctx context.Context, projectFile string) bool {
 	if !s.CLI.Has(hasKnownSelectionFormat) {
 		call := s.callWithoutStack("stack", "--show-name")
-		_, err := ask(ctx, s.Patience, "find the selected stack", func(ctx context.Context) ([]byte, error) { return s.CLI.Run(ctx, call) })
+		_, err := ask(ctx, s.Retry, "find the selected stack", func(ctx context.Context) ([]byte, error) { return s.CLI.Run(ctx, call) })
 		return err == nil
 	}
 	name := fmt.Sprintf("%s-%x-workspace.json", s.Project, sha1.Sum([]byte(projectFile)))

@@ -9,13 +9,14 @@ import (
 
 	"github.com/pulumi/pulumi/sdk/v3/go/common/resource/config"
 
-	"github.com/stackhand/stackhand/internal/jsontext"
+	"github.com/stackhand/stackhand/internal/base/jsontext"
+	"github.com/stackhand/stackhand/internal/pulumi/stackconfig"
 	"github.com/stackhand/stackhand/internal/redact"
-	"github.com/stackhand/stackhand/internal/stackconfig"
 )
 
 // On any self-managed backend, a passphrase stack is decrypted in this process. Deriving its key is slow, and in this
-// way that happens once, beside the operation, and not in every export. Other secrets providers are left to the CLI.
+// way that happens once, beside the operation, and not in every export. Without it, the up of BenchmarkStep takes a
+// quarter longer. Other secrets providers are left to the CLI.
 
 // Revealed is a state with its secrets in clear.
 type Revealed struct {
@@ -88,16 +89,6 @@ func (s Stack) DeriveKey(outlook Outlook) {
 	}
 	passphrase, _ := Passphrase(s.Env, s.Dir)
 	_, _ = passphraseDecrypter(passphrase, outlook.encryption.Salt) // Reveal meets the same error.
-}
-
-// LookAhead is empty if the state cannot be read now. It is silent, because the run's own read meets and reports whatever
-// is wrong.
-func (s Stack) LookAhead(ctx context.Context) Outlook {
-	state, err := s.InBackground().EncryptedState(ctx)
-	if err != nil {
-		return Outlook{}
-	}
-	return state.Outlook()
 }
 
 type keySource struct{ passphrase, salt string }

@@ -6,9 +6,9 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/stackhand/stackhand/internal/environ"
-	"github.com/stackhand/stackhand/internal/stackconfig"
-	"github.com/stackhand/stackhand/internal/testlab"
+	"github.com/stackhand/stackhand/internal/base/environ"
+	"github.com/stackhand/stackhand/internal/e2e/testlab"
+	"github.com/stackhand/stackhand/internal/pulumi/stackconfig"
 )
 
 func TestWhichStacksAreDecryptedInProcess(t *testing.T) {

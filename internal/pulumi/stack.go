@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/stackhand/stackhand/internal/environ"
+	"github.com/stackhand/stackhand/internal/base/environ"
 )
 
 // Stack is one stack on one backend. Its commands depend on no login and no selection, which jobs on a runner share.
@@ -18,7 +18,7 @@ type Stack struct {
 	Project string // "" without a Pulumi.yaml
 	// ConfigFile is set only where the user moved it.
 	ConfigFile string
-	Patience   *Patience
+	Retry      *RetryPolicy
 }
 
 func (s Stack) call(args ...string) Call {
@@ -46,13 +46,13 @@ var forShortCommands = environ.Env{"GOGC": "off", "GOMEMLIMIT": "768MiB"}
 
 // read and write take a purpose, which completes "waiting to".
 func (s Stack) read(ctx context.Context, purpose string, args ...string) ([]byte, error) {
-	return ask(ctx, s.Patience, purpose, func(ctx context.Context) ([]byte, error) { return s.CLI.Run(ctx, s.call(args...)) })
+	return ask(ctx, s.Retry, purpose, func(ctx context.Context) ([]byte, error) { return s.CLI.Run(ctx, s.call(args...)) })
 }
 
 // write is for a command that takes no lock, and does no harm if it is run twice.
 func (s Stack) write(ctx context.Context, purpose string, call Call) error {
 	call.Writes = true
-	return s.Patience.Repeat(ctx, purpose, func(ctx context.Context) error {
+	return s.Retry.Repeat(ctx, purpose, func(ctx context.Context) error {
 		_, err := s.CLI.Run(ctx, call)
 		return err
 	})
@@ -64,7 +64,7 @@ type Locker func(ctx context.Context, purpose string, call Call) error
 
 // InBackground is the same stack, for a read beside its run whose failure is neither logged nor held against the backend.
 func (s Stack) InBackground() Stack {
-	s.Patience = s.Patience.inBackground()
+	s.Retry = s.Retry.inBackground()
 	return s
 }
 

@@ -12,11 +12,11 @@ import (
 	"github.com/pulumi/pulumi/sdk/v3/go/common/apitype"
 	"github.com/pulumi/pulumi/sdk/v3/go/common/providers"
 
-	"github.com/stackhand/stackhand/internal/diff"
-	"github.com/stackhand/stackhand/internal/plugin"
+	"github.com/stackhand/stackhand/internal/pulumi/diff"
+	"github.com/stackhand/stackhand/internal/pulumi/stackconfig"
 	"github.com/stackhand/stackhand/internal/redact"
 	"github.com/stackhand/stackhand/internal/result"
-	"github.com/stackhand/stackhand/internal/stackconfig"
+	"github.com/stackhand/stackhand/internal/toolchain/plugin"
 )
 
 type object = map[string]any
@@ -246,14 +246,13 @@ func replaceSecrets(key string, value any, replace func(key string, wrapper obje
 // Outlook is what an earlier read of a state says can be prepared for a run. It never stands in for the run's own read:
 // another run may have changed the outputs since, or made a secret that this one prints.
 type Outlook struct {
-	Providers []plugin.Spec
 	// encryption is empty unless there is something to decrypt.
 	encryption stackconfig.Encryption
 }
 
 // Outlook keeps far less than the state.
 func (s *State) Outlook() Outlook {
-	outlook := Outlook{Providers: s.Providers}
+	outlook := Outlook{}
 	if s.isEncrypted {
 		outlook.encryption = s.Encryption
 	}

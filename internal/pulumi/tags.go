@@ -26,7 +26,7 @@ func (s Stack) CheckTags(feature string) error {
 // Tags reads the stack's tags. If there is no such stack, IsNotFound holds for the error.
 func (s Stack) Tags(ctx context.Context) (map[string]string, error) {
 	call := s.call("stack", "tag", "ls", "--json")
-	return ask(ctx, s.Patience, "read the tags of the stack "+s.Name, func(ctx context.Context) (map[string]string, error) {
+	return ask(ctx, s.Retry, "read the tags of the stack "+s.Name, func(ctx context.Context) (map[string]string, error) {
 		text, err := s.CLI.Run(ctx, call)
 		if err != nil {
 			return nil, err
@@ -80,7 +80,7 @@ func (s Stack) Siblings(ctx context.Context, organization string) (names []strin
 	if organization != "" && organization != DefaultOrganization {
 		call.Args = append(call.Args, "--organization="+organization)
 	}
-	text, err := ask(ctx, s.Patience, "list the stacks", func(ctx context.Context) ([]byte, error) { return s.CLI.Run(ctx, call) })
+	text, err := ask(ctx, s.Retry, "list the stacks", func(ctx context.Context) ([]byte, error) { return s.CLI.Run(ctx, call) })
 	if err != nil {
 		return nil, err
 	}

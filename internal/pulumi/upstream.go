@@ -3,7 +3,7 @@ package pulumi
 import (
 	"context"
 
-	"github.com/stackhand/stackhand/internal/diff"
+	"github.com/stackhand/stackhand/internal/pulumi/diff"
 	"github.com/stackhand/stackhand/internal/redact"
 	"github.com/stackhand/stackhand/internal/result"
 )
@@ -11,7 +11,7 @@ import (
 // UpstreamSecrets reads the secret outputs of a stack that the program refers to. It needs no more access than the
 // reference itself did.
 func (s Stack) UpstreamSecrets(ctx context.Context, upstream result.Upstream) ([]redact.Secret, error) {
-	other := Stack{CLI: s.CLI, Env: s.Env, Dir: s.Dir, Backend: s.Backend, Name: upstream.Name, Patience: s.Patience}
+	other := Stack{CLI: s.CLI, Env: s.Env, Dir: s.Dir, Backend: s.Backend, Name: upstream.Name, Retry: s.Retry}
 	text, err := other.read(ctx, "read the outputs of the referenced stack "+other.Name, "stack", "output", "--json", "--show-secrets")
 	if err != nil {
 		return nil, err

@@ -10,7 +10,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/stackhand/stackhand/internal/yamldoc"
+	"github.com/stackhand/stackhand/internal/base/yamldoc"
 )
 
 // maxDepth bounds how often a document or an encoding inside a text is opened in turn.

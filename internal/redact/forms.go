@@ -10,8 +10,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/stackhand/stackhand/internal/jsontext"
-	"github.com/stackhand/stackhand/internal/textfile"
+	"github.com/stackhand/stackhand/internal/base/jsontext"
+	"github.com/stackhand/stackhand/internal/base/textfile"
 )
 
 // shownByPulumi is how much of a long value Pulumi's diff prints.

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/stackhand/stackhand/internal/jsontext"
+	"github.com/stackhand/stackhand/internal/base/jsontext"
 )
 
 // Origin says where a secret value comes from, which decides how far it is hidden. docs/security.md has the rules.

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/stackhand/stackhand/internal/jsontext"
+	"github.com/stackhand/stackhand/internal/base/jsontext"
 )
 
 // Placeholder stands where a secret was.

@@ -57,7 +57,8 @@ func mayBeGenerated(word string) bool {
 		return false
 	}
 	hasOddSymbols := oddSymbols.MatchString(inner) && strings.ContainsFunc(inner, unicode.IsUpper)
-	if hasOddSymbols || hasPasswordSymbols(word) || looksRandom(inner) {
+	_, isEncoded := decodeBase64(inner)
+	if hasOddSymbols || isEncoded || hasPasswordSymbols(word) || looksRandom(inner) {
 		return true
 	}
 	return slices.ContainsFunc(piecesOf(word), mayBeGeneratedPiece)
@@ -92,7 +93,7 @@ func LikelyTokens(message string) []string {
 		for _, word := range randomWords(line, false) {
 			word = strings.Trim(word, enclosingMarks)
 			isToken := slices.ContainsFunc(piecesOf(word), isLong) || hasPasswordSymbols(word)
-			if isToken && !cloudID.MatchString(word) && !namesVersion(word) {
+			if isToken && !cloudID.MatchString(word) && !commitID.MatchString(word) && !digest.MatchString(word) {
 				tokens = append(tokens, word)
 			}
 		}

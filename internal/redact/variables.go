@@ -8,10 +8,11 @@ import (
 )
 
 var (
-	// commitID is one as a whole. Among other words, as in an image's tag, only commitPiece counts.
-	commitID    = regexp.MustCompile(`^[0-9a-f]{7,12}$`)
-	commitPiece = regexp.MustCompile(`^g?(?:[0-9a-f]{7,10}|[0-9a-f]{40})$`)
-	digest      = regexp.MustCompile(`(?:^|@)sha(?:256:[0-9a-f]{64}|512:[0-9a-f]{128})$`)
+	commitID = regexp.MustCompile(`^(?:[0-9a-f]{7,12}|[0-9a-f]{40})$`)
+	// prefixedToken has the form of Pulumi Cloud's "pul-…". It captures the prefix, which is one of tagPrefixes in a tag.
+	prefixedToken = regexp.MustCompile(`^([a-z]{2,4})[-_][0-9a-f]{40}$`)
+	tagPrefixes   = []string{"sha", "git", "rev", "main", "dev", "prod", "pr", "ci"}
+	digest        = regexp.MustCompile(`(?:^|@)sha(?:256:[0-9a-f]{64}|512:[0-9a-f]{128})$`)
 	// versionKey sees a name as words spells it.
 	versionKey = regexp.MustCompile(`(^|_)(image|tag|digest|version|commit|sha|sha256|revision)$`)
 )
@@ -35,17 +36,26 @@ func RandomParts(name, value string) []string {
 	}
 	f := &finder{origin: FromResource}
 	f.text("", value)
+	_, isEncoded := decodeBase64(value)
+	if isEncoded { // What it spells need not look random.
+		f.add(finding{text: value})
+	}
 	// The name says nothing: a password is as secret under DB_USER. Within a document, each key does.
 	return slices.DeleteFunc(f.texts(), func(text string) bool { return !looksRandom(text) || namesVersion(text) })
 }
 
 // namesVersion reports whether a word is random only for the one commit id or digest in it.
 func namesVersion(word string) bool {
-	if commitID.MatchString(word) || digest.MatchString(word) {
+	if digest.MatchString(word) {
 		return true
 	}
+	prefixed := prefixedToken.FindStringSubmatch(word)
+	if prefixed != nil {
+		return slices.Contains(tagPrefixes, prefixed[1])
+	}
 	random := slices.DeleteFunc(piecesOf(word), func(piece string) bool { return !isRandomPiece(piece) })
-	return len(random) == 1 && commitPiece.MatchString(random[0]) && !hasPasswordSymbols(word) && !cloudID.MatchString(word)
+	// "git describe" puts a "g" before the id.
+	return len(random) == 1 && commitID.MatchString(strings.TrimPrefix(random[0], "g")) && !hasPasswordSymbols(word) && !cloudID.MatchString(word)
 }
 
 // IsCommonplace reports whether a value is one ordinary word, a small number, or the path of a file.

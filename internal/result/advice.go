@@ -3,7 +3,7 @@ package result
 import (
 	"strings"
 
-	"github.com/stackhand/stackhand/internal/cause"
+	"github.com/stackhand/stackhand/internal/pulumi/cause"
 )
 
 // PendingAdvice says how to clear pending operations.

@@ -159,8 +159,8 @@ func TestSecretThatARefreshReadsInClearIsLearntByEveryOperation(t *testing.T) {
 		{ResOutputsEvent: &apitype.ResOutputsEvent{Metadata: stepOf(apitype.OpUpdate, before, after)}},
 	}
 	for _, isRefresh := range []bool{true, false} {
-		leads := collect(t, isRefresh, nil, events).TakeLeads()
-		assert.Equal(t, []redact.Secret{{Origin: redact.FromResource, Key: "password", Value: "rotated"}}, leads.Secrets)
+		hints := collect(t, isRefresh, nil, events).TakeSecretHints()
+		assert.Equal(t, []redact.Secret{{Origin: redact.FromResource, Key: "password", Value: "rotated"}}, hints.Secrets)
 	}
 }
 
@@ -174,7 +174,7 @@ func TestCredentialThatBecomesSecretIsNotShownAsTheOldValue(t *testing.T) {
 	after.Inputs = inputs(secret, secret, secret)
 
 	secrets := &redact.Set{}
-	for _, learnt := range collect(t, false, nil, succeeds(stepOf(apitype.OpUpdate, before, after))).TakeLeads().Secrets {
+	for _, learnt := range collect(t, false, nil, succeeds(stepOf(apitype.OpUpdate, before, after))).TakeSecretHints().Secrets {
 		secrets.Learn(learnt)
 	}
 	assert.Equal(t, "*** *** shop/api:1", secrets.Text("sunshine moonlight shop/api:1"))

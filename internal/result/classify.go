@@ -5,7 +5,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/stackhand/stackhand/internal/cause"
+	"github.com/stackhand/stackhand/internal/pulumi/cause"
 )
 
 // Pulumi's exit codes. An old CLI exits 255 for every failure, and a new one 1 for most.

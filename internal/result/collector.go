@@ -11,8 +11,8 @@ import (
 	"github.com/pulumi/pulumi/sdk/v3/go/common/apitype"
 	"github.com/pulumi/pulumi/sdk/v3/go/common/resource"
 
-	"github.com/stackhand/stackhand/internal/diff"
-	"github.com/stackhand/stackhand/internal/jsontext"
+	"github.com/stackhand/stackhand/internal/base/jsontext"
+	"github.com/stackhand/stackhand/internal/pulumi/diff"
 )
 
 type step = apitype.StepEventMetadata
@@ -27,21 +27,19 @@ type Collector struct {
 	running map[string]runningStep
 	waited  map[string]int
 	// tokens are the likely credentials in what a provider has said of a resource whose step has not succeeded.
-	tokens  map[string][]string
-	root    *step // the last outputs event of the stack itself
-	summary *apitype.SummaryEvent
-	endedBy time.Time
-	// firstStepAt is when the first resource that the stack has was reached.
-	firstStepAt time.Time
-	policies    []Policy
-	messages    messages
-	leads       Leads
-	display     *Display
-	references  references
+	tokens     map[string][]string
+	root       *step // the last outputs event of the stack itself
+	summary    *apitype.SummaryEvent
+	endedBy    time.Time
+	policies   []Policy
+	messages   messages
+	hints      SecretHints
+	display    *Display
+	references references
 	// unchanged are the resources that exist, and that the run leaves as they are.
 	unchanged []string
 
-	applied, metExisting, refreshed, readSecrets, unreadable bool
+	reachedAResource, applied, metExisting, refreshed, readSecrets, unreadable bool
 }
 
 type runningStep struct {
@@ -61,10 +59,10 @@ func NewCollector(isRefresh bool) *Collector {
 // Reset forgets all events: an update overwrites the log of its own preview. What they have said about secrets stays,
 // and what they have said about the text, some of which may not have been read yet.
 func (c *Collector) Reset() {
-	leads := c.leads
+	hints := c.hints
 	display := c.display
 	*c = *NewCollector(c.isRefresh)
-	c.leads = leads
+	c.hints = hints
 	c.display = display
 }
 
@@ -85,7 +83,7 @@ func (c *Collector) Add(line []byte) {
 			c.noteFailedSave(e.DiagnosticEvent.URN, tidy(e.DiagnosticEvent.Message))
 		}
 	case e.PreludeEvent != nil:
-		c.leads.Plain = slices.AppendSeq(c.leads.Plain, maps.Values(e.PreludeEvent.Config))
+		c.hints.Plain = slices.AppendSeq(c.hints.Plain, maps.Values(e.PreludeEvent.Config))
 	case e.ResourcePreEvent != nil:
 		c.stepStarted(e.ResourcePreEvent.Metadata, e.ResourcePreEvent.Planning, e.Timestamp)
 	case e.ResOutputsEvent != nil:
@@ -104,9 +102,7 @@ func (c *Collector) Add(line []byte) {
 func (c *Collector) stepStarted(s step, planning bool, now int) {
 	c.seen[s.URN] = true
 	c.tree.note(s)
-	if c.firstStepAt.IsZero() && !IsRoot(s.URN) {
-		c.firstStepAt = time.Unix(int64(now), 0)
-	}
+	c.reachedAResource = c.reachedAResource || !IsRoot(s.URN)
 	if s.Old != nil {
 		c.seen[s.Old.URN] = true // It differs where an alias renames the resource.
 		c.messages.noteID(s.URN, s.Old.ID)
@@ -121,16 +117,16 @@ func (c *Collector) stepStarted(s step, planning bool, now int) {
 	if s.Op == apitype.OpSame && touchesExisting(s) {
 		c.unchanged = append(c.unchanged, s.URN)
 	}
-	c.leads.notePlain(s)
+	c.hints.notePlain(s)
 	c.changes.start(s, planning)
-	c.leads.noteNewlySecret(c.changes.propertiesOf(s))
+	c.hints.noteNewlySecret(c.changes.propertiesOf(s))
 }
 
 // HasRefreshed reports whether the run has asked a provider how a resource is now.
 func (c *Collector) HasRefreshed() bool { return c.refreshed }
 
-// FirstStepAt is when Pulumi got to a resource other than the stack itself, or zero. An event has only whole seconds.
-func (c *Collector) FirstStepAt() time.Time { return c.firstStepAt }
+// HasReachedAResource reports whether Pulumi has got to one other than the stack itself.
+func (c *Collector) HasReachedAResource() bool { return c.reachedAResource }
 
 // Unchanged lists the URNs of the resources that exist, and that the run leaves as they are.
 func (c *Collector) Unchanged() []string { return c.unchanged }
@@ -168,19 +164,19 @@ func (c *Collector) stepSucceeded(s step, now int) {
 	c.references.noteEnd(s)
 	if s.New != nil && s.Op != apitype.OpSame {
 		c.readSecrets = c.readSecrets || holdsSecret(s)
-		c.leads.noteOutputs(s)
+		c.hints.noteOutputs(s)
 	}
 	delete(c.tokens, s.URN)
 	if c.applied {
-		c.leads.noteMade(s)
+		c.hints.noteMade(s)
 	}
 	wasRefreshed := started.op == apitype.OpRefresh
 	if wasRefreshed && c.isRefresh {
 		exposed := c.changes.drifted(s, c.applied)
-		c.leads.noteExposed(exposed)
+		c.hints.noteExposed(exposed)
 	} else if wasRefreshed && s.Old != nil && diff.HoldsSecret(s.Old.Outputs) {
 		// With "refresh: true" the drift is not listed, but what was read is the old value of the update that follows.
-		c.leads.noteExposed(diff.Step(s, true).Exposed)
+		c.hints.noteExposed(diff.Step(s, true).Exposed)
 	}
 	c.changes.succeed(s, seconds)
 }

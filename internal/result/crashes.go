@@ -3,7 +3,7 @@ package result
 import (
 	"strings"
 
-	"github.com/stackhand/stackhand/internal/cause"
+	"github.com/stackhand/stackhand/internal/pulumi/cause"
 )
 
 // deadProvider is what a provider had printed before it died. Pulumi holds that back, and reports it as one more error.

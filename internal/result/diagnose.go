@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/stackhand/stackhand/internal/cause"
+	"github.com/stackhand/stackhand/internal/pulumi/cause"
 )
 
 var (

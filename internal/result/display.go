@@ -54,8 +54,9 @@ func (d *Display) add(e apitype.EngineEvent) {
 		// The SDKs send debug messages in every run, and Pulumi shows them only on request.
 		if e.DiagnosticEvent.Severity != "debug" {
 			d.hasMessages = true
+			// What is said of a resource after its step comes from the program, which may mark a value as secret only later.
+			d.setFinished(e.DiagnosticEvent.URN, false)
 		}
-		d.addRow(e.DiagnosticEvent.URN)
 		d.addMessage(e.DiagnosticEvent.Prefix + e.DiagnosticEvent.Message)
 	case e.PolicyEvent != nil:
 		d.hasMessages = true
@@ -91,7 +92,10 @@ func (d *Display) addMessage(message string) {
 		return
 	}
 	for line := range strings.Lines(redact.StripColour(message)) {
-		d.messageLines[maphash.String(d.seed, strings.TrimSpace(line))] = true
+		isOnlyBrackets := strings.Trim(line, "{}[], \t\r\n") == "" // The diff has those too.
+		if !isOnlyBrackets {
+			d.messageLines[maphash.String(d.seed, strings.TrimSpace(line))] = true
+		}
 	}
 	if len(d.messageLines) > maxMessageLines {
 		d.hasLostTrack = true

@@ -3,7 +3,7 @@ package result
 import (
 	"strings"
 
-	"github.com/stackhand/stackhand/internal/cause"
+	"github.com/stackhand/stackhand/internal/pulumi/cause"
 )
 
 // distinct drops each error that a resource's own, or a fuller one, already says.

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/stackhand/stackhand/internal/cause"
-	"github.com/stackhand/stackhand/internal/textfile"
+	"github.com/stackhand/stackhand/internal/base/textfile"
+	"github.com/stackhand/stackhand/internal/pulumi/cause"
 )
 
 // Reason is the kind of a failure. The set is open.

@@ -64,8 +64,8 @@ func (r *Result) Redact(secrets *redact.Set) {
 			clean(&r.Review.NotCompared[i].URN, &r.Review.NotCompared[i].Path)
 		}
 	}
-	if r.Among != nil {
-		clean(r.Among.texts()...)
+	if r.Job != nil {
+		clean(r.Job.texts()...)
 	}
 	if r.Failure != nil {
 		r.Failure.redact(secrets.Text)

@@ -3,7 +3,7 @@ package result
 import (
 	"slices"
 
-	"github.com/stackhand/stackhand/internal/cause"
+	"github.com/stackhand/stackhand/internal/pulumi/cause"
 	"github.com/stackhand/stackhand/internal/redact"
 )
 

@@ -3,7 +3,7 @@ package result
 import (
 	"github.com/pulumi/pulumi/sdk/v3/go/common/apitype"
 
-	"github.com/stackhand/stackhand/internal/diff"
+	"github.com/stackhand/stackhand/internal/pulumi/diff"
 )
 
 // references is what a program has read of other stacks.

@@ -4,7 +4,7 @@ package result
 import (
 	"slices"
 
-	"github.com/stackhand/stackhand/internal/diff"
+	"github.com/stackhand/stackhand/internal/pulumi/diff"
 )
 
 // FormatVersion is the version of result-file. Fields may be added without changing it.
@@ -72,13 +72,12 @@ type Result struct {
 	Review   *Review  `json:"review,omitempty"`
 	// Remark says in a sentence what the run has done, where its command and its changes do not.
 	Remark string `json:"remark,omitempty"`
-	// Among is set for one of many stacks.
-	Among *Among `json:"among,omitempty"`
+	// Job is set for one of many stacks.
+	Job *Job `json:"among,omitempty"`
 	// Pending are the state's operations that were interrupted, and Running those that another run is still working on.
 	Pending []string `json:"pendingOperations,omitempty"`
 	Running []string `json:"runningOperations,omitempty"`
 	Phases  []Phase  `json:"phases,omitempty"`
-	Pace    Pace     `json:"-"`
 	// TextWithheld says that the run's secrets are not all known, so that none of its text is here.
 	TextWithheld bool `json:"textWithheld,omitempty"`
 	// TextDropped says that it is not in the job's log either.
@@ -137,16 +136,6 @@ type Notice struct {
 type Phase struct {
 	Name    string  `json:"name"`
 	Seconds float64 `json:"seconds"`
-}
-
-// Pace is what it takes, beside the phases, to tell why a run was slow.
-type Pace struct {
-	// Runtime is the program's. It chooses the advice, and is never shown.
-	Runtime string
-	// StartSeconds is how long the program took to reach its first resource, in all its runs together.
-	StartSeconds float64
-	// RewritesState means that the backend gets the whole state before and after each step.
-	RewritesState bool
 }
 
 // Changed reports whether the run is known to have found changes.

@@ -4,7 +4,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/stackhand/stackhand/internal/cause"
+	"github.com/stackhand/stackhand/internal/pulumi/cause"
 	"github.com/stackhand/stackhand/internal/redact"
 )
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/stackhand/stackhand/internal/git"
 	"github.com/stackhand/stackhand/internal/pulumi"
+	"github.com/stackhand/stackhand/internal/pulumi/project"
 )
 
 // Affected tells which stacks a list of changes selects. In doubt, it says that it does.
@@ -32,7 +33,7 @@ func (c *Checkout) Affects(changes []git.Change) Affected {
 	}
 	// Such a change could be what makes all the others seem harmless.
 	changesWhatAllIgnore := slices.ContainsFunc(changes, func(change git.Change) bool {
-		return isSettingsFile(change.Path) && c.interests.owners[path.Dir(change.Path)] == nil
+		return project.IsSettingsFile(change.Path) && c.interests.owners[path.Dir(change.Path)] == nil
 	})
 	if changesWhatAllIgnore {
 		return Everything
@@ -96,7 +97,7 @@ func (c *Checkout) UpstreamsByStates(first Located, referencesOf func(name strin
 
 func (t *tree) projectIn(dir string) *unit {
 	dir, err := filepath.EvalSymlinks(dir)
-	relative, inside := t.relative(dir)
+	relative, inside := t.Relative(dir)
 	if err != nil || !inside || t.named["./"+relative] == nil {
 		return nil
 	}

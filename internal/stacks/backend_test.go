@@ -12,10 +12,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/stackhand/stackhand/internal/project"
+	"github.com/stackhand/stackhand/internal/e2e/testlab"
 	"github.com/stackhand/stackhand/internal/pulumi"
+	"github.com/stackhand/stackhand/internal/pulumi/project"
 	"github.com/stackhand/stackhand/internal/result"
-	"github.com/stackhand/stackhand/internal/testlab"
 )
 
 // stored is what a pretend backend has of one stack.
@@ -228,9 +228,9 @@ func TestOldWorkflowRollsNothingBack(t *testing.T) {
 	assert.Equal(t, "a/dev c/dev | b/dev", rerun.waves(Query{Since: LastDeploy}), "a force push has taken the later commit back")
 }
 
-func TestTagNamedLastDeployStillCountsForAListing(t *testing.T) {
+func TestTagNamedLastDeployDoesNotOverruleTheKeyword(t *testing.T) {
 	c := newCheckout(t, projects(nil, "a go dev", "b go dev"))
 	testlab.Git(t, c.dir, "tag", LastDeploy)
 	c.touch("a/x")
-	assert.Equal(t, "a/dev", c.waves(Query{Since: LastDeploy, IsForOtherJobs: true}))
+	assert.Equal(t, "a/dev b/dev", c.waves(Query{Since: LastDeploy, IsForOtherJobs: true}))
 }

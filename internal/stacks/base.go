@@ -1,13 +1,14 @@
 package stacks
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"strings"
 
 	"github.com/stackhand/stackhand/internal/git"
-	"github.com/stackhand/stackhand/internal/runner"
+	"github.com/stackhand/stackhand/internal/github/actions"
 )
 
 // changes lists the files that have changed since the one base of all stacks. Where it cannot know them, it gives the reason for selecting everything.
@@ -18,7 +19,7 @@ func (t *tree) changes(ctx context.Context, repository *git.Repository, q Query)
 	if repository == nil {
 		return nil, "there is no git history to compare with", nil
 	}
-	base := q.base()
+	base := cmp.Or(q.Since, q.Trigger.Base)
 	if strings.Trim(base, "0") == "" { // A first push names a commit of zeros.
 		return nil, "there is no base to compare with", nil
 	}
@@ -26,8 +27,8 @@ func (t *tree) changes(ctx context.Context, repository *git.Repository, q Query)
 	switch {
 	case q.Since != "":
 		base, err = sinceCommit(ctx, repository, q.Since)
-	case q.Event.PullRequest != nil:
-		base, tip, err = pullRequestRange(ctx, repository, q.Event)
+	case q.Trigger.Pull != nil:
+		base, tip, err = pullRequestRange(ctx, repository, q.Trigger)
 	default:
 		base, err = repository.Obtain(ctx, base)
 	}
@@ -46,19 +47,6 @@ func (t *tree) changes(ctx context.Context, repository *git.Repository, q Query)
 	}
 	changes, err = repository.Changes(ctx, base, tip)
 	return changes, "", err
-}
-
-// base is the revision to compare with: the one that the user has named, or else the event's.
-func (q Query) base() string {
-	switch {
-	case q.Since != "":
-		return q.Since
-	case q.Event.PullRequest != nil:
-		return q.Event.PullRequest.Base.SHA
-	case q.Event.MergeGroup != nil:
-		return q.Event.MergeGroup.BaseSHA
-	}
-	return q.Event.Before
 }
 
 // shortestCommitID is git's own limit for an abbreviation.
@@ -83,23 +71,23 @@ func sinceCommit(ctx context.Context, repository *git.Repository, since string) 
 }
 
 // pullRequestRange returns two commits whose difference is exactly what a pull request changes.
-func pullRequestRange(ctx context.Context, repository *git.Repository, event runner.Event) (base, tip string, err error) {
-	pull := event.PullRequest
+func pullRequestRange(ctx context.Context, repository *git.Repository, trigger actions.Trigger) (base, tip string, err error) {
+	pull := trigger.Pull
 	// GitHub's test merge: its first parent is the base branch as it is now, and one commit is enough to fetch.
 	parents := repository.Parents(ctx)
-	isTestMerge := len(parents) == 2 && parents[1] == pull.Head.SHA
+	isTestMerge := len(parents) == 2 && parents[1] == pull.Head
 	if isTestMerge {
 		base, err = repository.Obtain(ctx, parents[0])
 		return base, "HEAD", err
 	}
-	base, err = repository.Obtain(ctx, pull.Base.SHA)
+	base, err = repository.Obtain(ctx, trigger.Base)
 	if err != nil {
 		return "", "", err
 	}
 	tip = repository.Resolve(ctx, "HEAD")
 	// Under pull_request_target the checkout is the base branch, which lacks the changes.
-	if tip == base || event.Name == "pull_request_target" {
-		tip, err = repository.Obtain(ctx, pull.Head.SHA)
+	if tip == base || trigger.Event == "pull_request_target" {
+		tip, err = repository.Obtain(ctx, pull.Head)
 		if err != nil {
 			return "", "", err
 		}

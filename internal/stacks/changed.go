@@ -4,8 +4,10 @@ import (
 	"path"
 	"strings"
 
+	"github.com/stackhand/stackhand/internal/base/fspath"
 	"github.com/stackhand/stackhand/internal/git"
-	"github.com/stackhand/stackhand/internal/nodejs"
+	"github.com/stackhand/stackhand/internal/pulumi/project"
+	"github.com/stackhand/stackhand/internal/toolchain/nodejs"
 )
 
 // impact is what one list of changes selects directly.
@@ -30,7 +32,7 @@ func (t *tree) impactOf(changes []git.Change, in *interests) *impact {
 	i := &impact{tree: t, in: in, changed: map[string]bool{}, reasons: map[*stack]string{}}
 	for _, change := range changes {
 		i.file = change.Path
-		i.isClaimed = isSettingsFile(change.Path)
+		i.isClaimed = project.IsSettingsFile(change.Path)
 		i.changed[change.Path] = true
 		i.add(change)
 		if !i.isClaimed && !t.isIgnoredAnywhere(change.Path) {
@@ -61,8 +63,8 @@ func (i *impact) add(change git.Change) {
 	}
 
 	// A submodule is not listed as a file itself. Its files are, if it is checked out.
-	isUnlisted := !change.Deleted && !i.has(file)
-	hasFilesBelow := len(under(i.files, file)) > 0
+	isUnlisted := !change.Deleted && !i.Has(file)
+	hasFilesBelow := len(fspath.Under(i.All, file)) > 0
 	if isUnlisted || hasFilesBelow {
 		i.selectBelow(file)
 	}
@@ -74,7 +76,7 @@ func (i *impact) add(change git.Change) {
 func (i *impact) selectInterested(file string, exclusive bool) {
 	exclusive = exclusive || isIgnored(i.ignored, file)
 	owned := exclusive
-	for at := range ancestry(file) {
+	for at := range fspath.Ancestry(file) {
 		owner := i.in.owners[at]
 		if owner != nil && !owned {
 			i.selectProject(owner, file+" changed")
@@ -107,9 +109,9 @@ func (i *impact) selectUsers(used string) {
 // selectWorkspaceOf handles a deleted member of a Node.js workspace. Its package name is gone with it,
 // so any project of the workspace may have depended on it.
 func (i *impact) selectWorkspaceOf(member string) {
-	for dir := range ancestry(member) {
-		workspace, _ := nodejs.ReadWorkspace(i.absolute(dir))
-		if workspace == nil || !workspace.Includes(i.absolute(member)) {
+	for dir := range fspath.Ancestry(member) {
+		workspace, _ := nodejs.ReadWorkspace(i.Absolute(dir))
+		if workspace == nil || !workspace.Includes(i.Absolute(member)) {
 			continue
 		}
 		for _, u := range i.in.users[path.Join(dir, "package.json")] {
@@ -120,35 +122,35 @@ func (i *impact) selectWorkspaceOf(member string) {
 
 // wasProjectOrStackFile reports whether a project or a stack has gone with a deleted file.
 func (t *tree) wasProjectOrStackFile(file string) bool {
-	isPulumiFile := isProjectFile(file) || stackNameOf(file) != ""
-	if !isPulumiFile || t.isVendored(file) {
+	isPulumiFile := project.IsProjectFile(file) || project.StackNameOf(file) != ""
+	if !isPulumiFile || t.IsVendored(file) {
 		return false
 	}
 	stem := strings.TrimSuffix(file, path.Ext(file))
-	hasAnotherExtension := t.has(stem+".yaml") || t.has(stem+".yml") || t.has(stem+".json")
+	hasAnotherExtension := t.Has(stem+".yaml") || t.Has(stem+".yml") || t.Has(stem+".json")
 	return !hasAnotherExtension
 }
 
 // selectBelow handles a submodule, which changes as one path.
 func (i *impact) selectBelow(dir string) {
 	for _, u := range i.projects {
-		if within(u.dir, dir) {
+		if fspath.Within(u.dir, dir) {
 			i.selectProject(u, dir+" changed")
 		}
 	}
 	for used := range i.in.users {
-		if within(used, dir) {
+		if fspath.Within(used, dir) {
 			i.selectUsers(used)
 		}
 	}
 	for used := range i.in.stackUsers {
-		if within(used, dir) {
+		if fspath.Within(used, dir) {
 			i.selectUsers(used)
 		}
 	}
 	for start, watches := range i.in.watchers {
 		for _, w := range watches {
-			if within(start, dir) {
+			if fspath.Within(start, dir) {
 				i.selectProject(w.project, "watches "+dir+", which changed")
 			}
 		}
@@ -175,11 +177,11 @@ func (i *impact) selectProject(u *unit, reason string) {
 // report tells the user of the changes that no stack will deploy.
 func (i *impact) report() {
 	for _, file := range i.gone {
-		if !within(file, i.scope) {
+		if !fspath.Within(file, i.Scope) {
 			continue
 		}
-		what := "the stack " + stackNameOf(file)
-		if isProjectFile(file) {
+		what := "the stack " + project.StackNameOf(file)
+		if project.IsProjectFile(file) {
 			what = "its project's stacks"
 		}
 		i.warnf("%s was deleted or moved. The resources of %s still exist until they are destroyed.", file, what)

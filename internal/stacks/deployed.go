@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/stackhand/stackhand/internal/base/task"
 	"github.com/stackhand/stackhand/internal/git"
 	"github.com/stackhand/stackhand/internal/pulumi"
-	"github.com/stackhand/stackhand/internal/task"
 )
 
 // LastDeploy is the value of changed-since that compares each stack with the commit that it was last deployed from.

@@ -8,8 +8,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/stackhand/stackhand/internal/e2e/testlab"
 	"github.com/stackhand/stackhand/internal/git"
-	"github.com/stackhand/stackhand/internal/testlab"
 )
 
 // No manifest of one project, however broken, may keep another project's own change from selecting it.

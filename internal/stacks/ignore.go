@@ -5,9 +5,10 @@ import (
 	"path"
 	"slices"
 
+	"github.com/stackhand/stackhand/internal/base/textfile"
+	"github.com/stackhand/stackhand/internal/base/yamldoc"
 	"github.com/stackhand/stackhand/internal/git"
-	"github.com/stackhand/stackhand/internal/textfile"
-	"github.com/stackhand/stackhand/internal/yamldoc"
+	"github.com/stackhand/stackhand/internal/pulumi/project"
 )
 
 // findSharedIgnores reads each stackhand.yaml that belongs to no project. What it ignores holds for all projects.
@@ -16,12 +17,12 @@ func (t *tree) findSharedIgnores() {
 	for _, u := range t.projects {
 		isProject[u.dir] = true
 	}
-	for _, file := range t.files {
+	for _, file := range t.All {
 		dir := path.Dir(file)
-		if !isSettingsFile(file) || isProject[dir] || t.isVendored(file) {
+		if !project.IsSettingsFile(file) || isProject[dir] || t.IsVendored(file) {
 			continue
 		}
-		shared, err := readSettings(t.absolute(dir))
+		shared, err := readSettings(t.Absolute(dir))
 		if err != nil {
 			t.warnf("Nothing is ignored for %v", t.shorten(err))
 			continue
@@ -41,11 +42,11 @@ func (t *tree) takeIgnoresFrom(ctx context.Context, repository *git.Repository, 
 	}
 	isProject := map[string]bool{}
 	for _, file := range files {
-		isProject[path.Dir(file)] = isProject[path.Dir(file)] || isProjectFile(file)
+		isProject[path.Dir(file)] = isProject[path.Dir(file)] || project.IsProjectFile(file)
 	}
 	byFolder := map[string][]string{}
 	for _, file := range files {
-		if !isSettingsFile(file) || t.isVendored(file) {
+		if !project.IsSettingsFile(file) || t.IsVendored(file) {
 			continue
 		}
 		text, readErr := repository.TextAt(ctx, commit, file)
@@ -76,7 +77,7 @@ func (s settings) ignoredFrom(dir string) (patterns []string) {
 
 // isIgnored is never true for the files that say what a stack is, or what is ignored.
 func isIgnored(patterns []string, file string) bool {
-	if len(patterns) == 0 || isSettingsFile(file) || isProjectFile(file) || stackNameOf(file) != "" {
+	if len(patterns) == 0 || project.IsSettingsFile(file) || project.IsProjectFile(file) || project.StackNameOf(file) != "" {
 		return false
 	}
 	return slices.ContainsFunc(patterns, func(pattern string) bool { return covers(pattern, file) })

@@ -9,8 +9,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/stackhand/stackhand/internal/e2e/testlab"
 	"github.com/stackhand/stackhand/internal/git"
-	"github.com/stackhand/stackhand/internal/testlab"
 )
 
 // expectEach is expect without a commit for each file, which has to exist.
@@ -188,23 +188,6 @@ func TestUnreadableManifestSelectsOnlyItsProject(t *testing.T) {
 		assert.Contains(t, selection.Warnings[0], file)
 		assert.Equal(t, file == "p/a/Pulumi.yaml", selection.Stacks[0].Problem != nil, file)
 	}
-}
-
-func FuzzScan(f *testing.F) {
-	for _, text := range []string{`import "../a"; from . import (b,`, `join("..", 'a' + x)`, "Path(__file__).parents[9]", "a: ../*", `"../`} {
-		f.Add(text)
-	}
-	x := newIndex(&tree{files: []string{"a/b.py", "a/c.ts", "d/e"}}, nil)
-	g := &useGraph{manifests: newManifests(x)}
-	f.Fuzz(func(t *testing.T, text string) {
-		for kind, file := range map[syntax]string{javaScript: "a/x.ts", python: "a/x.py", configuration: "a/x.yaml"} {
-			var uses directUses
-			require.NoError(t, g.addFindings(&uses, scannedFile{findings: scan(text, kind), path: file}))
-			for _, target := range uses.reached {
-				assert.True(t, x.isFile(target) || x.isFolder(target), "%q is not in the checkout", target)
-			}
-		}
-	})
 }
 
 func TestBuiltAndEnclosingFolders(t *testing.T) {

@@ -6,6 +6,9 @@ import (
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/stackhand/stackhand/internal/base/fspath"
+	"github.com/stackhand/stackhand/internal/stacks/uses"
 )
 
 // interests says which projects and stacks a changed path affects. Every look-up goes by a path's ancestors,
@@ -29,9 +32,6 @@ func covers(pattern, file string) bool {
 	return doublestar.MatchUnvalidated(pattern, file) || doublestar.MatchUnvalidated(pattern+"/**", file)
 }
 
-// globEscaper makes a folder's name match only itself in a pattern.
-var globEscaper = strings.NewReplacer("[", `\[`, "{", `\{`, "*", `\*`, "?", `\?`)
-
 // interests also notes in each project what its program's text and manifests have shown.
 func (t *tree) interests(deleted []string) (*interests, error) {
 	in := &interests{
@@ -41,22 +41,26 @@ func (t *tree) interests(deleted []string) (*interests, error) {
 		stackUsers: map[string][]*stack{},
 		watchers:   map[string][]watch{},
 	}
-	graph, err := newUseGraph(newIndex(t, deleted))
+	var projectDirs []string
+	for _, u := range t.projects {
+		projectDirs = append(projectDirs, u.dir)
+	}
+	graph, err := uses.NewGraph(t.Files, projectDirs, deleted)
 	problems := []error{err}
 	for _, u := range t.projects {
 		in.owners[u.dir] = u
 		for _, s := range u.stacks {
 			in.addStack(graph, s)
 		}
-		found := graph.reachOfProject(u)
-		for target := range found.used {
+		found := graph.ReachOfProject(u.Project, u.dir)
+		for target := range found.Used {
 			in.users[target] = append(in.users[target], u)
 		}
-		u.referring = found.referring
-		u.unreadable = errors.Join(u.unreadable, found.err)
+		u.referring = found.Referring
+		u.unreadable = errors.Join(u.unreadable, found.Err)
 		for _, entry := range u.settings.watch {
 			pattern := watchPattern(u.dir, entry.text)
-			if u.inScope && within(pattern, "..") {
+			if u.inScope && fspath.Within(pattern, "..") {
 				problems = append(problems, u.settings.errorAt(entry.line, "%q leads out of the repository", entry.text))
 			}
 			t.addWatches(in, u, pattern)
@@ -65,12 +69,12 @@ func (t *tree) interests(deleted []string) (*interests, error) {
 	return in, t.shorten(errors.Join(problems...))
 }
 
-func (in *interests) addStack(graph *useGraph, s *stack) {
-	target, links := graph.follow(s.file)
+func (in *interests) addStack(graph *uses.Graph, s *stack) {
+	target, links := graph.Follow(s.file)
 	for _, file := range append(links, target) {
 		in.stackFiles[file] = append(in.stackFiles[file], s)
 	}
-	for used := range graph.reachOfStack(s).used {
+	for used := range graph.ReachOfStack(s.project.Project, s.project.dir, s.file).Used {
 		in.stackUsers[used] = append(in.stackUsers[used], s)
 	}
 }
@@ -81,13 +85,13 @@ func watchPattern(projectDir, entry string) string {
 	if startsAtRoot {
 		return path.Clean(fromRoot)
 	}
-	return path.Join(globEscaper.Replace(projectDir), entry)
+	return path.Join(fspath.EscapeGlob(projectDir), entry)
 }
 
 // addWatches watches a pattern and, if it passes through symbolic links, those links and where they lead.
 func (t *tree) addWatches(in *interests, u *unit, pattern string) {
 	in.addWatch(u, pattern)
-	target, links := t.follow(pattern)
+	target, links := t.Follow(pattern)
 	if len(links) == 0 {
 		return
 	}

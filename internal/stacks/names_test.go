@@ -7,19 +7,6 @@ import (
 	"github.com/stretchr/testify/assert"
 )
 
-func TestStackNameOf(t *testing.T) {
-	for name, c := range map[string]struct{ file, want string }{
-		"a stack file":        {file: "a/Pulumi.dev.yaml", want: "dev"},
-		"a name with a dot":   {file: "Pulumi.eu.prod.json", want: "eu.prod"},
-		"a project file":      {file: "Pulumi.yaml"},
-		"deployment settings": {file: "Pulumi.dev.deploy.yaml"},
-	} {
-		t.Run(name, func(t *testing.T) {
-			assert.Equal(t, c.want, stackNameOf(c.file))
-		})
-	}
-}
-
 func TestWatchPattern(t *testing.T) {
 	for name, c := range map[string]struct{ dir, entry, want string }{
 		"from the project":                {dir: "apps/a", entry: "../common/**", want: "apps/common/**"},
@@ -46,19 +33,6 @@ func TestIsVague(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			assert.Equal(t, c.want, isVague(strings.Split(c.reference, "/")))
-		})
-	}
-}
-
-func TestPackageName(t *testing.T) {
-	for name, c := range map[string]struct{ version, want string }{
-		"a range":                  {version: "^1.0.0", want: "lib"},
-		"a workspace member":       {version: "workspace:*", want: "lib"},
-		"an alias of a member":     {version: "workspace:@scope/real@*", want: "@scope/real"},
-		"an alias in the registry": {version: "npm:real@1", want: "lib"},
-	} {
-		t.Run(name, func(t *testing.T) {
-			assert.Equal(t, c.want, packageName("lib", c.version))
 		})
 	}
 }

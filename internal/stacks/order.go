@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/stackhand/stackhand/internal/stackconfig"
+	"github.com/stackhand/stackhand/internal/pulumi/stackconfig"
 )
 
 // unknownPart stands for a part of a stack reference that only a run can tell.
@@ -174,7 +174,7 @@ func (t *tree) valueOf(s *stack, name string) string {
 		return "organization"
 	}
 	configured := ""
-	file, err := stackconfig.Open(t.absolute(s.file), s.project.Name)
+	file, err := stackconfig.Open(t.Absolute(s.file), s.project.Name)
 	if err == nil {
 		configured = file.Text(name)
 	}

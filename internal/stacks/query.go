@@ -5,8 +5,8 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"github.com/stackhand/stackhand/internal/environ"
-	"github.com/stackhand/stackhand/internal/runner"
+	"github.com/stackhand/stackhand/internal/base/environ"
+	"github.com/stackhand/stackhand/internal/github/actions"
 )
 
 // selfManagedOrganization is the only one that a self-managed backend has.
@@ -25,7 +25,7 @@ type Query struct {
 	IgnoresFrom string
 	// IsForOtherJobs means that the stacks are only listed, so that no run can correct their order.
 	IsForOtherJobs bool
-	Event          runner.Event
+	Trigger        actions.Trigger
 	Env            environ.Env
 }
 

@@ -4,14 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"path"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"github.com/stackhand/stackhand/internal/yamldoc"
+	"github.com/stackhand/stackhand/internal/base/yamldoc"
+	"github.com/stackhand/stackhand/internal/pulumi/project"
 )
 
 // settings is a project's optional stackhand.yaml.
@@ -25,12 +24,8 @@ type setting struct {
 	line int
 }
 
-var settingsNames = []string{"stackhand.yaml", "stackhand.yml"}
-
-func isSettingsFile(file string) bool { return slices.Contains(settingsNames, path.Base(file)) }
-
 func readSettings(dir string) (settings, error) {
-	for _, name := range settingsNames {
+	for _, name := range project.SettingsNames {
 		s := settings{file: filepath.Join(dir, name)}
 		root, err := yamldoc.Load(s.file)
 		if errors.Is(err, fs.ErrNotExist) {

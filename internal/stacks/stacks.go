@@ -10,7 +10,8 @@ import (
 	"strings"
 
 	"github.com/stackhand/stackhand/internal/git"
-	"github.com/stackhand/stackhand/internal/project"
+	"github.com/stackhand/stackhand/internal/pulumi/project"
+	"github.com/stackhand/stackhand/internal/stacks/uses"
 )
 
 // Checkout is a repository's projects, read for one query.
@@ -36,10 +37,11 @@ func Read(ctx context.Context, q Query) (*Checkout, error) {
 	if err != nil {
 		return nil, err
 	}
-	t, err := readTree(ctx, repository, workDir)
+	listed, err := uses.List(ctx, repository, workDir)
 	if err != nil {
 		return nil, err
 	}
+	t := &tree{Files: listed, named: map[string][]*unit{}, hasWarned: map[string]bool{}}
 	if err := t.findProjects(); err != nil {
 		return nil, err
 	}
@@ -58,13 +60,7 @@ func Read(ctx context.Context, q Query) (*Checkout, error) {
 	if _, err := t.order(); err != nil {
 		return nil, err
 	}
-	// Workflows kept a tag of that name before the name had a meaning of its own.
-	mayBeTag := q.IsForOtherJobs && q.Since == LastDeploy && !q.All
-	isTag := mayBeTag && repository.Fetch(ctx, LastDeploy) != ""
-	if isTag {
-		t.said.Notes = append(t.said.Notes, "changed-since: last-deploy is taken to be the repository's tag or branch of that name.")
-	}
-	followsDeploys := q.Since == LastDeploy && !q.All && !isTag
+	followsDeploys := q.Since == LastDeploy && !q.All
 	return &Checkout{tree: t, repository: repository, query: q, followsDeploys: followsDeploys}, nil
 }
 
@@ -113,7 +109,7 @@ func (c *Checkout) Select(ctx context.Context, backend Backend) (*Selection, err
 		changed = found.changed
 	}
 	t.selectUnreadable()
-	if err := t.selectAlso(ctx, v); err != nil {
+	if err := t.selectHeld(ctx, v); err != nil {
 		return nil, err
 	}
 	ordered, err := t.order()

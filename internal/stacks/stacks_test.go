@@ -11,9 +11,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/stackhand/stackhand/internal/environ"
-	"github.com/stackhand/stackhand/internal/runner"
-	"github.com/stackhand/stackhand/internal/testlab"
+	"github.com/stackhand/stackhand/internal/base/environ"
+	"github.com/stackhand/stackhand/internal/e2e/testlab"
+	"github.com/stackhand/stackhand/internal/github/actions"
 )
 
 type files = map[string]string
@@ -215,8 +215,8 @@ func TestNothingIsSkippedSilently(t *testing.T) {
 	assert.Empty(t, selection.Stacks)
 	assert.Regexp(t, `a/Pulumi.prod.yaml was deleted.*still exist.*b/Pulumi.yaml was deleted.*nostacks has changed`, strings.Join(selection.Warnings, " "))
 
-	assert.Equal(t, "a/dev", c.waves(Query{Event: runner.Event{Before: strings.Repeat("0", 40)}}))
-	assert.Equal(t, "a/dev", c.waves(Query{Event: runner.Event{Before: strings.Repeat("f", 40)}}), "a force push")
+	assert.Equal(t, "a/dev", c.waves(Query{Trigger: actions.Event{Before: strings.Repeat("0", 40)}.Trigger("")}))
+	assert.Equal(t, "a/dev", c.waves(Query{Trigger: actions.Event{Before: strings.Repeat("f", 40)}.Trigger("")}), "a force push")
 	_, err = c.query(Query{Since: "no-such-branch"})
 	require.ErrorContains(t, err, "changed-since: no-such-branch is not in the repository")
 	testlab.Git(t, c.dir, "sparse-checkout", "set", "nostacks")
@@ -245,7 +245,7 @@ func TestBasesInFullAndShallowCheckouts(t *testing.T) {
 	base := origin.touch("c/x")
 	testlab.Git(t, origin.dir, "switch", "--create", "merge")
 	testlab.Git(t, origin.dir, "merge", "--no-edit", "topic")
-	pull := &runner.PullRequest{}
+	pull := &actions.PullRequest{}
 	pull.Head.SHA = head
 	pull.Base.SHA = base
 	clone := func(branch, depth string) *checkout {
@@ -255,16 +255,16 @@ func TestBasesInFullAndShallowCheckouts(t *testing.T) {
 	}
 	for _, depth := range []string{"--no-single-branch", "--depth=1"} {
 		for _, branch := range []string{"merge", "topic", "main"} {
-			assert.Equal(t, "a/dev b/dev", clone(branch, depth).waves(Query{Event: runner.Event{PullRequest: pull}}), branch+depth)
+			assert.Equal(t, "a/dev b/dev", clone(branch, depth).waves(Query{Trigger: actions.Event{PullRequest: pull}.Trigger("")}), branch+depth)
 		}
-		assert.Equal(t, "b/dev", clone("topic", depth).waves(Query{Event: runner.Event{Before: first}}))
+		assert.Equal(t, "b/dev", clone("topic", depth).waves(Query{Trigger: actions.Event{Before: first}.Trigger("")}))
 		assert.Equal(t, "b/dev", clone("topic", depth).waves(Query{Since: "HEAD~1"}))
 		assert.Equal(t, "a/dev b/dev", clone("topic", depth).waves(Query{Since: "origin/main"}))
-		assert.Equal(t, "a/dev b/dev", clone("merge", depth).waves(Query{Event: runner.Event{MergeGroup: &runner.MergeGroup{BaseSHA: base}}}))
+		assert.Equal(t, "a/dev b/dev", clone("merge", depth).waves(Query{Trigger: actions.Event{MergeGroup: &actions.MergeGroup{BaseSHA: base}}.Trigger("")}))
 	}
 	cutOff := clone("topic", "--depth=1")
 	testlab.Git(t, cutOff.dir, "remote", "set-url", "origin", t.TempDir())
-	_, err := cutOff.query(Query{Event: runner.Event{Before: first}})
+	_, err := cutOff.query(Query{Trigger: actions.Event{Before: first}.Trigger("")})
 	require.ErrorContains(t, err, "fetch-depth: 0")
 }
 

@@ -9,10 +9,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/stackhand/stackhand/internal/project"
+	"github.com/stackhand/stackhand/internal/base/task"
 	"github.com/stackhand/stackhand/internal/pulumi"
+	"github.com/stackhand/stackhand/internal/pulumi/project"
 	"github.com/stackhand/stackhand/internal/result"
-	"github.com/stackhand/stackhand/internal/task"
 )
 
 // parallelReads is how many Pulumi processes ask the backends at once.
@@ -26,8 +26,8 @@ type Backend struct {
 	Limit time.Duration
 	// ReadsEveryState also reads the stacks that are not asked for, to learn whether they depend on one that is.
 	ReadsEveryState bool
-	// Also, if it is set, can give a reason to select a stack that has not changed. It is called side by side.
-	Also func(ctx context.Context, p *project.Project, stackName string) (reason string)
+	// WhyHeld, if it is set, can give a reason to select a stack that has not changed. It is called side by side.
+	WhyHeld func(ctx context.Context, p *project.Project, stackName string) (reason string)
 }
 
 // Reader is one stack on its backend. Neither read needs a passphrase.
@@ -184,14 +184,14 @@ func (t *tree) selectOutdated() {
 	}
 }
 
-func (t *tree) selectAlso(ctx context.Context, v *surveyor) error {
-	if v.Also == nil {
+func (t *tree) selectHeld(ctx context.Context, v *surveyor) error {
+	if v.WhyHeld == nil {
 		return nil
 	}
 	return task.Each(len(t.stacks), parallelReads, func(i int) error {
 		s := t.stacks[i]
 		if s.isAskedFor && s.reason == "" && s.project.loadErr == nil && !s.state.isMissing {
-			s.selectFor(v.Also(ctx, s.project.Project, v.nameOf(s)))
+			s.selectFor(v.WhyHeld(ctx, s.project.Project, v.nameOf(s)))
 		}
 		return nil
 	})

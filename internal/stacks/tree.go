@@ -1,32 +1,21 @@
 package stacks
 
 import (
-	"context"
 	"errors"
 	"fmt"
-	"io/fs"
-	"iter"
-	"os"
-	"path"
 	"path/filepath"
-	"slices"
 	"strings"
 
-	"github.com/stackhand/stackhand/internal/git"
-	"github.com/stackhand/stackhand/internal/project"
 	"github.com/stackhand/stackhand/internal/pulumi"
+	"github.com/stackhand/stackhand/internal/pulumi/project"
+	"github.com/stackhand/stackhand/internal/stacks/uses"
 )
 
-var vendored = []string{"node_modules", "vendor", ".venv", "venv", "site-packages", ".pulumi", ".git"}
-
-// tree is a checkout's projects and stacks. Paths in it are relative to root, with forward slashes.
+// tree is a checkout's projects and stacks.
 type tree struct {
-	root         string
-	scope        string // the folder that work-dir names
-	sparse       bool
-	files, links []string // sorted
-	projects     []*unit
-	stacks       []*stack
+	*uses.Files
+	projects []*unit
+	stacks   []*stack
 	// named has the projects by their name, and by "./" and their folder.
 	named map[string][]*unit
 	// ignored are the patterns that hold for all projects.
@@ -103,99 +92,6 @@ func (s *stack) selectFor(reason string) {
 
 func (s *stack) String() string { return s.project.Name + "/" + s.name }
 
-func readTree(ctx context.Context, repository *git.Repository, workDir string) (*tree, error) {
-	t := &tree{root: workDir, named: map[string][]*unit{}, hasWarned: map[string]bool{}}
-	var err error
-	if repository == nil {
-		t.files, err = walk(workDir)
-	} else {
-		t.root = repository.Root
-		t.sparse = repository.IsSparse(ctx)
-		t.files, t.links, err = repository.Files(ctx)
-	}
-	if err != nil {
-		return nil, err
-	}
-	slices.Sort(t.files)
-	slices.Sort(t.links)
-	t.scope, _ = t.relative(workDir)
-	return t, nil
-}
-
-// walk lists a folder that is not in a git checkout.
-func walk(dir string) ([]string, error) {
-	var files []string
-	err := fs.WalkDir(os.DirFS(dir), ".", func(file string, entry fs.DirEntry, err error) error {
-		if err != nil {
-			return err
-		}
-		if entry.IsDir() && slices.Contains(vendored, entry.Name()) {
-			return fs.SkipDir
-		}
-		files = append(files, file)
-		return nil
-	})
-	return files, err
-}
-
-func (t *tree) absolute(relative string) string {
-	return filepath.Join(t.root, filepath.FromSlash(relative))
-}
-
-func (t *tree) relative(absolute string) (relative string, inside bool) {
-	relative, err := filepath.Rel(t.root, absolute)
-	inside = err == nil && filepath.IsLocal(relative)
-	return filepath.ToSlash(relative), inside
-}
-
-// resolve turns a path that is absolute, or relative to dir, into a path of the checkout.
-func (t *tree) resolve(dir, target string) (relative string, inside bool) {
-	return t.relative(project.Join(t.absolute(dir), target))
-}
-
-// ancestry yields a path and each folder above it, up to and including ".".
-func ancestry(file string) iter.Seq[string] {
-	return func(yield func(string) bool) {
-		at := file
-		for yield(at) {
-			if at == "." || at == "/" {
-				return
-			}
-			at = path.Dir(at)
-		}
-	}
-}
-
-func (t *tree) has(file string) bool {
-	_, found := slices.BinarySearch(t.files, file)
-	return found
-}
-
-// under returns the part of a sorted list that lies below dir.
-func under(sorted []string, dir string) []string {
-	if dir == "." {
-		return sorted
-	}
-	start, _ := slices.BinarySearch(sorted, dir+"/")
-	end, _ := slices.BinarySearch(sorted, dir+"0") // "0" is the character after "/", so this is just past the last path below dir.
-	return sorted[start:end]
-}
-
-func within(file, dir string) bool {
-	return dir == "." || file == dir || strings.HasPrefix(file, dir+"/")
-}
-
-// isVendored reports whether a file lies in a folder of dependencies. The folders that lead to work-dir do not count,
-// because the user has asked for them by name.
-func (t *tree) isVendored(file string) bool {
-	for folder := range strings.SplitSeq(strings.TrimPrefix(file, t.scope+"/"), "/") {
-		if slices.Contains(vendored, folder) {
-			return true
-		}
-	}
-	return false
-}
-
 func (t *tree) warnf(format string, args ...any) {
 	warning := fmt.Sprintf(format, args...)
 	if !t.hasWarned[warning] {
@@ -209,7 +105,7 @@ func (t *tree) shorten(err error) error {
 	if err == nil {
 		return nil
 	}
-	return errors.New(strings.ReplaceAll(err.Error(), t.root+string(filepath.Separator), ""))
+	return errors.New(strings.ReplaceAll(err.Error(), t.Root+string(filepath.Separator), ""))
 }
 
 // stack returns the project's stack of that name, or nil.

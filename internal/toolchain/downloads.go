@@ -8,12 +8,12 @@ import (
 	"strings"
 	"time"
 
-	"github.com/stackhand/stackhand/internal/environ"
-	"github.com/stackhand/stackhand/internal/fetch"
-	"github.com/stackhand/stackhand/internal/install"
-	"github.com/stackhand/stackhand/internal/plugin"
+	"github.com/stackhand/stackhand/internal/base/environ"
+	"github.com/stackhand/stackhand/internal/github/actions"
 	"github.com/stackhand/stackhand/internal/pulumi"
-	"github.com/stackhand/stackhand/internal/runner"
+	"github.com/stackhand/stackhand/internal/toolchain/fetch"
+	"github.com/stackhand/stackhand/internal/toolchain/install"
+	"github.com/stackhand/stackhand/internal/toolchain/plugin"
 )
 
 const firstRetryDelay = 250 * time.Millisecond
@@ -35,7 +35,7 @@ type providedCLI struct {
 }
 
 func provideCLI(ctx context.Context, host Host, settings Settings, downloads *fetch.Client, env environ.Env) (providedCLI, error) {
-	api := apiOfPulumisRepository(runner.APIURL(host.Env))
+	api := apiOfPulumisRepository(actions.APIURL(host.Env))
 	installer := install.CLI{
 		Downloads:   downloads,
 		Log:         host.Log,
@@ -60,7 +60,7 @@ func provideCLI(ctx context.Context, host Host, settings Settings, downloads *fe
 	if wasOnPath {
 		return provided, nil
 	}
-	return provided, runner.IgnoreUnset(runner.AddPath(host.Env, filepath.Dir(cli.Path)))
+	return provided, actions.IgnoreUnset(actions.AddPath(host.Env, filepath.Dir(cli.Path)))
 }
 
 // apiOfPulumisRepository is never that of an enterprise's own GitHub, where anyone could own the name pulumi/pulumi.
@@ -109,7 +109,7 @@ func newPlugins(ctx context.Context, host Host, settings Settings, downloads *fe
 // workflow's own token: that one belongs to the workflow's own host.
 func githubToken(host Host, ofInput, apiURL string) string {
 	ofEnvironment := host.Env["GITHUB_TOKEN"]
-	if fetch.SameOrigin(apiURL, runner.APIURL(host.Env)) {
+	if fetch.SameOrigin(apiURL, actions.APIURL(host.Env)) {
 		return cmp.Or(ofEnvironment, ofInput)
 	}
 	isWorkflowToken := host.Launched && ofEnvironment == ofInput

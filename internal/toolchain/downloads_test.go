@@ -5,7 +5,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/stackhand/stackhand/internal/environ"
+	"github.com/stackhand/stackhand/internal/base/environ"
 )
 
 func TestWhichTokenAGitHubHostGets(t *testing.T) {

@@ -7,10 +7,10 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/stackhand/stackhand/internal/base/task"
+	"github.com/stackhand/stackhand/internal/github/actions"
 	"github.com/stackhand/stackhand/internal/pulumi"
 	"github.com/stackhand/stackhand/internal/result"
-	"github.com/stackhand/stackhand/internal/runner"
-	"github.com/stackhand/stackhand/internal/task"
 )
 
 // LaterSteps logs in and selects the stack, so that a later "run: pulumi" works as after pulumi/actions. Our own
@@ -59,7 +59,7 @@ func (l *LaterSteps) Wait(ctx context.Context) { l.ended(ctx) }
 
 // Report waits like Wait, and warns of what has failed. A backend that refuses the login refuses the run too, so that
 // what the run's own failure says is left out.
-func (l *LaterSteps) Report(ctx context.Context, log *runner.Log, ofRun *result.Failure) {
+func (l *LaterSteps) Report(ctx context.Context, log *actions.Log, ofRun *result.Failure) {
 	for _, job := range l.ended(ctx) {
 		err := job.task.Err()
 		if err == nil || errors.Is(err, context.Canceled) {

@@ -8,14 +8,14 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/stackhand/stackhand/internal/environ"
-	"github.com/stackhand/stackhand/internal/fetch"
-	"github.com/stackhand/stackhand/internal/oidc"
-	"github.com/stackhand/stackhand/internal/project"
+	"github.com/stackhand/stackhand/internal/base/environ"
+	"github.com/stackhand/stackhand/internal/github/actions"
 	"github.com/stackhand/stackhand/internal/pulumi"
+	"github.com/stackhand/stackhand/internal/pulumi/project"
 	"github.com/stackhand/stackhand/internal/redact"
 	"github.com/stackhand/stackhand/internal/result"
-	"github.com/stackhand/stackhand/internal/runner"
+	"github.com/stackhand/stackhand/internal/toolchain/fetch"
+	"github.com/stackhand/stackhand/internal/toolchain/oidc"
 )
 
 // resolveBackend settles the backend once. Every child is told it, so that no other job's login can redirect one.
@@ -74,7 +74,7 @@ func (t *Toolchain) loginWithOIDC(ctx context.Context) error {
 	if err := t.host.Journal.SetReplaced(earlier); err != nil {
 		return err
 	}
-	return runner.ExportAll(t.host.Env, login)
+	return actions.ExportAll(t.host.Env, login)
 }
 
 // exchangeToken gives the children a new token, and returns the variables that carry it.

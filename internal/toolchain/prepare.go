@@ -5,21 +5,22 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/stackhand/stackhand/internal/environ"
-	"github.com/stackhand/stackhand/internal/install"
-	"github.com/stackhand/stackhand/internal/journal"
-	"github.com/stackhand/stackhand/internal/plugin"
-	"github.com/stackhand/stackhand/internal/project"
+	"github.com/stackhand/stackhand/internal/base/environ"
+	"github.com/stackhand/stackhand/internal/base/task"
+	"github.com/stackhand/stackhand/internal/deploy/journal"
+	"github.com/stackhand/stackhand/internal/github/actions"
 	"github.com/stackhand/stackhand/internal/pulumi"
+	"github.com/stackhand/stackhand/internal/pulumi/project"
 	"github.com/stackhand/stackhand/internal/result"
-	"github.com/stackhand/stackhand/internal/runner"
-	"github.com/stackhand/stackhand/internal/task"
+	"github.com/stackhand/stackhand/internal/toolchain/install"
+	"github.com/stackhand/stackhand/internal/toolchain/plugin"
 )
 
 // Purpose is what a toolchain is prepared for.
 type Purpose struct {
-	Dir     string
-	Project *project.Project // may be nil
+	Dir string
+	// BackendURL is the one that all of the step's projects name, or "".
+	BackendURL string
 	// ForLaterSteps means that this step runs no command itself.
 	ForLaterSteps bool
 	// ReadsStates means that it needs the backend all the same.
@@ -30,26 +31,21 @@ type Purpose struct {
 // to say what was installed and to be closed.
 func Prepare(ctx context.Context, host Host, settings Settings, purpose Purpose) (*Toolchain, error) {
 	t := newToolchain(ctx, host, settings)
-	t.patience = mainStepPatience(host)
+	t.retry = mainStepRetryPolicy(host)
 	if err := t.installCLIAndPins(ctx); err != nil {
 		return t, err
 	}
 	guard := t.guardPins()
-	t.WarnOfOverruledPins(purpose.Project)
 	usesOIDC := settings.OIDC.Organization != ""
 	if purpose.ForLaterSteps {
-		if err := runner.ExportAll(host.Env, guard); err != nil {
+		if err := actions.ExportAll(host.Env, guard); err != nil {
 			return t, err
 		}
 		if !usesOIDC && !purpose.ReadsStates {
 			return t, nil
 		}
 	}
-	backendOfProject := ""
-	if purpose.Project != nil {
-		backendOfProject = purpose.Project.BackendURL
-	}
-	if err := t.resolveBackend(ctx, backendOfProject); err != nil {
+	if err := t.resolveBackend(ctx, purpose.BackendURL); err != nil {
 		return t, err
 	}
 	if !usesOIDC {
@@ -69,7 +65,7 @@ func Prepare(ctx context.Context, host Host, settings Settings, purpose Purpose)
 // says now, and no variable that stands for a flag is passed on.
 func Reopen(ctx context.Context, host Host, settings Settings, stack journal.Stack) (*Toolchain, error) {
 	t := newToolchain(ctx, host, settings)
-	t.patience = postStepPatience(host)
+	t.retry = postStepRetryPolicy(host)
 	t.env = t.env.Without(func(name string) bool { return strings.HasPrefix(name, pulumi.OptionPrefix) })
 	t.useBackend(stack.Backend)
 	// Our own lock has to be freed even if the post step is cancelled.
@@ -91,7 +87,7 @@ func Reopen(ctx context.Context, host Host, settings Settings, stack journal.Sta
 
 func newToolchain(ctx context.Context, host Host, settings Settings) *Toolchain {
 	t := &Toolchain{host: host, settings: settings, env: pulumi.Environment(host.Env)}
-	t.relay = &lazyRelay{start: func() (*install.Relay, error) { return t.plugins.StartRelay(ctx, host.Secrets) }}
+	t.relay = &lazyRelay{start: func() (*install.Relay, error) { return t.plugins.StartRelay(ctx, host.Log.Secrets()) }}
 	return t
 }
 
@@ -123,11 +119,8 @@ func (t *Toolchain) guardPins() environ.Env {
 	return guard
 }
 
-// WarnOfOverruledPins takes nil for a step without a project.
+// WarnOfOverruledPins is for a project with local builds of its providers.
 func (t *Toolchain) WarnOfOverruledPins(p *project.Project) {
-	if p == nil {
-		return
-	}
 	for _, pin := range t.settings.Pins {
 		if pin.Kind == plugin.Resource && p.HasLocalProvider(pin.Name) {
 			t.host.Log.Warnf("The pin of %s has no effect: the project's \"plugins\" section names a local build.", pin)

@@ -7,20 +7,17 @@ import (
 	"runtime"
 	"slices"
 
-	"github.com/stackhand/stackhand/internal/install"
-	"github.com/stackhand/stackhand/internal/plugin"
-	"github.com/stackhand/stackhand/internal/project"
+	"github.com/stackhand/stackhand/internal/base/task"
+	"github.com/stackhand/stackhand/internal/pulumi/project"
 	"github.com/stackhand/stackhand/internal/result"
-	"github.com/stackhand/stackhand/internal/task"
+	"github.com/stackhand/stackhand/internal/toolchain/install"
+	"github.com/stackhand/stackhand/internal/toolchain/plugin"
 )
 
-// InstallDependencies runs install-command in dir, or else the project's own package manager.
-func (t *Toolchain) InstallDependencies(ctx context.Context, dir string, p *project.Project) error {
+// RunInstallCommand runs install-command in dir.
+func (t *Toolchain) RunInstallCommand(ctx context.Context, dir string) error {
 	err := t.withInstaller(ctx, dir, func(dependencies *install.Dependencies) error {
-		if t.settings.InstallCommand != "" {
-			return dependencies.RunScript(ctx, dir, t.settings.InstallCommand)
-		}
-		return dependencies.Install(ctx, p, t.cli)
+		return dependencies.RunScript(ctx, dir, t.settings.InstallCommand)
 	})
 	return result.Because(result.ReasonDependencies, err)
 }
@@ -55,7 +52,7 @@ func (t *Toolchain) withInstaller(ctx context.Context, dir string, use func(*ins
 	if err != nil {
 		return err
 	}
-	return use(&install.Dependencies{Log: t.host.Log, Secrets: t.host.Secrets, Env: env.With(backend), Scratch: scratch})
+	return use(&install.Dependencies{Log: t.host.Log, Env: env.With(backend), Scratch: scratch})
 }
 
 // InstallProgramPlugins installs the providers that the programs are seen to use.

@@ -7,12 +7,11 @@ import (
 	"slices"
 	"time"
 
-	"github.com/stackhand/stackhand/internal/environ"
-	"github.com/stackhand/stackhand/internal/journal"
-	"github.com/stackhand/stackhand/internal/plugin"
-	"github.com/stackhand/stackhand/internal/project"
-	"github.com/stackhand/stackhand/internal/redact"
-	"github.com/stackhand/stackhand/internal/runner"
+	"github.com/stackhand/stackhand/internal/base/environ"
+	"github.com/stackhand/stackhand/internal/deploy/journal"
+	"github.com/stackhand/stackhand/internal/github/actions"
+	"github.com/stackhand/stackhand/internal/pulumi/project"
+	"github.com/stackhand/stackhand/internal/toolchain/plugin"
 )
 
 // Settings is what the inputs say about the tools.
@@ -67,9 +66,8 @@ func (s Settings) InstallsProgramPlugins(hasCommand, runsProgram bool) bool {
 
 // Host is the process that the tools are for.
 type Host struct {
-	Env     environ.Env
-	Log     *runner.Log
-	Secrets *redact.Set
+	Env environ.Env
+	Log *actions.Log
 	// HTTP makes the client on first use: loading certificates takes time.
 	HTTP func() *http.Client
 	// Scratch is a private folder that lasts until the post step.

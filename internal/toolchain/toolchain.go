@@ -4,11 +4,11 @@ import (
 	"context"
 	"sync"
 
-	"github.com/stackhand/stackhand/internal/environ"
-	"github.com/stackhand/stackhand/internal/install"
-	"github.com/stackhand/stackhand/internal/plugin"
+	"github.com/stackhand/stackhand/internal/base/environ"
 	"github.com/stackhand/stackhand/internal/pulumi"
 	"github.com/stackhand/stackhand/internal/result"
+	"github.com/stackhand/stackhand/internal/toolchain/install"
+	"github.com/stackhand/stackhand/internal/toolchain/plugin"
 )
 
 // Toolchain is a CLI with its plugins and its backend. Once Prepare or Reopen has returned, it is only read, and any
@@ -21,7 +21,7 @@ type Toolchain struct {
 	env      environ.Env // of children
 	backend  string
 	relay    *lazyRelay
-	patience *pulumi.Patience
+	retry    *pulumi.RetryPolicy
 	// original is set where backend is a copy.
 	original *Toolchain
 }
@@ -45,7 +45,7 @@ func (t *Toolchain) Stack(at Location) pulumi.Stack {
 		Name:       at.Name,
 		Project:    at.Project,
 		ConfigFile: at.ConfigFile,
-		Patience:   t.patience,
+		Retry:      t.retry,
 	}
 }
 
@@ -63,11 +63,6 @@ func (t *Toolchain) Pins() []string { return t.plugins.PinLines() }
 // InstallPlugins installs what it can. Pulumi may not need them all, so a failure shows only through ExplainPlugins.
 func (t *Toolchain) InstallPlugins(ctx context.Context, wanted []plugin.Spec) {
 	t.plugins.InstallWanted(ctx, wanted)
-}
-
-// PrefetchPlugins starts to download plugins that are likely to be installed later, and returns.
-func (t *Toolchain) PrefetchPlugins(ctx context.Context, likely []plugin.Spec) {
-	t.plugins.Prefetch(ctx, likely)
 }
 
 // LacksPlugins reports whether InstallPlugins would have anything to do.
@@ -90,7 +85,6 @@ func (t *Toolchain) RelayedEnv(everything bool) (environ.Env, error) {
 func (t *Toolchain) Close() {
 	t.relay.close()
 	if t.plugins != nil {
-		t.plugins.DropPrefetches()
 		t.plugins.Cache.Wait()
 	}
 }

@@ -3,16 +3,19 @@ package toolchain
 import (
 	"cmp"
 
-	"github.com/stackhand/stackhand/internal/project"
+	"github.com/stackhand/stackhand/internal/github/actions"
 	"github.com/stackhand/stackhand/internal/pulumi"
+	"github.com/stackhand/stackhand/internal/pulumi/project"
 	"github.com/stackhand/stackhand/internal/redact"
-	"github.com/stackhand/stackhand/internal/runner"
 )
 
-// A step with many stacks prepares one toolchain. These views of it share its CLI, plugins and relay, and need no Close.
+// A step prepares one toolchain, and each job has a view of it with its own backend and log. Views share its CLI, plugins and relay, and need no Close.
 
-// ForProject uses the backend that a project names, unless the environment overrules that.
+// ForProject uses the backend that a project names, unless the environment overrules that. It takes nil for no project.
 func (t *Toolchain) ForProject(p *project.Project) *Toolchain {
+	if p == nil || t.backend == "" {
+		return t
+	}
 	view := *t
 	view.useBackend(cmp.Or(pulumi.WithForwardSlashes(cmp.Or(t.env[pulumi.BackendVariable], p.BackendURL)), t.backend))
 	passphrase, _ := pulumi.Passphrase(t.env, p.Dir) // Its file may be named by a relative path.
@@ -20,11 +23,11 @@ func (t *Toolchain) ForProject(p *project.Project) *Toolchain {
 	return &view
 }
 
-// WithLog has a log of its own, and patience that no other stack's failures have used up.
-func (t *Toolchain) WithLog(log *runner.Log) *Toolchain {
+// WithLog has a log of its own, and retries that no other stack's failures have used up.
+func (t *Toolchain) WithLog(log *actions.Log) *Toolchain {
 	view := *t
 	view.host.Log = log
-	view.patience = &pulumi.Patience{Limit: t.patience.Limit, Pauses: t.patience.Pauses, Logf: log.Infof}
+	view.retry = &pulumi.RetryPolicy{Limit: t.retry.Limit, Pauses: t.retry.Pauses, Logf: log.Infof}
 	return &view
 }
 
@@ -38,6 +41,9 @@ func (t *Toolchain) OnCopy(copied pulumi.Copy) *Toolchain {
 
 // Original is the toolchain of the real backend, which is t itself unless OnCopy has made it.
 func (t *Toolchain) Original() *Toolchain { return cmp.Or(t.original, t) }
+
+// IsOnCopy reports whether OnCopy has made the toolchain.
+func (t *Toolchain) IsOnCopy() bool { return t.original != nil }
 
 // Backend is the URL of the backend.
 func (t *Toolchain) Backend() string { return t.backend }

@@ -1,0 +1,42 @@
+// Package cleanup is the post step: it sees Pulumi to its end, frees our own locks, undoes destroy-on-exit, and removes
+// our files.
+package cleanup
+
+import (
+	"time"
+
+	"github.com/stackhand/stackhand/internal/app/rundir"
+	"github.com/stackhand/stackhand/internal/deploy/journal"
+	"github.com/stackhand/stackhand/internal/pulumi"
+	"github.com/stackhand/stackhand/internal/pulumi/engine"
+	"github.com/stackhand/stackhand/internal/toolchain"
+)
+
+// Request is a main step's journal, and what it takes to act on it.
+//
+// Only the journal says which stack is cleaned up, and what is done to it. The step's inputs give the means: mirrors, pins,
+// the login, and the fields below.
+type Request struct {
+	Left  journal.Contents
+	Host  toolchain.Host // Scratch and Journal are filled in here
+	Tools toolchain.Settings
+
+	Workspace   string
+	LockTimeout time.Duration
+	// MainOperation is that of the main step. A destroy takes from it only how it is shown, how fast it goes, and
+	// whether it runs the program.
+	MainOperation pulumi.Operation
+
+	// WaitForMain is how long a main step that has lost its launcher may live on.
+	WaitForMain time.Duration
+	// Timeout is how long a Pulumi that is still running may take.
+	Timeout time.Duration
+	// MaxSilence is how long a destroy may wait for a backend that does not answer. With 0, it may wait forever.
+	MaxSilence time.Duration
+	Grace      engine.Grace
+
+	TempDir string
+	Owner   rundir.Owner
+	// KeepFiles leaves the main step's folder, and its login, to later steps.
+	KeepFiles bool
+}

@@ -1,0 +1,52 @@
+package deploy
+
+import (
+	"context"
+
+	"github.com/stackhand/stackhand/internal/pulumi"
+)
+
+// These requests need only short commands, and run no engine.
+
+// ReadOutputs reads the stack's outputs. It needs a passphrase or key only if one of them is secret.
+func ReadOutputs(ctx context.Context, request Request) Outcome {
+	s := Open(request)
+	return s.finish(func(outcome *Outcome) error {
+		state, err := s.stack.EncryptedState(ctx)
+		if pulumi.IsNotFound(err) {
+			return s.missingStack(outcome, err)
+		}
+		if err != nil {
+			return err
+		}
+		// If an earlier step has selected a stack, it stays selected: reading outputs must not redirect the job's later steps.
+		canSelect := request.Later != nil && request.Project.HasFile() && s.stack.InProject()
+		if canSelect && !s.stack.HasSelection(ctx, request.Project.File) {
+			request.Later.Select(ctx, s.stack)
+		}
+		revealed := &pulumi.Revealed{State: state, Outputs: state.PublicOutputs()}
+		if state.HasSecretOutputs() {
+			revealed, err = learnSecrets(ctx, s.stack, request.Log, state)
+			if err != nil {
+				return err
+			}
+		}
+		outcome.Result.ExitCode = new(0)
+		outcome.adopt(revealed)
+		sortPending(ctx, request, &outcome.Result, s.owner)
+		return nil
+	})
+}
+
+// Unlock ends another run's hold on the stack.
+func Unlock(ctx context.Context, request Request) Outcome {
+	s := Open(request)
+	return s.finish(func(outcome *Outcome) error {
+		if err := s.stack.Cancel(ctx); err != nil {
+			return err
+		}
+		outcome.Result.ExitCode = new(0)
+		request.Log.Infof("The stack %s is no longer locked.", s.stack.Name)
+		return nil
+	})
+}

@@ -1,0 +1,90 @@
+package gate
+
+import (
+	"net/http"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/stackhand/stackhand/internal/base/environ"
+	"github.com/stackhand/stackhand/internal/e2e/testlab"
+	"github.com/stackhand/stackhand/internal/github"
+	"github.com/stackhand/stackhand/internal/github/actions"
+	"github.com/stackhand/stackhand/internal/result"
+)
+
+func workflowOn(server *testlab.GitHub, trigger actions.Trigger) github.Workflow {
+	return github.Workflow{
+		Settings: github.Settings{Token: testlab.WorkflowToken},
+		Env:      environ.Env{"GITHUB_API_URL": server.URL, "GITHUB_REPOSITORY": "octo/infra", "GITHUB_REPOSITORY_ID": "42"},
+		Trigger:  trigger,
+		HTTP:     func() *http.Client { return &http.Client{Transport: http.DefaultTransport} },
+	}
+}
+
+func TestHoldTag(t *testing.T) {
+	for tag, want := range map[string]*holder{
+		"":                    nil,
+		"nobody":              nil,
+		"v1 octo/infra#7":     {repository: "octo/infra", pull: 7},
+		"v1 octo/infra@42#70": {repository: "octo/infra@42", pull: 70},
+	} {
+		found, err := parseHolder(tag)
+		require.NoError(t, err, tag)
+		assert.Equal(t, want, found, tag)
+		if found != nil {
+			assert.Equal(t, tag, found.String())
+		}
+	}
+}
+
+func TestHoldTagThatCannotBeReadHoldsTheStack(t *testing.T) {
+	for _, tag := range []string{"v2 octo/infra#7", "v1 octo/infra#0", "v1 octo/infra", "v1 octo/infra#7 ", "7", "v1 a#12345678901"} {
+		_, err := parseHolder(tag)
+		assert.Equal(t, result.ReasonHeld, result.ReasonOf(err), tag)
+	}
+}
+
+func TestWhoIsKeptOffAHeldStack(t *testing.T) {
+	const open, closed, merged, unreadable = 7, 8, 9, 10
+	server := testlab.NewGitHub(t)
+	server.OtherPulls = map[int]testlab.Pull{open: {Head: "a"}, closed: {Head: "b", IsClosed: true}, merged: {Head: "c", MergedAs: "d"}}
+	server.Intercept = func(w http.ResponseWriter, r *http.Request, serve http.Handler) {
+		if r.URL.Path == "/repos/octo/infra/pulls/10" {
+			serve = testlab.Answer(http.StatusNotFound, nil)
+		}
+		serve.ServeHTTP(w, r)
+	}
+	push := actions.Trigger{Event: "push"}
+	ofPull := func(number int) actions.Trigger { return actions.Trigger{Pull: &actions.Pull{Number: number}} }
+	for name, c := range map[string]struct {
+		holder  *holder
+		trigger actions.Trigger
+		refusal string
+		isStale bool
+	}{
+		"nobody holds it":             {trigger: push},
+		"the holder itself":           {holder: &holder{"octo/infra", open}, trigger: ofPull(open)},
+		"the holder in a merge queue": {holder: &holder{"octo/infra", open}, trigger: actions.Trigger{IsQueued: true, QueuedPull: open}},
+		"the holder after a rename":   {holder: &holder{"octo/old-name@42", open}, trigger: ofPull(open)},
+		"a push":                      {holder: &holder{"octo/infra", open}, trigger: push, refusal: "held by pull request #7, which has been deployed"},
+		"another pull request":        {holder: &holder{"octo/infra", open}, trigger: ofPull(1), refusal: "held by pull request #7, which has been deployed"},
+		"a closed holder":             {holder: &holder{"octo/infra", closed}, trigger: push, isStale: true},
+		"a merged holder":             {holder: &holder{"octo/infra", merged}, trigger: push, isStale: true},
+		"a holder that is not found":  {holder: &holder{"octo/infra", unreadable}, trigger: push, refusal: "cannot be looked up"},
+		"another repository":          {holder: &holder{"octo/other", open}, trigger: ofPull(open), refusal: "#7 of octo/other"},
+		"a name that was taken again": {holder: &holder{"octo/infra@41", open}, trigger: ofPull(open), refusal: "#7 of octo/infra@41"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			isStale, err := judgeHolder(t.Context(), c.holder, workflowOn(server, c.trigger))
+			assert.Equal(t, c.isStale, isStale)
+			if c.refusal == "" {
+				assert.NoError(t, err)
+				return
+			}
+			assert.ErrorContains(t, err, c.refusal)
+			assert.Equal(t, result.ReasonHeld, result.ReasonOf(err))
+		})
+	}
+}

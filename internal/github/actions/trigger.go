@@ -1,0 +1,52 @@
+package actions
+
+import (
+	"regexp"
+	"strconv"
+)
+
+// queuedPull finds the number in the name of a merge queue's branch, such as gh-readonly-queue/main/pr-12-0a1b2c.
+var queuedPull = regexp.MustCompile(`/pr-(\d+)-[0-9a-f]+$`)
+
+// Trigger is what a run is about. It is resolved once: from the event, or for a comment from what GitHub says of its
+// pull request.
+type Trigger struct {
+	// Event is the name of the one that has started the run.
+	Event string
+	// Commit is the one that is run. For the event of a pull request, that is its test merge.
+	Commit string
+	// Pull is nil unless the run is for a pull request's last commit.
+	Pull *Pull
+	// Base is the commit that the run's changes are made to: that before a push, or a pull request's or a merge queue's base.
+	Base string
+	// IsQueued marks a merge queue's run. QueuedPull is the pull request that it is trying, or 0.
+	IsQueued   bool
+	QueuedPull int
+}
+
+// Pull is the pull request of a trigger.
+type Pull struct {
+	Number int
+	Head   string
+	// HeadRepository is "owner/name", or "" if that is not known.
+	HeadRepository string
+}
+
+// Trigger resolves the event. commit is GITHUB_SHA.
+func (e Event) Trigger(commit string) Trigger {
+	trigger := Trigger{Event: e.Name, Commit: commit, Base: e.Before}
+	switch {
+	case e.PullRequest != nil:
+		head := e.PullRequest.Head
+		trigger.Pull = &Pull{Number: e.PullRequest.Number, Head: head.SHA, HeadRepository: head.Repo.FullName}
+		trigger.Base = e.PullRequest.Base.SHA
+	case e.MergeGroup != nil:
+		trigger.IsQueued = true
+		trigger.Base = e.MergeGroup.BaseSHA
+		found := queuedPull.FindStringSubmatch(e.MergeGroup.HeadRef)
+		if found != nil {
+			trigger.QueuedPull, _ = strconv.Atoi(found[1]) // A number that is too large is no pull request's.
+		}
+	}
+	return trigger
+}

@@ -1,0 +1,78 @@
+package github
+
+import (
+	"context"
+	"errors"
+
+	gogithub "github.com/google/go-github/v60/github"
+)
+
+// These calls serve commands in comments.
+
+// DefaultBranch is the repository's.
+func (c *Client) DefaultBranch(ctx context.Context) (string, error) {
+	var repository *gogithub.Repository
+	err := c.do(ctx, func(api *gogithub.Client) (reply *gogithub.Response, err error) {
+		repository, reply, err = api.Repositories.Get(ctx, c.owner, c.repo)
+		return reply, err
+	})
+	if err == nil && repository.GetDefaultBranch() == "" {
+		err = errors.New("GitHub does not say which the default branch is")
+	}
+	return repository.GetDefaultBranch(), err
+}
+
+// CommentText is what a comment says now. It is "" for one that has been deleted.
+func (c *Client) CommentText(ctx context.Context, id int64) (string, error) {
+	var comment *gogithub.IssueComment
+	err := c.do(ctx, func(api *gogithub.Client) (reply *gogithub.Response, err error) {
+		comment, reply, err = api.Issues.GetComment(ctx, c.owner, c.repo, id)
+		return reply, err
+	})
+	if errors.Is(err, errNotFound) {
+		return "", nil
+	}
+	return comment.GetBody(), err
+}
+
+// React adds a reaction to a comment. GitHub adds each kind only once.
+func (c *Client) React(ctx context.Context, id int64, reaction string) error {
+	return c.do(ctx, func(api *gogithub.Client) (*gogithub.Response, error) {
+		_, reply, err := api.Reactions.CreateIssueCommentReaction(ctx, c.owner, c.repo, id, reaction)
+		return reply, err
+	})
+}
+
+// Status is a commit status.
+type Status struct {
+	Commit, Context, State, Description, Link string
+}
+
+// The states of a Status.
+const (
+	StatusPending = "pending"
+	StatusSuccess = "success"
+	StatusFailure = "failure"
+	StatusError   = "error"
+)
+
+// SetStatus replaces the commit's status of the same context.
+func (w Workflow) SetStatus(ctx context.Context, status Status) error {
+	c, err := w.Client()
+	if err != nil {
+		return err
+	}
+	request := &gogithub.RepoStatus{State: &status.State, Context: &status.Context, Description: &status.Description}
+	if status.Link != "" {
+		request.TargetURL = &status.Link
+	}
+	return c.do(ctx, func(api *gogithub.Client) (*gogithub.Response, error) {
+		_, reply, err := api.Repositories.CreateStatus(ctx, c.owner, c.repo, status.Commit, request)
+		return reply, err
+	})
+}
+
+// Answer adds a comment that no later run edits.
+func (c *Client) Answer(ctx context.Context, pull int, text string) error {
+	return c.Comment(ctx, pull, Comment{Marker: Marker{ID: MarkerID("answer")}, Text: text})
+}

@@ -1,0 +1,101 @@
+package github
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	gogithub "github.com/google/go-github/v60/github"
+)
+
+// Pull is a pull request and its last commit.
+type Pull struct {
+	Number int
+	Head   string
+	// Merge is the commit that it was merged as, or its test merge.
+	Merge    string
+	IsMerged bool
+}
+
+// Details is a pull request as it is now.
+type Details struct {
+	Number           int
+	IsOpen           bool
+	Author           string
+	Head             string
+	Base, BaseBranch string
+	// IsOfThisRepository is false for a fork's, also once the fork has been deleted.
+	IsOfThisRepository bool
+}
+
+// Details fails for an answer that lacks the pull request's state or its last commit.
+func (c *Client) Details(ctx context.Context, number int) (Details, error) {
+	var pull *gogithub.PullRequest
+	err := c.do(ctx, func(api *gogithub.Client) (reply *gogithub.Response, err error) {
+		pull, reply, err = api.PullRequests.Get(ctx, c.owner, c.repo, number)
+		return reply, err
+	})
+	if err != nil {
+		return Details{}, namePermission(err)
+	}
+	hasState := pull.GetState() == "open" || pull.GetState() == "closed"
+	if !hasState || pull.GetHead().GetSHA() == "" {
+		return Details{}, fmt.Errorf("GitHub's answer about pull request #%d is not clear", number)
+	}
+	return Details{
+		Number:             number,
+		IsOpen:             pull.GetState() == "open",
+		Author:             pull.GetUser().GetLogin(),
+		Head:               pull.GetHead().GetSHA(),
+		Base:               pull.GetBase().GetSHA(),
+		BaseBranch:         pull.GetBase().GetRef(),
+		IsOfThisRepository: strings.EqualFold(pull.GetHead().GetRepo().GetFullName(), c.owner+"/"+c.repo),
+	}, nil
+}
+
+// LookUp is Details for callers that have no client.
+func (w Workflow) LookUp(ctx context.Context, number int) (Details, error) {
+	client, err := w.Client()
+	if err != nil {
+		return Details{}, err
+	}
+	return client.Details(ctx, number)
+}
+
+// Head is the pull request's last commit.
+func (c *Client) Head(ctx context.Context, number int) (string, error) {
+	var pull *gogithub.PullRequest
+	err := c.do(ctx, func(api *gogithub.Client) (reply *gogithub.Response, err error) {
+		pull, reply, err = api.PullRequests.Get(ctx, c.owner, c.repo, number)
+		return reply, err
+	})
+	return pull.GetHead().GetSHA(), err
+}
+
+// PullsOf lists the merged pull requests that brought a commit in, and the open ones whose last commit it is.
+func (c *Client) PullsOf(ctx context.Context, commit string) ([]Pull, error) {
+	all, err := allPages(ctx, c, func(api *gogithub.Client, page gogithub.ListOptions) ([]*gogithub.PullRequest, *gogithub.Response, error) {
+		return api.PullRequests.ListPullRequestsWithCommit(ctx, c.owner, c.repo, commit, &page)
+	})
+	var pulls []Pull
+	for _, pull := range all {
+		found := Pull{
+			Number:   pull.GetNumber(),
+			Head:     pull.GetHead().GetSHA(),
+			Merge:    pull.GetMergeCommitSHA(),
+			IsMerged: pull.MergedAt != nil || pull.GetMerged(),
+		}
+		isOpenAtCommit := pull.GetState() == "open" && found.Head == commit
+		if found.IsMerged || isOpenAtCommit {
+			pulls = append(pulls, found)
+		}
+	}
+	return pulls, err
+}
+
+// MergedPullsOf is PullsOf without the open ones.
+func (c *Client) MergedPullsOf(ctx context.Context, commit string) ([]Pull, error) {
+	pulls, err := c.PullsOf(ctx, commit)
+	return slices.DeleteFunc(pulls, func(pull Pull) bool { return !pull.IsMerged }), err
+}

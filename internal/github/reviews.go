@@ -1,0 +1,80 @@
+package github
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+
+	gogithub "github.com/google/go-github/v60/github"
+)
+
+// The states of a review that are a verdict. A plain comment is none, and leaves the one before it standing.
+const (
+	Approved         = "APPROVED"
+	ChangesRequested = "CHANGES_REQUESTED"
+	Dismissed        = "DISMISSED"
+)
+
+// Verdict is a reviewer's last word on a pull request.
+type Verdict struct {
+	Login, State, Commit string
+	IsBot, MayWrite      bool
+}
+
+// Ballot is a pull request with its reviewers' last verdicts.
+type Ballot struct {
+	Number       int
+	Author, Head string
+	Verdicts     []Verdict
+}
+
+// MayWrite asks for a user's permission. An event's author_association is none: any member of an organization has one.
+func (c *Client) MayWrite(ctx context.Context, login string) (bool, error) {
+	if login == "" { // A deleted account has none.
+		return false, nil
+	}
+	var level *gogithub.RepositoryPermissionLevel
+	err := c.do(ctx, func(api *gogithub.Client) (reply *gogithub.Response, err error) {
+		level, reply, err = api.Repositories.GetPermissionLevel(ctx, c.owner, c.repo, url.PathEscape(login))
+		return reply, err
+	})
+	if errors.Is(err, errNotFound) {
+		return false, nil
+	}
+	if err == nil && level.GetPermission() == "" {
+		err = fmt.Errorf("GitHub's answer about the permission of %s is not clear", login)
+	}
+	// GitHub gives the role "maintain", and a custom one, as the base role that it is built on.
+	return err == nil && slices.Contains([]string{"admin", "maintain", "write"}, level.GetPermission()), err
+}
+
+// Ballot has each reviewer's last verdict on a pull request.
+func (c *Client) Ballot(ctx context.Context, pull Details) (Ballot, error) {
+	ballot := Ballot{Number: pull.Number, Author: pull.Author, Head: pull.Head}
+	if pull.Author == "" {
+		return ballot, fmt.Errorf("GitHub does not say who the author of pull request #%d is", pull.Number)
+	}
+	get := func(api *gogithub.Client, page gogithub.ListOptions) ([]*gogithub.PullRequestReview, *gogithub.Response, error) {
+		return api.PullRequests.ListReviews(ctx, c.owner, c.repo, pull.Number, &page)
+	}
+	// The list has the oldest first.
+	err := eachOnPages(ctx, c, get, func(review *gogithub.PullRequestReview) {
+		verdict := Verdict{
+			Login:  review.GetUser().GetLogin(),
+			State:  strings.ToUpper(review.GetState()),
+			Commit: review.GetCommitID(),
+			IsBot:  review.GetUser().GetType() == "Bot",
+		}
+		if slices.Contains([]string{Approved, ChangesRequested, Dismissed}, verdict.State) {
+			ballot.Verdicts = slices.DeleteFunc(ballot.Verdicts, func(earlier Verdict) bool { return strings.EqualFold(earlier.Login, verdict.Login) })
+			ballot.Verdicts = append(ballot.Verdicts, verdict)
+		}
+	})
+	for i := 0; err == nil && i < len(ballot.Verdicts); i++ {
+		ballot.Verdicts[i].MayWrite, err = c.MayWrite(ctx, ballot.Verdicts[i].Login)
+	}
+	return ballot, namePermission(err)
+}

@@ -1,0 +1,101 @@
+package github
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/stackhand/stackhand/internal/github/actions"
+	"github.com/stackhand/stackhand/internal/pulumi"
+)
+
+// Subject names a stack and a command. It only finds their posts, and is never shown, so that it needs no redacting.
+type Subject struct {
+	// FullName is the same for every spelling of the stack's name.
+	FullName string
+	// The other three are as the user wrote them, which is how pulumi/actions put them in its comment.
+	Command, Project, Stack string
+}
+
+// StackSubject names one stack. command is as the user spelt it.
+func StackSubject(command, project, stack string) Subject {
+	return Subject{FullName: pulumi.FullName(project, stack), Command: command, Project: project, Stack: stack}
+}
+
+// ReviewSubject names a review stack in the same way for its pull request's runs and for a sweep.
+func ReviewSubject(project, stack string) Subject {
+	return Subject{FullName: "review: " + project + "/" + pulumi.ShortName(stack)}
+}
+
+// ManySubject names the stacks that a folder of the workspace and a pattern narrow a step to.
+func ManySubject(dir, pattern string) Subject {
+	return Subject{FullName: "stacks: " + dir + " " + pattern}
+}
+
+// Thread is what one stack has on GitHub: a comment for each command, and a drift issue.
+type Thread struct {
+	workflow Workflow
+	subject  Subject
+}
+
+// Thread finds the posts about a subject.
+func (w Workflow) Thread(subject Subject) *Thread { return &Thread{workflow: w, subject: subject} }
+
+// Pull is the pull request that the run is about, or 0.
+func (t *Thread) Pull() int { return t.workflow.Pull() }
+
+// MergedPull is the pull request that has brought the run's commit in, or 0.
+func (t *Thread) MergedPull(ctx context.Context) (int, error) {
+	commit := t.workflow.Trigger.Commit
+	// A scheduled run would report on whichever pull request happens to be the last, night after night.
+	if commit == "" || t.workflow.Trigger.Event == "schedule" {
+		return 0, nil
+	}
+	client, err := t.workflow.Client()
+	if err != nil {
+		return 0, err
+	}
+	pulls, err := client.MergedPullsOf(ctx, commit)
+	if len(pulls) == 0 {
+		return 0, err
+	}
+	// A commit that went through several branches has a pull request for each.
+	mergedAsIt := slices.IndexFunc(pulls, func(pull Pull) bool { return pull.Merge == commit })
+	return pulls[max(mergedAsIt, 0)].Number, nil
+}
+
+func (t *Thread) marker(purpose string) Marker {
+	return Marker{
+		ID:     MarkerID(t.subject.FullName, purpose, t.workflow.CommentKey),
+		Commit: t.workflow.Commit(),
+		Run:    actions.RunID(t.workflow.Env),
+	}
+}
+
+// Comment posts or updates a command's comment. It fills in all that finds the earlier one.
+func (t *Thread) Comment(ctx context.Context, pull int, command string, comment Comment) error {
+	client, err := t.workflow.Client()
+	if err != nil {
+		return err
+	}
+	comment.Marker = t.marker(command)
+	comment.Key = t.workflow.CommentKey
+	comment.OfHead = t.workflow.isForHeadOf(pull)
+	// With a key, several comments would compete for the one that pulumi/actions left.
+	if t.workflow.CommentKey == "" && t.subject.Stack != "" {
+		comment.LegacyHeading = fmt.Sprintf("#### :tropical_drink: `%s` on %s/%s", t.subject.Command, t.subject.Project, t.subject.Stack)
+	}
+	return client.Comment(ctx, pull, comment)
+}
+
+// DriftMarker is that of the issue of a target, which is a digest of the backend and the stack.
+func (t *Thread) DriftMarker(target string) Marker { return t.marker("drift issue " + target) }
+
+// SyncIssues opens, updates or closes issues.
+func (t *Thread) SyncIssues(ctx context.Context, issues []Issue) error {
+	client, err := t.workflow.Client()
+	if err != nil {
+		return err
+	}
+	return client.SyncIssues(ctx, issues...)
+}

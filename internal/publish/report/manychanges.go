@@ -1,0 +1,148 @@
+package report
+
+import (
+	"fmt"
+	"html"
+	"slices"
+	"strings"
+
+	"github.com/stackhand/stackhand/internal/base/fairshare"
+	"github.com/stackhand/stackhand/internal/inputs/command"
+	"github.com/stackhand/stackhand/internal/result"
+)
+
+// leastForDetails is about the room that a folded stack needs to show one change.
+const leastForDetails = 400
+
+// allDeletions is one warning for all stacks. A stack whose share is too small for a line for each gets one line of names.
+func allDeletions(listed []Stack, limit int) string {
+	destructive := slices.DeleteFunc(slices.Clone(listed), func(s Stack) bool { return !s.isDestructive() })
+	if len(destructive) == 0 {
+		return ""
+	}
+	var texts []string
+	var needs []int
+	count := 0
+	for _, s := range destructive {
+		text := "> - " + code(s.Key()) + "\n"
+		for _, line := range deletions(s.Result).lines {
+			text += ">   " + strings.TrimPrefix(line, "> ") + "\n"
+			count++
+		}
+		texts = append(texts, text)
+		needs = append(needs, len(text))
+	}
+	all := block{before: deletionsHeading(destructive[0].Result, count), prefix: "> - "}
+	for i, share := range fairshare.Divide(limit-len(all.before)-noteSize, needs) {
+		if share < needs[i] {
+			texts[i] = deletedNames(destructive[i], share)
+		}
+		all.lines = append(all.lines, strings.TrimSuffix(texts[i], "\n"))
+	}
+	return render(all, limit)
+}
+
+func deletedNames(s Stack, limit int) string {
+	var names []string
+	for _, change := range byOperation(s.Where(result.Change.Destructive)) {
+		_, name := result.SplitURN(change.URN)
+		names = append(names, code(name))
+	}
+	return joinWithin("> - "+code(s.Key())+": ", names, limit-1)
+}
+
+// hasDetails keeps the outputs of an up that has changed nothing: its comment is where people look for an address.
+func (s Stack) hasDetails(o Options) bool {
+	showsOutputs := command.Named(s.Command).AlwaysShowsOutputs && len(s.Outputs) > 0 && !o.HideOutputs
+	hasRun := len(s.Phases) > 0 || s.Remark != ""
+	return hasRun && (s.hasNews() || showsOutputs)
+}
+
+// allDetails folds each stack. The logs get only what the other parts of all stacks leave.
+func allDetails(all []Stack, limit int, o Options) (text string, isCut bool) {
+	shown := slices.DeleteFunc(slices.Clone(all), func(s Stack) bool { return !s.hasDetails(o) })
+	var needs, logNeeds []int
+	for _, s := range shown {
+		need := len(foldOf(s).frame([]string{""}))
+		for _, one := range detailsOf(s, o) {
+			need += one.need()
+		}
+		needs = append(needs, need)
+		logNeeds = append(logNeeds, s.logNeed())
+	}
+	shares := fairshare.Divide(limit, needs)
+	if len(shares) > 0 && slices.Max(shares) < min(leastForDetails, slices.Max(needs)) {
+		shown = shown[:max(limit, 0)/leastForDetails]
+		shares = fairshare.Divide(limit, needs[:len(shown)])
+		isCut = true
+	}
+	for _, share := range shares {
+		limit -= share
+	}
+	var texts []string
+	for i, logShare := range fairshare.Divide(limit, logNeeds[:len(shown)]) {
+		text, lacksSomething := details(shown[i], shares[i], logShare, o)
+		texts = append(texts, text)
+		isCut = isCut || lacksSomething
+	}
+	return strings.Join(texts, ""), isCut
+}
+
+func (s Stack) logNeed() int {
+	const roomForFrame = 100
+	if !s.hasNews() || s.LogSize == 0 {
+		return 0
+	}
+	return s.LogSize + roomForFrame
+}
+
+// foldOf puts the name into HTML, where Markdown has no effect and a code element keeps GitHub from linking it.
+func foldOf(s Stack) block {
+	title := fmt.Sprintf("<code>%s</code>", html.EscapeString(printable(s.Key())))
+	ending := Ending(s.Result)
+	if s.Status != result.Succeeded {
+		ending = string(s.Status)
+	}
+	return block{}.folded(joinFacts(title, ending))
+}
+
+// detailsOf leaves out what the top of the report has, and the log.
+func detailsOf(s Stack, o Options) []part {
+	if !s.hasNews() {
+		return []part{{block: outputs(s.Result, o.HideOutputs), share: 100}}
+	}
+	about := s.Job.Sentences(code)
+	if s.Remark != "" {
+		about = append(about, strings.TrimSpace(remarkOf(s.Result)))
+	}
+	links := joinFacts(previewedIn(s.Result), link("Pulumi Cloud", s.UpdateURL))
+	if links != "" {
+		about = append(about, links)
+	}
+	parts := []part{{block: block{lines: about}, importance: 13, share: 100}}
+	for _, one := range partsOf(s.Result, o) {
+		if !one.isAtTopOfMany && one.name != logPart {
+			one.share = 100
+			parts = append(parts, one)
+		}
+	}
+	return parts
+}
+
+func details(s Stack, limit, logLimit int, o Options) (text string, isCut bool) {
+	fold := foldOf(s)
+	o.Limit = limit
+	texts, shortened := fit(detailsOf(s, o), o, len(fold.frame([]string{""})))
+	isCut = len(shortened) > 0
+	if s.logNeed() > 0 {
+		o.Log, o.LogIsCut = s.ReadLog(logLimit)
+		log, isLogCut := logBlock(s.Result, o).render(logLimit)
+		texts = append(texts, log)
+		isCut = isCut || isLogCut || o.LogIsCut
+	}
+	inner := strings.TrimRight(strings.Join(texts, ""), "\n")
+	if inner == "" {
+		return "", isCut
+	}
+	return fold.frame([]string{inner}), isCut
+}

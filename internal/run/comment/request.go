@@ -1,0 +1,84 @@
+package comment
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/stackhand/stackhand/internal/base/environ"
+	"github.com/stackhand/stackhand/internal/git"
+	"github.com/stackhand/stackhand/internal/github"
+	"github.com/stackhand/stackhand/internal/github/actions"
+	"github.com/stackhand/stackhand/internal/pulumi"
+	"github.com/stackhand/stackhand/internal/result"
+)
+
+const movedOn = "The pull request has moved on since the command was given. Write a new comment for its last commit."
+
+// Request is a command that has been checked again after the checkout.
+type Request struct {
+	Command
+	// Workflow is the run, whose trigger is the pull request's last commit on the newest one of its base branch.
+	Workflow github.Workflow
+}
+
+// Open trusts nothing that an earlier step has found: a workflow can lack that step. dir is a folder of the checkout.
+func Open(ctx context.Context, workflow github.Workflow, event actions.Event, dir string, log *actions.Log) (*Request, error) {
+	o, err := orderOf(event)
+	if errors.Is(err, errNoCommand) || o.Verb == Help {
+		return nil, result.Fail(result.ReasonNotAuthorized, "There is nothing to run: "+errNoCommand.Error()+".",
+			"Run this step only if command: authorize has set requested-commit.")
+	}
+	client, clientErr := workflow.Client()
+	if err != nil || clientErr != nil {
+		return nil, result.Because(result.ReasonNotAuthorized, errors.Join(err, clientErr))
+	}
+	pull, err := o.check(ctx, client)
+	if err == nil {
+		pull.Base, err = o.checkCheckout(ctx, workflow.Env, dir, pull)
+	}
+	if err != nil {
+		return nil, o.refuse(ctx, client, log, err)
+	}
+	workflow.PullNumber = 0
+	workflow.Trigger = actions.Trigger{Event: event.Name, Commit: pull.Head, Pull: &actions.Pull{Number: pull.Number, Head: pull.Head}, Base: pull.Base}
+	workflow.RecordsBefore = o.posted.Unix()
+	return &Request{Command: o.Command, Workflow: workflow}, nil
+}
+
+// checkCheckout returns the newest commit of the base branch. GitHub's API has the one of the pull request's last push.
+func (o order) checkCheckout(ctx context.Context, env environ.Env, dir string, pull github.Details) (base string, err error) {
+	repository, err := git.Open(ctx, dir, pulumi.Environment(env))
+	if err != nil {
+		return "", err
+	}
+	authorized := env[commitVariable]
+	if authorized != "" && authorized != pull.Head {
+		return "", refusal(movedOn)
+	}
+	if repository.Resolve(ctx, "HEAD") != pull.Head {
+		return "", refusal("The checkout is not the pull request's last commit. If that has just been pushed, write a new comment.")
+	}
+	base = repository.TipOnServer(ctx, git.BranchPrefix+pull.BaseBranch)
+	if base == "" && o.Verb != Release {
+		return "", fmt.Errorf("git cannot fetch the branch %s from origin; actions/checkout has to keep its credentials", pull.BaseBranch)
+	}
+	return base, nil
+}
+
+// Admit makes the request a deploy.Guard. Open has checked all that can be checked so early.
+func (r *Request) Admit(context.Context, pulumi.Stack, *actions.Log) error { return nil }
+
+// BeforeChanges fails if the pull request has been pushed to or closed meanwhile.
+func (r *Request) BeforeChanges(ctx context.Context, _ pulumi.Stack) error {
+	pull, err := r.Workflow.LookUp(ctx, r.Workflow.Pull())
+	switch {
+	case err != nil:
+		return result.Because(result.ReasonNotAuthorized, err)
+	case !pull.IsOpen:
+		return result.Fail(result.ReasonNotAuthorized, "The pull request has been closed meanwhile.", "Nothing was changed in this stack.")
+	case pull.Head != r.Workflow.Commit():
+		return result.Fail(result.ReasonNotAuthorized, movedOn, "Nothing was changed in this stack.")
+	}
+	return nil
+}

@@ -1,0 +1,240 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+
+	"github.com/stackhand/stackhand/internal/deploy"
+	"github.com/stackhand/stackhand/internal/pulumi"
+	"github.com/stackhand/stackhand/internal/result"
+	"github.com/stackhand/stackhand/internal/stacks"
+	"github.com/stackhand/stackhand/internal/toolchain"
+)
+
+// A preview on the real backend reads its upstreams' outputs as they are now, and so says "unchanged" of a database that
+// is about to be replaced. Where it can, a preview therefore runs on a private copy of the states, in which each upstream
+// has the outputs of its own preview.
+
+// maxPreviews bounds a program that names other stacks in every run.
+const maxPreviews = 25
+
+// previewer previews one job, as often as it takes to find all that it reads.
+type previewer struct {
+	scheduler *scheduler
+	own       *jobRun
+	request   deploy.Request
+	// reads are the names of the stacks that it is known to read.
+	reads []string
+	// mustUseBackend is set once a copy has turned out to be of no use.
+	mustUseBackend bool
+	// exports are the states that have been read for the copy, by their key. One that does not exist is nil.
+	exports map[string]*pulumi.Export
+}
+
+// trial is one preview, and what it has run on.
+type trial struct {
+	deploy.Outcome
+	tools  *toolchain.Toolchain
+	onCopy bool
+	// withUnknowns are the upstreams whose outputs in the copy are not all known.
+	withUnknowns []*jobRun
+}
+
+func (s *scheduler) preview(ctx context.Context, r *jobRun, request deploy.Request) deploy.Outcome {
+	p := &previewer{scheduler: s, own: r, request: request, reads: slices.Clone(r.job.Selected.References), exports: map[string]*pulumi.Export{}}
+	p.mustUseBackend = pulumi.IsCloud(request.Tools.Backend())
+	last := p.try(ctx)
+	for count := 1; count < maxPreviews && ctx.Err() == nil; count++ {
+		why, err := p.whyAgain(ctx, last)
+		if err != nil {
+			return deploy.Failed(err)
+		}
+		if why == "" {
+			break
+		}
+		request.Log.Infof("%s Previewing again.", why)
+		last = p.try(ctx)
+	}
+	p.describe(last)
+	return last.Outcome
+}
+
+func (r *jobRun) isMissing() bool { return r.job.Selected.IsMissing }
+
+// hasPendingOutputs is for a job whose preview has succeeded.
+func (r *jobRun) hasPendingOutputs() bool {
+	return r.isMissing() || len(r.outcome.Result.OutputChanges) > 0 || r.report.View == result.ProvisionalView
+}
+
+func (p *previewer) pendingUpstreams() []*jobRun {
+	return slices.DeleteFunc(p.scheduler.at(p.scheduler.queue.upstreamsOf(p.own.index)), func(other *jobRun) bool {
+		return other.stack.Place() != p.own.stack.Place() || !other.hasPendingOutputs()
+	})
+}
+
+func (p *previewer) try(ctx context.Context) trial {
+	request := p.request
+	request.SavesPlans = len(p.scheduler.runs) > 1 && !pulumi.IsCloud(request.Tools.Backend())
+	needsCopy := p.own.isMissing() || len(p.pendingUpstreams()) > 0
+	if p.mustUseBackend || !needsCopy {
+		return trial{Outcome: deploy.Run(ctx, request), tools: request.Tools}
+	}
+	tried, err := p.makeCopy(ctx)
+	if errors.Is(err, pulumi.ErrOtherBackend) || errors.Is(err, pulumi.ErrNoPlannedOutputs) {
+		request.Log.Warnf("The preview has to run on the real backend: %v.", err)
+		p.mustUseBackend = true
+		return p.try(ctx)
+	}
+	if err != nil {
+		return trial{Outcome: deploy.Failed(err), tools: request.Tools}
+	}
+	request.Log.Infof("Previewing on a private copy of the states.")
+	request.Tools = tried.tools
+	request.Create = p.own.isMissing()
+	tried.Outcome = deploy.Run(ctx, request)
+	return tried
+}
+
+// makeCopy returns a trial that has yet to run.
+func (p *previewer) makeCopy(ctx context.Context) (trial, error) {
+	copied, err := pulumi.NewCopy(p.request.Scratch)
+	if err != nil {
+		return trial{}, err
+	}
+	tried := trial{tools: p.request.Tools.OnCopy(copied), onCopy: true}
+	// Creating the stack is the one write, and must not reach the real backend.
+	onCopy := tried.tools.Stack(p.request.Stack)
+	if p.own.isMissing() || onCopy.CLI.Wrapped {
+		if err := onCopy.CheckBackend(ctx); err != nil {
+			return trial{}, err
+		}
+	}
+	isCopied := map[string]bool{}
+	for _, upstream := range p.pendingUpstreams() {
+		planned, err := upstream.plannedState()
+		if err == nil {
+			err = copied.Put(upstream.stack.Project, upstream.stack.Name, planned)
+		}
+		if err != nil {
+			return trial{}, err
+		}
+		isCopied[upstream.job.Key()] = true
+		if planned.HasUnknowns {
+			tried.withUnknowns = append(tried.withUnknowns, upstream)
+		}
+	}
+	for _, name := range slices.Concat([]string{p.own.stack.Name}, p.reads) {
+		if isCopied[p.keyOf(name)] {
+			continue
+		}
+		state, err := p.export(ctx, name)
+		if state != nil && err == nil {
+			err = copied.Put(p.own.stack.Project, name, state)
+		}
+		if err != nil {
+			return trial{}, err
+		}
+	}
+	return tried, nil
+}
+
+func (p *previewer) keyOf(name string) string { return stacks.KeyOf(p.own.stack.Project, name) }
+
+// export is nil for a stack that does not exist. If the program reads that one, Pulumi says so itself.
+func (p *previewer) export(ctx context.Context, name string) (*pulumi.Export, error) {
+	key := p.keyOf(name)
+	state, isKnown := p.exports[key]
+	if isKnown {
+		return state, nil
+	}
+	at := p.request.Stack
+	at.Name = name
+	state, err := p.request.Tools.Stack(at).Export(ctx)
+	if pulumi.IsNotFound(err) {
+		p.exports[key] = nil
+		return nil, nil
+	}
+	if err == nil && key != p.own.job.Key() {
+		state, err = state.OnlyOutputs()
+	}
+	p.exports[key] = state
+	return state, err
+}
+
+// whyAgain waits for the jobs that a trial has read too early. It is "" if the trial stands.
+func (p *previewer) whyAgain(ctx context.Context, last trial) (string, error) {
+	pendingBefore := p.pendingUpstreams()
+	var lacking []string
+	for _, name := range last.Reads {
+		_, wasExported := p.exports[p.keyOf(name)]
+		wasPlanned := slices.Contains(keysOf(pendingBefore), p.keyOf(name))
+		if last.onCopy && !wasExported && !wasPlanned {
+			lacking = addName(lacking, name)
+		}
+		p.reads = addName(p.reads, name)
+	}
+	if _, err := p.scheduler.awaitRead(ctx, p.own, last.Reads); err != nil {
+		return "", err
+	}
+	newlyPending := slices.DeleteFunc(p.pendingUpstreams(), func(other *jobRun) bool { return slices.Contains(pendingBefore, other) })
+	switch {
+	case len(newlyPending) > 0 && !p.mustUseBackend:
+		return "The program reads " + result.Few(keysOf(newlyPending)) + ", whose outputs are about to change.", nil
+	case len(lacking) > 0:
+		return "The program also reads " + result.Few(lacking) + ".", nil
+	case p.mayHaveTrippedOverUnknowns(last):
+		p.mustUseBackend = true
+		return "The program has failed with outputs that are not known yet, so it gets the present ones.", nil
+	}
+	return "", nil
+}
+
+// mayHaveTrippedOverUnknowns is for a program that needs an output's value at once, and not only as a resource's input.
+func (p *previewer) mayHaveTrippedOverUnknowns(last trial) bool {
+	canUseBackend := !p.own.isMissing() && !slices.ContainsFunc(p.pendingUpstreams(), (*jobRun).isMissing)
+	failure := last.Result.Failure
+	return len(last.withUnknowns) > 0 && failure != nil && failure.Reason == result.ReasonProgram && canUseBackend
+}
+
+// describe notes how the preview has seen the upstreams that it has really read, and what its own readers are to see.
+func (p *previewer) describe(last trial) {
+	seen := &p.own.report
+	seen.IsNew = p.own.isMissing() && last.onCopy
+	read := p.scheduler.jobsRead(p.own, last.Reads)
+	var isProvisional, isWorstCase bool
+	for _, upstream := range p.pendingUpstreams() {
+		if !slices.Contains(read, upstream) {
+			continue
+		}
+		names := []string{}
+		for _, output := range upstream.outcome.Result.OutputChanges {
+			names = addName(names, output.Top())
+		}
+		seen.Pending = append(seen.Pending, result.PendingOutputs{Stack: upstream.job.Key(), Outputs: names})
+		isProvisional = isProvisional || !last.onCopy || upstream.report.View == result.ProvisionalView
+		isWorstCase = isWorstCase || slices.Contains(last.withUnknowns, upstream) || upstream.report.View == result.WorstCaseView
+	}
+	switch {
+	case isProvisional:
+		seen.View = result.ProvisionalView
+	case isWorstCase:
+		seen.View = result.WorstCaseView
+	case len(seen.Pending) > 0:
+		seen.View = result.PendingView
+	}
+	if last.Recording != nil {
+		last.Recording.IsProvisional = isProvisional
+	}
+	stack := last.tools.WithLog(p.scheduler.step.Host.Log).Stack(p.request.Stack)
+	plans := last.Plans
+	waiting := p.request.Grace.Waiting
+	p.own.plannedState = sync.OnceValues(func() (*pulumi.Export, error) {
+		state, err := stack.Export(waiting)
+		if err != nil {
+			return nil, err
+		}
+		return state.WithPlannedOutputs(plans)
+	})
+}

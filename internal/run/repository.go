@@ -1,0 +1,194 @@
+package run
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/stackhand/stackhand/internal/deploy/phase"
+	"github.com/stackhand/stackhand/internal/gate"
+	"github.com/stackhand/stackhand/internal/github/actions"
+	"github.com/stackhand/stackhand/internal/inputs/command"
+	"github.com/stackhand/stackhand/internal/publish/report"
+	"github.com/stackhand/stackhand/internal/pulumi"
+	"github.com/stackhand/stackhand/internal/pulumi/project"
+	"github.com/stackhand/stackhand/internal/result"
+	"github.com/stackhand/stackhand/internal/run/comment"
+	"github.com/stackhand/stackhand/internal/stacks"
+	"github.com/stackhand/stackhand/internal/toolchain"
+)
+
+// A step that only lists stacks can do without their states, and may well have no credentials. So it waits for little.
+const (
+	timeToReadForOrder = 15 * time.Second
+	attemptsForOrder   = 2
+
+	maxStranded = 20
+)
+
+// repository is the source of the stacks that a query selects from the checkout.
+type repository struct {
+	step     Step
+	query    stacks.Query
+	checkout *stacks.Checkout
+}
+
+func openRepository(ctx context.Context, step Step) (repository, error) {
+	query := step.Settings.Select
+	query.Uncommitted = step.InTerminal
+	query.IsForOtherJobs = !step.Settings.Command.NeedsStack()
+	query.Trigger = step.Workflow.Trigger
+	query.Env = pulumi.Environment(step.Host.Env)
+	checkout, err := stacks.Read(ctx, query)
+	return repository{step: step, query: query, checkout: checkout}, result.Because(result.ReasonInput, err)
+}
+
+// needs is one CLI and one login for all projects.
+func (r repository) needs() (toolchain.Settings, toolchain.Purpose) {
+	settings := r.step.Settings.Tools
+	purpose := toolchain.Purpose{Dir: r.query.WorkDir, ForLaterSteps: r.query.IsForOtherJobs, ReadsStates: r.hasBackend()}
+	projects := r.checkout.Projects()
+	for _, p := range projects {
+		settings.Require(p)
+	}
+	hasOtherBackend := func(p *project.Project) bool { return p.BackendURL != projects[0].BackendURL }
+	if len(projects) > 0 && !slices.ContainsFunc(projects, hasOtherBackend) {
+		purpose.BackendURL = projects[0].BackendURL
+	}
+	return settings, purpose
+}
+
+func (r repository) namesBackend(p *project.Project) bool {
+	return r.step.Settings.Tools.NamesBackend(r.step.Host, p)
+}
+
+func (r repository) hasBackend() bool {
+	return r.checkout.NeedsBackend() || slices.ContainsFunc(r.checkout.Projects(), r.namesBackend)
+}
+
+func (r repository) list(ctx context.Context, tools *toolchain.Toolchain, clock *phase.Clock) (jobList, error) {
+	clock.Start("select", "")
+	selection, err := selectFrom(ctx, r.checkout, r.backendToRun(tools))
+	if err != nil {
+		return jobList{}, err
+	}
+	logSelection(r.step.Host.Log, selection)
+	list := jobList{remarks: selection.Remarks, leftOut: selection.LeftOut}
+	builder := newJobBuilder(r.step, tools)
+	for _, selected := range selection.Stacks {
+		spec := r.step.Settings.Deploy
+		spec.Stack = locate(selected.Source, selected.StackName)
+		spec.Project = selected.Source
+		job := builder.build(spec)
+		job.Selected = selected
+		job.Problem = selected.Problem
+		list.jobs = append(list.jobs, job)
+	}
+	return list, r.check(ctx, selection)
+}
+
+// backendToRun reads the states only where they can change the order or what is selected.
+func (r repository) backendToRun(tools *toolchain.Toolchain) (backend stacks.Backend) {
+	order := r.step.Settings.Command.Order
+	switch {
+	case order == command.AnyOrder && r.query.All:
+	case !r.query.IsForOtherJobs:
+		backend = backendOf(tools)
+		backend.ReadsEveryState = order == command.DownstreamFirst
+	case r.hasBackend():
+		backend = r.backendToList(tools)
+	}
+	if r.step.Comment != nil && r.step.Comment.Verb != comment.Release {
+		backend.WhyHeld = func(ctx context.Context, p *project.Project, name string) string {
+			return gate.WhyHeld(ctx, tools.ForProject(p).Stack(locate(p, name)), r.step.Workflow)
+		}
+	}
+	return backend
+}
+
+func (r repository) backendToList(tools *toolchain.Toolchain) stacks.Backend {
+	if r.checkout.NeedsBackend() {
+		return backendOf(tools)
+	}
+	return stacks.Backend{Limit: timeToReadForOrder, Open: func(p *project.Project, name string) (stacks.Reader, bool) {
+		stack := tools.ForProject(p).Stack(locate(p, name))
+		stack.Retry = nil
+		return stack, r.namesBackend(p)
+	}}
+}
+
+// check can refuse the selection as a whole.
+func (r repository) check(ctx context.Context, selection *stacks.Selection) error {
+	if err := checkNames(selection); err != nil {
+		return err
+	}
+	if r.step.Settings.Command.Order == command.DownstreamFirst && len(selection.Stranded) > 0 {
+		return refuseToStrand(selection.Stranded)
+	}
+	if r.step.Comment != nil && r.step.Comment.Verb == comment.Up {
+		return gate.CheckNotBehind(ctx, r.query, selection, r.query.Trigger.Base)
+	}
+	return nil
+}
+
+func locate(p *project.Project, name string) toolchain.Location {
+	return toolchain.Location{Dir: p.Dir, Name: name, Project: p.Name}
+}
+
+func backendOf(tools *toolchain.Toolchain) stacks.Backend {
+	return stacks.Backend{Open: func(p *project.Project, name string) (stacks.Reader, bool) {
+		return tools.ForProject(p).Stack(locate(p, name)), true
+	}}
+}
+
+func selectFrom(ctx context.Context, checkout *stacks.Checkout, backend stacks.Backend) (*stacks.Selection, error) {
+	selection, err := checkout.Select(ctx, backend)
+	// The backend's failures have reasons of their own.
+	if err != nil && result.ReasonOf(err) == result.ReasonOther {
+		err = result.Because(result.ReasonInput, err)
+	}
+	return selection, err
+}
+
+// checkNames refuses two projects of one name. They would share their stacks' states, and each delete the other's resources.
+func checkNames(selection *stacks.Selection) error {
+	folders := map[string]string{}
+	for _, s := range selection.Stacks {
+		other, isTaken := folders[s.Project]
+		if isTaken && other != s.WorkDir {
+			message := fmt.Sprintf("stacks: the projects in %s and %s are both named %s.", other, s.WorkDir, s.Project)
+			return result.Fail(result.ReasonInput, message, "Nothing was run. Rename one, or leave it out with work-dir.")
+		}
+		folders[s.Project] = s.WorkDir
+	}
+	return nil
+}
+
+func refuseToStrand(stranded []string) error {
+	message := "stacks: this destroy would take an upstream away from a stack that stays:"
+	for _, line := range stranded[:min(len(stranded), maxStranded)] {
+		message += "\n  " + line
+	}
+	if len(stranded) > maxStranded {
+		message += fmt.Sprintf("\n  … and %d more", len(stranded)-maxStranded)
+	}
+	return result.Fail(result.ReasonInput, message, "Nothing was destroyed. Destroy those stacks first, or narrow stack-name or work-dir.")
+}
+
+// logSelection also logs all that it has to remark.
+func logSelection(log *actions.Log, selection *stacks.Selection) {
+	for _, warning := range selection.Warnings {
+		log.Warnf("%s", warning)
+	}
+	for _, notice := range selection.LeftAlone {
+		log.Noticef("%s", notice)
+	}
+	for _, note := range selection.Notes {
+		log.Infof("%s", note)
+	}
+	if len(selection.Unclaimed) > 0 {
+		log.Infof("%s", report.UnclaimedText(selection.Unclaimed))
+	}
+	log.Infof("%s", report.StacksTable(selection))
+}

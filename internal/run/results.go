@@ -1,0 +1,161 @@
+package run
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/stackhand/stackhand/internal/deploy"
+	"github.com/stackhand/stackhand/internal/gate/record"
+	"github.com/stackhand/stackhand/internal/github/actions"
+	"github.com/stackhand/stackhand/internal/inputs/command"
+	"github.com/stackhand/stackhand/internal/publish/redacted"
+	"github.com/stackhand/stackhand/internal/result"
+	"github.com/stackhand/stackhand/internal/run/comment"
+)
+
+// rawOfJobs puts a step's jobs into the form in which they are redacted and published.
+func rawOfJobs(step Step, o outcome) redacted.Raw {
+	var raw redacted.Raw
+	if step.Settings.IsAboutMany() {
+		raw = rawOfMany(step, o)
+	} else {
+		raw = rawOfOne(o)
+	}
+	raw.Result.Phases = slices.Concat(o.phases, raw.Result.Phases)
+	raw.Result.PulumiVersion = o.pulumiVersion
+	raw.Pins = o.pins
+	return raw
+}
+
+func rawOf(outcome deploy.Outcome) redacted.Raw {
+	raw := redacted.Raw{
+		Result:        outcome.Result,
+		Outputs:       outcome.Outputs,
+		CommandStderr: outcome.Stderr,
+		Withhold:      outcome.Withhold,
+		Target:        outcome.Target,
+	}
+	for _, run := range outcome.Runs {
+		raw.Stdout = append(raw.Stdout, run.Stdout())
+		raw.Stderr = append(raw.Stderr, run.Stderr())
+	}
+	return raw
+}
+
+// rawOfOne makes the one job's result the step's own.
+func rawOfOne(o outcome) redacted.Raw {
+	left, isLeft := errors.AsType[notLookedUp](o.err)
+	if isLeft {
+		raw := rawOf(deploy.Failed(left.err))
+		raw.Result.Remark = left.remark
+		raw.GitHub.KeepsComment = true
+		return raw
+	}
+	if len(o.stacks) == 0 {
+		return rawOf(deploy.Failed(o.err))
+	}
+	only := o.stacks[0]
+	only.AddFailure(o.err)
+	raw := rawOf(only)
+	raw.Result.Job = nil
+	if only.Recording != nil {
+		raw.Record = only.Recording.Encode()
+	}
+	review := o.list.jobs[0].Review
+	raw.GitHub.OnlyUpdatesComment = review != nil && review.HadNothingToDestroy()
+	return raw
+}
+
+func rawOfMany(step Step, o outcome) redacted.Raw {
+	raw := rawOf(deploy.Failed(o.err))
+	raw.Many = &redacted.RawMany{FirstToFail: -1, Remarks: o.list.remarks}
+	isRelease := step.Settings.Command.Work == command.Release
+	for i, outcome := range o.stacks {
+		stack := rawOf(outcome)
+		review := o.list.jobs[i].Review
+		switch {
+		case isRelease && outcome.Result.Remark == "" && outcome.Result.Failure == nil:
+			continue // Only the stacks that were held are of interest.
+		case review != nil && review.WhyLeft != "":
+			raw.Many.Remarks.Warnings = append(raw.Many.Remarks.Warnings, review.WhyLeft)
+			continue
+		case review != nil && len(outcome.Result.Phases) > 0: // Of a stack that never had its turn, there is nothing to tell.
+			stack.GitHub.Pull = review.Pull
+		}
+		if i == o.firstToFail {
+			raw.Many.FirstToFail = len(raw.Many.Stacks)
+		}
+		raw.Many.Stacks = append(raw.Many.Stacks, stack)
+	}
+	if !isRelease && !step.Settings.IsSweep {
+		addRecords(&raw, step, o)
+	}
+	return raw
+}
+
+// addRecords has the comment carry the records of the previews that have succeeded. The comment that commands share also
+// keeps those that it had.
+func addRecords(raw *redacted.Raw, step Step, o outcome) {
+	var ledger record.Ledger
+	if step.Comment != nil {
+		var err error
+		ledger, err = step.Workflow.Thread(step.Settings.Subject).Ledger(step.Grace.Ending, comment.Purpose)
+		if err != nil { // An edit would lose the records that the comment carries.
+			raw.Result.AddFailure(fmt.Errorf("the comment cannot be read, so it is left as it is: %w", err))
+			raw.GitHub.KeepsComment = true
+			return
+		}
+		raw.GitHub.Remaining = step.Comment.Enter(&ledger, o.stacks, o.list.leftOut)
+	}
+	var recordings []record.Recording
+	for _, stack := range o.stacks {
+		if stack.Recording != nil && stack.Result.Failure == nil {
+			recordings = append(recordings, *stack.Recording)
+		}
+	}
+	bundle, leftOut := record.EncodeBundle(recordings, ledger)
+	raw.Record = bundle
+	if leftOut > 0 {
+		step.Host.Log.Warnf("require-previewed: the comment has no room for the records of the last %d stacks, so that their up will be refused. "+
+			"Split the stacks over several steps with stack-name or work-dir.", leftOut)
+	}
+}
+
+// describe adds what is known however far the step has got.
+func describe(step Step, raw redacted.Raw) redacted.Raw {
+	raw.Result.Project = step.Settings.Deploy.Stack.Project
+	raw.Result.Stack = step.Settings.Deploy.Stack.Name
+	describeResult(&raw.Result, step)
+	if !step.Settings.IsAboutMany() {
+		return raw
+	}
+	raw.Result.Stack = ""
+	raw.Many = cmp.Or(raw.Many, &redacted.RawMany{FirstToFail: -1})
+	for i := range raw.Many.Stacks {
+		stack := &raw.Many.Stacks[i].Result
+		stack.PulumiVersion = raw.Result.PulumiVersion
+		describeResult(stack, step)
+	}
+	return raw
+}
+
+func describeResult(r *result.Result, step Step) {
+	r.Version = result.FormatVersion
+	r.Command = step.Settings.Command.Name
+	r.Commit = step.Workflow.Commit()
+	r.RunURL = actions.RunURL(step.Host.Env)
+	isPulumiOperation := step.Settings.Command.Verb != ""
+	if isPulumiOperation && !step.Settings.Deploy.Operation.Writes() {
+		r.Preview = true
+	}
+	if r.Failure == nil {
+		r.Status = cmp.Or(r.Status, result.Succeeded)
+		return
+	}
+	if r.Failure.Reason == result.ReasonInput {
+		first := &r.Failure.Causes[0]
+		first.File, first.Line = result.FindLocation(first.Message, step.Settings.Deploy.Locate)
+	}
+}

@@ -1,0 +1,92 @@
+package review
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/stackhand/stackhand/internal/deploy"
+	"github.com/stackhand/stackhand/internal/github"
+	"github.com/stackhand/stackhand/internal/github/actions"
+	"github.com/stackhand/stackhand/internal/pulumi"
+	"github.com/stackhand/stackhand/internal/result"
+)
+
+// Ownership is a deploy.Guard that admits only a pull request's own review stack, or none.
+type Ownership struct {
+	Pull     int
+	workflow github.Workflow
+	// overBecause starts the sentence that says why the stack is destroyed. It is "" for a deploy.
+	overBecause string
+	// isSwept marks a stack that a sweep has found to be over, by its ttl.
+	isSwept bool
+	ttl     time.Duration
+
+	// WhyLeft is set once it has left the stack alone.
+	WhyLeft   string
+	isMissing bool
+}
+
+// Admit leaves any other stack alone.
+func (o *Ownership) Admit(ctx context.Context, stack pulumi.Stack, _ *actions.Log) error {
+	tags, err := stack.Tags(ctx)
+	o.isMissing = pulumi.IsNotFound(err)
+	if o.isMissing {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	found, isOurs := readMark(tags, o.workflow, pulumi.ShortName(stack.Name))
+	if !isOurs || found.pull != o.Pull {
+		return o.leave(fmt.Sprintf("The stack %s is left as it is: command review did not create it for pull request #%d.", stack.Name, o.Pull))
+	}
+	if o.overBecause == "" {
+		return nil
+	}
+	if o.isSwept { // The run that had the lock may have been a new deploy.
+		because, err := whyOver(ctx, o.workflow, stack, found, o.ttl)
+		if err != nil || because == "" {
+			return o.leave(fmt.Sprintf("The stack %s is left as it is: it may have come into use again.", stack.Name))
+		}
+	}
+	// A destroy would forget what was being created, and removing the stack would lose the last trace of it.
+	state, err := stack.EncryptedState(ctx)
+	if err == nil && len(state.Pending) > 0 {
+		return o.leave(fmt.Sprintf("The stack %s is left as it is: it has pending operations, so its state may lack resources.", stack.Name))
+	}
+	return err
+}
+
+// BeforeChanges is for a stack that has appeared since Admit found none.
+func (o *Ownership) BeforeChanges(ctx context.Context, stack pulumi.Stack) error {
+	if !o.isMissing {
+		return nil
+	}
+	return o.Admit(ctx, stack, nil)
+}
+
+func (o *Ownership) leave(why string) error {
+	o.WhyLeft = why
+	return result.Fail(result.ReasonInput, why, "")
+}
+
+// HadNothingToDestroy reports whether a closed pull request has turned out to have no stack.
+func (o *Ownership) HadNothingToDestroy() bool { return o.overBecause != "" && o.isMissing }
+
+// Conclude says what has become of the stack. That it was left alone is no failure.
+func (o *Ownership) Conclude(outcome deploy.Outcome, log *actions.Log) deploy.Outcome {
+	switch {
+	case o.WhyLeft != "":
+		log.Warnf("%s", o.WhyLeft)
+		return deploy.Outcome{Result: result.Result{Remark: o.WhyLeft}}
+	case o.overBecause == "":
+	case outcome.Result.Failure != nil:
+		outcome.Result.Remark = o.overBecause + ", but its review stack could not be destroyed and removed."
+	case o.isMissing:
+		outcome.Result.Remark = o.overBecause + ", and has no review stack."
+	default:
+		outcome.Result.Remark = o.overBecause + ", so its review stack was destroyed and removed."
+	}
+	return outcome
+}

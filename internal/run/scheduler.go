@@ -1,0 +1,214 @@
+package run
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"github.com/stackhand/stackhand/internal/base/task"
+	"github.com/stackhand/stackhand/internal/deploy"
+	"github.com/stackhand/stackhand/internal/gate"
+	"github.com/stackhand/stackhand/internal/github"
+	"github.com/stackhand/stackhand/internal/inputs/command"
+	"github.com/stackhand/stackhand/internal/pulumi"
+	"github.com/stackhand/stackhand/internal/pulumi/engine"
+	"github.com/stackhand/stackhand/internal/result"
+	"github.com/stackhand/stackhand/internal/toolchain"
+)
+
+// scheduler runs a step's jobs, each as soon as the stacks that it reads allow.
+type scheduler struct {
+	step  Step
+	runs  []*jobRun
+	byKey map[string]*jobRun
+	queue *queue
+	// later selects the stack for the job's later steps. It is nil with many stacks, of which none is the current one.
+	later *toolchain.LaterSteps
+	// progress and slots are only for many stacks. One stack writes straight to the step's log.
+	progress *progress
+	slots    engine.Slots
+}
+
+// jobRun is a job while it runs. Its own goroutine writes it. Others read the fields below the first three only once it has ended.
+type jobRun struct {
+	job   Job
+	index int
+	stack pulumi.Stack
+
+	report  result.Job
+	outcome deploy.Outcome
+	// blockedBy is the job that it had to wait for in vain, or nil.
+	blockedBy *jobRun
+	// plannedState is set after a preview. It gives the state with the outputs of that preview.
+	plannedState func() (*pulumi.Export, error)
+}
+
+func newScheduler(step Step, jobs []Job, later *toolchain.LaterSteps) *scheduler {
+	settings := step.Settings
+	s := &scheduler{step: step, byKey: map[string]*jobRun{}}
+	var folders []string
+	for i, job := range jobs {
+		r := &jobRun{job: job, index: i, stack: job.Tools.Stack(job.Spec.Stack)}
+		r.report = result.Job{WorkDir: job.Selected.WorkDir, SelectedBecause: job.Selected.Reason}
+		if settings.Command.RunsProgram {
+			r.report.ChangedElsewhere = job.Selected.ChangedElsewhere
+		}
+		s.runs = append(s.runs, r)
+		s.byKey[job.Key()] = r
+		folders = append(folders, folderOf(job.Spec))
+	}
+	s.queue = newQueue(max(settings.Parallel, 1), folders, orderOf(jobs, settings.Command.Order))
+	if settings.IsAboutMany() {
+		s.progress = newProgress(step.Host.Log, settings.Command.Title(), step.Host.Log.ScreenHeight(step.Host.Env), keysOf(s.runs))
+		s.slots = engine.NewSlots()
+	} else {
+		s.later = later
+	}
+	return s
+}
+
+// folderOf is where a job's builds write to.
+func folderOf(spec deploy.Spec) string {
+	if spec.Project == nil {
+		return spec.Stack.Dir
+	}
+	return spec.Project.ProgramDir
+}
+
+// orderOf lists for each job the indexes of those that it has to wait for.
+func orderOf(jobs []Job, order command.Order) [][]int {
+	after := make([][]int, len(jobs))
+	for i, job := range jobs {
+		for _, upstream := range job.Selected.After {
+			switch order {
+			case command.UpstreamFirst:
+				after[i] = append(after[i], upstream)
+			case command.DownstreamFirst:
+				after[upstream] = append(after[upstream], i)
+			}
+		}
+	}
+	return after
+}
+
+// run gives every job an outcome.
+func (s *scheduler) run(ctx context.Context) (outcomes []deploy.Outcome, firstToFail int, err error) {
+	stopShowing := s.progress.show()
+	err = task.Each(len(s.runs), len(s.runs), func(i int) error {
+		r := s.runs[i]
+		// Whatever happens to this job, those that wait for it must get their answer.
+		defer func() { s.queue.end(i, r.outcome.Result.Status == result.Succeeded && r.blockedBy == nil) }()
+		r.outcome.AddFailure(task.Catch(func() error { return s.runJob(ctx, r) }))
+		r.conclude(s.step.Settings.Command.Name)
+		s.progress.end(i, &r.outcome.Result)
+		return nil
+	})
+	err = errors.Join(err, stopShowing())
+	for _, r := range s.runs {
+		outcomes = append(outcomes, r.outcome)
+	}
+	return outcomes, firstFailure(outcomes, s.queue.ended), err
+}
+
+func (s *scheduler) runJob(ctx context.Context, r *jobRun) error {
+	if err := s.awaitTurn(ctx, r); err != nil {
+		return err
+	}
+	if r.job.Problem != nil || !s.step.Settings.Command.NeedsStack() {
+		return r.job.Problem
+	}
+	request := deploy.Request{
+		Spec:            r.job.Spec,
+		Tools:           r.job.Tools,
+		RelayEverything: r.job.RelayEverything,
+		Later:           s.later,
+		Records:         r.job.Records,
+		Guards:          r.job.Guards,
+		Journal:         s.step.Host.Journal,
+		Log:             s.step.Host.Log,
+		Scratch:         s.step.RawDir,
+		Grace:           s.step.Grace,
+	}
+	if s.step.Settings.IsAboutMany() {
+		slot, release, err := s.acquireSlot(ctx, r)
+		if err != nil {
+			return err
+		}
+		defer release()
+		section, err := s.step.Host.Log.NewSection(r.job.Key(), s.step.RawDir)
+		if err != nil {
+			return err
+		}
+		defer section.End(r.job.Key() + ": " + s.step.Settings.Command.Title())
+		request.Slot = slot
+		request.Log = section.Log
+		request.Tools = request.Tools.WithLog(section.Log)
+		s.progress.start(r.index, section)
+	}
+	r.outcome = s.carryOut(ctx, r, request)
+	if r.job.Review != nil {
+		r.outcome = r.job.Review.Conclude(r.outcome, s.step.Host.Log)
+	}
+	return nil
+}
+
+func (s *scheduler) carryOut(ctx context.Context, r *jobRun, request deploy.Request) deploy.Outcome {
+	switch s.step.Settings.Command.Work {
+	case command.ReadOutputs:
+		return deploy.ReadOutputs(ctx, request)
+	case command.Unlock:
+		return deploy.Unlock(ctx, request)
+	case command.Release:
+		return releaseHold(ctx, request, s.step.Workflow)
+	}
+	switch request.Operation.Verb {
+	case pulumi.Up:
+		return s.update(ctx, r, request)
+	case pulumi.Preview:
+		return s.preview(ctx, r, request)
+	}
+	return deploy.Run(ctx, request)
+}
+
+func releaseHold(ctx context.Context, request deploy.Request, workflow github.Workflow) deploy.Outcome {
+	wasHeld, err := gate.Release(ctx, request.Tools.Stack(request.Stack), workflow)
+	outcome := deploy.Failed(err)
+	if wasHeld {
+		outcome.Result.Remark = "This pull request no longer holds the stack. What it has deployed stays until the next deploy."
+	}
+	return outcome
+}
+
+// conclude names the stack in its result. One that has waited in vain counts as skipped, unless it had already changed
+// something.
+func (r *jobRun) conclude(commandName string) {
+	if r.blockedBy != nil && !r.outcome.Result.HasChangedSomething() {
+		r.outcome = deploy.Outcome{Result: result.Result{Status: result.Skipped}}
+		r.report = result.Job{WorkDir: r.report.WorkDir, SelectedBecause: r.report.SelectedBecause}
+		// The reader is led to the stack that has failed, and not to one that has waited in vain too.
+		cause := r.blockedBy
+		for cause.blockedBy != nil {
+			cause = cause.blockedBy
+		}
+		r.report.SkippedFor = cause.job.Key()
+	}
+	own := &r.outcome.Result
+	own.Command = commandName
+	own.Project = r.job.Spec.Stack.Project
+	own.Stack = r.job.Spec.Stack.Name
+	own.Job = &r.report
+	own.Status = cmp.Or(own.Status, result.Succeeded)
+}
+
+// firstFailure takes the indexes in the order in which the jobs have ended. It prefers a failure to a cancellation, which
+// says nothing about any one stack, and is -1 without either.
+func firstFailure(outcomes []deploy.Outcome, ended []int) int {
+	for _, status := range []result.Status{result.Failed, result.Cancelled} {
+		for _, i := range ended {
+			if outcomes[i].Result.Status == status {
+				return i
+			}
+		}
+	}
+	return -1
+}

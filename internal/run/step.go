@@ -1,0 +1,65 @@
+// Package run carries out a step's command. Every command is a list of jobs, one for each stack: a source lists them, one
+// installer prepares them, and one scheduler runs them.
+package run
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/stackhand/stackhand/internal/github"
+	"github.com/stackhand/stackhand/internal/github/actions"
+	"github.com/stackhand/stackhand/internal/inputs"
+	"github.com/stackhand/stackhand/internal/pulumi/engine"
+	"github.com/stackhand/stackhand/internal/run/comment"
+	"github.com/stackhand/stackhand/internal/toolchain"
+)
+
+// Step is a command, resolved against what has triggered it.
+type Step struct {
+	Settings inputs.Settings
+	Host     toolchain.Host
+	Workflow github.Workflow
+	// Event is only for checking a comment. All else goes by the workflow's trigger.
+	Event actions.Event
+	// Comment is set if one has asked for the command. Status is then its commit status, if it has one.
+	Comment *comment.Request
+	Status  *comment.Status
+
+	Grace engine.Grace
+	// RawDir is for Pulumi's text before it is redacted.
+	RawDir     string
+	InTerminal bool
+}
+
+// Resolve finds out what the run is about, from the event or from a comment, and settles the inputs for that.
+// The step comes back even with an error, because that has to be published too.
+func Resolve(ctx context.Context, host toolchain.Host, given inputs.Inputs) (Step, error) {
+	event, err := actions.ReadEvent(host.Env)
+	if err != nil {
+		host.Log.Warnf("%v", err)
+	}
+	step := Step{
+		Host:       host,
+		Workflow:   github.Workflow{Settings: given.GitHub(), Env: host.Env, Trigger: event.Trigger(host.Env["GITHUB_SHA"]), HTTP: host.HTTP},
+		Event:      event,
+		InTerminal: !host.Launched && !actions.InActions(host.Env),
+	}
+	var requested *comment.Command
+	var commentErr error
+	if given.ObeysComment() {
+		step.Comment, commentErr = comment.Open(ctx, step.Workflow, event, given.WorkDir(), host.Log)
+	}
+	if step.Comment != nil {
+		requested = &step.Comment.Command
+		step.Workflow = step.Comment.Workflow
+		if requested.Verb != comment.Release {
+			step.Status = step.Comment.Begin(ctx, host.Journal, host.Log)
+		}
+	}
+	step.Settings, err = given.Settle(host.Env, step.Workflow.Trigger, requested)
+	step.Settings.Hide(host.Log)
+	for _, warning := range step.Settings.Warnings {
+		host.Log.Warnf("%s", warning)
+	}
+	return step, cmp.Or(commentErr, err)
+}
