@@ -14,7 +14,7 @@ linters:
             - pkg: github.com/stackhand/stackhand/internal/e2e
               desc: it is for tests
             - pkg: github.com/pulumi/pulumi/sdk/v3/go/common/workspace
-              desc: it makes the binary much larger and slower to start
+              desc: see the comment of package pulumi
         deploy:
           files: ["**/internal/deploy/**", "!$test"]
           deny:

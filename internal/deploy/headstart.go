@@ -9,6 +9,8 @@ import (
 )
 
 // A preview leaves the state as it is, so it need not wait until that has been read. Its text still does.
+// An operation that writes has to: read beside it, the state could already lack a secret that it replaces and prints. Nor can
+// an earlier read stand in, because another run may have added a secret since.
 // Without this head start, the preview of BenchmarkStep takes a sixth longer.
 
 // headStartFacts is what decides whether an attempt's first preview starts beside the read of the state.

@@ -42,6 +42,7 @@ func shownBy(preview *engine.Execution) record.Preview {
 }
 
 // previewAgain shows which values differ between any two previews, such as auto-names and timestamps.
+// Side by side, the two could agree on a timestamp, and their builds would share a folder.
 func (r *recorder) previewAgain(ctx context.Context, p *previews) error {
 	shown := shownBy(p.first)
 	r.log.Infof("Previewing again, to tell auto-names and other values that differ in every run from real changes.")

@@ -89,7 +89,8 @@ func (s *Session) newOutcome() Outcome {
 	return Outcome{Target: target, Result: result.Result{Status: result.Succeeded, Preview: isPreview}}
 }
 
-// repeat leaves in outcome only what the last attempt came to.
+// repeat leaves in outcome only what the last attempt came to. It never repeats one that has begun to change things:
+// a blind second up is unsafe.
 func (s *Session) repeat(ctx context.Context, outcome *Outcome) error {
 	log := s.request.Log
 	deadline := time.Now().Add(s.request.LockTimeout)

@@ -1,4 +1,6 @@
 // Finds the binary, starts it, forwards signals and returns its exit code. All else is the binary's job.
+// This is a node action because a composite one drops undeclared outputs and has no post step, and a Docker one cannot see
+// the job's toolchains.
 'use strict';
 
 const { spawn } = require('node:child_process');

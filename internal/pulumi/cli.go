@@ -1,4 +1,8 @@
 // Package pulumi runs the Pulumi CLI's commands.
+//
+// Every self-managed backend is reached through the CLI, so that what is tested on file:// is what runs on S3. Events, states
+// and plans are the SDK's apitype values, which stay in step with Pulumi. The SDK's workspace package stays out of the binary:
+// it adds 15 MB, and can panic while it is initialised. Tests hold our own reading of projects, stack files and plugins to it.
 package pulumi
 
 import (

@@ -16,7 +16,8 @@ import (
 // If there is no such stack, IsNotFound holds for the error.
 //
 // No command lists them, but a conflict does. An import from another project takes the lock, and is then refused before
-// it has read or written any state, so that is the harmless way to ask.
+// it has read or written any state, so that is the harmless way to ask. "stack init" would overwrite the state if its one
+// look for it failed.
 func (s Stack) Locks(ctx context.Context, run Locker, scratch string) ([]result.Lock, error) {
 	name := parseName(s.Project, s.Name)
 	err := s.probe(ctx, run, scratch, "not-"+name.project[:min(len(name.project), 90)], DefaultOrganization+"/"+name.project+"/"+name.stack)

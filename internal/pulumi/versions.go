@@ -2,7 +2,7 @@ package pulumi
 
 import "github.com/hashicorp/go-version"
 
-// Capability is something that only some releases of the CLI have.
+// Capability is something that only some releases of the CLI have. The version tells, so that no process has to be asked.
 type Capability struct {
 	// Least is the first release that has it.
 	Least *version.Version

@@ -9,7 +9,8 @@ import (
 	"github.com/stackhand/stackhand/internal/stacks"
 )
 
-// Many stack references are computed, so a run may be the first to show that one job reads another's stack.
+// Many stack references are computed, so only YAML programs are parsed for them. A run may be the first to show that one
+// job reads another's stack.
 
 // awaitTurn returns when a job may run. If it never may, the error says why.
 func (s *scheduler) awaitTurn(ctx context.Context, r *jobRun) error {

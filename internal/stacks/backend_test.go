@@ -233,4 +233,5 @@ func TestTagNamedLastDeployDoesNotOverruleTheKeyword(t *testing.T) {
 	testlab.Git(t, c.dir, "tag", LastDeploy)
 	c.touch("a/x")
 	assert.Equal(t, "a/dev b/dev", c.waves(Query{Since: LastDeploy, IsForOtherJobs: true}))
+	assert.Equal(t, "a/dev", c.waves(Query{Since: "refs/tags/" + LastDeploy, IsForOtherJobs: true}))
 }

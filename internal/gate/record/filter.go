@@ -15,6 +15,7 @@ func newFact(parts ...string) fact { return sha256.Sum256([]byte(strings.Join(pa
 
 // Filter is a Bloom filter: a set that can only be asked whether it has a given fact. It never misses one that it has.
 // The fewer bits it has for each, the more often it claims one that it has not.
+// With single facts in it, any subset of a preview's changes can be checked, and 5,000 changes fit into a comment.
 type Filter struct {
 	Bits []byte `json:"bits"`
 	// Probes is how many bits stand for one fact.

@@ -1,4 +1,7 @@
 // Package engine runs one Pulumi operation: it starts the process, follows its output and events, and interrupts it.
+//
+// It does not use the Automation API, which starts six processes for one up, holds all output in memory, returns nothing
+// on failure, and kills the CLI ten seconds after a cancellation.
 package engine
 
 import (
