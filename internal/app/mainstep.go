@@ -37,9 +37,9 @@ func (s invocation) mainStep() result.Status {
 		raw = run.Do(s.Stop.Work, step)
 	}
 
-	destinations := s.destinations(step, raw.Many)
+	request := s.publishRequest(step, raw.Many)
 	host.Log.MaskGuesses()
-	status := publish.Run(step.Grace.Ending, destinations, redacted.New(raw, host.Log.Secrets()))
+	status := publish.Run(step.Grace.Ending, request, redacted.New(raw, host.Log.Secrets()))
 
 	if dir == nil {
 		return status
@@ -76,8 +76,8 @@ func (s invocation) createFolder() (*rundir.Dir, error) {
 	return dir, os.Mkdir(filepath.Join(dir.Path, rawFolder), 0o700)
 }
 
-// destinations says where the run is published. many is nil for a step that is about one stack.
-func (s invocation) destinations(step run.Step, many *redacted.RawMany) publish.Request {
+// publishRequest says where the run is published. many is nil for a step that is about one stack.
+func (s invocation) publishRequest(step run.Step, many *redacted.RawMany) publish.Request {
 	settings := step.Settings
 	request := publish.Request{
 		Settings: settings.Publish,

@@ -12,8 +12,8 @@ import (
 	"github.com/stackhand/stackhand/internal/result"
 )
 
-// updater runs the operation of one attempt, in several rounds if a gate makes those necessary.
-type updater struct {
+// operator runs the operation of one attempt, in several rounds if a gate makes those necessary.
+type operator struct {
 	spec     Spec
 	stack    pulumi.Stack
 	log      *actions.Log
@@ -29,73 +29,73 @@ type updater struct {
 }
 
 // operate passes the gates and runs the operation. It returns the last Pulumi process of that.
-func (u *updater) operate(ctx context.Context, gates *gatekeeper) execution {
-	if u.spec.Gates.areSet() {
-		return u.applyThroughGates(ctx, gates)
+func (o *operator) operate(ctx context.Context, gates *gatekeeper) execution {
+	if o.spec.Gates.areSet() {
+		return o.applyThroughGates(ctx, gates)
 	}
-	return u.apply(ctx, engine.Command{Operation: u.spec.Operation}, nil)
+	return o.apply(ctx, engine.Command{Operation: o.spec.Operation}, nil)
 }
 
 // apply runs the operation itself. planned is nil unless the gates have given it a plan.
-func (u *updater) apply(ctx context.Context, command engine.Command, planned *plannedFrom) execution {
-	isFirstRound := len(u.rounds) == 0
+func (o *operator) apply(ctx context.Context, command engine.Command, planned *plannedFrom) execution {
+	isFirstRound := len(o.rounds) == 0
 	if isFirstRound {
-		if err := u.announce(ctx); err != nil {
+		if err := o.announce(ctx); err != nil {
 			return neverStarted(err)
 		}
 	}
 	hasOurPlan := planned != nil
-	command.Operation.PlanIsFresh = hasOurPlan && u.isStillCurrent(ctx, *planned)
-	command.SavePlan = u.before.HasSecretOutputs()
-	u.clock.Start(u.spec.Title, u.spec.operationTitle())
-	ran := u.executor.execute(ctx, command)
+	command.Operation.PlanIsFresh = hasOurPlan && o.isStillCurrent(ctx, *planned)
+	command.SavePlan = o.before.HasSecretOutputs()
+	o.clock.Start(o.spec.Title, o.spec.operationTitle())
+	ran := o.executor.execute(ctx, command)
 	if isFirstRound {
-		u.noteErr = u.noteWhatIsLeftToUndo(ran)
+		o.noteErr = o.noteWhatIsLeftToUndo(ran)
 	}
-	if ran.Execution != nil && u.isFalseAlarm(ran, hasOurPlan) {
+	if ran.Execution != nil && o.isFalseAlarm(ran, hasOurPlan) {
 		ran.err = nil
 	}
 	return ran
 }
 
-func (u *updater) announce(ctx context.Context) error {
-	if err := u.checkNobodyCameBetween(ctx); err != nil {
+func (o *operator) announce(ctx context.Context) error {
+	if err := o.checkNobodyCameBetween(ctx); err != nil {
 		return err
 	}
-	if u.spec.Operation.Writes() {
-		for _, guard := range u.setup.guards {
-			if err := guard.BeforeChanges(ctx, u.stack); err != nil {
+	if o.spec.Operation.Writes() {
+		for _, guard := range o.setup.guards {
+			if err := guard.BeforeChanges(ctx, o.stack); err != nil {
 				return err
 			}
 		}
 	}
 	// From here on the post step has to assume that there is something to destroy.
-	return u.setup.noteTemporary(journal.Temporary{Destroy: true, Remove: u.setup.created})
+	return o.setup.noteTemporary(journal.Temporary{Destroy: true, Remove: o.setup.created})
 }
 
-func (u *updater) noteWhatIsLeftToUndo(ran execution) error {
-	leftToUndo := journal.Temporary{Remove: u.setup.created}
+func (o *operator) noteWhatIsLeftToUndo(ran execution) error {
+	leftToUndo := journal.Temporary{Remove: o.setup.created}
 	switch {
 	case ran.Execution == nil:
-		return u.setup.noteTemporary(leftToUndo)
+		return o.setup.noteTemporary(leftToUndo)
 	case ran.Ended:
-		return u.setup.noteTemporary(leftToUndo.After(ran.Events, ran.Succeeded()))
+		return o.setup.noteTemporary(leftToUndo.After(ran.Events, ran.Succeeded()))
 	}
 	return nil
 }
 
 // checkNobodyCameBetween reads the state once more, where we have judged it and no plan holds the operation to that:
 // destroy-on-exit has found the stack empty, or forbid has passed the preview of a destroy.
-func (u *updater) checkNobodyCameBetween(ctx context.Context) error {
-	isGatedDestroy := u.spec.Operation.Verb == pulumi.Destroy && len(u.spec.Gates.Forbid) > 0
-	if !u.spec.Temporary && !isGatedDestroy {
+func (o *operator) checkNobodyCameBetween(ctx context.Context) error {
+	isGatedDestroy := o.spec.Operation.Verb == pulumi.Destroy && len(o.spec.Gates.Forbid) > 0
+	if !o.spec.Temporary && !isGatedDestroy {
 		return nil
 	}
-	now, err := u.stack.EncryptedState(ctx)
+	now, err := o.stack.EncryptedState(ctx)
 	if err != nil && !pulumi.IsNotFound(err) {
 		return err
 	}
-	if err != nil || !slices.Equal(now.URNs, u.before.URNs) {
+	if err != nil || !slices.Equal(now.URNs, o.before.URNs) {
 		return result.Fail(result.ReasonLocked, "Another run changed the stack after this one had checked it.",
 			"Nothing was changed. Run again, or set lock-timeout.")
 	}
@@ -103,17 +103,17 @@ func (u *updater) checkNobodyCameBetween(ctx context.Context) error {
 }
 
 // isFalseAlarm knows the two cases in which Pulumi complains of unexpected changes, and is wrong. It says so in the log.
-func (u *updater) isFalseAlarm(ran execution, hasOurPlan bool) bool {
+func (o *operator) isFalseAlarm(ran execution, hasOurPlan bool) bool {
 	if result.ReasonOf(ran.err) != result.ReasonUnexpectedChanges {
 		return false
 	}
 	if hasOurPlan && ran.Events.DidLessThanPlanned() {
-		u.log.Warnf("A resource that the preview expected to replace did not need it. Pulumi calls that a failure of the plan, but all changes are applied.")
+		o.log.Warnf("A resource that the preview expected to replace did not need it. Pulumi calls that a failure of the plan, but all changes are applied.")
 		return true
 	}
-	foundNoDrift := u.spec.Operation.Verb == pulumi.Refresh && ran.Events.Complete() && len(ran.Events.Changes()) == 0
+	foundNoDrift := o.spec.Operation.Verb == pulumi.Refresh && ran.Events.Complete() && len(ran.Events.Changes()) == 0
 	if foundNoDrift {
-		u.log.Infof("Only the outputs of a referenced stack have changed. Pulumi counts that as a change, but it is not drift.")
+		o.log.Infof("Only the outputs of a referenced stack have changed. Pulumi counts that as a change, but it is not drift.")
 	}
 	return foundNoDrift
 }

@@ -34,23 +34,23 @@ func (s *Session) attempt(ctx context.Context, relayEverything bool, outcome *Ou
 	// A resource that is to be deleted needs the provider version that made it, which the program may no longer name.
 	request.Tools.InstallPlugins(ctx, request.Project.NotLocal(before.Providers))
 
-	u := &updater{spec: request.Spec, stack: s.stack, log: request.Log, clock: s.clock, setup: s.setup, executor: x, before: before}
+	o := &operator{spec: request.Spec, stack: s.stack, log: request.Log, clock: s.clock, setup: s.setup, executor: x, before: before}
 	gates := newGatekeeper(request, s.clock, x, before)
-	last := u.operate(ctx, gates)
-	facts := factsOf(last, before, len(u.rounds) > 0)
+	last := o.operate(ctx, gates)
+	facts := factsOf(last, before, len(o.rounds) > 0)
 	if facts.ended && facts.hasStarted() {
 		request.Slot.WindDown()
 	}
-	c := &conclusion{request: request, owner: s.owner, clock: s.clock, secrets: x.secrets, before: before, rounds: u.rounds, outcome: outcome}
+	c := &conclusion{request: request, owner: s.owner, clock: s.clock, secrets: x.secrets, before: before, rounds: o.rounds, outcome: outcome}
 	c.conclude(ctx, last, facts)
 	x.showRestOfText(!outcome.Withhold)
 	c.warnOfIgnoredErrors()
-	outcome.AddFailure(u.noteErr)
+	outcome.AddFailure(o.noteErr)
 
 	// A failed update leaves notes for its re-run in the stack's history, which takes a write to the backend.
 	// That comes after the conclusion, which would take it for a write of another run.
 	if request.Gates.NeedRecord && request.Operation.Plan == "" && facts.mayLeaveLateChanges() {
-		gates.reviewer.markLateForRerun(ctx, u.restOfOperation())
+		gates.recordChecker.markLateForRerun(ctx, o.restOfOperation())
 	}
 	if request.RemoveAfter && outcome.Result.Failure == nil {
 		outcome.AddFailure(s.removeStack(ctx))

@@ -21,28 +21,28 @@ type plannedFrom struct {
 
 // isStillCurrent reports whether the program, and all the states that its preview has read, are as they were. Looking at them
 // again takes far less time than the run of the program with which Pulumi would check the plan.
-func (u *updater) isStillCurrent(ctx context.Context, planned plannedFrom) bool {
+func (o *operator) isStillCurrent(ctx context.Context, planned plannedFrom) bool {
 	// After a refresh, a plan also rests on what was in the cloud. A wrapper can change anything once we have looked.
-	if planned.preview.Events.HasRefreshed() || u.stack.CLI.Wrapped {
+	if planned.preview.Events.HasRefreshed() || o.stack.CLI.Wrapped {
 		return false
 	}
-	for _, dir := range slices.Compact([]string{u.spec.Project.Dir, u.spec.Project.ProgramDir}) {
+	for _, dir := range slices.Compact([]string{o.spec.Project.Dir, o.spec.Project.ProgramDir}) {
 		if hasChangedSince(dir, planned.preview.Run.Started) {
 			return false
 		}
 	}
-	u.clock.Start("prepare", "Check that the state is still the previewed one")
+	o.clock.Start("prepare", "Check that the state is still the previewed one")
 	// The stack's own state is read last of all, so that another run has the least time to come between.
-	return u.areUpstreamsAsRead(ctx, planned.preview) && u.isOwnStateAsPlanned(ctx, planned)
+	return o.areUpstreamsAsRead(ctx, planned.preview) && o.isOwnStateAsPlanned(ctx, planned)
 }
 
 // areUpstreamsAsRead compares the outputs, because an import can change them and keep the state's time. It compares the
 // times too, because events do not show what a secret output is.
-func (u *updater) areUpstreamsAsRead(ctx context.Context, preview *engine.Execution) bool {
+func (o *operator) areUpstreamsAsRead(ctx context.Context, preview *engine.Execution) bool {
 	names := slices.Compact(slices.Sorted(slices.Values(preview.Events.References())))
 	isAsRead := make([]bool, len(names))
 	err := task.Each(len(names), upstreamReaders, func(i int) error {
-		upstream := u.stack
+		upstream := o.stack
 		upstream.Name = names[i]
 		now, err := upstream.EncryptedState(ctx)
 		if err != nil {
@@ -56,11 +56,11 @@ func (u *updater) areUpstreamsAsRead(ctx context.Context, preview *engine.Execut
 }
 
 // isOwnStateAsPlanned compares the whole text: "pulumi stack import" and "pulumi state" need not change a state's time.
-func (u *updater) isOwnStateAsPlanned(ctx context.Context, planned plannedFrom) bool {
+func (o *operator) isOwnStateAsPlanned(ctx context.Context, planned plannedFrom) bool {
 	if !isSettledBefore(planned.state, planned.preview.Run.Started) {
 		return false
 	}
-	isUnchanged, err := u.stack.IsUnchanged(ctx, planned.state)
+	isUnchanged, err := o.stack.IsUnchanged(ctx, planned.state)
 	return err == nil && isUnchanged
 }
 

@@ -18,12 +18,12 @@ func (g Gates) areSet() bool { return g.usesRecords() || len(g.Forbid) > 0 }
 
 // gatekeeper judges the previews of one attempt.
 type gatekeeper struct {
-	spec     Spec
-	clock    *phase.Clock
-	executor *executor
-	before   *pulumi.State
-	recorder *recorder
-	reviewer *reviewer
+	spec          Spec
+	clock         *phase.Clock
+	executor      *executor
+	before        *pulumi.State
+	recorder      *recorder
+	recordChecker *recordChecker
 	// resources are those of the state, and of each preview so far.
 	resources forbid.Resources
 }
@@ -32,13 +32,13 @@ func newGatekeeper(request Request, clock *phase.Clock, x *executor, before *pul
 	recorder := &recorder{spec: request.Spec, log: request.Log, records: request.Records, executor: x}
 	search := &recordSearch{records: request.Records, stack: x.owner.Stack, target: x.outcome.Target}
 	return &gatekeeper{
-		spec:      request.Spec,
-		clock:     clock,
-		executor:  x,
-		before:    before,
-		recorder:  recorder,
-		reviewer:  &reviewer{recorder: recorder, search: search, log: request.Log, result: &x.outcome.Result, unchanged: map[string]bool{}},
-		resources: forbid.Resources{before.Tree},
+		spec:          request.Spec,
+		clock:         clock,
+		executor:      x,
+		before:        before,
+		recorder:      recorder,
+		recordChecker: &recordChecker{recorder: recorder, search: search, log: request.Log, result: &x.outcome.Result, unchanged: map[string]bool{}},
+		resources:     forbid.Resources{before.Tree},
 	}
 }
 
@@ -89,7 +89,7 @@ func (g *gatekeeper) judgePreview(ctx context.Context, preview *engine.Execution
 	case g.spec.Gates.WriteRecord:
 		return anyValue, g.recorder.keepRecord(ctx, preview)
 	case g.spec.Gates.NeedRecord:
-		return g.reviewer.judge(ctx, preview)
+		return g.recordChecker.judge(ctx, preview)
 	}
 	return anyValue, nil
 }

@@ -61,8 +61,8 @@ func (o *Outcome) AddFailure(err error) {
 	o.Result.AddFailure(err)
 }
 
-// Failed is the outcome of a request that got no further than err. For nil, it is empty.
-func Failed(err error) (outcome Outcome) {
+// OutcomeOf is the outcome of a request that got no further than err. For nil, it is empty.
+func OutcomeOf(err error) (outcome Outcome) {
 	outcome.AddFailure(err)
 	return outcome
 }

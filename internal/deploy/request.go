@@ -81,7 +81,7 @@ type Request struct {
 	Spec
 	// Tools has the stack's backend and environment.
 	Tools *toolchain.Toolchain
-	// RelayEverything is what the installer has found of the program.
+	// RelayEverything sends all plugin downloads through our relay, because no provider could be detected in the program.
 	RelayEverything bool
 	Later           *toolchain.LaterSteps // may be nil
 	Records         Records               // needed only for require-previewed

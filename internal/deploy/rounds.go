@@ -20,14 +20,14 @@ const (
 	lockWaitInRound = 3 * time.Second
 )
 
-// applyThroughGates returns the last Pulumi process. The earlier updates are in u.rounds.
-func (u *updater) applyThroughGates(ctx context.Context, gates *gatekeeper) execution {
+// applyThroughGates returns the last Pulumi process. The earlier updates are in o.rounds.
+func (o *operator) applyThroughGates(ctx context.Context, gates *gatekeeper) execution {
 	defer gates.warnOfIdleRules()
 	lockDeadline := time.Now()
-	previewed := u.before
+	previewed := o.before
 	for {
-		command := engine.Command{Operation: u.restOfOperation()}
-		preview, plan := gates.pass(ctx, command.Operation, len(u.rounds) > 0)
+		command := engine.Command{Operation: o.restOfOperation()}
+		preview, plan := gates.pass(ctx, command.Operation, len(o.rounds) > 0)
 		if preview.err != nil || !command.Operation.Writes() {
 			return preview
 		}
@@ -35,67 +35,67 @@ func (u *updater) applyThroughGates(ctx context.Context, gates *gatekeeper) exec
 		if plan != "" {
 			planned = &plannedFrom{preview: preview.Execution, state: previewed}
 			command.Operation.Plan = plan
-			command.Env = gates.reviewer.lateMarks()
+			command.Env = gates.recordChecker.lateMarks()
 		}
-		ran := u.apply(ctx, command, planned)
+		ran := o.apply(ctx, command, planned)
 		switch {
-		case plan != "" && u.needsAnotherRound(ran):
-			u.rounds = append(u.rounds, ran.Execution)
-			lockDeadline = time.Now().Add(u.spec.LockTimeout)
-			u.log.Infof("The plan has stopped the update at a step that no preview could show, such as a resource that is declared inside apply(). " +
+		case plan != "" && o.needsAnotherRound(ran):
+			o.rounds = append(o.rounds, ran.Execution)
+			lockDeadline = time.Now().Add(o.spec.LockTimeout)
+			o.log.Infof("The plan has stopped the update at a step that no preview could show, such as a resource that is declared inside apply(). " +
 				"That step is now previewed and judged.")
-		case u.lostTheLockBetweenRounds(ran) && time.Now().Before(lockDeadline):
-			u.log.Infof("%v Waiting for up to %s more.", ran.err, time.Until(lockDeadline).Round(time.Second))
+		case o.lostTheLockBetweenRounds(ran) && time.Now().Before(lockDeadline):
+			o.log.Infof("%v Waiting for up to %s more.", ran.err, time.Until(lockDeadline).Round(time.Second))
 			_ = task.Sleep(ctx, lockWaitInRound) // What follows reports a cancellation.
 		default:
 			return ran
 		}
 		// The next preview may print a secret that this round has made.
-		current, err := u.executor.secrets.learnCurrent(ctx)
+		current, err := o.executor.secrets.learnCurrent(ctx)
 		if err != nil {
 			return neverStarted(err)
 		}
-		u.executor.showRestOfText(!ran.Events.FailedToSave())
+		o.executor.showRestOfText(!ran.Events.FailedToSave())
 		previewed = current.State
 	}
 }
 
-func (u *updater) needsAnotherRound(ran execution) bool {
+func (o *operator) needsAnotherRound(ran execution) bool {
 	if ran.err == nil || ran.Execution == nil || !ran.Ended || result.ReasonOf(ran.err) == result.ReasonCancelled {
 		return false
 	}
 	facts := roundFacts{
-		number:    len(u.rounds) + 1,
+		number:    len(o.rounds) + 1,
 		stoppedAt: ran.Events.StoppedByPlan(),
 		tookSteps: slices.ContainsFunc(ran.Events.Changes(), result.Change.TookEffect),
 	}
-	for _, round := range u.rounds {
+	for _, round := range o.rounds {
 		facts.stoppedAtBefore = append(facts.stoppedAtBefore, round.Events.StoppedByPlan()...)
 	}
 	return facts.leadsToAnother(maxRounds)
 }
 
-func (u *updater) lostTheLockBetweenRounds(ran execution) bool {
-	return len(u.rounds) > 0 && result.ReasonOf(ran.err) == result.ReasonLocked && ran.Execution != nil && !ran.Events.Applied()
+func (o *operator) lostTheLockBetweenRounds(ran execution) bool {
+	return len(o.rounds) > 0 && result.ReasonOf(ran.err) == result.ReasonLocked && ran.Execution != nil && !ran.Events.Applied()
 }
 
 // restOfOperation keeps a later round from replacing on request what an earlier one has just replaced or made.
-func (u *updater) restOfOperation() pulumi.Operation {
-	if len(u.rounds) == 0 {
-		return u.spec.Operation
+func (o *operator) restOfOperation() pulumi.Operation {
+	if len(o.rounds) == 0 {
+		return o.spec.Operation
 	}
 	isNew := map[string]bool{}
-	for _, round := range u.rounds {
+	for _, round := range o.rounds {
 		for _, change := range round.Events.Changes() {
 			if change.TookEffect() && !change.OldCopy {
 				isNew[change.URN] = true
 			}
 		}
 	}
-	rest := u.spec.Operation.WithAllReplaces()
+	rest := o.spec.Operation.WithAllReplaces()
 	patterns := rest.Replaces
 	rest.Replaces = nil
-	for _, urn := range u.before.URNs {
+	for _, urn := range o.before.URNs {
 		isAskedFor := slices.ContainsFunc(patterns, func(pattern string) bool { return urnglob.Fits(pattern, urn) })
 		if isAskedFor && !isNew[urn] && !result.IsBookkeeping(urn) {
 			rest.Replaces = append(rest.Replaces, urn)

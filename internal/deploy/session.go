@@ -28,7 +28,7 @@ type Session struct {
 	setup   *setup
 }
 
-// Open starts nothing yet.
+// Open returns a session for the request, and starts no process.
 func Open(request Request) *Session {
 	stack := request.Tools.Stack(request.Stack)
 	page := request.Journal.NewPage(stack)
@@ -53,7 +53,7 @@ func Open(request Request) *Session {
 // Run runs the request's operation, in as many attempts as another run's lock or a passing fault make necessary.
 func Run(ctx context.Context, request Request) Outcome { return Open(request).Run(ctx) }
 
-// Run is the function of that name, for a session that has been opened for FindReads.
+// Run carries out the operation, and ends the session. FindReads may come before it.
 func (s *Session) Run(ctx context.Context) Outcome {
 	return s.finish(func(outcome *Outcome) error {
 		if err := s.stack.CLI.CheckSupported(s.request.Operation); err != nil {

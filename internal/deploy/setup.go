@@ -202,7 +202,7 @@ func (s *setup) configure(ctx context.Context, state *pulumi.State) (*stackconfi
 	for _, warning := range s.spec.Config.Warnings {
 		s.log.Warnf("%s", warning)
 	}
-	if err := s.stack.SetConfig(ctx, s.filePath(), s.spec.Config.MarkHidden(s.log.Secrets())); err != nil {
+	if err := s.stack.SetConfig(ctx, s.filePath(), s.spec.Config.Entries); err != nil {
 		return nil, err
 	}
 	return file, nil

@@ -38,7 +38,7 @@ func ReadOutputs(ctx context.Context, request Request) Outcome {
 	})
 }
 
-// Unlock ends another run's hold on the stack.
+// Unlock ends another run's lock on the stack.
 func Unlock(ctx context.Context, request Request) Outcome {
 	s := Open(request)
 	return s.finish(func(outcome *Outcome) error {

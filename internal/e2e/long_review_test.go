@@ -104,7 +104,7 @@ func TestSweepDestroysOnlyWhatIsProvablyOurs(t *testing.T) {
 	step := startReview(job, with{"review-ttl": "7d"})
 	assert.Equal(t, "locked", step.Outputs["failure-reason"], step.Log())
 	assert.Equal(t, []string{"site@pr-1", "site@pr-2", "site@pr-4"}, job.Boxes())
-	assert.Regexp(t, `(?s)pr-2 is left as it is: it has pending operations.*pr-5 is left as it is`, step.Said("warning"))
+	assert.Regexp(t, `(?s)pr-5 is left as it is.*pr-2 is left as it is: it has pending operations`, step.Said("warning"))
 	assert.NotContains(t, step.Said("warning"), "staging")
 	assert.Contains(t, job.GitHub.Comments[2].Body, "was destroyed and removed")
 

@@ -1,5 +1,6 @@
 // Package gate refuses an operation for what GitHub says: missing approvals, another pull request's hold on the stack, or
-// a branch that is behind its base. The packages below it judge a preview.
+// a branch that is behind its base. These are a job's guards. The packages below it judge a preview,
+// for the gatekeeper in package deploy.
 package gate
 
 import (

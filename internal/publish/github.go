@@ -14,7 +14,7 @@ import (
 // A failure on GitHub is only a warning: the step keeps Pulumi's result.
 
 func postComment(ctx context.Context, p *publication) error {
-	if p.Comment && p.Thread != nil && !p.run.GitHub().KeepsComment {
+	if p.Comment && p.Thread != nil && !p.run.GitHub().LeavesCommentAlone {
 		err := p.comment(ctx)
 		p.lacksComment = err != nil
 		p.warnOfGitHub(err, "comment on the pull request", "pull-requests: write")

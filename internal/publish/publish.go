@@ -14,8 +14,8 @@ type destination struct {
 	canBeCorrected bool
 }
 
-// destinations are in order. The summary can only be added to, so it comes after all else that can fail the step.
-// The cause of a failure comes last, where people look for it.
+// destinations are in order. The summary can only be added to, so it comes after all else that can fail the step:
+// those after it only warn. The cause of a failure comes last, where people look for it.
 var destinations = []destination{
 	{write: writeStdout},
 	{write: writeStderr},
@@ -44,7 +44,7 @@ func Run(ctx context.Context, request Request, run redacted.Run) result.Status {
 			continue
 		}
 		p.run = p.run.WithFailure(err)
-		for _, earlier := range toCorrect {
+		for _, earlier := range toCorrect { // They have said "succeeded".
 			_ = earlier.write(ctx, p) // The step has failed already, and a file that cannot be written is removed.
 		}
 	}

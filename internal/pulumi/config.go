@@ -56,12 +56,6 @@ func (s Stack) applyConfig(ctx context.Context, path string, plan configPlan) er
 	if err := editStackFile(path, s.Project, plan.edits); err != nil {
 		return err
 	}
-	if len(plan.arguments) > 0 {
-		args := append(s.configArgs("set-all"), plan.arguments...)
-		if err := s.write(ctx, "set the config", s.call(args...)); err != nil {
-			return err
-		}
-	}
 	return s.setSecrets(ctx, path, plan.secrets)
 }
 

@@ -8,19 +8,14 @@ import (
 	"github.com/stackhand/stackhand/internal/pulumi/stackconfig"
 )
 
-const (
-	// Windows allows 32,767 characters for a whole command line.
-	maxArgumentBytes = 24_000
-	// With an old CLI, each secret field costs a process.
-	maxSecretFields = 16
-)
+// With an old CLI, each secret field costs a process.
+const maxSecretFields = 16
 
-// configPlan says how each entry of config-map gets into the stack file. The three kinds are applied in this order.
+// configPlan says how each entry of config-map gets into the stack file. The two kinds are applied in this order.
 type configPlan struct {
-	// edits go straight into the file: no one command takes lists, objects and paths, and old CLIs lose their types.
+	// edits go straight into the file: no one command takes lists, objects and paths, old CLIs lose their types,
+	// and other users can read a command line.
 	edits []stackconfig.Entry
-	// arguments are those of one "config set-all".
-	arguments []string
 	// secrets are texts, each of which the CLI has to encrypt.
 	secrets []stackconfig.Entry
 }
@@ -30,18 +25,10 @@ func planConfig(entries []stackconfig.Entry) configPlan {
 	whole := slices.DeleteFunc(slices.Clone(entries), func(entry stackconfig.Entry) bool { return len(entry.Path) > 1 })
 	paths := slices.DeleteFunc(slices.Clone(entries), func(entry stackconfig.Entry) bool { return len(entry.Path) == 1 })
 	var plan configPlan
-	argumentBytes := 0
 	for _, entry := range slices.Concat(whole, paths) {
-		text, isText := entry.Value.(string)
-		fitsCommandLine := argumentBytes+len(entry.Key)+len(text) < maxArgumentBytes
-		switch {
-		case entry.Secret:
+		if entry.Secret {
 			plan.addSecret(entry)
-		case isText && len(entry.Path) == 1 && fitsCommandLine && !entry.IsHidden: // Other users can read a command line.
-			argument := "--plaintext=" + entry.Path.Root() + "=" + text
-			plan.arguments = append(plan.arguments, argument)
-			argumentBytes += len(argument)
-		default:
+		} else {
 			plan.edits = append(plan.edits, entry)
 		}
 	}

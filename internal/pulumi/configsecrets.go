@@ -18,7 +18,7 @@ const secretsVariable = OptionPrefix + "SECRET"
 // maxVariableBytes stays below the system's limit for one variable.
 func maxVariableBytes() int {
 	if runtime.GOOS == "windows" {
-		return maxArgumentBytes
+		return 24_000
 	}
 	return 100_000
 }

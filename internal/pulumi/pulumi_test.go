@@ -143,11 +143,10 @@ func TestBackendIdentityIgnoresCredentials(t *testing.T) {
 
 func TestHowConfigIsWritten(t *testing.T) {
 	for name, c := range map[string]struct {
-		configMap                 string
-		edits, arguments, secrets []string
+		configMap      string
+		edits, secrets []string
 	}{
-		"text":          {configMap: "a: 1.10", arguments: []string{"--plaintext=a=1.10"}},
-		"long text":     {configMap: "a: " + strings.Repeat("x", maxArgumentBytes), edits: []string{`a="` + strings.Repeat("x", maxArgumentBytes) + `"`}},
+		"text":          {configMap: "a: 1.10", edits: []string{`a="1.10"`}},
 		"path is last":  {configMap: "{a.b: {value: 2, path: true}, a: {c: 1}}", edits: []string{`a={"c":1}`, "a.b=2"}},
 		"secret text":   {configMap: "a: {value: s, secret: true}", secrets: []string{`a="s"`}},
 		"secret path":   {configMap: "a.b: {value: s, secret: true, path: true}", edits: []string{`a.b=""`}, secrets: []string{`a.b="s"`}},
@@ -165,7 +164,6 @@ func TestHowConfigIsWritten(t *testing.T) {
 			}
 			plan := planConfig(parsed.Entries)
 			assert.Equal(t, c.edits, spell(plan.edits))
-			assert.Equal(t, c.arguments, plan.arguments)
 			assert.Equal(t, c.secrets, spell(plan.secrets))
 		})
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/stackhand/stackhand/internal/base/task"
 	"github.com/stackhand/stackhand/internal/deploy/phase"
+	"github.com/stackhand/stackhand/internal/inputs"
 	"github.com/stackhand/stackhand/internal/inputs/command"
 	"github.com/stackhand/stackhand/internal/pulumi/project"
 	"github.com/stackhand/stackhand/internal/result"
@@ -17,7 +18,7 @@ import (
 // its jobs. It ends before any job starts: a package manager empties a folder that several programs may load from.
 func install(ctx context.Context, step Step, tools *toolchain.Toolchain, jobs []Job, clock *phase.Clock) error {
 	settings := step.Settings
-	if !slices.ContainsFunc(jobs, func(job Job) bool { return job.Problem == nil }) {
+	if !slices.ContainsFunc(jobs, Job.canRun) {
 		return nil
 	}
 	for _, p := range projectsOf(jobs) {
@@ -29,6 +30,18 @@ func install(ctx context.Context, step Step, tools *toolchain.Toolchain, jobs []
 			return err
 		}
 	}
+	if err := installPlugins(ctx, settings, tools, jobs, clock); err != nil {
+		return err
+	}
+	if !settings.Command.NeedsStack() {
+		if err := tools.ExplainPlugins(""); err != nil {
+			step.Host.Log.Warnf("%v", err) // Whether Pulumi needs a plugin shows in a later step.
+		}
+	}
+	return nil
+}
+
+func installPlugins(ctx context.Context, settings inputs.Settings, tools *toolchain.Toolchain, jobs []Job, clock *phase.Clock) error {
 	projects := projectsOf(jobs)
 	isAskedToRunProgram := settings.Command.Work == command.Operate && settings.Deploy.Operation.RunProgram
 	runsProgram := settings.Command.RunsProgram || isAskedToRunProgram
@@ -41,18 +54,13 @@ func install(ctx context.Context, step Step, tools *toolchain.Toolchain, jobs []
 		position := slices.Index(projects, jobs[i].Spec.Project)
 		jobs[i].RelayEverything = position >= 0 && relayEverything[position]
 	}
-	if err == nil && !settings.Command.NeedsStack() {
-		if err := tools.ExplainPlugins(""); err != nil {
-			step.Host.Log.Warnf("%v", err) // Whether Pulumi needs a plugin shows in a later step.
-		}
-	}
 	return err
 }
 
 // projectsOf lists those of the jobs that can still run.
 func projectsOf(jobs []Job) (projects []*project.Project) {
 	for _, job := range jobs {
-		if job.Problem == nil && job.Spec.Project != nil && !slices.Contains(projects, job.Spec.Project) {
+		if job.canRun() && job.Spec.Project != nil && !slices.Contains(projects, job.Spec.Project) {
 			projects = append(projects, job.Spec.Project)
 		}
 	}

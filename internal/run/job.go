@@ -13,27 +13,29 @@ import (
 	"github.com/stackhand/stackhand/internal/toolchain"
 )
 
-// Job is one stack, with all that is its own.
+// Job is one stack, with all that is its own. It is not a job of the workflow.
 type Job struct {
 	Spec deploy.Spec
 	// Tools has the job's backend and environment.
 	Tools   *toolchain.Toolchain
 	Records deploy.Records
-	// Guards are asked in order. Hold and Review are among them, or nil.
-	Guards []deploy.Guard
-	Hold   *gate.Hold
-	Review *review.Ownership
+	// Guards are asked in order. Hold and ReviewStack are among them, or nil.
+	Guards      []deploy.Guard
+	Hold        *gate.Hold
+	ReviewStack *review.Ownership
 
 	// Selected is how a stack of the repository has come to be listed, and what its state has shown. For any other it is empty.
 	Selected stacks.Selected
 	// Problem keeps this job from running, and no other but those that follow it.
 	Problem error
-	// RelayEverything is as in a deploy.Request.
+	// RelayEverything sends all plugin downloads through our relay, because no provider could be detected in the program.
 	RelayEverything bool
 }
 
 // Key is "project/stack".
 func (j Job) Key() string { return stacks.KeyOf(j.Spec.Stack.Project, j.Spec.Stack.Name) }
+
+func (j Job) canRun() bool { return j.Problem == nil }
 
 // jobList is in deploy order.
 type jobList struct {
@@ -96,9 +98,9 @@ func (b jobBuilder) addGuards(job *Job) {
 	if b.approvals != nil {
 		job.Guards = append(job.Guards, b.approvals)
 	}
-	isUpByComment := b.step.Comment != nil && b.step.Comment.Verb == comment.Up
+	isUpByComment := b.step.SlashCommand != nil && b.step.SlashCommand.Verb == comment.Up
 	if isUpByComment {
-		job.Guards = append(job.Guards, b.step.Comment)
+		job.Guards = append(job.Guards, b.step.SlashCommand)
 	}
 	mayMeetAHold := settings.Stacks != "" || b.workflow.OwnPull() != 0
 	if settings.Command.ObeysHolds && mayMeetAHold {

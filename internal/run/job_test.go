@@ -17,7 +17,7 @@ func TestWhichGuardsAJobGets(t *testing.T) {
 	many := func(step *Step) { step.Settings.Stacks = "changed" }
 	approved := func(step *Step) { step.Settings.Approvals = 1 }
 	byComment := func(step *Step) {
-		step.Comment = &comment.Request{Command: comment.Command{Verb: step.Settings.Command.Name}}
+		step.SlashCommand = &comment.Request{Command: comment.Command{Verb: step.Settings.Command.Name}}
 	}
 	for name, c := range map[string]struct {
 		command   string

@@ -12,7 +12,7 @@ import (
 // listForOtherJobs is "command: stacks", which selects and runs nothing.
 func listForOtherJobs(ctx context.Context, step Step) redacted.Raw {
 	selection, err := selectForOtherJobs(ctx, step)
-	raw := rawOf(deploy.Failed(err))
+	raw := rawOf(deploy.OutcomeOf(err))
 	if err == nil {
 		logSelection(step.Host.Log, selection)
 		raw.Selection = selection

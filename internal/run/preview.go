@@ -49,7 +49,7 @@ func (s *scheduler) preview(ctx context.Context, r *jobRun, request deploy.Reque
 	for count := 1; count < maxPreviews && ctx.Err() == nil; count++ {
 		why, err := p.whyAgain(ctx, last)
 		if err != nil {
-			return deploy.Failed(err)
+			return deploy.OutcomeOf(err)
 		}
 		if why == "" {
 			break
@@ -88,7 +88,7 @@ func (p *previewer) try(ctx context.Context) trial {
 		return p.try(ctx)
 	}
 	if err != nil {
-		return trial{Outcome: deploy.Failed(err), tools: request.Tools}
+		return trial{Outcome: deploy.OutcomeOf(err), tools: request.Tools}
 	}
 	request.Log.Infof("Previewing on a private copy of the states.")
 	request.Tools = tried.tools

@@ -99,7 +99,7 @@ func (r repository) backendToRun(tools *toolchain.Toolchain) (backend stacks.Bac
 	case r.hasBackend():
 		backend = r.backendToList(tools)
 	}
-	if r.step.Comment != nil && r.step.Comment.Verb != comment.Release {
+	if r.step.SlashCommand != nil && r.step.SlashCommand.Verb != comment.Release {
 		backend.WhyHeld = func(ctx context.Context, p *project.Project, name string) string {
 			return gate.WhyHeld(ctx, tools.ForProject(p).Stack(locate(p, name)), r.step.Workflow)
 		}
@@ -126,7 +126,7 @@ func (r repository) check(ctx context.Context, selection *stacks.Selection) erro
 	if r.step.Settings.Command.Order == command.DownstreamFirst && len(selection.Stranded) > 0 {
 		return refuseToStrand(selection.Stranded)
 	}
-	if r.step.Comment != nil && r.step.Comment.Verb == comment.Up {
+	if r.step.SlashCommand != nil && r.step.SlashCommand.Verb == comment.Up {
 		return gate.CheckNotBehind(ctx, r.query, selection, r.query.Trigger.Base)
 	}
 	return nil

@@ -48,13 +48,13 @@ func rawOf(outcome deploy.Outcome) redacted.Raw {
 func rawOfOne(o outcome) redacted.Raw {
 	left, isLeft := errors.AsType[notLookedUp](o.err)
 	if isLeft {
-		raw := rawOf(deploy.Failed(left.err))
+		raw := rawOf(deploy.OutcomeOf(left.err))
 		raw.Result.Remark = left.remark
-		raw.GitHub.KeepsComment = true
+		raw.GitHub.LeavesCommentAlone = true
 		return raw
 	}
 	if len(o.stacks) == 0 {
-		return rawOf(deploy.Failed(o.err))
+		return rawOf(deploy.OutcomeOf(o.err))
 	}
 	only := o.stacks[0]
 	only.AddFailure(o.err)
@@ -63,18 +63,18 @@ func rawOfOne(o outcome) redacted.Raw {
 	if only.Recording != nil {
 		raw.Record = only.Recording.Encode()
 	}
-	review := o.list.jobs[0].Review
+	review := o.list.jobs[0].ReviewStack
 	raw.GitHub.OnlyUpdatesComment = review != nil && review.HadNothingToDestroy()
 	return raw
 }
 
 func rawOfMany(step Step, o outcome) redacted.Raw {
-	raw := rawOf(deploy.Failed(o.err))
+	raw := rawOf(deploy.OutcomeOf(o.err))
 	raw.Many = &redacted.RawMany{FirstToFail: -1, Remarks: o.list.remarks}
 	isRelease := step.Settings.Command.Work == command.Release
 	for i, outcome := range o.stacks {
 		stack := rawOf(outcome)
-		review := o.list.jobs[i].Review
+		review := o.list.jobs[i].ReviewStack
 		switch {
 		case isRelease && outcome.Result.Remark == "" && outcome.Result.Failure == nil:
 			continue // Only the stacks that were held are of interest.
@@ -99,15 +99,15 @@ func rawOfMany(step Step, o outcome) redacted.Raw {
 // keeps those that it had.
 func addRecords(raw *redacted.Raw, step Step, o outcome) {
 	var ledger record.Ledger
-	if step.Comment != nil {
+	if step.SlashCommand != nil {
 		var err error
 		ledger, err = step.Workflow.Thread(step.Settings.Subject).Ledger(step.Grace.Ending, comment.Purpose)
 		if err != nil { // An edit would lose the records that the comment carries.
 			raw.Result.AddFailure(fmt.Errorf("the comment cannot be read, so it is left as it is: %w", err))
-			raw.GitHub.KeepsComment = true
+			raw.GitHub.LeavesCommentAlone = true
 			return
 		}
-		raw.GitHub.Remaining = step.Comment.Enter(&ledger, o.stacks, o.list.leftOut)
+		raw.GitHub.Remaining = step.SlashCommand.Enter(&ledger, o.stacks, o.list.leftOut)
 	}
 	var recordings []record.Recording
 	for _, stack := range o.stacks {

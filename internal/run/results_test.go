@@ -70,7 +70,7 @@ func TestWhichStacksAStepAboutManyReports(t *testing.T) {
 		own.Stack = name
 		return deploy.Outcome{Result: own}
 	}
-	failed := deploy.Failed(assert.AnError).Result
+	failed := deploy.OutcomeOf(assert.AnError).Result
 	for name, c := range map[string]struct {
 		command     string
 		outcome     outcome
@@ -93,7 +93,7 @@ func TestWhichStacksAStepAboutManyReports(t *testing.T) {
 		"a sweep warns of those that it has left alone": {
 			command: "review", want: []string{"pr-2"}, firstToFail: -1, warnings: []string{"pr-1 is in use"},
 			outcome: outcome{
-				list:        jobList{jobs: []Job{{Review: &review.Ownership{WhyLeft: "pr-1 is in use"}}, {Review: &review.Ownership{}}}},
+				list:        jobList{jobs: []Job{{ReviewStack: &review.Ownership{WhyLeft: "pr-1 is in use"}}, {ReviewStack: &review.Ownership{}}}},
 				stacks:      []deploy.Outcome{stackOf("pr-1", result.Result{}), stackOf("pr-2", result.Result{})},
 				firstToFail: -1,
 			},

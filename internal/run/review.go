@@ -64,7 +64,7 @@ func (s sweep) list(ctx context.Context, tools *toolchain.Toolchain, clock *phas
 
 func (b jobBuilder) buildReview(spec deploy.Spec, guard *review.Ownership) Job {
 	job := b.build(spec)
-	job.Review = guard
+	job.ReviewStack = guard
 	job.Guards = append(job.Guards, guard)
 	return job
 }

@@ -2,6 +2,7 @@ package run
 
 import (
 	"context"
+	"slices"
 
 	"github.com/stackhand/stackhand/internal/base/task"
 	"github.com/stackhand/stackhand/internal/deploy"
@@ -34,15 +35,15 @@ func Do(ctx context.Context, step Step) (raw redacted.Raw) {
 
 // Failed is what is published of a step that got no further than err.
 func Failed(step Step, err error) redacted.Raw {
-	raw := rawOf(deploy.Failed(err))
+	raw := rawOf(deploy.OutcomeOf(err))
 	// The pull request's comment carries preview records. They were not read, so an edit would lose them.
-	raw.GitHub.KeepsComment = step.Comment != nil
+	raw.GitHub.LeavesCommentAlone = step.SlashCommand != nil
 	return describe(step, raw)
 }
 
 func authorize(ctx context.Context, step Step) redacted.Raw {
 	commit, err := comment.Authorize(ctx, step.Workflow, step.Event, step.Host.Log)
-	raw := rawOf(deploy.Failed(err))
+	raw := rawOf(deploy.OutcomeOf(err))
 	if err == nil {
 		raw.GitHub.RequestedCommit = commit
 	}
@@ -95,7 +96,7 @@ func runJobs(ctx context.Context, step Step) (o outcome) {
 	return o
 }
 
-// runScheduled logs in for the job's later steps while the stacks run.
+// runScheduled runs the jobs, and meanwhile logs in for the workflow's later steps.
 func runScheduled(ctx context.Context, step Step, tools *toolchain.Toolchain, jobs []Job, clock *phase.Clock) (stacks []deploy.Outcome, firstToFail int, err error) {
 	ctx, stopReadingAhead := context.WithCancel(ctx)
 	defer stopReadingAhead()
@@ -105,7 +106,8 @@ func runScheduled(ctx context.Context, step Step, tools *toolchain.Toolchain, jo
 		clock.Start(settings.Command.Title(), "")
 	}
 	var later *toolchain.LaterSteps
-	if settings.Command.NeedsStack() && !step.InTerminal {
+	hasNothingToRun := len(jobs) > 0 && !slices.ContainsFunc(jobs, Job.canRun)
+	if settings.Command.NeedsStack() && !step.InTerminal && !hasNothingToRun {
 		later = &toolchain.LaterSteps{}
 		later.LogIn(ctx, tools.Stack(settings.Deploy.Stack), settings.Tools.CloudURL)
 	}

@@ -22,14 +22,14 @@ type scheduler struct {
 	runs  []*jobRun
 	byKey map[string]*jobRun
 	queue *queue
-	// later selects the stack for the job's later steps. It is nil with many stacks, of which none is the current one.
+	// later selects the stack for the workflow's later steps. It is nil with many stacks, of which none is the current one.
 	later *toolchain.LaterSteps
 	// progress and slots are only for many stacks. One stack writes straight to the step's log.
 	progress *progress
 	slots    engine.Slots
 }
 
-// jobRun is a job while it runs. Its own goroutine writes it. Others read the fields below the first three only once it has ended.
+// jobRun is a job while it runs. Its own goroutine writes it. Until it has ended, others read only job, index and stack.
 type jobRun struct {
 	job   Job
 	index int
@@ -146,8 +146,8 @@ func (s *scheduler) runJob(ctx context.Context, r *jobRun) error {
 		s.progress.start(r.index, section)
 	}
 	r.outcome = s.carryOut(ctx, r, request)
-	if r.job.Review != nil {
-		r.outcome = r.job.Review.Conclude(r.outcome, s.step.Host.Log)
+	if r.job.ReviewStack != nil {
+		r.outcome = r.job.ReviewStack.Conclude(r.outcome, s.step.Host.Log)
 	}
 	return nil
 }
@@ -172,7 +172,7 @@ func (s *scheduler) carryOut(ctx context.Context, r *jobRun, request deploy.Requ
 
 func releaseHold(ctx context.Context, request deploy.Request, workflow github.Workflow) deploy.Outcome {
 	wasHeld, err := gate.Release(ctx, request.Tools.Stack(request.Stack), workflow)
-	outcome := deploy.Failed(err)
+	outcome := deploy.OutcomeOf(err)
 	if wasHeld {
 		outcome.Result.Remark = "This pull request no longer holds the stack. What it has deployed stays until the next deploy."
 	}

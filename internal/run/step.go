@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 
+	"github.com/stackhand/stackhand/internal/base/task"
 	"github.com/stackhand/stackhand/internal/github"
 	"github.com/stackhand/stackhand/internal/github/actions"
 	"github.com/stackhand/stackhand/internal/inputs"
@@ -21,9 +22,9 @@ type Step struct {
 	Workflow github.Workflow
 	// Event is only for checking a comment. All else goes by the workflow's trigger.
 	Event actions.Event
-	// Comment is set if one has asked for the command. Status is then its commit status, if it has one.
-	Comment *comment.Request
-	Status  *comment.Status
+	// SlashCommand is set if a "/pulumi" comment has asked for the run. Status is then its commit status, if it has one.
+	SlashCommand *comment.Request
+	Status       *comment.Status
 
 	Grace engine.Grace
 	// RawDir is for Pulumi's text before it is redacted.
@@ -47,14 +48,10 @@ func Resolve(ctx context.Context, host toolchain.Host, given inputs.Inputs) (Ste
 	var requested *comment.Command
 	var commentErr error
 	if given.ObeysComment() {
-		step.Comment, commentErr = comment.Open(ctx, step.Workflow, event, given.WorkDir(), host.Log)
+		commentErr = task.Catch(func() error { return step.openComment(ctx, given.WorkDir()) })
 	}
-	if step.Comment != nil {
-		requested = &step.Comment.Command
-		step.Workflow = step.Comment.Workflow
-		if requested.Verb != comment.Release {
-			step.Status = step.Comment.Begin(ctx, host.Journal, host.Log)
-		}
+	if step.SlashCommand != nil {
+		requested = &step.SlashCommand.Command
 	}
 	step.Settings, err = given.Settle(host.Env, step.Workflow.Trigger, requested)
 	step.Settings.Hide(host.Log)
@@ -62,4 +59,17 @@ func Resolve(ctx context.Context, host toolchain.Host, given inputs.Inputs) (Ste
 		host.Log.Warnf("%s", warning)
 	}
 	return step, cmp.Or(commentErr, err)
+}
+
+// openComment makes the step that of the comment's pull request.
+func (s *Step) openComment(ctx context.Context, workDir string) (err error) {
+	s.SlashCommand, err = comment.Open(ctx, s.Workflow, s.Event, workDir, s.Host.Log)
+	if s.SlashCommand == nil {
+		return err
+	}
+	s.Workflow = s.SlashCommand.Workflow
+	if s.SlashCommand.Verb != comment.Release {
+		s.Status = s.SlashCommand.Begin(ctx, s.Host.Journal, s.Host.Log)
+	}
+	return err
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"path/filepath"
 	"strings"
+	"sync"
 
 	"github.com/stackhand/stackhand/internal/base/environ"
 	"github.com/stackhand/stackhand/internal/base/task"
@@ -87,7 +88,7 @@ func Reopen(ctx context.Context, host Host, settings Settings, stack journal.Sta
 
 func newToolchain(ctx context.Context, host Host, settings Settings) *Toolchain {
 	t := &Toolchain{host: host, settings: settings, env: pulumi.Environment(host.Env)}
-	t.relay = &lazyRelay{start: func() (*install.Relay, error) { return t.plugins.StartRelay(ctx, host.Log.Secrets()) }}
+	t.relay = sync.OnceValues(func() (*install.Relay, error) { return t.plugins.StartRelay(ctx, host.Log.Secrets()) })
 	return t
 }
 

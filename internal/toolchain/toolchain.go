@@ -2,7 +2,6 @@ package toolchain
 
 import (
 	"context"
-	"sync"
 
 	"github.com/stackhand/stackhand/internal/base/environ"
 	"github.com/stackhand/stackhand/internal/pulumi"
@@ -20,8 +19,9 @@ type Toolchain struct {
 	plugins  *install.Plugins
 	env      environ.Env // of children
 	backend  string
-	relay    *lazyRelay
-	retry    *pulumi.RetryPolicy
+	// relay starts it on first use.
+	relay func() (*install.Relay, error)
+	retry *pulumi.RetryPolicy
 	// original is set where backend is a copy.
 	original *Toolchain
 }
@@ -74,7 +74,7 @@ func (t *Toolchain) ExplainPlugins(complaint string) error { return t.plugins.Ex
 // RelayedEnv is the environment for a child that may download plugins. With everything, the relay also takes
 // github:// and gitlab:// sources, whose latest version Pulumi can then no longer look up.
 func (t *Toolchain) RelayedEnv(everything bool) (environ.Env, error) {
-	relay, err := t.relay.get()
+	relay, err := t.relay()
 	if err != nil {
 		return nil, result.Because(result.ReasonPlugin, err)
 	}
@@ -83,35 +83,9 @@ func (t *Toolchain) RelayedEnv(everything bool) (environ.Env, error) {
 
 // Close stops the relay, and waits for uploads to the cache.
 func (t *Toolchain) Close() {
-	t.relay.close()
-	if t.plugins != nil {
-		t.plugins.Cache.Wait()
+	relay, err := t.relay()
+	if err == nil {
+		relay.Close()
 	}
-}
-
-// lazyRelay starts the relay only for a command that needs it.
-type lazyRelay struct {
-	start func() (*install.Relay, error)
-
-	mu    sync.Mutex
-	relay *install.Relay
-}
-
-func (l *lazyRelay) get() (*install.Relay, error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.relay != nil {
-		return l.relay, nil
-	}
-	relay, err := l.start()
-	l.relay = relay
-	return relay, err
-}
-
-func (l *lazyRelay) close() {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.relay != nil {
-		l.relay.Close()
-	}
+	t.plugins.Cache.Wait()
 }

@@ -9,17 +9,21 @@ import (
 	"github.com/stackhand/stackhand/internal/redact"
 )
 
-// A step prepares one toolchain, and each job has a view of it with its own backend and log. Views share its CLI, plugins and relay, and need no Close.
+// A step prepares one toolchain, and each job has a view of it with its own backend and log.
+// Views share its CLI, plugins and relay, and need no Close.
 
 // ForProject uses the backend that a project names, unless the environment overrules that. It takes nil for no project.
 func (t *Toolchain) ForProject(p *project.Project) *Toolchain {
-	if p == nil || t.backend == "" {
+	if p == nil {
+		return t
+	}
+	passphrase, _ := pulumi.Passphrase(t.env, p.Dir) // Its file may be named by a relative path.
+	t.host.Log.Mask(redact.Credential(passphrase)...)
+	if t.backend == "" {
 		return t
 	}
 	view := *t
 	view.useBackend(cmp.Or(pulumi.WithForwardSlashes(cmp.Or(t.env[pulumi.BackendVariable], p.BackendURL)), t.backend))
-	passphrase, _ := pulumi.Passphrase(t.env, p.Dir) // Its file may be named by a relative path.
-	t.host.Log.Mask(redact.Credential(passphrase)...)
 	return &view
 }
 

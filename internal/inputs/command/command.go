@@ -1,4 +1,4 @@
-// Package command says what each command means. No other package asks which command is running.
+// Package command says what each command means. Other packages ask for these properties, and not for its name.
 package command
 
 import "slices"
@@ -140,7 +140,7 @@ func (c Command) Title() string {
 	return c.Name
 }
 
-// NeedsStack reports whether the command works on one stack.
+// NeedsStack reports whether the command runs on stacks, and does not only install or list.
 func (c Command) NeedsStack() bool {
 	return c.Work == Operate || c.Work == ReadOutputs || c.Work == Unlock || c.Work == Release
 }

@@ -32,7 +32,7 @@ type Raw struct {
 	// Target and Record are digests.
 	Target, Record string
 	Selection      *stacks.Selection
-	// Many is set for a step with the stacks input. Record is then a bundle.
+	// Many is set for a step with the stacks input, or a sweep. Record is then a bundle.
 	Many   *RawMany
 	GitHub GitHub
 }
@@ -41,8 +41,8 @@ type Raw struct {
 type GitHub struct {
 	// Pull is the pull request of one of many stacks, if it has one of its own.
 	Pull int
-	// OnlyUpdatesComment means that the run is not worth a new one, and KeepsComment that the old one says more.
-	OnlyUpdatesComment, KeepsComment bool
+	// OnlyUpdatesComment means that the run is not worth a new one, and LeavesCommentAlone that the old one says more.
+	OnlyUpdatesComment, LeavesCommentAlone bool
 	// RequestedCommit is the one that a comment may have run.
 	RequestedCommit string
 	// Remaining counts the changed stacks that a comment's pattern has left out, and that are not yet done.

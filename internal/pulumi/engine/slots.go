@@ -57,7 +57,7 @@ func (s *Slot) AwaitRelease() {
 	}
 }
 
-// WindDown says that the operation has ended and will not be repeated, so that only its outputs are left to read.
+// WindDown says that the operation has ended, so that only its outputs are left to read. It counts once.
 func (s *Slot) WindDown() {
 	if s != nil {
 		s.windDown.Do(func() { close(s.WindingDown) })

@@ -26,8 +26,6 @@ type Entry struct {
 	Path   Path   // of one element, unless the entry says "path: true"
 	Value  any    // a string, or a list or object as decoded JSON
 	Secret bool
-	// IsHidden marks a plain value that holds a secret all the same, such as one of the workflow's.
-	IsHidden bool
 }
 
 // Map is a parsed config-map.
@@ -215,16 +213,6 @@ func (m *Map) conflicts() []error {
 		}
 	}
 	return problems
-}
-
-// MarkHidden returns the entries, with IsHidden set where a text has one of the secrets.
-func (m Map) MarkHidden(secrets *redact.Set) []Entry {
-	entries := slices.Clone(m.Entries)
-	for i, entry := range entries {
-		text, isText := entry.Value.(string)
-		entries[i].IsHidden = isText && secrets.Text(text) != text
-	}
-	return entries
 }
 
 // Secrets lists the secret entries.

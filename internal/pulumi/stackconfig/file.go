@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"strings"
 
@@ -239,6 +240,9 @@ func (f *File) Save() error {
 	if _, err := yamldoc.ParseFile(text.String()); err != nil {
 		return fmt.Errorf("%s is left as it is, because the edited file could not be read again: %w", f.path, err)
 	}
+	if err := os.MkdirAll(filepath.Dir(f.path), 0o755); err != nil { // A stackConfigDir need not exist yet.
+		return err
+	}
 	return textfile.Replace(f.path, text.Bytes())
 }
 
@@ -247,7 +251,9 @@ func encodeJSON(out io.Writer, root *yamldoc.Node) error {
 	if err := root.Decode(&document); err != nil {
 		return err
 	}
-	return json.NewEncoder(out).Encode(document)
+	encoder := json.NewEncoder(out)
+	encoder.SetIndent("", "    ")
+	return encoder.Encode(document)
 }
 
 func encodeYAML(out io.Writer, root *yamldoc.Node) error {

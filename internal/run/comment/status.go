@@ -32,7 +32,7 @@ type Status struct {
 func (r *Request) Begin(ctx context.Context, notes *journal.Journal, log *actions.Log) *Status {
 	status := &Status{workflow: r.Workflow, journal: notes, log: log, verb: r.Verb}
 	status.pending = journal.Status{Commit: r.Workflow.Commit(), Context: "stackhand/" + r.Verb}
-	// Several steps would overwrite each other'r status, so that the last one decided for all.
+	// Several steps would overwrite each other's status, so that the last one decided for all.
 	if r.Workflow.CommentKey != "" {
 		status.pending.Context += "/" + textfile.Head(r.Workflow.CommentKey, maxKeyInContext)
 	}

@@ -43,7 +43,7 @@ func TestPullRequestDecidesBetweenDeployAndDestroy(t *testing.T) {
 
 func TestWhatIsSaidOfAReviewStack(t *testing.T) {
 	const closed = "The pull request is closed"
-	failed := deploy.Failed(assert.AnError)
+	failed := deploy.OutcomeOf(assert.AnError)
 	for name, c := range map[string]struct {
 		guard     Ownership
 		outcome   deploy.Outcome

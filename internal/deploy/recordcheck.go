@@ -31,8 +31,8 @@ type mayVary func(urn, property string) bool
 // anyValue is for a gate that has judged steps, and no values.
 func anyValue(string, string) bool { return true }
 
-// reviewer is require-previewed for an up, through all its rounds.
-type reviewer struct {
+// recordChecker is require-previewed for an up, through all its rounds.
+type recordChecker struct {
 	recorder *recorder
 	search   *recordSearch
 	log      *actions.Log
@@ -47,7 +47,7 @@ type reviewer struct {
 }
 
 // judge passes a preview if each of its changes was previewed in a pull request, or is late.
-func (r *reviewer) judge(ctx context.Context, preview *engine.Execution) (mayVary, error) {
+func (r *recordChecker) judge(ctx context.Context, preview *engine.Execution) (mayVary, error) {
 	if !shownBy(preview).HasChanges() {
 		r.notePassed(preview, record.Description{})
 		return anyValue, nil
@@ -80,7 +80,7 @@ func (r *reviewer) judge(ctx context.Context, preview *engine.Execution) (mayVar
 }
 
 // compare holds the preview against all records that have been found so far.
-func (r *reviewer) compare(ctx context.Context, seen *previews) (record.Description, *record.Comparison, error) {
+func (r *recordChecker) compare(ctx context.Context, seen *previews) (record.Description, *record.Comparison, error) {
 	if seen.second == nil && slices.ContainsFunc(r.search.Records, record.Reviewed.NeedsSecondPreview) {
 		if err := r.recorder.previewAgain(ctx, seen); err != nil {
 			return record.Description{}, nil, err
@@ -101,19 +101,19 @@ func (r *reviewer) compare(ctx context.Context, seen *previews) (record.Descript
 	return description, comparison, nil
 }
 
-func (r *reviewer) lateVariable(change record.LateChange) string {
+func (r *recordChecker) lateVariable(change record.LateChange) string {
 	return latePrefix + strings.ToUpper(change.Mark(r.search.records.RunCommit()))
 }
 
 // wasLateInAnEarlierRun reports whether the stack's history marks a change as late at this commit. The marks of the last
 // deploy do not count, because it has finished all its changes.
-func (r *reviewer) wasLateInAnEarlierRun(change record.LateChange) bool {
+func (r *recordChecker) wasLateInAnEarlierRun(change record.LateChange) bool {
 	variable := r.lateVariable(change)
 	return slices.ContainsFunc(r.search.updates, func(update pulumi.Update) bool { return !update.IsDeploy() && update.HadVariable(variable) })
 }
 
 // lateMarks are the variables for the update that follows a preview which has passed.
-func (r *reviewer) lateMarks() environ.Env {
+func (r *recordChecker) lateMarks() environ.Env {
 	marks := environ.Env{}
 	for _, change := range r.late[:min(len(r.late), maxLateMarks)] {
 		marks[r.lateVariable(change)] = "true"
@@ -123,7 +123,7 @@ func (r *reviewer) lateMarks() environ.Env {
 
 // markLateForRerun is for an update that has failed before the round of its late changes. It previews what is left, and
 // gets the marks into the history through a refresh of no resource. If any of that fails, a re-run is only refused.
-func (r *reviewer) markLateForRerun(ctx context.Context, operation pulumi.Operation) {
+func (r *recordChecker) markLateForRerun(ctx context.Context, operation pulumi.Operation) {
 	preview := r.recorder.executor.execute(ctx, engine.Command{Operation: operation.Previewed(), Quiet: true})
 	if preview.err != nil {
 		return
@@ -139,14 +139,14 @@ func (r *reviewer) markLateForRerun(ctx context.Context, operation pulumi.Operat
 	r.recorder.executor.execute(ctx, engine.Command{Operation: note, Env: r.lateMarks(), Quiet: true})
 }
 
-func (r *reviewer) notePassed(preview *engine.Execution, description record.Description) {
+func (r *recordChecker) notePassed(preview *engine.Execution, description record.Description) {
 	r.passed = append(r.passed, description)
 	for _, urn := range preview.Events.Unchanged() {
 		r.unchanged[urn] = true
 	}
 }
 
-func (r *reviewer) accept(comparison *record.Comparison) {
+func (r *recordChecker) accept(comparison *record.Comparison) {
 	isFirstRound := len(r.passed) == 0
 	r.late = slices.Concat(r.late, comparison.Late())
 	r.result.AddReview(comparison.Review())
@@ -155,7 +155,7 @@ func (r *reviewer) accept(comparison *record.Comparison) {
 	}
 }
 
-func (r *reviewer) refusal(comparison *record.Comparison) *result.Failure {
+func (r *recordChecker) refusal(comparison *record.Comparison) *result.Failure {
 	differences := comparison.Differences()
 	more := len(differences) - maxDifferences
 	if more > 1 {

@@ -32,7 +32,7 @@ func TestVersion1MarkOfALateChangeIsStillFound(t *testing.T) {
 		"another commit's run": {"def456", pulumi.Update{Kind: "update", Result: "failed", Environment: marked}, false},
 	} {
 		t.Run(name, func(t *testing.T) {
-			r := reviewer{search: &recordSearch{records: recordsAt{commit: c.commit}, updates: []pulumi.Update{c.update}}}
+			r := recordChecker{search: &recordSearch{records: recordsAt{commit: c.commit}, updates: []pulumi.Update{c.update}}}
 			assert.Equal(t, c.want, r.wasLateInAnEarlierRun(record.LateChange{}))
 		})
 	}
