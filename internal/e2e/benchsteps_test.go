@@ -123,6 +123,7 @@ func BenchmarkStepWithGate(b *testing.B) {
 	job := withDistantS3(b)
 	previewAndMerge := func(turn int) {
 		job.TypeScript(fmt.Sprintf(`for (let n = 0; n < 10; n++) new Box("b" + n, {content: n || "v%d"});`, turn))
+		job.CheckTypes()
 		job.OnOtherPullRequest(100 + turn)
 		job.Post(job.Pass("preview", gated))
 		job.Merge(100 + turn)

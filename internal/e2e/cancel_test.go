@@ -47,17 +47,47 @@ func requireSound(t testing.TB, job *testlab.Job) {
 	}
 }
 
+// isCreating is for a box that is held, whose mark exists from the start.
+func isCreating(job *testlab.Job, box string) bool {
+	logs, _ := filepath.Glob(job.Temp + "/*/raw/run-*/events")
+	for _, path := range logs {
+		events, _ := os.ReadFile(path)
+		for line := range strings.Lines(string(events)) {
+			if strings.Contains(line, "resourcePreEvent") && strings.Contains(line, "Box::"+box+`"`) && !strings.Contains(line, `"planning":true`) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// releaseOnceInterrupted waits until a held box has begun, and lets it go on as soon as Pulumi has been asked to stop.
+func releaseOnceInterrupted(job *testlab.Job, box string, release func()) {
+	testlab.Until(job.T, func() bool { return isCreating(job, box) })
+	go func() {
+		for !strings.Contains(eventLog(job), "^C received") {
+			if job.T.Context().Err() != nil {
+				return
+			}
+			time.Sleep(10 * time.Millisecond)
+		}
+		release()
+	}()
+}
+
 func TestCancelSendsOneInterrupt(t *testing.T) {
 	job := newJob(t)
-	job.Program("a: {seconds: 9, leakPassword: true}", `b: {content: "${a.id}"}`)
+	job.Program("a: {seconds: 0.01, leakPassword: true}", `b: {content: "${a.id}"}`)
 	job.Wrap(`"$REAL" "$@"`) // The signal has to reach the CLI behind it.
+	release := job.HoldBox("a")
 	step := job.Start("up")
-	awaitStart(job, "a")
+	testlab.Until(t, func() bool { return isCreating(job, "a") })
 	require.NoError(t, step.Process.Signal(syscall.SIGINT))
 	require.NoError(t, step.Process.Signal(syscall.SIGTERM))
 	assert.Equal(t, "cancelled", step.Wait().Outputs["failure-reason"])
 	assert.Contains(t, step.Summary, "was cancelled")
 	assert.NotContains(t, published(job, step), passwordOfA)
+	release()
 	assert.Zero(t, job.Finish()[0].Code)
 	requireSound(t, job)
 	assert.Equal(t, []string{"a"}, job.Boxes())
@@ -125,12 +155,13 @@ func TestCancelWhileLockedDestroysNothing(t *testing.T) {
 // In a container job no signal arrives, and the runner takes the step's state while the step lives on.
 func TestPostStepStopsAStepThatNoSignalHasReached(t *testing.T) {
 	job := newJob(t)
-	job.Program("a: {seconds: 8}", `b: {content: "${a.id}"}`)
+	job.Program("a: {seconds: 0.01}", `b: {content: "${a.id}"}`)
+	release := job.HoldBox("a")
 	step := job.Start("up", temporary, with{"install-command": "touch waiting; until [ -e go-on ]; do sleep 0.05; done"})
 	testlab.Until(t, func() bool { return testlab.Exists(job.Workspace + "/waiting") })
 	step.Abandon()
 	job.Write("go-on", "")
-	awaitStart(job, "a")
+	releaseOnceInterrupted(job, "a", release)
 	post := job.Finish()[0]
 	assert.Contains(t, post.Log(), "a deleted")
 	assert.NotContains(t, post.Log(), "b deleted")

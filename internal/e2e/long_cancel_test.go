@@ -60,9 +60,10 @@ func TestPostStepFinishesForAKilledStep(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			job := newJob(t)
-			job.Program("a: {seconds: 8}", `b: {content: "${a.id}"}`)
+			job.Program("a: {seconds: 0.01}", `b: {content: "${a.id}"}`)
+			release := job.HoldBox("a")
 			step := job.Start("up", temporary)
-			awaitStart(job, "a")
+			releaseOnceInterrupted(job, "a", release)
 			kill(job, step)
 			job.Pass("") // Its sweep must spare the running Pulumi's files.
 			post := job.Finish()[1]

@@ -36,6 +36,9 @@ func TestCauseInTypeScript(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			job := newJob(t)
 			job.TypeScript(c.source)
+			if name == "type error" {
+				job.CheckTypes()
+			}
 			job.Env["NODE_OPTIONS"] = "--max-old-space-size=400"
 			annotation := onlyCause(t, job.Fail(c.reason, "preview"))
 			assert.Regexp(t, c.headline, headline(annotation))

@@ -15,12 +15,6 @@ import (
 	"github.com/stackhand/stackhand/internal/e2e/testlab"
 )
 
-// uncheckedTypeScript skips the type check, which would take most of each round's time.
-func uncheckedTypeScript(job *testlab.Job, source string) {
-	job.TypeScript(source)
-	job.Env["PULUMI_NODEJS_TRANSPILE_ONLY"] = "true"
-}
-
 // review previews the workspace in a pull request, and merges that.
 func review(job *testlab.Job, number int) {
 	job.T.Helper()
@@ -110,7 +104,7 @@ export const url = cert.password.apply(() => new Box("validation").password.appl
 
 func TestResourcesThatAreDeclaredDuringTheUpdate(t *testing.T) {
 	job := newJob(t)
-	uncheckedTypeScript(job, lateResources)
+	job.TypeScript(lateResources)
 	review(job, 1)
 
 	step := job.Fail("forbidden-change", "up", gated, with{"forbid": "create **::site"})
@@ -124,9 +118,9 @@ func TestResourcesThatAreDeclaredDuringTheUpdate(t *testing.T) {
 
 func TestResourceThatAnotherRunDeletesBetweenRoundsIsNotLate(t *testing.T) {
 	job := newJob(t)
-	uncheckedTypeScript(job, `new Box("queue");`)
+	job.TypeScript(`new Box("queue");`)
 	job.Pass("up")
-	uncheckedTypeScript(job, `new Box("queue"); new Box("cert").password.apply(() => new Box("validation"));`)
+	job.TypeScript(`new Box("queue"); new Box("cert").password.apply(() => new Box("validation"));`)
 	review(job, 1)
 	job.Env["PULUMI_BACKEND_URL"] = job.Backend
 	job.Wrap(`[[ $1 = up ]] || exec "$REAL" "$@"
@@ -144,8 +138,8 @@ func TestRerunFinishesALateResource(t *testing.T) {
 		t.Run(failing, func(t *testing.T) {
 			job := newJob(t)
 			program := func(zone string) {
-				uncheckedTypeScript(job, `const cert = new Box("cert"); new Box("other", {seconds: 3});
-cert.password.apply(() => new Box("validation", {content: 2`+zone+`}));`)
+				job.TypeScript(`const cert = new Box("cert"); new Box("other", {seconds: 3});
+cert.password.apply(() => new Box("validation", {content: 2` + zone + `}));`)
 			}
 			program("")
 			review(job, 1)
@@ -164,9 +158,9 @@ cert.password.apply(() => new Box("validation", {content: 2`+zone+`}));`)
 func TestProviderThatIsConfiguredDuringTheUpdate(t *testing.T) {
 	job := newJob(t)
 	program := func(options string) {
-		uncheckedTypeScript(job, `const cluster = new Box("cluster", {content: 1});
+		job.TypeScript(`const cluster = new Box("cluster", {content: 1});
 const provider = new (class extends pulumi.ProviderResource {})("testbed", "k8s", {kubeconfig: cluster.id}, {version: "1.0.0"});
-new Box("namespace", {autoName: true, content: new Box("slow", {content: cluster.id, seconds: 1}).id}, {`+options+`});
+new Box("namespace", {autoName: true, content: new Box("slow", {content: cluster.id, seconds: 1}).id}, {` + options + `});
 cluster.password.apply(() => new Box("chart"));`)
 	}
 	program("provider, protect: true")
@@ -182,9 +176,9 @@ cluster.password.apply(() => new Box("chart"));`)
 
 func TestRoundsAreOneRun(t *testing.T) {
 	job := newJob(t)
-	uncheckedTypeScript(job, `new Box("cert");`)
+	job.TypeScript(`new Box("cert");`)
 	job.Pass("up")
-	uncheckedTypeScript(job, `export const id = new Box("cert").password.apply(() => new Box("validation").id);`)
+	job.TypeScript(`export const id = new Box("cert").password.apply(() => new Box("validation").id);`)
 	step := job.Pass("up", with{"forbid": "delete **::databsae", "replace": "**::cert"})
 	assert.JSONEq(t, `{"create": 1, "replace": 1, "same": 1}`, step.Outputs["change-counts"])
 	assert.Equal(t, 2, strings.Count(step.Log(), "[group] pulumi up on dev"))
@@ -195,7 +189,7 @@ func TestRoundsAreOneRun(t *testing.T) {
 
 func TestTemporaryStackIsDestroyedAfterSeveralRounds(t *testing.T) {
 	job := newJob(t)
-	uncheckedTypeScript(job, `new Box("cert").password.apply(() => new Box("validation", {seconds: 1}));`)
+	job.TypeScript(`new Box("cert").password.apply(() => new Box("validation", {seconds: 1}));`)
 	step := job.Start("up", temporary, with{"forbid": "delete"})
 	awaitStart(job, "validation")
 	killStep(job, step)

@@ -12,9 +12,9 @@ import (
 func TestFailuresOfATypeScriptProgram(t *testing.T) {
 	job := newJob(t)
 	job.TypeScript(`const size: number = "large";`)
+	job.CheckTypes()
 	assert.Contains(t, job.Fail("program", "preview").Said("error"), "Type 'string' is not assignable to type 'number'")
 
-	job.Env["PULUMI_NODEJS_TRANSPILE_ONLY"] = "true"
 	job.TypeScript(`process.exit(7);`)
 	assert.Contains(t, job.Fail("program", "preview").File("stdout-file"), "Program exited with non-zero exit code: 7")
 
@@ -25,11 +25,12 @@ func TestFailuresOfATypeScriptProgram(t *testing.T) {
 
 func TestCancellingATypeScriptProgramLeavesASoundStack(t *testing.T) {
 	job := newJob(t)
-	job.TypeScript(`const a = new Box("a", { seconds: 9 });
+	job.TypeScript(`const a = new Box("a", { seconds: 0.01 });
 new Box("b", { content: a.password });
 `)
+	release := job.HoldBox("a")
 	step := job.Start("up")
-	awaitStart(job, "a")
+	releaseOnceInterrupted(job, "a", release)
 	assert.Equal(t, "cancelled", step.Cancel().Outputs["failure-reason"])
 	job.Finish()
 	requireSound(t, job)

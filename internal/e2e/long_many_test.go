@@ -5,7 +5,6 @@ package e2e
 import (
 	"fmt"
 	"os"
-	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -90,18 +89,18 @@ func TestCancelledAndKilledStepsWithManyStacksLeaveNoLock(t *testing.T) {
 	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGKILL} {
 		t.Run(signal.String(), func(t *testing.T) {
 			job := newJob(t)
-			addProject(job, "one", "a: {seconds: 8}", "afterA: {content: '${a.id}'}")
-			addProject(job, "two", "b: {seconds: 8}")
+			addProject(job, "one", "a: {seconds: 0.01}", "afterA: {content: '${a.id}'}")
+			addProject(job, "two", "b: {seconds: 0.01}")
 			addProject(job, "later", "never: {}")
 			job.Write("later/stackhand.yaml", "after: one")
-			release := job.HoldBox("a")
+			releaseA := job.HoldBox("a")
+			releaseB := job.HoldBox("b")
 			step := job.Start("up", allStacks)
-			testlab.Until(t, func() bool {
-				return testlab.Exists(job.Cloud+"/b.box.started") && len(job.Locks()) == 2 && isCreating(job, "a")
-			})
+			testlab.Until(t, func() bool { return isCreating(job, "a") && isCreating(job, "b") })
 			require.NoError(t, step.Process.Signal(signal))
 			step.Wait()
-			release()
+			releaseA()
+			releaseB()
 			post := job.Finish()[0]
 			assert.Zero(t, post.Code, post.Log())
 			assert.Empty(t, job.Locks())
@@ -112,20 +111,6 @@ func TestCancelledAndKilledStepsWithManyStacksLeaveNoLock(t *testing.T) {
 			}
 		})
 	}
-}
-
-// isCreating looks into the event logs, because a stack's lines reach the step's log only when it ends.
-func isCreating(job *testlab.Job, box string) bool {
-	logs, _ := filepath.Glob(job.Temp + "/*/raw/run-*/events")
-	for _, path := range logs {
-		events, _ := os.ReadFile(path)
-		for line := range strings.Lines(string(events)) {
-			if strings.Contains(line, "resourcePreEvent") && strings.Contains(line, "Box::"+box+`"`) && !strings.Contains(line, `"planning":true`) {
-				return true
-			}
-		}
-	}
-	return false
 }
 
 func TestManyStacksInstallOnceAndTakeTurnsInAProject(t *testing.T) {

@@ -47,7 +47,6 @@ func TestNewStacksArePreviewedWithoutBeingCreatedAndThenDeployed(t *testing.T) {
 
 func TestTypeScriptPreviewSeesWhatItsUpstreamWillChange(t *testing.T) {
 	job := newJob(t)
-	job.Env["PULUMI_NODEJS_TRANSPILE_ONLY"] = "true"
 	backend := fmt.Sprintf("backend: {url: '%s'}", job.Backend)
 	network := func(zone string) { addProject(job, "net", "outputs: {zone: "+zone+"}", backend) }
 	database := func(source string) {

@@ -110,7 +110,6 @@ zone.apply(() => fs.existsSync("../meanwhile") && execSync("mv ../meanwhile ../d
 const web = new Box("web", {content: "%d"});
 new Box("db", {zone}, {dependsOn: web});`, content))
 	}
-	job.Env["PULUMI_NODEJS_TRANSPILE_ONLY"] = "true"
 	guarded := with{"work-dir": "app", "forbid": "delete"}
 	previews := func(step *testlab.Step) int { return strings.Count(step.Log(), "Previewing update") }
 	program(1)

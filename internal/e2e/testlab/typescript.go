@@ -9,6 +9,8 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
+const transpileOnly = "PULUMI_NODEJS_TRANSPILE_ONLY"
+
 // typeScriptImports is one line, so the first line of a test's source is line 2 of index.ts.
 const typeScriptImports = `import * as pulumi from "@pulumi/pulumi"; import { Box } from "./box";` + "\n"
 
@@ -62,7 +64,11 @@ func (j *Job) nodePackage(dir, name, source string) {
 	j.Write(filepath.Join(dir, "package.json"), string(manifest))
 	j.Write(filepath.Join(dir, "tsconfig.json"), Read(j.T, nodeSDKFile("tsconfig.json")))
 	j.InstallNodeSDK(dir)
+	j.Env[transpileOnly] = "true"
 }
+
+// CheckTypes has the programs that are written so far type-checked. That takes most of a run's time, so it is off at first.
+func (j *Job) CheckTypes() { delete(j.Env, transpileOnly) }
 
 func nodeSDKFile(name string) string {
 	return filepath.Join(Root(), "testdata", "tools", "node-sdk", name)
