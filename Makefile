@@ -62,6 +62,7 @@ stress:
 	STRESS_ROUNDS=100 $(TEST) -v -tags long -run CancelAtRandomMoments ./internal/e2e | grep -Ev '^(=== |    --- PASS)'
 	@$(TOOLS) minio >/dev/null
 	STRESS_ROUNDS=200 $(TEST) -v -tags services -run FaultsAtRandomRequests ./internal/e2e | grep -Ev '^(=== |    --- PASS)'
+	STRESS_ROUNDS=50 $(TEST) -v -tags services -run ServicesHistories ./internal/e2e | grep -Ev '^(=== |    --- PASS)'
 
 fuzz:
 	@grep -r --include='*_test.go' -Eo '^func Fuzz\w+' internal | while IFS=: read -r file name; do \

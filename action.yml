@@ -6,7 +6,7 @@ branding:
   color: purple
 inputs:
   command:
-    description: "What to run: `up` (or `update`), `preview`, `refresh`, `destroy`, `output`, `cancel`, `drift`, `stacks`, `review`, `authorize` or `comment`. With none, the step only installs."
+    description: "What to run: `up` (or `update`), `preview`, `refresh`, `destroy`, `output`, `cancel`, `drift`, `stacks`, `status`, `review`, `authorize` or `comment`. With none, the step only installs."
   stack-name:
     description: "The stack, as `stack`, `org/stack` or `org/project/stack`. For many stacks, it is an optional pattern such as `*-eu`. `review` defaults to `pr-N` for pull request N."
   work-dir:
@@ -43,7 +43,7 @@ inputs:
     description: "Log a detailed diff."
     default: "false"
   expect-no-changes:
-    description: "Fail if there are changes. An `up` applies them first, unless it has `forbid` or `require-previewed`. `destroy` ignores this."
+    description: "Fail if there are changes. An `up` applies them first, unless it has `forbid` or `require-previewed`. `status` fails if a stack is not current, and `destroy` ignores this."
     default: "false"
   preview-only:
     description: "Only show what `up`, `refresh` or `destroy` would do."
@@ -151,7 +151,7 @@ inputs:
     description: "If Pulumi's log is too long for a report, keep its end, which has the summary, instead of its start."
     default: "false"
   github-token:
-    description: "The token for GitHub's API, as for comments, issues and approvals. It is sent only to the host of `GITHUB_API_URL`."
+    description: "The token for GitHub's API, as for comments, issues and approvals, and for fetches if the checkout has no credentials. It is sent only to the hosts of `GITHUB_API_URL` and `GITHUB_SERVER_URL`."
     default: "${{ github.token }}"
   lock-timeout:
     description: "How long to wait if another run has locked the stack, such as `10m`."
@@ -177,9 +177,12 @@ inputs:
     description: "How many stacks run at once."
     default: "4"
   changed-since:
-    description: "What to compare with to find changed stacks: a git revision, or `last-deploy` for each stack's last complete `up`. An `up` with `stacks: changed` defaults to `last-deploy`, and other commands to the base of the pull request or push."
+    description: "What to compare with to find changed stacks: a git revision, or `last-deploy` for each stack that is not current. An `up` with `stacks: changed` defaults to `last-deploy`, and other commands to the base of the pull request or push."
   all-stacks:
     description: "Let `command: stacks` list every stack, and not only the changed ones."
+    default: "false"
+  status-issue:
+    description: "Let `status` keep its report in one GitHub issue."
     default: "false"
 outputs:
   output:
@@ -215,11 +218,11 @@ outputs:
   stack-waves:
     description: "From `command: stacks`: the same stacks as a list of lists. Each list can run once the earlier ones are done."
   stack-count:
-    description: "How many stacks were selected, by the command or the input `stacks`."
+    description: "How many stacks were selected, by the command or the input `stacks`, or how many `status` has found."
   requested-commit:
     description: "From `command: authorize`: the commit to check out, or nothing if there is nothing to run."
   stack-results:
-    description: "With the input `stacks`: a JSON object with `status`, `work-dir`, `has-changes`, `change-counts`, `failure-reason` and `outputs` for each `project/stack`."
+    description: "With the input `stacks`: a JSON object with `status`, `work-dir`, `has-changes`, `change-counts`, `failure-reason` and `outputs` for each `project/stack`. From `status`, each has `state`, `reason`, `work-dir`, `deployed-commit`, `deployed-at`, `run-url` and `resources`."
 runs:
   using: node24
   main: internal/launcher/main.js

@@ -33,7 +33,7 @@ func (s invocation) hideWorkflowSecrets(given inputs.Inputs) {
 	defer cancel()
 	files := workflowFiles{run: github.Workflow{Settings: given.GitHub(), Env: env, HTTP: s.Host.HTTP}, remoteTime: remoteTime}
 	if env["GITHUB_WORKFLOW_REF"] != "" {
-		checkout, err := git.Open(ctx, given.WorkDir(), actions.ForChildren(env))
+		checkout, err := git.Open(ctx, given.WorkDir(), files.run.Git())
 		if err == nil {
 			files.checkout = checkout
 		}
@@ -85,7 +85,7 @@ func (f workflowFiles) atCommit(ctx context.Context, commit, path string) (strin
 	asking, cancel := context.WithTimeout(f.remoteTime, timeToAsk)
 	defer cancel()
 	text, err := f.run.TextAt(asking, commit, path)
-	if err == nil || f.checkout == nil || f.checkout.Fetch(f.remoteTime, commit) == "" {
+	if err == nil || f.checkout == nil || f.checkout.ObtainCommit(f.remoteTime, commit) != nil {
 		return text, err
 	}
 	return f.checkout.TextAt(ctx, commit, path)

@@ -19,6 +19,7 @@ type operator struct {
 	log      *actions.Log
 	clock    *phase.Clock
 	setup    *setup
+	guards   *guardPost
 	executor *executor
 	before   *pulumi.State
 
@@ -47,8 +48,9 @@ func (o *operator) apply(ctx context.Context, command engine.Command, planned *p
 	hasOurPlan := planned != nil
 	command.Operation.PlanIsFresh = hasOurPlan && o.isStillCurrent(ctx, *planned)
 	command.SavePlan = o.before.HasSecretOutputs()
-	o.clock.Start(o.spec.Title, o.spec.operationTitle())
-	ran := o.executor.execute(ctx, command)
+	// A fresh plan shows that no other run has had the stack since the guards were asked.
+	asksAgain := !command.Operation.PlanIsFresh && (hasOurPlan || o.guards.isDue())
+	ran := o.executeIfAdmitted(ctx, command, asksAgain)
 	if isFirstRound {
 		o.noteErr = o.noteWhatIsLeftToUndo(ran)
 	}
@@ -58,15 +60,23 @@ func (o *operator) apply(ctx context.Context, command engine.Command, planned *p
 	return ran
 }
 
+func (o *operator) executeIfAdmitted(ctx context.Context, command engine.Command, asksAgain bool) execution {
+	if asksAgain {
+		if err := o.guards.admit(ctx); err != nil {
+			return neverStarted(err)
+		}
+	}
+	o.clock.Start(o.spec.Title, o.spec.operationTitle())
+	return o.executor.execute(ctx, command)
+}
+
 func (o *operator) announce(ctx context.Context) error {
 	if err := o.checkNobodyCameBetween(ctx); err != nil {
 		return err
 	}
 	if o.spec.Operation.Writes() {
-		for _, guard := range o.setup.guards {
-			if err := guard.BeforeChanges(ctx, o.stack); err != nil {
-				return err
-			}
+		if err := o.guards.beforeChanges(ctx); err != nil {
+			return err
 		}
 	}
 	// From here on the post step has to assume that there is something to destroy.

@@ -2,6 +2,7 @@ package deploy
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/stackhand/stackhand/internal/pulumi"
@@ -21,9 +22,10 @@ func (s *Session) attempt(ctx context.Context, relayEverything bool, outcome *Ou
 		return false
 	}
 	if err != nil {
-		outcome.AddFailure(err)
+		outcome.AddFailure(s.unlessLeftAlone(ctx, outcome, err))
 		return false
 	}
+	outcome.FoundWritten = before.Written
 	defer x.dropHeadStart()
 	defer x.showRestOfText(false) // After a bug, nothing is known.
 	if !s.setup.isSelected && request.Project.HasFile() {
@@ -34,9 +36,14 @@ func (s *Session) attempt(ctx context.Context, relayEverything bool, outcome *Ou
 	// A resource that is to be deleted needs the provider version that made it, which the program may no longer name.
 	request.Tools.InstallPlugins(ctx, request.Project.NotLocal(before.Providers))
 
-	o := &operator{spec: request.Spec, stack: s.stack, log: request.Log, clock: s.clock, setup: s.setup, executor: x, before: before}
-	gates := newGatekeeper(request, s.clock, x, before)
+	o := &operator{spec: request.Spec, stack: s.stack, log: request.Log, clock: s.clock, setup: s.setup, guards: s.guards, executor: x, before: before}
+	gates := newGatekeeper(request, s.clock, x, s.guards.turn, before)
 	last := o.operate(ctx, gates)
+	if _, isLeftAlone := errors.AsType[LeftAlone](last.err); isLeftAlone && len(o.rounds) == 0 {
+		*outcome = s.newOutcome()
+		outcome.AddFailure(s.unlessLeftAlone(ctx, outcome, last.err))
+		return false
+	}
 	facts := factsOf(last, before, len(o.rounds) > 0)
 	if facts.ended && facts.hasStarted() {
 		request.Slot.WindDown()
@@ -65,10 +72,10 @@ func (s *Session) prepare(ctx context.Context, relayEverything bool, outcome *Ou
 		return nil, nil, err
 	}
 	x := &executor{request: s.request, owner: s.owner, env: env, outcome: outcome}
-	if err := s.setup.admit(ctx); err != nil {
+	if err := s.guards.admit(ctx); err != nil {
 		return nil, nil, err
 	}
-	before, err := x.readBesidePreview(ctx, s.stack, headStartOf(s.request.Spec, s.stack, s.setup))
+	before, err := x.readBesidePreview(ctx, s.guards.turn, headStartOf(s.request.Spec, s.stack, s.setup))
 	before, err = s.setup.complete(ctx, before, err)
 	if err != nil {
 		x.dropHeadStart()
@@ -76,6 +83,25 @@ func (s *Session) prepare(ctx context.Context, relayEverything bool, outcome *Ou
 	}
 	x.secrets = startSecretReader(s.request, s.stack, s.setup.file, before)
 	return x, before, nil
+}
+
+// unlessLeftAlone returns err, unless that is a guard's LeftAlone.
+func (s *Session) unlessLeftAlone(ctx context.Context, outcome *Outcome, err error) error {
+	left, isLeftAlone := errors.AsType[LeftAlone](err)
+	if !isLeftAlone {
+		return err
+	}
+	s.request.Log.Noticef("%s", left.Remark)
+	outcome.Result.Remark = left.Remark
+	outcome.noteNoChanges()
+	if s.request.Project.HasFile() {
+		s.request.Later.Select(ctx, s.stack)
+	}
+	state, err := s.guards.turn.State()
+	if err != nil {
+		return err
+	}
+	return s.takeOutputs(ctx, outcome, state)
 }
 
 func (s *Session) removeStack(ctx context.Context) error {

@@ -4,6 +4,8 @@ import (
 	"context"
 
 	"github.com/stackhand/stackhand/internal/base/environ"
+	"github.com/stackhand/stackhand/internal/base/task"
+	"github.com/stackhand/stackhand/internal/pulumi"
 	"github.com/stackhand/stackhand/internal/pulumi/engine"
 	"github.com/stackhand/stackhand/internal/result"
 )
@@ -41,7 +43,7 @@ func (x *executor) execute(ctx context.Context, command engine.Command) executio
 	command.MaxSilence = x.request.MaxSilence
 	command.Secrets = x.secrets
 	command.Slot = x.request.Slot
-	ran := x.owner.Follow(ctx, command, started)
+	ran := x.follow(ctx, command, started)
 	if ran.Operation.Writes() {
 		x.unshown = append(x.unshown, ran)
 	} else {
@@ -65,6 +67,21 @@ func (x *executor) execute(ctx context.Context, command engine.Command) executio
 	return ended
 }
 
+// follow also runs what the request has for an update that has got the lock.
+func (x *executor) follow(ctx context.Context, command engine.Command, started *engine.Started) *engine.Execution {
+	var beside *task.Task[struct{}]
+	if x.request.OnceLocked != nil && command.Operation.Verb == pulumi.Up {
+		command.OnceLocked = func() {
+			beside = task.Run(func() error { return x.request.OnceLocked(x.request.Grace.Ending, x.owner.Stack.InBackground()) })
+		}
+	}
+	ran := x.owner.Follow(ctx, command, started)
+	if beside != nil && beside.Err() != nil {
+		x.outcome.warnf("%v", beside.Err())
+	}
+	return ran
+}
+
 func (x *executor) start(ctx context.Context, command engine.Command) (*engine.Started, error) {
 	if x.headStart != nil {
 		started := x.headStart
@@ -76,6 +93,9 @@ func (x *executor) start(ctx context.Context, command engine.Command) (*engine.S
 		return nil, err
 	}
 	command.Env = x.env.With(backend).With(command.Env)
+	if command.Operation.Verb == pulumi.Up {
+		command.Env = command.Env.With(x.request.Note.Variables())
+	}
 	command.SavePlan = command.SavePlan || x.request.SavesPlans
 	return x.owner.Start(ctx, command)
 }

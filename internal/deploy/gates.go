@@ -28,9 +28,9 @@ type gatekeeper struct {
 	resources forbid.Resources
 }
 
-func newGatekeeper(request Request, clock *phase.Clock, x *executor, before *pulumi.State) *gatekeeper {
+func newGatekeeper(request Request, clock *phase.Clock, x *executor, turn *Turn, before *pulumi.State) *gatekeeper {
 	recorder := &recorder{spec: request.Spec, log: request.Log, records: request.Records, executor: x}
-	search := &recordSearch{records: request.Records, stack: x.owner.Stack, target: x.outcome.Target}
+	search := &recordSearch{records: request.Records, stack: x.owner.Stack, target: x.outcome.Target, history: turn.History}
 	return &gatekeeper{
 		spec:          request.Spec,
 		clock:         clock,

@@ -13,10 +13,9 @@ import (
 // an earlier read stand in, because another run may have added a secret since.
 // Without this head start, the preview of BenchmarkStep takes a sixth longer.
 
-// headStartFacts is what decides whether an attempt's first preview starts beside the read of the state.
+// headStartFacts is what decides whether a preview starts beside the read of the state.
 type headStartFacts struct {
 	verb    string
-	isGated bool
 	isCloud bool
 	// isUnusual marks a preview with targets or extra arguments. An early preview saves a plan, which may not go with those.
 	isUnusual bool
@@ -32,8 +31,7 @@ func (f headStartFacts) allow() bool {
 	// Only the state tells whether a preview needs a plan, so an early one always saves one. On Pulumi Cloud that costs
 	// requests for the secrets in it.
 	isPreview := f.verb == pulumi.Preview && !f.isCloud && !f.isUnusual
-	isGatedUp := f.verb == pulumi.Up && f.isGated
-	return (isPreview || isGatedUp) && !f.preparesStack && f.hasSettledFile && !f.isPython
+	return isPreview && !f.preparesStack && f.hasSettledFile && !f.isPython
 }
 
 // headStartOf is the preview to start beside the read of the state, or nil where that is not safe.
@@ -47,7 +45,6 @@ func headStartOf(spec Spec, stack pulumi.Stack, setup *setup) *engine.Command {
 	needsNoKey := isCloud && provider.ofFile.Provider == "" && stack.CLI.Has(pulumi.FallsBackToStateProvider)
 	facts := headStartFacts{
 		verb:           spec.Operation.Verb,
-		isGated:        spec.Gates.areSet(),
 		isCloud:        isCloud,
 		isUnusual:      spec.Operation.IsPartial() || len(spec.Operation.Extra) > 0,
 		isPython:       spec.Project.Runtime == "python",
@@ -57,20 +54,16 @@ func headStartOf(spec Spec, stack pulumi.Stack, setup *setup) *engine.Command {
 	if !facts.allow() {
 		return nil
 	}
-	preview := &engine.Command{Operation: spec.Operation, SavePlan: true}
-	if spec.Operation.Writes() {
-		preview.Operation = spec.Operation.Previewed()
-	}
-	return preview
+	return &engine.Command{Operation: spec.Operation, SavePlan: true}
 }
 
 // readBesidePreview reads the state, and leaves the preview running if nothing turns out to be missing for it.
-func (x *executor) readBesidePreview(ctx context.Context, stack pulumi.Stack, preview *engine.Command) (*pulumi.State, error) {
+func (x *executor) readBesidePreview(ctx context.Context, turn *Turn, preview *engine.Command) (*pulumi.State, error) {
 	startedAt := time.Now()
 	if preview != nil {
 		x.headStart, _ = x.start(ctx, *preview) // The usual start meets and reports the same error.
 	}
-	state, err := stack.State(ctx)
+	state, err := turn.State()
 	// If the state is newer than the preview, that may have seen an earlier one, whose secrets would not be learnt.
 	if err != nil || state.Written.After(startedAt) || x.request.Tools.LacksPlugins(x.request.Project.NotLocal(state.Providers)) {
 		x.dropHeadStart()

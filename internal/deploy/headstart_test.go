@@ -13,10 +13,7 @@ func TestOnlyAPreviewStartsBeforeTheStateIsRead(t *testing.T) {
 	}{
 		"a preview":            {func(*headStartFacts) {}, true},
 		"an up":                {func(f *headStartFacts) { f.verb = "up" }, false},
-		"a gated up":           {func(f *headStartFacts) { f.verb, f.isGated = "up", true }, true},
-		"a gated destroy":      {func(f *headStartFacts) { f.verb, f.isGated = "destroy", true }, false},
 		"a preview on Cloud":   {func(f *headStartFacts) { f.isCloud = true }, false},
-		"a gated up on Cloud":  {func(f *headStartFacts) { f.verb, f.isGated, f.isCloud = "up", true, true }, true},
 		"with a target":        {func(f *headStartFacts) { f.isUnusual = true }, false},
 		"in Python":            {func(f *headStartFacts) { f.isPython = true }, false},
 		"with config-map":      {func(f *headStartFacts) { f.preparesStack = true }, false},

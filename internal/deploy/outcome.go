@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/stackhand/stackhand/internal/base/task"
 	"github.com/stackhand/stackhand/internal/gate/record"
@@ -31,6 +32,8 @@ type Outcome struct {
 	Reads []string
 	// Plans are the files of the previews that have succeeded, if the request has asked for them.
 	Plans []string
+	// FoundWritten is when the state had last been saved, as the request found it.
+	FoundWritten time.Time
 
 	// warnings are our own, for the log and the report. Those of an attempt that is repeated are never shown.
 	warnings []string
@@ -72,4 +75,10 @@ func (o *Outcome) adopt(state *pulumi.Revealed) {
 	o.Outputs = state.Outputs
 	o.Result.Outputs = state.PublicOutputs()
 	o.Result.Pending = slices.Clone(state.Pending)
+}
+
+// noteNoChanges is for a request that runs no operation.
+func (o *Outcome) noteNoChanges() {
+	o.Result.HasChanges = new(false)
+	o.Result.Counts = map[string]int{}
 }

@@ -91,7 +91,7 @@ func (r *recorder) keepRecord(ctx context.Context, preview *engine.Execution) er
 	}
 	if r.executor.secrets.upstreamErr != nil {
 		r.executor.outcome.warnf("require-previewed: the preview is not recorded, because its comment cannot show the values.")
-		return nil
+		return nil //nolint:nilerr // The preview itself has succeeded.
 	}
 	merge := r.records.RunCommit()
 	r.executor.outcome.Recording = &record.Recording{

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/stackhand/stackhand/internal/gate/record"
-	"github.com/stackhand/stackhand/internal/git"
 	"github.com/stackhand/stackhand/internal/pulumi"
 )
 
@@ -22,6 +21,7 @@ type recordSearch struct {
 	records Records
 	stack   pulumi.Stack
 	target  string
+	history func() (pulumi.History, error)
 
 	record.Search
 	// ownCommits are the ids that stand for the run's commit.
@@ -77,21 +77,19 @@ func (r *recordSearch) findMore(ctx context.Context) (bool, error) {
 	return false, ctx.Err()
 }
 
-func (r *recordSearch) readHistory(ctx context.Context) (err error) {
+func (r *recordSearch) readHistory(ctx context.Context) error {
 	if r.hasHistory {
 		return nil
 	}
-	r.updates, err = r.stack.SinceLastDeploy(ctx)
+	history, err := r.history()
 	if err != nil {
 		return err
 	}
 	r.hasHistory = true
-	if len(r.updates) == 0 {
-		return nil
-	}
-	oldest := r.updates[len(r.updates)-1]
-	if oldest.IsDeploy() && oldest.Commit() != "" {
-		r.unsearched, r.whyNoMore = r.commitsSince(ctx, oldest.Commit())
+	r.updates = history.SinceLastDeploy()
+	deploy, _ := history.LastDeploy()
+	if deploy.Commit() != "" {
+		r.unsearched, r.whyNoMore = r.commitsSince(ctx, deploy.Commit())
 	}
 	return nil
 }
@@ -99,11 +97,7 @@ func (r *recordSearch) readHistory(ctx context.Context) (err error) {
 func (r *recordSearch) commitsSince(ctx context.Context, deployed string) ([]string, error) {
 	ctx, cancel := context.WithTimeout(ctx, gitTimeout)
 	defer cancel()
-	repository, err := git.Open(ctx, r.stack.Dir, r.stack.Env)
-	if err != nil {
-		return nil, err
-	}
-	commits, err := repository.CommitsSince(ctx, deployed, maxCommits+1)
+	commits, err := r.records.CommitsSince(ctx, r.stack.Dir, deployed, maxCommits+1)
 	if len(commits) > maxCommits {
 		return commits[:maxCommits], fmt.Errorf("only the last %d commits are searched", maxCommits)
 	}

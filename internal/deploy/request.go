@@ -62,18 +62,12 @@ type Records interface {
 	OwnRecords(ctx context.Context, target string) (record.Search, error)
 	// MergedRecords searches the merged pull requests that have brought a commit in, but for those that are known.
 	MergedRecords(ctx context.Context, target, commit string, known []int) (record.Search, error)
+	// CommitsSince lists, newest first, up to limit commits that the checkout in dir has gained since a commit.
+	CommitsSince(ctx context.Context, dir, commit string, limit int) ([]string, error)
 	// RunCommit is the commit that the run is for.
 	RunCommit() string
 	// CommitToRecord is the last commit of the pull request that the run is about.
 	CommitToRecord(ctx context.Context) (string, error)
-}
-
-// Guard can refuse an operation for what neither its preview nor its state shows.
-type Guard interface {
-	// Admit is asked before each attempt. The stack may not exist yet.
-	Admit(ctx context.Context, stack pulumi.Stack, log *actions.Log) error
-	// BeforeChanges is asked once an operation that writes has passed its gates.
-	BeforeChanges(ctx context.Context, stack pulumi.Stack) error
 }
 
 // Request is a Spec, and what it takes to carry it out.
@@ -85,9 +79,13 @@ type Request struct {
 	RelayEverything bool
 	Later           *toolchain.LaterSteps // may be nil
 	Records         Records               // needed only for require-previewed
-	// Guards are asked in order.
+	// Of several guards that refuse, the first is the one that counts.
 	Guards []Guard
-	Slot   *engine.Slot // may be nil
+	// Note is for the history entry of an up.
+	Note pulumi.Note
+	// OnceLocked, if it is set, runs beside an update that has got the stack's lock. Its error is only a warning.
+	OnceLocked func(context.Context, pulumi.Stack) error
+	Slot       *engine.Slot // may be nil
 	// SavesPlans asks for Outcome.Plans.
 	SavesPlans bool
 	Journal    *journal.Journal

@@ -46,6 +46,7 @@ func (o *operator) applyThroughGates(ctx context.Context, gates *gatekeeper) exe
 				"That step is now previewed and judged.")
 		case o.lostTheLockBetweenRounds(ran) && time.Now().Before(lockDeadline):
 			o.log.Infof("%v Waiting for up to %s more.", ran.err, time.Until(lockDeadline).Round(time.Second))
+			o.guards.hasWaited = true
 			_ = task.Sleep(ctx, lockWaitInRound) // What follows reports a cancellation.
 		default:
 			return ran
@@ -55,7 +56,7 @@ func (o *operator) applyThroughGates(ctx context.Context, gates *gatekeeper) exe
 		if err != nil {
 			return neverStarted(err)
 		}
-		o.executor.showRestOfText(!ran.Events.FailedToSave())
+		o.executor.showRestOfText(ran.Execution == nil || !ran.Events.FailedToSave())
 		previewed = current.State
 	}
 }
@@ -76,7 +77,8 @@ func (o *operator) needsAnotherRound(ran execution) bool {
 }
 
 func (o *operator) lostTheLockBetweenRounds(ran execution) bool {
-	return len(o.rounds) > 0 && result.ReasonOf(ran.err) == result.ReasonLocked && ran.Execution != nil && !ran.Events.Applied()
+	hasApplied := ran.Execution != nil && ran.Events.Applied()
+	return len(o.rounds) > 0 && result.ReasonOf(ran.err) == result.ReasonLocked && !hasApplied
 }
 
 // restOfOperation keeps a later round from replacing on request what an earlier one has just replaced or made.

@@ -25,6 +25,7 @@ type Session struct {
 	stack   pulumi.Stack
 	clock   *phase.Clock
 	owner   *engine.LockOwner
+	guards  *guardPost
 	setup   *setup
 }
 
@@ -33,17 +34,19 @@ func Open(request Request) *Session {
 	stack := request.Tools.Stack(request.Stack)
 	page := request.Journal.NewPage(stack)
 	owner := &engine.LockOwner{Stack: stack, Log: request.Log, Scratch: request.Scratch, Grace: request.Grace, Notes: page}
+	guards := &guardPost{guards: request.Guards, owner: owner, log: request.Log}
 	return &Session{
 		request: request,
 		stack:   stack,
 		clock:   &phase.Clock{Log: request.Log},
 		owner:   owner,
+		guards:  guards,
 		setup: &setup{
 			spec:   request.Spec,
 			stack:  stack,
 			owner:  owner,
 			page:   page,
-			guards: request.Guards,
+			guards: guards,
 			log:    request.Log,
 			isCopy: request.Tools.IsOnCopy(),
 		},
@@ -122,6 +125,7 @@ func (s *Session) repeat(ctx context.Context, outcome *Outcome) error {
 			if conflict == "" {
 				return nil
 			}
+			s.guards.hasWaited = true
 			s.clock.Start("waiting for the lock", "Wait for the lock")
 			log.Infof("%s Waiting for up to %s more.", conflict, time.Until(deadline).Round(time.Second))
 			pause = min(lockWait, time.Until(deadline))
@@ -155,8 +159,7 @@ func (s *Session) missingStack(outcome *Outcome, notFound error) error {
 		return notFound
 	}
 	s.request.Log.Infof("There is no stack named %s, so there is nothing to do.", s.stack.Name)
-	outcome.Result.HasChanges = new(false)
-	outcome.Result.Counts = map[string]int{}
+	outcome.noteNoChanges()
 	outcome.Result.Outputs = map[string]any{}
 	return nil
 }

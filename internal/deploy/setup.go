@@ -20,7 +20,7 @@ type setup struct {
 	stack  pulumi.Stack
 	owner  *engine.LockOwner
 	page   journal.Page
-	guards []Guard
+	guards *guardPost
 	log    *actions.Log
 	// isCopy means that the stack is on a private copy of the states.
 	isCopy bool
@@ -51,15 +51,6 @@ func (s *setup) complete(ctx context.Context, state *pulumi.State, err error) (*
 	}
 	s.file, err = s.configure(ctx, state)
 	return state, err
-}
-
-func (s *setup) admit(ctx context.Context) error {
-	for _, guard := range s.guards {
-		if err := guard.Admit(ctx, s.stack, s.log); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 func (s *setup) refuseTemporary() error {
@@ -138,7 +129,7 @@ func (s *setup) createStack(ctx context.Context) (*pulumi.State, error) {
 		s.isSelected = true
 		s.log.Infof("Created the stack %s", s.stack.Name)
 		s.askToCommitFile(facts.ofFile)
-	} else if err := s.admit(ctx); err != nil { // The guard has not seen what the other run has made.
+	} else if err := s.guards.admit(ctx); err != nil { // The guard has not seen what the other run has made.
 		return nil, err
 	}
 	return s.stack.State(ctx)

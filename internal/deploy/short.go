@@ -24,18 +24,32 @@ func ReadOutputs(ctx context.Context, request Request) Outcome {
 		if canSelect && !s.stack.HasSelection(ctx, request.Project.File) {
 			request.Later.Select(ctx, s.stack)
 		}
-		revealed := &pulumi.Revealed{State: state, Outputs: state.PublicOutputs()}
-		if state.HasSecretOutputs() {
-			revealed, err = learnSecrets(ctx, s.stack, request.Log, state)
-			if err != nil {
-				return err
-			}
-		}
-		outcome.Result.ExitCode = new(0)
-		outcome.adopt(revealed)
-		sortPending(ctx, request, &outcome.Result, s.owner)
-		return nil
+		return s.takeOutputs(ctx, outcome, state)
 	})
+}
+
+// PassOver stands in for an operation that is known to change nothing.
+func PassOver(ctx context.Context, request Request) Outcome {
+	outcome := ReadOutputs(ctx, request)
+	if outcome.Result.Failure == nil {
+		outcome.noteNoChanges()
+	}
+	return outcome
+}
+
+func (s *Session) takeOutputs(ctx context.Context, outcome *Outcome, state *pulumi.State) (err error) {
+	revealed := &pulumi.Revealed{State: state, Outputs: state.PublicOutputs()}
+	if state.HasSecretOutputs() {
+		revealed, err = learnSecrets(ctx, s.stack, s.request.Log, state)
+		if err != nil {
+			return err
+		}
+	}
+	outcome.FoundWritten = state.Written
+	outcome.Result.ExitCode = new(0)
+	outcome.adopt(revealed)
+	sortPending(ctx, s.request, &outcome.Result, s.owner)
+	return nil
 }
 
 // Unlock ends another run's lock on the stack.

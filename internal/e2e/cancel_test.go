@@ -48,12 +48,17 @@ func requireSound(t testing.TB, job *testlab.Job) {
 }
 
 // isCreating is for a box that is held, whose mark exists from the start.
-func isCreating(job *testlab.Job, box string) bool {
+func isCreating(job *testlab.Job, box string) bool { return hasBegun(job, "create", box) }
+
+// hasBegun reports whether a running update has got to an operation on a box.
+func hasBegun(job *testlab.Job, op, box string) bool {
 	logs, _ := filepath.Glob(job.Temp + "/*/raw/run-*/events")
 	for _, path := range logs {
 		events, _ := os.ReadFile(path)
 		for line := range strings.Lines(string(events)) {
-			if strings.Contains(line, "resourcePreEvent") && strings.Contains(line, "Box::"+box+`"`) && !strings.Contains(line, `"planning":true`) {
+			_, step, _ := strings.Cut(line, `"resourcePreEvent":{"metadata":{"op":"`+op+`","urn":"`)
+			urn, _, _ := strings.Cut(step, `"`)
+			if strings.HasSuffix(urn, "Box::"+box) && !strings.Contains(line, `"planning":true`) {
 				return true
 			}
 		}

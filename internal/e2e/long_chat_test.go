@@ -21,9 +21,7 @@ import (
 func withOrigin(job *testlab.Job) string {
 	addProject(job, "app", "web: {content: main}")
 	addProject(job, "dns", "zone: {content: main}")
-	for _, dir := range []string{"app", "dns"} { // That writes the stack files, which have to be committed.
-		job.Pulumi("stack", "init", "dev", "--cwd", dir)
-	}
+	initStacks(job, "app", "dns")
 	main := testlab.Commit(job.T, job.Workspace)
 	job.Pass("up", allStacks)
 	testlab.Git(job.T, job.Root, "init", "--bare", "origin.git")
@@ -181,6 +179,36 @@ func TestDeployedPullRequestHoldsItsStack(t *testing.T) {
 	job.On("push", main, map[string]any{})
 	job.Pass("up", changedStacks)
 	assert.Contains(t, web(job), "main", "what the closed pull request has deployed is undone")
+}
+
+func TestHoldGoesToTheUpThatGotTheLock(t *testing.T) {
+	job := newJob(t)
+	main := withOrigin(job)
+	pushTo(job, 7, main, setWeb(job, "seven"))
+	job.GitHub.Review(7, "writer", "APPROVED")
+	require.Empty(t, say(job, 7, "/pulumi preview"))
+	tag := func(args ...string) {
+		job.Pulumi(slices.Concat([]string{"stack", "tag"}, args, []string{"--stack", "organization/app/dev"})...)
+	}
+	pushOfOneStack := func() string {
+		testlab.Git(t, job.Workspace, "checkout", "main")
+		job.On("push", main, map[string]any{})
+		return job.Start("up", with{"work-dir": "app"}).Wait().Outputs["failure-reason"]
+	}
+
+	tag("set", "stackhand:held-by", "nobody")
+	lock := job.State + "/.pulumi/locks/organization/app/dev/theirs.json"
+	testlab.Write(t, lock, `{"pid":77,"username":"ci","hostname":"runner-two","timestamp":"2020-02-02T00:00:00Z"}`)
+	assert.Equal(t, "locked", say(job, 7, "/pulumi up"))
+	require.NoError(t, os.Remove(lock))
+	assert.Empty(t, pushOfOneStack())
+
+	require.Empty(t, say(job, 7, "/pulumi up"))
+	job.Shell("find " + job.State + " -name '*.pulumi-tags*' -delete")
+	require.JSONEq(t, "{}", job.Pulumi("stack", "tag", "ls", "--json", "--stack", "organization/app/dev"))
+	assert.Equal(t, "held", pushOfOneStack(), "the history has the hold too")
+	tag("set", "stackhand:held-by", "nobody")
+	assert.Empty(t, pushOfOneStack())
 }
 
 func TestStatusEndsWhenTheStepIsCancelledOrKilled(t *testing.T) {

@@ -1,5 +1,5 @@
-// Package gate refuses an operation for what GitHub says: missing approvals, another pull request's hold on the stack, or
-// a branch that is behind its base. These are a job's guards. The packages below it judge a preview,
+// Package gate refuses an operation for what GitHub and git say: missing approvals, another pull request's hold on the stack, a
+// later deploy, a twin of the project, or a branch that is behind its base. These are a job's guards. The packages below it judge a preview,
 // for the gatekeeper in package deploy.
 package gate
 
@@ -11,9 +11,9 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/stackhand/stackhand/internal/deploy"
 	"github.com/stackhand/stackhand/internal/git"
 	"github.com/stackhand/stackhand/internal/github"
-	"github.com/stackhand/stackhand/internal/github/actions"
 	"github.com/stackhand/stackhand/internal/pulumi"
 	"github.com/stackhand/stackhand/internal/result"
 	"github.com/stackhand/stackhand/internal/stacks"
@@ -25,7 +25,8 @@ const (
 	// maxRefusals is how many commits one refusal names.
 	maxRefusals = 10
 
-	approvalAdvice = "Nothing was changed. Have the last commit approved by someone with write permission, and run again."
+	approvalAdvice      = "Nothing was changed. Have the last commit approved by someone with write permission, and run again."
+	unknownDeployAdvice = "Nothing was changed. Review what the stack would get, and deploy this commit once without require-approvals."
 )
 
 // Approvals is the deploy.Guard of require-approvals. The jobs of a step share one, so that each question is asked once.
@@ -36,9 +37,10 @@ type Approvals struct {
 
 	// mu is held while GitHub or git is asked, and guards what follows.
 	mu sync.Mutex
-	// own is the run's pull request, once it has been found to be approved.
-	own     *github.Details
-	history *history
+	// ownPulls are those of the run's commit. own is the one among them that is approved.
+	ownPulls []github.Pull
+	own      *github.Details
+	history  *history
 	// byPull and byCommit say why each is not approved, or have "" if it is.
 	byPull   map[int]string
 	byCommit map[string]string
@@ -54,40 +56,24 @@ func NewApprovals(workflow github.Workflow, needed int, ignoresFrom string) *App
 }
 
 // Admit refuses a stack to which the run would deploy anything that is not approved.
-func (a *Approvals) Admit(ctx context.Context, stack pulumi.Stack, log *actions.Log) error {
-	updates, err := stack.SinceLastDeploy(ctx)
-	if err != nil && !pulumi.IsNotFound(err) {
+func (a *Approvals) Admit(ctx context.Context, turn *deploy.Turn) error {
+	history, err := turn.History()
+	if err != nil {
 		return err
-	}
-	deployed := deployedCommit(updates)
-	if deployed == "" && len(updates) >= pulumi.MaxHistory {
-		log.Warnf("require-approvals: only this run's own pull request is checked, because none of the stack's last %d updates is a deploy.", len(updates))
 	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	return a.check(ctx, stack, deployed, log)
-}
-
-// BeforeChanges has nothing to add to Admit.
-func (a *Approvals) BeforeChanges(context.Context, pulumi.Stack) error { return nil }
-
-// deployedCommit takes the updates since the last deploy, newest first. It is "" if they do not reach one.
-func deployedCommit(updates []pulumi.Update) string {
-	if len(updates) == 0 || !updates[len(updates)-1].IsDeploy() {
-		return ""
-	}
-	return updates[len(updates)-1].Commit()
-}
-
-// check takes the commit of the stack's last deploy, or "".
-func (a *Approvals) check(ctx context.Context, stack pulumi.Stack, deployed string, log *actions.Log) error {
-	why, err := a.judgeOwn(ctx, stack)
-	if why == "" && err == nil && deployed != "" {
-		why, err = a.judgeSince(ctx, stack, deployed, log)
+	a.forget(turn.HasWaited)
+	why, err := a.judgeOwn(ctx, turn.Stack)
+	last, isDeployed := history.LastDeploy()
+	if why == "" && err == nil && isDeployed {
+		why, err = a.judgeSince(ctx, turn.Stack, last.Commit())
 	}
 	switch {
 	case ctx.Err() != nil:
 		return ctx.Err()
+	case errors.Is(err, errDeployUnknown):
+		return result.Fail(result.ReasonNotApproved, fmt.Sprintf("The approvals cannot be checked: %v.", err), unknownDeployAdvice)
 	case err != nil:
 		return result.Fail(result.ReasonNotApproved, fmt.Sprintf("The approvals cannot be checked: %v", err), "Nothing was changed.")
 	case why != "":
@@ -96,29 +82,48 @@ func (a *Approvals) check(ctx context.Context, stack pulumi.Stack, deployed stri
 	return nil
 }
 
+// BeforeChanges has nothing to add to Admit.
+func (a *Approvals) BeforeChanges(context.Context, *deploy.Turn) error { return nil }
+
+// forget has each turn ask again about the run's own pull request, whose approval may have been withdrawn. After a wait for
+// a lock, which can be long, that goes for the earlier ones too.
+func (a *Approvals) forget(hasWaited bool) {
+	for _, pull := range a.ownPulls {
+		delete(a.byPull, pull.Number)
+	}
+	if hasWaited {
+		clear(a.byPull)
+		clear(a.byCommit)
+	}
+}
+
 func (a *Approvals) judgeOwn(ctx context.Context, stack pulumi.Stack) (why string, err error) {
-	if a.own != nil {
-		return "", nil
+	if len(a.ownPulls) == 0 {
+		a.ownPulls, err = a.findOwn(ctx, stack.Dir)
+		if err != nil {
+			return "", err
+		}
 	}
-	pulls, err := a.workflow.OwnPulls(ctx)
-	// Naming an approved pull request in an input must not approve whatever is checked out.
-	if err == nil && a.workflow.PullNumber != 0 && !isCheckedOut(ctx, stack, pulls[0].Head) {
-		a.workflow.PullNumber = 0
-		pulls, err = a.workflow.OwnPulls(ctx)
-	}
-	if err != nil {
-		return "", err
-	}
-	approved, why, err := a.judgeAny(ctx, a.workflow.Trigger.Commit, pulls)
+	approved, why, err := a.judgeAny(ctx, a.workflow.Trigger.Commit, a.ownPulls)
 	if why == "" && err == nil {
 		a.own = new(a.details[approved])
 	}
 	return why, err
 }
 
+func (a *Approvals) findOwn(ctx context.Context, dir string) ([]github.Pull, error) {
+	pulls, err := a.workflow.OwnPulls(ctx)
+	// Naming an approved pull request in an input must not approve whatever is checked out.
+	if err == nil && a.workflow.PullNumber != 0 && !a.isCheckedOut(ctx, dir, pulls[0].Head) {
+		a.workflow.PullNumber = 0
+		return a.workflow.OwnPulls(ctx)
+	}
+	return pulls, err
+}
+
 // isCheckedOut also holds for GitHub's test merge of the commit.
-func isCheckedOut(ctx context.Context, stack pulumi.Stack, commit string) bool {
-	repository, err := git.Open(ctx, stack.Dir, stack.Env)
+func (a *Approvals) isCheckedOut(ctx context.Context, dir, commit string) bool {
+	repository, err := git.Open(ctx, dir, a.workflow.Git())
 	if err != nil {
 		return false
 	}
@@ -163,12 +168,8 @@ func (a *Approvals) judgePull(ctx context.Context, pull github.Pull) (string, er
 }
 
 // judgeSince keeps what nobody has approved from riding in with the run's own pull request.
-func (a *Approvals) judgeSince(ctx context.Context, stack pulumi.Stack, deployed string, log *actions.Log) (string, error) {
+func (a *Approvals) judgeSince(ctx context.Context, stack pulumi.Stack, deployed string) (string, error) {
 	commits, err := a.commitsSince(ctx, stack, deployed)
-	if errors.Is(err, errDeployUnknown) {
-		log.Warnf("require-approvals: only this run's own pull request is checked, because the commit of the last deploy, %.7s, is not in the repository.", deployed)
-		return "", nil
-	}
 	if err != nil {
 		return "", err
 	}
@@ -226,18 +227,20 @@ func (a *Approvals) judgeCommit(ctx context.Context, commit string) (string, err
 	return why, err
 }
 
-var errDeployUnknown = errors.New("the commit of the last deploy is not known")
+var errDeployUnknown = errors.New("the stack's last deploy names no commit that the repository has, so the commits since then are not known")
 
 // commitsSince leaves out the commits of the run's own pull request, while that is open: its approval is of them all.
 func (a *Approvals) commitsSince(ctx context.Context, stack pulumi.Stack, deployed string) (commits []string, err error) {
 	if a.history == nil {
-		a.history, err = openHistory(ctx, stack.Dir, stack.Env, a.ignoresFrom)
+		a.history, err = openHistory(ctx, stack.Dir, a.workflow.Git(), a.ignoresFrom)
+	}
+	if errors.Is(err, git.ErrNoRepository) {
+		return nil, fmt.Errorf("the commits since the last deploy are not known, because %w. Install git before actions/checkout runs", err)
 	}
 	if err == nil {
-		_, err = a.history.Obtain(ctx, deployed)
+		err = a.history.ObtainCommit(ctx, deployed)
 	}
-	// A server that cannot be reached says nothing about whether it has the commit.
-	if errors.Is(err, git.ErrNoRepository) || errors.Is(err, git.ErrUnknownRevision) {
+	if errors.Is(err, git.ErrUnknownRevision) {
 		return nil, errDeployUnknown
 	}
 	if err != nil {

@@ -1,21 +1,20 @@
 package gate
 
 import (
-	"bytes"
 	"fmt"
 	"net/http"
 	"os"
 	"strings"
 	"testing"
 
-	"github.com/pulumi/pulumi/sdk/v3/go/common/apitype"
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/stackhand/stackhand/internal/base/environ"
+	"github.com/stackhand/stackhand/internal/deploy"
 	"github.com/stackhand/stackhand/internal/e2e/testlab"
 	"github.com/stackhand/stackhand/internal/github/actions"
 	"github.com/stackhand/stackhand/internal/pulumi"
-	"github.com/stackhand/stackhand/internal/redact"
 	"github.com/stackhand/stackhand/internal/result"
 )
 
@@ -69,10 +68,39 @@ func (s *scene) open(number int) {
 	s.trigger = actions.Trigger{Event: "pull_request", Commit: head, Base: base, Pull: &actions.Pull{Number: number, Head: head}}
 }
 
+// turn is that of the stack app/dev.
+func (s *scene) turn() *deploy.Turn {
+	var history pulumi.History
+	if s.deployed != "" {
+		history.Updates = []pulumi.Update{{Kind: "update", Result: "succeeded", Environment: map[string]string{"git.head": s.deployed}}}
+	}
+	return &deploy.Turn{
+		Stack:   pulumi.Stack{Dir: s.dir + "/app", Project: "app", Name: "dev", Env: s.env},
+		History: func() (pulumi.History, error) { return history, nil },
+	}
+}
+
+func TestApprovalIsNotRemembered(t *testing.T) {
+	s := newScene(t)
+	s.merge(1, "writer")
+	s.merge(2, "writer")
+	approvals := NewApprovals(workflowOn(s.server, s.trigger), 1, "")
+	require.NoError(t, approvals.Admit(t.Context(), s.turn()))
+
+	s.server.Review(2, "writer", "CHANGES_REQUESTED")
+	require.ErrorContains(t, approvals.Admit(t.Context(), s.turn()), "#2", "each turn asks about the run's own")
+	s.server.Review(2, "writer", "APPROVED")
+
+	s.server.Review(1, "writer", "CHANGES_REQUESTED")
+	afterWait := s.turn()
+	afterWait.HasWaited = true
+	require.ErrorContains(t, approvals.Admit(t.Context(), afterWait), "#1")
+}
+
 func TestWhatNeedsAnApproval(t *testing.T) {
 	for name, c := range map[string]struct {
-		setUp            func(*scene)
-		refusal, warning string
+		setUp   func(*scene)
+		refusal string
 	}{
 		"an approved merge":    {setUp: func(s *scene) { s.merge(1, "writer") }},
 		"an unapproved merge":  {setUp: func(s *scene) { s.merge(1) }, refusal: "#1 has 0 of the 1 approvals"},
@@ -104,9 +132,17 @@ func TestWhatNeedsAnApproval(t *testing.T) {
 			s.merge(1, "writer")
 			s.deployed = ""
 		}},
-		"a deploy from a commit that the repository lacks": {warning: "is not in the repository", setUp: func(s *scene) {
+		"a deploy from a commit that the repository lacks": {refusal: "names no commit that the repository has", setUp: func(s *scene) {
 			s.merge(1, "writer")
 			s.deployed = strings.Repeat("a", 40)
+		}},
+		"a deploy that names no commit": {refusal: "names no commit that the repository has", setUp: func(s *scene) {
+			s.merge(1, "writer")
+			s.deployed = "none"
+		}},
+		"a checkout without git": {refusal: "is not a git checkout", setUp: func(s *scene) {
+			s.merge(1, "writer")
+			require.NoError(s, os.RemoveAll(s.dir+"/.git"))
 		}},
 		"an input that names an approved pull request": {refusal: "comes from no pull request", setUp: func(s *scene) {
 			s.merge(1, "writer")
@@ -139,12 +175,9 @@ func TestWhatNeedsAnApproval(t *testing.T) {
 			c.setUp(s)
 			workflow := workflowOn(s.server, s.trigger)
 			workflow.PullNumber = s.namedPull
-			var log bytes.Buffer
-			stack := pulumi.Stack{Dir: s.dir + "/app", Project: "app", Name: "dev", Env: s.env}
 
-			err := NewApprovals(workflow, 1, "").check(t.Context(), stack, s.deployed, actions.NewLog(&log, &redact.Set{}, false))
+			err := NewApprovals(workflow, 1, "").Admit(t.Context(), s.turn())
 
-			assert.Contains(t, log.String(), c.warning)
 			if c.refusal == "" {
 				assert.NoError(t, err)
 				return
@@ -152,30 +185,5 @@ func TestWhatNeedsAnApproval(t *testing.T) {
 			assert.ErrorContains(t, err, c.refusal)
 			assert.Equal(t, result.ReasonNotApproved, result.ReasonOf(err))
 		})
-	}
-}
-
-func TestWhichCommitCountsAsDeployed(t *testing.T) {
-	update := func(kind apitype.UpdateKind, outcome apitype.UpdateResult, variables ...string) pulumi.Update {
-		u := pulumi.Update{Kind: kind, Result: outcome, Environment: map[string]string{"git.head": string(kind) + "-" + string(outcome)}}
-		for _, name := range variables {
-			u.Environment[name] = "set"
-		}
-		return u
-	}
-	deploy := update(apitype.UpdateUpdate, apitype.SucceededResult)
-	failed := update(apitype.UpdateUpdate, apitype.FailedResult)
-	for name, c := range map[string]struct {
-		newestFirst []pulumi.Update
-		want        string
-	}{
-		"no history":             {},
-		"a deploy":               {[]pulumi.Update{deploy}, deploy.Commit()},
-		"a failure after it":     {[]pulumi.Update{failed, deploy}, deploy.Commit()},
-		"only a failure":         {newestFirst: []pulumi.Update{failed}},
-		"only a refresh":         {newestFirst: []pulumi.Update{update(apitype.RefreshUpdate, apitype.SucceededResult)}},
-		"only an up of a target": {newestFirst: []pulumi.Update{update(apitype.UpdateUpdate, apitype.SucceededResult, "pulumi.flag.target")}},
-	} {
-		assert.Equal(t, c.want, deployedCommit(c.newestFirst), name)
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/stackhand/stackhand/internal/base/environ"
 	"github.com/stackhand/stackhand/internal/git"
 	"github.com/stackhand/stackhand/internal/pulumi"
 	"github.com/stackhand/stackhand/internal/result"
@@ -21,12 +20,12 @@ type history struct {
 }
 
 // openHistory takes ignoresFrom as a stacks.Query does.
-func openHistory(ctx context.Context, dir string, env environ.Env, ignoresFrom string) (*history, error) {
-	repository, err := git.Open(ctx, dir, env)
+func openHistory(ctx context.Context, dir string, access git.Access, ignoresFrom string) (*history, error) {
+	repository, err := git.Open(ctx, dir, access)
 	if err != nil {
 		return nil, err
 	}
-	checkout, _ := stacks.Read(ctx, stacks.Query{WorkDir: repository.Root, IgnoresFrom: ignoresFrom, Env: env})
+	checkout, _ := stacks.Read(ctx, stacks.Query{WorkDir: repository.Root, IgnoresFrom: ignoresFrom, Git: access})
 	return &history{Repository: repository, checkout: checkout, ranges: map[[2]string]stacks.Affected{}, references: map[string][]string{}}, nil
 }
 
@@ -69,7 +68,7 @@ func (h *history) upstreamsOf(ctx context.Context, stack pulumi.Stack) ([]stacks
 // CheckNotBehind refuses a branch that lacks changes which its base has made to the selected stacks. Deploying it would undo
 // them. base is the newest commit of the base branch.
 func CheckNotBehind(ctx context.Context, query stacks.Query, selection *stacks.Selection, base string) error {
-	h, err := openHistory(ctx, query.WorkDir, query.Env, base)
+	h, err := openHistory(ctx, query.WorkDir, query.Git, base)
 	if err != nil {
 		return result.Because(result.ReasonBehindBase, err)
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/stackhand/stackhand/internal/e2e/testlab"
+	"github.com/stackhand/stackhand/internal/git"
 	"github.com/stackhand/stackhand/internal/result"
 	"github.com/stackhand/stackhand/internal/stacks"
 )
@@ -28,7 +29,7 @@ func TestBranchMustHaveWhatItsBaseHasChangedInItsStacks(t *testing.T) {
 			}
 			testlab.Git(t, s.dir, "checkout", "--detach", s.deployed)
 			s.push("app")
-			query := stacks.Query{WorkDir: s.dir, Since: s.deployed, Env: s.env}
+			query := stacks.Query{WorkDir: s.dir, Since: s.deployed, Git: git.Access{Env: s.env}}
 			checkout, err := stacks.Read(t.Context(), query)
 			require.NoError(t, err)
 			selection, err := checkout.Select(t.Context(), stacks.Backend{})

@@ -1,95 +1,81 @@
 package gate
 
 import (
+	"cmp"
 	"context"
-	"sync"
-	"time"
+	"fmt"
 
 	"github.com/stackhand/stackhand/internal/base/task"
+	"github.com/stackhand/stackhand/internal/deploy"
 	"github.com/stackhand/stackhand/internal/github"
-	"github.com/stackhand/stackhand/internal/github/actions"
 	"github.com/stackhand/stackhand/internal/pulumi"
 )
-
-// maxAge is that from which a holder is read again.
-const maxAge = 10 * time.Second
 
 // Hold is the deploy.Guard that keeps one job off a stack which another pull request holds.
 type Hold struct {
 	Workflow github.Workflow
-	// Takes makes the run's pull request hold the stack once it deploys it.
+	// Takes makes the run's pull request hold the stack once its up has got the lock.
 	Takes bool
 
-	// mu guards ahead, which another job's goroutine may start.
-	mu    sync.Mutex
-	ahead *task.Task[earlyRead]
-	// checked is when the holder was last judged, and isStale whether it had been closed then.
-	checked time.Time
+	// These are what the last Admit has found. isStale means that the holder has been closed.
+	tag     string
 	isStale bool
 }
 
-type earlyRead struct {
-	holder *holder
-	ended  time.Time
-}
-
-// ReadAhead starts to read the holder of a stack whose turn is next, while the others wait for their clouds.
-func (h *Hold) ReadAhead(ctx context.Context, stack pulumi.Stack) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if h.ahead != nil {
-		return
+// Holder is for the note of the job's up. It is "" unless that takes the hold.
+func (h *Hold) Holder() string {
+	if !h.Takes {
+		return ""
 	}
-	h.ahead = task.Start(func() (earlyRead, error) {
-		found, err := holderOf(ctx, stack)
-		return earlyRead{holder: found, ended: time.Now()}, err
-	})
-}
-
-// read uses an early read once, and only if it is fresh.
-func (h *Hold) read(ctx context.Context, stack pulumi.Stack) (*holder, error) {
-	h.mu.Lock()
-	ahead := h.ahead
-	h.ahead = nil
-	h.mu.Unlock()
-	if ahead != nil {
-		early, err := ahead.Wait()
-		if err == nil && time.Since(early.ended) < maxAge {
-			return early.holder, nil
-		}
-	}
-	return holderOf(ctx, stack)
+	return holder{repository: h.Workflow.RepositoryTag(), pull: h.Workflow.Pull()}.String()
 }
 
 // Admit refuses a stack that is held.
-func (h *Hold) Admit(ctx context.Context, stack pulumi.Stack, _ *actions.Log) error {
+func (h *Hold) Admit(ctx context.Context, turn *deploy.Turn) (err error) {
 	if h.Takes {
-		if err := stack.CheckTags("/pulumi up"); err != nil {
+		if err := turn.Stack.CheckTags("/pulumi up"); err != nil {
 			return err
 		}
 	}
-	found, err := h.read(ctx, stack)
-	if err != nil {
-		return err
+	if !turn.Stack.HasTags() {
+		return nil
 	}
-	h.checked = time.Now()
-	h.isStale, err = judgeHolder(ctx, found, h.Workflow)
+	reading := task.Start(turn.History)
+	h.tag, err = holdTagOf(ctx, turn.Stack)
+	history, historyErr := reading.Wait()
+	if err != nil || historyErr != nil {
+		return cmp.Or(err, historyErr)
+	}
+	found, err := holderOf(h.tag, history)
+	if err == nil {
+		h.isStale, err = judgeHolder(ctx, found, h.Workflow)
+	}
 	return err
 }
 
-// BeforeChanges looks once more, because a gate's preview takes time, and then takes the hold.
-func (h *Hold) BeforeChanges(ctx context.Context, stack pulumi.Stack) error {
-	if h.Takes || h.isStale || time.Since(h.checked) >= maxAge {
-		if err := h.Admit(ctx, stack, nil); err != nil {
-			return err
-		}
+// BeforeChanges ends the holds that are over, in a way that the hold of any later up outlasts.
+func (h *Hold) BeforeChanges(ctx context.Context, turn *deploy.Turn) error {
+	wouldHideOwnHold := h.Takes && h.tag == nobody
+	if !h.isStale && !wouldHideOwnHold {
+		return nil
+	}
+	history, err := turn.History()
+	if err == nil {
+		err = turn.Stack.SetTag(ctx, holdTag, freeOf(history))
 	}
 	if h.Takes {
-		return stack.SetTag(ctx, holdTag, holder{repository: h.Workflow.RepositoryTag(), pull: h.Workflow.Pull()}.String())
+		return err
 	}
-	// The hold must not come back if its pull request is reopened. Until then, a failure here does no harm.
-	if h.isStale {
-		_ = stack.SetTag(ctx, holdTag, nobody)
+	return nil // It only keeps a hold from coming back if its pull request is reopened.
+}
+
+// Tag is for an up that takes the hold, once it has the lock. The history has that up's note only when it has ended.
+func (h *Hold) Tag(ctx context.Context, stack pulumi.Stack) error {
+	if h.tag == h.Holder() {
+		return nil
+	}
+	if err := stack.SetTag(ctx, holdTag, h.Holder()); err != nil {
+		return fmt.Errorf("the stack could not be tagged, so only its history says that this pull request holds it: %w", err)
 	}
 	return nil
 }

@@ -6,13 +6,17 @@ import (
 	"regexp"
 	"strconv"
 
+	"github.com/stackhand/stackhand/internal/deploy"
 	"github.com/stackhand/stackhand/internal/github"
 	"github.com/stackhand/stackhand/internal/pulumi"
 	"github.com/stackhand/stackhand/internal/result"
 )
 
 // A stack that was deployed from a pull request runs code that the default branch lacks. The next deploy from elsewhere would
-// undo that, so the pull request holds the stack. A tag names the holder, and GitHub says whether it is still open.
+// undo that, so the pull request holds the stack. GitHub says whether the holder is still open.
+//
+// A tag names the holder. So does the note that its up leaves in the history, which counts where the tag is missing: Pulumi
+// can drop a stack's tags, and a short update can end before its tag is written.
 
 const (
 	holdTag = "stackhand:held-by"
@@ -22,7 +26,11 @@ const (
 	byHand = "To free the stack, run: pulumi stack tag set " + holdTag + " " + nobody
 )
 
-var holdValue = regexp.MustCompile(`^v1 (\S+)#([1-9]\d{0,8})$`)
+var (
+	holdValue = regexp.MustCompile(`^v1 (\S+)#([1-9]\d{0,8})$`)
+	// freeValue ends the holds of the ups that have begun up to a time, in Unix seconds.
+	freeValue = regexp.MustCompile(`^v2 free (\d{1,18})$`)
+)
 
 type holder struct {
 	repository string
@@ -53,16 +61,50 @@ func parseHolder(tag string) (*holder, error) {
 	return &holder{repository: found[1], pull: pull}, nil
 }
 
-// holderOf is nil for a stack that is free, or does not exist.
-func holderOf(ctx context.Context, stack pulumi.Stack) (*holder, error) {
+// holdTagOf is "" for a stack that has none, or does not exist.
+func holdTagOf(ctx context.Context, stack pulumi.Stack) (string, error) {
 	if !stack.HasTags() {
-		return nil, nil
+		return "", nil
 	}
 	tags, err := stack.Tags(ctx)
 	if err != nil && !pulumi.IsNotFound(err) {
-		return nil, err
+		return "", err
 	}
-	return parseHolder(tags[holdTag])
+	return tags[holdTag], nil
+}
+
+// holderOf is nil for a stack that is free.
+func holderOf(tag string, history pulumi.History) (*holder, error) {
+	free := freeValue.FindStringSubmatch(tag)
+	if tag != "" && free == nil {
+		return parseHolder(tag)
+	}
+	var freeUpTo int64
+	if free != nil {
+		freeUpTo, _ = strconv.ParseInt(free[1], 10, 64)
+	}
+	noted, began := lastNotedHolder(history)
+	if began <= freeUpTo {
+		return nil, nil
+	}
+	return parseHolder(noted)
+}
+
+// lastNotedHolder is "" if no up since the last deploy, nor that one, has taken a hold. began is in Unix seconds.
+func lastNotedHolder(history pulumi.History) (noted string, began int64) {
+	for _, update := range history.SinceLastDeploy() {
+		note, _ := update.Note()
+		if note.Holder != "" {
+			return note.Holder, update.StartTime.Unix()
+		}
+	}
+	return "", 0
+}
+
+// freeOf is the tag that ends all holds so far.
+func freeOf(history pulumi.History) string {
+	_, began := lastNotedHolder(history)
+	return fmt.Sprint("v2 free ", began)
 }
 
 // judgeHolder refuses a stack that another open pull request holds. isStale means that its holder has been closed.
@@ -87,21 +129,52 @@ func judgeHolder(ctx context.Context, h *holder, workflow github.Workflow) (isSt
 }
 
 // Release ends the hold of the run's own pull request on a stack. It reports whether there was one.
-func Release(ctx context.Context, stack pulumi.Stack, workflow github.Workflow) (bool, error) {
-	h, err := holderOf(ctx, stack)
+func Release(ctx context.Context, turn *deploy.Turn, workflow github.Workflow) (bool, error) {
+	tag, err := holdTagOf(ctx, turn.Stack)
+	if err != nil {
+		return false, err
+	}
+	history, err := turn.History()
+	if err != nil {
+		return false, err
+	}
+	h, err := holderOf(tag, history)
 	if !h.isOwnOf(workflow) {
 		return false, err
 	}
-	err = stack.SetTag(ctx, holdTag, nobody)
+	err = turn.Stack.SetTag(ctx, holdTag, nobody)
 	return err == nil, err
+}
+
+// DescribeHold says who holds a stack, or is "" for one that is free. isCertain is false if that cannot be told.
+func DescribeHold(ctx context.Context, stack pulumi.Stack, history pulumi.History, workflow github.Workflow) (reason string, isCertain bool) {
+	tag, tagErr := holdTagOf(ctx, stack)
+	h, err := holderOf(tag, history)
+	switch {
+	case tagErr != nil || err != nil:
+		return "its hold cannot be read", false
+	case h == nil:
+		return "", true
+	case !workflow.IsRepository(h.repository):
+		return fmt.Sprintf("pull request #%d of %s holds it, if that is still open", h.pull, h.repository), false
+	}
+	pull, err := workflow.LookUp(ctx, h.pull)
+	switch {
+	case err != nil:
+		return fmt.Sprintf("pull request #%d holds it, if that is still open", h.pull), false
+	case pull.IsOpen:
+		return fmt.Sprintf("pull request #%d holds it", h.pull), true
+	}
+	return "", true
 }
 
 // WhyHeld is "" unless the run's own pull request holds a stack. That stack still runs what the pull request once changed
 // in it, even if a later commit has taken that back.
 func WhyHeld(ctx context.Context, stack pulumi.Stack, workflow github.Workflow) string {
-	h, err := holderOf(ctx, stack)
+	tag, tagErr := holdTagOf(ctx, stack)
+	h, err := holderOf(tag, pulumi.History{}) // Reading that too would cost each unchanged stack one more process.
 	switch {
-	case err != nil:
+	case tagErr != nil || err != nil:
 		return "this pull request may hold it"
 	case h.isOwnOf(workflow):
 		return "this pull request holds it"

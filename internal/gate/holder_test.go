@@ -2,8 +2,11 @@ package gate
 
 import (
 	"net/http"
+	"os"
 	"testing"
+	"time"
 
+	"github.com/pulumi/pulumi/sdk/v3/go/common/apitype"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -11,13 +14,14 @@ import (
 	"github.com/stackhand/stackhand/internal/e2e/testlab"
 	"github.com/stackhand/stackhand/internal/github"
 	"github.com/stackhand/stackhand/internal/github/actions"
+	"github.com/stackhand/stackhand/internal/pulumi"
 	"github.com/stackhand/stackhand/internal/result"
 )
 
 func workflowOn(server *testlab.GitHub, trigger actions.Trigger) github.Workflow {
 	return github.Workflow{
 		Settings: github.Settings{Token: testlab.WorkflowToken},
-		Env:      environ.Env{"GITHUB_API_URL": server.URL, "GITHUB_REPOSITORY": "octo/infra", "GITHUB_REPOSITORY_ID": "42"},
+		Env:      environ.Env{"GITHUB_API_URL": server.URL, "GITHUB_REPOSITORY": "octo/infra", "GITHUB_REPOSITORY_ID": "42", "PATH": os.Getenv("PATH")},
 		Trigger:  trigger,
 		HTTP:     func() *http.Client { return &http.Client{Transport: http.DefaultTransport} },
 	}
@@ -43,6 +47,34 @@ func TestHoldTagThatCannotBeReadHoldsTheStack(t *testing.T) {
 	for _, tag := range []string{"v2 octo/infra#7", "v1 octo/infra#0", "v1 octo/infra", "v1 octo/infra#7 ", "7", "v1 a#12345678901"} {
 		_, err := parseHolder(tag)
 		assert.Equal(t, result.ReasonHeld, result.ReasonOf(err), tag)
+	}
+}
+
+func TestWhoHoldsByTagAndHistory(t *testing.T) {
+	up := func(second int64, outcome apitype.UpdateResult, holder string) pulumi.Update {
+		note := pulumi.Note{Holder: holder}
+		return pulumi.Update{Kind: "update", Result: outcome, StartTime: time.Unix(second, 0), Environment: testlab.Recorded(note.Variables())}
+	}
+	const seven, eight = "v1 octo/infra#7", "v1 octo/infra#8"
+	bySeven := up(100, "succeeded", seven)
+	for name, c := range map[string]struct {
+		tag         string
+		newestFirst []pulumi.Update
+		want        string
+	}{
+		"nothing":                          {},
+		"an up that is still running":      {tag: seven, want: seven},
+		"a tag that was lost":              {"", []pulumi.Update{bySeven}, seven},
+		"the same after a failed up":       {"", []pulumi.Update{up(200, "failed", eight), bySeven}, eight},
+		"a later deploy from elsewhere":    {"", []pulumi.Update{up(200, "succeeded", ""), bySeven}, ""},
+		"a release":                        {"nobody", []pulumi.Update{bySeven}, ""},
+		"an up that has only met the lock": {freeOf(pulumi.History{Updates: []pulumi.Update{bySeven}}), []pulumi.Update{bySeven}, ""},
+		"an up whose tag is not yet there": {"v2 free 100", []pulumi.Update{up(200, "succeeded", eight), bySeven}, eight},
+	} {
+		found, err := holderOf(c.tag, pulumi.History{Updates: c.newestFirst})
+		require.NoError(t, err, name)
+		want, _ := parseHolder(c.want)
+		assert.Equal(t, want, found, name)
 	}
 }
 

@@ -2,10 +2,9 @@ package github
 
 import (
 	"context"
-	"os/exec"
 	"strings"
 
-	"github.com/stackhand/stackhand/internal/github/actions"
+	"github.com/stackhand/stackhand/internal/git"
 )
 
 // MayRunForkCode covers the one event on which a stranger's code can run with the repository's secrets.
@@ -19,9 +18,10 @@ func (w Workflow) MayRunForkCode(ctx context.Context, dir string) bool {
 	if !isFork {
 		return false
 	}
-	git := exec.CommandContext(ctx, "git", "-C", dir, "rev-parse", "HEAD")
-	git.Env = actions.ForChildren(w.Env).List()
-	checkedOut, _ := git.Output() // A checkout that cannot be read is not known to be the base.
-	isBase := strings.TrimSpace(string(checkedOut)) == w.Trigger.Commit && pull.Head != w.Trigger.Commit
+	checkout, err := git.Open(ctx, dir, w.Git())
+	if err != nil { // A checkout that cannot be read is not known to be the base.
+		return true
+	}
+	isBase := checkout.Resolve(ctx, "HEAD") == w.Trigger.Commit && pull.Head != w.Trigger.Commit
 	return !isBase
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/stackhand/stackhand/internal/gate/record"
+	"github.com/stackhand/stackhand/internal/git"
 )
 
 // recordingCommand is the one whose comment carries the record.
@@ -32,6 +33,15 @@ func (t *Thread) CommitToRecord(ctx context.Context) (string, error) {
 
 // RunCommit is the commit that the run is for. For a pull request that is its test merge.
 func (t *Thread) RunCommit() string { return t.workflow.Trigger.Commit }
+
+// CommitsSince lists, newest first, up to limit commits that the checkout in dir has gained since a commit.
+func (t *Thread) CommitsSince(ctx context.Context, dir, commit string, limit int) ([]string, error) {
+	repository, err := git.Open(ctx, dir, t.workflow.Git())
+	if err != nil {
+		return nil, err
+	}
+	return repository.CommitsBetween(ctx, commit, repository.Resolve(ctx, "HEAD"), limit)
+}
 
 // OwnRecords searches the pull requests that the run is about, or that have brought its commit in.
 func (t *Thread) OwnRecords(ctx context.Context, target string) (record.Search, error) {

@@ -91,6 +91,9 @@ func (t *Thread) Comment(ctx context.Context, pull int, command string, comment 
 // DriftMarker is that of the issue of a target, which is a digest of the backend and the stack.
 func (t *Thread) DriftMarker(target string) Marker { return t.marker("drift issue " + target) }
 
+// StatusMarker is that of the issue which says what is deployed.
+func (t *Thread) StatusMarker() Marker { return t.marker("status issue") }
+
 // SyncIssues opens, updates or closes issues.
 func (t *Thread) SyncIssues(ctx context.Context, issues []Issue) error {
 	client, err := t.workflow.Client()

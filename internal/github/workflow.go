@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/stackhand/stackhand/internal/base/environ"
+	"github.com/stackhand/stackhand/internal/git"
 	"github.com/stackhand/stackhand/internal/github/actions"
 )
 
@@ -73,4 +74,9 @@ func (w Workflow) Commit() string {
 		return w.Trigger.Pull.Head
 	}
 	return w.Trigger.Commit
+}
+
+// Git is how the run's checkout is read and fetched into.
+func (w Workflow) Git() git.Access {
+	return git.Access{Env: actions.ForChildren(w.Env), Token: w.Token}
 }

@@ -100,7 +100,7 @@ func (d *draft) checkMany() {
 		isGiven bool
 	}{
 		{"plan", operation.Plan != ""},
-		{"target", len(operation.Targets) > 0 || operation.HasExtra("--target", "-t", "--target-replace")},
+		{"target", operation.HasTargets()},
 		{"replace", len(operation.Replaces) > 0 || operation.HasExtra("--replace")},
 		{"config-file", d.Deploy.Stack.ConfigFile != ""},
 		{"config-from", d.Deploy.ConfigFrom != ""},

@@ -49,6 +49,8 @@ func topicGroups() []topicGroup {
 				operationFlags(newStackFlags, programFlags, "replace plan require-previewed may-differ")},
 			{"drift", "Show what has changed outside Pulumi", "--stack-name prod --expect-no-changes",
 				operationFlags("expect-no-changes exclude-dependents drift-issue")},
+			{"status", "Show which commit each stack of the repository runs", "--stack-name prod",
+				flagsOf(toolFlags, "stack-name config-map expect-no-changes status-issue comment-on-summary comment-key github-token")},
 			{"output", "Print the stack's outputs as JSON", "--stack-name dev",
 				flagsOf(toolFlags, manyFlags, "stack-name ignore-missing-stack")},
 		}},
@@ -64,7 +66,7 @@ func topicGroups() []topicGroup {
 		}},
 		{"Prepare a job", []topic{
 			{"stacks", "List the stacks that a change touches, in deploy order", "--changed-since main",
-				flagsOf(toolFlags, "stack-name changed-since all-stacks comment-on-summary")},
+				flagsOf(toolFlags, "stack-name changed-since all-stacks config-map comment-on-summary")},
 			{"install", "Install the CLI, and plugins and dependencies where asked", "--plugins 'aws 6.50.0' --install-dependencies",
 				flagsOf(toolFlags, installFlags, manyFlags, "stack-name")},
 		}},

@@ -17,11 +17,14 @@ import (
 
 // settle checks the inputs together, and derives what is not given directly.
 func (d *draft) settle(env environ.Env, trigger actions.Trigger) {
+	d.Deploy.Operation.FlagsByVariable = pulumi.FlagsByVariable(env)
 	switch {
 	case d.Command.Work == command.Authorize || d.Command.Work == command.Obey:
 		d.Stacks = ""
 		d.Deploy.Stack.Name = ""
 		return // The other inputs are settled for the command that the comment asks for.
+	case d.Command.Work == command.Status:
+		d.settleStatus(env)
 	case d.Stacks != "":
 		d.settleMany(env)
 	case d.Command.Work == command.ListStacks:
@@ -79,14 +82,28 @@ func (d *draft) settleMany(env environ.Env) {
 	d.checkSelection()
 	d.checkTools(env)
 	d.Select.All = d.Select.All || d.Stacks == allStacks
-	if d.Select.Since == "" && d.Command.FollowsDeploys && !d.Select.All {
+	if d.Select.Since == "" && d.Command.Deploys && !d.Select.All {
 		d.Select.Since = stacks.LastDeploy
 	}
 	if d.Command.Work == command.Operate {
 		d.settleOperation()
 	}
 	d.checkMany()
-	d.Subject = github.ManySubject(path.Clean(filepath.ToSlash(d.givenDir)), d.Select.Pattern)
+	d.Subject = d.manySubject()
+}
+
+// settleStatus covers every stack that work-dir and stack-name leave, whatever the inputs say that choose among them.
+func (d *draft) settleStatus(env environ.Env) {
+	d.checkSelection()
+	d.checkTools(env)
+	d.Stacks = ""
+	d.Select.All = false
+	d.Select.Since = stacks.LastDeploy
+	d.Subject = d.manySubject()
+}
+
+func (d *draft) manySubject() github.Subject {
+	return github.ManySubject(path.Clean(filepath.ToSlash(d.givenDir)), d.Select.Pattern)
 }
 
 func (d *draft) settleOperation() {
@@ -168,6 +185,7 @@ func (d *draft) settleReports() {
 	reports.Comment = isAskedFor && d.Command.Comments()
 	reports.QuietWithoutChanges = d.commentWhen == "changes" && !carriesRecord
 	reports.DriftIssue = reports.DriftIssue && d.Command.ObeysDriftIssue
+	reports.StatusIssue = reports.StatusIssue && d.Command.Work == command.Status
 	reports.SeesWholeStack = !d.Deploy.Operation.IsPartial()
 	reports.HideOutputs = d.Deploy.Operation.SuppressOutputs
 	switch {

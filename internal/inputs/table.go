@@ -39,7 +39,7 @@ func (d *draft) table() []Section {
 
 func (d *draft) stackInputs() []Input {
 	return []Input{
-		{"command", "", "What to run: `up` (or `update`), `preview`, `refresh`, `destroy`, `output`, `cancel`, `drift`, `stacks`, `review`, `authorize` or `comment`. With none, the step only installs.",
+		{"command", "", "What to run: `up` (or `update`), `preview`, `refresh`, `destroy`, `output`, `cancel`, `drift`, `stacks`, `status`, `review`, `authorize` or `comment`. With none, the step only installs.",
 			choice(&d.command, command.Spellings()...)},
 		{"stack-name", "", "The stack, as `stack`, `org/stack` or `org/project/stack`. For many stacks, it is an optional pattern such as `*-eu`. `review` defaults to `pr-N` for pull request N.", text(&d.Deploy.Stack.Name)},
 		{"work-dir", "./", "The project's folder, or one within it. A relative path starts at the workspace.", text(&d.Deploy.Stack.Dir)},
@@ -62,7 +62,7 @@ func (d *draft) operationInputs() []Input {
 		{"run-program", "false", "Also run the program for a refresh, `drift` or a destroy, so that providers get current config and credentials. This includes `refresh: true` and `destroy-on-exit`.",
 			boolean(&o.RunProgram)},
 		{"diff", "false", "Log a detailed diff.", boolean(&o.Diff)},
-		{"expect-no-changes", "false", "Fail if there are changes. An `up` applies them first, unless it has `forbid` or `require-previewed`. `destroy` ignores this.", boolean(&o.ExpectNoChanges)},
+		{"expect-no-changes", "false", "Fail if there are changes. An `up` applies them first, unless it has `forbid` or `require-previewed`. `status` fails if a stack is not current, and `destroy` ignores this.", boolean(&o.ExpectNoChanges)},
 		{"preview-only", "false", "Only show what `up`, `refresh` or `destroy` would do.", boolean(&o.PreviewOnly)},
 		{"target", "", "Work only on these resources. Give their URNs one per line, or separated by commas.", urns(&o.Targets)},
 		{"target-dependents", "false", "Also work on what depends on the targets.", boolean(&o.TargetDependents)},
@@ -121,7 +121,7 @@ func (d *draft) reportInputs() []Input {
 		{"comment-when", "always", "`always` or `changes`. With `changes`, only a run with changes or a failure adds a comment. An earlier comment is still updated.", choice(&d.commentWhen, "always", "changes")},
 		{"comment-key", "", "Any name. Steps that run the same command on the same stack get separate comments if their keys differ.", text(&d.GitHub.CommentKey)},
 		{"always-include-summary", "false", "If Pulumi's log is too long for a report, keep its end, which has the summary, instead of its start.", boolean(&d.Publish.KeepLogEnd)},
-		{"github-token", TokenDefault, "The token for GitHub's API, as for comments, issues and approvals. It is sent only to the host of `GITHUB_API_URL`.", text(&d.GitHub.Token)},
+		{"github-token", TokenDefault, "The token for GitHub's API, as for comments, issues and approvals, and for fetches if the checkout has no credentials. It is sent only to the hosts of `GITHUB_API_URL` and `GITHUB_SERVER_URL`.", text(&d.GitHub.Token)},
 	}
 }
 
@@ -143,8 +143,9 @@ func (d *draft) monorepoInputs() []Input {
 		{"stacks", "", "Run the command on many stacks of the repository, in dependency order: `changed` or `all`. `work-dir` and `stack-name` narrow the choice.",
 			choice(&d.Stacks, changedStacks, allStacks)},
 		{"stack-parallel", "4", "How many stacks run at once.", integer(&d.Parallel, 1, 256)},
-		{"changed-since", "", "What to compare with to find changed stacks: a git revision, or `last-deploy` for each stack's last complete `up`. An `up` with `stacks: changed` defaults to `last-deploy`, and other commands to the base of the pull request or push.",
+		{"changed-since", "", "What to compare with to find changed stacks: a git revision, or `last-deploy` for each stack that is not current. An `up` with `stacks: changed` defaults to `last-deploy`, and other commands to the base of the pull request or push.",
 			argument(&d.Select.Since)},
 		{"all-stacks", "false", "Let `command: stacks` list every stack, and not only the changed ones.", boolean(&d.Select.All)},
+		{"status-issue", "false", "Let `status` keep its report in one GitHub issue.", boolean(&d.Publish.StatusIssue)},
 	}
 }

@@ -106,6 +106,16 @@ func syncDriftIssues(ctx context.Context, p *publication) error {
 	return nil
 }
 
+// syncStatusIssue leaves the issue as it is if the stacks could not be listed.
+func syncStatusIssue(ctx context.Context, p *publication) error {
+	if !p.StatusIssue || p.run.Result().Standings == nil {
+		return nil
+	}
+	issue := github.Issue{Marker: p.Thread.StatusMarker(), Title: "What is deployed", Text: p.render(github.MaxBody - github.MarkerSize), Open: true}
+	p.warnOfGitHub(p.Thread.SyncIssues(ctx, []github.Issue{issue}), "update the status issue", "issues: write")
+	return nil
+}
+
 // settlesDrift reports whether a run shows that there is drift, or that there is none.
 func settlesDrift(r *result.Result, sawWholeStack bool) bool {
 	ranToItsEnd := r.Failure == nil || r.Failure.Reason == result.ReasonUnexpectedChanges

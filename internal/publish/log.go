@@ -33,6 +33,9 @@ func logEnding(_ context.Context, p *publication) error {
 	}
 	r := p.run.ResultForLog()
 	p.logOperations(r, "")
+	if r.Standings != nil {
+		p.Log.Infof("%s", report.StatusTable(r))
+	}
 	listing, isListing := p.run.Listing()
 	switch {
 	case r.Failure != nil:

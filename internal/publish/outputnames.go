@@ -21,7 +21,7 @@ var Outputs = []StepOutput{
 	{"plugin-pins", "The run's plugins, as lines to paste into `plugins`."},
 	{"stack-matrix", "From `command: stacks`: the selected stacks, as a JSON list of `{work-dir, stack-name, project, reason}`."},
 	{"stack-waves", "From `command: stacks`: the same stacks as a list of lists. Each list can run once the earlier ones are done."},
-	{"stack-count", "How many stacks were selected, by the command or the input `stacks`."},
+	{"stack-count", "How many stacks were selected, by the command or the input `stacks`, or how many `status` has found."},
 	{"requested-commit", "From `command: authorize`: the commit to check out, or nothing if there is nothing to run."},
-	{"stack-results", "With the input `stacks`: a JSON object with `status`, `work-dir`, `has-changes`, `change-counts`, `failure-reason` and `outputs` for each `project/stack`."},
+	{"stack-results", "With the input `stacks`: a JSON object with `status`, `work-dir`, `has-changes`, `change-counts`, `failure-reason` and `outputs` for each `project/stack`. From `status`, each has `state`, `reason`, `work-dir`, `deployed-commit`, `deployed-at`, `run-url` and `resources`."},
 }

@@ -69,6 +69,10 @@ func (p *publication) ownOutputs() map[string]string {
 	if isMany {
 		addStacksOutputs(values, many)
 	}
+	if r.Standings != nil {
+		values["stack-results"] = jsontext.Compact(stackStandings(r.Standings))
+		values["stack-count"] = strconv.Itoa(len(r.Standings))
+	}
 	listing, isListing := p.run.Listing()
 	if isListing {
 		values["stack-matrix"] = listing.Matrix
@@ -104,6 +108,27 @@ func stackResults(many *redacted.Many) map[string]stackResult {
 			entry.FailureReason = r.Failure.Reason
 		}
 		results[many.Keys[i]] = entry
+	}
+	return results
+}
+
+// stackStanding is one value of stack-results for "command: status".
+type stackStanding struct {
+	State      string `json:"state"`
+	Reason     string `json:"reason"`
+	WorkDir    string `json:"work-dir"`
+	Commit     string `json:"deployed-commit"`
+	DeployedAt string `json:"deployed-at"`
+	RunURL     string `json:"run-url"`
+	Resources  int    `json:"resources"`
+}
+
+func stackStandings(standings []result.Standing) map[string]stackStanding {
+	results := map[string]stackStanding{}
+	for _, s := range standings {
+		results[s.Key()] = stackStanding{
+			State: s.State, Reason: s.Reason, WorkDir: s.WorkDir, Commit: s.Commit, DeployedAt: s.DeployedAt, RunURL: s.RunURL, Resources: s.Resources,
+		}
 	}
 	return results
 }

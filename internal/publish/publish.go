@@ -28,6 +28,7 @@ var destinations = []destination{
 	{write: postStacksComments},
 	{write: endStatus},
 	{write: syncDriftIssues},
+	{write: syncStatusIssue},
 	{write: logEnding},
 }
 

@@ -30,7 +30,7 @@ type Settings struct {
 	// QuietWithoutChanges posts no new comment for a run that succeeds and changes nothing.
 	QuietWithoutChanges bool
 
-	DriftIssue bool
+	DriftIssue, StatusIssue bool
 	// SeesWholeStack is false for a run with target or exclude, which cannot show that all drift is gone.
 	SeesWholeStack bool
 }
@@ -75,6 +75,9 @@ func (p *publication) render(limit int) string {
 	listing, isListing := p.run.Listing()
 	if isListing {
 		return report.Stacks(listing.Shown)
+	}
+	if p.run.Result().Standings != nil {
+		return report.Status(p.run.Result(), p.options(limit))
 	}
 	many, isMany := p.run.Many()
 	if isMany {

@@ -21,11 +21,8 @@ type configPlan struct {
 }
 
 func planConfig(entries []stackconfig.Entry) configPlan {
-	// A path may lead into a value that another entry sets as a whole, so those come first.
-	whole := slices.DeleteFunc(slices.Clone(entries), func(entry stackconfig.Entry) bool { return len(entry.Path) > 1 })
-	paths := slices.DeleteFunc(slices.Clone(entries), func(entry stackconfig.Entry) bool { return len(entry.Path) == 1 })
 	var plan configPlan
-	for _, entry := range slices.Concat(whole, paths) {
+	for _, entry := range stackconfig.InOrder(entries) {
 		if entry.Secret {
 			plan.addSecret(entry)
 		} else {

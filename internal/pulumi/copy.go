@@ -61,8 +61,7 @@ func (c Copy) write(name string, data []byte) error {
 
 // CheckBackend asks the CLI which backend it uses for the stack, and fails if that is another than it was told.
 func (s Stack) CheckBackend(ctx context.Context) error {
-	call := s.callWithoutStack("whoami", "--json")
-	answer, err := ask(ctx, s.Retry, "find the backend", func(ctx context.Context) ([]byte, error) { return s.CLI.Run(ctx, call) })
+	answer, err := s.whoami(ctx)
 	if err != nil {
 		return err
 	}

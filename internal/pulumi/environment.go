@@ -32,7 +32,12 @@ var onByDefault = []string{"PULUMI_SKIP_UPDATE_CHECK", fallbackVariable}
 
 // Environment is what every Pulumi process gets, given ours.
 func Environment(own environ.Env) environ.Env {
-	env := actions.ForChildren(own).Without(standsForRefusedFlag)
+	env := actions.ForChildren(own).Without(func(name string) bool {
+		flag, isOption := flagOf(name)
+		isRefused := slices.Contains(refusedFlags, "--"+flag) || "--"+flag == formatFlag
+		// An empty one means nothing to Pulumi, but the stack's history would still say that it was set.
+		return isOption && (isRefused || own[name] == "")
+	})
 	for _, name := range onByDefault {
 		if env[name] == "" {
 			env[name] = "true"
@@ -41,10 +46,21 @@ func Environment(own environ.Env) environ.Env {
 	return env
 }
 
-func standsForRefusedFlag(variable string) bool {
+// flagOf is the one that a variable stands for, without its dashes.
+func flagOf(variable string) (flag string, isOption bool) {
 	option, isOption := strings.CutPrefix(variable, OptionPrefix)
-	flag := "--" + strings.ToLower(strings.ReplaceAll(option, "_", "-"))
-	return isOption && (slices.Contains(refusedFlags, flag) || flag == formatFlag)
+	return strings.ToLower(strings.ReplaceAll(option, "_", "-")), isOption
+}
+
+// FlagsByVariable is for the field of that name in an Operation.
+func FlagsByVariable(own environ.Env) (flags []string) {
+	for name := range Environment(own) {
+		flag, isOption := flagOf(name)
+		if isOption {
+			flags = append(flags, flag)
+		}
+	}
+	return flags
 }
 
 // Home is Pulumi's folder.

@@ -5,110 +5,141 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
-	"github.com/pulumi/pulumi/sdk/v3/go/common/apitype"
+	"github.com/stackhand/stackhand/internal/base/environ"
+	"github.com/stackhand/stackhand/internal/pulumi/stackconfig"
 )
 
 const (
-	// A self-managed backend reads one file for each update.
-	historyPageSize = 20
-	maxHistoryPages = 10
+	wholeHistory = 0
+	// lastSave is how long after its engine has ended an update may still save the state.
+	lastSave = 500 * time.Millisecond
 )
 
-// listStart finds the JSON after what a wrapper or a first login has printed.
-var listStart = regexp.MustCompile(`(?m)^\[\s*[{\]]`)
+var (
+	// historySizes are tried in turn, because a self-managed backend reads one file for each update.
+	historySizes = []int{20, 200, wholeHistory}
+	// listStart finds the JSON after what a wrapper or a first login has printed.
+	listStart = regexp.MustCompile(`(?m)^\[\s*[{\]]`)
+)
 
-// Update is one entry of a stack's history. The CLI prints its times as text, so it is not an apitype.UpdateInfo.
-type Update struct {
-	Kind        apitype.UpdateKind
-	Result      apitype.UpdateResult
-	StartTime   time.Time
-	Environment map[string]string
+// History is a stack's newest updates. It reaches back at least to the last deploy, if there is one.
+type History struct {
+	// Updates are newest first. Those before the last deploy have neither Environment nor Config.
+	Updates []Update
+	// IsCut means that there may be older ones.
+	IsCut bool
+	// ListsEveryUpdate holds for Pulumi Cloud. A self-managed backend writes an entry last, and none if the runner dies.
+	ListsEveryUpdate bool
 }
 
-// Commit is the one that was checked out, or "".
-func (u Update) Commit() string { return u.Environment["git.head"] }
-
-// Branch is the full name of the one that was checked out, or "".
-func (u Update) Branch() string {
-	name := u.Environment["git.headName"]
-	if !strings.HasPrefix(name, "refs/heads/") {
-		return ""
+// LastDeploy is the last up that was complete and has succeeded.
+func (h History) LastDeploy() (Update, bool) {
+	index := slices.IndexFunc(h.Updates, Update.IsDeploy)
+	if index < 0 {
+		return Update{}, false
 	}
-	return name
+	return h.Updates[index], true
 }
 
-// IsUp reports whether the update is an up.
-func (u Update) IsUp() bool { return u.Kind == apitype.UpdateUpdate }
-
-// Succeeded is false for an update that is still running.
-func (u Update) Succeeded() bool { return u.Result == apitype.SucceededResult }
-
-// IsRunning is only ever true on Pulumi Cloud. A self-managed backend lists an update once it has ended.
-func (u Update) IsRunning() bool { return u.Result == apitype.InProgressResult }
-
-// HadVariable reports whether the update ran with a variable whose name starts with PULUMI_. Only the name is kept.
-func (u Update) HadVariable(name string) bool {
-	_, found := u.Environment["pulumi.env."+name]
-	return found
+// SinceLastDeploy ends with the last deploy. Without one, it has all updates.
+func (h History) SinceLastDeploy() []Update {
+	index := slices.IndexFunc(h.Updates, Update.IsDeploy)
+	if index < 0 {
+		return h.Updates
+	}
+	return h.Updates[:index+1]
 }
 
-// IsDeploy reports whether the update brought the whole stack to its commit.
-func (u Update) IsDeploy() bool {
-	isPartial := slices.ContainsFunc([]string{"target", "target-replace", "exclude"}, func(flag string) bool {
-		_, found := u.Environment["pulumi.flag."+flag]
-		return found
-	})
-	return u.IsUp() && u.Succeeded() && !isPartial
+// MissesWriteAfter reports whether a state shows a write, later than a moment, that belongs to none of the updates.
+// The entries and the state are dated by the same clock, that of whoever has run the update.
+func (h History) MissesWriteAfter(moment time.Time, state Outline) bool {
+	isMissed := func(write time.Time, leeway time.Duration) bool {
+		isListed := slices.ContainsFunc(h.Updates, func(u Update) bool {
+			return !write.Before(u.StartTime) && write.Before(u.EndTime.Add(time.Second+leeway))
+		})
+		return write.After(moment) && !isListed
+	}
+	isMissedChange := func(modified time.Time) bool { return isMissed(modified, 0) }
+	return !h.ListsEveryUpdate && (isMissed(state.Written, lastSave) || slices.ContainsFunc(state.Modified, isMissedChange))
 }
 
-// MaxHistory is how many updates SinceLastDeploy looks at.
-const MaxHistory = maxHistoryPages * historyPageSize
+// History needs no passphrase. If there is no such stack, IsNotFound holds for the error.
+func (s Stack) History(ctx context.Context) (History, error) { return s.history(ctx) }
 
-// SinceLastDeploy lists the updates, newest first, down to the last deploy. If it has none, the last is no deploy.
-func (s Stack) SinceLastDeploy(ctx context.Context) ([]Update, error) {
-	var all []Update
-	for page := 1; page <= maxHistoryPages; page++ {
-		updates, err := s.history(ctx, historyPageSize, page)
+// RevealedHistory has the secrets of the last deploy's config too. scratch is a folder to work in.
+func (s Stack) RevealedHistory(ctx context.Context, state Outline, scratch string) (History, error) {
+	// The CLI takes the key from the stack file, and writes a new one to a file that has none.
+	elsewhere, err := s.inEmptyProject(scratch, s.Project)
+	if err != nil {
+		return History{}, err
+	}
+	defer os.RemoveAll(elsewhere.Dir)
+	passphrase, hasPassphrase := Passphrase(s.Env, s.Dir)
+	if hasPassphrase {
+		elsewhere.Env = elsewhere.Env.With(environ.Env{passphraseVariable: passphrase})
+	}
+	file, err := stackconfig.Open(filepath.Join(elsewhere.Dir, "Pulumi."+ShortName(s.Name)+".yaml"), s.Project)
+	if err != nil {
+		return History{}, err
+	}
+	file.SetEncryption(state.encryption)
+	if err := file.Save(); err != nil {
+		return History{}, err
+	}
+	return elsewhere.history(ctx, "--show-secrets")
+}
+
+func (s Stack) history(ctx context.Context, flags ...string) (history History, err error) {
+	history.ListsEveryUpdate = IsCloud(s.Backend)
+	for _, size := range historySizes {
+		history.Updates, err = s.newestUpdates(ctx, size, flags...)
 		if err != nil {
-			return nil, err
+			return History{}, err
 		}
-		deploy := slices.IndexFunc(updates, Update.IsDeploy)
-		if deploy >= 0 {
-			return append(all, updates[:deploy+1]...), nil
-		}
-		all = append(all, updates...)
-		if len(updates) < historyPageSize {
+		history.IsCut = size != wholeHistory && len(history.Updates) >= size
+		if !history.IsCut || slices.ContainsFunc(history.Updates, Update.IsDeploy) {
 			break
 		}
 	}
-	return all, nil
+	// A step may keep the histories of a thousand stacks.
+	for i := len(history.SinceLastDeploy()); i < len(history.Updates); i++ {
+		history.Updates[i].Environment = nil
+		history.Updates[i].Config = nil
+	}
+	return history, nil
 }
 
 // LastUpdate is empty for a stack that has had none.
 func (s Stack) LastUpdate(ctx context.Context) (Update, error) {
-	updates, err := s.history(ctx, 1, 1)
+	updates, err := s.newestUpdates(ctx, 1)
 	if len(updates) == 0 {
 		return Update{}, err
 	}
 	return updates[0], nil
 }
 
-func (s Stack) history(ctx context.Context, size, page int) ([]Update, error) {
-	text, err := s.read(ctx, "read the history of the stack "+s.Name,
-		"stack", "history", "--json", "--page-size="+strconv.Itoa(size), "--page="+strconv.Itoa(page))
+func (s Stack) newestUpdates(ctx context.Context, count int, flags ...string) (updates []Update, err error) {
+	args := append([]string{"stack", "history", "--json", "--page-size=" + strconv.Itoa(count), "--page=1"}, flags...)
+	text, err := s.read(ctx, "read the history of the stack "+s.Name, args...)
 	if err != nil {
 		return nil, err
 	}
-	var updates []Update
+	err = decodeList(text, "pulumi stack history", &updates)
+	return updates, err
+}
+
+// decodeList reads a command's JSON answer. Its error never quotes the text.
+func decodeList(text []byte, command string, into any) error {
 	start := listStart.FindIndex(text)
-	if start == nil || json.NewDecoder(bytes.NewReader(text[start[0]:])).Decode(&updates) != nil {
-		return nil, errors.New("pulumi stack history printed something other than JSON")
+	if start == nil || json.NewDecoder(bytes.NewReader(text[start[0]:])).Decode(into) != nil {
+		return errors.New(command + " printed something other than JSON")
 	}
-	return updates, nil
+	return nil
 }

@@ -4,11 +4,8 @@ import (
 	"context"
 	"errors"
 	"os"
-	"path/filepath"
 	"strings"
 
-	"github.com/stackhand/stackhand/internal/base/environ"
-	"github.com/stackhand/stackhand/internal/base/jsontext"
 	"github.com/stackhand/stackhand/internal/result"
 )
 
@@ -45,21 +42,13 @@ func isCommandError(err error) bool {
 
 // probe works in an empty project, which keeps it away from the real stack file and its secrets provider.
 func (s Stack) probe(ctx context.Context, run Locker, scratch, project, stack string) error {
-	dir, err := os.MkdirTemp(scratch, "locks-")
+	elsewhere, err := s.inEmptyProject(scratch, project)
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(dir)
-	projectFile := jsontext.Compact(map[string]string{"name": project, "runtime": "yaml"})
-	if err := os.WriteFile(filepath.Join(dir, "Pulumi.yaml"), []byte(projectFile), 0o600); err != nil {
-		return err
-	}
-	env := s.Env.Without(func(name string) bool { return name == fallbackVariable || strings.HasPrefix(name, OptionPrefix) })
-	elsewhere := Stack{
-		Env:     env.With(environ.Env{passphraseVariable: ""}),
-		Dir:     dir,
-		Backend: absoluteBackend(s.Backend, s.Dir, s.Env),
-		Name:    stack,
-	}
+	defer os.RemoveAll(elsewhere.Dir)
+	elsewhere.Name = stack
+	elsewhere.Env = elsewhere.Env.Without(func(name string) bool { return name == fallbackVariable || strings.HasPrefix(name, OptionPrefix) })
+	elsewhere.Env[passphraseVariable] = ""
 	return run(ctx, "list the locks of the stack "+s.Name, elsewhere.call("import", "pulumi:index:Nothing", "probe", "none", "--yes", "--generate-code=false"))
 }

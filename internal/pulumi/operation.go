@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/stackhand/stackhand/internal/base/environ"
 	"github.com/stackhand/stackhand/internal/result"
 )
 
@@ -34,6 +35,8 @@ type Operation struct {
 	Verbosity      *int
 	Message, Color string
 	Extra          []string
+	// FlagsByVariable names, without dashes, the flags that PULUMI_OPTION_ variables give it.
+	FlagsByVariable []string
 }
 
 // Writes reports whether the operation may change the stack.
@@ -46,11 +49,17 @@ func (o Operation) PreviewsFirst() bool {
 	return o.Verb == Up && (hasOlderPlan || slices.Contains(o.Extra, "--strict"))
 }
 
+// partialFlags make an operation leave some of the stack's resources out.
+var partialFlags = []string{"target", "target-replace", "exclude"}
+
 // IsPartial reports whether the operation leaves some of the stack's resources out.
 func (o Operation) IsPartial() bool {
-	return slices.ContainsFunc(o.Args(), func(arg string) bool {
-		return flagName(arg) == "--target" || flagName(arg) == "--exclude" || strings.HasPrefix(arg, "-t")
-	})
+	return o.HasTargets() || len(o.Excludes) > 0 || o.HasExtra("--exclude")
+}
+
+// HasTargets reports whether the operation is only for some resources that it names.
+func (o Operation) HasTargets() bool {
+	return len(o.Targets) > 0 || o.HasExtra("--target", "-t", "--target-replace")
 }
 
 // ShowsDiff reports whether Pulumi prints each resource's properties, in the place of a row for it.
@@ -59,9 +68,10 @@ func (o Operation) ShowsDiff() bool {
 	return isOn
 }
 
-// HasExtra reports whether the user's own arguments have one of the flags. A short one may have its value attached.
+// HasExtra reports whether the user's own arguments or variables have one of the flags. A short one may have its value attached.
 func (o Operation) HasExtra(flags ...string) bool {
-	return slices.ContainsFunc(o.Extra, func(arg string) bool {
+	isByVariable := slices.ContainsFunc(o.FlagsByVariable, func(name string) bool { return slices.Contains(flags, "--"+name) })
+	return isByVariable || slices.ContainsFunc(o.Extra, func(arg string) bool {
 		isShort := len(arg) > 2 && arg[0] == '-' && arg[1] != '-'
 		isShortWithValue := isShort && slices.Contains(flags, arg[:2])
 		return isShortWithValue || slices.Contains(flags, flagName(arg))
@@ -156,7 +166,24 @@ func (o Operation) Args() []string {
 	if o.PreviewsFirst() {
 		extra = withoutFlags(extra, "--skip-preview", "-f")
 	}
+	if !o.Writes() {
+		extra, _ = takeValues(withoutFlags(extra, "--"+clearsPending), "--"+importsPending)
+	}
 	return append(l.args, extra...)
+}
+
+// With these two flags, a refresh edits the state even if it is told only to preview.
+const (
+	clearsPending  = "clear-pending-creates"
+	importsPending = "import-pending-creates"
+)
+
+// Environment leaves out of env what would make an operation write that is only meant to look.
+func (o Operation) Environment(env environ.Env) environ.Env {
+	return env.Without(func(name string) bool {
+		editsState := name == optionVariable(clearsPending) || name == optionVariable(importsPending)
+		return editsState && !o.Writes()
+	})
 }
 
 // CheckSupported refuses, by name, an input that the CLI has no flag for.

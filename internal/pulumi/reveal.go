@@ -83,12 +83,12 @@ func (s Stack) revealWithPassphrase(ctx context.Context, state *State) (*Reveale
 }
 
 // DeriveKey does the slow part of a later Reveal.
-func (s Stack) DeriveKey(outlook Outlook) {
-	if !s.decryptsInProcess(outlook.encryption) {
+func (s Stack) DeriveKey(outline Outline) {
+	if !outline.isEncrypted || !s.decryptsInProcess(outline.encryption) {
 		return
 	}
 	passphrase, _ := Passphrase(s.Env, s.Dir)
-	_, _ = passphraseDecrypter(passphrase, outlook.encryption.Salt) // Reveal meets the same error.
+	_, _ = passphraseDecrypter(passphrase, outline.encryption.Salt) // Reveal meets the same error.
 }
 
 type keySource struct{ passphrase, salt string }

@@ -2,9 +2,12 @@ package pulumi
 
 import (
 	"context"
+	"os"
+	"path/filepath"
 	"slices"
 
 	"github.com/stackhand/stackhand/internal/base/environ"
+	"github.com/stackhand/stackhand/internal/base/jsontext"
 )
 
 // Stack is one stack on one backend. Its commands depend on no login and no selection, which jobs on a runner share.
@@ -66,6 +69,18 @@ type Locker func(ctx context.Context, purpose string, call Call) error
 func (s Stack) InBackground() Stack {
 	s.Retry = s.Retry.inBackground()
 	return s
+}
+
+// inEmptyProject is the same stack, used from a new folder in scratch that has only a project file. The caller removes it.
+func (s Stack) inEmptyProject(scratch, project string) (Stack, error) {
+	dir, err := os.MkdirTemp(scratch, "project-")
+	if err != nil {
+		return s, err
+	}
+	s.Backend = absoluteBackend(s.Backend, s.Dir, s.Env)
+	s.Dir = dir
+	projectFile := jsontext.Compact(map[string]string{"name": project, "runtime": "yaml"})
+	return s, os.WriteFile(filepath.Join(dir, "Pulumi.yaml"), []byte(projectFile), 0o600)
 }
 
 // InProject reports whether the stack belongs to the project that it is used from.

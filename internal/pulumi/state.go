@@ -30,18 +30,21 @@ type State struct {
 	Encryption stackconfig.Encryption
 	// References name the stacks that the program has read, as it wrote them.
 	References []string
-	// Seen has the outputs that it got from each, where they are not secret as a whole.
-	Seen map[string]OutputDigests
 	// Written is when the state was saved, and Modified when a resource was last changed, by the clock of who did that.
 	Written, Modified time.Time
 
-	outputs object          // with Pulumi's wrapper around each secret
+	outputs object // with Pulumi's wrapper around each secret
+	// read has the outputs that the program has got under each of References.
+	read    map[string]object
 	secrets []redact.Secret // of the resources, each value still in its wrapper
 	plain   map[string]bool
 	// dated says when each resource that has a secret was last changed.
 	dated       map[string]time.Time
 	isEncrypted bool // some secret is there only as ciphertext
 	source      exported
+	// These two are for the Outline.
+	modifiedSeconds map[time.Time]bool
+	counted         int
 }
 
 // exported is the output of "pulumi stack export" with some flags.
@@ -67,6 +70,13 @@ func (s *State) addResource(resource apitype.ResourceV3) {
 	s.Tree[urn] = result.Node{Parent: string(resource.Parent), IsComponent: !resource.Custom}
 	if resource.Modified != nil && resource.Modified.After(s.Modified) {
 		s.Modified = *resource.Modified
+	}
+	if resource.Modified != nil {
+		s.modifiedSeconds[resource.Modified.Truncate(time.Second).UTC()] = true
+	}
+	isDefaultProvider := providers.IsProviderType(resource.Type) && strings.Contains(urn, "::default")
+	if !resource.External && !isDefaultProvider {
+		s.counted++
 	}
 	s.notePlain(resource.Inputs)
 	if providers.IsProviderType(resource.Type) {
@@ -97,22 +107,12 @@ func (s *State) HasSecretsSince(urn string, moment time.Time) bool {
 func (s *State) addReference(resource apitype.ResourceV3) {
 	name := result.ReferencedStack(string(resource.ID), resource.Inputs)
 	s.References = append(s.References, name)
-	outputs, isThere := resource.Outputs["outputs"].(object)
-	if !isThere || diff.IsSecret(outputs) {
-		return
-	}
-	if s.Seen == nil {
-		s.Seen = map[string]OutputDigests{}
-	}
-	s.Seen[name] = digestsOf(outputs)
+	s.read[name], _ = resource.Outputs["outputs"].(object)
 }
-
-// OutputDigests are those of the stack's own outputs.
-func (s *State) OutputDigests() OutputDigests { return digestsOf(s.outputs) }
 
 // Contradicts reports whether outputs that were read from this state's stack are surely no longer its present ones.
 func (s *State) Contradicts(read map[string]any) bool {
-	return digestsOf(read).Contradict(s.OutputDigests())
+	return contradict(read, s.outputs)
 }
 
 func (s *State) addPending(operation apitype.OperationV2) {
@@ -241,20 +241,4 @@ func replaceSecrets(key string, value any, replace func(key string, wrapper obje
 		return fields
 	}
 	return value
-}
-
-// Outlook is what an earlier read of a state says can be prepared for a run. It never stands in for the run's own read:
-// another run may have changed the outputs since, or made a secret that this one prints.
-type Outlook struct {
-	// encryption is empty unless there is something to decrypt.
-	encryption stackconfig.Encryption
-}
-
-// Outlook keeps far less than the state.
-func (s *State) Outlook() Outlook {
-	outlook := Outlook{}
-	if s.isEncrypted {
-		outlook.encryption = s.Encryption
-	}
-	return outlook
 }

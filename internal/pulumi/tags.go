@@ -3,10 +3,7 @@ package pulumi
 import (
 	"bytes"
 	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/stackhand/stackhand/internal/result"
 )
@@ -72,28 +69,6 @@ func (s Stack) setTag(ctx context.Context, name, value string) error {
 	call := s.call("stack", "tag", "set")
 	call.Args = append(call.Args, "--", name, value)
 	return s.write(ctx, "tag the stack "+s.Name, call)
-}
-
-// Siblings lists the project's stacks. organization may be "".
-func (s Stack) Siblings(ctx context.Context, organization string) (names []string, err error) {
-	call := s.callWithoutStack("stack", "ls", "--json")
-	if organization != "" && organization != DefaultOrganization {
-		call.Args = append(call.Args, "--organization="+organization)
-	}
-	text, err := ask(ctx, s.Retry, "list the stacks", func(ctx context.Context) ([]byte, error) { return s.CLI.Run(ctx, call) })
-	if err != nil {
-		return nil, err
-	}
-	var listed []struct{ Name string }
-	start := listStart.FindIndex(text)
-	if start == nil || json.NewDecoder(bytes.NewReader(text[start[0]:])).Decode(&listed) != nil {
-		return nil, errors.New("pulumi stack ls printed something other than JSON")
-	}
-	for _, stack := range listed {
-		names = append(names, stack.Name)
-	}
-	slices.Sort(names)
-	return names, nil
 }
 
 // CopyConfigFrom adds another stack's config to this one's file, with its secrets encrypted anew.

@@ -33,6 +33,7 @@ const (
 	ReasonNotAuthorized     Reason = "not-authorized"
 	ReasonBehindBase        Reason = "behind-base"
 	ReasonHeld              Reason = "held"
+	ReasonUnknownHistory    Reason = "unknown-history"
 	ReasonCancelled         Reason = "cancelled"
 	ReasonOther             Reason = "other"
 )

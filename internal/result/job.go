@@ -27,6 +27,8 @@ type Job struct {
 	SelectedBecause string `json:"selectedBecause"`
 	// SkippedFor is the stack that this one had to wait for, and that did not succeed.
 	SkippedFor string `json:"skippedFor,omitempty"`
+	// WasNotRun means that the stack is current, and that its upstreams have changed nothing.
+	WasNotRun bool `json:"notRun,omitempty"`
 	// RanAgainAfter are the upstreams that its first run had read too early. ReadTooEarly are those for which that could
 	// not be made good.
 	RanAgainAfter []string `json:"ranAgainAfter,omitempty"`
@@ -59,6 +61,9 @@ func (j *Job) Sentences(quote func(string) string) (sentences []string) {
 		return Few(quoted)
 	}
 	say := func(format string, args ...any) { sentences = append(sentences, fmt.Sprintf(format, args...)) }
+	if j.WasNotRun {
+		say("Not run, because it is current and its upstreams have changed nothing.")
+	}
 	if len(j.RanAgainAfter) > 0 {
 		say("Ran again after %s, which its first run had read too early. The changes are those of both runs.", names(j.RanAgainAfter))
 	}

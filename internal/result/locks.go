@@ -51,6 +51,9 @@ func UndeletedLock(stderr string) string {
 	return cmp.Or(lockPath().FindString(found[1]), ".pulumi/locks")
 }
 
+// Locked is the failure of a run that has found a stack locked, where Pulumi has not said so itself.
+func Locked(message string) *Failure { return Fail(ReasonLocked, message, lockAdvice) }
+
 // DescribeLocks names each holder, and how old its lock is.
 func DescribeLocks(locks []Lock) string {
 	holders := make([]string, len(locks))

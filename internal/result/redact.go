@@ -55,6 +55,9 @@ func (r *Result) Redact(secrets *redact.Set) {
 	for i := range r.Warnings {
 		clean(&r.Warnings[i].URN, &r.Warnings[i].Message)
 	}
+	for i := range r.Standings {
+		clean(r.Standings[i].texts()...)
+	}
 	cleanList(r.Pending)
 	cleanList(r.Running)
 	if r.Review != nil {

@@ -74,6 +74,8 @@ type Result struct {
 	Remark string `json:"remark,omitempty"`
 	// Job is set for one of many stacks.
 	Job *Job `json:"among,omitempty"`
+	// Standings is set by "command: status", once it has read the stacks.
+	Standings []Standing `json:"standings,omitempty"`
 	// Pending are the state's operations that were interrupted, and Running those that another run is still working on.
 	Pending []string `json:"pendingOperations,omitempty"`
 	Running []string `json:"runningOperations,omitempty"`

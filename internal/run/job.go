@@ -7,6 +7,8 @@ import (
 	"github.com/stackhand/stackhand/internal/deploy/phase"
 	"github.com/stackhand/stackhand/internal/gate"
 	"github.com/stackhand/stackhand/internal/github"
+	"github.com/stackhand/stackhand/internal/pulumi"
+	"github.com/stackhand/stackhand/internal/result"
 	"github.com/stackhand/stackhand/internal/run/comment"
 	"github.com/stackhand/stackhand/internal/run/review"
 	"github.com/stackhand/stackhand/internal/stacks"
@@ -19,7 +21,9 @@ type Job struct {
 	// Tools has the job's backend and environment.
 	Tools   *toolchain.Toolchain
 	Records deploy.Records
-	// Guards are asked in order. Hold and ReviewStack are among them, or nil.
+	// Note is for the history entry of an up.
+	Note pulumi.Note
+	// Guards come in the order in which their refusals count. Hold and ReviewStack are among them, or nil.
 	Guards      []deploy.Guard
 	Hold        *gate.Hold
 	ReviewStack *review.Ownership
@@ -70,10 +74,12 @@ type jobBuilder struct {
 	tools     *toolchain.Toolchain
 	workflow  github.Workflow
 	approvals *gate.Approvals // may be nil
+	// checkout is needed only for an up.
+	checkout *stacks.Checkout
 }
 
-func newJobBuilder(step Step, tools *toolchain.Toolchain) jobBuilder {
-	b := jobBuilder{step: step, tools: tools, workflow: step.Workflow}
+func newJobBuilder(step Step, tools *toolchain.Toolchain, checkout *stacks.Checkout) jobBuilder {
+	b := jobBuilder{step: step, tools: tools, checkout: checkout, workflow: step.Workflow}
 	if step.Settings.IsAboutMany() {
 		b.workflow = step.Workflow.Remembering()
 	}
@@ -83,18 +89,36 @@ func newJobBuilder(step Step, tools *toolchain.Toolchain) jobBuilder {
 	return b
 }
 
-func (b jobBuilder) build(spec deploy.Spec) Job {
+func (b jobBuilder) build(ctx context.Context, spec deploy.Spec) Job {
 	job := Job{
 		Spec:    spec,
 		Tools:   b.tools.ForProject(spec.Project),
 		Records: b.workflow.Thread(github.StackSubject(b.step.Settings.Command.Name, spec.Stack.Project, spec.Stack.Name)),
 	}
 	b.addGuards(&job)
+	if spec.Operation.Verb == pulumi.Up {
+		b.addNote(ctx, &job)
+	}
 	return job
+}
+
+func (b jobBuilder) addNote(ctx context.Context, job *Job) {
+	var whyEdited string
+	job.Note, whyEdited = b.checkout.Note(ctx, job.Spec.Project, job.Spec.Stack.Name)
+	if whyEdited != "" {
+		b.step.Host.Log.Infof("%s: this up will not count as a deploy of the commit: %s.", job.Key(), whyEdited)
+	}
+	if job.Hold != nil {
+		job.Note.Holder = job.Hold.Holder()
+	}
 }
 
 func (b jobBuilder) addGuards(job *Job) {
 	settings := b.step.Settings
+	if settings.Command.Deploys {
+		job.Guards = append(job.Guards, gate.Twin{Checkout: b.checkout, Project: job.Spec.Project})
+		b.addRollbackGuard(job)
+	}
 	if b.approvals != nil {
 		job.Guards = append(job.Guards, b.approvals)
 	}
@@ -102,10 +126,22 @@ func (b jobBuilder) addGuards(job *Job) {
 	if isUpByComment {
 		job.Guards = append(job.Guards, b.step.SlashCommand)
 	}
-	mayMeetAHold := settings.Stacks != "" || b.workflow.OwnPull() != 0
-	if settings.Command.ObeysHolds && mayMeetAHold {
+	if settings.Command.Deploys {
 		job.Hold = &gate.Hold{Workflow: b.workflow, Takes: isUpByComment}
 		job.Guards = append(job.Guards, job.Hold)
+	}
+}
+
+// addRollbackGuard lets a run go back only if somebody has chosen both its commit and its stacks.
+func (b jobBuilder) addRollbackGuard(job *Job) {
+	settings := b.step.Settings
+	trigger := b.workflow.Trigger
+	selectsByChanges := settings.Stacks != "" && !settings.Select.All && b.step.SlashCommand == nil
+	isAllowed := !selectsByChanges && !trigger.IsNewPush()
+	// A warning alone is not worth a fetch for what is being tried out.
+	isTrial := b.step.InTerminal || trigger.Pull != nil || trigger.IsQueued
+	if !isAllowed || !isTrial {
+		job.Guards = append(job.Guards, &gate.Rollback{Checkout: b.checkout, Project: job.Spec.Project, IsAllowed: isAllowed})
 	}
 }
 
@@ -121,6 +157,23 @@ func (n namedStack) needs() (toolchain.Settings, toolchain.Purpose) {
 	return settings.Tools, purpose
 }
 
-func (n namedStack) list(_ context.Context, tools *toolchain.Toolchain, _ *phase.Clock) (jobList, error) {
-	return jobList{jobs: []Job{newJobBuilder(n.step, tools).build(n.step.Settings.Deploy)}}, nil
+func (n namedStack) list(ctx context.Context, tools *toolchain.Toolchain, _ *phase.Clock) (jobList, error) {
+	builder, err := n.builder(ctx, tools)
+	if err != nil {
+		return jobList{}, err
+	}
+	return jobList{jobs: []Job{builder.build(ctx, n.step.Settings.Deploy)}}, nil
+}
+
+func (n namedStack) builder(ctx context.Context, tools *toolchain.Toolchain) (jobBuilder, error) {
+	spec := n.step.Settings.Deploy
+	if spec.Operation.Verb != pulumi.Up {
+		return newJobBuilder(n.step, tools, nil), nil
+	}
+	query := queryOf(n.step)
+	query.WorkDir = spec.Project.Dir
+	query.Pattern = pulumi.ShortName(spec.Stack.Name)
+	query.Since = ""
+	checkout, err := stacks.Open(ctx, query)
+	return newJobBuilder(n.step, tools, checkout), result.Because(result.ReasonInput, err)
 }

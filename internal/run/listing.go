@@ -32,7 +32,7 @@ func selectForOtherJobs(ctx context.Context, step Step) (*stacks.Selection, erro
 	err = step.Settings.ToolsErr
 	if err == nil {
 		tools, err = r.prepareToList(ctx)
-		defer tools.Close()
+		defer tools.Close() //nolint:staticcheck // The toolchain comes back even with an error.
 	}
 	if err == nil {
 		return selectFrom(ctx, r.checkout, r.backendToList(tools))

@@ -11,7 +11,6 @@ import (
 	"github.com/stackhand/stackhand/internal/github/actions"
 	"github.com/stackhand/stackhand/internal/inputs/command"
 	"github.com/stackhand/stackhand/internal/publish/report"
-	"github.com/stackhand/stackhand/internal/pulumi"
 	"github.com/stackhand/stackhand/internal/pulumi/project"
 	"github.com/stackhand/stackhand/internal/result"
 	"github.com/stackhand/stackhand/internal/run/comment"
@@ -34,12 +33,22 @@ type repository struct {
 	checkout *stacks.Checkout
 }
 
-func openRepository(ctx context.Context, step Step) (repository, error) {
-	query := step.Settings.Select
+func queryOf(step Step) stacks.Query {
+	settings := step.Settings
+	query := settings.Select
 	query.Uncommitted = step.InTerminal
-	query.IsForOtherJobs = !step.Settings.Command.NeedsStack()
+	query.Deploys = settings.Command.RunsProgram
+	query.IsStatus = settings.Command.Work == command.Status
+	query.IsForOtherJobs = !settings.Command.NeedsStack() && !query.IsStatus
+	query.Config = settings.Deploy.Config
+	query.Plan = settings.Deploy.Operation.Plan
 	query.Trigger = step.Workflow.Trigger
-	query.Env = pulumi.Environment(step.Host.Env)
+	query.Git = step.Workflow.Git()
+	return query
+}
+
+func openRepository(ctx context.Context, step Step) (repository, error) {
+	query := queryOf(step)
 	checkout, err := stacks.Read(ctx, query)
 	return repository{step: step, query: query, checkout: checkout}, result.Because(result.ReasonInput, err)
 }
@@ -75,12 +84,12 @@ func (r repository) list(ctx context.Context, tools *toolchain.Toolchain, clock 
 	}
 	logSelection(r.step.Host.Log, selection)
 	list := jobList{remarks: selection.Remarks, leftOut: selection.LeftOut}
-	builder := newJobBuilder(r.step, tools)
+	builder := newJobBuilder(r.step, tools, r.checkout)
 	for _, selected := range selection.Stacks {
 		spec := r.step.Settings.Deploy
 		spec.Stack = locate(selected.Source, selected.StackName)
 		spec.Project = selected.Source
-		job := builder.build(spec)
+		job := builder.build(ctx, spec)
 		job.Selected = selected
 		job.Problem = selected.Problem
 		list.jobs = append(list.jobs, job)
@@ -94,7 +103,7 @@ func (r repository) backendToRun(tools *toolchain.Toolchain) (backend stacks.Bac
 	switch {
 	case order == command.AnyOrder && r.query.All:
 	case !r.query.IsForOtherJobs:
-		backend = backendOf(tools)
+		backend = r.backendOf(tools)
 		backend.ReadsEveryState = order == command.DownstreamFirst
 	case r.hasBackend():
 		backend = r.backendToList(tools)
@@ -109,7 +118,7 @@ func (r repository) backendToRun(tools *toolchain.Toolchain) (backend stacks.Bac
 
 func (r repository) backendToList(tools *toolchain.Toolchain) stacks.Backend {
 	if r.checkout.NeedsBackend() {
-		return backendOf(tools)
+		return r.backendOf(tools)
 	}
 	return stacks.Backend{Limit: timeToReadForOrder, Open: func(p *project.Project, name string) (stacks.Reader, bool) {
 		stack := tools.ForProject(p).Stack(locate(p, name))
@@ -120,9 +129,6 @@ func (r repository) backendToList(tools *toolchain.Toolchain) stacks.Backend {
 
 // check can refuse the selection as a whole.
 func (r repository) check(ctx context.Context, selection *stacks.Selection) error {
-	if err := checkNames(selection); err != nil {
-		return err
-	}
 	if r.step.Settings.Command.Order == command.DownstreamFirst && len(selection.Stranded) > 0 {
 		return refuseToStrand(selection.Stranded)
 	}
@@ -136,33 +142,28 @@ func locate(p *project.Project, name string) toolchain.Location {
 	return toolchain.Location{Dir: p.Dir, Name: name, Project: p.Name}
 }
 
-func backendOf(tools *toolchain.Toolchain) stacks.Backend {
-	return stacks.Backend{Open: func(p *project.Project, name string) (stacks.Reader, bool) {
-		return tools.ForProject(p).Stack(locate(p, name)), true
-	}}
+func (r repository) backendOf(tools *toolchain.Toolchain) stacks.Backend {
+	return stacks.Backend{
+		Scratch: r.step.RawDir,
+		IsNamed: r.namesBackend(&project.Project{}),
+		Open: func(p *project.Project, name string) (stacks.Reader, bool) {
+			// With a view of its own, a stack has retries that no other's failure has used up.
+			return tools.ForProject(p).WithLog(r.step.Host.Log).Stack(locate(p, name)), true
+		},
+	}
 }
 
 func selectFrom(ctx context.Context, checkout *stacks.Checkout, backend stacks.Backend) (*stacks.Selection, error) {
 	selection, err := checkout.Select(ctx, backend)
-	// The backend's failures have reasons of their own.
-	if err != nil && result.ReasonOf(err) == result.ReasonOther {
-		err = result.Because(result.ReasonInput, err)
-	}
-	return selection, err
+	return selection, asInputError(err)
 }
 
-// checkNames refuses two projects of one name. They would share their stacks' states, and each delete the other's resources.
-func checkNames(selection *stacks.Selection) error {
-	folders := map[string]string{}
-	for _, s := range selection.Stacks {
-		other, isTaken := folders[s.Project]
-		if isTaken && other != s.WorkDir {
-			message := fmt.Sprintf("stacks: the projects in %s and %s are both named %s.", other, s.WorkDir, s.Project)
-			return result.Fail(result.ReasonInput, message, "Nothing was run. Rename one, or leave it out with work-dir.")
-		}
-		folders[s.Project] = s.WorkDir
+// asInputError leaves the backend's failures alone, which have reasons of their own.
+func asInputError(err error) error {
+	if result.ReasonOf(err) == result.ReasonOther {
+		return result.Because(result.ReasonInput, err)
 	}
-	return nil
+	return err
 }
 
 func refuseToStrand(stranded []string) error {

@@ -38,8 +38,13 @@ func openReview(ctx context.Context, step Step) (source, error) {
 	return pullsReview{namedStack: namedStack{step}, pull: pull}, nil
 }
 
-func (p pullsReview) list(_ context.Context, tools *toolchain.Toolchain, _ *phase.Clock) (jobList, error) {
-	job := newJobBuilder(p.step, tools).buildReview(review.Plan(p.step.Settings.Deploy, p.step.Workflow, p.pull))
+func (p pullsReview) list(ctx context.Context, tools *toolchain.Toolchain, _ *phase.Clock) (jobList, error) {
+	builder, err := p.builder(ctx, tools)
+	if err != nil {
+		return jobList{}, err
+	}
+	spec, guard := review.Plan(p.step.Settings.Deploy, p.step.Workflow, p.pull)
+	job := builder.buildReview(ctx, spec, guard)
 	return jobList{jobs: []Job{job}}, tools.Stack(job.Spec.Stack).CheckTags("review")
 }
 
@@ -52,18 +57,18 @@ func (s sweep) list(ctx context.Context, tools *toolchain.Toolchain, clock *phas
 	search := review.Sweep{Spec: spec, Workflow: s.step.Workflow, TTL: s.step.Settings.ReviewTTL, Log: s.step.Host.Log}
 	over, warnings, err := search.Find(ctx, tools.Stack(spec.Stack))
 	list := jobList{remarks: stacks.Remarks{Warnings: warnings}}
-	builder := newJobBuilder(s.step, tools)
+	builder := newJobBuilder(s.step, tools, nil)
 	workDir, _ := filepath.Rel(spec.Workspace, spec.Stack.Dir)
 	for _, stack := range over {
-		job := builder.buildReview(stack.Spec, stack.Guard)
+		job := builder.buildReview(ctx, stack.Spec, stack.Guard)
 		job.Selected.WorkDir = filepath.ToSlash(workDir)
 		list.jobs = append(list.jobs, job)
 	}
 	return list, err
 }
 
-func (b jobBuilder) buildReview(spec deploy.Spec, guard *review.Ownership) Job {
-	job := b.build(spec)
+func (b jobBuilder) buildReview(ctx context.Context, spec deploy.Spec, guard *review.Ownership) Job {
+	job := b.build(ctx, spec)
 	job.ReviewStack = guard
 	job.Guards = append(job.Guards, guard)
 	return job

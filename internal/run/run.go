@@ -22,6 +22,8 @@ func Do(ctx context.Context, step Step) (raw redacted.Raw) {
 			raw = authorize(ctx, step)
 		case command.ListStacks:
 			raw = listForOtherJobs(ctx, step)
+		case command.Status:
+			raw = reportStatus(ctx, step)
 		default:
 			raw = rawOfJobs(step, runJobs(ctx, step))
 		}
@@ -79,7 +81,7 @@ func runJobs(ctx context.Context, step Step) (o outcome) {
 	clock.Start("install", "Install")
 	settings, purpose := source.needs()
 	tools, err := toolchain.Prepare(ctx, step.Host, settings, purpose)
-	defer tools.Close()
+	defer tools.Close() //nolint:staticcheck // The toolchain comes back even with an error.
 	if err == nil {
 		o.list, err = source.list(ctx, tools, clock)
 	}

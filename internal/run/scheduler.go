@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/stackhand/stackhand/internal/base/task"
 	"github.com/stackhand/stackhand/internal/deploy"
@@ -111,11 +112,13 @@ func (s *scheduler) run(ctx context.Context) (outcomes []deploy.Outcome, firstTo
 }
 
 func (s *scheduler) runJob(ctx context.Context, r *jobRun) error {
-	if err := s.awaitTurn(ctx, r); err != nil {
-		return err
-	}
-	if r.job.Problem != nil || !s.step.Settings.Command.NeedsStack() {
+	err := s.awaitTurn(ctx, r)
+	if r.job.Problem != nil && ctx.Err() == nil {
+		r.blockedBy = nil // It would have failed whatever its upstreams did.
 		return r.job.Problem
+	}
+	if err != nil || !s.step.Settings.Command.NeedsStack() {
+		return err
 	}
 	request := deploy.Request{
 		Spec:            r.job.Spec,
@@ -124,10 +127,14 @@ func (s *scheduler) runJob(ctx context.Context, r *jobRun) error {
 		Later:           s.later,
 		Records:         r.job.Records,
 		Guards:          r.job.Guards,
+		Note:            r.job.Note,
 		Journal:         s.step.Host.Journal,
 		Log:             s.step.Host.Log,
 		Scratch:         s.step.RawDir,
 		Grace:           s.step.Grace,
+	}
+	if r.job.Note.Holder != "" {
+		request.OnceLocked = r.job.Hold.Tag
 	}
 	if s.step.Settings.IsAboutMany() {
 		slot, release, err := s.acquireSlot(ctx, r)
@@ -161,6 +168,10 @@ func (s *scheduler) carryOut(ctx context.Context, r *jobRun, request deploy.Requ
 	case command.Release:
 		return releaseHold(ctx, request, s.step.Workflow)
 	}
+	if s.isNeedless(ctx, r) {
+		r.report.WasNotRun = true
+		return deploy.PassOver(ctx, request)
+	}
 	switch request.Operation.Verb {
 	case pulumi.Up:
 		return s.update(ctx, r, request)
@@ -170,8 +181,24 @@ func (s *scheduler) carryOut(ctx context.Context, r *jobRun, request deploy.Requ
 	return deploy.Run(ctx, request)
 }
 
+// isNeedless reports whether a job is current, and was selected only for upstreams that have turned out to change nothing.
+func (s *scheduler) isNeedless(ctx context.Context, r *jobRun) bool {
+	selected := r.job.Selected
+	if selected.IsCurrent == nil || len(selected.ChangedElsewhere) > 0 || !s.step.Settings.Command.RunsProgram {
+		return false
+	}
+	return !slices.ContainsFunc(s.at(s.queue.upstreamsOf(r.index)), (*jobRun).mayHaveChanged) && selected.IsCurrent(ctx)
+}
+
+// mayHaveChanged is for a job that has succeeded.
+func (r *jobRun) mayHaveChanged() bool {
+	own := r.outcome.Result
+	wasChangedByAnotherRun := !r.outcome.FoundWritten.Equal(r.job.Selected.Outline.Written)
+	return own.HasChanges == nil || own.Changed() || wasChangedByAnotherRun || r.hasPendingOutputs()
+}
+
 func releaseHold(ctx context.Context, request deploy.Request, workflow github.Workflow) deploy.Outcome {
-	wasHeld, err := gate.Release(ctx, request.Tools.Stack(request.Stack), workflow)
+	wasHeld, err := gate.Release(ctx, deploy.NewTurn(ctx, request.Tools.Stack(request.Stack), request.Log), workflow)
 	outcome := deploy.OutcomeOf(err)
 	if wasHeld {
 		outcome.Result.Remark = "This pull request no longer holds the stack. What it has deployed stays until the next deploy."

@@ -7,12 +7,11 @@ import (
 	"github.com/stackhand/stackhand/internal/pulumi/engine"
 )
 
-// While the running stacks wait for their clouds, those in line are prepared, and one that only has its outputs left to read
-// makes room. Without those two, BenchmarkStepWithTwelveStacks takes an eighth longer.
+// While the running stacks wait for their clouds, the key of the next in line is derived, and one that only has its outputs
+// left to read makes room.
 
 // acquireSlot waits for a processor. release has to be called before the job ends.
 func (s *scheduler) acquireSlot(ctx context.Context, r *jobRun) (slot *engine.Slot, release func(), err error) {
-	r.readAhead(ctx)
 	slot, err = s.slots.Acquire(ctx)
 	if err != nil {
 		return nil, nil, err
@@ -47,12 +46,5 @@ func (s *scheduler) prepareNext(ctx context.Context) {
 		return
 	}
 	next := s.runs[i]
-	next.readAhead(ctx)
-	next.stack.DeriveKey(next.job.Selected.Outlook)
-}
-
-func (r *jobRun) readAhead(ctx context.Context) {
-	if r.job.Hold != nil {
-		r.job.Hold.ReadAhead(ctx, r.stack)
-	}
+	next.stack.DeriveKey(next.job.Selected.Outline)
 }

@@ -41,7 +41,7 @@ func Resolve(ctx context.Context, host toolchain.Host, given inputs.Inputs) (Ste
 	}
 	step := Step{
 		Host:       host,
-		Workflow:   github.Workflow{Settings: given.GitHub(), Env: host.Env, Trigger: event.Trigger(host.Env["GITHUB_SHA"]), HTTP: host.HTTP},
+		Workflow:   github.Workflow{Settings: given.GitHub(), Env: host.Env, Trigger: event.Trigger(host.Env), HTTP: host.HTTP},
 		Event:      event,
 		InTerminal: !host.Launched && !actions.InActions(host.Env),
 	}

@@ -26,9 +26,12 @@ func (s *scheduler) update(ctx context.Context, r *jobRun, request deploy.Reques
 		early, err := s.awaitRead(ctx, r, outcome.Reads)
 		if err != nil {
 			r.report.ReadTooEarly = slices.Concat(r.report.ReadTooEarly, keysOf(early))
+			if outcome.Result.Failure != nil {
+				r.blockedBy = nil // Its own up has failed, which "skipped" would hide.
+			}
 			break
 		}
-		changed := slices.DeleteFunc(early, func(other *jobRun) bool { return !other.isMissing() && !other.outcome.Result.Changed() })
+		changed := slices.DeleteFunc(early, func(other *jobRun) bool { return !other.mayHaveChanged() })
 		if len(changed) == 0 {
 			break
 		}

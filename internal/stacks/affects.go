@@ -18,18 +18,12 @@ type Affected func(projectDir, stackName string, withUpstreams bool) bool
 func Everything(string, string, bool) bool { return true }
 
 // Affects is for changes other than those that the query compares, such as one commit's.
-// It is not safe for concurrent use, and not to be used beside Select.
 func (c *Checkout) Affects(changes []git.Change) Affected {
-	t := c.tree
-	newlyDeleted := slices.DeleteFunc(deletedIn(changes), func(file string) bool { return slices.Contains(c.deleted, file) })
-	if c.interests == nil || len(newlyDeleted) > 0 {
-		c.deleted = append(c.deleted, newlyDeleted...)
-		in, err := t.interests(c.deleted)
-		if err != nil {
-			c.interests = nil
-			return Everything
-		}
-		c.interests = in
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	found, err := c.impactOf("", changes)
+	if err != nil {
+		return Everything
 	}
 	// Such a change could be what makes all the others seem harmless.
 	changesWhatAllIgnore := slices.ContainsFunc(changes, func(change git.Change) bool {
@@ -38,9 +32,8 @@ func (c *Checkout) Affects(changes []git.Change) Affected {
 	if changesWhatAllIgnore {
 		return Everything
 	}
-	found := t.impactOf(changes, c.interests)
 	return func(projectDir, stackName string, withUpstreams bool) bool {
-		u := t.projectIn(projectDir)
+		u := c.tree.projectIn(projectDir)
 		if u == nil || u.unreadable != nil || slices.Contains(found.withoutStacks, u) {
 			return true
 		}
@@ -53,6 +46,38 @@ func (c *Checkout) Affects(changes []git.Change) Affected {
 			return withUpstreams && slices.ContainsFunc(s.allUpstreams(), isChanged)
 		})
 	}
+}
+
+// scan finds what the programs use. It does so again only if the changes have deleted a file that it has not known of.
+func (c *Checkout) scan(changes []git.Change) error {
+	var newlyDeleted []string
+	for _, change := range changes {
+		_, isKnown := slices.BinarySearch(c.deleted, change.Path)
+		if change.Deleted && !isKnown && !c.tree.Has(change.Path) {
+			newlyDeleted = append(newlyDeleted, change.Path)
+		}
+	}
+	if c.interests != nil && len(newlyDeleted) == 0 {
+		return nil
+	}
+	deleted := slices.Compact(slices.Sorted(slices.Values(slices.Concat(c.deleted, newlyDeleted))))
+	in, err := c.tree.interests(deleted)
+	if err != nil {
+		return err
+	}
+	c.interests = in
+	c.deleted = deleted
+	return nil
+}
+
+// impactOf takes the commit that the changes start from, or "".
+func (c *Checkout) impactOf(base string, changes []git.Change) (*impact, error) {
+	if err := c.scan(changes); err != nil {
+		return nil, err
+	}
+	found := c.tree.impactOf(changes, c.interests)
+	found.base = base
+	return found, nil
 }
 
 // Located is a stack with its project's folder. It need not have a stack file.

@@ -8,7 +8,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/pulumi/pulumi/sdk/v3/go/common/apitype"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -25,9 +24,31 @@ type stored struct {
 	err        error
 	isSilent   bool
 	reads      *atomic.Int64
+	// isDown gives the whole backend the stack's fault. place and listed are the backend's.
+	isDown bool
+	place  string
+	listed []pulumi.Listed
 }
 
-func (s stored) Place() string { return "backend" }
+func (s stored) Place() string { return "backend" + s.place }
+
+func (s stored) Reach(ctx context.Context) error {
+	if !s.isDown {
+		return nil
+	}
+	_, err := s.EncryptedState(ctx)
+	return err
+}
+
+func (s stored) AllStacks(context.Context, string) ([]pulumi.Listed, error) { return s.listed, nil }
+
+func (s stored) RevealedHistory(ctx context.Context, _ pulumi.Outline, _ string) (pulumi.History, error) {
+	return s.History(ctx)
+}
+
+func (s stored) RevealOutputs(_ context.Context, outline pulumi.Outline) (pulumi.Outline, error) {
+	return outline, nil
+}
 
 func (s stored) EncryptedState(ctx context.Context) (*pulumi.State, error) {
 	if s.reads != nil {
@@ -40,13 +61,18 @@ func (s stored) EncryptedState(ctx context.Context) (*pulumi.State, error) {
 	return &pulumi.State{URNs: []string{"a resource"}, References: s.references}, s.err
 }
 
-func (s stored) SinceLastDeploy(context.Context) ([]pulumi.Update, error) { return s.updates, s.err }
+func (s stored) History(context.Context) (pulumi.History, error) {
+	return pulumi.History{Updates: s.updates}, s.err
+}
 
 func backendWith(all map[string]stored) Backend {
 	return Backend{Open: func(p *project.Project, name string) (Reader, bool) {
 		one, exists := all[KeyOf(p.Name, name)]
 		if !exists {
 			one.err = result.Fail(result.ReasonStackNotFound, "no such stack", "")
+		}
+		for key := range all {
+			one.listed = append(one.listed, pulumi.Listed{Name: "organization/" + key, ResourceCount: 1})
 		}
 		return one, true
 	}}
@@ -92,16 +118,79 @@ func TestBackendThatFailsIsAskedOnlyAFewTimes(t *testing.T) {
 	c := newCheckout(t, content)
 	for name, fault := range map[string]stored{"no credentials": {err: result.Fail(result.ReasonAuth, "no credentials", "")}, "did not answer": {isSilent: true}} {
 		fault.reads = &atomic.Int64{}
+		fault.isDown = true
 		c.backend = Backend{Limit: time.Millisecond, Open: func(*project.Project, string) (Reader, bool) { return fault, true }}
 		selection, err := c.query(Query{All: true, IsForOtherJobs: true})
 		require.NoError(t, err)
 		assert.Len(t, selection.Stacks, 50)
-		assert.LessOrEqual(t, fault.reads.Load(), int64(parallelReads))
+		assert.LessOrEqual(t, fault.reads.Load(), int64(parallelReads+1))
 		require.Len(t, selection.Warnings, 1)
 		assert.Contains(t, selection.Warnings[0], name)
 		_, err = c.query(Query{Since: LastDeploy, IsForOtherJobs: true})
 		require.ErrorContains(t, err, name, "a guess could roll a stack back")
 	}
+}
+
+func TestOneStacksFailureIsNotAnothers(t *testing.T) {
+	content := files{}
+	backend := map[string]stored{}
+	faults := []stored{{err: result.Fail(result.ReasonAuth, "denied", "")}, {isSilent: true}}
+	const faulty = 14 // More than are read at once, so that no healthy one has answered before them.
+	for i := range faulty + 5 {
+		content = projects(content, fmt.Sprintf("p%02d go dev", i))
+		backend[fmt.Sprintf("p%02d/dev", i)] = stored{}
+		if i < faulty {
+			backend[fmt.Sprintf("p%02d/dev", i)] = faults[i%2]
+		}
+	}
+	c := newCheckout(t, content)
+	c.backend = backendWith(backend)
+	c.backend.Limit = time.Millisecond
+	selection, err := c.query(Query{Since: LastDeploy})
+	require.NoError(t, err)
+	require.Len(t, selection.Stacks, len(backend))
+	for i, s := range selection.Stacks {
+		assert.Equal(t, i < faulty, s.Problem != nil, s.Key())
+	}
+}
+
+func TestTwoProjectsOfOneName(t *testing.T) {
+	c := newCheckout(t, projects(files{"copy/Pulumi.yaml": "name: shop\nruntime: go"}, "shop go dev", "copy go prod", "other go dev"))
+	c.backend = backendWith(nil)
+	c.touch("other/x")
+	assert.Equal(t, "other/dev", c.waves(Query{Since: "HEAD~1"}), "neither is selected")
+	c.touch("copy/x")
+	_, err := c.query(Query{Since: "HEAD~1"})
+	require.ErrorContains(t, err, "the projects in copy and shop are both named shop")
+	assert.Equal(t, "shop/prod", c.waves(Query{Since: "HEAD~1", WorkDir: "copy"}))
+	c.backend.Open = func(p *project.Project, _ string) (Reader, bool) { return stored{place: p.Dir}, true }
+	assert.Equal(t, "shop/prod", c.waves(Query{Since: "HEAD~1"}), "each has a backend of its own")
+
+	read, err := c.read(Query{WorkDir: "copy"})
+	require.NoError(t, err)
+	for folder, isRefused := range map[string]bool{"shop": true, "copy": false, "moved-away": false} {
+		deploy := update("update", "succeeded", c.base)
+		deploy.Environment = testlab.Recorded(pulumi.Note{Folder: pulumi.FolderID(folder)}.Variables())
+		err := read.CheckFolder(t.Context(), read.Projects()[0], pulumi.History{Updates: []pulumi.Update{deploy}})
+		assert.Equal(t, isRefused, err != nil, folder)
+	}
+}
+
+func TestStackWithoutAFile(t *testing.T) {
+	c := newCheckout(t, projects(files{"app/stackhand.yaml": "after: net"}, "net go", "app go prod", "new go", "dropped go prod", "emptied go prod"))
+	testlab.Git(t, c.dir, "rm", "dropped/Pulumi.prod.yaml", "emptied/Pulumi.prod.yaml")
+	testlab.Commit(t, c.dir)
+	c.backend = backendWith(map[string]stored{"net/prod": {}, "app/prod": {}, "dropped/prod": deployedFrom(c.base), "emptied/prod": {}})
+	for _, pattern := range []string{"prod", "*/prod", "organization/*/prod"} {
+		assert.Equal(t, "net/prod | app/prod", c.waves(Query{Since: LastDeploy, Pattern: pattern}), pattern)
+	}
+	_, err := c.query(Query{All: true, Pattern: "pro*"})
+	require.ErrorContains(t, err, "the project net has no stack file", "a pattern names no stack")
+
+	c.backend = backendWith(map[string]stored{"net/prod": {err: result.Fail(result.ReasonAuth, "denied", "")}})
+	selection, err := c.query(Query{All: true, Pattern: "net/prod"})
+	require.NoError(t, err)
+	assert.ErrorContains(t, selection.Stacks[0].Problem, "denied", "it may exist")
 }
 
 func TestUnknownOrderWarns(t *testing.T) {
@@ -146,92 +235,4 @@ func TestStacksThatADestroyWouldStrand(t *testing.T) {
 	assert.Contains(t, stranded("net/dev", reading("o/db/dev"), reading("o/net/dev")), "db/dev depends on net/dev")
 	testlab.Write(t, c.dir+"/db/Pulumi.yaml", "name: [")
 	assert.Contains(t, stranded("net/dev", stored{}, stored{}), "db/dev may depend on one")
-}
-
-func update(kind apitype.UpdateKind, outcome apitype.UpdateResult, commit string, more ...string) pulumi.Update {
-	environment := map[string]string{"git.head": commit, "git.dirty": "true"}
-	for _, entry := range more {
-		name, value, _ := strings.Cut(entry, "=")
-		environment[name] = value
-	}
-	return pulumi.Update{Kind: kind, Result: outcome, Environment: environment}
-}
-
-func deployedFrom(commit string, since ...pulumi.Update) stored {
-	return stored{updates: append(since, update("update", "succeeded", commit))}
-}
-
-func TestEachStackIsComparedWithItsLastDeploy(t *testing.T) {
-	c := newCheckout(t, projects(files{"down/stackhand.yaml": "after: up"}, "up go dev", "down go dev", "own go dev", "x go dev"))
-	c.touch("up/x")
-	c.touch("own/x")
-	head := c.touch("README.md")
-	for name, tc := range map[string]struct {
-		x    stored
-		want string
-	}{
-		"unchanged":           {deployedFrom(c.base), ""},
-		"refreshed since":     {deployedFrom(head, update("refresh", "failed", head)), ""},
-		"failed":              {deployedFrom(head, update("update", "failed", head)), "its last up did not succeed"},
-		"targeted":            {deployedFrom(head, update("update", "succeeded", head, "pulumi.flag.target=a")), "its last up left some resources out"},
-		"with exclude":        {deployedFrom(head, update("update", "succeeded", head, "pulumi.flag.exclude=a")), "its last up left some resources out"},
-		"destroyed":           {deployedFrom(head, update("destroy", "succeeded", head)), "it has had a destroy since its last deploy"},
-		"never deployed":      {stored{}, "it has not been deployed"},
-		"from a lost commit":  {deployedFrom(strings.Repeat("f", 40)), "the commit of its last deploy, fffffff, cannot be fetched"},
-		"from an option":      {deployedFrom("--all"), "the commit of its last deploy, --all, cannot be fetched"},
-		"from outside of git": {deployedFrom(""), "its last deploy names no commit"},
-	} {
-		c.backend = backendWith(map[string]stored{"up/dev": deployedFrom(head), "down/dev": deployedFrom(c.base), "own/dev": deployedFrom(c.base), "x/dev": tc.x})
-		selection, err := c.query(Query{Since: LastDeploy})
-		require.NoError(t, err)
-		reasons := map[string]string{"x/dev": ""}
-		for _, s := range selection.Stacks {
-			reasons[s.Key()] = s.Reason
-		}
-		assert.Equal(t, map[string]string{"down/dev": "depends on up/dev", "own/dev": "own/x changed", "x/dev": tc.want}, reasons, name)
-		assert.Empty(t, selection.Unclaimed, "README.md came before the newest deploy")
-	}
-}
-
-func TestOldWorkflowRollsNothingBack(t *testing.T) {
-	origin := newCheckout(t, projects(files{"b/stackhand.yaml": "after: a"}, "a go dev", "b go dev", "c go dev"))
-	testlab.WriteAll(t, origin.dir, files{"a/x": "", "b/x": "", "c/x": ""})
-	old := testlab.Commit(t, origin.dir)
-	testlab.Git(t, origin.dir, "switch", "--create", "topic")
-	unmerged := origin.touch("c/x")
-	testlab.Git(t, origin.dir, "switch", "main")
-	later := origin.touch("b/x")
-	backend := backendWith(map[string]stored{
-		"a/dev": deployedFrom(origin.base),
-		"b/dev": deployedFrom(later, update("update", "failed", later)),
-		"c/dev": {updates: []pulumi.Update{update("update", "succeeded", unmerged, "git.headName=refs/heads/topic")}},
-	})
-
-	// This is what actions/checkout leaves: one commit, at which the branch stands.
-	rerun := &checkout{TB: t, dir: t.TempDir(), backend: backend, ref: "refs/heads/main"}
-	testlab.Git(t, rerun.dir, "init")
-	testlab.Git(t, rerun.dir, "remote", "add", "origin", "file://"+origin.dir)
-	testlab.Git(t, rerun.dir, "fetch", "--depth=1", "origin", old+":refs/remotes/origin/main")
-	testlab.Git(t, rerun.dir, "checkout", "-B", "main", old)
-	testlab.Git(t, origin.dir, "branch", "kept", later)
-	withoutServer := &checkout{TB: t, dir: t.TempDir(), backend: backend}
-	testlab.Git(t, withoutServer.dir, "clone", origin.dir, ".")
-	testlab.Git(t, withoutServer.dir, "reset", "--hard", old)
-	testlab.Git(t, withoutServer.dir, "remote", "set-url", "origin", t.TempDir())
-	for _, c := range []*checkout{rerun, withoutServer} {
-		assert.Equal(t, "a/dev c/dev", c.waves(Query{Since: LastDeploy}))
-		selection, _ := c.query(Query{Since: LastDeploy})
-		assert.Equal(t, []string{"b/dev is left alone: it is already deployed from " + later[:7] + ", a later commit of this branch."}, selection.LeftAlone)
-	}
-
-	testlab.Git(t, origin.dir, "reset", "--hard", old)
-	assert.Equal(t, "a/dev c/dev | b/dev", rerun.waves(Query{Since: LastDeploy}), "a force push has taken the later commit back")
-}
-
-func TestTagNamedLastDeployDoesNotOverruleTheKeyword(t *testing.T) {
-	c := newCheckout(t, projects(nil, "a go dev", "b go dev"))
-	testlab.Git(t, c.dir, "tag", LastDeploy)
-	c.touch("a/x")
-	assert.Equal(t, "a/dev b/dev", c.waves(Query{Since: LastDeploy, IsForOtherJobs: true}))
-	assert.Equal(t, "a/dev", c.waves(Query{Since: "refs/tags/" + LastDeploy, IsForOtherJobs: true}))
 }

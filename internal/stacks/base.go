@@ -11,42 +11,53 @@ import (
 	"github.com/stackhand/stackhand/internal/github/actions"
 )
 
-// changes lists the files that have changed since the one base of all stacks. Where it cannot know them, it gives the reason for selecting everything.
-func (t *tree) changes(ctx context.Context, repository *git.Repository, q Query) (changes []git.Change, everything string, err error) {
+// comparison is that of the checkout with the one base of all stacks.
+type comparison struct {
+	base    string
+	changes []git.Change
+	// whyEverything is set where the changes cannot be known.
+	whyEverything string
+}
+
+func (c *Checkout) changes(ctx context.Context) (compared comparison, err error) {
+	q := c.query
 	if q.All {
-		return nil, "all stacks were asked for", nil
+		return comparison{whyEverything: "all stacks were asked for"}, nil
 	}
-	if repository == nil {
-		return nil, "there is no git history to compare with", nil
+	if c.repository == nil {
+		return comparison{whyEverything: "there is no git history to compare with"}, nil
 	}
 	base := cmp.Or(q.Since, q.Trigger.Base)
 	if strings.Trim(base, "0") == "" { // A first push names a commit of zeros.
-		return nil, "there is no base to compare with", nil
+		return comparison{whyEverything: "there is no base to compare with"}, nil
 	}
 	tip := "HEAD"
 	switch {
 	case q.Since != "":
-		base, err = sinceCommit(ctx, repository, q.Since)
+		base, err = sinceCommit(ctx, c.repository, q.Since)
 	case q.Trigger.Pull != nil:
-		base, tip, err = pullRequestRange(ctx, repository, q.Trigger)
+		base, tip, err = pullRequestRange(ctx, c.repository, q.Trigger)
 	default:
-		base, err = repository.Obtain(ctx, base)
+		base, err = c.repository.Obtain(ctx, base)
 	}
 	if errors.Is(err, git.ErrUnknownRevision) && ctx.Err() == nil {
 		if q.Since != "" {
-			return nil, "", fmt.Errorf("changed-since: %w", err)
+			return comparison{}, fmt.Errorf("changed-since: %w", err)
 		}
-		t.warnf("Every stack is selected, because %v; a force push does that.", err)
-		return nil, "the base commit is gone", nil
+		c.tree.warnf("Every stack is selected, because %v; a force push does that.", err)
+		return comparison{whyEverything: "the base commit is gone"}, nil
 	}
 	if err != nil {
-		return nil, "", err
+		return comparison{}, err
 	}
-	if q.Uncommitted {
-		tip = ""
+	changes, err := c.repository.Changes(ctx, base, tip)
+	for _, edit := range c.othersEdits(ctx) {
+		// As for git, what has changed since a revision includes the edits to tracked files.
+		if q.Uncommitted || (q.Since != "" && !edit.IsUntracked) {
+			changes = append(changes, edit)
+		}
 	}
-	changes, err = repository.Changes(ctx, base, tip)
-	return changes, "", err
+	return comparison{base: base, changes: changes}, err
 }
 
 // shortestCommitID is git's own limit for an abbreviation.

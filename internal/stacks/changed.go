@@ -1,6 +1,7 @@
 package stacks
 
 import (
+	"context"
 	"path"
 	"strings"
 
@@ -15,6 +16,8 @@ type impact struct {
 	*tree
 	in      *interests
 	changed map[string]bool
+	// base is the commit that the changes start from, or "".
+	base string
 	// reasons has the first one found for each stack.
 	reasons map[*stack]string
 	// unclaimed are the changed files that nothing owns, uses, watches or ignores.
@@ -35,7 +38,7 @@ func (t *tree) impactOf(changes []git.Change, in *interests) *impact {
 		i.isClaimed = project.IsSettingsFile(change.Path)
 		i.changed[change.Path] = true
 		i.add(change)
-		if !i.isClaimed && !t.isIgnoredAnywhere(change.Path) {
+		if !i.isClaimed && !t.isIgnoredAnywhere(change.Path) && !t.isSkipped(change.Path) {
 			i.unclaimed = append(i.unclaimed, change.Path)
 		}
 	}
@@ -123,7 +126,7 @@ func (i *impact) selectWorkspaceOf(member string) {
 // wasProjectOrStackFile reports whether a project or a stack has gone with a deleted file.
 func (t *tree) wasProjectOrStackFile(file string) bool {
 	isPulumiFile := project.IsProjectFile(file) || project.StackNameOf(file) != ""
-	if !isPulumiFile || t.IsVendored(file) {
+	if !isPulumiFile || t.IsVendored(file) || t.isSkipped(file) {
 		return false
 	}
 	stem := strings.TrimSuffix(file, path.Ext(file))
@@ -175,19 +178,41 @@ func (i *impact) selectProject(u *unit, reason string) {
 }
 
 // report tells the user of the changes that no stack will deploy.
-func (i *impact) report() {
+func (i *impact) report(ctx context.Context, repository *git.Repository) {
 	for _, file := range i.gone {
-		if !fspath.Within(file, i.Scope) {
+		if !fspath.Within(file, i.Scope) || i.hasMoved(ctx, repository, file) {
 			continue
 		}
 		what := "the stack " + project.StackNameOf(file)
 		if project.IsProjectFile(file) {
 			what = "its project's stacks"
 		}
-		i.warnf("%s was deleted or moved. The resources of %s still exist until they are destroyed.", file, what)
+		i.warnf("%s was deleted. The resources of %s still exist until they are destroyed.", file, what)
 	}
 	for _, u := range i.withoutStacks {
 		i.warnf("The project in %s has changed, but has no Pulumi.STACK.yaml, so none of its stacks can be selected.", u.dir)
 	}
 	i.said.Unclaimed = i.unclaimed
+}
+
+// hasMoved reports whether the project or stack of a deleted file is still there, in another folder.
+func (i *impact) hasMoved(ctx context.Context, repository *git.Repository, file string) bool {
+	projects := i.named[projectNameAt(ctx, repository, i.base, path.Dir(file))]
+	if project.IsProjectFile(file) {
+		return len(projects) > 0
+	}
+	return len(stacksNamed(projects, project.StackNameOf(file))) > 0
+}
+
+// projectNameAt is that of the nearest project from a folder upwards, in a commit. It is "" if there is none.
+func projectNameAt(ctx context.Context, repository *git.Repository, commit, dir string) string {
+	for folder := range fspath.Ancestry(dir) {
+		for _, name := range project.FileNames {
+			text, err := repository.TextAt(ctx, commit, path.Join(folder, name))
+			if err == nil {
+				return project.NameIn(text)
+			}
+		}
+	}
+	return ""
 }

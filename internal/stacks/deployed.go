@@ -1,208 +1,237 @@
 package stacks
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
 	"github.com/stackhand/stackhand/internal/base/task"
-	"github.com/stackhand/stackhand/internal/git"
 	"github.com/stackhand/stackhand/internal/pulumi"
+	"github.com/stackhand/stackhand/internal/pulumi/project"
+	"github.com/stackhand/stackhand/internal/result"
+	"github.com/stackhand/stackhand/internal/stacks/standing"
 )
 
-// LastDeploy is the value of changed-since that compares each stack with the commit that it was last deployed from.
-const LastDeploy = "last-deploy"
+// This file gathers what package standing asks for, and selects by its answer.
 
-// deployed is what a stack's history says.
-type deployed struct {
-	// last is its last complete and successful up, if the stack has not been destroyed since.
-	last pulumi.Update
-	// whyAgain is set if it has to be deployed even without a change.
-	whyAgain string
-}
-
-// readHistory takes the updates since the last deploy, newest first.
-func readHistory(updates []pulumi.Update) deployed {
-	var found deployed
-	for _, update := range updates {
+// selectByStanding returns the impact of the shortest list of changes, which are those since the newest deploy. It is nil
+// if no stack could be compared.
+func (c *Checkout) selectByStanding(ctx context.Context, v *surveyor) (newest *impact, err error) {
+	// A listing comes before the jobs that may deploy an upstream, so it has to go by which of those are due.
+	assessed := slices.DeleteFunc(slices.Clone(c.tree.stacks), func(s *stack) bool {
+		return !s.isAskedFor && (!c.query.IsForOtherJobs || !s.state.isKnown())
+	})
+	standings, err := c.standings(ctx, v, assessed)
+	if err != nil {
+		return nil, err
+	}
+	for i, s := range assessed {
+		found := standings[i]
 		switch {
-		case update.IsDeploy():
-			found.last = update
-			if update.Commit() == "" && found.whyAgain == "" {
-				found.whyAgain = "its last deploy names no commit"
+		// Listed on a guess, a stack that is ahead of this run would be rolled back.
+		case found.Err != nil && c.query.IsForOtherJobs && s.isAskedFor:
+			return nil, fmt.Errorf("changed-since: the last deploy of %s cannot be read: %w", s, found.Err)
+		case found.Later != "" && (!found.IsMixed || c.query.IsForOtherJobs):
+			s.isAhead = true
+			if s.isAskedFor {
+				c.tree.said.LeftAlone = append(c.tree.said.LeftAlone, s.String()+" is "+LeftAlone(found))
 			}
-			return found
-		case update.Kind == pulumi.Destroy:
-			return deployed{whyAgain: "it has had a destroy since its last deploy"}
-		case !update.IsUp() || found.whyAgain != "":
-		case update.Succeeded():
-			found.whyAgain = "its last up left some resources out"
 		default:
-			found.whyAgain = "its last up did not succeed"
+			s.selectFor(found.Reason)
+			s.refusal = found.Refusal()
 		}
 	}
-	if found.whyAgain == "" {
-		found.whyAgain = "it has not been deployed"
+	for commits, found := range c.impacts {
+		isShorter := newest == nil || cmp.Or(len(found.changed)-len(newest.changed), strings.Compare(found.base, newest.base)) < 0
+		if commits[1] == c.head && isShorter {
+			newest = found
+		}
+	}
+	return newest, nil
+}
+
+// LeftAlone completes "The stack is", for one that runs a later commit.
+func LeftAlone(found standing.Standing) string {
+	sentence := fmt.Sprintf("left alone: it already runs %.7s, a later commit of this branch.", found.Later)
+	if found.State != standing.Current {
+		sentence += " Run the workflow for the branch's newest commit, because " + found.Reason + "."
+	}
+	return sentence
+}
+
+func (c *Checkout) standings(ctx context.Context, v *surveyor, all []*stack) ([]standing.Standing, error) {
+	facts := make([]standing.Facts, len(all))
+	problems := make([]error, len(all))
+	err := task.Each(len(all), parallelReads, func(i int) error {
+		facts[i], problems[i] = c.factsOf(ctx, v, all[i])
+		return nil
+	})
+	if err == nil {
+		err = c.scanSinceDeploys(ctx, facts)
+	}
+	if err != nil {
+		return nil, err
+	}
+	standings := make([]standing.Standing, len(all))
+	for i, s := range all {
+		standings[i] = c.standingOf(ctx, s, facts[i], problems[i])
+	}
+	return standings, ctx.Err()
+}
+
+// scanSinceDeploys searches the programs once, knowing of the files that have been deleted since any deploy.
+func (c *Checkout) scanSinceDeploys(ctx context.Context, all []standing.Facts) error {
+	changes := slices.Clone(c.edits)
+	isSeen := map[string]bool{}
+	for _, facts := range all {
+		deploy, _ := facts.History.LastDeploy()
+		if !isSeen[deploy.Commit()] && c.repository.ObtainCommit(ctx, deploy.Commit()) == nil {
+			since, _ := c.repository.Changes(ctx, deploy.Commit(), c.head) // Each stack meets an error again.
+			changes = append(changes, since...)
+		}
+		isSeen[deploy.Commit()] = true
+	}
+	return c.scan(changes)
+}
+
+// standingOf takes what factsOf has returned.
+func (c *Checkout) standingOf(ctx context.Context, s *stack, facts standing.Facts, problem error) standing.Standing {
+	if problem != nil || !s.state.isKnown() {
+		return standing.CannotTell("its last deploy is not known", problem)
+	}
+	return c.ask(ctx, s, facts)
+}
+
+// ask takes nil for a stack whose files are not to be compared.
+func (c *Checkout) ask(ctx context.Context, s *stack, facts standing.Facts) standing.Standing {
+	found := standing.Of(ctx, facts, gitOf{checkout: c, stack: s})
+	if found.Err != nil && ctx.Err() == nil {
+		message := fmt.Sprintf("This run could roll the stack back: %s. %v", found.Reason, found.Err)
+		found.Err = result.Fail(result.ReasonUnknownHistory, message,
+			`Nothing was changed. Check out the repository with git, give the job "contents: read", and run again.`)
 	}
 	return found
 }
 
-// deployedCommit is a commit that some stacks were deployed from.
-type deployedCommit struct {
-	id string
-	// isKnown is false if it could not be fetched.
-	isKnown bool
-	// isAfterHead means that it comes after the run's commit.
-	isAfterHead bool
-	changes     []git.Change
-	stacks      []*stack
+// StandingNow is for a stack that has its turn, and whose state and history have just been read. It compares the stack's
+// files only if the selection has done so, and never looks at its upstreams.
+func (c *Checkout) StandingNow(ctx context.Context, p *project.Project, stackName string, now standing.Stack) standing.Standing {
+	var s *stack
+	if c.NeedsBackend() {
+		c.mu.Lock()
+		s = c.find(ctx, p, stackName)
+		c.mu.Unlock()
+	}
+	return c.ask(ctx, s, standing.Facts{Stack: now, Project: p.Name, Config: c.query.Config, HasWholeConfig: true})
 }
 
-// deployComparison selects each stack that differs from its last deploy.
-type deployComparison struct {
-	*tree
-	repository *git.Repository
-	query      Query
-	commits    map[string]*deployedCommit
-	// branchTip is the newest commit of the run's branch, or "" if that cannot be had. It is fetched on first use.
-	branchTip *string
+func (c *Checkout) factsOf(ctx context.Context, v *surveyor, s *stack) (standing.Facts, error) {
+	history, err := v.history(ctx, s)
+	facts := standing.Facts{Stack: standing.Stack{History: history, State: s.state.Outline}, Project: s.project.Name}
+	if s.isAskedFor {
+		facts.Config = c.query.Config
+		facts.HasWholeConfig = c.query.Deploys
+	}
+	deploy, isDeployed := history.LastDeploy()
+	if err != nil || !isDeployed {
+		return facts, err
+	}
+	for _, upstream := range s.after {
+		facts.Upstreams = append(facts.Upstreams, c.upstreamOf(ctx, v, s, upstream, deploy))
+	}
+	return facts, nil
 }
 
-func (t *tree) compareWithDeploys(ctx context.Context, repository *git.Repository, q Query, v *surveyor) (*deployComparison, error) {
-	c := &deployComparison{tree: t, repository: repository, query: q, commits: map[string]*deployedCommit{}}
-	asked := slices.DeleteFunc(slices.Clone(t.stacks), func(s *stack) bool { return !s.isAskedFor })
-	histories := make([]deployed, len(asked))
-	err := task.Each(len(asked), parallelReads, func(i int) error {
-		histories[i] = v.readHistory(ctx, asked[i])
-		return nil
+func (c *Checkout) upstreamOf(ctx context.Context, v *surveyor, s, upstream *stack, deploy pulumi.Update) standing.Upstream {
+	history, err := v.history(ctx, upstream)
+	found := standing.Upstream{
+		Stack:        standing.Stack{History: history, State: upstream.state.Outline},
+		Name:         upstream.String(),
+		IsUnreadable: err != nil || !upstream.state.isKnown(),
+	}
+	// A stack reference never leaves its backend.
+	references := slices.DeleteFunc(slices.Clone(s.state.References), func(reference string) bool {
+		return upstream.state.place != s.state.place || !slices.Contains(c.tree.stacksMeant(s, reference), upstream)
 	})
-	for i, s := range asked {
-		if err != nil || ctx.Err() != nil {
-			break
-		}
-		err = c.place(ctx, s, histories[i])
+	read := s.state.Outline
+	present := upstream.state.Outline
+	// A secret is encrypted anew by every update, so only its value can tell.
+	if len(references) > 0 && present.HasSecretOutputs() && !c.query.IsStatus && found.HasRunSince(deploy) {
+		var readErr, presentErr error
+		read, readErr = v.revealOutputs(ctx, s)
+		present, presentErr = v.revealOutputs(ctx, upstream)
+		found.HasUnknownOutputs = errors.Join(readErr, presentErr) != nil
 	}
-	return c, errors.Join(err, ctx.Err())
+	found.HasOtherOutputs = slices.ContainsFunc(references, func(reference string) bool { return read.HasOutdated(reference, present) })
+	return found
 }
 
-func (v *surveyor) readHistory(ctx context.Context, s *stack) deployed {
-	var updates []pulumi.Update
-	if s.state.isKnown() && !s.state.isMissing {
-		_, s.state.err = v.ask(ctx, s, func(ctx context.Context, reader Reader) (err error) {
-			updates, err = reader.SinceLastDeploy(ctx)
-			return err
-		})
-	}
-	if !s.state.isKnown() {
-		return deployed{whyAgain: "its last deploy is not known"}
-	}
-	return readHistory(updates)
+// gitOf is the standing.Checkout of one stack.
+type gitOf struct {
+	checkout *Checkout
+	stack    *stack // nil if its files are not compared
 }
 
-// place decides about a stack at once, or files it under the commit that it is to be compared with.
-func (c *deployComparison) place(ctx context.Context, s *stack, history deployed) error {
-	if history.last.Commit() == "" {
-		s.selectFor(history.whyAgain)
-		return nil
-	}
-	commit, err := c.load(ctx, history.last.Commit())
-	if err != nil {
-		return err
-	}
-	switch {
-	case !commit.isKnown:
-		s.selectFor(fmt.Sprintf("the commit of its last deploy, %.7s, cannot be fetched", commit.id))
-	case commit.isAfterHead && c.isOfThisBranch(ctx, history.last):
-		s.isAhead = true
-		notice := fmt.Sprintf("%s is left alone: it is already deployed from %.7s, a later commit of this branch.", s, commit.id)
-		c.said.LeftAlone = append(c.said.LeftAlone, notice)
-	case history.whyAgain != "":
-		s.selectFor(history.whyAgain)
-	default:
-		commit.stacks = append(commit.stacks, s)
-	}
-	return nil
+func (g gitOf) IsLater(ctx context.Context, deploy pulumi.Update) (bool, error) {
+	return g.checkout.lineage.isLater(ctx, deploy)
 }
 
-func (c *deployComparison) load(ctx context.Context, id string) (commit *deployedCommit, err error) {
-	commit = c.commits[id]
-	if commit != nil {
-		return commit, nil
+func (g gitOf) Difference(ctx context.Context, commit string) (string, error) {
+	c := g.checkout
+	if g.stack == nil {
+		return "its files were not compared", nil
 	}
-	commit = &deployedCommit{id: id, isKnown: c.repository.ObtainCommit(ctx, id)}
-	c.commits[id] = commit
-	if !commit.isKnown {
-		return commit, nil
+	err := c.repository.ObtainCommit(ctx, commit)
+	if err != nil && ctx.Err() == nil { // It is known not to be later, so another deploy does no harm.
+		return fmt.Sprintf("the commit of its last deploy, %.7s, cannot be fetched", commit), nil
 	}
-	head := c.repository.Resolve(ctx, "HEAD")
-	commit.isAfterHead = id != head && c.repository.IsAncestor(ctx, head, id)
-	tip := "HEAD"
-	if c.query.Uncommitted {
-		tip = ""
-	}
-	commit.changes, err = c.repository.Changes(ctx, id, tip)
-	return commit, err
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	difference, diffErr := c.differenceBetween(ctx, g.stack, commit, c.head)
+	edit, editErr := c.whyEdited(ctx, g.stack)
+	return cmp.Or(difference, edit), errors.Join(diffErr, editErr)
 }
 
-// isOfThisBranch tells a re-run of an old workflow from a deploy that was made from another branch, or has been undone by
-// a force push. In doubt it is true, which rolls nothing back.
-func (c *deployComparison) isOfThisBranch(ctx context.Context, deploy pulumi.Update) bool {
-	branch := c.query.Env["GITHUB_REF"]
-	if branch == "" {
-		branch = c.repository.Branch(ctx)
+func (g gitOf) LaterAlike(ctx context.Context, commit string) string {
+	c := g.checkout
+	if g.stack == nil {
+		return ""
 	}
-	if !strings.HasPrefix(branch, git.BranchPrefix) {
-		return true
+	laterCommits := c.lineage.laterCommits(ctx)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	// An earlier step's edits would be made to the later commit too.
+	edit, err := c.whyEdited(ctx, g.stack)
+	if edit != "" || err != nil {
+		return ""
 	}
-	if c.branchTip == nil {
-		c.branchTip = new(c.repository.TipOnServer(ctx, branch))
-	}
-	if *c.branchTip != "" {
-		return c.repository.IsAncestor(ctx, deploy.Commit(), *c.branchTip)
-	}
-	return deploy.Branch() == "" || deploy.Branch() == branch
-}
-
-func (c *deployComparison) deleted() (files []string) {
-	for _, commit := range c.commits {
-		files = append(files, deletedIn(commit.changes)...)
-	}
-	return files
-}
-
-// selectChanged returns the impact of the shortest list of changes, which are those since the newest deploy. It is nil if
-// no stack could be compared.
-func (c *deployComparison) selectChanged(in *interests) (newest *impact) {
-	for _, id := range slices.Sorted(maps.Keys(c.commits)) {
-		commit := c.commits[id]
-		if len(commit.stacks) == 0 {
-			continue
-		}
-		found := c.impactOf(commit.changes, in)
-		if newest == nil || len(found.changed) < len(newest.changed) {
-			newest = found
-		}
-		for _, s := range commit.stacks {
-			s.selectFor(found.reasons[s])
-			// The upstream may have been deployed since, in a run that skipped this stack or failed before it.
-			for _, upstream := range s.allUpstreams() {
-				if found.reasons[upstream] != "" {
-					s.selectFor("depends on " + upstream.String())
-				}
-			}
+	for _, later := range laterCommits {
+		difference, err := c.differenceBetween(ctx, g.stack, commit, later)
+		if difference == "" && err == nil {
+			return later
 		}
 	}
-	return newest
+	return ""
 }
 
-func deletedIn(changes []git.Change) (files []string) {
-	for _, change := range changes {
-		if change.Deleted {
-			files = append(files, change.Path)
+// differenceBetween says why a stack's files differ in two commits, or is "".
+func (c *Checkout) differenceBetween(ctx context.Context, s *stack, from, to string) (string, error) {
+	found := c.impacts[[2]string{from, to}]
+	if found == nil {
+		changes, err := c.repository.Changes(ctx, from, to)
+		if err == nil {
+			found, err = c.impactOf(from, changes)
 		}
+		if err != nil {
+			return "", err
+		}
+		c.impacts[[2]string{from, to}] = found
 	}
-	return files
+	if s.project.unreadable != nil {
+		return unreadableManifest, nil
+	}
+	return found.reasons[s], nil
 }

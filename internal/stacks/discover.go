@@ -47,7 +47,7 @@ func (t *tree) findProjects() error {
 func (t *tree) findPulumiFiles() (projectDirs []string, stackFiles map[string][]string, err error) {
 	stackFiles = map[string][]string{}
 	for _, file := range t.All {
-		if !strings.HasPrefix(path.Base(file), "Pulumi.") || t.IsVendored(file) {
+		if !strings.HasPrefix(path.Base(file), "Pulumi.") || t.IsVendored(file) || t.isSkipped(file) {
 			continue
 		}
 		if !fspath.Exists(t.Absolute(file)) {

@@ -4,34 +4,52 @@ import (
 	"context"
 	"path"
 	"slices"
+	"strings"
 
+	"github.com/stackhand/stackhand/internal/base/fspath"
 	"github.com/stackhand/stackhand/internal/base/textfile"
 	"github.com/stackhand/stackhand/internal/base/yamldoc"
 	"github.com/stackhand/stackhand/internal/git"
 	"github.com/stackhand/stackhand/internal/pulumi/project"
 )
 
-// findSharedIgnores reads each stackhand.yaml that belongs to no project. What it ignores holds for all projects.
-func (t *tree) findSharedIgnores() {
-	isProject := map[string]bool{}
-	for _, u := range t.projects {
-		isProject[u.dir] = true
-	}
-	for _, file := range t.All {
+// readSharedSettings takes what each stackhand.yaml says for the whole repository: the folders to skip and, if it belongs to
+// no project, the files that all projects ignore.
+func (t *tree) readSharedSettings() error {
+	files := slices.DeleteFunc(slices.Clone(t.All), func(file string) bool { return !project.IsSettingsFile(file) || t.IsVendored(file) })
+	// The outer ones come first, so that one in a skipped folder is never read.
+	slices.SortStableFunc(files, func(a, b string) int { return strings.Count(a, "/") - strings.Count(b, "/") })
+	for _, file := range files {
 		dir := path.Dir(file)
-		if !project.IsSettingsFile(file) || isProject[dir] || t.IsVendored(file) {
+		if t.isSkipped(file) {
 			continue
 		}
-		shared, err := readSettings(t.Absolute(dir))
+		found, err := readSettings(t.Absolute(dir))
+		concernsWorkDir := fspath.Within(dir, t.Scope) || fspath.Within(t.Scope, dir)
+		if err != nil && concernsWorkDir { // Without its skip:, an example could be deployed.
+			return t.shorten(err)
+		}
+		for _, entry := range found.skip {
+			t.skipped = append(t.skipped, watchPattern(dir, entry.text))
+		}
+		if slices.ContainsFunc(project.FileNames, func(name string) bool { return t.Has(path.Join(dir, name)) }) {
+			continue
+		}
 		if err != nil {
 			t.warnf("Nothing is ignored for %v", t.shorten(err))
 			continue
 		}
-		if len(shared.watch)+len(shared.after) > 0 {
-			t.warnf("%s lies beside no Pulumi.yaml, so only its ignore: counts.", file)
+		if len(found.watch)+len(found.after) > 0 {
+			t.warnf("%s lies beside no Pulumi.yaml, so only its ignore: and skip: count.", file)
 		}
-		t.ignored = append(t.ignored, shared.ignoredFrom(dir)...)
+		t.ignored = append(t.ignored, found.ignoredFrom(dir)...)
 	}
+	return nil
+}
+
+// isSkipped reports whether a file lies in a folder in which no project is looked for.
+func (t *tree) isSkipped(file string) bool {
+	return slices.ContainsFunc(t.skipped, func(pattern string) bool { return covers(pattern, path.Dir(file)) })
 }
 
 // takeIgnoresFrom replaces all that the checkout ignores by what a commit does. A file that cannot be read ignores nothing.
@@ -40,6 +58,7 @@ func (t *tree) takeIgnoresFrom(ctx context.Context, repository *git.Repository, 
 	if err != nil {
 		return err
 	}
+	t.ignored = nil
 	isProject := map[string]bool{}
 	for _, file := range files {
 		isProject[path.Dir(file)] = isProject[path.Dir(file)] || project.IsProjectFile(file)

@@ -1,6 +1,7 @@
 package stacks
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -137,6 +138,49 @@ func TestNamedPaths(t *testing.T) {
 		"docker/Dockerfile": "whole/dev", "infra/go/other.go": "go/dev",
 		"apps/other/x": "", "values/other.yaml": "", "sql/b.sql": "", "docs/x.md": "", "infra/README.md": "",
 	})
+}
+
+func TestPathsWithAComputedStart(t *testing.T) {
+	for file, lines := range map[string][]string{
+		"index.ts": {
+			"`${root}/charts/web`", "pulumi.interpolate`${config.require('root')}/charts/web/values.yaml`", "`${root}/charts/${name}`", "`${root}/charts`",
+			`root + "/charts/web"`, `root + '/charts' + '/web'`, `root + "/" + "charts"`, `root + "/charts/" + name`, `root + path.sep + "charts"`,
+			`root.concat("/charts/web")`, `[root, "charts", "web"].join("/")`, `[root, "charts"].join(path.sep)`, `path.join(root, "charts")`,
+			`path.resolve(process.env["ROOT"], "charts", "web")`, "path.join(\n  findRoot(a, b),\n  'charts',\n  name,\n)", `join(root, "/charts/web")`,
+			"`${root}/charts/web/dist`", "`file://` + root + `/charts/web`", "dir += '/charts/web'",
+		},
+		"__main__.py": {
+			`f"{root}/charts/web"`, `"{}/charts/web".format(root)`, `"%s/charts/web" % root`, `"%(root)s/charts/web" % names`, `root / "charts"`,
+			`Path(os.environ["ROOT"]) / "charts" / "web"`, `Path(root, "charts")`, `root.joinpath("charts")`, `"/".join([root, "charts"])`,
+			`os.path.join(root, "charts", f"{name}")`, `root + os.sep + "charts" + os.sep + "web"`,
+		},
+		"main.go": {
+			`fmt.Sprintf("%s/charts/web", root)`, `pulumi.Sprintf("%v/charts/%s", root, name)`, `filepath.Join(os.Getenv("ROOT"), "charts")`,
+			`strings.Join([]string{root, "charts"}, "/")`, `root + string(os.PathSeparator) + "charts"`,
+		},
+		"Program.cs": {`$"{root}/charts/web"`, `$@"{root}\charts\web"`, `root + "\\charts\\web"`, `Path.Combine(root, "charts")`, `string.Format("{0}/charts", root)`},
+		"App.java":   {`Paths.get(root, "charts")`, `root.resolve("charts")`},
+		"build.sh":   {`helm package "$ROOT/charts/web"`, `cd $(git rev-parse --show-toplevel)/charts/web`},
+		"Main.yaml": {
+			"path: ${root}/charts/web", `path: {fn::join: ["/", ["${root}", charts, web]]}`, "fn::join:\n- ''\n- - ${root}\n  - /charts/web",
+		},
+	} {
+		content := files{"charts/web/values.yaml": "", "docs/x": ""}
+		var want []string
+		for i, line := range lines {
+			dir := fmt.Sprintf("infra/p%02d", i)
+			content = projects(content, dir+" other dev")
+			content[dir+"/"+file] = line
+			want = append(want, fmt.Sprintf("p%02d/dev", i))
+		}
+		expectUses(t, content, map[string]string{"charts/web/values.yaml": strings.Join(want, " "), "docs/x": ""})
+	}
+}
+
+func TestTextsThatAreNoPaths(t *testing.T) {
+	expectUses(t, projects(files{"infra/a/index.ts": "const a = `https://${host}/docs`; const b = `${bucket.arn}/docs/*`; route(app, '/docs');\n" +
+		"new Bucket(name, 'docs'); const c = name + 'docs'; const d = join(__dirname, 'docs'); const e = `${__dirname}/docs`; const f = `${root}/dist`;",
+	}, "infra/a nodejs dev"), map[string]string{"docs/x": "", "README.md": ""})
 }
 
 func TestDeletedFileSelectsWhatNamedIt(t *testing.T) {

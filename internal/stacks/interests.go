@@ -57,7 +57,7 @@ func (t *tree) interests(deleted []string) (*interests, error) {
 			in.users[target] = append(in.users[target], u)
 		}
 		u.referring = found.Referring
-		u.unreadable = errors.Join(u.unreadable, found.Err)
+		u.unreadable = errors.Join(u.loadErr, u.ProgramErr, found.Err)
 		for _, entry := range u.settings.watch {
 			pattern := watchPattern(u.dir, entry.text)
 			if u.inScope && fspath.Within(pattern, "..") {

@@ -18,7 +18,7 @@ const unknownPart = "?"
 // interpolation matches "${name}" in a YAML program.
 var interpolation = regexp.MustCompile(`\$\{([^}]*)\}`)
 
-// link finds what the checkout says that each stack comes after.
+// link finds what the checkout says that each stack comes after. A cycle in that is an error.
 func (t *tree) link() error {
 	var problems []error
 	for _, u := range t.projects {
@@ -36,7 +36,11 @@ func (t *tree) link() error {
 			}
 		}
 	}
-	return t.shorten(errors.Join(problems...))
+	if len(problems) > 0 {
+		return t.shorten(errors.Join(problems...))
+	}
+	_, err := t.order()
+	return err
 }
 
 func (s *stack) comeAfter(upstream []*stack) {

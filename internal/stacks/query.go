@@ -1,12 +1,16 @@
 package stacks
 
 import (
+	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"github.com/stackhand/stackhand/internal/base/environ"
+	"github.com/stackhand/stackhand/internal/git"
 	"github.com/stackhand/stackhand/internal/github/actions"
+	"github.com/stackhand/stackhand/internal/pulumi/project"
+	"github.com/stackhand/stackhand/internal/pulumi/stackconfig"
 )
 
 // selfManagedOrganization is the only one that a self-managed backend has.
@@ -18,19 +22,36 @@ type Query struct {
 	Pattern            string // for "stack", "project/stack" or "organization/project/stack"
 	Since              string
 	All                bool
-	Uncommitted        bool // changes in the working tree count too
+	// Uncommitted means that edits in the working tree count in every comparison. Deploys means that they count in that
+	// with a stack's last deploy, because they are about to be deployed.
+	Uncommitted, Deploys bool
+	// Config is config-map. Only for a command that Deploys is a key that it lacks a change too.
+	Config stackconfig.Map
+	// Plan is a file in the checkout that is no edit, or "".
+	Plan string
 	// Narrow is a second pattern, in any letter case. The stacks that only it rules out are still named in the selection.
 	Narrow string
 	// IgnoresFrom, if it is set, is the commit whose "ignore:" counts in place of the checkout's.
 	IgnoresFrom string
 	// IsForOtherJobs means that the stacks are only listed, so that no run can correct their order.
 	IsForOtherJobs bool
-	Trigger        actions.Trigger
-	Env            environ.Env
+	// IsStatus means that no output is decrypted.
+	IsStatus bool
+	Trigger  actions.Trigger
+	Git      git.Access
 }
 
 // IsLiteral reports whether a part of a pattern fits only itself.
 func IsLiteral(part string) bool { return part != "" && !strings.ContainsAny(part, `*?[]{}\`) }
+
+// literalStack is the name of the stack that the pattern spells out, or "".
+func (q Query) literalStack() string {
+	name := q.Pattern[strings.LastIndexByte(q.Pattern, '/')+1:]
+	if !IsLiteral(name) || project.StackNameOf("Pulumi."+name+".yaml") == "" {
+		return ""
+	}
+	return name
+}
 
 // organization is the one of Pulumi Cloud that the pattern names, or "".
 func (q Query) organization() string {
@@ -58,13 +79,11 @@ func (q Query) leavesOut(s *stack) bool {
 
 // asksFor reports whether a stack lies in work-dir, and the pattern fits one of the ways to write its name.
 func (q Query) asksFor(s *stack) bool {
-	if !s.project.inScope {
-		return false
-	}
-	if q.Pattern == "" {
-		return true
-	}
-	return doublestar.MatchUnvalidated(q.Pattern, q.nameOf(s)) ||
-		doublestar.MatchUnvalidated(q.Pattern, s.String()) ||
-		doublestar.MatchUnvalidated(q.Pattern, selfManagedOrganization+"/"+s.String())
+	return s.project.inScope && q.fits(s.project.Name, s.name)
+}
+
+func (q Query) fits(projectName, stackName string) bool {
+	key := projectName + "/" + stackName
+	spellings := []string{stackName, key, cmp.Or(q.organization(), selfManagedOrganization) + "/" + key}
+	return q.Pattern == "" || slices.ContainsFunc(spellings, func(name string) bool { return doublestar.MatchUnvalidated(q.Pattern, name) })
 }

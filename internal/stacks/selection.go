@@ -2,6 +2,7 @@ package stacks
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -10,6 +11,7 @@ import (
 	"github.com/stackhand/stackhand/internal/pulumi"
 	"github.com/stackhand/stackhand/internal/pulumi/project"
 	"github.com/stackhand/stackhand/internal/result"
+	"github.com/stackhand/stackhand/internal/stacks/standing"
 )
 
 // Selected is a stack to run. Its JSON is a job matrix's entry.
@@ -31,7 +33,9 @@ type Selected struct {
 	IsMissing  bool           `json:"-"`
 	IsEmpty    bool           `json:"-"`
 	References []string       `json:"-"`
-	Outlook    pulumi.Outlook `json:"-"`
+	Outline    pulumi.Outline `json:"-"`
+	// IsCurrent is set for a stack that is selected only because an upstream is. It may read from the backend.
+	IsCurrent func(context.Context) bool `json:"-"`
 }
 
 // Key is "project/stack".
@@ -77,8 +81,9 @@ func choose(ordered []*stack) []*stack {
 	var chosen []*stack
 	for _, s := range ordered {
 		for _, upstream := range s.after {
-			if upstream.reason != "" {
+			if upstream.reason != "" && s.reason == "" {
 				s.selectFor("depends on " + upstream.String())
+				s.onlyFollows = true
 			}
 			s.wave = max(s.wave, upstream.nextWave)
 		}
@@ -95,8 +100,9 @@ func choose(ordered []*stack) []*stack {
 	return chosen
 }
 
-func (t *tree) selection(chosen []*stack, q Query) *Selection {
-	workspace, _ := filepath.EvalSymlinks(q.Workspace)
+func (c *Checkout) selection(chosen []*stack, v *surveyor) *Selection {
+	t := c.tree
+	q := c.query
 	selection := &Selection{Stacks: []Selected{}, Remarks: t.said, Stranded: t.stranded(chosen)}
 	for _, s := range t.stacks {
 		if s.reason != "" && s.isAskedFor && s.isLeftOut {
@@ -106,24 +112,26 @@ func (t *tree) selection(chosen []*stack, q Query) *Selection {
 	index := map[*stack]int{}
 	for i, s := range chosen {
 		index[s] = i
-		dir, err := filepath.Rel(workspace, s.project.Dir)
-		if err != nil {
-			dir = s.project.Dir
-		}
 		selected := Selected{
-			WorkDir:    filepath.ToSlash(dir),
+			WorkDir:    c.workDirOf(s.project.Dir),
 			StackName:  q.nameOf(s),
 			Project:    s.project.Name,
 			Reason:     s.reason,
 			Wave:       s.wave,
 			Source:     s.project.Project,
 			IsMissing:  s.state.isMissing,
-			IsEmpty:    s.state.isEmpty,
-			References: s.state.references,
-			Outlook:    s.state.outlook,
+			IsEmpty:    s.state.isEmpty(),
+			References: s.state.References,
+			Outline:    s.state.Outline,
 		}
 		if !q.IsForOtherJobs {
-			selected.Problem = s.state.err
+			selected.Problem = cmp.Or(s.state.err, s.refusal)
+		}
+		if s.onlyFollows {
+			selected.IsCurrent = func(ctx context.Context) bool {
+				facts, err := c.factsOf(ctx, v, s)
+				return c.standingOf(ctx, s, facts, err).State == standing.Current
+			}
 		}
 		if s.project.loadErr != nil {
 			selected.Problem = result.Because(result.ReasonInput, t.shorten(s.project.loadErr))
@@ -141,6 +149,16 @@ func (t *tree) selection(chosen []*stack, q Query) *Selection {
 	return selection
 }
 
+// workDirOf spells a folder for the work-dir input.
+func (c *Checkout) workDirOf(dir string) string {
+	workspace, _ := filepath.EvalSymlinks(c.query.Workspace)
+	relative, err := filepath.Rel(workspace, dir)
+	if err != nil {
+		return filepath.ToSlash(dir)
+	}
+	return filepath.ToSlash(relative)
+}
+
 // stranded looks at every reference in a state, and not only at those that have become order.
 func (t *tree) stranded(chosen []*stack) (lines []string) {
 	for _, s := range t.stacks {
@@ -154,7 +172,7 @@ func (t *tree) stranded(chosen []*stack) (lines []string) {
 		switch {
 		case whyUnknown != nil && slices.ContainsFunc(chosen, couldBeRead):
 			lines = append(lines, fmt.Sprintf("%s may depend on one, and cannot be read: %v", s, whyUnknown))
-		case upstream >= 0 && !s.isChosen() && !s.state.isEmpty:
+		case upstream >= 0 && !s.isChosen() && !s.state.isEmpty():
 			lines = append(lines, fmt.Sprintf("%s depends on %s", s, upstreams[upstream]))
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
@@ -15,8 +16,8 @@ import (
 
 // settings is a project's optional stackhand.yaml.
 type settings struct {
-	file                 string
-	watch, ignore, after []setting
+	file                       string
+	watch, ignore, after, skip []setting
 }
 
 type setting struct {
@@ -46,12 +47,12 @@ func (s *settings) errorAt(line int, format string, args ...any) error {
 
 func (s *settings) read(root *yamldoc.Node) error {
 	if !yamldoc.IsNull(root) && !yamldoc.IsMap(root) {
-		return s.errorAt(root.Line, "the file must be a map with the keys watch, ignore and after")
+		return s.errorAt(root.Line, "the file must be a map with the keys watch, ignore, after and skip")
 	}
 	for _, pair := range yamldoc.Pairs(root) {
 		key := strings.ToLower(pair.Key)
-		if key != "watch" && key != "ignore" && key != "after" {
-			return s.errorAt(pair.Line, "the key %q is not watch, ignore or after", pair.Key)
+		if !slices.Contains([]string{"watch", "ignore", "after", "skip"}, key) {
+			return s.errorAt(pair.Line, "the key %q is not watch, ignore, after or skip", pair.Key)
 		}
 		for _, item := range oneOrMany(pair.Value) {
 			if err := s.add(key, item); err != nil {
@@ -85,9 +86,12 @@ func (s *settings) add(key string, item *yamldoc.Node) error {
 	if isNegated || !doublestar.ValidatePattern(text) {
 		return s.errorAt(item.Line, "%q is not a pattern such as ../common/**", text)
 	}
-	if key == "ignore" {
+	switch key {
+	case "ignore":
 		s.ignore = append(s.ignore, entry)
-	} else {
+	case "skip":
+		s.skip = append(s.skip, entry)
+	default:
 		s.watch = append(s.watch, entry)
 	}
 	return nil

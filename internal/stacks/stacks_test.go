@@ -45,12 +45,16 @@ func newCheckout(t testing.TB, content files) *checkout {
 	return c
 }
 
-func (c *checkout) query(q Query) (*Selection, error) {
+func (c *checkout) read(q Query) (*Checkout, error) {
 	q.Workspace = c.dir
 	q.WorkDir = filepath.Join(c.dir, q.WorkDir)
-	q.Env = environ.Parse(os.Environ())
-	q.Env["GITHUB_REF"] = c.ref
-	read, err := Read(c.Context(), q)
+	q.Git.Env = environ.Parse(os.Environ()).With(environ.Env{"GITHUB_WORKSPACE": c.dir})
+	q.Trigger.Ref = c.ref
+	return Read(c.Context(), q)
+}
+
+func (c *checkout) query(q Query) (*Selection, error) {
+	read, err := c.read(q)
 	if err != nil {
 		return nil, err
 	}
@@ -215,13 +219,48 @@ func TestNothingIsSkippedSilently(t *testing.T) {
 	assert.Empty(t, selection.Stacks)
 	assert.Regexp(t, `a/Pulumi.prod.yaml was deleted.*still exist.*b/Pulumi.yaml was deleted.*nostacks has changed`, strings.Join(selection.Warnings, " "))
 
-	assert.Equal(t, "a/dev", c.waves(Query{Trigger: actions.Event{Before: strings.Repeat("0", 40)}.Trigger("")}))
-	assert.Equal(t, "a/dev", c.waves(Query{Trigger: actions.Event{Before: strings.Repeat("f", 40)}.Trigger("")}), "a force push")
+	assert.Equal(t, "a/dev", c.waves(Query{Trigger: actions.Event{Before: strings.Repeat("0", 40)}.Trigger(nil)}))
+	assert.Equal(t, "a/dev", c.waves(Query{Trigger: actions.Event{Before: strings.Repeat("f", 40)}.Trigger(nil)}), "a force push")
 	_, err = c.query(Query{Since: "no-such-branch"})
 	require.ErrorContains(t, err, "changed-since: no-such-branch is not in the repository")
 	testlab.Git(t, c.dir, "sparse-checkout", "set", "nostacks")
 	_, err = c.query(Query{})
 	require.ErrorContains(t, err, "the sparse checkout lacks a/Pulumi")
+}
+
+func TestWhichEditsSelect(t *testing.T) {
+	c := newCheckout(t, projects(files{"a/tracked": ""}, "a go dev", "b go dev"))
+	testlab.WriteAll(t, c.dir, files{"a/tracked": "edited", "b/built": ""})
+	assert.Empty(t, c.waves(Query{Trigger: actions.Trigger{Base: c.base}, Deploys: true}), "an event says what has changed")
+	assert.Equal(t, "a/dev", c.waves(Query{Since: c.base}))
+	assert.Equal(t, "a/dev b/dev", c.waves(Query{Since: c.base, Uncommitted: true}))
+}
+
+func TestMovedProjectIsNotGone(t *testing.T) {
+	c := newCheckout(t, projects(nil, "old/a go dev prod"))
+	testlab.Git(t, c.dir, "mv", "old", "new")
+	testlab.Git(t, c.dir, "rm", "--force", "new/a/Pulumi.prod.yaml")
+	testlab.Commit(t, c.dir)
+	selection, err := c.query(Query{Since: c.base})
+	require.NoError(t, err)
+	assert.Equal(t, []string{"old/a/Pulumi.prod.yaml was deleted. The resources of the stack prod still exist until they are destroyed."}, selection.Warnings)
+}
+
+func TestSkippedFolders(t *testing.T) {
+	c := newCheckout(t, projects(files{
+		"stackhand.yaml":   "\uFEFFSkip:\r\n- examples/\r\n- templates/**\r\n- '**/testdata'\r\n",
+		"a/stackhand.yaml": "skip: demo", "templates/x/Pulumi.yaml": "name: {{ name }}", "templates/x/stackhand.yaml": "{{ settings }}",
+	}, "a go dev", "a/demo go dev", "demo go prod", "examples go dev", "examples/deep/e go dev", "examples-kept go dev", "a/x/testdata/t go dev"))
+	assert.Equal(t, "a/dev demo/prod examples-kept/dev", c.waves(Query{All: true}))
+	testlab.Git(t, c.dir, "rm", "-r", "examples/deep")
+	c.touch("templates/x/Pulumi.yaml")
+	selection, err := c.query(Query{Since: c.base})
+	require.NoError(t, err)
+	assert.Equal(t, &Selection{Stacks: []Selected{}}, selection, "nothing is selected, warned of or unclaimed")
+
+	testlab.Write(t, c.dir+"/stackhand.yaml", "skip: [examples")
+	_, err = c.query(Query{All: true, WorkDir: "examples"})
+	require.ErrorContains(t, err, "stackhand.yaml", "without its list, an example would be deployed")
 }
 
 func TestBranchNamedLikeTheStartOfItsCommitIsStillABranch(t *testing.T) {
@@ -255,16 +294,16 @@ func TestBasesInFullAndShallowCheckouts(t *testing.T) {
 	}
 	for _, depth := range []string{"--no-single-branch", "--depth=1"} {
 		for _, branch := range []string{"merge", "topic", "main"} {
-			assert.Equal(t, "a/dev b/dev", clone(branch, depth).waves(Query{Trigger: actions.Event{PullRequest: pull}.Trigger("")}), branch+depth)
+			assert.Equal(t, "a/dev b/dev", clone(branch, depth).waves(Query{Trigger: actions.Event{PullRequest: pull}.Trigger(nil)}), branch+depth)
 		}
-		assert.Equal(t, "b/dev", clone("topic", depth).waves(Query{Trigger: actions.Event{Before: first}.Trigger("")}))
+		assert.Equal(t, "b/dev", clone("topic", depth).waves(Query{Trigger: actions.Event{Before: first}.Trigger(nil)}))
 		assert.Equal(t, "b/dev", clone("topic", depth).waves(Query{Since: "HEAD~1"}))
 		assert.Equal(t, "a/dev b/dev", clone("topic", depth).waves(Query{Since: "origin/main"}))
-		assert.Equal(t, "a/dev b/dev", clone("merge", depth).waves(Query{Trigger: actions.Event{MergeGroup: &actions.MergeGroup{BaseSHA: base}}.Trigger("")}))
+		assert.Equal(t, "a/dev b/dev", clone("merge", depth).waves(Query{Trigger: actions.Event{MergeGroup: &actions.MergeGroup{BaseSHA: base}}.Trigger(nil)}))
 	}
 	cutOff := clone("topic", "--depth=1")
 	testlab.Git(t, cutOff.dir, "remote", "set-url", "origin", t.TempDir())
-	_, err := cutOff.query(Query{Trigger: actions.Event{Before: first}.Trigger("")})
+	_, err := cutOff.query(Query{Trigger: actions.Event{Before: first}.Trigger(nil)})
 	require.ErrorContains(t, err, "fetch-depth: 0")
 }
 

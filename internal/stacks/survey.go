@@ -4,12 +4,9 @@ import (
 	"context"
 	"errors"
 	"runtime"
-	"slices"
-	"strings"
 	"sync"
 	"time"
 
-	"github.com/stackhand/stackhand/internal/base/task"
 	"github.com/stackhand/stackhand/internal/pulumi"
 	"github.com/stackhand/stackhand/internal/pulumi/project"
 	"github.com/stackhand/stackhand/internal/result"
@@ -24,216 +21,143 @@ type Backend struct {
 	Open func(p *project.Project, stackName string) (Reader, bool)
 	// Limit, if it is not 0, is the most that one read may take.
 	Limit time.Duration
+	// Scratch is a folder to work in.
+	Scratch string
+	// IsNamed means that the step names a backend itself, beside those that its projects may name.
+	IsNamed bool
 	// ReadsEveryState also reads the stacks that are not asked for, to learn whether they depend on one that is.
 	ReadsEveryState bool
 	// WhyHeld, if it is set, can give a reason to select a stack that has not changed. It is called side by side.
 	WhyHeld func(ctx context.Context, p *project.Project, stackName string) (reason string)
 }
 
-// Reader is one stack on its backend. Neither read needs a passphrase.
+// Reader is one stack on its backend, as a pulumi.Stack is. Only the two methods that reveal need a passphrase.
 type Reader interface {
 	// Place is the same for all stacks of one backend.
 	Place() string
+	Reach(context.Context) error
+	AllStacks(ctx context.Context, organization string) ([]pulumi.Listed, error)
 	EncryptedState(context.Context) (*pulumi.State, error)
-	SinceLastDeploy(context.Context) ([]pulumi.Update, error)
+	History(context.Context) (pulumi.History, error)
+	RevealedHistory(ctx context.Context, state pulumi.Outline, scratch string) (pulumi.History, error)
+	RevealOutputs(context.Context, pulumi.Outline) (pulumi.Outline, error)
 }
 
-// surveyor asks the backends about many stacks. It gives up on a backend that is away or refuses us, and has never
-// answered, so that a thousand stacks do not each wait for the same failure.
+// surveyor asks the backends about many stacks. It gives up on a backend that cannot be opened at all, so that a thousand
+// stacks do not each wait for the same failure. One stack's own failure says nothing about another's.
 type surveyor struct {
 	Backend
-	nameOf func(*stack) string
+	query Query
 
-	mu          sync.Mutex
-	hasAnswered map[string]bool
-	gaveUp      map[string]error
+	// mu is held while a backend is tried, so that no further read of it starts meanwhile.
+	mu sync.Mutex
+	// reached has what each backend that has been tried has answered.
+	reached map[string]error
 }
 
-// ask returns "" as the place if the stack has no backend to ask.
-func (v *surveyor) ask(ctx context.Context, s *stack, read func(context.Context, Reader) error) (place string, err error) {
+func newSurveyor(backend Backend, q Query) *surveyor {
+	return &surveyor{Backend: backend, query: q, reached: map[string]error{}}
+}
+
+// open is nil if the stack has no backend to ask.
+func (v *surveyor) open(s *stack) Reader {
 	if v.Open == nil || s.project.loadErr != nil {
-		return "", nil
+		return nil
 	}
-	reader, isOpen := v.Open(s.project.Project, v.nameOf(s))
+	reader, isOpen := v.Open(s.project.Project, v.query.nameOf(s))
 	if !isOpen {
-		return "", nil
+		return nil
 	}
-	place = reader.Place()
+	return reader
+}
+
+func (v *surveyor) ask(ctx context.Context, reader Reader, read func(context.Context) error) error {
 	v.mu.Lock()
-	err = v.gaveUp[place]
+	err := v.reached[reader.Place()]
 	v.mu.Unlock()
 	if err != nil {
-		return place, err
+		return err
 	}
+	err = v.withinLimit(ctx, read)
+	if err != nil && !pulumi.IsNotFound(err) {
+		v.tryBackend(ctx, reader, result.Explain(err, result.ReasonOther))
+	}
+	return err
+}
+
+func (v *surveyor) withinLimit(ctx context.Context, read func(context.Context) error) error {
 	if v.Limit > 0 {
 		var cancel func()
 		ctx, cancel = context.WithTimeout(ctx, v.Limit)
 		defer cancel()
 	}
-	err = read(ctx, reader)
+	err := read(ctx)
 	if errors.Is(err, context.DeadlineExceeded) {
-		err = pulumi.Silence("read the stack", v.Limit)
+		return pulumi.Silence("read the stack", v.Limit)
 	}
-	v.note(place, err)
-	return place, err
+	return err
 }
 
-func (v *surveyor) note(place string, err error) {
+// tryBackend finds out whether a stack's failure is the whole backend's. One that has answered may still fall silent.
+func (v *surveyor) tryBackend(ctx context.Context, reader Reader, failure *result.Failure) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	if err == nil || pulumi.IsNotFound(err) {
-		v.hasAnswered[place] = true
-		delete(v.gaveUp, place)
-		return
-	}
-	failure := result.Explain(err, result.ReasonOther)
-	isOfBackend := failure.Reason == result.ReasonBackend || failure.Reason == result.ReasonAuth
-	hasNeverWorked := isOfBackend && !v.hasAnswered[place]
-	if failure.IsSilence() || hasNeverWorked {
-		v.gaveUp[place] = err
+	earlier, wasTried := v.reached[reader.Place()]
+	mayBeOfBackend := failure.Reason == result.ReasonBackend || failure.Reason == result.ReasonAuth
+	if mayBeOfBackend && (!wasTried || (earlier == nil && failure.IsSilence())) {
+		v.reached[reader.Place()] = v.withinLimit(ctx, reader.Reach)
 	}
 }
 
 func (v *surveyor) readState(ctx context.Context, s *stack) {
+	reader := v.open(s)
+	if reader == nil {
+		return
+	}
 	found := &s.state
-	found.place, found.err = v.ask(ctx, s, func(ctx context.Context, reader Reader) error {
+	found.place = reader.Place()
+	found.err = v.ask(ctx, reader, func(ctx context.Context) error {
 		state, err := reader.EncryptedState(ctx)
 		if err == nil {
-			found.references = state.References
-			found.outlook = state.Outlook()
-			found.outputs = state.OutputDigests()
-			found.seen = state.Seen
-			found.isEmpty = state.Resources() == 0
+			found.Outline = state.Outline()
 		}
 		return err
 	})
 	if pulumi.IsNotFound(found.err) {
-		*found = surveyed{place: found.place, isMissing: true, isEmpty: true}
+		*found = surveyed{place: found.place, isMissing: true}
 	}
 }
 
-// linkByStates adds the order that the states show: those of the stacks asked for, and of all that these come after.
-func (t *tree) linkByStates(ctx context.Context, v *surveyor) error {
-	isRead := map[*stack]bool{}
-	next := slices.DeleteFunc(slices.Clone(t.stacks), func(s *stack) bool { return !s.isAskedFor && !v.ReadsEveryState })
-	for len(next) > 0 {
-		round := next
-		for _, s := range round {
-			isRead[s] = true
+// history reads it once, and after the state: in that order, an update that ends in between does not look unlisted.
+func (v *surveyor) history(ctx context.Context, s *stack) (pulumi.History, error) {
+	found := &s.history
+	found.once.Do(func() {
+		found.err = s.state.err
+		if !s.state.isKnown() || s.state.isMissing {
+			return
 		}
-		err := task.Each(len(round), parallelReads, func(i int) error {
-			v.readState(ctx, round[i])
-			return nil
+		reader := v.open(s)
+		found.err = v.ask(ctx, reader, func(ctx context.Context) (err error) {
+			found.History, err = v.readHistory(ctx, reader, s)
+			return err
 		})
-		if err != nil || ctx.Err() != nil {
-			return errors.Join(err, ctx.Err())
-		}
-		next = nil
-		for _, s := range round {
-			t.linkByState(s)
-			for _, upstream := range s.after {
-				if !isRead[upstream] {
-					isRead[upstream] = true
-					next = append(next, upstream)
-				}
-			}
-		}
-	}
-	return nil
-}
-
-// stacksMeant finds a name that a stack's state has.
-func (t *tree) stacksMeant(s *stack, reference string) []*stack {
-	parts := strings.Split(reference, "/")
-	return stacksNamed(t.projectsIn(s, parts), parts[len(parts)-1])
-}
-
-func (t *tree) readBy(s *stack) (read []*stack) {
-	for _, reference := range s.state.references {
-		read = append(read, t.stacksMeant(s, reference)...)
-	}
-	return read
-}
-
-// linkByState lets what the checkout says win. A state is of the past, and two stacks can read each other.
-func (t *tree) linkByState(s *stack) {
-	for _, upstream := range t.readBy(s) {
-		if upstream == s || slices.Contains(s.after, upstream) {
-			continue
-		}
-		if !slices.Contains(upstream.allUpstreams(), s) {
-			s.after = append(s.after, upstream)
-		} else if s.isAskedFor {
-			t.warnf("%s has read %s, which comes after it, so it may run with outputs that are about to change. Choose their order with after: in stackhand.yaml.", s, upstream)
-		}
-	}
-}
-
-// selectOutdated finds the stacks whose upstream was deployed after them, as by another job. No commit shows that.
-func (t *tree) selectOutdated() {
-	for _, s := range t.stacks {
-		for _, reference := range s.state.references {
-			for _, upstream := range t.stacksMeant(s, reference) {
-				// An upstream that has been destroyed would hand on nothing but nulls.
-				isComparable := slices.Contains(s.after, upstream) && upstream.state.place == s.state.place && len(upstream.state.outputs) > 0
-				if s.isAskedFor && isComparable && s.state.seen[reference].Contradict(upstream.state.outputs) {
-					s.selectFor("the outputs of " + upstream.String() + " have changed since it read them")
-				}
-			}
-		}
-	}
-}
-
-func (t *tree) selectHeld(ctx context.Context, v *surveyor) error {
-	if v.WhyHeld == nil {
-		return nil
-	}
-	return task.Each(len(t.stacks), parallelReads, func(i int) error {
-		s := t.stacks[i]
-		if s.isAskedFor && s.reason == "" && s.project.loadErr == nil && !s.state.isMissing {
-			s.selectFor(v.WhyHeld(ctx, s.project.Project, v.nameOf(s)))
-		}
-		return nil
 	})
+	return found.History, found.err
 }
 
-// warnOfUnreadStates names each cause once.
-func (t *tree) warnOfUnreadStates(matters func(*stack) bool) {
-	var causes []string
-	names := map[string][]string{}
-	for _, s := range t.stacks {
-		if s.state.err == nil || !matters(s) {
-			continue
+func (v *surveyor) readHistory(ctx context.Context, reader Reader, s *stack) (pulumi.History, error) {
+	if s.isAskedFor && v.query.Config.MayTouchSecrets() {
+		history, err := reader.RevealedHistory(ctx, s.state.Outline, v.Scratch)
+		if err == nil { // Without a key, those entries count as not compared.
+			return history, nil
 		}
-		cause := s.state.err.Error()
-		if names[cause] == nil {
-			causes = append(causes, cause)
-		}
-		names[cause] = append(names[cause], s.String())
 	}
-	for _, cause := range causes {
-		t.warnf("The state of %s could not be read, so the order may lack its stack references: %s", result.Few(names[cause]), cause)
-	}
+	return reader.History(ctx)
 }
 
-// warnOfUnknownOrder is for programs that seem to read a stack, where nothing says which. changed may be nil.
-func (t *tree) warnOfUnknownOrder(changed map[string]bool) {
-	const advice = "Name it under after: in stackhand.yaml, or give this step the backend, whose states show it after the first deploy."
-	var unknown []string
-	for _, s := range t.stacks {
-		if !s.isAskedFor || len(s.project.settings.after) > 0 || len(s.state.references) > 0 {
-			continue
-		}
-		hasNewMention := slices.ContainsFunc(s.project.referring, func(file string) bool { return changed[file] })
-		hasRunWithout := s.state.isKnown() && !s.state.isEmpty && !hasNewMention
-		switch {
-		case s.vagueReference != "":
-			t.warnf("%s: only a run can tell which stack %q is. %s", s, s.vagueReference, advice)
-		case len(s.project.referring) > 0 && !hasRunWithout:
-			unknown = append(unknown, s.String()+" ("+s.project.referring[0]+")")
-		}
-	}
-	if len(unknown) > 0 {
-		t.warnf("The order may be wrong: the program of %s mentions a stack reference, and its stack is not known. %s", result.Few(unknown), advice)
-	}
+// revealOutputs does so once.
+func (v *surveyor) revealOutputs(ctx context.Context, s *stack) (pulumi.Outline, error) {
+	found := &s.history
+	found.revealOnce.Do(func() { found.revealed, found.revealErr = v.open(s).RevealOutputs(ctx, s.state.Outline) })
+	return found.revealed, found.revealErr
 }

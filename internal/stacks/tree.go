@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"strings"
+	"sync"
 
 	"github.com/stackhand/stackhand/internal/pulumi"
 	"github.com/stackhand/stackhand/internal/pulumi/project"
@@ -18,8 +19,8 @@ type tree struct {
 	stacks   []*stack
 	// named has the projects by their name, and by "./" and their folder.
 	named map[string][]*unit
-	// ignored are the patterns that hold for all projects.
-	ignored []string
+	// ignored are the patterns that hold for all projects, and skipped those of the folders in which none is looked for.
+	ignored, skipped []string
 	// selectsAll means that nothing was compared.
 	selectsAll bool
 
@@ -53,14 +54,21 @@ type unit struct {
 type stack struct {
 	project    *unit
 	name, file string
+	// isUnfiled means that the file does not exist, and that stack-name spells the stack's name out.
+	isUnfiled  bool
 	isAskedFor bool
 	isLeftOut  bool // by Query.Narrow
 	after      []*stack
 	// vagueReference is one in a YAML program whose stack only a run can tell.
 	vagueReference string
 	state          surveyed
+	history        recalled
 
 	reason string // empty unless it is selected
+	// onlyFollows means that it is selected for no other reason than that an upstream is.
+	onlyFollows bool
+	// refusal is why it must not run, although its state is known.
+	refusal error
 	// isAhead means that it has been deployed from a later commit than the run's.
 	isAhead  bool
 	wave     int
@@ -69,16 +77,25 @@ type stack struct {
 
 // surveyed is what a stack's state has shown.
 type surveyed struct {
+	pulumi.Outline
 	// place tells backends apart. It is "" if no backend was asked.
 	place string
 	// err is why the state is not known.
-	err                error
-	isMissing, isEmpty bool
-	references         []string
-	outlook            pulumi.Outlook
-	// outputs are its own, and seen those that it last read under each of references.
-	outputs pulumi.OutputDigests
-	seen    map[string]pulumi.OutputDigests
+	err       error
+	isMissing bool
+}
+
+func (s surveyed) isEmpty() bool { return s.isKnown() && s.Resources == 0 }
+
+// recalled has what is read of a stack only on first use.
+type recalled struct {
+	once sync.Once
+	pulumi.History
+	err error
+
+	revealOnce sync.Once
+	revealed   pulumi.Outline
+	revealErr  error
 }
 
 func (s surveyed) isKnown() bool { return s.place != "" && s.err == nil }

@@ -85,6 +85,7 @@ func NewJob(t testing.TB, binary string) *Job {
 		"GITHUB_ACTIONS":    "true",
 		"GITHUB_WORKSPACE":  j.Workspace,
 		"GITHUB_REPOSITORY": "octo/infra",
+		"GITHUB_REF":        "refs/heads/main",
 		"GITHUB_RUN_ID":     "100",
 		"GITHUB_EVENT_PATH": filepath.Join(root, "event.json"),
 		"GITHUB_API_URL":    j.GitHub.URL,

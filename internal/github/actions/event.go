@@ -23,6 +23,9 @@ type Event struct {
 	Before      string       `json:"before"`
 	PullRequest *PullRequest `json:"pull_request"`
 	MergeGroup  *MergeGroup  `json:"merge_group"`
+	Repository  struct {
+		DefaultBranch string `json:"default_branch"`
+	} `json:"repository"`
 	// These three are for issue_comment.
 	Action  string   `json:"action"`
 	Issue   *Issue   `json:"issue"`

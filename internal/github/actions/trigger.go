@@ -3,6 +3,9 @@ package actions
 import (
 	"regexp"
 	"strconv"
+	"strings"
+
+	"github.com/stackhand/stackhand/internal/base/environ"
 )
 
 // queuedPull finds the number in the name of a merge queue's branch, such as gh-readonly-queue/main/pr-12-0a1b2c.
@@ -15,6 +18,9 @@ type Trigger struct {
 	Event string
 	// Commit is the one that is run. For the event of a pull request, that is its test merge.
 	Commit string
+	// Ref is the full name of the run's branch or tag, and DefaultBranch the short one of the repository's. Each may be "".
+	Ref, DefaultBranch string
+	IsRerun            bool
 	// Pull is nil unless the run is for a pull request's last commit.
 	Pull *Pull
 	// Base is the commit that the run's changes are made to: that before a push, or a pull request's or a merge queue's base.
@@ -32,9 +38,22 @@ type Pull struct {
 	HeadRepository string
 }
 
-// Trigger resolves the event. commit is GITHUB_SHA.
-func (e Event) Trigger(commit string) Trigger {
-	trigger := Trigger{Event: e.Name, Commit: commit, Base: e.Before}
+// IsNewPush reports whether the run is the first attempt for a push to a branch, for which nobody has chosen its commit.
+func (t Trigger) IsNewPush() bool {
+	return t.Event == "push" && strings.HasPrefix(t.Ref, "refs/heads/") && !t.IsRerun
+}
+
+// Trigger resolves the event.
+func (e Event) Trigger(env environ.Env) Trigger {
+	attempt, _ := strconv.Atoi(env["GITHUB_RUN_ATTEMPT"])
+	trigger := Trigger{
+		Event:         e.Name,
+		Commit:        env["GITHUB_SHA"],
+		Ref:           env["GITHUB_REF"],
+		DefaultBranch: e.Repository.DefaultBranch,
+		IsRerun:       attempt > 1,
+		Base:          e.Before,
+	}
 	switch {
 	case e.PullRequest != nil:
 		head := e.PullRequest.Head

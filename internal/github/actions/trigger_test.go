@@ -6,6 +6,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/stackhand/stackhand/internal/base/environ"
 )
 
 func TestWhatAnEventIsAbout(t *testing.T) {
@@ -23,6 +25,19 @@ func TestWhatAnEventIsAbout(t *testing.T) {
 		require.NoError(t, json.Unmarshal([]byte(payload), &event))
 		want.Event = "event"
 		want.Commit = "commit"
-		assert.Equal(t, want, event.Trigger("commit"), payload)
+		assert.Equal(t, want, event.Trigger(environ.Env{"GITHUB_SHA": "commit"}), payload)
+	}
+}
+
+func TestWhichRunIsANewPush(t *testing.T) {
+	for run, want := range map[[3]string]bool{
+		{"push", "refs/heads/main", "1"}:              true,
+		{"push", "refs/heads/main", ""}:               true,
+		{"push", "refs/heads/main", "2"}:              false,
+		{"push", "refs/tags/v1", "1"}:                 false,
+		{"workflow_dispatch", "refs/heads/main", "1"}: false,
+	} {
+		trigger := Event{Name: run[0]}.Trigger(environ.Env{"GITHUB_REF": run[1], "GITHUB_RUN_ATTEMPT": run[2]})
+		assert.Equal(t, want, trigger.IsNewPush(), run)
 	}
 }

@@ -14,6 +14,7 @@ const (
 	Unlock                  // end another run's lock on a stack
 	Release                 // end a pull request's hold on a stack
 	ListStacks              // select stacks of the repository
+	Status                  // say what the stacks of the repository run
 	Authorize               // check a comment, before any checkout
 	Obey                    // become the command that a comment asks for
 )
@@ -57,8 +58,9 @@ type Command struct {
 	// RunsWithoutProject means that a stack's full name is enough for the operation.
 	RunsWithoutProject bool
 	Order              Order
-	// FollowsDeploys means that a stack has changed if it differs from its last deploy, unless changed-since says otherwise.
-	FollowsDeploys bool
+	// Deploys means that the command brings a lasting stack to the checkout. It is guarded against holds and rollbacks, and
+	// its changed stacks are those that are not current, unless changed-since says otherwise.
+	Deploys bool
 
 	// These say which inputs have an effect.
 	ObeysUpsert        bool
@@ -68,7 +70,6 @@ type Command struct {
 	ObeysForbid        bool
 	ObeysDriftIssue    bool
 	ObeysApprovals     bool
-	ObeysHolds         bool
 	// Under require-previewed, one command records its changes, and the other needs that record.
 	WritesRecord bool
 	NeedsRecord  bool
@@ -93,7 +94,7 @@ var table = []Command{
 	{Name: "", Work: Install, Order: AnyOrder, Summary: OnFailure},
 	{
 		Name: "up", Alias: "update", Work: Operate, Verb: "up", PreviewedAs: "preview", PlanFlag: "--plan", RunsProgram: true,
-		Order: UpstreamFirst, FollowsDeploys: true, ObeysApprovals: true, ObeysHolds: true,
+		Order: UpstreamFirst, Deploys: true, ObeysApprovals: true,
 		ObeysUpsert: true, ObeysDestroyOnExit: true, ObeysForbid: true, NeedsRecord: true, AlwaysShowsOutputs: true, ReportsAfterMerge: true,
 	},
 	{
@@ -109,6 +110,7 @@ var table = []Command{
 	{Name: "cancel", Work: Unlock},
 	{Name: "drift", Work: Operate, Verb: "refresh", PreviewOnly: true, PlanFlag: "--plan", Order: AnyOrder, ObeysDriftIssue: true, FindsDrift: true},
 	{Name: "stacks", Work: ListStacks},
+	{Name: "status", Work: Status},
 	{Name: "review", Work: Operate, Verb: "up", PlanFlag: "--plan", RunsProgram: true, KeepsReviewStack: true, ObeysForbid: true, AlwaysShowsOutputs: true},
 	{Name: "authorize", Work: Authorize, Summary: OnFailure},
 	{Name: "comment", Work: Obey},

@@ -31,13 +31,13 @@ func knowingTheSecret() *redact.Set {
 var ourOwnWords = []string{
 	"Result.Command", "Result.Status", "Result.Changes.Op", "Result.Changes.Progress", "Result.Counts",
 	"Result.Failure.Reason", "Result.Phases.Name", "Result.PulumiVersion", "Result.Commit", "Result.RunURL",
-	"Result.Review.NotCompared.Why", "Result.Job.View",
+	"Result.Review.NotCompared.Why", "Result.Job.View", "Result.Standings.State", "Result.Standings.DeployedAt",
 }
 
 // neverShown are the parts of a selection that only a run uses, and what only chooses among our own sentences.
 var neverShown = []string{
 	"Selection.Stacks.Source", "Selection.Stacks.Problem", "Selection.Stacks.References", "Selection.Stacks.ChangedElsewhere",
-	"Selection.Stacks.Outlook",
+	"Selection.Stacks.Outline", "Selection.Stacks.IsCurrent",
 }
 
 // fill puts the secret into every text of a value, so that a new field cannot be forgotten.

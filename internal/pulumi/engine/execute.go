@@ -33,6 +33,8 @@ type Command struct {
 	Secrets Secrets
 	// Slot is released once the run has reached a resource, or its end.
 	Slot *Slot
+	// OnceLocked, if it is set, is called once an update has taken its first step, and so has the stack's lock. It must not block.
+	OnceLocked func()
 }
 
 // Secrets teaches the log what to hide in a run's text.
@@ -125,7 +127,7 @@ func processSpec(stack pulumi.Stack, env environ.Env, operation pulumi.Operation
 		ours = append(ours, "--config-file", stack.ConfigFile)
 	}
 	// The flag --event-log exists only with PULUMI_DEBUG_COMMANDS.
-	env = env.With(environ.Env{"PULUMI_DEBUG_COMMANDS": "true"})
+	env = operation.Environment(env).With(environ.Env{"PULUMI_DEBUG_COMMANDS": "true"})
 	return proc.Spec{Args: slices.Insert(operation.Args(), 1, ours...), Dir: stack.Dir, Env: env.List()}
 }
 
@@ -195,6 +197,10 @@ func (x *executor) follow(stop func()) {
 		live.drain(waiting)
 		if x.Ended || x.Events.HasReachedAResource() {
 			x.command.Slot.Release()
+		}
+		if x.command.OnceLocked != nil && x.Events.Applied() {
+			x.command.OnceLocked()
+			x.command.OnceLocked = nil
 		}
 	}
 }

@@ -79,12 +79,24 @@ func (p *Project) HasPackages() bool { return len(yamldoc.Pairs(yamldoc.Get(p.ro
 func GuessName(dir string) string {
 	for _, name := range FileNames {
 		text, _ := textfile.Read(filepath.Join(dir, name), maxManifestSize)
-		found := nameLine.FindStringSubmatch(text)
-		if found != nil {
-			return found[1]
+		if NameIn(text) != "" {
+			return NameIn(text)
 		}
 	}
 	return ""
+}
+
+// NameIn finds the name in the text of a project file, even of a broken one. It is "" if there is none.
+func NameIn(text string) string {
+	root, err := yamldoc.ParseFile(textfile.Clean(text))
+	if err == nil {
+		return yamldoc.Text(root, "name")
+	}
+	found := nameLine.FindStringSubmatch(text)
+	if found == nil {
+		return ""
+	}
+	return found[1]
 }
 
 // LoadFile reads a project file.

@@ -47,13 +47,17 @@ func Open(path, project string) (*File, error) {
 	if err != nil && !isMissing {
 		return nil, err
 	}
+	return fileOf(root, path, project, !isMissing)
+}
+
+func fileOf(root *yamldoc.Node, path, project string, existed bool) (*File, error) {
 	if yamldoc.IsNull(root) {
 		root = &yamldoc.Node{Kind: yaml.MappingNode}
 	}
 	if !yamldoc.IsMap(root) {
 		return nil, fmt.Errorf("%s: line %d: a stack file must be a map", path, root.Line)
 	}
-	return &File{path: path, project: project, root: root, existed: !isMissing}, nil
+	return &File{path: path, project: project, root: root, existed: existed}, nil
 }
 
 // Empty stands for the file of a stack that has no project to keep one in.
@@ -90,7 +94,7 @@ func (f *File) SetEncryption(e Encryption) {
 	if e.UsesKeyService() {
 		setField(f.root, "secretsprovider", textNode(e.Provider))
 		setField(f.root, "encryptedkey", textNode(e.EncryptedKey))
-	} else {
+	} else if e.Salt != "" {
 		setField(f.root, "encryptionsalt", textNode(e.Salt))
 	}
 }

@@ -17,7 +17,6 @@ import (
 	"github.com/stackhand/stackhand/internal/gate/record"
 	"github.com/stackhand/stackhand/internal/github"
 	"github.com/stackhand/stackhand/internal/github/actions"
-	"github.com/stackhand/stackhand/internal/pulumi"
 	"github.com/stackhand/stackhand/internal/redact"
 	"github.com/stackhand/stackhand/internal/result"
 )
@@ -106,10 +105,10 @@ func TestCommandOfAWriterIsAuthorized(t *testing.T) {
 	request, err := Open(t.Context(), s.workflow(), s.decodedEvent(), s.dir, quiet())
 	require.NoError(t, err)
 	assert.Equal(t, s.head, request.Workflow.Commit())
-	require.NoError(t, request.BeforeChanges(t.Context(), pulumi.Stack{}))
+	require.NoError(t, request.BeforeChanges(t.Context(), nil))
 
 	s.server.ChangePull(7, func(pull *testlab.Pull) { pull.Head = "pushed" })
-	assert.ErrorContains(t, request.BeforeChanges(t.Context(), pulumi.Stack{}), "has moved on")
+	assert.ErrorContains(t, request.BeforeChanges(t.Context(), nil), "has moved on")
 }
 
 func TestBothStepsRefuse(t *testing.T) {

@@ -5,11 +5,10 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/stackhand/stackhand/internal/base/environ"
+	"github.com/stackhand/stackhand/internal/deploy"
 	"github.com/stackhand/stackhand/internal/git"
 	"github.com/stackhand/stackhand/internal/github"
 	"github.com/stackhand/stackhand/internal/github/actions"
-	"github.com/stackhand/stackhand/internal/pulumi"
 	"github.com/stackhand/stackhand/internal/result"
 )
 
@@ -35,7 +34,7 @@ func Open(ctx context.Context, workflow github.Workflow, event actions.Event, di
 	}
 	pull, err := o.check(ctx, client)
 	if err == nil {
-		pull.Base, err = o.checkCheckout(ctx, workflow.Env, dir, pull)
+		pull.Base, err = o.checkCheckout(ctx, workflow, dir, pull)
 	}
 	if err != nil {
 		return nil, o.refuse(ctx, client, log, err)
@@ -47,30 +46,30 @@ func Open(ctx context.Context, workflow github.Workflow, event actions.Event, di
 }
 
 // checkCheckout returns the newest commit of the base branch. GitHub's API has the one of the pull request's last push.
-func (o order) checkCheckout(ctx context.Context, env environ.Env, dir string, pull github.Details) (base string, err error) {
-	repository, err := git.Open(ctx, dir, pulumi.Environment(env))
+func (o order) checkCheckout(ctx context.Context, workflow github.Workflow, dir string, pull github.Details) (base string, err error) {
+	repository, err := git.Open(ctx, dir, workflow.Git())
 	if err != nil {
 		return "", err
 	}
-	authorized := env[commitVariable]
+	authorized := workflow.Env[commitVariable]
 	if authorized != "" && authorized != pull.Head {
 		return "", refusal(movedOn)
 	}
 	if repository.Resolve(ctx, "HEAD") != pull.Head {
 		return "", refusal("The checkout is not the pull request's last commit. If that has just been pushed, write a new comment.")
 	}
-	base = repository.TipOnServer(ctx, git.BranchPrefix+pull.BaseBranch)
-	if base == "" && o.Verb != Release {
-		return "", fmt.Errorf("git cannot fetch the branch %s from origin; actions/checkout has to keep its credentials", pull.BaseBranch)
+	base, err = repository.Tip(ctx, git.BranchPrefix+pull.BaseBranch)
+	if err != nil && o.Verb != Release {
+		return "", fmt.Errorf("git cannot fetch the branch %s from origin: %w", pull.BaseBranch, err)
 	}
 	return base, nil
 }
 
 // Admit makes the request a deploy.Guard. Open has checked all that can be checked so early.
-func (r *Request) Admit(context.Context, pulumi.Stack, *actions.Log) error { return nil }
+func (r *Request) Admit(context.Context, *deploy.Turn) error { return nil }
 
 // BeforeChanges fails if the pull request has been pushed to or closed meanwhile.
-func (r *Request) BeforeChanges(ctx context.Context, _ pulumi.Stack) error {
+func (r *Request) BeforeChanges(ctx context.Context, _ *deploy.Turn) error {
 	pull, err := r.Workflow.LookUp(ctx, r.Workflow.Pull())
 	switch {
 	case err != nil:

@@ -28,7 +28,8 @@ type Ownership struct {
 }
 
 // Admit leaves any other stack alone.
-func (o *Ownership) Admit(ctx context.Context, stack pulumi.Stack, _ *actions.Log) error {
+func (o *Ownership) Admit(ctx context.Context, turn *deploy.Turn) error {
+	stack := turn.Stack
 	tags, err := stack.Tags(ctx)
 	o.isMissing = pulumi.IsNotFound(err)
 	if o.isMissing {
@@ -51,7 +52,7 @@ func (o *Ownership) Admit(ctx context.Context, stack pulumi.Stack, _ *actions.Lo
 		}
 	}
 	// A destroy would forget what was being created, and removing the stack would lose the last trace of it.
-	state, err := stack.EncryptedState(ctx)
+	state, err := turn.State()
 	if err == nil && len(state.Pending) > 0 {
 		return o.leave(fmt.Sprintf("The stack %s is left as it is: it has pending operations, so its state may lack resources.", stack.Name))
 	}
@@ -59,11 +60,11 @@ func (o *Ownership) Admit(ctx context.Context, stack pulumi.Stack, _ *actions.Lo
 }
 
 // BeforeChanges is for a stack that has appeared since Admit found none.
-func (o *Ownership) BeforeChanges(ctx context.Context, stack pulumi.Stack) error {
+func (o *Ownership) BeforeChanges(ctx context.Context, turn *deploy.Turn) error {
 	if !o.isMissing {
 		return nil
 	}
-	return o.Admit(ctx, stack, nil)
+	return o.Admit(ctx, deploy.NewTurn(ctx, turn.Stack, turn.Log))
 }
 
 func (o *Ownership) leave(why string) error {

@@ -95,11 +95,11 @@ func whyOver(ctx context.Context, workflow github.Workflow, stack pulumi.Stack, 
 	if ttl == 0 {
 		return "", nil
 	}
-	updates, err := stack.SinceLastDeploy(ctx)
+	history, err := stack.History(ctx)
 	if err != nil {
 		return "", fmt.Errorf("its history cannot be read: %w", err)
 	}
-	if time.Since(lastDeployed(own, updates)) < ttl {
+	if time.Since(lastDeployed(own, history.Updates)) < ttl {
 		return "", nil
 	}
 	return "The pull request has not been deployed for " + ttl.String(), nil

@@ -193,7 +193,7 @@ func (g *Graph) addFindings(uses *directUses, file scannedFile) error {
 	for _, named := range file.paths {
 		uses.reached = append(uses.reached, g.named(dir, named)...)
 		// A relative path in code is relative to the folder in which the program runs.
-		isCode := syntaxOf(file.path) != configuration || project.IsProjectFile(file.path)
+		isCode := syntaxOf(file.path) != configuration || project.IsProjectFile(file.path) || path.Base(file.path) == "Main.yaml"
 		isSettled := named.isFromOwnFolder && named.hasKnownBase()
 		if isCode && !isSettled {
 			uses.paths = append(uses.paths, named)

@@ -63,6 +63,12 @@ func (x *index) named(dir string, p namedPath) []string {
 	case p.hasKnownBase():
 		return x.behindBuildOutput(target)
 	}
+	// From a start that is only a guess, a build's folder counts only below one that the path itself names.
+	names := strings.Split(p.text, "/")
+	built := slices.IndexFunc(names, func(name string) bool { return slices.Contains(buildFolders, name) })
+	if built > 0 && x.isFolder(path.Join(dir, path.Join(names[:built]...))) {
+		return x.behindBuildOutput(target)
+	}
 	return nil
 }
 

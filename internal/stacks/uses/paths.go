@@ -28,9 +28,7 @@ func (p namedPath) hasKnownBase() bool { return p.text == ".." || strings.Contai
 var (
 	// pathInParts matches `"..", "apps", "api"`, also with "/" or "+" between the parts.
 	pathInParts = regexp.MustCompile(`["'](?:\./|/?(?:\.\.?/)*\.\./?)["']\)?(?:\s*[,/+]\s*["'][^"'\n]*["'])+`)
-	// namesInParts matches the same after a variable, as in `join(root, "apps", "api")` or `root / "apps" / "api"`.
-	namesInParts = regexp.MustCompile(`(?:oin\([\w.()]+,|\w /)\s*["']\w[^"'\n]*["'](?:\s*[,/]\s*["'][^"'\n]*["'])+`)
-	partBorder   = regexp.MustCompile(`["']\)?\s*[,/+]\s*["']`)
+	partBorder  = regexp.MustCompile(`["']\)?\s*[,/+]\s*["']`)
 	// searchesText matches a line that looks for dots in a text, as a check of a path does.
 	searchesText = regexp.MustCompile(`(?i)(?:contains|includes|prefix|startswith|indexof|split|replace\w*)\(|[=!]=|["'] (?:not )?in `)
 )
@@ -41,9 +39,6 @@ func joinPathParts(text string) string {
 	if strings.Contains(text, "..") || strings.Contains(text, `"./"`) {
 		text = strings.NewReplacer(`..\\`, "../", `..\`, "../").Replace(text)
 		text = pathInParts.ReplaceAllStringFunc(text, join)
-	}
-	if strings.Contains(text, "oin(") || strings.Contains(text, `" / "`) || strings.Contains(text, "' / '") {
-		text = namesInParts.ReplaceAllStringFunc(text, join)
 	}
 	return text
 }
@@ -63,7 +58,7 @@ func embeddedBy(line string) (paths []namedPath) {
 
 // pathsIn finds the relative paths in one line. One that starts with no dot needs quotes, unless mayLackQuotes.
 func pathsIn(line string, mayLackQuotes bool) (paths []namedPath) {
-	if !strings.Contains(line, "/") && !strings.Contains(line, "..") {
+	if !strings.Contains(line, "/") && !strings.Contains(line, "..") && !strings.Contains(line, `}\`) {
 		return nil
 	}
 	for start := 0; start < len(line); {
@@ -74,7 +69,11 @@ func pathsIn(line string, mayLackQuotes bool) (paths []namedPath) {
 		word := line[start : start+length]
 		rest := line[start+length:]
 		isQuoted := start > 0 && strings.ContainsRune(quotes, rune(line[start-1]))
+		afterVariable := pathAfterVariable(line[:start], word)
 		start += length + 1
+		if afterVariable != "" {
+			paths = append(paths, namedPath{text: afterVariable, isPrefix: goesOn(rest), isFromOwnFolder: strings.HasPrefix(afterVariable, "./")})
+		}
 		if !looksLikePath(word, isQuoted || mayLackQuotes) {
 			continue
 		}

@@ -70,6 +70,9 @@ func scan(text string, kind syntax) findings {
 	if kind == python {
 		text = spellOutParents(joinImportLines(text))
 	}
+	for _, joined := range joinedTexts(text) {
+		found.paths = append(found.paths, pathsIn(joined, false)...)
+	}
 	for line := range strings.Lines(joinPathParts(text)) {
 		switch kind {
 		case javaScript:
