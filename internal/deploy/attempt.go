@@ -22,7 +22,7 @@ func (s *Session) attempt(ctx context.Context, relayEverything bool, outcome *Ou
 		return false
 	}
 	if err != nil {
-		outcome.AddFailure(s.unlessLeftAlone(ctx, outcome, err))
+		s.endWithoutOperation(ctx, outcome, err)
 		return false
 	}
 	outcome.FoundWritten = before.Written
@@ -41,7 +41,7 @@ func (s *Session) attempt(ctx context.Context, relayEverything bool, outcome *Ou
 	last := o.operate(ctx, gates)
 	if _, isLeftAlone := errors.AsType[LeftAlone](last.err); isLeftAlone && len(o.rounds) == 0 {
 		*outcome = s.newOutcome()
-		outcome.AddFailure(s.unlessLeftAlone(ctx, outcome, last.err))
+		s.endWithoutOperation(ctx, outcome, last.err)
 		return false
 	}
 	facts := factsOf(last, before, len(o.rounds) > 0)
@@ -85,23 +85,30 @@ func (s *Session) prepare(ctx context.Context, relayEverything bool, outcome *Ou
 	return x, before, nil
 }
 
-// unlessLeftAlone returns err, unless that is a guard's LeftAlone.
-func (s *Session) unlessLeftAlone(ctx context.Context, outcome *Outcome, err error) error {
-	left, isLeftAlone := errors.AsType[LeftAlone](err)
-	if !isLeftAlone {
-		return err
-	}
-	s.request.Log.Noticef("%s", left.Remark)
-	outcome.Result.Remark = left.Remark
-	outcome.noteNoChanges()
-	if s.request.Project.HasFile() {
+// endWithoutOperation still hands on the outputs of a stack that another run has deployed, or is working on.
+func (s *Session) endWithoutOperation(ctx context.Context, outcome *Outcome, why error) {
+	left, isLeftAlone := errors.AsType[LeftAlone](why)
+	if isLeftAlone {
+		s.request.Log.Noticef("%s", left.Remark)
+		outcome.Result.Remark = left.Remark
+		outcome.Result.ExitCode = new(0)
+		outcome.noteNoChanges()
 		s.request.Later.Select(ctx, s.stack)
+	} else {
+		outcome.AddFailure(why)
+	}
+	// Only the first look at a lock has read the state.
+	isLocked := result.ReasonOf(why) == result.ReasonLocked && !s.guards.hasWaited
+	if !isLeftAlone && !isLocked {
+		return
 	}
 	state, err := s.guards.turn.State()
-	if err != nil {
-		return err
+	if err == nil {
+		err = s.takeOutputs(ctx, outcome, state)
 	}
-	return s.takeOutputs(ctx, outcome, state)
+	if isLeftAlone {
+		outcome.AddFailure(err)
+	}
 }
 
 func (s *Session) removeStack(ctx context.Context) error {

@@ -24,7 +24,11 @@ func ReadOutputs(ctx context.Context, request Request) Outcome {
 		if canSelect && !s.stack.HasSelection(ctx, request.Project.File) {
 			request.Later.Select(ctx, s.stack)
 		}
-		return s.takeOutputs(ctx, outcome, state)
+		if err := s.takeOutputs(ctx, outcome, state); err != nil {
+			return err
+		}
+		outcome.Result.ExitCode = new(0)
+		return nil
 	})
 }
 
@@ -46,7 +50,6 @@ func (s *Session) takeOutputs(ctx context.Context, outcome *Outcome, state *pulu
 		}
 	}
 	outcome.FoundWritten = state.Written
-	outcome.Result.ExitCode = new(0)
 	outcome.adopt(revealed)
 	sortPending(ctx, s.request, &outcome.Result, s.owner)
 	return nil

@@ -3,7 +3,6 @@
 package e2e
 
 import (
-	"regexp"
 	"strings"
 	"testing"
 
@@ -11,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/stackhand/stackhand/internal/e2e/testlab"
+	"github.com/stackhand/stackhand/internal/result"
 )
 
 func TestConfigMapIsComparedWithTheLastDeploy(t *testing.T) {
@@ -22,7 +22,14 @@ func TestConfigMapIsComparedWithTheLastDeploy(t *testing.T) {
 	reasonFor := func(command, config string) string {
 		checkOut(job, commit)
 		step := job.Pass(command, changedStacks, with{"stack-name": "dev", "config-map": config})
-		return regexp.MustCompile(`(?m)^(?:1 +app +dev +app|app/dev +pending .*Z +1) +(.*)$|$`).FindStringSubmatch(step.Log())[1]
+		if command == "status" {
+			return decoded[map[string]stackStanding](t, step.Outputs["stack-results"])["app/dev"].Reason
+		}
+		selected := decoded[struct{ Stacks []result.Result }](t, step.File("result-file")).Stacks
+		if len(selected) == 0 {
+			return ""
+		}
+		return selected[0].Job.SelectedBecause
 	}
 	const tag, secret, rotated = "tag: v1\n", "key: {value: first-hunter2, secret: true}\n", "key: {value: second-hunter2, secret: true}\n"
 	assert.Equal(t, "it has not been deployed", reasonFor("up", tag+secret+"more: [1, x]"))

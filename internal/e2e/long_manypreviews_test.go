@@ -78,9 +78,9 @@ func TestTypeScriptPreviewSeesWhatItsUpstreamWillChange(t *testing.T) {
 	assert.Equal(t, 1, stackResults(t, step)["db/dev"].ChangeCounts["replace"])
 	assert.Contains(t, step.Summary, "The worst case: some pending outputs of `net/dev` (`zone`) are not known yet")
 
-	// This program needs the value at once, and fails on an unknown one.
+	// This program needs the value at once, and fails on an unknown one. From an async export, the SDK would spin for a minute.
 	database(`const net = read("net"); new Box("store", {zone: "b"});
-export = async () => { new Box("record", {content: (await net.getOutputValue("zone")).toUpperCase()}); };`)
+net.getOutputValue("zone").then(zone => new Box("record", {content: zone.toUpperCase()}));`)
 	assert.Contains(t, previewAll(job, 12, byProject).Summary, "Provisional: previewed with the present outputs of `net/dev` (`zone`)")
 	job.Merge(12)
 	assert.Contains(t, job.Pass("up", changedStacks, gated, byProject).Summary, "allowed because that was provisional")
