@@ -308,7 +308,7 @@ func TestStacksCommand(t *testing.T) {
 	assert.Equal(t, "[]", none.Outputs["stack-waves"])
 	assert.Equal(t, "0", none.Outputs["stack-count"])
 
-	job.Write("net/Pulumi.prod.yaml", "config: {}")
+	job.Write("net/Pulumi.prod.yaml", "config: {size: 2}")
 	assert.Regexp(t, `1 +net +prod +net +net/Pulumi.prod.yaml changed`, job.Shell("env -u GITHUB_ACTIONS "+binary+" stacks --changed-since HEAD"))
 	testlab.Commit(t, job.Workspace)
 	one := job.Pass("stacks", with{"cloud-url": "", "stack-name": ""})

@@ -25,8 +25,8 @@ const (
 	// maxRefusals is how many commits one refusal names.
 	maxRefusals = 10
 
-	approvalAdvice      = "Nothing was changed. Have the last commit approved by someone with write permission, and run again."
-	unknownDeployAdvice = "Nothing was changed. Review what the stack would get, and deploy this commit once without require-approvals."
+	approvalAdvice       = "Nothing was changed. Have the last commit approved by someone with write permission, and run again."
+	earlierCommitsAdvice = "Nothing was changed. Review what the stack would get, and deploy it once without require-approvals, alone or with stacks: all."
 )
 
 // Approvals is the deploy.Guard of require-approvals. The jobs of a step share one, so that each question is asked once.
@@ -65,19 +65,21 @@ func (a *Approvals) Admit(ctx context.Context, turn *deploy.Turn) error {
 	defer a.mu.Unlock()
 	a.forget(turn.HasWaited)
 	why, err := a.judgeOwn(ctx, turn.Stack)
+	advice := approvalAdvice
 	last, isDeployed := history.LastDeploy()
 	if why == "" && err == nil && isDeployed {
 		why, err = a.judgeSince(ctx, turn.Stack, last.Commit())
+		advice = earlierCommitsAdvice
 	}
 	switch {
 	case ctx.Err() != nil:
 		return ctx.Err()
 	case errors.Is(err, errDeployUnknown):
-		return result.Fail(result.ReasonNotApproved, fmt.Sprintf("The approvals cannot be checked: %v.", err), unknownDeployAdvice)
+		return result.Fail(result.ReasonNotApproved, fmt.Sprintf("The approvals cannot be checked: %v.", err), earlierCommitsAdvice)
 	case err != nil:
 		return result.Fail(result.ReasonNotApproved, fmt.Sprintf("The approvals cannot be checked: %v", err), "Nothing was changed.")
 	case why != "":
-		return result.Fail(result.ReasonNotApproved, why, approvalAdvice)
+		return result.Fail(result.ReasonNotApproved, why, advice)
 	}
 	return nil
 }
@@ -177,16 +179,20 @@ func (a *Approvals) judgeSince(ctx context.Context, stack pulumi.Stack, deployed
 		return "", fmt.Errorf("there are more than %d commits since the last deploy", maxCommits)
 	}
 	deployedFrom := []stacks.Located{{ProjectDir: stack.Dir, Name: stack.Name}}
-	isOfOthers := func(commit string) bool {
-		affected := a.history.affected(ctx, commit+"^", commit)
+	isUntouched := func(from, to string) bool {
+		affected := a.history.affected(ctx, from, to)
 		return !slices.ContainsFunc(deployedFrom, func(one stacks.Located) bool { return affected(one.ProjectDir, one.Name, true) })
 	}
-	if slices.ContainsFunc(commits, isOfOthers) {
+	isOfOthers := func(commit string) bool { return isUntouched(commit+"^", commit) }
+	if len(commits) > 0 && (isUntouched(deployed, "HEAD") || slices.ContainsFunc(commits, isOfOthers)) {
 		upstreams, err := a.history.upstreamsOf(ctx, stack)
 		if err != nil {
 			return "", err
 		}
 		deployedFrom = append(deployedFrom, upstreams...)
+	}
+	if isUntouched(deployed, "HEAD") { // Whatever those commits have changed has been taken back.
+		return "", nil
 	}
 	var refusals []string
 	for _, commit := range commits {

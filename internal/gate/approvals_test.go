@@ -26,13 +26,15 @@ type scene struct {
 	env      environ.Env
 	deployed string
 	edits    int
+	// hasStates is for a check that has to look for upstreams.
+	hasStates bool
 	// trigger and namedPull are those of the run that is checked.
 	trigger   actions.Trigger
 	namedPull int
 }
 
 func newScene(t *testing.T) *scene {
-	s := &scene{T: t, server: testlab.NewGitHub(t), dir: t.TempDir(), env: environ.Env{"PATH": os.Getenv("PATH"), "PULUMI_HOME": t.TempDir()}}
+	s := &scene{T: t, server: testlab.NewGitHub(t), dir: t.TempDir(), env: environ.Env{"PATH": os.Getenv("PATH"), "PULUMI_HOME": t.TempDir(), "PULUMI_SKIP_UPDATE_CHECK": "true"}}
 	for _, name := range []string{"app", "dns"} {
 		testlab.WriteAll(t, s.dir+"/"+name, map[string]string{"Pulumi.yaml": "name: " + name + "\nruntime: yaml", "Pulumi.dev.yaml": ""})
 	}
@@ -74,8 +76,14 @@ func (s *scene) turn() *deploy.Turn {
 	if s.deployed != "" {
 		history.Updates = []pulumi.Update{{Kind: "update", Result: "succeeded", Environment: map[string]string{"git.head": s.deployed}}}
 	}
+	stack := pulumi.Stack{Dir: s.dir + "/app", Project: "app", Name: "dev", Env: s.env, Backend: "file://" + s.TempDir()}
+	if s.hasStates {
+		var err error
+		stack.CLI, err = pulumi.Open(s.Context(), testlab.CLI(s)+"/pulumi", s.env)
+		require.NoError(s, err)
+	}
 	return &deploy.Turn{
-		Stack:   pulumi.Stack{Dir: s.dir + "/app", Project: "app", Name: "dev", Env: s.env},
+		Stack:   stack,
 		History: func() (pulumi.History, error) { return history, nil },
 	}
 }
@@ -126,6 +134,14 @@ func TestWhatNeedsAnApproval(t *testing.T) {
 		"a direct push that is deployed already": {setUp: func(s *scene) {
 			s.deployed = s.push("app")
 			s.merge(1, "writer")
+		}},
+		"a direct push that an approved merge takes back": {setUp: func(s *scene) {
+			s.push("app")
+			testlab.Git(s, s.dir, "revert", "--no-edit", "HEAD")
+			s.trigger.Commit = testlab.Git(s, s.dir, "rev-parse", "HEAD")
+			s.server.ChangePull(1, func(pull *testlab.Pull) { *pull = testlab.Pull{Head: "revert", MergedAs: s.trigger.Commit} })
+			s.server.Review(1, "writer", "APPROVED")
+			s.hasStates = true
 		}},
 		"a stack that was never deployed": {setUp: func(s *scene) {
 			s.push("app")

@@ -76,10 +76,15 @@ func (r *Repository) TextAt(ctx context.Context, commit, path string) (string, e
 	return r.run(ctx, "cat-file", "blob", commit+":"+path)
 }
 
-// HasHad reports whether a commit that the checkout has, of those in a range, has had a file.
-func (r *Repository) HasHad(ctx context.Context, revisions, file string) (bool, error) {
-	commit, err := r.run(ctx, "rev-list", "--max-count=1", revisions, "--", ":(literal)"+file)
-	return commit != "", err
+// HasHad reports whether a commit, or any in its history, has a file.
+func (r *Repository) HasHad(ctx context.Context, commit, file string) (bool, error) {
+	var found string
+	isFound := func() (_ bool, err error) {
+		found, err = r.run(ctx, "rev-list", "--max-count=1", commit, "--", ":(literal)"+file)
+		return found != "", err
+	}
+	err := r.deepenUntil(ctx, "the history of "+file, isFound, commit)
+	return found != "", err
 }
 
 // Change is a path that differs. A rename is two changes, and a submodule's new commit is one.

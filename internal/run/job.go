@@ -139,7 +139,7 @@ func (b jobBuilder) addRollbackGuard(job *Job) {
 	selectsByChanges := settings.Stacks != "" && !settings.Select.All && b.step.SlashCommand == nil
 	isAllowed := !selectsByChanges && !trigger.IsNewPush()
 	// A warning alone is not worth a fetch for what is being tried out.
-	isTrial := b.step.InTerminal || trigger.Pull != nil || trigger.IsQueued
+	isTrial := b.step.InTerminal || (trigger.Pull != nil && !trigger.IsOnBranch()) || trigger.IsQueued
 	if !isAllowed || !isTrial {
 		job.Guards = append(job.Guards, &gate.Rollback{Checkout: b.checkout, Project: job.Spec.Project, IsAllowed: isAllowed})
 	}

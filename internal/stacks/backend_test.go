@@ -177,10 +177,10 @@ func TestTwoProjectsOfOneName(t *testing.T) {
 }
 
 func TestStackWithoutAFile(t *testing.T) {
-	c := newCheckout(t, projects(files{"app/stackhand.yaml": "after: net"}, "net go", "app go prod", "new go", "dropped go prod", "emptied go prod"))
+	c := newCheckout(t, projects(files{"app/stackhand.yaml": "after: net", "template/Pulumi.yaml": "name: ${PROJECT}\nruntime: go"}, "net go", "app go prod", "new go", "dropped go prod", "emptied go prod"))
 	testlab.Git(t, c.dir, "rm", "dropped/Pulumi.prod.yaml", "emptied/Pulumi.prod.yaml")
 	testlab.Commit(t, c.dir)
-	c.backend = backendWith(map[string]stored{"net/prod": {}, "app/prod": {}, "dropped/prod": deployedFrom(c.base), "emptied/prod": {}})
+	c.backend = backendWith(map[string]stored{"net/prod": {}, "app/prod": {}, "dropped/prod": deployedFrom(c.base), "emptied/prod": {}, "${PROJECT}/prod": {}})
 	for _, pattern := range []string{"prod", "*/prod", "organization/*/prod"} {
 		assert.Equal(t, "net/prod | app/prod", c.waves(Query{Since: LastDeploy, Pattern: pattern}), pattern)
 	}

@@ -39,6 +39,8 @@ func (c *Checkout) selectByStanding(ctx context.Context, v *surveyor) (newest *i
 			if s.isAskedFor {
 				c.tree.said.LeftAlone = append(c.tree.said.LeftAlone, s.String()+" is "+LeftAlone(found))
 			}
+		case found.State == standing.Current:
+			s.selectFor(c.whyAnotherRunMayChange(ctx, s, found.Deploy.Commit()))
 		default:
 			s.selectFor(found.Reason)
 			s.refusal = found.Refusal()
@@ -51,6 +53,21 @@ func (c *Checkout) selectByStanding(ctx context.Context, v *surveyor) (newest *i
 		}
 	}
 	return newest, nil
+}
+
+// whyAnotherRunMayChange is for a current stack. It is "" unless the push takes back a change that has not been deployed.
+// The run for that change may be under way, and shows in neither state nor history. An up meets its lock, or leaves an entry
+// that stops it.
+func (c *Checkout) whyAnotherRunMayChange(ctx context.Context, s *stack, deployed string) string {
+	before := c.lineage.passedOver(ctx, deployed)
+	if before == "" {
+		return ""
+	}
+	difference, err := c.differenceBetween(ctx, s, deployed, before)
+	if difference == "" && err == nil {
+		return ""
+	}
+	return "this push takes back a change whose run may be under way"
 }
 
 // LeftAlone completes "The stack is", for one that runs a later commit.

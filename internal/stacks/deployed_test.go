@@ -93,6 +93,8 @@ func TestOldWorkflowRollsNothingBack(t *testing.T) {
 	}
 	assert.Equal(t, map[string]result.Reason{"a/dev": "", "b/dev": "unknown-history", "c/dev": "unknown-history"}, reasons)
 
+	merged := actions.Trigger{Event: "pull_request", Pull: &actions.Pull{Number: 1}}
+	assert.Equal(t, "a/dev c/dev", rerun.waves(Query{Since: LastDeploy, Trigger: merged}), "a merged pull request's run is on its base branch")
 	rerun.ref = "refs/tags/v1"
 	assert.Equal(t, "a/dev c/dev", rerun.waves(Query{Since: LastDeploy}), "for a tag too, only what was merged is later")
 	rerun.ref = "refs/heads/main"
@@ -120,6 +122,10 @@ func TestOvertakenPushDoesNotUndoItsRevert(t *testing.T) {
 	testlab.Git(t, c.dir, "reset", "--hard", bad)
 	c.backend = backendWith(map[string]stored{"a/dev": deployedFrom(origin.base), "b/dev": deployedFrom(origin.base)})
 	assert.Equal(t, "b/dev", c.waves(Query{Since: LastDeploy, Trigger: actions.Trigger{Event: "push"}}))
+
+	testlab.Git(t, c.dir, "reset", "--hard", "origin/main")
+	assert.Equal(t, "b/dev", c.waves(Query{Since: LastDeploy}))
+	assert.Equal(t, "a/dev b/dev", c.waves(Query{Since: LastDeploy, Trigger: actions.Trigger{Event: "push", Base: bad}}), "the bad commit's run may have the lock")
 }
 
 func TestWhichEditsAnUpNotes(t *testing.T) {

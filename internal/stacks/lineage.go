@@ -31,7 +31,9 @@ type lineage struct {
 	mu sync.Mutex
 	// descends has the commits that are known to have the checkout's in their history, or not to.
 	descends map[string]bool
-	tips     map[string]tip
+	// precedesPush is the same for the commit before the run's push, and those in its history.
+	precedesPush map[string]bool
+	tips         map[string]tip
 }
 
 // tip is where a ref has stood on the server at some moment.
@@ -42,7 +44,10 @@ type tip struct {
 }
 
 func newLineage(repository *git.Repository, head string, trigger actions.Trigger) *lineage {
-	return &lineage{repository: repository, head: head, trigger: trigger, descends: map[string]bool{}, tips: map[string]tip{}}
+	return &lineage{
+		repository: repository, head: head, trigger: trigger,
+		descends: map[string]bool{}, precedesPush: map[string]bool{}, tips: map[string]tip{},
+	}
 }
 
 // isLater is false for a deploy that names no commit, or one that the server lacks. It is also false for one from a pull
@@ -98,18 +103,18 @@ func (l *lineage) descendsFromHead(ctx context.Context, commit string) (bool, er
 }
 
 // ownRefs are those on which the run's commit goes on. A tag or a merge queue's entry goes on in the default branch.
-func (l *lineage) ownRefs(ctx context.Context) []string {
+func (l *lineage) ownRefs(ctx context.Context) (refs []string) {
 	if l.trigger.Pull != nil {
-		return []string{fmt.Sprintf("refs/pull/%d/head", l.trigger.Pull.Number)}
+		refs = append(refs, fmt.Sprintf("refs/pull/%d/head", l.trigger.Pull.Number))
 	}
-	ref := l.trigger.Ref
-	if ref == "" {
-		ref = l.repository.Branch(ctx)
-	}
-	if strings.HasPrefix(ref, git.BranchPrefix) && !l.trigger.IsQueued {
-		return []string{ref}
-	}
-	if l.trigger.DefaultBranch == "" {
+	switch {
+	case l.trigger.IsOnBranch(): // That includes the run for a pull request that has been merged.
+		return append(refs, l.trigger.Ref)
+	case l.trigger.Pull != nil:
+		return refs
+	case l.trigger.Ref == "" && l.repository.Branch(ctx) != "":
+		return []string{l.repository.Branch(ctx)}
+	case l.trigger.DefaultBranch == "":
 		return []string{"HEAD"}
 	}
 	return []string{git.BranchPrefix + l.trigger.DefaultBranch}
@@ -146,7 +151,7 @@ func (l *lineage) tipOf(ctx context.Context, ref string, maxAge time.Duration) t
 // laterCommits lists, newest first, what the run's branch has gained since the checkout's commit. It is empty where that
 // cannot be had, and for a tag, which is deployed for its own sake.
 func (l *lineage) laterCommits(ctx context.Context) []string {
-	if l.trigger.Event != "push" || !strings.HasPrefix(l.trigger.Ref, git.BranchPrefix) {
+	if !l.trigger.IsOnBranch() {
 		return nil
 	}
 	l.mu.Lock()
@@ -161,4 +166,23 @@ func (l *lineage) laterCommits(ctx context.Context) []string {
 	}
 	commits, _ := l.repository.CommitsBetween(ctx, l.head, found.commit, maxLaterCommits)
 	return commits
+}
+
+// passedOver is the commit before the run's push, if that lies between a deployed one and the checkout's. Otherwise it is "".
+func (l *lineage) passedOver(ctx context.Context, deployed string) string {
+	before := l.trigger.Base
+	if l.trigger.Event != "push" || deployed == l.head || deployed == before {
+		return ""
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	isBetween, isKnown := l.precedesPush[deployed]
+	if !isKnown && l.repository.ObtainCommit(ctx, before) == nil {
+		isBetween, _ = l.repository.IsAncestor(ctx, deployed, before)
+	}
+	l.precedesPush[deployed] = isBetween
+	if !isBetween {
+		return ""
+	}
+	return before
 }

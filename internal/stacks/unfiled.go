@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/stackhand/stackhand/internal/base/task"
 	"github.com/stackhand/stackhand/internal/git"
@@ -14,11 +16,14 @@ import (
 // A stack needs no stack file if stack-name spells its name out and the backend has it. That does not hold for one whose
 // file was deleted: whoever did that does not want it deployed, least of all without its config.
 
+// validProjectName matches those that Pulumi accepts. A template has a placeholder there.
+var validProjectName = regexp.MustCompile(`^[\w.-]+$`)
+
 // addUnfiled gives each project the stack that the pattern spells out, if it may have one of that name.
 func (t *tree) addUnfiled(q Query) {
 	name := q.literalStack()
 	for _, u := range t.projects {
-		if name == "" || u.stack(name) != nil || !u.inScope || !q.fits(u.Name, name) {
+		if name == "" || u.stack(name) != nil || !u.inScope || !q.fits(u.Name, name) || !validProjectName.MatchString(u.Name) {
 			continue
 		}
 		file, _ := t.Relative(u.StackFile(name))
@@ -65,30 +70,26 @@ func (c *Checkout) countsWithoutFile(ctx context.Context, v *surveyor, s *stack)
 		deploy, _ := history.LastDeploy()
 		wasDeleted, err = c.wasDeleted(ctx, s.file, deploy.Commit())
 	}
-	s.state.err = err
+	if err != nil {
+		failure := result.Explain(err, result.ReasonOther).Within(fmt.Sprintf("%s has no stack file, and whether it is to be run cannot be told: %v", s, err))
+		failure.NextStep = strings.TrimSpace(failure.NextStep + " If it is not, leave its project out with stack-name, work-dir or skip:.")
+		s.state.err = failure
+	}
 	isListedOnAGuess := err != nil && c.query.IsForOtherJobs && !c.NeedsBackend()
 	return !wasDeleted && !isListedOnAGuess
 }
 
-// wasDeleted looks at all commits since that of the stack's last deploy. Without one, it looks as far as the checkout goes.
-func (c *Checkout) wasDeleted(ctx context.Context, file, deployed string) (bool, error) {
-	err := c.repository.ObtainCommit(ctx, deployed)
-	if err != nil && !errors.Is(err, git.ErrUnknownRevision) {
-		return false, result.Because(result.ReasonUnknownHistory, fmt.Errorf("git cannot tell whether %s was deleted: %w", file, err))
+// wasDeleted takes the commit of the stack's last deploy. Without one, it goes through the whole history.
+func (c *Checkout) wasDeleted(ctx context.Context, file, deployed string) (wasThere bool, err error) {
+	err = c.repository.ObtainCommit(ctx, deployed)
+	switch {
+	case err == nil:
+		wasThere = slices.ContainsFunc([]string{deployed, c.head}, func(commit string) bool {
+			_, err := c.repository.TextAt(ctx, commit, file)
+			return err == nil
+		})
+	case errors.Is(err, git.ErrUnknownRevision):
+		wasThere, err = c.repository.HasHad(ctx, c.head, file)
 	}
-	revisions := c.head
-	earlier := []string{c.head}
-	if err == nil {
-		revisions = deployed + ".." + c.head
-		earlier = append(earlier, deployed)
-	}
-	if c.repository.ObtainCommit(ctx, c.query.Trigger.Base) == nil {
-		earlier = append(earlier, c.query.Trigger.Base)
-	}
-	for _, commit := range earlier {
-		if _, err := c.repository.TextAt(ctx, commit, file); err == nil {
-			return true, nil
-		}
-	}
-	return c.repository.HasHad(ctx, revisions, file)
+	return wasThere, result.Because(result.ReasonUnknownHistory, err)
 }

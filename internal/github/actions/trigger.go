@@ -39,9 +39,10 @@ type Pull struct {
 }
 
 // IsNewPush reports whether the run is the first attempt for a push to a branch, for which nobody has chosen its commit.
-func (t Trigger) IsNewPush() bool {
-	return t.Event == "push" && strings.HasPrefix(t.Ref, "refs/heads/") && !t.IsRerun
-}
+func (t Trigger) IsNewPush() bool { return t.Event == "push" && t.IsOnBranch() && !t.IsRerun }
+
+// IsOnBranch is false for a tag, a pull request's test merge and a merge queue's entry.
+func (t Trigger) IsOnBranch() bool { return strings.HasPrefix(t.Ref, "refs/heads/") && !t.IsQueued }
 
 // Trigger resolves the event.
 func (e Event) Trigger(env environ.Env) Trigger {

@@ -31,7 +31,17 @@ func (s Stack) sinceDeploy() Standing {
 		found.State = Failed
 		found.Reason = leftNoEntry
 	}
+	if s.isOlderThanItsHistory() {
+		found.pendingFor("an older state has been imported since its last deploy")
+	}
 	return found
+}
+
+// isOlderThanItsHistory finds a restored backup, which keeps its time and leaves no entry on a self-managed backend.
+func (s Stack) isOlderThanItsHistory() bool {
+	return !s.History.ListsEveryUpdate && slices.ContainsFunc(s.History.SinceLastDeploy(), func(update pulumi.Update) bool {
+		return update.IsDeploy() && s.State.Written.Before(update.StartTime)
+	})
 }
 
 // after takes an update that is no deploy.

@@ -123,6 +123,7 @@ func TestUpdateThatLeftNoEntry(t *testing.T) {
 		want   State
 	}{
 		"the deploy's own last save":           {nil, func(s *Stack) { s.State.Written = at(6).Add(200 * time.Millisecond) }, Current},
+		"a restored backup":                    {nil, func(s *Stack) { s.State.Written = at(-60) }, Pending},
 		"a later write":                        {nil, func(s *Stack) { s.State.Written = at(8) }, Failed},
 		"a resource changed a second later":    {nil, func(s *Stack) { s.State.Modified = []time.Time{at(6)} }, Failed},
 		"a change that a refresh has hidden":   {[]string{refreshed}, func(s *Stack) { s.State.Modified = []time.Time{at(50), at(102)} }, Failed},
@@ -178,7 +179,7 @@ func TestUpstreamsThatMakeAStackPending(t *testing.T) {
 		"its secrets cannot be read":      {Upstream{Stack: stackAfter(deployed), HasUnknownOutputs: true}, Pending},
 		"it cannot be read at all":        {Upstream{IsUnreadable: true}, Pending},
 	} {
-		own := Stack{History: pulumi.History{Updates: []pulumi.Update{entry(5, deployed)}}}
+		own := Stack{History: pulumi.History{Updates: []pulumi.Update{entry(5, deployed)}}, State: pulumi.Outline{Written: at(10)}}
 		assert.Equal(t, c.want, Of(t.Context(), Facts{Stack: own, Upstreams: []Upstream{c.upstream}}, namedCommits{}).State, name)
 	}
 }
