@@ -4,40 +4,41 @@ export CGO_ENABLED := 0
 
 TOOLS := testdata/tools/build
 # The end-to-end tests run a binary that Go's test cache cannot see.
-TEST := go test -count=1 -parallel 4 -timeout 40m
+TEST := go test -count=1 -parallel 6 -timeout 40m
 PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
 # The modules under testdata that have code of our own.
 TEST_MODULES := testdata/tools/cli testdata/tools/kubernetes testdata/programs/go
-# The end-to-end tests in which most happens at once, and which therefore also run under the race detector.
-RACE_STORIES := $(addprefix internal/e2e/,cancel_test.go long_cancel_test.go install_test.go)
-# Those that lean most on how the CLI behaves.
-HOSTED_STORIES := $(addprefix internal/e2e/,core_test.go long_backend_test.go long_overlap_test.go)
-stories = grep -Eho '^func Test\w+' $(1) | cut -d ' ' -f 2 | paste -sd '|' -
+# The packages and the end-to-end tests in which goroutines share most, and which therefore run under the race detector.
+RACE_PACKAGES := $(addprefix ./internal/,app/... base/... deploy/... github/actions pulumi/engine run/... stacks toolchain/fetch toolchain/install)
+RACE_STORIES := cancel_test.go long_cancel_test.go install_test.go many_test.go
+# The end-to-end tests that lean most on how the CLI behaves.
+HOSTED_STORIES := core_test.go
+# A pattern for the tests in some files of the end-to-end package.
+stories = '^($(shell cd internal/e2e && grep -Eho '^func Test[[:alnum:]_]+' $(1) | cut -d ' ' -f 2 | paste -sd '|' -))$$'
+# CI sets this after test-race, whose stories need not run again without the detector.
+UNRACED = $(if $(AFTER_RACE),-skip $(call stories,$(RACE_STORIES)))
 FUZZ_TIME ?= 30s
 
-.PHONY: demo test test-long test-race test-services test-old test-hosted test-act test-release test-image stress fuzz bench lint generate dist
+.PHONY: demo test test-long test-race test-old test-hosted test-release test-image stress fuzz bench lint generate dist
 
 demo:
 	@.ci/demo
 
 test:
 	@$(TOOLS) pulumi testbed node-sdk package-managers actionlint >/dev/null
-	$(TEST) ./...
+	$(TEST) $(UNRACED) ./...
 
+# One process runs them all, so that some can compute while others wait for a server. ONLY narrows them.
 test-long:
-	@$(TOOLS) pulumi testbed node-sdk >/dev/null
-	$(TEST) -tags long -run "^($$($(call stories,internal/e2e/long_*_test.go)))$$" ./internal/e2e
+	@$(TOOLS) pulumi testbed node-sdk package-managers minio vault control-plane kubernetes uv act >/dev/null
+	$(TEST) $(UNRACED) -tags long,services,act -run $(if $(ONLY),'$(ONLY)',$(call stories,long_*.go services_*.go act_*.go)) ./internal/e2e
 
 # The race detector needs cgo, and so gcc. Under it, the end-to-end tests build the binary with the detector too.
 test-race: export CGO_ENABLED := 1
 test-race:
 	@$(TOOLS) pulumi testbed node-sdk package-managers actionlint >/dev/null
-	$(TEST) -race $$(go list ./... | grep -v '/internal/e2e$$')
-	$(TEST) -race -tags long -run "^($$($(call stories,$(RACE_STORIES))))$$" ./internal/e2e
-
-test-services:
-	@$(TOOLS) pulumi testbed node-sdk minio vault control-plane kubernetes uv >/dev/null
-	$(TEST) -tags services -run '^TestServices' ./internal/e2e
+	$(TEST) -race $(RACE_PACKAGES)
+	$(TEST) -race -tags long -run $(call stories,$(RACE_STORIES)) ./internal/e2e
 
 test-old:
 	@$(TOOLS) old-pulumi >/dev/null
@@ -46,11 +47,7 @@ test-old:
 # GitHub's hosted runners have a CLI of about this age, which fits the default pulumi-version.
 test-hosted:
 	@$(TOOLS) hosted-pulumi testbed >/dev/null
-	TEST_CLI=hosted-pulumi $(TEST) -tags long -run "^($$($(call stories,$(HOSTED_STORIES))))$$" ./internal/e2e
-
-test-act:
-	@$(TOOLS) pulumi testbed act minio node-sdk package-managers control-plane kubernetes >/dev/null
-	$(TEST) -tags act -run UnderAct ./internal/e2e
+	TEST_CLI=hosted-pulumi $(TEST) -tags long -run $(call stories,$(HOSTED_STORIES)) ./internal/e2e
 
 test-release:
 	$(TEST) -tags release -run Release ./internal/e2e

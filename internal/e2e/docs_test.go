@@ -105,7 +105,8 @@ func TestTroubleshootingHasAnEntryForEachReason(t *testing.T) {
 
 func TestDocumentedWorkflowsInstallTheirDependenciesAndLimitTheirToken(t *testing.T) {
 	for name, text := range examples(t, newJob(t)) {
-		if strings.Contains(text, "uses: ./\n") {
+		runsProgram := strings.Contains(text, "uses: ./\n") && !strings.Contains(text, "command: status")
+		if runsProgram {
 			assert.Contains(t, text, "install-dependencies: true", name)
 		}
 		if !strings.Contains(text, "using: composite") {

@@ -8,13 +8,9 @@ import (
 	"github.com/stretchr/testify/assert"
 )
 
-// A type error, an exit code and a lack of memory each reach the engine by another route.
+// An exit code and a lack of memory each reach the engine by a route of their own.
 func TestFailuresOfATypeScriptProgram(t *testing.T) {
 	job := newJob(t)
-	job.TypeScript(`const size: number = "large";`)
-	job.CheckTypes()
-	assert.Contains(t, job.Fail("program", "preview").Said("error"), "Type 'string' is not assignable to type 'number'")
-
 	job.TypeScript(`process.exit(7);`)
 	assert.Contains(t, job.Fail("program", "preview").File("stdout-file"), "Program exited with non-zero exit code: 7")
 

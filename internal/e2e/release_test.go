@@ -83,6 +83,19 @@ func hasUUID(t *testing.T, path string) bool {
 	return slices.ContainsFunc(file.Loads, func(load macho.Load) bool { return file.ByteOrder.Uint32(load.Raw()) == loadUUID })
 }
 
+// cacheOfDependencies is a new build cache with only other modules in it. They are compiled once, apart from Go's usual cache.
+func cacheOfDependencies(t *testing.T) string {
+	userCache, err := os.UserCacheDir()
+	require.NoError(t, err)
+	kept := filepath.Join(userCache, "stackhand-dependencies")
+	env := append(os.Environ(), "GOCACHE="+kept, "CGO_ENABLED=0", "GOFLAGS=-trimpath -tags=grpcnotrace")
+	others := testlab.Run(t, testlab.Root(), env, "go", "list", "-deps", "-f={{if not (and .Module .Module.Main)}}{{.ImportPath}}{{end}}", ".")
+	testlab.Run(t, testlab.Root(), env, append([]string{"go", "build"}, strings.Fields(others)...)...)
+	copied := t.TempDir()
+	require.NoError(t, os.CopyFS(copied, os.DirFS(kept)))
+	return copied
+}
+
 func TestRelease(t *testing.T) {
 	first := clone(t, publishedRepository(t))
 	server := testlab.Serve(t, http.FileServer(http.Dir(first+"/dist")))
@@ -102,9 +115,9 @@ func TestRelease(t *testing.T) {
 	second := clone(t, first)
 	testlab.Run(t, second, nil, dist...)
 	assert.Empty(t, testlab.Git(t, second, "status", "--porcelain"), "the release commit, elsewhere, gives the same hashes")
-	// Go's build cache could hide a difference, so one platform is also built without it.
+	// Go's build cache could hide a difference, so one platform is also built with a cache that has none of our code.
 	platform := strings.Replace(strings.TrimPrefix(releaseName, "stackhand-"), "-", "/", 1)
-	coldCache := append(os.Environ(), "GOCACHE="+t.TempDir())
+	coldCache := append(os.Environ(), "GOCACHE="+cacheOfDependencies(t))
 	testlab.Run(t, second, coldCache, "make", "dist", "VERSION=v9.9.9", "RELEASE_URL="+server, "PLATFORMS="+platform)
 	assert.Contains(t, testlab.Read(t, first+"/dist/checksums.txt"), testlab.Read(t, second+"/dist/checksums.txt"))
 
