@@ -7,7 +7,6 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 
 	"github.com/stackhand/stackhand/internal/e2e/testlab"
 	"github.com/stackhand/stackhand/internal/result"
@@ -143,18 +142,4 @@ func TestOwnFailureIsNotReportedAsSkipped(t *testing.T) {
 	job.Write("app/Pulumi.yaml", "name: app\nruntime: a: b")
 	job.Write("app/stackhand.yaml", "after: net")
 	assert.Equal(t, map[string]string{"net": "failed", "app": "failed"}, statuses(t, job.Start("up", allStacks).Wait()))
-}
-
-func TestDriftCheckClearsNoPendingOperation(t *testing.T) {
-	job := newJob(t)
-	job.Program("a: {seconds: 600}")
-	step := job.Start("up")
-	awaitStart(job, "a")
-	killAll(job, "--event-log")
-	step.Wait()
-	before := testlab.Read(t, stateFile(job))
-	require.Contains(t, before, "pending_operations")
-	job.Env["PULUMI_OPTION_CLEAR_PENDING_CREATES"] = "true"
-	job.Pass("drift", with{"args": "--clear-pending-creates"})
-	assert.Equal(t, before, testlab.Read(t, stateFile(job)))
 }

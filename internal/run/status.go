@@ -50,7 +50,7 @@ func addHolds(ctx context.Context, step Step, tools *toolchain.Toolchain, status
 		one := &statuses[i]
 		note, _ := one.Deploy.Note()
 		isCurrent := one.State == standing.Current
-		if len(one.History.Updates) == 0 || one.Err != nil || (isCurrent && note.Holder == "") {
+		if len(one.History.Updates) == 0 || one.State == standing.Unknown || (isCurrent && note.Holder == "") {
 			return nil
 		}
 		stack := tools.ForProject(one.Source).Stack(locate(one.Source, one.StackName))

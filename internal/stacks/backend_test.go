@@ -169,7 +169,7 @@ func TestTwoProjectsOfOneName(t *testing.T) {
 	read, err := c.read(Query{WorkDir: "copy"})
 	require.NoError(t, err)
 	for folder, isRefused := range map[string]bool{"shop": true, "copy": false, "moved-away": false} {
-		deploy := update("update", "succeeded", c.base)
+		deploy := up("succeeded", c.base)
 		deploy.Environment = testlab.Recorded(pulumi.Note{Folder: pulumi.FolderID(folder)}.Variables())
 		err := read.CheckFolder(t.Context(), read.Projects()[0], pulumi.History{Updates: []pulumi.Update{deploy}})
 		assert.Equal(t, isRefused, err != nil, folder)

@@ -248,7 +248,7 @@ func (c *Checkout) differenceBetween(ctx context.Context, s *stack, from, to str
 		c.impacts[[2]string{from, to}] = found
 	}
 	if s.project.unreadable != nil {
-		return unreadableManifest, nil
+		return unreadableManifest, nil //nolint:nilerr // That is a reason to deploy, and no failure.
 	}
 	return found.reasons[s], nil
 }

@@ -15,17 +15,17 @@ import (
 	"github.com/stackhand/stackhand/internal/result"
 )
 
-func update(kind apitype.UpdateKind, outcome apitype.UpdateResult, commit string, more ...string) pulumi.Update {
+func up(outcome apitype.UpdateResult, commit string, more ...string) pulumi.Update {
 	environment := map[string]string{"git.head": commit}
 	for _, entry := range more {
 		name, value, _ := strings.Cut(entry, "=")
 		environment[name] = value
 	}
-	return pulumi.Update{Kind: kind, Result: outcome, Environment: environment}
+	return pulumi.Update{Kind: apitype.UpdateUpdate, Result: outcome, Environment: environment}
 }
 
 func deployedFrom(commit string, since ...pulumi.Update) stored {
-	return stored{updates: append(since, update("update", "succeeded", commit))}
+	return stored{updates: append(since, up("succeeded", commit))}
 }
 
 func TestEachStackIsComparedWithItsLastDeploy(t *testing.T) {
@@ -38,7 +38,7 @@ func TestEachStackIsComparedWithItsLastDeploy(t *testing.T) {
 		want string
 	}{
 		"unchanged":           {deployedFrom(c.base), ""},
-		"failed":              {deployedFrom(head, update("update", "failed", head)), "its last up did not succeed"},
+		"failed":              {deployedFrom(head, up("failed", head)), "its last up did not succeed"},
 		"never deployed":      {stored{}, "it has not been deployed"},
 		"from a lost commit":  {deployedFrom(strings.Repeat("f", 40)), "the commit of its last deploy, fffffff, cannot be fetched"},
 		"from an option":      {deployedFrom("--all"), "the commit of its last deploy, --all, cannot be fetched"},
@@ -66,8 +66,8 @@ func TestOldWorkflowRollsNothingBack(t *testing.T) {
 	later := origin.touch("b/x")
 	backend := backendWith(map[string]stored{
 		"a/dev": deployedFrom(origin.base),
-		"b/dev": deployedFrom(later, update("update", "failed", later)),
-		"c/dev": {updates: []pulumi.Update{update("update", "succeeded", unmerged, "git.headName=refs/heads/topic")}},
+		"b/dev": deployedFrom(later, up("failed", later)),
+		"c/dev": {updates: []pulumi.Update{up("succeeded", unmerged, "git.headName=refs/heads/topic")}},
 	})
 
 	// This is what actions/checkout leaves: one commit, at which the branch stands.
