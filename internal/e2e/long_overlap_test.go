@@ -45,6 +45,10 @@ func TestInterruptedWorkIsReportedUntilItIsCleared(t *testing.T) {
 	assert.Equal(t, state, testlab.Read(t, stateFile(job)), "asking for the locks has written to the state")
 	assert.Empty(t, job.Locks())
 
+	job.Env["PULUMI_OPTION_CLEAR_PENDING_CREATES"] = "true"
+	job.Pass("drift", with{"args": "--clear-pending-creates"})
+	assert.Equal(t, state, testlab.Read(t, stateFile(job)), "a drift check has written to the state")
+
 	step = job.Pass("refresh", with{"args": "--clear-pending-creates"})
 	assert.Empty(t, resultOf(t, step).Pending)
 	assert.Empty(t, resultOf(t, step).Warnings)

@@ -131,7 +131,7 @@ func TestOvertakenPushDoesNotUndoItsRevert(t *testing.T) {
 func TestWhichEditsAnUpNotes(t *testing.T) {
 	own, err := stackconfig.ParseMap("{tag: v2, db.size: {value: large, path: true}}")
 	require.NoError(t, err)
-	const committed = "config:\n  a:db: {size: small, zone: eu}\n"
+	const committed = "config:\n  a:db: {size: small, zone: eu}\n  count: 3\n"
 	for name, c := range map[string]struct {
 		edits    files
 		hasEdits bool
@@ -140,8 +140,8 @@ func TestWhichEditsAnUpNotes(t *testing.T) {
 		"another project's":             {edits: files{"b/main.go": "", "notes.txt": ""}},
 		"another stack's file":          {edits: files{"a/Pulumi.prod.yaml": "config: {size: 2}"}},
 		"dependencies and a plan":       {edits: files{"a/node_modules/x/index.js": "", "a/plan.json": ""}},
-		"what an earlier step has set":  {edits: files{"a/Pulumi.dev.yaml": "encryptionsalt: x\r\nconfig:\r\n  a:tag: v1\r\n  a:db: {size: {secure: x}, zone: eu}"}},
-		"a setting beside those":        {files{"a/Pulumi.dev.yaml": "config: {tag: v2, db: {size: large, zone: us}}"}, true},
+		"what an earlier step has set":  {edits: files{"a/Pulumi.dev.yaml": "encryptionsalt: x\r\nconfig:\r\n  a:tag: v1\r\n  a:db: {size: {secure: x}, zone: eu}\r\n  a:count: '3'"}},
+		"a setting beside those":        {files{"a/Pulumi.dev.yaml": "config: {tag: v2, db: {size: large, zone: us}, count: 3}"}, true},
 		"a stack file that is broken":   {files{"a/Pulumi.dev.yaml": "config: ["}, true},
 		"a new file":                    {files{"a/main.go": ""}, true},
 		"a file that the program names": {files{"lib/x": "edited"}, true},

@@ -42,6 +42,9 @@ func (f *File) apartFrom(own Map) (content map[string]any, err error) {
 	settings, _ := content["config"].(map[string]any)
 	config := map[string]any{}
 	for key, value := range settings {
+		if f.Text(key) != "" { // Whenever Pulumi saves the file, it puts quotes around a number or a boolean.
+			value = f.Text(key)
+		}
 		config[fullKey(f.project, key)] = value
 	}
 	content["config"] = config
