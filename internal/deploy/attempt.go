@@ -45,9 +45,6 @@ func (s *Session) attempt(ctx context.Context, relayEverything bool, outcome *Ou
 		return false
 	}
 	facts := factsOf(last, before, len(o.rounds) > 0)
-	if facts.ended && facts.hasStarted() {
-		request.Slot.WindDown()
-	}
 	c := &conclusion{request: request, owner: s.owner, clock: s.clock, secrets: x.secrets, before: before, rounds: o.rounds, outcome: outcome}
 	c.conclude(ctx, last, facts)
 	x.showRestOfText(!outcome.Withhold)

@@ -25,8 +25,7 @@ type Outline struct {
 	Written  time.Time
 	Modified []time.Time
 
-	encryption  stackconfig.Encryption
-	isEncrypted bool
+	encryption stackconfig.Encryption
 	// outputs are the stack's own, and read those that it has got under each reference. Secrets are in their wrappers.
 	outputs object
 	read    map[string]object
@@ -35,15 +34,14 @@ type Outline struct {
 // Outline keeps far less than the state.
 func (s *State) Outline() Outline {
 	return Outline{
-		References:  s.References,
-		Resources:   s.Resources(),
-		Counted:     s.counted,
-		Written:     s.Written,
-		Modified:    slices.Collect(maps.Keys(s.modifiedSeconds)),
-		encryption:  s.Encryption,
-		isEncrypted: s.isEncrypted,
-		outputs:     s.outputs,
-		read:        s.read,
+		References: s.References,
+		Resources:  s.Resources(),
+		Counted:    s.counted,
+		Written:    s.Written,
+		Modified:   slices.Collect(maps.Keys(s.modifiedSeconds)),
+		encryption: s.Encryption,
+		outputs:    s.outputs,
+		read:       s.read,
 	}
 }
 

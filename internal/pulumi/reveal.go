@@ -82,15 +82,6 @@ func (s Stack) revealWithPassphrase(ctx context.Context, state *State) (*Reveale
 	return reveal(ctx, state, decrypter)
 }
 
-// DeriveKey does the slow part of a later Reveal.
-func (s Stack) DeriveKey(outline Outline) {
-	if !outline.isEncrypted || !s.decryptsInProcess(outline.encryption) {
-		return
-	}
-	passphrase, _ := Passphrase(s.Env, s.Dir)
-	_, _ = passphraseDecrypter(passphrase, outline.encryption.Salt) // Reveal meets the same error.
-}
-
 type keySource struct{ passphrase, salt string }
 
 // derivedKeys maps a keySource to a func() config.Crypter that derives the key only once.

@@ -25,8 +25,6 @@ type stage int
 const (
 	waiting stage = iota
 	running
-	// windingDown is for a stack whose operation is over. While it reads its outputs, it no longer counts for the limit.
-	windingDown
 	// refused is for a stack that has been told that it will not run, and has not yet ended.
 	refused
 	succeeded
@@ -41,7 +39,6 @@ type entry struct {
 	answer chan error
 	// endedBefore is how many stacks had ended when it last began to run, and endedAs its own place among them.
 	endedBefore, endedAs int
-	wasNextInLine        bool
 }
 
 // blocked says that a stack will not run, because one that it follows has not succeeded.
@@ -97,39 +94,14 @@ func (q *queue) leave(i int, next stage) {
 	e := &q.entries[i]
 	if e.stage == running {
 		q.free++
-	}
-	if e.stage == running || e.stage == windingDown {
-		q.isBusy[e.project] = next == windingDown
+		q.isBusy[e.project] = false
 	}
 	e.stage = next
 	q.dispatch()
 }
 
-// nextInLine names a stack that waits only for room, and each one only once. It is -1 if there is none.
-func (q *queue) nextInLine() int {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	for i := range q.entries {
-		e := &q.entries[i]
-		if e.stage == waiting && !e.wasNextInLine && !q.mustWait(e) {
-			e.wasNextInLine = true
-			return i
-		}
-	}
-	return -1
-}
-
 func (q *queue) mustWait(e *entry) bool {
 	return slices.ContainsFunc(e.after, func(other int) bool { return q.entries[other].stage != succeeded })
-}
-
-// windDown may come late, when the stack has already moved on.
-func (q *queue) windDown(i int) {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	if q.entries[i].stage == running {
-		q.leave(i, windingDown)
-	}
 }
 
 // end must be called once for each stack, whether it has run or not.

@@ -47,15 +47,6 @@ func TestWhatAStackHasReadBecomesItsOrder(t *testing.T) {
 	assert.False(t, q.mayReadEarly(2), "only its own dependent is left")
 }
 
-func TestStackThatWindsDownMakesRoomOnlyForOtherProjects(t *testing.T) {
-	q := newQueue(1, []string{"a", "a", "b", "c"}, [][]int{nil, nil, {0}, nil})
-	q.windDown(0)
-	assert.Equal(t, []int{3}, runningIn(q))
-	q.end(0, true)
-	q.end(3, true)
-	assert.Equal(t, []int{1}, runningIn(q))
-}
-
 func TestCancellationComesBeforeATurn(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()

@@ -137,11 +137,11 @@ func (s *scheduler) runJob(ctx context.Context, r *jobRun) error {
 		request.OnceLocked = r.job.Hold.Tag
 	}
 	if s.step.Settings.IsAboutMany() {
-		slot, release, err := s.acquireSlot(ctx, r)
+		slot, err := s.slots.Acquire(ctx)
 		if err != nil {
 			return err
 		}
-		defer release()
+		defer slot.Release()
 		section, err := s.step.Host.Log.NewSection(r.job.Key(), s.step.RawDir)
 		if err != nil {
 			return err

@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"runtime"
-	"sync"
 	"time"
 )
 
@@ -20,15 +19,11 @@ type Slots chan struct{}
 // NewSlots has one for each processor.
 func NewSlots() Slots { return make(Slots, max(runtime.NumCPU(), 2)) }
 
-// Slot is a stack's right to a processor, until its Pulumi has reached a resource. It also shows the scheduler when the
-// stack's operation is over. A stack that runs alone has none, and all methods take nil.
+// Slot is a stack's right to a processor, until its Pulumi has reached a resource.
+// A stack that runs alone has none, and all methods take nil.
 type Slot struct {
 	held    context.Context
 	release context.CancelFunc
-
-	// WindingDown is closed by WindDown.
-	WindingDown chan struct{}
-	windDown    sync.Once
 }
 
 // Acquire waits for a slot.
@@ -40,7 +35,7 @@ func (s Slots) Acquire(ctx context.Context) (*Slot, error) {
 	}
 	held, release := context.WithTimeout(ctx, maxStartUp)
 	context.AfterFunc(held, func() { <-s })
-	return &Slot{held: held, release: release, WindingDown: make(chan struct{})}, nil
+	return &Slot{held: held, release: release}, nil
 }
 
 // Release may be called more than once.
@@ -54,12 +49,5 @@ func (s *Slot) Release() {
 func (s *Slot) AwaitRelease() {
 	if s != nil {
 		<-s.held.Done()
-	}
-}
-
-// WindDown says that the operation has ended, so that only its outputs are left to read. It counts once.
-func (s *Slot) WindDown() {
-	if s != nil {
-		s.windDown.Do(func() { close(s.WindingDown) })
 	}
 }
