@@ -2,6 +2,7 @@ package uses
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -19,10 +20,10 @@ const (
 var (
 	// placeholderRest is what is left of "%s/", "%(root)s/" or "$root/" after the sign that has ended the word before.
 	placeholderRest = regexp.MustCompile(`^\w*[/\\]`)
-	// connector matches what may lie between two parts of a path: a comma, a slash, or a plus with or without a separator.
-	connector = regexp.MustCompile(`^\s*(?:[,/+]|\+\s*[\w.]*(?:[sS]ep\w*|\([\w.]+\))\s*\+)\s*[@$frR]{0,2}$`)
-	// joinCall matches the names of the calls that join their arguments, in any of the languages.
-	joinCall = regexp.MustCompile(`(?i)(?:join\w*|resolve|combine|concat|path|paths\.get|path\.of)$`)
+	// separatorBetween matches "+ path.sep +" and its like, as all that lies between two texts.
+	separatorBetween = regexp.MustCompile(`^\+\s*[\w.]*(?:[sS]ep\w*|\([\w.]+\))\s*\+$`)
+	// joinCalls end the names of the calls that join their arguments, in any of the languages.
+	joinCalls = []string{"join", "joinpath", "resolve", "combine", "concat", "path", "paths.get", "path.of"}
 	// separatorBefore matches "+ path.sep +" and its like, at the end of the code before a text.
 	separatorBefore = regexp.MustCompile(`(?i)sep\w*\)?\s*\+$`)
 	// yamlParts matches the items of a list after one that is a variable, in either style and with or without quotes.
@@ -92,7 +93,14 @@ func joinedTexts(text string) (joined []string) {
 	return joined
 }
 
-func areConnected(between string) bool { return len(between) < reach && connector.MatchString(between) }
+// areConnected reports whether the code between two texts may join them.
+func areConnected(between string) bool {
+	if len(between) > reach {
+		return false
+	}
+	code := strings.TrimSpace(strings.TrimRight(between, "@$frR")) // These mark a kind of text.
+	return code == "," || code == "/" || code == "+" || (strings.HasPrefix(code, "+") && separatorBetween.MatchString(code))
+}
 
 // joinLiterals takes texts that follow each other. It is "" unless they may be the end of a path.
 func joinLiterals(text string, parts []literal) string {
@@ -135,9 +143,14 @@ func continuesPath(before, text, after string) bool {
 	case strings.HasSuffix(before, "/"):
 		return !strings.HasSuffix(before, "//")
 	case strings.HasSuffix(before, ",") || strings.HasSuffix(before, "("):
-		return strings.HasPrefix(after, "].join(") || joinCall.MatchString(callAround(before))
+		return strings.HasPrefix(after, "].join(") || isJoinCall(callAround(before))
 	}
 	return false
+}
+
+func isJoinCall(name string) bool {
+	name = strings.ToLower(name)
+	return slices.ContainsFunc(joinCalls, func(ending string) bool { return strings.HasSuffix(name, ending) })
 }
 
 // callAround returns the last few letters before the bracket of the call that is still open at the end of some code.
