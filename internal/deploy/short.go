@@ -32,13 +32,17 @@ func ReadOutputs(ctx context.Context, request Request) Outcome {
 	})
 }
 
-// PassOver stands in for an operation that is known to change nothing.
-func PassOver(ctx context.Context, request Request) Outcome {
-	outcome := ReadOutputs(ctx, request)
-	if outcome.Result.Failure == nil {
+// PassOver stands in for an operation that is known to change nothing. It hands on the outputs that the selection has read.
+func PassOver(ctx context.Context, request Request, selected pulumi.Outline) Outcome {
+	s := Open(request)
+	return s.finish(func(outcome *Outcome) error {
+		if err := s.takeOutputs(ctx, outcome, selected.OutputsAsState()); err != nil {
+			return err
+		}
+		outcome.Result.ExitCode = new(0)
 		outcome.noteNoChanges()
-	}
-	return outcome
+		return nil
+	})
 }
 
 func (s *Session) takeOutputs(ctx context.Context, outcome *Outcome, state *pulumi.State) (err error) {

@@ -39,10 +39,10 @@ func initStacks(job *testlab.Job, projects ...string) {
 	}
 }
 
-// spyOnPulumi returns a function that lists the commands that have been run since its last call.
+// spyOnPulumi returns a function that lists the commands that have been run since its last call, each after its folder.
 func spyOnPulumi(job *testlab.Job) func() []string {
 	calls := job.Root + "/calls"
-	job.Wrap(`echo "$*" >>` + calls + `; exec "$REAL" "$@"`)
+	job.Wrap(`echo "$PWD $*" >>` + calls + `; exec "$REAL" "$@"`)
 	return func() []string {
 		defer testlab.Write(job.T, calls, "")
 		return strings.Split(strings.TrimSpace(testlab.Read(job.T, calls)), "\n")

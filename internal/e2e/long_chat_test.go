@@ -211,6 +211,34 @@ func TestHoldGoesToTheUpThatGotTheLock(t *testing.T) {
 	assert.Empty(t, pushOfOneStack())
 }
 
+func TestOfTwoUpsAtOnceTheOneWithTheLockHolds(t *testing.T) {
+	job := newJob(t)
+	main := withOrigin(job)
+	heads := map[int]string{}
+	for _, number := range []int{7, 8} {
+		heads[number] = pushTo(job, number, main, func() { addProject(job, "app", "web: {content: main}", fmt.Sprintf("of%d: {seconds: 0.01}", number)) })
+		testlab.Git(t, job.Workspace, "push", "origin", fmt.Sprintf("HEAD:refs/pull/%d/head", number))
+		job.GitHub.Review(number, "writer", "APPROVED")
+		require.Empty(t, say(job, number, "/pulumi preview"))
+	}
+	// Both have passed their guards before either has the lock, and 8 goes on only once 7 has it.
+	job.Wrap(`if [[ $1 = up && $(cat Pulumi.yaml) = *of8* ]]; then touch $TESTBED_CLOUD/ready; until [[ -e $TESTBED_CLOUD/go ]]; do sleep 0.1; done; fi
+exec "$REAL" "$@"`)
+	release := job.HoldBox("of7")
+	loser := startComment(job, job.GitHub.Say(8, testlab.Author, "/pulumi up"))
+	testlab.Until(t, func() bool { return testlab.Exists(job.Cloud + "/ready") })
+	checkOut(job, heads[7])
+	delete(job.Env, "STACKHAND_REQUESTED_COMMIT")
+	winner := startComment(job, job.GitHub.Say(7, testlab.Author, "/pulumi up"))
+	testlab.Until(t, func() bool { return isCreating(job, "of7") })
+	testlab.Write(t, job.Cloud+"/go", "")
+	assert.Equal(t, "locked", loser.Wait().Outputs["failure-reason"])
+	release()
+	winner.Passes()
+	assert.JSONEq(t, `{"stackhand:held-by": "v1 octo/infra#7"}`, job.Pulumi("stack", "tag", "ls", "--json", "--stack", "organization/app/dev"))
+	assert.Equal(t, []string{"of7", "web", "zone"}, job.Boxes())
+}
+
 func TestStatusEndsWhenTheStepIsCancelledOrKilled(t *testing.T) {
 	job := newJob(t)
 	pushTo(job, 7, withOrigin(job), setWeb(job, "seven"))

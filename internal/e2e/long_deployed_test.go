@@ -58,7 +58,9 @@ func TestDependentsRunOnlyIfAnUpstreamHasChangedSomething(t *testing.T) {
 	job.Pass("preview", changedStacks, with{"changed-since": first})
 	assert.Equal(t, 1, countWith(calls(), "--event-log"))
 	step := job.Pass("up", changedStacks)
-	assert.Equal(t, 1, countWith(calls(), "--event-log"))
+	ran := calls()
+	assert.Equal(t, 1, countWith(ran, "--event-log"))
+	assert.Equal(t, 2, countWith(ran, "/db "), "a dependent that is passed over costs two processes: %v", ran)
 	want := stackResult{Status: "succeeded", WorkDir: "db", HasChanges: new(false), ChangeCounts: map[string]int{}, Outputs: map[string]any{"host": "store"}}
 	assert.Equal(t, want, stackResults(t, step)["db/dev"])
 	assert.Empty(t, statuses(t, job.Pass("up", changedStacks)))
@@ -142,4 +144,62 @@ func TestOwnFailureIsNotReportedAsSkipped(t *testing.T) {
 	job.Write("app/Pulumi.yaml", "name: app\nruntime: a: b")
 	job.Write("app/stackhand.yaml", "after: net")
 	assert.Equal(t, map[string]string{"net": "failed", "app": "failed"}, statuses(t, job.Start("up", allStacks).Wait()))
+}
+
+func TestOwnFailureAfterReadingAnUpstreamTooEarly(t *testing.T) {
+	job := newJob(t)
+	addProject(job, "app", "web: {}")
+	addProject(job, "net", "vpc: {}", "outputs: {cidr: old}")
+	job.Pass("up", allStacks)
+	addProject(job, "app", reads("net"), `web: {content: '${net.outputs["cidr"]}', fail: no such image}`)
+	addProject(job, "net", "vpc: {fail: quota exceeded}", "outputs: {cidr: new}")
+	step := job.Fail("resource", "up", allStacks, with{"stack-parallel": "1"})
+	assert.Equal(t, map[string]string{"net": "failed", "app": "failed"}, statuses(t, step))
+	assert.Contains(t, step.Summary, "no such image")
+}
+
+func TestProjectInASubmodule(t *testing.T) {
+	job := newJob(t)
+	library := job.Root + "/library"
+	release := func(content string) {
+		testlab.Write(t, library+"/app/Pulumi.yaml", testlab.Program("app", "version: 1.0.0", "web: {content: "+content+"}"))
+		testlab.Commit(t, library)
+	}
+	testlab.Write(t, library+"/app/Pulumi.dev.yaml", "")
+	release("older")
+	testlab.Git(t, job.Workspace, "init", "--initial-branch=main")
+	testlab.Git(t, job.Workspace, "submodule", "add", library, "sub")
+	older := pushMain(job)
+	job.Pass("up", changedStacks)
+
+	release("newer")
+	job.Shell("git -C sub checkout .")
+	testlab.Git(t, job.Workspace, "submodule", "update", "--remote")
+	job.OnOtherPullRequest(1)
+	job.Merge(1)
+	job.GitHub.Review(1, "writer", "APPROVED")
+	job.Pass("up", changedStacks, with{"require-approvals": "1"})
+	assert.Contains(t, web(job), "newer")
+
+	pushMain(job)
+	checkOut(job, older)
+	testlab.Git(t, job.Workspace, "submodule", "update", "--init")
+	assert.Contains(t, job.Pass("up", changedStacks).Said("notice"), "a later commit of this branch")
+	assert.Contains(t, web(job), "newer")
+}
+
+func TestDriftIssueOutlastsARefresh(t *testing.T) {
+	job := newJob(t)
+	job.Program("a: {}")
+	job.Pass("up")
+	job.Shell("rm " + job.Cloud + "/a.box")
+	issueAfterDrift := func() string {
+		job.Pass("drift", with{"drift-issue": "true"})
+		return job.GitHub.Issues[0].State
+	}
+	assert.Equal(t, "open", issueAfterDrift())
+	job.Pass("refresh")
+	assert.Equal(t, "open", issueAfterDrift(), "the box is still missing")
+	job.Pass("up")
+	assert.Equal(t, "closed", issueAfterDrift())
 }

@@ -122,7 +122,7 @@ func settlesDrift(r *result.Result, sawWholeStack bool) bool {
 	if r.HasChanges == nil || !ranToItsEnd {
 		return false
 	}
-	return r.Changed() || sawWholeStack
+	return r.Changed() || (sawWholeStack && !r.MayHideDrift)
 }
 
 func (p *publication) warnOfGitHub(err error, action, permission string) {

@@ -14,8 +14,8 @@ import (
 	"github.com/stackhand/stackhand/internal/redact"
 )
 
-// Outline is the little that a step keeps of each of many states. It never stands in for a run's own read: another run may
-// have changed the outputs since, or made a secret that this one prints.
+// Outline is the little that a step keeps of each of many states. It never stands in for an operation's own read: another
+// run may have changed the outputs since, or made a secret that this one prints.
 type Outline struct {
 	// References name the stacks that the program has read, as it wrote them.
 	References []string
@@ -43,6 +43,13 @@ func (s *State) Outline() Outline {
 		outputs:    s.outputs,
 		read:       s.read,
 	}
+}
+
+// OutputsAsState is a state that has nothing but the stack's outputs.
+func (o Outline) OutputsAsState() *State {
+	state := &State{Encryption: o.encryption, Written: o.Written}
+	state.setOutputs(o.outputs)
+	return state
 }
 
 // HasSecretOutputs reports whether any stack output is or holds a secret.

@@ -86,9 +86,7 @@ func (s *State) addResource(resource apitype.ResourceV3) {
 		s.addReference(resource)
 	}
 	if result.IsRoot(urn) && resource.Parent == "" {
-		s.outputs = resource.Outputs
-		s.notePlain(resource.Outputs)
-		eachSecret("", resource.Outputs, func(_ string, wrapper object) { s.noteEncryption(wrapper) })
+		s.setOutputs(resource.Outputs)
 		return
 	}
 	earlier := len(s.secrets)
@@ -96,6 +94,12 @@ func (s *State) addResource(resource apitype.ResourceV3) {
 	if len(s.secrets) > earlier && resource.Modified != nil && !resource.Delete {
 		s.dated[urn] = *resource.Modified
 	}
+}
+
+func (s *State) setOutputs(outputs object) {
+	s.outputs = outputs
+	s.notePlain(outputs)
+	eachSecret("", outputs, func(_ string, wrapper object) { s.noteEncryption(wrapper) })
 }
 
 // HasSecretsSince reports whether the state has the secrets that a step, begun after a moment, has given a resource.

@@ -97,6 +97,9 @@ func (u Update) HasChanges() bool {
 	return false
 }
 
+// TookInDrift reports whether the update is a refresh that has written changes from outside Pulumi to the state.
+func (u Update) TookInDrift() bool { return u.Kind == apitype.RefreshUpdate && u.HasChanges() }
+
 // ResourcesLeft is how many the state had, at the least, after a deploy.
 func (u Update) ResourcesLeft() (count int) {
 	for _, op := range []apitype.OpType{apitype.OpSame, apitype.OpCreate, apitype.OpUpdate, apitype.OpReplace, apitype.OpImport} {

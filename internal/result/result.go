@@ -72,6 +72,8 @@ type Result struct {
 	Review   *Review  `json:"review,omitempty"`
 	// Remark says in a sentence what the run has done, where its command and its changes do not.
 	Remark string `json:"remark,omitempty"`
+	// MayHideDrift means that drift which the run has not found may still be there, because a refresh has taken it in.
+	MayHideDrift bool `json:"-"`
 	// Job is set for one of many stacks.
 	Job *Job `json:"among,omitempty"`
 	// Standings is set by "command: status", once it has read the stacks.

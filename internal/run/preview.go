@@ -43,7 +43,7 @@ type trial struct {
 }
 
 func (s *scheduler) preview(ctx context.Context, r *jobRun, request deploy.Request) deploy.Outcome {
-	p := &previewer{scheduler: s, own: r, request: request, reads: slices.Clone(r.job.Selected.References), exports: map[string]*pulumi.Export{}}
+	p := &previewer{scheduler: s, own: r, request: request, reads: slices.Clone(r.job.Selected.Outline.References), exports: map[string]*pulumi.Export{}}
 	p.mustUseBackend = pulumi.IsCloud(request.Tools.Backend())
 	last := p.try(ctx)
 	for count := 1; count < maxPreviews && ctx.Err() == nil; count++ {

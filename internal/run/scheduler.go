@@ -170,13 +170,15 @@ func (s *scheduler) carryOut(ctx context.Context, r *jobRun, request deploy.Requ
 	}
 	if s.isNeedless(ctx, r) {
 		r.report.WasNotRun = true
-		return deploy.PassOver(ctx, request)
+		return deploy.PassOver(ctx, request, r.job.Selected.Outline)
 	}
-	switch request.Operation.Verb {
-	case pulumi.Up:
+	switch {
+	case request.Operation.Verb == pulumi.Up:
 		return s.update(ctx, r, request)
-	case pulumi.Preview:
+	case request.Operation.Verb == pulumi.Preview:
 		return s.preview(ctx, r, request)
+	case s.step.Settings.Publish.DriftIssue:
+		return driftForIssue(ctx, r.stack, request)
 	}
 	return deploy.Run(ctx, request)
 }

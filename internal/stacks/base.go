@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/stackhand/stackhand/internal/git"
@@ -51,11 +52,10 @@ func (c *Checkout) changes(ctx context.Context) (compared comparison, err error)
 		return comparison{}, err
 	}
 	changes, err := c.repository.Changes(ctx, base, tip)
-	for _, edit := range c.othersEdits(ctx) {
-		// As for git, what has changed since a revision includes the edits to tracked files.
-		if q.Uncommitted || (q.Since != "" && !edit.IsUntracked) {
-			changes = append(changes, edit)
-		}
+	// As for git, what has changed since a revision includes the edits to tracked files.
+	if q.Uncommitted || q.Since != "" {
+		isLeftOut := func(edit git.Change) bool { return edit.IsUntracked && !q.Uncommitted }
+		changes = append(changes, slices.DeleteFunc(c.othersEdits(ctx), isLeftOut)...)
 	}
 	return comparison{base: base, changes: changes}, err
 }

@@ -33,7 +33,8 @@ type Checkout struct {
 	// interests know of the deleted files that are listed beside them.
 	interests *interests
 	deleted   []string
-	// impacts are those of the changes between two commits, and editImpact that of the edits.
+	// diffs are the changes between two commits, and impacts what they select. editImpact is that of the edits.
+	diffs      map[[2]string][]git.Change
 	impacts    map[[2]string]*impact
 	editImpact *impact
 
@@ -47,7 +48,7 @@ func Open(ctx context.Context, q Query) (c *Checkout, err error) {
 	if err != nil {
 		return nil, err
 	}
-	c = &Checkout{query: q, impacts: map[[2]string]*impact{}}
+	c = &Checkout{query: q, diffs: map[[2]string][]git.Change{}, impacts: map[[2]string]*impact{}}
 	c.repository, err = git.Open(ctx, q.WorkDir, q.Git)
 	needsHistory := q.Since != "" && !q.All
 	if err != nil && (needsHistory || !errors.Is(err, git.ErrNoRepository)) {

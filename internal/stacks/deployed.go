@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/stackhand/stackhand/internal/base/task"
+	"github.com/stackhand/stackhand/internal/git"
 	"github.com/stackhand/stackhand/internal/pulumi"
 	"github.com/stackhand/stackhand/internal/pulumi/project"
 	"github.com/stackhand/stackhand/internal/result"
@@ -59,7 +60,10 @@ func (c *Checkout) selectByStanding(ctx context.Context, v *surveyor) (newest *i
 // The run for that change may be under way, and shows in neither state nor history. An up meets its lock, or leaves an entry
 // that stops it.
 func (c *Checkout) whyAnotherRunMayChange(ctx context.Context, s *stack, deployed string) string {
-	before := c.lineage.passedOver(ctx, deployed)
+	before, err := c.lineage.passedOver(ctx, deployed)
+	if err != nil {
+		return "git cannot tell whether this push takes back a change whose run may be under way"
+	}
 	if before == "" {
 		return ""
 	}
@@ -106,7 +110,7 @@ func (c *Checkout) scanSinceDeploys(ctx context.Context, all []standing.Facts) e
 	for _, facts := range all {
 		deploy, _ := facts.History.LastDeploy()
 		if !isSeen[deploy.Commit()] && c.repository.ObtainCommit(ctx, deploy.Commit()) == nil {
-			since, _ := c.repository.Changes(ctx, deploy.Commit(), c.head) // Each stack meets an error again.
+			since, _ := c.changesBetween(ctx, deploy.Commit(), c.head) // Each stack meets an error again.
 			changes = append(changes, since...)
 		}
 		isSeen[deploy.Commit()] = true
@@ -212,33 +216,54 @@ func (g gitOf) Difference(ctx context.Context, commit string) (string, error) {
 	return cmp.Or(difference, edit), errors.Join(diffErr, editErr)
 }
 
-func (g gitOf) LaterAlike(ctx context.Context, commit string) string {
+func (g gitOf) LaterAlike(ctx context.Context, commit string) (string, error) {
 	c := g.checkout
 	if g.stack == nil {
-		return ""
+		return "", nil
 	}
-	laterCommits := c.lineage.laterCommits(ctx)
+	laterCommits, err := c.lineage.laterCommits(ctx)
+	// A first attempt does not depend on the answer. Its commit was the branch's newest, and the run of a push that takes
+	// it back leaves an entry: see whyAnotherRunMayChange.
+	if err != nil && c.query.Trigger.IsRerun {
+		return "", err
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	// An earlier step's edits would be made to the later commit too.
 	edit, err := c.whyEdited(ctx, g.stack)
 	if edit != "" || err != nil {
-		return ""
+		return "", err
 	}
 	for _, later := range laterCommits {
 		difference, err := c.differenceBetween(ctx, g.stack, commit, later)
-		if difference == "" && err == nil {
-			return later
+		if err != nil {
+			return "", err
+		}
+		if difference == "" {
+			return later, nil
 		}
 	}
-	return ""
+	return "", nil
+}
+
+// changesBetween asks git once for each pair of commits.
+func (c *Checkout) changesBetween(ctx context.Context, from, to string) ([]git.Change, error) {
+	changes, isKnown := c.diffs[[2]string{from, to}]
+	if isKnown {
+		return changes, nil
+	}
+	changes, err := c.repository.Changes(ctx, from, to)
+	if err == nil {
+		c.diffs[[2]string{from, to}] = changes
+	}
+	return changes, err
 }
 
 // differenceBetween says why a stack's files differ in two commits, or is "".
 func (c *Checkout) differenceBetween(ctx context.Context, s *stack, from, to string) (string, error) {
 	found := c.impacts[[2]string{from, to}]
 	if found == nil {
-		changes, err := c.repository.Changes(ctx, from, to)
+		changes, err := c.changesBetween(ctx, from, to)
 		if err == nil {
 			found, err = c.impactOf(from, changes)
 		}

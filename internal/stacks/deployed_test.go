@@ -126,6 +126,15 @@ func TestOvertakenPushDoesNotUndoItsRevert(t *testing.T) {
 	testlab.Git(t, c.dir, "reset", "--hard", "origin/main")
 	assert.Equal(t, "b/dev", c.waves(Query{Since: LastDeploy}))
 	assert.Equal(t, "a/dev b/dev", c.waves(Query{Since: LastDeploy, Trigger: actions.Trigger{Event: "push", Base: bad}}), "the bad commit's run may have the lock")
+
+	testlab.Git(t, c.dir, "remote", "set-url", "origin", t.TempDir())
+	unfetched := actions.Trigger{Event: "push", Base: strings.Repeat("f", 40)}
+	assert.Equal(t, "a/dev b/dev", c.waves(Query{Since: LastDeploy, Trigger: unfetched}), "the commit before the push may be a bad one")
+
+	testlab.Git(t, c.dir, "reset", "--hard", bad)
+	selection, err := c.query(Query{Since: LastDeploy, Trigger: actions.Trigger{Event: "push", IsRerun: true}})
+	require.NoError(t, err)
+	assert.Equal(t, result.ReasonUnknownHistory, result.ReasonOf(selection.Stacks[0].Problem), "a re-run cannot see the revert")
 }
 
 func TestWhichEditsAnUpNotes(t *testing.T) {

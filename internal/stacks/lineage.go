@@ -148,41 +148,49 @@ func (l *lineage) tipOf(ctx context.Context, ref string, maxAge time.Duration) t
 	return found
 }
 
-// laterCommits lists, newest first, what the run's branch has gained since the checkout's commit. It is empty where that
-// cannot be had, and for a tag, which is deployed for its own sake.
-func (l *lineage) laterCommits(ctx context.Context) []string {
+// laterCommits lists, newest first, what the run's branch has gained since the checkout's commit. It is empty for a tag,
+// which is deployed for its own sake.
+func (l *lineage) laterCommits(ctx context.Context) ([]string, error) {
 	if !l.trigger.IsOnBranch() {
-		return nil
+		return nil, nil
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	found := l.tipOf(ctx, l.trigger.Ref, tipLifetime)
-	if found.err != nil || found.commit == l.head {
-		return nil
+	if errors.Is(found.err, git.ErrUnknownRevision) || found.commit == l.head {
+		return nil, nil
 	}
-	descends, _ := l.descendsFromHead(ctx, found.commit)
-	if !descends {
-		return nil
+	if found.err != nil {
+		return nil, found.err
 	}
-	commits, _ := l.repository.CommitsBetween(ctx, l.head, found.commit, maxLaterCommits)
-	return commits
+	descends, err := l.descendsFromHead(ctx, found.commit)
+	if !descends || err != nil {
+		return nil, err
+	}
+	return l.repository.CommitsBetween(ctx, l.head, found.commit, maxLaterCommits)
 }
 
 // passedOver is the commit before the run's push, if that lies between a deployed one and the checkout's. Otherwise it is "".
-func (l *lineage) passedOver(ctx context.Context, deployed string) string {
+func (l *lineage) passedOver(ctx context.Context, deployed string) (string, error) {
 	before := l.trigger.Base
 	if l.trigger.Event != "push" || deployed == l.head || deployed == before {
-		return ""
+		return "", nil
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	isBetween, isKnown := l.precedesPush[deployed]
-	if !isKnown && l.repository.ObtainCommit(ctx, before) == nil {
-		isBetween, _ = l.repository.IsAncestor(ctx, deployed, before)
+	if !isKnown {
+		err := l.repository.ObtainCommit(ctx, before)
+		if err == nil {
+			isBetween, err = l.repository.IsAncestor(ctx, deployed, before)
+		}
+		if err != nil && !errors.Is(err, git.ErrUnknownRevision) {
+			return "", err
+		}
+		l.precedesPush[deployed] = isBetween
 	}
-	l.precedesPush[deployed] = isBetween
 	if !isBetween {
-		return ""
+		return "", nil
 	}
-	return before
+	return before, nil
 }

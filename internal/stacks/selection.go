@@ -29,11 +29,10 @@ type Selected struct {
 	Source           *project.Project `json:"-"`
 	// Problem is why it cannot run: its project file, its state or its history could not be read.
 	Problem error `json:"-"`
-	// These four are set only if its state has been read.
-	IsMissing  bool           `json:"-"`
-	IsEmpty    bool           `json:"-"`
-	References []string       `json:"-"`
-	Outline    pulumi.Outline `json:"-"`
+	// These three are set only if its state has been read.
+	IsMissing bool           `json:"-"`
+	IsEmpty   bool           `json:"-"`
+	Outline   pulumi.Outline `json:"-"`
 	// IsCurrent is set for a stack that is selected only because an upstream is. It may read from the backend.
 	IsCurrent func(context.Context) bool `json:"-"`
 }
@@ -113,16 +112,15 @@ func (c *Checkout) selection(chosen []*stack, v *surveyor) *Selection {
 	for i, s := range chosen {
 		index[s] = i
 		selected := Selected{
-			WorkDir:    c.workDirOf(s.project.Dir),
-			StackName:  q.nameOf(s),
-			Project:    s.project.Name,
-			Reason:     s.reason,
-			Wave:       s.wave,
-			Source:     s.project.Project,
-			IsMissing:  s.state.isMissing,
-			IsEmpty:    s.state.isEmpty(),
-			References: s.state.References,
-			Outline:    s.state.Outline,
+			WorkDir:   c.workDirOf(s.project.Dir),
+			StackName: q.nameOf(s),
+			Project:   s.project.Name,
+			Reason:    s.reason,
+			Wave:      s.wave,
+			Source:    s.project.Project,
+			IsMissing: s.state.isMissing,
+			IsEmpty:   s.state.isEmpty(),
+			Outline:   s.state.Outline,
 		}
 		if !q.IsForOtherJobs {
 			selected.Problem = cmp.Or(s.state.err, s.refusal)

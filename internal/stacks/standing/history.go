@@ -61,7 +61,7 @@ func (s Standing) after(update pulumi.Update) Standing {
 		return become(Pending, "its last up left some resources out")
 	case update.IsUp():
 		return become(Failed, "its last up did not succeed")
-	case update.Kind == apitype.RefreshUpdate && update.HasChanges():
+	case update.TookInDrift():
 		s.pendingFor("a refresh has found changes since its last deploy")
 	case update.Kind == apitype.StackImportUpdate || update.HasChanges():
 		s.pendingFor("an import has changed its state since its last deploy")

@@ -224,11 +224,14 @@ func (g modelGit) Difference(_ context.Context, commit string) (string, error) {
 	return "", nil
 }
 
-func (g modelGit) LaterAlike(_ context.Context, commit string) string {
+func (g modelGit) LaterAlike(_ context.Context, commit string) (string, error) {
+	if g.Mishap == testlab.CannotFetch {
+		return "", errors.New("origin is away")
+	}
 	for later := g.Commit + 1; later < len(g.commits); later++ {
 		if g.commits[later][g.stack] == g.versionAt(commit) {
-			return strconv.Itoa(later)
+			return strconv.Itoa(later), nil
 		}
 	}
-	return ""
+	return "", nil
 }

@@ -67,7 +67,7 @@ type Checkout interface {
 	// Difference says why the stack's files are not known to be those of a commit, or is "".
 	Difference(ctx context.Context, commit string) (string, error)
 	// LaterAlike finds a later commit of the run's branch in which the stack's files are those of the given one, or "".
-	LaterAlike(ctx context.Context, commit string) string
+	LaterAlike(ctx context.Context, commit string) (string, error)
 }
 
 // CannotTell is the standing of a stack about which something could not be read.
@@ -100,7 +100,10 @@ func Of(ctx context.Context, facts Facts, checkout Checkout) Standing {
 		if otherFiles != "" && otherConfig == "" {
 			// The run for a revert, or for a pull request that was deployed before its merge, finds nothing to do and leaves no
 			// entry. The stack runs that commit all the same.
-			found.Later = checkout.LaterAlike(ctx, commit)
+			found.Later, err = checkout.LaterAlike(ctx, commit)
+		}
+		if err != nil {
+			return found.unknown("git cannot tell whether the branch has since taken this commit's changes back", err)
 		}
 		if found.Later == "" {
 			found.pendingFor(cmp.Or(otherFiles, otherConfig))
@@ -140,7 +143,11 @@ func (s *Standing) pendingFor(reason string) {
 }
 
 func (s Standing) unplaced(err error) Standing {
-	unknown := CannotTell(fmt.Sprintf("git cannot tell whether its last deploy, of %.7s, is later than this commit", s.Deploy.Commit()), err)
+	return s.unknown(fmt.Sprintf("git cannot tell whether its last deploy, of %.7s, is later than this commit", s.Deploy.Commit()), err)
+}
+
+func (s Standing) unknown(reason string, err error) Standing {
+	unknown := CannotTell(reason, err)
 	unknown.Deploy = s.Deploy
 	return unknown
 }

@@ -34,11 +34,14 @@ func (namedCommits) Difference(_ context.Context, commit string) (string, error)
 	return "a file changed", nil
 }
 
-func (namedCommits) LaterAlike(_ context.Context, commit string) string {
-	if commit == "reverted-to" {
-		return "revert"
+func (namedCommits) LaterAlike(_ context.Context, commit string) (string, error) {
+	switch commit {
+	case "reverted-to":
+		return "revert", nil
+	case "perhaps-reverted-to":
+		return "", errors.New("origin is away")
 	}
-	return ""
+	return "", nil
 }
 
 func at(second int64) time.Time { return time.Unix(1e9+second, 0) }
@@ -78,8 +81,10 @@ func TestStandingByHistory(t *testing.T) {
 		"update succeeded other":     "pending: a file changed",
 		"update succeeded ":          "pending: its last deploy names no commit",
 		"update succeeded unfetched": "unknown: git cannot tell",
-		"update failed same":         "failed: its last up did not succeed",
-		"refresh succeeded same":     "never-deployed: it has not been deployed",
+
+		"update succeeded perhaps-reverted-to": "unknown: git cannot tell whether the branch",
+		"update failed same":                   "failed: its last up did not succeed",
+		"refresh succeeded same":               "never-deployed: it has not been deployed",
 
 		deployed + " git.dirty":                        "pending: its last deploy had uncommitted edits",
 		deployed + " pulumi.flag.config-file":          "pending: its last deploy had other config",

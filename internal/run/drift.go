@@ -1,0 +1,28 @@
+package run
+
+import (
+	"context"
+	"slices"
+
+	"github.com/stackhand/stackhand/internal/deploy"
+	"github.com/stackhand/stackhand/internal/pulumi"
+)
+
+// driftForIssue also asks the history before it lets an issue be closed. A refresh makes the state agree with the cloud, so
+// that drift no longer shows, although the stack is no more what its program says than before.
+func driftForIssue(ctx context.Context, stack pulumi.Stack, request deploy.Request) deploy.Outcome {
+	outcome := deploy.Run(ctx, request)
+	found := &outcome.Result
+	if found.Failure != nil || found.Changed() {
+		return outcome
+	}
+	history, err := stack.History(ctx)
+	if err != nil {
+		found.MayHideDrift = true
+		request.Log.Warnf("The drift issue is left as it is: %v", err)
+	} else if slices.ContainsFunc(history.SinceLastDeploy(), pulumi.Update.TookInDrift) {
+		found.MayHideDrift = true
+		found.Remark = "A refresh has taken changes into the state since the last deploy. A drift issue stays open until the next up."
+	}
+	return outcome
+}
