@@ -6,7 +6,8 @@ TOOLS := testdata/tools/build
 # The end-to-end tests run a binary that Go's test cache cannot see.
 TEST := go test -count=1 -parallel 6 -timeout 40m
 PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
-# No source depends on the processor, so one platform of each system is vetted beside this one.
+# No source depends on the processor, so one platform of each system is vetted beside this one. With the flags of a
+# release, that shares its compiled packages with test-release.
 OTHER_SYSTEMS := darwin/arm64 windows/amd64
 # The modules under testdata that have code of our own.
 TEST_MODULES := testdata/tools/cli testdata/tools/kubernetes testdata/programs/go
@@ -77,7 +78,7 @@ bench:
 lint: export GOLANGCI_LINT_CACHE := $(HOME)/.cache/stackhand-lint$(CURDIR)
 lint:
 	"$$($(TOOLS) golangci-lint)/golangci-lint" run
-	for platform in $(OTHER_SYSTEMS); do GOOS=$${platform%/*} GOARCH=$${platform#*/} go vet -trimpath ./...; done
+	for platform in $(OTHER_SYSTEMS); do GOOS=$${platform%/*} GOARCH=$${platform#*/} go vet -trimpath -tags grpcnotrace ./...; done
 	linter=$$($(TOOLS) golangci-lint)/golangci-lint; \
 	  for module in $(TEST_MODULES); do (cd "$$module" && "$$linter" run --disable depguard ./...); done
 	"$$($(TOOLS) actionlint)/actionlint"

@@ -68,9 +68,10 @@ func newJob(t *testing.T) *testlab.Job {
 func newSerialJob(t *testing.T) *testlab.Job {
 	t.Helper()
 	job := testlab.NewJob(t, binary)
-	// These two only save time: the jobs share what is known of the CLI, as on one runner, and collect less garbage.
+	// These only save time: the jobs share what is known of the CLI and what Node.js has compiled, and collect less garbage.
 	require.NoError(t, os.MkdirAll(job.Env["RUNNER_TOOL_CACHE"], 0o755))
 	require.NoError(t, os.Symlink(filepath.Dir(binary), filepath.Join(job.Env["RUNNER_TOOL_CACHE"], pulumi.VersionsFolder)))
+	job.Env["NODE_COMPILE_CACHE"] = filepath.Join(filepath.Dir(binary), "node")
 	job.Env["GOGC"] = "400"
 	if withRaceDetector {
 		failOnRace(t, job)

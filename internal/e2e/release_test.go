@@ -99,12 +99,15 @@ func cacheOfDependencies(t *testing.T) string {
 func TestRelease(t *testing.T) {
 	first := clone(t, publishedRepository(t))
 	server := testlab.Serve(t, http.FileServer(http.Dir(first+"/dist")))
-	dist := []string{"make", "dist", "VERSION=v9.9.9", "RELEASE_URL=" + server}
+	assert.Contains(t, testlab.Run(t, first, nil, "make", "--dry-run", "dist"), "linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64")
+	// No source depends on the processor, so one platform of each system is built.
+	platform := strings.Replace(strings.TrimPrefix(releaseName, "stackhand-"), "-", "/", 1)
+	dist := []string{"make", "dist", "VERSION=v9.9.9", "RELEASE_URL=" + server, "PLATFORMS=" + platform + " darwin/arm64 windows/amd64"}
 	testlab.Run(t, first, nil, dist...)
 	assert.Equal(t, "M internal/launcher/release.json", testlab.Git(t, first, "status", "--porcelain"))
 	testlab.Commit(t, first)
 	binaries, _ := filepath.Glob(first + "/dist/stackhand-*")
-	require.Len(t, binaries, 6)
+	require.Len(t, binaries, 3)
 	for _, file := range binaries {
 		assertIsSmall(t, file)
 		if strings.Contains(file, "darwin") {
@@ -116,7 +119,6 @@ func TestRelease(t *testing.T) {
 	testlab.Run(t, second, nil, dist...)
 	assert.Empty(t, testlab.Git(t, second, "status", "--porcelain"), "the release commit, elsewhere, gives the same hashes")
 	// Go's build cache could hide a difference, so one platform is also built with a cache that has none of our code.
-	platform := strings.Replace(strings.TrimPrefix(releaseName, "stackhand-"), "-", "/", 1)
 	coldCache := append(os.Environ(), "GOCACHE="+cacheOfDependencies(t))
 	testlab.Run(t, second, coldCache, "make", "dist", "VERSION=v9.9.9", "RELEASE_URL="+server, "PLATFORMS="+platform)
 	assert.Contains(t, testlab.Read(t, first+"/dist/checksums.txt"), testlab.Read(t, second+"/dist/checksums.txt"))
