@@ -165,6 +165,8 @@ inputs:
     description: "Changes to refuse, such as `delete **::main-database`. Each line is `create`, `update`, `replace` or `delete` (which includes replacing), and an optional URN pattern."
   require-approvals:
     description: "How many approvals the run's pull request needs before `up` or `destroy` may run. The default is 0, or 1 with `command: comment`."
+  accept:
+    description: "Codes that lift the refusals which have given them, separated by spaces or commas. The recipes take them from the input of a manual run, or from the repository variable `STACKHAND_ACCEPT`."
   drift-issue:
     description: "Let `drift` open a GitHub issue when the stack has drifted, and close it when the drift is gone."
     default: "false"
@@ -203,6 +205,8 @@ outputs:
     description: "The kind of failure, such as `resource` or `locked`. More may be added."
   error-message:
     description: "The cause of a failure, in a few lines."
+  accept-code:
+    description: "After a gate's refusal: the code of each refused stack, separated by spaces, for the input `accept`."
   report-file:
     description: "A file with the Markdown report."
   result-file:

@@ -72,6 +72,9 @@ func (s *Session) prepare(ctx context.Context, relayEverything bool, outcome *Ou
 	if err := s.guards.admit(ctx); err != nil {
 		return nil, nil, err
 	}
+	if s.guards.turn.Accepted != nil {
+		outcome.accept(*s.guards.turn.Accepted)
+	}
 	before, err := x.readBesidePreview(ctx, s.guards.turn, headStartOf(s.request.Spec, s.stack, s.setup))
 	before, err = s.setup.complete(ctx, before, err)
 	if err != nil {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/stackhand/stackhand/internal/deploy/phase"
 	"github.com/stackhand/stackhand/internal/pulumi"
+	"github.com/stackhand/stackhand/internal/pulumi/diff"
 	"github.com/stackhand/stackhand/internal/pulumi/engine"
 	"github.com/stackhand/stackhand/internal/redact"
 	"github.com/stackhand/stackhand/internal/result"
@@ -135,10 +136,23 @@ func (c *conclusion) describe(last execution) {
 		r.Warnings = slices.Insert(r.Warnings, 0, result.Notice{URN: cause.URN, Message: "error: " + cause.Message, Count: 1})
 		c.ignoredErrors = append(c.ignoredErrors, cause)
 	}
-	if last.Operation.Verb == pulumi.Preview && c.before.HasSecretOutputs() {
-		names, _ := pulumi.PlannedOutputChanges(last.Operation.Plan) // Without a plan, the events are all that we know.
-		outputs := c.before.PublicOutputs()
-		noteOutputChanges(r, names, outputs, outputs)
+	if last.Operation.Verb == pulumi.Preview && last.Operation.Plan != "" {
+		c.describeSecretOutputs(last.Operation.Plan)
+	}
+}
+
+// describeSecretOutputs adds what only a plan shows. Without a readable one, the events are all that we know.
+func (c *conclusion) describeSecretOutputs(plan string) {
+	r := &c.outcome.Result
+	names, _ := pulumi.PlannedOutputChanges(plan)
+	outputs := c.before.PublicOutputs()
+	noteOutputChanges(r, names, outputs, outputs)
+	c.outcome.UnknownSecrets = c.owner.Stack.UnknownSecretOutputs(c.request.Grace.Ending, plan, c.before.Encryption)
+	for i, output := range r.OutputChanges {
+		isUnknown := slices.ContainsFunc(c.outcome.UnknownSecrets, func(name string) bool { return diff.Whole(name, nil, nil).Path == output.Path })
+		if isUnknown && output.Old != nil {
+			r.OutputChanges[i].Note = diff.NoteUncertain
+		}
 	}
 }
 

@@ -19,6 +19,7 @@ import (
 	"github.com/stackhand/stackhand/internal/deploy/journal"
 	"github.com/stackhand/stackhand/internal/e2e/testlab"
 	"github.com/stackhand/stackhand/internal/gate/forbid"
+	"github.com/stackhand/stackhand/internal/github"
 	"github.com/stackhand/stackhand/internal/github/actions"
 	"github.com/stackhand/stackhand/internal/pulumi"
 	"github.com/stackhand/stackhand/internal/pulumi/engine"
@@ -153,6 +154,7 @@ func TestAnAttemptLeavesNothingToTheNext(t *testing.T) {
 	var err error
 	request.Gates.Forbid, err = forbid.ParseRules("delete")
 	require.NoError(t, err)
+	request.Records = github.Workflow{}.Thread(github.Subject{})
 	outcome := Run(ctx, request)
 
 	assert.Equal(t, result.Cancelled, outcome.Result.Status)

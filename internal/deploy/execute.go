@@ -96,6 +96,7 @@ func (x *executor) start(ctx context.Context, command engine.Command) (*engine.S
 	if command.Operation.Verb == pulumi.Up {
 		command.Env = command.Env.With(x.request.Note.Variables())
 	}
+	command.Operation = x.withAcceptances(command.Operation)
 	command.SavePlan = command.SavePlan || x.request.SavesPlans
 	return x.owner.Start(ctx, command)
 }

@@ -3,6 +3,7 @@ package deploy
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/stackhand/stackhand/internal/deploy/phase"
@@ -11,6 +12,8 @@ import (
 	"github.com/stackhand/stackhand/internal/pulumi/engine"
 	"github.com/stackhand/stackhand/internal/result"
 )
+
+const savePlanAgain = "Save the plan again from this commit, with the same inputs."
 
 func (g Gates) usesRecords() bool { return g.WriteRecord || g.NeedRecord }
 
@@ -26,11 +29,14 @@ type gatekeeper struct {
 	recordChecker *recordChecker
 	// resources are those of the state, and of each preview so far.
 	resources forbid.Resources
+	// accepted are the forbidden changes that a code has let through.
+	accepted []result.Change
 }
 
 func newGatekeeper(request Request, clock *phase.Clock, x *executor, turn *Turn, before *pulumi.State) *gatekeeper {
 	recorder := &recorder{spec: request.Spec, log: request.Log, records: request.Records, executor: x}
-	search := &recordSearch{records: request.Records, stack: x.owner.Stack, target: x.outcome.Target, history: turn.History}
+	search := &recordSearch{records: request.Records, stack: x.owner.Stack, target: x.outcome.Target, history: turn.History, isChangedBy: request.IsChangedBy}
+	request.IdleRules.See(before.Tree)
 	return &gatekeeper{
 		spec:          request.Spec,
 		clock:         clock,
@@ -81,17 +87,32 @@ func (g *gatekeeper) judgePreview(ctx context.Context, preview *engine.Execution
 		}
 		return nil, result.Fail(reason, "The preview's events could not all be read, so its changes cannot be checked.", "")
 	}
-	g.resources = append(g.resources, preview.Events.Tree())
-	violation := forbid.CheckRules(g.spec.Gates.Forbid, preview.Events.Changes(), g.resources)
-	switch {
-	case violation != nil:
-		return nil, violation
-	case g.spec.Gates.WriteRecord:
-		return anyValue, g.recorder.keepRecord(ctx, preview)
-	case g.spec.Gates.NeedRecord:
-		return g.recordChecker.judge(ctx, preview)
+	g.see(preview.Events.Tree())
+	seen := &previews{first: preview}
+	if g.spec.Gates.WriteRecord { // A forbidden preview is recorded too: its change may be accepted after the merge.
+		if err := g.recorder.keepRecord(ctx, seen); err != nil {
+			return nil, err
+		}
 	}
-	return anyValue, nil
+	if !g.spec.Gates.NeedRecord {
+		return anyValue, g.lift(ctx, seen, g.refusalByForbid(seen))
+	}
+	comparison, err := g.recordChecker.judge(ctx, seen)
+	if err == nil {
+		err = g.lift(ctx, seen, g.refusalByForbid(seen), g.refusalByRecords(seen, comparison))
+	}
+	if err != nil {
+		return nil, err
+	}
+	if comparison != nil {
+		comparison.Accept(g.recordChecker.describe(*seen))
+	}
+	return g.recordChecker.notePassed(*seen, comparison), nil
+}
+
+func (g *gatekeeper) see(tree result.Tree) {
+	g.resources = append(g.resources, tree)
+	g.executor.request.IdleRules.See(tree)
 }
 
 // judgeUsersPlan is needed beside the preview, because that plan is all that holds the up: whatever it allows may happen.
@@ -100,9 +121,14 @@ func (g *gatekeeper) judgeUsersPlan(path, pathOfPreview string, varying mayVary)
 	if err != nil {
 		return result.Because(result.ReasonInput, err)
 	}
-	g.resources = append(g.resources, users.Tree())
-	violation := forbid.CheckRules(g.spec.Gates.Forbid, users.Changes(), g.resources)
+	g.see(users.Tree())
+	// A plan has no ids. The state is the one that the preview has seen.
+	unaccepted := slices.DeleteFunc(users.Changes(), func(change result.Change) bool {
+		return slices.ContainsFunc(g.accepted, func(accepted result.Change) bool { return accepted.URN == change.URN && accepted.Op == change.Op })
+	})
+	violation := forbid.CheckRules(g.spec.Gates.Forbid, unaccepted, g.resources)
 	if violation != nil {
+		violation.NextStep = savePlanAgain
 		return violation
 	}
 	if !g.spec.Gates.NeedRecord {
@@ -116,8 +142,7 @@ func (g *gatekeeper) judgeUsersPlan(path, pathOfPreview string, varying mayVary)
 	if len(beyond) == 0 {
 		return nil
 	}
-	return notPreviewed("The plan allows changes that were not previewed:\n  "+strings.Join(beyond, "\n  "),
-		"Save the plan again from this commit, with the same inputs.")
+	return notPreviewed("The plan allows changes that were not previewed:\n  "+strings.Join(beyond, "\n  "), savePlanAgain)
 }
 
 // withWhatWasChanged makes a gate's refusal say whether it has come before all changes. It leaves other errors alone.
@@ -133,15 +158,4 @@ func withWhatWasChanged(err error, hasChangedSomething bool) error {
 	}
 	refusal.NextStep = strings.TrimSpace(extent + " " + refusal.NextStep)
 	return refusal
-}
-
-// warnOfIdleRules comes after the last preview, which has the resources that the first could not show.
-func (g *gatekeeper) warnOfIdleRules() {
-	hasSeenAPreview := len(g.resources) > 1
-	if !hasSeenAPreview {
-		return
-	}
-	for _, rule := range forbid.IdleRules(g.spec.Gates.Forbid, g.resources) {
-		g.executor.outcome.warnf(`forbid: the rule "%s" names no resource of the state or the preview. If it is misspelt, it guards nothing.`, rule)
-	}
 }

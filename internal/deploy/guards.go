@@ -41,6 +41,9 @@ type Turn struct {
 	History func() (pulumi.History, error)
 	State   func() (*pulumi.State, error)
 
+	// Accepted is set by the one guard whose refusal a code can lift.
+	Accepted *result.Acceptance
+
 	began          time.Time
 	hasReadHistory atomic.Bool
 }

@@ -35,6 +35,11 @@ type Outcome struct {
 	// FoundWritten is when the state had last been saved, as the request found it.
 	FoundWritten time.Time
 
+	// UnknownSecrets name the secret outputs of a preview that may hold a value which only the update will tell.
+	UnknownSecrets []string
+
+	// acceptCode is set if a gate's refusal can be lifted.
+	acceptCode func() string
 	// warnings are our own, for the log and the report. Those of an attempt that is repeated are never shown.
 	warnings []string
 }

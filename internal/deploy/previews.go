@@ -44,6 +44,9 @@ func shownBy(preview *engine.Execution) record.Preview {
 // previewAgain shows which values differ between any two previews, such as auto-names and timestamps.
 // Side by side, the two could agree on a timestamp, and their builds would share a folder.
 func (r *recorder) previewAgain(ctx context.Context, p *previews) error {
+	if p.second != nil {
+		return nil
+	}
 	shown := shownBy(p.first)
 	r.log.Infof("Previewing again, to tell auto-names and other values that differ in every run from real changes.")
 	command := engine.Command{Operation: p.first.Operation, Quiet: true, SavePlan: p.first.Operation.Plan != ""}
@@ -77,15 +80,14 @@ func (r *recorder) describePreviews(p previews, commits []string) record.Descrip
 }
 
 // keepRecord binds a preview's record to the stack and the commit. A preview that cannot be recorded still passes.
-func (r *recorder) keepRecord(ctx context.Context, preview *engine.Execution) error {
+func (r *recorder) keepRecord(ctx context.Context, seen *previews) error {
 	commit, err := r.records.CommitToRecord(ctx)
 	if err != nil {
 		r.executor.outcome.warnf("require-previewed: the preview is not recorded: %v.", err)
 		return ctx.Err()
 	}
-	both := previews{first: preview}
-	if shownBy(preview).HasValues() {
-		if err := r.previewAgain(ctx, &both); err != nil {
+	if shownBy(seen.first).HasValues() {
+		if err := r.previewAgain(ctx, seen); err != nil {
 			return err
 		}
 	}
@@ -98,7 +100,7 @@ func (r *recorder) keepRecord(ctx context.Context, preview *engine.Execution) er
 		Target:   r.executor.outcome.Target,
 		Commit:   commit,
 		Merge:    merge,
-		Describe: func() record.Description { return r.describePreviews(both, []string{commit, merge}) },
+		Describe: func() record.Description { return r.describePreviews(*seen, []string{commit, merge}) },
 	}
 	return nil
 }

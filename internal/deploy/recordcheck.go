@@ -22,7 +22,6 @@ const (
 	maxLateMarks = 200
 
 	maxDifferences = 100
-	reviewAdvice   = "Preview the pull request's last commit with require-previewed, or open a new one to review these changes."
 )
 
 // mayVary says which top-level properties may have another value in the update than in the preview that was judged.
@@ -46,48 +45,28 @@ type recordChecker struct {
 	late []record.LateChange
 }
 
-// judge passes a preview if each of its changes was previewed in a pull request, or is late.
-func (r *recordChecker) judge(ctx context.Context, preview *engine.Execution) (mayVary, error) {
-	if !shownBy(preview).HasChanges() {
-		r.notePassed(preview, record.Description{})
-		return anyValue, nil
+// judge compares a preview with those of pull requests. It is nil for a preview without changes.
+func (r *recordChecker) judge(ctx context.Context, seen *previews) (*record.Comparison, error) {
+	if !shownBy(seen.first).HasChanges() {
+		return nil, nil
 	}
-	r.search.findOwn(ctx)
-	seen := previews{first: preview}
-	for {
-		description, comparison, err := r.compare(ctx, &seen)
-		if err != nil {
-			return nil, err
-		}
-		if !comparison.Passes() {
-			hasMore, err := r.search.findMore(ctx)
-			if err != nil {
-				return nil, err
-			}
-			if hasMore {
-				continue
-			}
-			comparison.AllowKnownLate(r.wasLateInAnEarlierRun)
-			comparison.AllowProvisional()
-		}
-		if !comparison.Passes() {
-			return nil, r.refusal(comparison)
-		}
-		r.accept(comparison)
-		r.notePassed(preview, description)
-		return comparison.MayVary(), nil
+	comparison, err := r.search.settle(ctx, func() (*record.Comparison, error) { return r.compare(ctx, seen) })
+	if err != nil || comparison.Passes() {
+		return comparison, err
 	}
+	comparison.AllowKnownLate(r.wasLateInAnEarlierRun)
+	comparison.AllowProvisional(func() bool { return r.search.isAllRecorded(ctx) })
+	return comparison, nil
 }
 
 // compare holds the preview against all records that have been found so far.
-func (r *recordChecker) compare(ctx context.Context, seen *previews) (record.Description, *record.Comparison, error) {
-	if seen.second == nil && slices.ContainsFunc(r.search.Records, record.Reviewed.NeedsSecondPreview) {
+func (r *recordChecker) compare(ctx context.Context, seen *previews) (*record.Comparison, error) {
+	if slices.ContainsFunc(r.search.Records, record.Reviewed.NeedsSecondPreview) {
 		if err := r.recorder.previewAgain(ctx, seen); err != nil {
-			return record.Description{}, nil, err
+			return nil, err
 		}
 	}
-	description := r.recorder.describePreviews(*seen, r.search.ownCommits)
-	comparison := record.Compare(description)
+	comparison := record.Compare(r.describe(*seen))
 	for _, reviewed := range r.search.Records {
 		comparison.Add(reviewed)
 	}
@@ -98,7 +77,11 @@ func (r *recordChecker) compare(ctx context.Context, seen *previews) (record.Des
 		comparison.AllowLate(r.passed[len(r.passed)-1], r.unchanged)
 		comparison.AllowKnownLate(func(change record.LateChange) bool { return slices.Contains(r.late, change) })
 	}
-	return description, comparison, nil
+	return comparison, nil
+}
+
+func (r *recordChecker) describe(seen previews) record.Description {
+	return r.recorder.describePreviews(seen, r.search.ownCommits)
 }
 
 func (r *recordChecker) lateVariable(change record.LateChange) string {
@@ -128,7 +111,7 @@ func (r *recordChecker) markLateForRerun(ctx context.Context, operation pulumi.O
 	if preview.err != nil {
 		return
 	}
-	comparison := record.Compare(r.recorder.describePreviews(previews{first: preview.Execution}, r.search.ownCommits))
+	comparison := record.Compare(r.describe(previews{first: preview.Execution}))
 	comparison.AllowLate(r.passed[len(r.passed)-1], r.unchanged)
 	r.late = comparison.Late()
 	if len(r.late) == 0 {
@@ -139,20 +122,23 @@ func (r *recordChecker) markLateForRerun(ctx context.Context, operation pulumi.O
 	r.recorder.executor.execute(ctx, engine.Command{Operation: note, Env: r.lateMarks(), Quiet: true})
 }
 
-func (r *recordChecker) notePassed(preview *engine.Execution, description record.Description) {
-	r.passed = append(r.passed, description)
-	for _, urn := range preview.Events.Unchanged() {
+// notePassed takes what judge has returned.
+func (r *recordChecker) notePassed(seen previews, comparison *record.Comparison) mayVary {
+	isFirstRound := len(r.passed) == 0
+	for _, urn := range seen.first.Events.Unchanged() {
 		r.unchanged[urn] = true
 	}
-}
-
-func (r *recordChecker) accept(comparison *record.Comparison) {
-	isFirstRound := len(r.passed) == 0
+	if comparison == nil {
+		r.passed = append(r.passed, record.Description{})
+		return anyValue
+	}
+	r.passed = append(r.passed, r.describe(seen))
 	r.late = slices.Concat(r.late, comparison.Late())
 	r.result.AddReview(comparison.Review())
 	if isFirstRound && len(comparison.Pulls()) > 0 {
-		r.log.Infof("The changes are those that %s previewed.", namePulls(comparison.Pulls()))
+		r.log.Infof("The changes were compared with those that %s previewed.", namePulls(comparison.Pulls()))
 	}
+	return comparison.MayVary()
 }
 
 func (r *recordChecker) refusal(comparison *record.Comparison) *result.Failure {
@@ -174,7 +160,7 @@ func (r *recordChecker) refusal(comparison *record.Comparison) *result.Failure {
 	if r.search.whyNoMore != nil {
 		message += fmt.Sprintf("\nThe pull requests that were merged since the last deploy are not all known: %v", r.search.whyNoMore)
 	}
-	return notPreviewed(message, reviewAdvice)
+	return notPreviewed(message, "")
 }
 
 func namePulls(numbers []int) string {

@@ -3,6 +3,7 @@ package deploy
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/stackhand/stackhand/internal/gate/record"
@@ -12,7 +13,9 @@ import (
 const (
 	// maxCommits bounds the calls to GitHub, of which each commit since the last deploy costs one.
 	maxCommits = 200
-	gitTimeout = 2 * time.Minute
+	// maxLookBacks bounds the search among deployed pull requests, each of whose records can lead further back.
+	maxLookBacks = 3
+	gitTimeout   = 2 * time.Minute
 )
 
 // recordSearch finds the previews that an up may rely on. It looks only as far as it is asked to: most runs need nothing but
@@ -22,6 +25,8 @@ type recordSearch struct {
 	stack   pulumi.Stack
 	target  string
 	history func() (pulumi.History, error)
+	// isChangedBy is as in a Request.
+	isChangedBy func(ctx context.Context, commit string) bool
 
 	record.Search
 	// ownCommits are the ids that stand for the run's commit.
@@ -29,11 +34,45 @@ type recordSearch struct {
 	hasOwn     bool
 
 	hasHistory bool
-	// updates are those since the last deploy, and unsearched the commits since then that have not been looked at.
-	updates    []pulumi.Update
-	unsearched []string
+	// updates are those since the last deploy. commits are those since then, newest first, of which some have been searched.
+	updates  []pulumi.Update
+	commits  []string
+	searched int
+	// unrecorded are the searched commits that no pull request with a record has brought in.
+	unrecorded []string
 	// whyNoMore says why the pull requests that were merged since the last deploy are not all known.
 	whyNoMore error
+
+	// deployed are the records of pull requests that were merged before the last deploy.
+	deployed []record.Reviewed
+	// ages has how many commits the branch has gained since each.
+	ages map[string]int
+}
+
+// settle searches until a comparison passes, or there is nothing more to find. compare uses the records found so far.
+func (r *recordSearch) settle(ctx context.Context, compare func() (*record.Comparison, error)) (*record.Comparison, error) {
+	r.findOwn(ctx)
+	for {
+		comparison, err := compare()
+		if err != nil || comparison.Passes() {
+			return comparison, err
+		}
+		hasMore, err := r.findMore(ctx)
+		if err != nil {
+			return nil, err
+		}
+		if hasMore {
+			continue
+		}
+		for range maxLookBacks {
+			comparison.AllowLag(r.deployed, r.searched)
+			if !comparison.MayBeOfLag() || !r.lookBack(ctx) {
+				break
+			}
+		}
+		comparison.AllowLag(r.deployed, r.searched)
+		return comparison, ctx.Err()
+	}
 }
 
 func (r *recordSearch) take(found record.Search) {
@@ -55,41 +94,117 @@ func (r *recordSearch) findOwn(ctx context.Context) {
 	r.ownCommits = append(found.Commits, r.records.RunCommit())
 }
 
-// findMore adds the record of one more pull request that was merged since the last deploy. It reports whether there was one.
-// Its error is one of the backend, which says nothing about what was previewed.
+// findMore adds the record of one more pull request that was merged since the last deploy, or places those that it has on
+// the branch. It reports whether there was anything to do. Its error is one of the backend, which says nothing about what
+// was previewed.
 func (r *recordSearch) findMore(ctx context.Context) (bool, error) {
-	if err := r.readHistory(ctx); err != nil {
-		return false, err
+	if !r.hasHistory {
+		err := r.readHistory(ctx)
+		r.place(ctx, r.Records, 0)
+		return true, err
 	}
-	for len(r.unsearched) > 0 {
-		commit := r.unsearched[0]
-		r.unsearched = r.unsearched[1:]
-		found, err := r.records.MergedRecords(ctx, r.target, commit, r.Pulls)
+	for r.searched < len(r.commits) {
+		commit := r.commits[r.searched]
+		found, err := r.searchNext(ctx, commit)
 		if err != nil {
 			r.whyNoMore = err
-			r.unsearched = nil
+			r.commits = r.commits[:r.searched]
 		}
 		r.take(found)
 		if len(found.Records) > 0 {
 			return true, nil
 		}
+		if !slices.ContainsFunc(r.Records, func(one record.Reviewed) bool { return slices.Contains(found.Known, one.Pull) }) {
+			r.unrecorded = append(r.unrecorded, commit)
+		}
 	}
 	return false, ctx.Err()
 }
 
-func (r *recordSearch) readHistory(ctx context.Context) error {
-	if r.hasHistory {
-		return nil
+func (r *recordSearch) searchNext(ctx context.Context, commit string) (record.Search, error) {
+	found, err := r.records.MergedRecords(ctx, r.target, commit, r.Pulls)
+	r.place(ctx, found.Records, r.searched)
+	r.searched++
+	return found, err
+}
+
+// place gives records the ages of their commits.
+func (r *recordSearch) place(ctx context.Context, records []record.Reviewed, age int) {
+	for i := range records {
+		one := &records[i]
+		one.Age = age
+		if one.Deployed != "" && one.Base != "" {
+			one.BaseAge = r.ageOf(ctx, one.Base, maxCommits)
+			one.DeployedAge = r.ageOf(ctx, one.Deployed, 0)
+		}
 	}
+}
+
+// ageOf returns inDoubt if git cannot tell.
+func (r *recordSearch) ageOf(ctx context.Context, commit string, inDoubt int) int {
+	age, isKnown := r.ages[commit]
+	if isKnown {
+		return age
+	}
+	commits, err := r.commitsSince(ctx, commit)
+	if err != nil && len(commits) == 0 {
+		return inDoubt
+	}
+	r.ages[commit] = len(commits)
+	return len(commits)
+}
+
+// lookBack adds the records of the pull requests that were deployed after the oldest preview so far. It reports whether
+// there was any further back to go.
+func (r *recordSearch) lookBack(ctx context.Context) bool {
+	all := slices.Concat(r.Records, r.deployed)
+	oldest := slices.MaxFunc(all, func(a, b record.Reviewed) int { return a.DeployedAge - b.DeployedAge })
+	if oldest.DeployedAge <= r.searched || r.whyNoMore != nil {
+		return false
+	}
+	commits, _ := r.commitsSince(ctx, oldest.Deployed) // It has answered before. Without them, the update is only refused.
+	for r.searched < len(commits) {
+		found, err := r.searchNext(ctx, commits[r.searched])
+		if err != nil {
+			r.whyNoMore = err
+			return false
+		}
+		r.Pulls = append(r.Pulls, found.Pulls...)
+		r.deployed = append(r.deployed, found.Records...)
+	}
+	return true
+}
+
+// isAllRecorded reports whether each commit that has changed the stack's files since its last deploy has been previewed.
+func (r *recordSearch) isAllRecorded(ctx context.Context) bool {
+	ownCommits := 1
+	if r.records.OpenPullBase() != "" {
+		ownCommits = r.ageOf(ctx, r.records.OpenPullBase(), 1)
+	}
+	if !slices.ContainsFunc(r.Records, func(one record.Reviewed) bool { return one.Age == 0 }) {
+		ownCommits = 0
+	}
+	return r.whyNoMore == nil && !slices.ContainsFunc(r.unrecorded, func(commit string) bool {
+		return slices.Index(r.commits, commit) >= ownCommits && r.isChangedBy(ctx, commit)
+	})
+}
+
+// lastDeploy is empty for a stack that has had none.
+func (r *recordSearch) lastDeploy() pulumi.Update {
+	deploy, _ := pulumi.History{Updates: r.updates}.LastDeploy()
+	return deploy
+}
+
+func (r *recordSearch) readHistory(ctx context.Context) error {
 	history, err := r.history()
 	if err != nil {
 		return err
 	}
 	r.hasHistory = true
+	r.ages = map[string]int{}
 	r.updates = history.SinceLastDeploy()
-	deploy, _ := history.LastDeploy()
-	if deploy.Commit() != "" {
-		r.unsearched, r.whyNoMore = r.commitsSince(ctx, deploy.Commit())
+	if r.lastDeploy().Commit() != "" {
+		r.commits, r.whyNoMore = r.commitsSince(ctx, r.lastDeploy().Commit())
 	}
 	return nil
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/stackhand/stackhand/internal/deploy/journal"
+	"github.com/stackhand/stackhand/internal/gate/accept"
 	"github.com/stackhand/stackhand/internal/gate/forbid"
 	"github.com/stackhand/stackhand/internal/gate/record"
 	"github.com/stackhand/stackhand/internal/github/actions"
@@ -54,6 +55,9 @@ type Gates struct {
 	MayDiffer []record.Exemption
 	// WriteRecord asks for a record of the changes, and NeedRecord for an earlier one that agrees with them.
 	WriteRecord, NeedRecord bool
+	// Accept has the codes that lift a refusal. Actor is who has started the run, or "".
+	Accept accept.Codes
+	Actor  string
 }
 
 // Records finds the records of previews, and the pull requests that they are bound to.
@@ -64,8 +68,11 @@ type Records interface {
 	MergedRecords(ctx context.Context, target, commit string, known []int) (record.Search, error)
 	// CommitsSince lists, newest first, up to limit commits that the checkout in dir has gained since a commit.
 	CommitsSince(ctx context.Context, dir, commit string, limit int) ([]string, error)
-	// RunCommit is the commit that the run is for.
+	// RunCommit is the commit that the run is for, and ReportedCommit the one that its report names.
 	RunCommit() string
+	ReportedCommit() string
+	// OpenPullBase is the commit after which all are those of the run's own pull request, or "" if that has been merged.
+	OpenPullBase() string
 	// CommitToRecord is the last commit of the pull request that the run is about.
 	CommitToRecord(ctx context.Context) (string, error)
 }
@@ -78,7 +85,11 @@ type Request struct {
 	// RelayEverything sends all plugin downloads through our relay, because no provider could be detected in the program.
 	RelayEverything bool
 	Later           *toolchain.LaterSteps // may be nil
-	Records         Records               // needed only for require-previewed
+	Records         Records               // needed only for the gates
+	// IsChangedBy reports whether a commit may have changed the stack's own files. It is needed only with NeedRecord.
+	IsChangedBy func(ctx context.Context, commit string) bool
+	// IdleRules, if it is set, is shown the stack's resources.
+	IdleRules *forbid.Idle
 	// Of several guards that refuse, the first is the one that counts.
 	Guards []Guard
 	// Note is for the history entry of an up.

@@ -22,7 +22,6 @@ const (
 
 // applyThroughGates returns the last Pulumi process. The earlier updates are in o.rounds.
 func (o *operator) applyThroughGates(ctx context.Context, gates *gatekeeper) execution {
-	defer gates.warnOfIdleRules()
 	lockDeadline := time.Now()
 	previewed := o.before
 	for {

@@ -100,7 +100,12 @@ func TestStatusIsGreenOnlyOnceAllChangedStacksAreDone(t *testing.T) {
 	assert.Equal(t, testlab.Status{Commit: head, Context: "stackhand/up", State: "success", Description: "Done for all changed stacks"}, job.GitHub.Statuses[len(job.GitHub.Statuses)-1])
 	assert.Contains(t, web(job), "seven")
 	ours := slices.DeleteFunc(slices.Clone(job.GitHub.Comments), func(post *testlab.Post) bool { return post.User.Login != testlab.Bot })
-	assert.Len(t, ours, 1)
+	require.Len(t, ours, 1)
+
+	assert.Equal(t, "input", say(job, 7, "/pulumi up prdo"))
+	assert.Regexp(t, `(?s)"prdo" fits no stack.*app/dev.*dns/dev`, lastComment(job))
+	assert.Contains(t, ours[0].Body, "up of 1 stack succeeded")
+	assert.Equal(t, "stackhand/up success", lastStatus(job))
 }
 
 func TestUpByCommentRefusesAllButWhatWasReviewed(t *testing.T) {
@@ -139,6 +144,17 @@ func TestUpByCommentRefusesAllButWhatWasReviewed(t *testing.T) {
 	advanceMain("app/new-on-main")
 	assert.Equal(t, "behind-base", say(job, 7, "/pulumi up"))
 	assert.Contains(t, web(job), "main")
+
+	assert.Contains(t, job.GitHub.Comments[1].Body, "Update the branch, comment /pulumi preview, have it approved, and comment /pulumi up.")
+	// Without this, the direct push to main would count as unapproved.
+	tip := testlab.Git(t, job.Workspace, "rev-parse", "main")
+	job.GitHub.ChangePull(6, func(pull *testlab.Pull) { *pull = testlab.Pull{Head: tip, MergedAs: tip} })
+	job.GitHub.Review(6, "writer", "APPROVED")
+	pushTo(job, 7, tip, setWeb(job, "slipped"))
+	require.Empty(t, say(job, 7, "/pulumi preview"))
+	job.GitHub.Review(7, "writer", "APPROVED")
+	require.Empty(t, say(job, 7, "/pulumi up"))
+	assert.Contains(t, web(job), "slipped")
 }
 
 func TestDeployedPullRequestHoldsItsStack(t *testing.T) {
@@ -158,6 +174,7 @@ func TestDeployedPullRequestHoldsItsStack(t *testing.T) {
 	require.Empty(t, say(job, 7, "/pulumi up"))
 	assert.JSONEq(t, `{"team": "web", "stackhand:held-by": "v1 octo/infra#7"}`, job.Pulumi("stack", "tag", "ls", "--json", "--stack", "organization/app/dev"))
 	require.Empty(t, say(job, 8, "/pulumi preview"))
+	assert.Contains(t, lastComment(job), "will refuse the deploy of this merge while `pull request #7 holds it`")
 	require.Empty(t, say(job, 8, "/pulumi release"), "that is not its hold")
 	assert.Equal(t, "held", say(job, 8, "/pulumi up"))
 
@@ -170,7 +187,7 @@ func TestDeployedPullRequestHoldsItsStack(t *testing.T) {
 	require.NoError(t, os.Remove(job.Workspace+"/dns/stackhand.yaml"))
 
 	require.Empty(t, say(job, 7, "/pulumi release app/dev"))
-	assert.Contains(t, job.GitHub.Comments[len(job.GitHub.Comments)-1].Body, "no longer holds the stack")
+	assert.Contains(t, lastComment(job), "no longer holds the stack")
 	require.Empty(t, say(job, 8, "/pulumi up"))
 	pushTo(job, 8, main, func() { job.Write("README.md", "the change to app is taken back") })
 	assert.Contains(t, startComment(job, job.GitHub.Say(8, testlab.Author, "/pulumi preview")).Passes().Summary, "1 to update")

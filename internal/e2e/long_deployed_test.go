@@ -116,8 +116,9 @@ func TestOlderPushOfOneStackThatWaitsForTheNewerOne(t *testing.T) {
 	assert.Contains(t, late.Summary, "left alone: it already runs")
 
 	testlab.Git(t, job.Workspace, "remote", "set-url", "origin", job.Root+"/away")
-	job.Fail("unknown-history", "up")
+	assert.Contains(t, job.Fail("unknown-history", "up").Summary, "Check out the repository with git")
 	checkOut(job, older)
+	assert.Equal(t, "newer", job.Pass("up").Outputs["from"])
 	job.Env["GITHUB_RUN_ATTEMPT"] = "2"
 	assert.Contains(t, job.Pass("up").Said("warning"), "rolls the stack back")
 	assert.Contains(t, web(job), "older")
@@ -198,8 +199,9 @@ func TestDriftIssueOutlastsARefresh(t *testing.T) {
 		return job.GitHub.Issues[0].State
 	}
 	assert.Equal(t, "open", issueAfterDrift())
+	assert.Regexp(t, "(?s)To undo the drift.*`command: up` with `refresh: true`.*To adopt it", job.GitHub.Issues[0].Body)
 	job.Pass("refresh")
 	assert.Equal(t, "open", issueAfterDrift(), "the box is still missing")
-	job.Pass("up")
+	job.Pass("up", with{"refresh": "true"})
 	assert.Equal(t, "closed", issueAfterDrift())
 }

@@ -29,7 +29,6 @@ func TestEveryMergeSinceTheLastDeployCounts(t *testing.T) {
 		job.Program(fmt.Sprintf("a: {content: %d}", a), fmt.Sprintf("b: {content: %d}", b), fmt.Sprintf(`c: {content: "%d ${b.content}"}`, c))
 	}
 	commenting := with{"comment-on-pr": "true"}
-	lastComment := func() *testlab.Post { return job.GitHub.Comments[len(job.GitHub.Comments)-1] }
 	program(1, 1, 1)
 	review(job, 1)
 	job.Pass("up", gated)
@@ -50,8 +49,8 @@ func TestEveryMergeSinceTheLastDeployCounts(t *testing.T) {
 	program(2, 2, 9)
 	refusal := job.Fail("not-previewed", "up", gated, commenting).Said("error")
 	assert.Contains(t, refusal, "pull requests #2, #3 previewed:\n  c (testbed:index:Box): update differs from the preview in content\n")
-	assert.Equal(t, 3, lastComment().Pull)
-	assert.Contains(t, lastComment().Body, "Nothing was changed.")
+	assert.Equal(t, 3, job.GitHub.Comments[len(job.GitHub.Comments)-1].Pull)
+	assert.Contains(t, lastComment(job), "Nothing was changed.")
 
 	program(2, 2, 1)
 	require.NoError(t, os.Remove(job.Cloud+"/c.box"))
@@ -59,7 +58,7 @@ func TestEveryMergeSinceTheLastDeployCounts(t *testing.T) {
 	job.Fail("resource", "up", gated)
 	require.NoError(t, os.Remove(job.Cloud+"/c.box"))
 	assert.Contains(t, job.Pass("up", gated, commenting).Summary, "previewed in #3")
-	assert.Contains(t, lastComment().Body, "1 updated")
+	assert.Contains(t, lastComment(job), "1 updated")
 	assert.Len(t, job.GitHub.Comments, 4)
 
 	job.On("workflow_dispatch", testlab.Commit(t, job.Workspace), nil)
@@ -145,7 +144,9 @@ cert.password.apply(() => new Box("validation", {content: 2` + zone + `}));`)
 			review(job, 1)
 			blocked := filepath.Join(job.Cloud, failing+".box")
 			require.NoError(t, os.Mkdir(blocked, 0o755)) // The cloud fails for a while.
-			assert.NotContains(t, job.Fail("resource", "up", gated).Said("error"), "plan")
+			failed := job.Fail("resource", "up", gated)
+			assert.NotContains(t, failed.Said("error"), "plan")
+			assert.NotContains(t, failed.Said("error")+failed.Summary, "expected resource operations")
 			require.NoError(t, os.Remove(blocked))
 			assert.Regexp(t, "no preview could show them(?s:.*)`validation`", job.Pass("up", gated).Summary)
 
@@ -183,7 +184,7 @@ func TestRoundsAreOneRun(t *testing.T) {
 	assert.JSONEq(t, `{"create": 1, "replace": 1, "same": 1}`, step.Outputs["change-counts"])
 	assert.Equal(t, 2, strings.Count(step.Log(), "[group] pulumi up on dev"))
 	assert.Contains(t, step.Outputs["id"], "validation")
-	assert.Contains(t, step.Said("warning"), `"delete **::databsae" names no resource`)
+	assert.Contains(t, step.Said("warning"), `"delete **::databsae" matches no resource`)
 	assert.Contains(t, step.Summary, "databsae")
 }
 

@@ -22,11 +22,8 @@ import (
 const (
 	// maxCommits bounds the search since the last deploy. Only a commit that selects the stack costs calls to GitHub.
 	maxCommits = 1000
-	// maxRefusals is how many commits one refusal names.
-	maxRefusals = 10
 
-	approvalAdvice       = "Nothing was changed. Have the last commit approved by someone with write permission, and run again."
-	earlierCommitsAdvice = "Nothing was changed. Review what the stack would get, and deploy it once without require-approvals, alone or with stacks: all."
+	approvalAdvice = "Nothing was changed. Have the last commit approved by someone with write permission, and run again."
 )
 
 // Approvals is the deploy.Guard of require-approvals. The jobs of a step share one, so that each question is asked once.
@@ -34,24 +31,26 @@ type Approvals struct {
 	workflow    github.Workflow
 	needed      int
 	ignoresFrom string
+	// gates has the codes that can lift a refusal, and who has started the run.
+	gates deploy.Gates
 
 	// mu is held while GitHub or git is asked, and guards what follows.
 	mu sync.Mutex
-	// ownPulls are those of the run's commit. own is the one among them that is approved.
+	// ownPulls are those of the run's commit. own is the one among them that is approved, or nil.
 	ownPulls []github.Pull
 	own      *github.Details
 	history  *history
-	// byPull and byCommit say why each is not approved, or have "" if it is.
+	// byPull and byCommit say why each is not approved. That is "" for one that is.
 	byPull   map[int]string
-	byCommit map[string]string
+	byCommit map[string]unapproved
 	details  map[int]github.Details
 }
 
 // NewApprovals takes ignoresFrom as a stacks.Query does.
-func NewApprovals(workflow github.Workflow, needed int, ignoresFrom string) *Approvals {
+func NewApprovals(workflow github.Workflow, needed int, ignoresFrom string, gates deploy.Gates) *Approvals {
 	return &Approvals{
-		workflow: workflow, needed: needed, ignoresFrom: ignoresFrom,
-		byPull: map[int]string{}, byCommit: map[string]string{}, details: map[int]github.Details{},
+		workflow: workflow, needed: needed, ignoresFrom: ignoresFrom, gates: gates,
+		byPull: map[int]string{}, byCommit: map[string]unapproved{}, details: map[int]github.Details{},
 	}
 }
 
@@ -64,24 +63,31 @@ func (a *Approvals) Admit(ctx context.Context, turn *deploy.Turn) error {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.forget(turn.HasWaited)
-	why, err := a.judgeOwn(ctx, turn.Stack)
-	advice := approvalAdvice
+	own, err := a.judgeOwn(ctx, turn.Stack)
+	isOpen := func(pull github.Pull) bool { return a.details[pull.Number].IsOpen }
+	if err == nil && own.why != "" && slices.ContainsFunc(a.ownPulls, isOpen) {
+		return result.Fail(result.ReasonNotApproved, own.why, approvalAdvice)
+	}
+	refused := refusedCommits{own: own}
 	last, isDeployed := history.LastDeploy()
-	if why == "" && err == nil && isDeployed {
-		why, err = a.judgeSince(ctx, turn.Stack, last.Commit())
-		advice = earlierCommitsAdvice
+	if err == nil && isDeployed {
+		refused.earlier, err = a.judgeSince(ctx, turn.Stack, last.Commit())
+	}
+	if errors.Is(err, errEarlierUnknown) {
+		refused.whyUnknown = err
+		err = nil
+	}
+	if err == nil && !refused.isEmpty() {
+		err = a.lift(ctx, turn, refused)
 	}
 	switch {
 	case ctx.Err() != nil:
 		return ctx.Err()
-	case errors.Is(err, errDeployUnknown):
-		return result.Fail(result.ReasonNotApproved, fmt.Sprintf("The approvals cannot be checked: %v.", err), earlierCommitsAdvice)
-	case err != nil:
-		return result.Fail(result.ReasonNotApproved, fmt.Sprintf("The approvals cannot be checked: %v", err), "Nothing was changed.")
-	case why != "":
-		return result.Fail(result.ReasonNotApproved, why, advice)
+	case err == nil || result.ReasonOf(err) == result.ReasonNotApproved:
+		return err
 	}
-	return nil
+	message := strings.TrimSpace(fmt.Sprintf("%s\nThe approvals cannot be checked: %v", own.why, err))
+	return result.Fail(result.ReasonNotApproved, message, "Nothing was changed. Mend that, and run again.")
 }
 
 // BeforeChanges has nothing to add to Admit.
@@ -99,18 +105,19 @@ func (a *Approvals) forget(hasWaited bool) {
 	}
 }
 
-func (a *Approvals) judgeOwn(ctx context.Context, stack pulumi.Stack) (why string, err error) {
+func (a *Approvals) judgeOwn(ctx context.Context, stack pulumi.Stack) (own unapproved, err error) {
 	if len(a.ownPulls) == 0 {
 		a.ownPulls, err = a.findOwn(ctx, stack.Dir)
 		if err != nil {
-			return "", err
+			return unapproved{}, err
 		}
 	}
-	approved, why, err := a.judgeAny(ctx, a.workflow.Trigger.Commit, a.ownPulls)
-	if why == "" && err == nil {
+	a.own = nil
+	approved, own, err := a.judgeAny(ctx, a.workflow.Trigger.Commit, a.ownPulls)
+	if own.why == "" && err == nil {
 		a.own = new(a.details[approved])
 	}
-	return why, err
+	return own, err
 }
 
 func (a *Approvals) findOwn(ctx context.Context, dir string) ([]github.Pull, error) {
@@ -135,15 +142,16 @@ func (a *Approvals) isCheckedOut(ctx context.Context, dir, commit string) bool {
 }
 
 // judgeAny is for a commit that several pull requests may have brought in. One approved one is enough.
-func (a *Approvals) judgeAny(ctx context.Context, commit string, pulls []github.Pull) (approved int, why string, err error) {
-	why = fmt.Sprintf("Commit %.7s comes from no pull request, so nobody has approved it.", commit)
+func (a *Approvals) judgeAny(ctx context.Context, commit string, pulls []github.Pull) (approved int, found unapproved, err error) {
+	found = unapproved{commit: commit, why: fmt.Sprintf("Commit %.7s comes from no pull request, so nobody has approved it.", commit)}
 	for _, pull := range pulls {
-		why, err = a.judgePull(ctx, pull)
-		if why == "" || err != nil {
-			return pull.Number, why, err
+		found.why, err = a.judgePull(ctx, pull)
+		if found.why == "" || err != nil {
+			return pull.Number, unapproved{}, err
 		}
+		found.authors = append(found.authors, a.details[pull.Number].Author)
 	}
-	return 0, why, nil
+	return 0, found, nil
 }
 
 func (a *Approvals) judgePull(ctx context.Context, pull github.Pull) (string, error) {
@@ -170,13 +178,13 @@ func (a *Approvals) judgePull(ctx context.Context, pull github.Pull) (string, er
 }
 
 // judgeSince keeps what nobody has approved from riding in with the run's own pull request.
-func (a *Approvals) judgeSince(ctx context.Context, stack pulumi.Stack, deployed string) (string, error) {
+func (a *Approvals) judgeSince(ctx context.Context, stack pulumi.Stack, deployed string) (refused []unapproved, err error) {
 	commits, err := a.commitsSince(ctx, stack, deployed)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
 	if len(commits) > maxCommits {
-		return "", fmt.Errorf("there are more than %d commits since the last deploy", maxCommits)
+		return nil, fmt.Errorf("%w: there are more than %d", errEarlierUnknown, maxCommits)
 	}
 	deployedFrom := []stacks.Located{{ProjectDir: stack.Dir, Name: stack.Name}}
 	isUntouched := func(from, to string) bool {
@@ -187,53 +195,46 @@ func (a *Approvals) judgeSince(ctx context.Context, stack pulumi.Stack, deployed
 	if len(commits) > 0 && (isUntouched(deployed, "HEAD") || slices.ContainsFunc(commits, isOfOthers)) {
 		upstreams, err := a.history.upstreamsOf(ctx, stack)
 		if err != nil {
-			return "", err
+			return nil, err
 		}
 		deployedFrom = append(deployedFrom, upstreams...)
 	}
 	if isUntouched(deployed, "HEAD") { // Whatever those commits have changed has been taken back.
-		return "", nil
+		return nil, nil
 	}
-	var refusals []string
-	for _, commit := range commits {
-		if len(refusals) == maxRefusals || isOfOthers(commit) {
-			continue
-		}
-		why, err := a.judgeCommit(ctx, commit)
+	for _, commit := range slices.DeleteFunc(commits, isOfOthers) {
+		found, err := a.judgeCommit(ctx, commit)
 		if err != nil {
-			return "", err
+			return nil, err
 		}
-		if why != "" && !slices.Contains(refusals, why) {
-			refusals = append(refusals, why)
+		if found.why != "" {
+			refused = append(refused, found)
 		}
 	}
-	if len(refusals) == 0 {
-		return "", nil
-	}
-	return "This run would also deploy changes since the last deploy that are not approved:\n" + strings.Join(refusals, "\n"), nil
+	return refused, nil
 }
 
-func (a *Approvals) judgeCommit(ctx context.Context, commit string) (string, error) {
-	why, isKnown := a.byCommit[commit]
+func (a *Approvals) judgeCommit(ctx context.Context, commit string) (unapproved, error) {
+	found, isKnown := a.byCommit[commit]
 	if isKnown {
-		return why, nil
+		return found, nil
 	}
 	client, err := a.workflow.Client()
 	if err != nil {
-		return "", err
+		return unapproved{}, err
 	}
 	pulls, err := client.MergedPullsOf(ctx, commit)
 	if err != nil {
-		return "", err
+		return unapproved{}, err
 	}
-	_, why, err = a.judgeAny(ctx, commit, pulls)
+	_, found, err = a.judgeAny(ctx, commit, pulls)
 	if err == nil {
-		a.byCommit[commit] = why
+		a.byCommit[commit] = found
 	}
-	return why, err
+	return found, err
 }
 
-var errDeployUnknown = errors.New("the stack's last deploy names no commit that the repository has, so the commits since then are not known")
+var errEarlierUnknown = errors.New("the commits since the last deploy are not known")
 
 // commitsSince leaves out the commits of the run's own pull request, while that is open: its approval is of them all.
 func (a *Approvals) commitsSince(ctx context.Context, stack pulumi.Stack, deployed string) (commits []string, err error) {
@@ -247,7 +248,7 @@ func (a *Approvals) commitsSince(ctx context.Context, stack pulumi.Stack, deploy
 		err = a.history.ObtainCommit(ctx, deployed)
 	}
 	if errors.Is(err, git.ErrUnknownRevision) {
-		return nil, errDeployUnknown
+		return nil, fmt.Errorf("%w: it names no commit that the repository has", errEarlierUnknown)
 	}
 	if err != nil {
 		return nil, err
@@ -261,12 +262,13 @@ func (a *Approvals) commitsSince(ctx context.Context, stack pulumi.Stack, deploy
 
 func (a *Approvals) lastCommitBeforeOwn(ctx context.Context) (string, error) {
 	head := a.history.Resolve(ctx, "HEAD")
+	if a.own == nil || !a.own.IsOpen {
+		return head, nil
+	}
 	parents := a.history.Parents(ctx)
 	isTestMerge := len(parents) == 2 && parents[1] == a.own.Head
 	isInQueue := a.workflow.Trigger.IsQueued && len(parents) > 0
 	switch {
-	case !a.own.IsOpen:
-		return head, nil
 	case isTestMerge || isInQueue:
 		return a.history.Obtain(ctx, parents[0])
 	case head != a.own.Head:

@@ -76,7 +76,7 @@ func (s *scene) turn() *deploy.Turn {
 	if s.deployed != "" {
 		history.Updates = []pulumi.Update{{Kind: "update", Result: "succeeded", Environment: map[string]string{"git.head": s.deployed}}}
 	}
-	stack := pulumi.Stack{Dir: s.dir + "/app", Project: "app", Name: "dev", Env: s.env, Backend: "file://" + s.TempDir()}
+	stack := pulumi.Stack{Dir: s.dir + "/app", Project: "app", Name: "dev", Env: s.env, Backend: "file://" + s.env["PULUMI_HOME"]}
 	if s.hasStates {
 		var err error
 		stack.CLI, err = pulumi.Open(s.Context(), testlab.CLI(s)+"/pulumi", s.env)
@@ -92,7 +92,7 @@ func TestApprovalIsNotRemembered(t *testing.T) {
 	s := newScene(t)
 	s.merge(1, "writer")
 	s.merge(2, "writer")
-	approvals := NewApprovals(workflowOn(s.server, s.trigger), 1, "")
+	approvals := NewApprovals(workflowOn(s.server, s.trigger), 1, "", deploy.Gates{})
 	require.NoError(t, approvals.Admit(t.Context(), s.turn()))
 
 	s.server.Review(2, "writer", "CHANGES_REQUESTED")
@@ -103,6 +103,46 @@ func TestApprovalIsNotRemembered(t *testing.T) {
 	afterWait := s.turn()
 	afterWait.HasWaited = true
 	require.ErrorContains(t, approvals.Admit(t.Context(), afterWait), "#1")
+}
+
+func TestWhoMayAcceptUnapprovedCommits(t *testing.T) {
+	s := newScene(t)
+	s.server.Writers = append(s.server.Writers, "pusher")
+	s.server.Authors[s.push("app")] = "pusher"
+	s.merge(1)
+	admit := func(event, actor string, codes ...string) (*deploy.Turn, error) {
+		s.trigger.Event = event
+		turn := s.turn()
+		return turn, NewApprovals(workflowOn(s.server, s.trigger), 1, "", deploy.Gates{Accept: codes, Actor: actor}).Admit(t.Context(), turn)
+	}
+	codeOf := func(_ *deploy.Turn, err error) string { return result.Explain(err, "").AcceptCode }
+	code := codeOf(admit("push", "pusher"))
+	for refusal, run := range map[string][2]string{
+		"not started by hand":            {"push", "writer"},
+		"reader has no write permission": {"workflow_dispatch", "reader"},
+		"pusher is an author":            {"workflow_dispatch", "pusher"},
+		"author is an author":            {"workflow_dispatch", testlab.Author},
+	} {
+		_, err := admit(run[0], run[1], code)
+		require.ErrorContains(t, err, refusal)
+	}
+	s.merge(2, "writer")
+	turn, err := admit("workflow_dispatch", "writer", code)
+	require.NoError(t, err, "an approved merge since then changes nothing")
+	assert.Len(t, turn.Accepted.Refused, 2)
+
+	s.push("app")
+	_, err = admit("workflow_dispatch", "writer", code)
+	require.Error(t, err, "one more commit is unapproved")
+
+	s.merge(3, "writer")
+	s.deployed = "none"
+	_, err = admit("workflow_dispatch", "writer", codeOf(admit("push", "writer")))
+	require.NoError(t, err, "the commits are unknown")
+
+	s.open(4)
+	s.server.Review(4, "writer", "CHANGES_REQUESTED")
+	assert.Empty(t, codeOf(admit("pull_request", "writer")), "an open pull request can still be approved")
 }
 
 func TestWhatNeedsAnApproval(t *testing.T) {
@@ -192,7 +232,7 @@ func TestWhatNeedsAnApproval(t *testing.T) {
 			workflow := workflowOn(s.server, s.trigger)
 			workflow.PullNumber = s.namedPull
 
-			err := NewApprovals(workflow, 1, "").Admit(t.Context(), s.turn())
+			err := NewApprovals(workflow, 1, "", deploy.Gates{}).Admit(t.Context(), s.turn())
 
 			if c.refusal == "" {
 				assert.NoError(t, err)

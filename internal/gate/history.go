@@ -86,5 +86,5 @@ func CheckNotBehind(ctx context.Context, query stacks.Query, selection *stacks.S
 		return nil
 	}
 	message := fmt.Sprintf("The branch lacks changes that its base has made to %s, which this deploy would undo.", result.Few(behind))
-	return result.Fail(result.ReasonBehindBase, message, "Nothing was changed. Update the branch, and preview it again.")
+	return result.Fail(result.ReasonBehindBase, message, "Nothing was changed. Update the branch, comment /pulumi preview, have it approved, and comment /pulumi up.")
 }

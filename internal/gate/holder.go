@@ -123,7 +123,7 @@ func judgeHolder(ctx context.Context, h *holder, workflow github.Workflow) (isSt
 		return false, held(fmt.Sprintf("The stack is held by pull request #%d, which cannot be looked up: %v", h.pull, err), "Run again.")
 	case pull.IsOpen:
 		return false, held(fmt.Sprintf("The stack is held by pull request #%d, which has been deployed to it.", h.pull),
-			"Merge or close that pull request, or comment /pulumi release on it.")
+			"Merge or close that pull request, or comment /pulumi release on it. Then run again.")
 	}
 	return true, nil
 }
@@ -150,9 +150,25 @@ func Release(ctx context.Context, turn *deploy.Turn, workflow github.Workflow) (
 func DescribeHold(ctx context.Context, stack pulumi.Stack, history pulumi.History, workflow github.Workflow) (reason string, isCertain bool) {
 	tag, tagErr := holdTagOf(ctx, stack)
 	h, err := holderOf(tag, history)
-	switch {
-	case tagErr != nil || err != nil:
+	if tagErr != nil || err != nil {
 		return "its hold cannot be read", false
+	}
+	return h.describe(ctx, workflow)
+}
+
+// HoldAgainst says which other pull request than the run's own holds a stack. It is "" if none is known to.
+func HoldAgainst(ctx context.Context, stack pulumi.Stack, history pulumi.History, workflow github.Workflow) string {
+	tag, tagErr := holdTagOf(ctx, stack)
+	h, err := holderOf(tag, history)
+	if tagErr != nil || err != nil || h.isOwnOf(workflow) {
+		return ""
+	}
+	reason, _ := h.describe(ctx, workflow)
+	return reason
+}
+
+func (h *holder) describe(ctx context.Context, workflow github.Workflow) (reason string, isCertain bool) {
+	switch {
 	case h == nil:
 		return "", true
 	case !workflow.IsRepository(h.repository):

@@ -28,6 +28,8 @@ type Comment struct {
 	OfHead        bool // the marker's commit is, or was, the pull request's head
 	Edit          bool // update an earlier comment rather than add one
 	OnlyUpdate    bool // post nothing if there is no earlier one
+	// KeepsText, if it is set, can choose the earlier comment's text over Text. The records are still the new ones.
+	KeepsText func(text string, isOfSameCommit bool) bool
 }
 
 // replaces reports whether body is that of an earlier version of the comment, ours or that of pulumi/actions.
@@ -39,12 +41,28 @@ func (c Comment) replaces(body string) bool {
 	return hasLegacyHeading && strings.Contains(body, "<summary>Pulumi report</summary>")
 }
 
+func (c Comment) body() string {
+	body := c.Marker.wrap(c.Text, c.Record)
+	if c.Bundle != "" {
+		body = withBundle(body, c.Key, c.Bundle)
+	}
+	return body
+}
+
+// bodyInPlaceOf takes the body of the earlier comment.
+func (c Comment) bodyInPlaceOf(earlier string) string {
+	kept := c
+	kept.Text = parseText(earlier)
+	isOfSameCommit := parseMarker(earlier).Commit == c.Marker.Commit
+	if c.KeepsText != nil && c.KeepsText(kept.Text, isOfSameCommit) && len(kept.body()) <= MaxBody {
+		return kept.body()
+	}
+	return c.body()
+}
+
 // Comment posts or updates a comment.
 func (c *Client) Comment(ctx context.Context, pull int, comment Comment) error {
-	body := comment.Marker.wrap(comment.Text, comment.Record)
-	if comment.Bundle != "" {
-		body = withBundle(body, comment.Key, comment.Bundle)
-	}
+	body := comment.body()
 	if !comment.Edit && !comment.OnlyUpdate {
 		return c.addComment(ctx, pull, body)
 	}
@@ -64,7 +82,7 @@ func (c *Client) Comment(ctx context.Context, pull int, comment Comment) error {
 	if c.isNewer(ctx, pull, parseMarker(earlier.GetBody()), comment) {
 		return ErrOutdated
 	}
-	return c.editComment(ctx, earlier.GetID(), body)
+	return c.editComment(ctx, earlier.GetID(), comment.bodyInPlaceOf(earlier.GetBody()))
 }
 
 func (c *Client) editComment(ctx context.Context, id int64, body string) error {

@@ -76,6 +76,14 @@ func parseRecord(body string) string {
 	return found[1]
 }
 
+// parseText is a body without its marker and its records.
+func parseText(body string) string {
+	for _, line := range []*regexp.Regexp{markerLine, bundleLine, recordLine} {
+		body = line.ReplaceAllString(body, "")
+	}
+	return body
+}
+
 func firstLine(body string) string {
 	line, _, _ := strings.Cut(body, "\n")
 	return strings.TrimSpace(line)

@@ -34,6 +34,17 @@ func (t *Thread) CommitToRecord(ctx context.Context) (string, error) {
 // RunCommit is the commit that the run is for. For a pull request that is its test merge.
 func (t *Thread) RunCommit() string { return t.workflow.Trigger.Commit }
 
+// ReportedCommit is the last one of the run's pull request, or else RunCommit.
+func (t *Thread) ReportedCommit() string { return t.workflow.Commit() }
+
+// OpenPullBase is the commit after which all are those of the run's own pull request, or "" if that has been merged.
+func (t *Thread) OpenPullBase() string {
+	if t.workflow.OwnPull() == 0 || t.workflow.Trigger.IsOnBranch() {
+		return ""
+	}
+	return t.workflow.Trigger.Base
+}
+
 // CommitsSince lists, newest first, up to limit commits that the checkout in dir has gained since a commit.
 func (t *Thread) CommitsSince(ctx context.Context, dir, commit string, limit int) ([]string, error) {
 	repository, err := git.Open(ctx, dir, t.workflow.Git())
@@ -69,8 +80,18 @@ func (t *Thread) MergedRecords(ctx context.Context, target, commit string, known
 	if err != nil {
 		return record.Search{}, namePermission(err)
 	}
-	pulls = slices.DeleteFunc(pulls, func(pull Pull) bool { return !pull.IsMerged || slices.Contains(known, pull.Number) })
-	return t.search(ctx, client, pulls, target), nil
+	var unknown []Pull
+	var met []int
+	for _, pull := range pulls {
+		if slices.Contains(known, pull.Number) {
+			met = append(met, pull.Number)
+		} else if pull.IsMerged {
+			unknown = append(unknown, pull)
+		}
+	}
+	found := t.search(ctx, client, unknown, target)
+	found.Known = met
+	return found, nil
 }
 
 // Ledger is what the thread's comment for a purpose carries, with each record's time. It is empty if that is damaged.

@@ -51,6 +51,19 @@ func (c *Client) MayWrite(ctx context.Context, login string) (bool, error) {
 	return err == nil && slices.Contains([]string{"admin", "maintain", "write"}, level.GetPermission()), err
 }
 
+// AuthorsOf lists the accounts of a commit's author and committer, as far as GitHub knows them.
+func (c *Client) AuthorsOf(ctx context.Context, id string) ([]string, error) {
+	var commit *gogithub.RepositoryCommit
+	err := c.do(ctx, func(api *gogithub.Client) (reply *gogithub.Response, err error) {
+		commit, reply, err = api.Repositories.GetCommit(ctx, c.owner, c.repo, id, &gogithub.ListOptions{PerPage: 1})
+		return reply, err
+	})
+	if errors.Is(err, errNotFound) {
+		return nil, nil
+	}
+	return []string{commit.GetAuthor().GetLogin(), commit.GetCommitter().GetLogin()}, err
+}
+
 // Ballot has each reviewer's last verdict on a pull request.
 func (c *Client) Ballot(ctx context.Context, pull Details) (Ballot, error) {
 	ballot := Ballot{Number: pull.Number, Author: pull.Author, Head: pull.Head}

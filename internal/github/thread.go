@@ -88,6 +88,15 @@ func (t *Thread) Comment(ctx context.Context, pull int, command string, comment 
 	return client.Comment(ctx, pull, comment)
 }
 
+// Answer adds a comment that no later run edits.
+func (t *Thread) Answer(ctx context.Context, pull int, text string) error {
+	client, err := t.workflow.Client()
+	if err != nil {
+		return err
+	}
+	return client.Answer(ctx, pull, text)
+}
+
 // DriftMarker is that of the issue of a target, which is a digest of the backend and the stack.
 func (t *Thread) DriftMarker(target string) Marker { return t.marker("drift issue " + target) }
 

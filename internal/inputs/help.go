@@ -28,7 +28,7 @@ const (
 	// givenStackFlags are for an operation whose stack and comment no pull request decides.
 	givenStackFlags = "config-file target target-dependents comment-on-pr comment-on-pr-number comment-when"
 	newStackFlags   = "upsert secrets-provider config-from"
-	programFlags    = "refresh expect-no-changes exclude-dependents policyPacks policyPackConfigs forbid"
+	programFlags    = "refresh expect-no-changes exclude-dependents policyPacks policyPackConfigs forbid accept"
 )
 
 func flagsOf(lists ...string) []string { return strings.Fields(strings.Join(lists, " ")) }
@@ -61,7 +61,7 @@ func topicGroups() []topicGroup {
 			{"refresh", "Bring the state into line with the cloud", "--stack-name dev --lock-timeout 5m",
 				operationFlags(newStackFlags, "expect-no-changes exclude-dependents preview-only")},
 			{"destroy", "Delete the stack's resources", "--stack-name dev --remove",
-				operationFlags(newStackFlags, "remove ignore-missing-stack refresh preview-only exclude-protected continue-on-error forbid require-approvals")},
+				operationFlags(newStackFlags, "remove ignore-missing-stack refresh preview-only exclude-protected continue-on-error forbid require-approvals accept")},
 			{"cancel", "End another run's lock on the stack", "--stack-name dev", flagsOf(toolFlags, "stack-name comment-on-summary")},
 		}},
 		{"Prepare a job", []topic{

@@ -38,6 +38,7 @@ func (d *draft) settle(env environ.Env, trigger actions.Trigger) {
 		d.settleOneStack(trigger)
 	}
 	d.Tools.GitHubToken = d.GitHub.Token
+	d.Deploy.Gates.Actor = cmp.Or(env["GITHUB_TRIGGERING_ACTOR"], env["GITHUB_ACTOR"])
 	d.switchOffWhatHasNoEffect()
 	d.settleGates()
 	d.settleReports()

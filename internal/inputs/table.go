@@ -1,6 +1,9 @@
 package inputs
 
-import "github.com/stackhand/stackhand/internal/inputs/command"
+import (
+	"github.com/stackhand/stackhand/internal/gate/accept"
+	"github.com/stackhand/stackhand/internal/inputs/command"
+)
 
 // TokenDefault is the expression that the runner evaluates for github-token.
 const TokenDefault = "${{ github.token }}"
@@ -133,6 +136,8 @@ func (d *draft) safetyInputs() []Input {
 			exemptions(&d.Deploy.Gates.MayDiffer)},
 		{"forbid", "", "Changes to refuse, such as `delete **::main-database`. Each line is `create`, `update`, `replace` or `delete` (which includes replacing), and an optional URN pattern.", rules(&d.Deploy.Gates.Forbid)},
 		{"require-approvals", "", "How many approvals the run's pull request needs before `up` or `destroy` may run. The default is 0, or 1 with `command: comment`.", integer(&d.Approvals, 0, 100)},
+		{"accept", "", "Codes that lift the refusals which have given them, separated by spaces or commas. The recipes take them from the input of a manual run, or from the repository variable `STACKHAND_ACCEPT`.",
+			parseInto(&d.Deploy.Gates.Accept, accept.Parse)},
 		{"drift-issue", "false", "Let `drift` open a GitHub issue when the stack has drifted, and close it when the drift is gone.", boolean(&d.Publish.DriftIssue)},
 		{"destroy-on-exit", "false", "Destroy the stack of this `up` when the job ends, and remove it if this step created it. The stack must be new or empty.", boolean(&d.Deploy.Temporary)},
 	}

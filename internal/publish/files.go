@@ -62,7 +62,7 @@ func (p *publication) copyStacksStreams(ctx context.Context, file *os.File, stre
 }
 
 func writeReport(_ context.Context, p *publication) error {
-	p.markdown = p.render(report.SummaryLimit)
+	p.markdown = p.render(p.options(report.SummaryLimit))
 	return p.writeFile(reportFile, "report.md", func(file *os.File) error {
 		_, err := io.WriteString(file, p.markdown)
 		return err

@@ -8,6 +8,7 @@ import (
 
 	"github.com/stackhand/stackhand/internal/github"
 	"github.com/stackhand/stackhand/internal/publish/redacted"
+	"github.com/stackhand/stackhand/internal/publish/report"
 	"github.com/stackhand/stackhand/internal/result"
 )
 
@@ -30,7 +31,7 @@ func postStacksComments(ctx context.Context, p *publication) error {
 		if stack.GitHub().Pull == 0 {
 			continue
 		}
-		comment := github.Comment{Edit: p.EditComment, Text: p.renderOne(stack.Result(), p.logOf(i), github.MaxBody-github.MarkerSize)}
+		comment := github.Comment{Edit: p.EditComment, Text: p.renderOne(stack.Result(), p.logOf(i), p.commentOptions(0))}
 		err := p.StackThreads[i].Comment(ctx, stack.GitHub().Pull, p.Command.Name, comment)
 		p.warnOfGitHub(err, fmt.Sprint("comment on pull request #", stack.GitHub().Pull), "pull-requests: write")
 	}
@@ -41,6 +42,9 @@ func endStatus(ctx context.Context, p *publication) error {
 	status := p.run.Result().Status
 	if status == result.Succeeded && p.lacksComment && p.Command.WritesRecord { // Nobody has seen that preview.
 		status = result.Failed
+	}
+	if p.run.GitHub().IsAnswer && !p.run.GitHub().LeavesCommentAlone { // What remains to be done decides.
+		status = result.Succeeded
 	}
 	if p.EndStatus != nil {
 		p.EndStatus(ctx, status, p.run.GitHub().Remaining)
@@ -61,19 +65,34 @@ func (p *publication) comment(ctx context.Context) error {
 	if pull == 0 {
 		return err
 	}
+	if p.run.GitHub().IsAnswer {
+		return p.Thread.Answer(ctx, pull, p.render(p.commentOptions(0)))
+	}
 	r := p.run.Result()
+	hadNothingToDo := r.Status == result.Succeeded && !r.Changed()
 	comment := github.Comment{Edit: p.EditComment}
-	comment.OnlyUpdate = p.QuietWithoutChanges && r.Status == result.Succeeded && !r.Changed()
-	comment.OnlyUpdate = comment.OnlyUpdate || p.run.GitHub().OnlyUpdatesComment
+	comment.OnlyUpdate = (p.QuietWithoutChanges && hadNothingToDo) || p.run.GitHub().OnlyUpdatesComment
 	_, isMany := p.run.Many()
 	switch {
 	case isMany: // A failure leaves the records of the other stacks standing.
 		comment.Bundle = p.run.Record()
-	case r.Failure == nil:
+	case r.IsWhole():
 		comment.Record = p.run.Record()
 	}
-	comment.Text = p.render(github.MaxBody - github.MarkerSize - len(comment.Record) - len(comment.Bundle))
+	if hadNothingToDo {
+		comment.KeepsText = func(text string, isOfSameCommit bool) bool {
+			return report.IsOfDeploy(text) && (isOfSameCommit || p.Command.Deploys)
+		}
+	}
+	comment.Text = p.render(p.commentOptions(len(comment.Record) + len(comment.Bundle)))
 	return p.Thread.Comment(ctx, pull, cmp.Or(p.Purpose, p.Command.Name), comment)
+}
+
+// commentOptions are also those of an issue. hidden is the size of the records that it carries.
+func (p *publication) commentOptions(hidden int) report.Options {
+	options := p.options(github.MaxBody - github.MarkerSize - hidden)
+	options.IsComment = true
+	return options
 }
 
 func syncDriftIssues(ctx context.Context, p *publication) error {
@@ -81,13 +100,13 @@ func syncDriftIssues(ctx context.Context, p *publication) error {
 		return nil
 	}
 	var issues []github.Issue
-	add := func(run redacted.Run, thread *github.Thread, render func(limit int) string) {
+	add := func(run redacted.Run, thread *github.Thread, render func(report.Options) string) {
 		r := run.Result()
 		if settlesDrift(r, p.SeesWholeStack) {
 			issues = append(issues, github.Issue{
 				Marker: thread.DriftMarker(run.Target()),
 				Title:  "Drift in " + r.Name(),
-				Text:   render(github.MaxBody - github.MarkerSize),
+				Text:   render(p.commentOptions(0)),
 				Open:   r.Changed(),
 			})
 		}
@@ -95,7 +114,7 @@ func syncDriftIssues(ctx context.Context, p *publication) error {
 	many, isMany := p.run.Many()
 	if isMany {
 		for i, stack := range many.Stacks {
-			add(stack, p.StackThreads[i], func(limit int) string { return p.renderOne(stack.Result(), p.logOf(i), limit) })
+			add(stack, p.StackThreads[i], func(o report.Options) string { return p.renderOne(stack.Result(), p.logOf(i), o) })
 		}
 	} else {
 		add(p.run, p.Thread, p.render)
@@ -111,7 +130,7 @@ func syncStatusIssue(ctx context.Context, p *publication) error {
 	if !p.StatusIssue || p.run.Result().Standings == nil {
 		return nil
 	}
-	issue := github.Issue{Marker: p.Thread.StatusMarker(), Title: "What is deployed", Text: p.render(github.MaxBody - github.MarkerSize), Open: true}
+	issue := github.Issue{Marker: p.Thread.StatusMarker(), Title: "What is deployed", Text: p.render(p.commentOptions(0)), Open: true}
 	p.warnOfGitHub(p.Thread.SyncIssues(ctx, []github.Issue{issue}), "update the status issue", "issues: write")
 	return nil
 }

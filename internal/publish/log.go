@@ -26,6 +26,7 @@ const (
 // logEnding writes the log's last lines, outside any group.
 func logEnding(_ context.Context, p *publication) error {
 	p.Log.EndGroup()
+	defer p.logWayOut(p.run.ResultForLog().WayOut)
 	many, isMany := p.run.Many()
 	if isMany {
 		p.logStacks(many)
@@ -52,6 +53,17 @@ func logEnding(_ context.Context, p *publication) error {
 		p.Log.Infof("%s of %s succeeded: %s.", r.Command, r.Name(), cmp.Or(report.Totals(r), "no changes"))
 	}
 	return nil
+}
+
+// logWayOut takes nil for a step without a refusal.
+func (p *publication) logWayOut(way *result.WayOut) {
+	if way == nil {
+		return
+	}
+	p.Log.Infof("To accept: %s\n  %s", way.Advice, way.Line)
+	if way.Input != "" {
+		p.Log.Infof("The step has to have the input %s", way.Input)
+	}
 }
 
 // logStacks annotates the first failure first, and shares the few annotations that a step has among the failures.
@@ -92,6 +104,9 @@ func (p *publication) logStacks(many *redacted.Many) {
 
 // logOperations starts each line with prefix.
 func (p *publication) logOperations(r *result.Result, prefix string) {
+	for _, acceptance := range r.Accepted {
+		p.Log.Noticef("%s%s", prefix, acceptance)
+	}
 	if len(r.Pending) > 0 && !p.Command.PrintsOutputs {
 		p.Log.Warnf("%s%s", prefix, result.DescribePending(r.Pending))
 	}

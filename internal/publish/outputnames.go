@@ -14,6 +14,7 @@ var Outputs = []StepOutput{
 	{"change-counts", "The changes by operation as JSON, such as `{\"create\":3,\"same\":1}`."},
 	{"failure-reason", "The kind of failure, such as `resource` or `locked`. More may be added."},
 	{"error-message", "The cause of a failure, in a few lines."},
+	{"accept-code", "After a gate's refusal: the code of each refused stack, separated by spaces, for the input `accept`."},
 	{"report-file", "A file with the Markdown report."},
 	{"result-file", "A file with the whole result as JSON."},
 	{"update-url", "The link to the update in Pulumi Cloud."},

@@ -65,6 +65,9 @@ func (p *publication) ownOutputs() map[string]string {
 		values["failure-reason"] = string(r.Failure.Reason)
 		values["error-message"] = r.Failure.Brief(maxErrorMessage)
 	}
+	if r.WayOut != nil {
+		values["accept-code"] = r.WayOut.Codes
+	}
 	many, isMany := p.run.Many()
 	if isMany {
 		addStacksOutputs(values, many)

@@ -70,30 +70,28 @@ type publication struct {
 	markdown string
 }
 
-// render makes the report within limit bytes.
-func (p *publication) render(limit int) string {
+func (p *publication) render(options report.Options) string {
 	listing, isListing := p.run.Listing()
 	if isListing {
 		return report.Stacks(listing.Shown)
 	}
 	if p.run.Result().Standings != nil {
-		return report.Status(p.run.Result(), p.options(limit))
+		return report.Status(p.run.Result(), options)
 	}
 	many, isMany := p.run.Many()
 	if isMany {
-		return report.RenderMany(p.reportOf(many), p.options(limit))
+		return report.RenderMany(p.reportOf(many), options)
 	}
 	_, size := textfile.Section(p.files[stdoutFile], 0, 0)
-	return p.renderOne(p.run.Result(), span{end: size}, limit)
+	return p.renderOne(p.run.Result(), span{end: size}, options)
 }
 
 func (p *publication) options(limit int) report.Options {
 	return report.Options{Limit: limit, KeepLogEnd: p.KeepLogEnd, HideOutputs: p.HideOutputs, SourceURL: actions.ActionSourceURL(p.Env)}
 }
 
-func (p *publication) renderOne(r *result.Result, log span, limit int) string {
-	options := p.options(limit)
-	options.Log, options.LogIsCut = p.readLog(log, limit)
+func (p *publication) renderOne(r *result.Result, log span, options report.Options) string {
+	options.Log, options.LogIsCut = p.readLog(log, options.Limit)
 	return report.Render(r, options)
 }
 

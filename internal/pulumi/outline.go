@@ -75,13 +75,9 @@ func contradict(read, present object) bool {
 
 // RevealOutputs takes the stack's own outputs, and those that it has read, out of their wrappers.
 func (s Stack) RevealOutputs(ctx context.Context, outline Outline) (Outline, error) {
-	// Even behind a wrapper, our passphrase is worth a try. A wrong one opens nothing.
-	passphrase, hasPassphrase := Passphrase(s.Env, s.Dir)
-	if hasPassphrase && outline.encryption.Provider == stackconfig.Passphrase {
-		revealed, err := outline.openWithPassphrase(ctx, passphrase)
-		if err == nil {
-			return revealed, nil
-		}
+	revealed, err := s.openWithPassphrase(ctx, outline)
+	if err == nil {
+		return revealed, nil
 	}
 	state, err := s.decryptedState(ctx)
 	if err != nil {
@@ -90,7 +86,12 @@ func (s Stack) RevealOutputs(ctx context.Context, outline Outline) (Outline, err
 	return state.Outline().open(ctx, config.NopDecrypter)
 }
 
-func (o Outline) openWithPassphrase(ctx context.Context, passphrase string) (Outline, error) {
+// openWithPassphrase tries ours even behind a wrapper. A wrong one opens nothing.
+func (s Stack) openWithPassphrase(ctx context.Context, o Outline) (Outline, error) {
+	passphrase, hasPassphrase := Passphrase(s.Env, s.Dir)
+	if !hasPassphrase || o.encryption.Provider != stackconfig.Passphrase {
+		return Outline{}, errOnlyCLIDecrypts
+	}
 	decrypter, err := passphraseDecrypter(passphrase, o.encryption.Salt)
 	if err != nil {
 		return Outline{}, err

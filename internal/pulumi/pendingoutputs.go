@@ -13,6 +13,7 @@ import (
 
 	"github.com/stackhand/stackhand/internal/base/jsontext"
 	"github.com/stackhand/stackhand/internal/pulumi/diff"
+	"github.com/stackhand/stackhand/internal/pulumi/stackconfig"
 	"github.com/stackhand/stackhand/internal/redact"
 	"github.com/stackhand/stackhand/internal/result"
 )
@@ -22,8 +23,8 @@ type Export struct {
 	Version    int
 	Features   []string
 	Deployment map[string]json.RawMessage
-	// HasUnknowns means that an output stands for a value that only an update will tell.
-	HasUnknowns bool
+	// Unknown names the outputs that hold a value which only an update will tell.
+	Unknown []string
 }
 
 // Export reads the state whole. If there is no such stack, IsNotFound holds for the error.
@@ -68,21 +69,34 @@ func (e *Export) withResources(resources any) (*Export, error) {
 	return &Export{Version: e.Version, Features: e.Features, Deployment: deployment}, err
 }
 
-// WithPlannedOutputs is OnlyOutputs as it will be after an update. plans are those of previews of that update.
-// An output in which two of them differ, such as an auto-name, will have yet another value, and so becomes unknown.
-func (e *Export) WithPlannedOutputs(plans []string) (*Export, error) {
-	if len(plans) == 0 {
-		return nil, ErrNoPlannedOutputs
+// Planned is what the previews of one update say about a stack's outputs.
+type Planned struct {
+	// Plans are their files. An output in which two of them differ, such as an auto-name, will have yet another value.
+	Plans []string
+	// UnknownSecrets are as Stack.UnknownSecretOutputs gives them.
+	UnknownSecrets []string
+}
+
+// WithPlannedOutputs is OnlyOutputs as it will be after an update, in two forms. The first has an unknown value wherever
+// only the update will tell. The second supposes that such a value stays as it is deployed.
+func (e *Export) WithPlannedOutputs(planned Planned) (worstCase, ifUnchanged *Export, err error) {
+	if len(planned.Plans) == 0 {
+		return nil, nil, ErrNoPlannedOutputs
 	}
-	urn, outputs, err := plannedOutputs(plans[0])
+	urn, outputs, err := plannedOutputs(planned.Plans[0])
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	_, again, err := plannedOutputs(plans[len(plans)-1])
+	_, again, err := plannedOutputs(planned.Plans[len(planned.Plans)-1])
 	if err != nil {
-		return nil, err
+		return nil, nil, err
+	}
+	deployed, err := e.outputs()
+	if err != nil {
+		return nil, nil, err
 	}
 	canBeDecrypted := e.Deployment["secrets_providers"] != nil
+	unchanged := object{}
 	for name, value := range outputs {
 		// Two encryptions of one secret always differ.
 		isSettled := withoutSecrets(value) == withoutSecrets(again[name])
@@ -90,10 +104,94 @@ func (e *Export) WithPlannedOutputs(plans []string) (*Export, error) {
 		if !isSettled || isUnreadable {
 			outputs[name] = sig.UnknownStringValue
 		}
+		unchanged[name] = withDeployed(outputs[name], deployed[name])
+		if slices.Contains(planned.UnknownSecrets, name) && deployed[name] != nil {
+			unchanged[name] = deployed[name]
+		}
 	}
-	planned, err := e.withResources([]apitype.ResourceV3{{URN: urn, Type: resource.RootStackType, Outputs: outputs}})
-	planned.HasUnknowns = slices.Contains(redact.Texts(nil, outputs), sig.UnknownStringValue)
-	return planned, err
+	worstCase, worstErr := e.withOutputs(urn, outputs, planned.UnknownSecrets)
+	newSecrets := slices.DeleteFunc(slices.Clone(planned.UnknownSecrets), func(name string) bool { return deployed[name] != nil })
+	ifUnchanged, err = e.withOutputs(urn, unchanged, newSecrets)
+	return worstCase, ifUnchanged, errors.Join(worstErr, err)
+}
+
+func (e *Export) outputs() (object, error) {
+	only, err := e.OnlyOutputs()
+	if err != nil {
+		return nil, err
+	}
+	var roots []apitype.ResourceV3
+	if err := jsontext.Decode(only.Deployment["resources"], &roots); err != nil || len(roots) == 0 {
+		return nil, err
+	}
+	return roots[0].Outputs, nil
+}
+
+func (e *Export) withOutputs(root resource.URN, outputs object, unknownSecrets []string) (*Export, error) {
+	state, err := e.withResources([]apitype.ResourceV3{{URN: root, Type: resource.RootStackType, Outputs: outputs}})
+	for _, name := range slices.Sorted(maps.Keys(outputs)) {
+		if holdsUnknown(outputs[name]) || slices.Contains(unknownSecrets, name) {
+			state.Unknown = append(state.Unknown, name)
+		}
+	}
+	return state, err
+}
+
+func holdsUnknown(value any) bool {
+	return slices.Contains(redact.Texts(nil, value), sig.UnknownStringValue)
+}
+
+// withDeployed copies a planned value, with the deployed one in the place of each unknown part that has one.
+func withDeployed(planned, deployed any) any {
+	if deployed == nil || !holdsUnknown(planned) {
+		return planned
+	}
+	switch planned := planned.(type) {
+	case object:
+		fields, _ := deployed.(object)
+		merged := object{}
+		for name, field := range planned {
+			merged[name] = withDeployed(field, fields[name])
+		}
+		return merged
+	case []any:
+		items, _ := deployed.([]any)
+		merged := slices.Clone(planned)
+		for i := range min(len(merged), len(items)) {
+			merged[i] = withDeployed(merged[i], items[i])
+		}
+		return merged
+	}
+	return deployed
+}
+
+// UnknownSecretOutputs names the secret outputs of a plan that may hold a value which only the update will tell. A plan
+// encrypts that like any other. Where only the CLI has the key, they are all that change, if any resource does.
+func (s Stack) UnknownSecretOutputs(ctx context.Context, path string, encryption stackconfig.Encryption) (names []string) {
+	plan, err := readPlan(path)
+	if err != nil {
+		return nil
+	}
+	changing := object{}
+	changesResources := false
+	for urn, planned := range plan.typed.ResourcePlans {
+		if !result.IsRoot(string(urn)) {
+			changesResources = changesResources || len(foldSteps(planned.Steps)) > 0
+		} else if planned.Goal != nil {
+			maps.Copy(changing, planned.Goal.OutputDiff.Adds)
+			maps.Copy(changing, planned.Goal.OutputDiff.Updates)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(changing)) {
+		if !diff.HoldsSecret(changing[name]) {
+			continue
+		}
+		opened, err := s.openWithPassphrase(ctx, Outline{encryption: encryption, outputs: object{name: changing[name]}})
+		if (err == nil && holdsUnknown(opened.outputs)) || (err != nil && changesResources) {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 func withoutSecrets(value any) string {

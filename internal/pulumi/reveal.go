@@ -18,6 +18,8 @@ import (
 // way that happens once, beside the operation, and not in every export. Without it, the up of BenchmarkStep takes a
 // quarter longer. Other secrets providers are left to the CLI.
 
+var errOnlyCLIDecrypts = errors.New("only the CLI can decrypt this state")
+
 // Revealed is a state with its secrets in clear.
 type Revealed struct {
 	*State
@@ -72,7 +74,7 @@ func (s Stack) Reveal(ctx context.Context, state *State) (*Revealed, error) {
 
 func (s Stack) revealWithPassphrase(ctx context.Context, state *State) (*Revealed, error) {
 	if state.Encryption.Provider != stackconfig.Passphrase || !s.knowsPassphrase() {
-		return nil, errors.New("only the CLI can decrypt this state")
+		return nil, errOnlyCLIDecrypts
 	}
 	passphrase, _ := Passphrase(s.Env, s.Dir)
 	decrypter, err := passphraseDecrypter(passphrase, state.Encryption.Salt)

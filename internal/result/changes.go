@@ -84,6 +84,7 @@ func (l *changeList) start(s step, planning bool) {
 		return
 	}
 	l.byStep[keyOf(s)] = change
+	change.noteImport(s)
 	if !change.isDescribed && s.New != nil {
 		change.describe(s)
 		change.IsUnchecked = l.unconfigured[providerOf(s.New)]
@@ -182,7 +183,7 @@ func (l *changeList) deletionOfReplaced(s step) *trackedChange {
 }
 
 func (l *changeList) add(s step, op string) *trackedChange {
-	change := &trackedChange{Change: Change{URN: s.URN, Op: op, Progress: Planned}}
+	change := &trackedChange{Change: Change{URN: s.URN, Op: op, Progress: Planned, OldID: oldCopyOf(s).id}}
 	change.Retained = change.Destructive() && s.Old != nil && s.Old.RetainOnDelete
 	l.all = append(l.all, change)
 	return change
@@ -197,6 +198,14 @@ func (c *trackedChange) describe(s step) {
 	old := oldCopyOf(s)
 	if old.urn != s.URN {
 		c.RenamedFrom = old.urn
+	}
+}
+
+// noteImport takes the start and the end of a step. A new CLI has the id only once the provider has read the resource.
+func (c *trackedChange) noteImport(s step) {
+	isImport := s.Op == apitype.OpImport || s.Op == apitype.OpImportReplacement
+	if isImport && s.New != nil && s.New.ID != "" {
+		c.ImportID = s.New.ID
 	}
 }
 
@@ -263,7 +272,11 @@ func (l *changeList) drifted(s step, applied bool) (exposed map[string]any) {
 
 func (l *changeList) succeed(s step, seconds int) {
 	change := l.byStep[keyOf(s)]
-	if change == nil || change.Progress == Planned || change.Progress == Broken {
+	if change == nil {
+		return
+	}
+	change.noteImport(s)
+	if change.Progress == Planned || change.Progress == Broken {
 		return
 	}
 	change.Seconds += seconds

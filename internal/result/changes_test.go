@@ -129,6 +129,10 @@ func TestStepsBecomeChanges(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			var r Result
 			collect(t, false, map[apitype.OpType]int{apitype.OpSame: 1}, c.events).Fill(&r, true)
+			for i, change := range r.Changes {
+				assert.Equal(t, change.Op == Create, change.OldID == "", "the id of what is changed")
+				r.Changes[i].OldID = ""
+			}
 			assert.Equal(t, c.want, r.Changes)
 			assert.Equal(t, c.counts, r.Counts)
 			assert.True(t, r.Changed())

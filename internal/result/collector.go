@@ -215,7 +215,7 @@ func (c *Collector) MetExisting() bool { return c.metExisting }
 // Pulumi raises those after it has applied everything.
 func (c *Collector) DidLessThanPlanned() bool {
 	return c.applied && c.Complete() && len(c.messages.errors) > 0 && !slices.ContainsFunc(c.messages.errors, func(cause Cause) bool {
-		unneeded := strings.HasPrefix(cause.Message, "expected resource operations for ") && c.seen[cause.URN]
+		unneeded := IsMissedStep(cause.Message) && c.seen[cause.URN]
 		return !unneeded && !cause.isEcho()
 	})
 }

@@ -44,6 +44,8 @@ type Failure struct {
 	Causes   []Cause  `json:"causes"`
 	NextStep string   `json:"nextStep,omitempty"`
 	NotRun   []string `json:"notRun,omitempty"`
+	// AcceptCode lifts a gate's refusal.
+	AcceptCode string `json:"acceptCode,omitempty"`
 }
 
 // Cause is one error, with its whole message. An error that many resources had is one Cause for each.

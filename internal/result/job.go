@@ -48,18 +48,39 @@ type PendingOutputs struct {
 	Outputs []string `json:"outputs"`
 }
 
+// Possible are the changes that a preview shows only while some outputs of its upstreams are unknown.
+type Possible struct {
+	Changes []Change         `json:"changes"`
+	HangsOn []PendingOutputs `json:"hangsOn"`
+}
+
+// NameOutputs lists upstreams, each with its outputs. quote marks a name as one.
+func NameOutputs(upstreams []PendingOutputs, quote func(string) string) string {
+	var texts []string
+	for _, upstream := range upstreams {
+		text := quote(upstream.Stack)
+		if len(upstream.Outputs) > 0 {
+			text += " (" + fewQuoted(upstream.Outputs, quote) + ")"
+		}
+		texts = append(texts, text)
+	}
+	return Few(texts)
+}
+
+func fewQuoted(names []string, quote func(string) string) string {
+	var quoted []string
+	for _, name := range names {
+		quoted = append(quoted, quote(name))
+	}
+	return Few(quoted)
+}
+
 // Sentences say all of this that a reader has to know. quote marks a name as one.
 func (j *Job) Sentences(quote func(string) string) (sentences []string) {
 	if j == nil {
 		return nil
 	}
-	names := func(list []string) string {
-		var quoted []string
-		for _, name := range list {
-			quoted = append(quoted, quote(name))
-		}
-		return Few(quoted)
-	}
+	names := func(list []string) string { return fewQuoted(list, quote) }
 	say := func(format string, args ...any) { sentences = append(sentences, fmt.Sprintf(format, args...)) }
 	if j.WasNotRun {
 		say("Not run, because it is current and its upstreams have changed nothing.")
@@ -76,21 +97,14 @@ func (j *Job) Sentences(quote func(string) string) (sentences []string) {
 	if j.IsNew {
 		say("This stack does not exist yet. It was previewed without being created.")
 	}
-	var pending []string
-	for _, upstream := range j.Pending {
-		text := quote(upstream.Stack)
-		if len(upstream.Outputs) > 0 {
-			text += " (" + names(upstream.Outputs) + ")"
-		}
-		pending = append(pending, text)
-	}
+	pending := NameOutputs(j.Pending, quote)
 	switch j.View {
 	case PendingView:
-		say("Previewed with the pending outputs of %s.", Few(pending))
+		say("Previewed with the pending outputs of %s.", pending)
 	case WorstCaseView:
-		say("The worst case: some pending outputs of %s are not known yet, so all that may depend on them counts as changing.", Few(pending))
+		say("The worst case: some pending outputs of %s are not known yet, so all that may depend on them counts as changing.", pending)
 	case ProvisionalView:
-		say("Provisional: previewed with the present outputs of %s, which may change first.", Few(pending))
+		say("Provisional: previewed with the present outputs of %s, which may change first.", pending)
 	}
 	return sentences
 }

@@ -37,13 +37,31 @@ func (r *Result) Redact(secrets *redact.Set) {
 			properties[i] = RedactProperty(p, secrets)
 		}
 	}
-	clean(&r.Project, &r.Stack, &r.UpdateURL, &r.Remark)
-	for i := range r.Changes {
-		clean(&r.Changes[i].URN, &r.Changes[i].RenamedFrom)
-		cleanList(r.Changes[i].Parents)
-		cleanList(r.Changes[i].ForcedBy)
-		cleanProperties(r.Changes[i].Properties)
-		cleanProperties(r.Changes[i].Options)
+	cleanChanges := func(changes []Change) {
+		for i := range changes {
+			change := &changes[i]
+			clean(&change.URN, &change.RenamedFrom, &change.ImportID)
+			cleanList(change.Parents)
+			cleanList(change.ForcedBy)
+			cleanProperties(change.Properties)
+			cleanProperties(change.Options)
+		}
+	}
+	clean(&r.Project, &r.Stack, &r.UpdateURL, &r.Remark, &r.Behind, &r.Hold)
+	cleanChanges(r.Changes)
+	if r.Possible != nil {
+		cleanChanges(r.Possible.Changes)
+		for i := range r.Possible.HangsOn {
+			clean(&r.Possible.HangsOn[i].Stack)
+			cleanList(r.Possible.HangsOn[i].Outputs)
+		}
+	}
+	for i := range r.Accepted {
+		clean(&r.Accepted[i].Code, &r.Accepted[i].By)
+		cleanList(r.Accepted[i].Refused)
+	}
+	if r.WayOut != nil {
+		clean(&r.WayOut.Codes, &r.WayOut.Line)
 	}
 	cleanProperties(r.OutputChanges)
 	if r.Outputs != nil {
@@ -86,6 +104,7 @@ func (r *Result) WithholdText() {
 	}
 	for i := range r.Changes {
 		r.Changes[i].Properties = nil
+		r.Changes[i].ImportID = ""
 	}
 	if r.Failure == nil || r.Failure.Reason == ReasonCancelled {
 		return

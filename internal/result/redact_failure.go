@@ -36,6 +36,7 @@ func (f *Failure) WithoutRandomWords() *Failure {
 // would no longer be recognised. So Pulumi's text is redacted whole, and the message is made from it again.
 func (f *Failure) redact(clean func(string) string) {
 	f.NextStep = clean(f.NextStep)
+	f.AcceptCode = clean(f.AcceptCode)
 	for i := range f.NotRun {
 		f.NotRun[i] = clean(f.NotRun[i])
 	}

@@ -70,6 +70,16 @@ type Result struct {
 	Policies []Policy `json:"policies,omitempty"`
 	Warnings []Notice `json:"warnings,omitempty"`
 	Review   *Review  `json:"review,omitempty"`
+	// Accepted are the refusals that a code has lifted.
+	Accepted []Acceptance `json:"accepted,omitempty"`
+	// WayOut is set on a step's own result, if any of its stacks has a refusal that a code can lift.
+	WayOut *WayOut `json:"wayOut,omitempty"`
+	// Possible is set for a preview whose upstreams' unknown outputs may change more than it lists.
+	Possible *Possible `json:"possible,omitempty"`
+	// Behind is the commit that a previewed stack runs, if its pull request's base has changed the stack since.
+	Behind string `json:"behind,omitempty"`
+	// Hold says why the up after the merge would be refused, as in "pull request #7 holds it".
+	Hold string `json:"hold,omitempty"`
 	// Remark says in a sentence what the run has done, where its command and its changes do not.
 	Remark string `json:"remark,omitempty"`
 	// MayHideDrift means that drift which the run has not found may still be there, because a refresh has taken it in.
@@ -101,6 +111,8 @@ type Change struct {
 	Parents []string `json:"parents,omitempty"`
 	// RenamedFrom is the URN under which the state knew the resource, which an alias has changed.
 	RenamedFrom string `json:"renamedFrom,omitempty"`
+	// ImportID is that of the existing resource which the change takes over.
+	ImportID string `json:"importId,omitempty"`
 	// OldCopy marks the deletion of what an earlier run has already replaced.
 	OldCopy bool `json:"oldCopy,omitempty"`
 	// DeleteFirst marks a replacement during which the resource does not exist.
@@ -112,6 +124,8 @@ type Change struct {
 
 	// These are only for gates. Settings are what a new resource starts with, and a provider that changes.
 	Settings []Property `json:"-"`
+	// OldID is that of the resource which is changed or deleted.
+	OldID string `json:"-"`
 	// IsUnchecked means that the provider's own config is unknown, so that it has not yet added its defaults.
 	IsUnchecked bool `json:"-"`
 }
@@ -144,6 +158,9 @@ type Phase struct {
 
 // Changed reports whether the run is known to have found changes.
 func (r *Result) Changed() bool { return r.HasChanges != nil && *r.HasChanges }
+
+// IsWhole reports whether a preview has shown all that it would do, even if that is forbidden.
+func (r *Result) IsWhole() bool { return r.Failure == nil || r.Failure.Reason == ReasonForbiddenChange }
 
 // Where lists the changes for which keep is true.
 func (r *Result) Where(keep func(Change) bool) []Change {

@@ -27,6 +27,35 @@ type Uncompared struct {
 	Why  string `json:"why"`
 }
 
+// Acceptance is a refusal that a code has lifted.
+type Acceptance struct {
+	Gate string `json:"gate"`
+	Code string `json:"code"`
+	// By is who has started the run, or "" outside a workflow.
+	By string `json:"by,omitempty"`
+	// Refused names each change or commit.
+	Refused []string `json:"refused"`
+}
+
+func (a Acceptance) String() string {
+	by := ""
+	if a.By != "" {
+		by = " by " + a.By
+	}
+	return "Accepted" + by + " against " + a.Gate + ": " + Few(a.Refused)
+}
+
+// WayOut says how to accept all of a step's refusals.
+type WayOut struct {
+	// Codes are separated by spaces.
+	Codes string `json:"codes"`
+	// Advice is a sentence that leads to Line, which is to be pasted.
+	Advice string `json:"advice"`
+	Line   string `json:"line"`
+	// Input is what the workflow's step has to have for that, or "" outside a workflow.
+	Input string `json:"input,omitempty"`
+}
+
 // AddReview adds the review of one more round.
 func (r *Result) AddReview(round Review) {
 	if r.Review == nil {

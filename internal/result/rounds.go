@@ -17,10 +17,18 @@ func (c *Collector) hasFailedStep() bool {
 	return slices.ContainsFunc(c.changes.all, func(change *trackedChange) bool { return change.Progress == Broken })
 }
 
-// withoutPlansStops drops them from the errors of a run in which a step has failed too: that step is what needs seeing to.
+// IsMissedStep reports whether a line is Pulumi's complaint of a planned step that did not happen.
+func IsMissedStep(line string) bool {
+	return strings.Contains(line, "expected resource operations for ")
+}
+
+// withoutPlansStops drops the errors of a plan that only follow from another one, or matter less than a step that has failed.
 func (c *Collector) withoutPlansStops(errors []Cause) []Cause {
-	others := slices.DeleteFunc(slices.Clone(errors), func(one Cause) bool { return planViolation().MatchString(one.Message) })
-	if !c.hasFailedStep() || len(others) == 0 {
+	hasFailedStep := c.hasFailedStep()
+	others := slices.DeleteFunc(slices.Clone(errors), func(one Cause) bool {
+		return IsMissedStep(one.Message) || (hasFailedStep && planViolation().MatchString(one.Message))
+	})
+	if len(others) == 0 {
 		return errors
 	}
 	return others
@@ -52,6 +60,7 @@ func (r *Result) AddEarlierRound(round *Collector) {
 // AddEarlierRun is AddEarlierRound for a whole run of the stack, which has had to be repeated.
 func (r *Result) AddEarlierRun(earlier *Result) {
 	r.Phases = slices.Concat(earlier.Phases, r.Phases)
+	r.Accepted = slices.Concat(earlier.Accepted, r.Accepted)
 	if !earlier.HasChangedSomething() {
 		return
 	}

@@ -21,6 +21,8 @@ type Job struct {
 	// Tools has the job's backend and environment.
 	Tools   *toolchain.Toolchain
 	Records deploy.Records
+	// Checkout is set for an up, and for the preview of a pull request if git can read it.
+	Checkout *stacks.Checkout
 	// Note is for the history entry of an up.
 	Note pulumi.Note
 	// Guards come in the order in which their refusals count. Hold and ReviewStack are among them, or nil.
@@ -41,12 +43,19 @@ func (j Job) Key() string { return stacks.KeyOf(j.Spec.Stack.Project, j.Spec.Sta
 
 func (j Job) canRun() bool { return j.Problem == nil }
 
+func (j Job) isChangedBy(ctx context.Context, commit string) bool {
+	return j.Checkout.IsChangedBy(ctx, j.Spec.Project, j.Spec.Stack.Name, commit)
+}
+
 // jobList is in deploy order.
 type jobList struct {
 	jobs    []Job
 	remarks stacks.Remarks
 	// leftOut has the keys of the changed stacks that a comment's pattern has ruled out.
 	leftOut []string
+	// covered has those of all stacks of the step. isMistyped means that the pattern fits none of them.
+	covered    []string
+	isMistyped bool
 }
 
 // source lists a step's jobs. It has found out all that it can without Pulumi.
@@ -73,9 +82,8 @@ type jobBuilder struct {
 	step      Step
 	tools     *toolchain.Toolchain
 	workflow  github.Workflow
-	approvals *gate.Approvals // may be nil
-	// checkout is needed only for an up.
-	checkout *stacks.Checkout
+	approvals *gate.Approvals  // may be nil
+	checkout  *stacks.Checkout // may be nil
 }
 
 func newJobBuilder(step Step, tools *toolchain.Toolchain, checkout *stacks.Checkout) jobBuilder {
@@ -84,16 +92,17 @@ func newJobBuilder(step Step, tools *toolchain.Toolchain, checkout *stacks.Check
 		b.workflow = step.Workflow.Remembering()
 	}
 	if step.Settings.Approvals > 0 {
-		b.approvals = gate.NewApprovals(step.Workflow, step.Settings.Approvals, step.Settings.Select.IgnoresFrom)
+		b.approvals = gate.NewApprovals(step.Workflow, step.Settings.Approvals, step.Settings.Select.IgnoresFrom, step.Settings.Deploy.Gates)
 	}
 	return b
 }
 
 func (b jobBuilder) build(ctx context.Context, spec deploy.Spec) Job {
 	job := Job{
-		Spec:    spec,
-		Tools:   b.tools.ForProject(spec.Project),
-		Records: b.workflow.Thread(github.StackSubject(b.step.Settings.Command.Name, spec.Stack.Project, spec.Stack.Name)),
+		Spec:     spec,
+		Checkout: b.checkout,
+		Tools:    b.tools.ForProject(spec.Project),
+		Records:  b.workflow.Thread(github.StackSubject(b.step.Settings.Command.Name, spec.Stack.Project, spec.Stack.Name)),
 	}
 	b.addGuards(&job)
 	if spec.Operation.Verb == pulumi.Up {
@@ -167,7 +176,7 @@ func (n namedStack) list(ctx context.Context, tools *toolchain.Toolchain, _ *pha
 
 func (n namedStack) builder(ctx context.Context, tools *toolchain.Toolchain) (jobBuilder, error) {
 	spec := n.step.Settings.Deploy
-	if spec.Operation.Verb != pulumi.Up {
+	if spec.Operation.Verb != pulumi.Up && !n.step.previewsPull() {
 		return newJobBuilder(n.step, tools, nil), nil
 	}
 	query := queryOf(n.step)
@@ -175,5 +184,8 @@ func (n namedStack) builder(ctx context.Context, tools *toolchain.Toolchain) (jo
 	query.Pattern = pulumi.ShortName(spec.Stack.Name)
 	query.Since = ""
 	checkout, err := stacks.Open(ctx, query)
+	if n.step.previewsPull() { // It only has less to say.
+		err = nil
+	}
 	return newJobBuilder(n.step, tools, checkout), result.Because(result.ReasonInput, err)
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/stackhand/stackhand/internal/base/task"
 	"github.com/stackhand/stackhand/internal/deploy"
 	"github.com/stackhand/stackhand/internal/pulumi"
 	"github.com/stackhand/stackhand/internal/result"
@@ -29,6 +30,8 @@ type previewer struct {
 	reads []string
 	// mustUseBackend is set once a copy has turned out to be of no use.
 	mustUseBackend bool
+	// supposesUnchanged puts the deployed outputs in the place of the unknown ones.
+	supposesUnchanged bool
 	// exports are the states that have been read for the copy, by their key. One that does not exist is nil.
 	exports map[string]*pulumi.Export
 }
@@ -38,13 +41,18 @@ type trial struct {
 	deploy.Outcome
 	tools  *toolchain.Toolchain
 	onCopy bool
-	// withUnknowns are the upstreams whose outputs in the copy are not all known.
-	withUnknowns []*jobRun
+	// unknown are the upstreams' outputs that the copy has no value for.
+	unknown []result.PendingOutputs
 }
+
+// plannedStates are as pulumi.Export.WithPlannedOutputs gives them.
+type plannedStates struct{ worstCase, ifUnchanged *pulumi.Export }
 
 func (s *scheduler) preview(ctx context.Context, r *jobRun, request deploy.Request) deploy.Outcome {
 	p := &previewer{scheduler: s, own: r, request: request, reads: slices.Clone(r.job.Selected.Outline.References), exports: map[string]*pulumi.Export{}}
 	p.mustUseBackend = pulumi.IsCloud(request.Tools.Backend())
+	findingLag := task.Start(func() (lag, error) { return s.lagOf(ctx, r.job), nil })
+	defer findingLag.Wait() //nolint:errcheck // This only keeps its processes from outliving the job.
 	last := p.try(ctx)
 	for count := 1; count < maxPreviews && ctx.Err() == nil; count++ {
 		why, err := p.whyAgain(ctx, last)
@@ -57,7 +65,11 @@ func (s *scheduler) preview(ctx context.Context, r *jobRun, request deploy.Reque
 		request.Log.Infof("%s Previewing again.", why)
 		last = p.try(ctx)
 	}
+	last = p.setPossibleApart(ctx, last)
 	p.describe(last)
+	found, bug := findingLag.Wait()
+	last.AddFailure(bug)
+	s.noteLag(r, found, &last.Outcome)
 	return last.Outcome
 }
 
@@ -113,7 +125,11 @@ func (p *previewer) makeCopy(ctx context.Context) (trial, error) {
 	}
 	isCopied := map[string]bool{}
 	for _, upstream := range p.pendingUpstreams() {
-		planned, err := upstream.plannedState()
+		states, err := upstream.plannedStates()
+		planned := states.worstCase
+		if p.supposesUnchanged {
+			planned = states.ifUnchanged
+		}
 		if err == nil {
 			err = copied.Put(upstream.stack.Project, upstream.stack.Name, planned)
 		}
@@ -121,8 +137,8 @@ func (p *previewer) makeCopy(ctx context.Context) (trial, error) {
 			return trial{}, err
 		}
 		isCopied[upstream.job.Key()] = true
-		if planned.HasUnknowns {
-			tried.withUnknowns = append(tried.withUnknowns, upstream)
+		if len(planned.Unknown) > 0 {
+			tried.unknown = append(tried.unknown, result.PendingOutputs{Stack: upstream.job.Key(), Outputs: slices.Clone(planned.Unknown)})
 		}
 	}
 	for _, name := range slices.Concat([]string{p.own.stack.Name}, p.reads) {
@@ -195,7 +211,7 @@ func (p *previewer) whyAgain(ctx context.Context, last trial) (string, error) {
 func (p *previewer) mayHaveTrippedOverUnknowns(last trial) bool {
 	canUseBackend := !p.own.isMissing() && !slices.ContainsFunc(p.pendingUpstreams(), (*jobRun).isMissing)
 	failure := last.Result.Failure
-	return len(last.withUnknowns) > 0 && failure != nil && failure.Reason == result.ReasonProgram && canUseBackend
+	return len(last.unknown) > 0 && failure != nil && failure.Reason == result.ReasonProgram && canUseBackend
 }
 
 // describe notes how the preview has seen the upstreams that it has really read, and what its own readers are to see.
@@ -214,7 +230,8 @@ func (p *previewer) describe(last trial) {
 		}
 		seen.Pending = append(seen.Pending, result.PendingOutputs{Stack: upstream.job.Key(), Outputs: names})
 		isProvisional = isProvisional || !last.onCopy || upstream.report.View == result.ProvisionalView
-		isWorstCase = isWorstCase || slices.Contains(last.withUnknowns, upstream) || upstream.report.View == result.WorstCaseView
+		hasUnknown := slices.ContainsFunc(last.unknown, func(one result.PendingOutputs) bool { return one.Stack == upstream.job.Key() })
+		isWorstCase = isWorstCase || hasUnknown || upstream.report.View == result.WorstCaseView
 	}
 	switch {
 	case isProvisional:
@@ -228,13 +245,13 @@ func (p *previewer) describe(last trial) {
 		last.Recording.IsProvisional = isProvisional
 	}
 	stack := last.tools.WithLog(p.scheduler.step.Host.Log).Stack(p.request.Stack)
-	plans := last.Plans
+	planned := pulumi.Planned{Plans: last.Plans, UnknownSecrets: last.UnknownSecrets}
 	waiting := p.request.Grace.Waiting
-	p.own.plannedState = sync.OnceValues(func() (*pulumi.Export, error) {
+	p.own.plannedStates = sync.OnceValues(func() (states plannedStates, err error) {
 		state, err := stack.Export(waiting)
-		if err != nil {
-			return nil, err
+		if err == nil {
+			states.worstCase, states.ifUnchanged, err = state.WithPlannedOutputs(planned)
 		}
-		return state.WithPlannedOutputs(plans)
+		return states, err
 	})
 }

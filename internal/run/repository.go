@@ -83,7 +83,7 @@ func (r repository) list(ctx context.Context, tools *toolchain.Toolchain, clock 
 		return jobList{}, err
 	}
 	logSelection(r.step.Host.Log, selection)
-	list := jobList{remarks: selection.Remarks, leftOut: selection.LeftOut}
+	list := jobList{remarks: selection.Remarks, leftOut: selection.LeftOut, covered: selection.Covered, isMistyped: selection.NarrowFitsNone}
 	builder := newJobBuilder(r.step, tools, r.checkout)
 	for _, selected := range selection.Stacks {
 		spec := r.step.Settings.Deploy
@@ -146,6 +146,12 @@ func (r repository) backendOf(tools *toolchain.Toolchain) stacks.Backend {
 	return stacks.Backend{
 		Scratch: r.step.RawDir,
 		IsNamed: r.namesBackend(&project.Project{}),
+		See: func(resources result.Tree, err error) {
+			r.step.IdleRules.See(resources)
+			if err != nil {
+				r.step.IdleRules.MissStack()
+			}
+		},
 		Open: func(p *project.Project, name string) (stacks.Reader, bool) {
 			// With a view of its own, a stack has retries that no other's failure has used up.
 			return tools.ForProject(p).WithLog(r.step.Host.Log).Stack(locate(p, name)), true

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/stackhand/stackhand/internal/deploy"
 	"github.com/stackhand/stackhand/internal/gate/record"
@@ -17,16 +18,39 @@ import (
 
 // rawOfJobs puts a step's jobs into the form in which they are redacted and published.
 func rawOfJobs(step Step, o outcome) redacted.Raw {
+	for i := range o.stacks {
+		o.stacks[i].AddAcceptCode()
+	}
 	var raw redacted.Raw
 	if step.Settings.IsAboutMany() {
 		raw = rawOfMany(step, o)
 	} else {
 		raw = rawOfOne(o)
 	}
+	warnOfIdleRules(&raw, step, o)
+	raw.Result.WayOut = wayOut(step, o.stacks)
 	raw.Result.Phases = slices.Concat(o.phases, raw.Result.Phases)
 	raw.Result.PulumiVersion = o.pulumiVersion
 	raw.Pins = o.pins
 	return raw
+}
+
+// warnOfIdleRules says nothing unless every stack's resources have been seen.
+func warnOfIdleRules(raw *redacted.Raw, step Step, o outcome) {
+	isUnseen := func(stack deploy.Outcome) bool {
+		return stack.Result.Status == result.Skipped || !stack.Result.IsWhole() || (raw.Many == nil && len(stack.Runs) == 0)
+	}
+	if o.err != nil || slices.ContainsFunc(o.stacks, isUnseen) {
+		return
+	}
+	for _, warning := range step.IdleRules.Warnings() {
+		step.Host.Log.Warnf("%s", warning)
+		if raw.Many != nil {
+			raw.Many.Remarks.Warnings = append(raw.Many.Remarks.Warnings, warning)
+		} else {
+			raw.Result.Warnings = slices.Insert(raw.Result.Warnings, 0, result.Notice{Message: warning, Count: 1, IsOurs: true})
+		}
+	}
 }
 
 func rawOf(outcome deploy.Outcome) redacted.Raw {
@@ -92,10 +116,25 @@ func rawOfMany(step Step, o outcome) redacted.Raw {
 	if !isRelease && !step.Settings.IsSweep {
 		addRecords(&raw, step, o)
 	}
+	if step.SlashCommand != nil && step.SlashCommand.Pattern != "" && len(o.list.jobs) == 0 && o.err == nil {
+		answerPattern(&raw, step.SlashCommand.Pattern, o.list)
+	}
 	return raw
 }
 
-// addRecords has the comment carry the records of the previews that have succeeded. The comment that commands share also
+// answerPattern is for a comment whose pattern has selected nothing. That must not take the place of an earlier report.
+func answerPattern(raw *redacted.Raw, pattern string, list jobList) {
+	raw.GitHub.IsAnswer = true
+	if list.isMistyped {
+		message := fmt.Sprintf("The pattern %q fits no stack. The stacks are:\n  %s", pattern, strings.Join(list.covered, "\n  "))
+		raw.Result.AddFailure(result.Fail(result.ReasonInput, message, "Nothing was run. Write a new comment."))
+		return
+	}
+	warning := fmt.Sprintf("The pattern %q fits no stack that this pull request changes. It changes: %s.", pattern, cmp.Or(result.Few(list.leftOut), "none"))
+	raw.Many.Remarks.Warnings = append(raw.Many.Remarks.Warnings, warning)
+}
+
+// addRecords has the comment carry the records of the previews that are whole. The comment that commands share also
 // keeps those that it had.
 func addRecords(raw *redacted.Raw, step Step, o outcome) {
 	var ledger record.Ledger
@@ -111,7 +150,7 @@ func addRecords(raw *redacted.Raw, step Step, o outcome) {
 	}
 	var recordings []record.Recording
 	for _, stack := range o.stacks {
-		if stack.Recording != nil && stack.Result.Failure == nil {
+		if stack.Recording != nil && stack.Result.IsWhole() {
 			recordings = append(recordings, *stack.Recording)
 		}
 	}

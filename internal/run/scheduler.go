@@ -40,8 +40,10 @@ type jobRun struct {
 	outcome deploy.Outcome
 	// blockedBy is the job that it had to wait for in vain, or nil.
 	blockedBy *jobRun
-	// plannedState is set after a preview. It gives the state with the outputs of that preview.
-	plannedState func() (*pulumi.Export, error)
+	// plannedStates is set after a preview. It gives the state with the outputs of that preview.
+	plannedStates func() (plannedStates, error)
+	// mayBeBehind is set after a preview. It holds for the stack's upstreams too.
+	mayBeBehind bool
 }
 
 func newScheduler(step Step, jobs []Job, later *toolchain.LaterSteps) *scheduler {
@@ -98,7 +100,7 @@ func (s *scheduler) run(ctx context.Context) (outcomes []deploy.Outcome, firstTo
 	err = task.Each(len(s.runs), len(s.runs), func(i int) error {
 		r := s.runs[i]
 		// Whatever happens to this job, those that wait for it must get their answer.
-		defer func() { s.queue.end(i, r.outcome.Result.Status == result.Succeeded && r.blockedBy == nil) }()
+		defer func() { s.queue.end(i, r.letsReadersRun()) }()
 		r.outcome.AddFailure(task.Catch(func() error { return s.runJob(ctx, r) }))
 		r.conclude(s.step.Settings.Command.Name)
 		s.progress.end(i, &r.outcome.Result)
@@ -109,6 +111,13 @@ func (s *scheduler) run(ctx context.Context) (outcomes []deploy.Outcome, firstTo
 		outcomes = append(outcomes, r.outcome)
 	}
 	return outcomes, firstFailure(outcomes, s.queue.ended), err
+}
+
+// letsReadersRun also holds for a preview that has only shown a forbidden change. If that is accepted, its readers need their
+// previews too.
+func (r *jobRun) letsReadersRun() bool {
+	own := r.outcome.Result
+	return r.blockedBy == nil && (own.Status == result.Succeeded || (r.plannedStates != nil && own.Failure != nil && own.IsWhole()))
 }
 
 func (s *scheduler) runJob(ctx context.Context, r *jobRun) error {
@@ -126,6 +135,8 @@ func (s *scheduler) runJob(ctx context.Context, r *jobRun) error {
 		RelayEverything: r.job.RelayEverything,
 		Later:           s.later,
 		Records:         r.job.Records,
+		IdleRules:       s.step.IdleRules,
+		IsChangedBy:     r.job.isChangedBy,
 		Guards:          r.job.Guards,
 		Note:            r.job.Note,
 		Journal:         s.step.Host.Journal,
@@ -189,7 +200,10 @@ func (s *scheduler) isNeedless(ctx context.Context, r *jobRun) bool {
 	if selected.IsCurrent == nil || len(selected.ChangedElsewhere) > 0 || !s.step.Settings.Command.RunsProgram {
 		return false
 	}
-	return !slices.ContainsFunc(s.at(s.queue.upstreamsOf(r.index)), (*jobRun).mayHaveChanged) && selected.IsCurrent(ctx)
+	upstreams := s.at(s.queue.upstreamsOf(r.index))
+	// An upstream's revert may have nothing to show, and still change this stack once the reverted commit is deployed.
+	needsRecord := r.job.Spec.Gates.WriteRecord && slices.ContainsFunc(upstreams, func(other *jobRun) bool { return other.mayBeBehind })
+	return !needsRecord && !slices.ContainsFunc(upstreams, (*jobRun).mayHaveChanged) && selected.IsCurrent(ctx)
 }
 
 // mayHaveChanged is for a job that has succeeded.

@@ -7,9 +7,11 @@ import (
 	"context"
 
 	"github.com/stackhand/stackhand/internal/base/task"
+	"github.com/stackhand/stackhand/internal/gate/forbid"
 	"github.com/stackhand/stackhand/internal/github"
 	"github.com/stackhand/stackhand/internal/github/actions"
 	"github.com/stackhand/stackhand/internal/inputs"
+	"github.com/stackhand/stackhand/internal/pulumi"
 	"github.com/stackhand/stackhand/internal/pulumi/engine"
 	"github.com/stackhand/stackhand/internal/run/comment"
 	"github.com/stackhand/stackhand/internal/toolchain"
@@ -25,6 +27,9 @@ type Step struct {
 	// SlashCommand is set if a "/pulumi" comment has asked for the run. Status is then its commit status, if it has one.
 	SlashCommand *comment.Request
 	Status       *comment.Status
+
+	// IdleRules is nil without forbid.
+	IdleRules *forbid.Idle
 
 	Grace engine.Grace
 	// RawDir is for Pulumi's text before it is redacted.
@@ -55,10 +60,19 @@ func Resolve(ctx context.Context, host toolchain.Host, given inputs.Inputs) (Ste
 	}
 	step.Settings, err = given.Settle(host.Env, step.Workflow.Trigger, requested)
 	step.Settings.Hide(host.Log)
+	if len(step.Settings.Deploy.Gates.Forbid) > 0 && !step.Settings.IsSweep {
+		step.IdleRules = forbid.NewIdle(step.Settings.Deploy.Gates.Forbid)
+	}
 	for _, warning := range step.Settings.Warnings {
 		host.Log.Warnf("%s", warning)
 	}
 	return step, cmp.Or(commentErr, err)
+}
+
+// previewsPull reports whether the step previews a pull request.
+func (s Step) previewsPull() bool {
+	trigger := s.Workflow.Trigger
+	return s.Settings.Deploy.Operation.Verb == pulumi.Preview && trigger.Pull != nil
 }
 
 // openComment makes the step that of the comment's pull request.

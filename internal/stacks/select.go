@@ -3,6 +3,8 @@ package stacks
 import (
 	"context"
 	"strings"
+
+	"github.com/stackhand/stackhand/internal/result"
 )
 
 // Select answers the query. It can be called once.
@@ -45,9 +47,22 @@ func (c *Checkout) Select(ctx context.Context, backend Backend) (*Selection, err
 		t.warnOfUnknownOrder(changed)
 	}
 	if len(c.Projects()) == 0 {
-		t.warnf("No stack in work-dir fits stack-name %q, so no change can select anything.", q.Pattern)
+		t.warnf("No stack in work-dir fits stack-name %q, so no change can select anything.%s", q.Pattern, t.nameStacksInScope())
 	}
 	return c.selection(chosen, v), nil
+}
+
+func (t *tree) nameStacksInScope() string {
+	var keys []string
+	for _, s := range t.stacks {
+		if s.project.inScope {
+			keys = append(keys, s.String())
+		}
+	}
+	if len(keys) == 0 {
+		return ""
+	}
+	return " The stacks are " + result.Few(keys) + "."
 }
 
 // survey settles which stacks there are, and their order.

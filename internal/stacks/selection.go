@@ -55,6 +55,10 @@ type Selection struct {
 	Remarks
 	// LeftOut has the keys of the stacks that only Query.Narrow keeps from being selected.
 	LeftOut []string
+	// Covered has the keys of all stacks that work-dir and stack-name leave. NarrowFitsNone means that Query.Narrow fits
+	// none of them.
+	Covered        []string
+	NarrowFitsNone bool
 	// Stranded has a line for each stack that would stay, and reads or may read a selected one. It is complete only with
 	// Backend.ReadsEveryState.
 	Stranded []string
@@ -103,7 +107,11 @@ func (c *Checkout) selection(chosen []*stack, v *surveyor) *Selection {
 	t := c.tree
 	q := c.query
 	selection := &Selection{Stacks: []Selected{}, Remarks: t.said, Stranded: t.stranded(chosen)}
+	selection.NarrowFitsNone = q.Narrow != "" && !slices.ContainsFunc(t.stacks, func(s *stack) bool { return s.isAskedFor && !s.isLeftOut })
 	for _, s := range t.stacks {
+		if s.isAskedFor {
+			selection.Covered = append(selection.Covered, s.String())
+		}
 		if s.reason != "" && s.isAskedFor && s.isLeftOut {
 			selection.LeftOut = append(selection.LeftOut, s.String())
 		}

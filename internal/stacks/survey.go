@@ -27,6 +27,9 @@ type Backend struct {
 	IsNamed bool
 	// ReadsEveryState also reads the stacks that are not asked for, to learn whether they depend on one that is.
 	ReadsEveryState bool
+	// See, if it is set, gets the resources of each stack that is asked for, or why they cannot be read. It is called
+	// side by side.
+	See func(result.Tree, error)
 	// WhyHeld, if it is set, can give a reason to select a stack that has not changed. It is called side by side.
 	WhyHeld func(ctx context.Context, p *project.Project, stackName string) (reason string)
 }
@@ -116,15 +119,20 @@ func (v *surveyor) readState(ctx context.Context, s *stack) {
 	}
 	found := &s.state
 	found.place = reader.Place()
+	var resources result.Tree
 	found.err = v.ask(ctx, reader, func(ctx context.Context) error {
 		state, err := reader.EncryptedState(ctx)
 		if err == nil {
 			found.Outline = state.Outline()
+			resources = state.Tree
 		}
 		return err
 	})
 	if pulumi.IsNotFound(found.err) {
 		*found = surveyed{place: found.place, isMissing: true}
+	}
+	if v.See != nil && v.query.asksFor(s) {
+		v.See(resources, found.err)
 	}
 }
 

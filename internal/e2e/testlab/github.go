@@ -57,6 +57,8 @@ type GitHub struct {
 	Head             string
 	Merged, ReadOnly bool
 	OtherPulls       map[int]Pull
+	// Authors has the logins of those who have made some commits. The others are nobody's.
+	Authors map[string]string
 	// Writers have write permission.
 	Writers   []string
 	Statuses  []Status
@@ -73,7 +75,7 @@ type GitHub struct {
 
 // NewGitHub starts the server.
 func NewGitHub(t testing.TB) *GitHub {
-	g := &GitHub{OtherPulls: map[int]Pull{}, Writers: []string{Author, "writer"}, clock: time.Date(2020, 1, 1, 0, 0, 0, 0, time.UTC)}
+	g := &GitHub{OtherPulls: map[int]Pull{}, Authors: map[string]string{}, Writers: []string{Author, "writer"}, clock: time.Date(2020, 1, 1, 0, 0, 0, 0, time.UTC)}
 	routes := g.routes()
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		g.mu.Lock()

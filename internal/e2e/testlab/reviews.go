@@ -62,6 +62,9 @@ func (g *GitHub) serveReviews(mux *http.ServeMux, repo string) {
 		}
 		Reply(w, http.StatusOK, object{"permission": permission})
 	})
+	mux.HandleFunc("GET "+repo+"/commits/{sha}", func(w http.ResponseWriter, r *http.Request) {
+		Reply(w, http.StatusOK, object{"sha": r.PathValue("sha"), "author": User{Login: g.Authors[r.PathValue("sha")]}})
+	})
 	// A pattern with "comments" in that place would clash with the one for a pull request's comments.
 	mux.HandleFunc("GET "+repo+"/issues/{kind}/{id}", func(w http.ResponseWriter, r *http.Request) {
 		i := slices.IndexFunc(g.Comments, func(post *Post) bool { return strconv.Itoa(post.ID) == r.PathValue("id") })

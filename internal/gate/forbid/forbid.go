@@ -7,6 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/pulumi/pulumi/sdk/v3/go/common/resource"
+	"github.com/pulumi/pulumi/sdk/v3/go/common/tokens"
+
 	"github.com/stackhand/stackhand/internal/gate/urnglob"
 	"github.com/stackhand/stackhand/internal/result"
 )
@@ -31,9 +34,33 @@ func parseRule(line string) (Rule, error) {
 	if rule.glob == "" {
 		rule.glob = "**"
 	}
-	var err error
-	rule.pattern, err = urnglob.Parse(rule.glob)
+	pattern, err := urnglob.Parse(rule.glob)
+	if err != nil {
+		return rule, err
+	}
+	rule.pattern, err = regexp.Compile("(?i)" + pattern.String())
 	return rule, err
+}
+
+// matches also tries the URN with its type as Pulumi prints it: without the types of its parents, and aws:rds:Instance for
+// aws:rds/instance:Instance.
+func (r Rule) matches(urn string) bool {
+	if r.pattern.MatchString(urn) {
+		return true
+	}
+	parsed := resource.URN(urn)
+	if !parsed.IsValid() {
+		return false
+	}
+	own := parsed.Type()
+	var shortened []string
+	for kind := range strings.SplitSeq(string(parsed.QualifiedType()), resource.URNTypeDelimiter) {
+		shortened = append(shortened, tokens.Type(kind).DisplayName())
+	}
+	kinds := []string{string(own), own.DisplayName(), strings.Join(shortened, resource.URNTypeDelimiter)}
+	return slices.ContainsFunc(kinds, func(kind string) bool {
+		return r.pattern.MatchString(string(resource.NewURN(parsed.Stack(), parsed.Project(), "", tokens.Type(kind), parsed.Name())))
+	})
 }
 
 // coversOperation lets a rule against deletions cover every other change that destroys the resource.
@@ -54,15 +81,22 @@ func (r Rule) breach(change result.Change, resources Resources) string {
 	if change.RenamedFrom != "" {
 		names = append(names, change.RenamedFrom)
 	}
-	if slices.ContainsFunc(names, r.pattern.MatchString) {
+	if slices.ContainsFunc(names, r.matches) {
 		return change.Op + " " + change.URN
 	}
 	for _, component := range resources.componentsAround(names) {
-		if r.pattern.MatchString(component) {
+		if r.matches(component) {
 			return change.Op + " " + change.URN + ", a part of " + result.Label(component)
 		}
 	}
 	return ""
+}
+
+// Forbidden lists the changes that break any rule.
+func Forbidden(rules []Rule, changes []result.Change, resources Resources) []result.Change {
+	return slices.DeleteFunc(slices.Clone(changes), func(change result.Change) bool {
+		return !slices.ContainsFunc(rules, func(rule Rule) bool { return rule.breach(change, resources) != "" })
+	})
 }
 
 // CheckRules returns a failure that names each broken rule and its resources, or nil.
@@ -86,28 +120,5 @@ func CheckRules(rules []Rule, changes []result.Change, resources Resources) *res
 	if len(causes) == 0 {
 		return nil
 	}
-	return &result.Failure{
-		Reason: result.ReasonForbiddenChange,
-		Causes: causes,
-		NextStep: "If the change is meant, narrow the rule in the forbid input. " +
-			"A resource that is declared inside apply() reads as deleted while its input is unknown.",
-	}
-}
-
-// namesAResource is false for a rule about a whole type or stack, which may well have no such resource yet.
-func (r Rule) namesAResource() bool {
-	parts := strings.Split(r.glob, "::")
-	name := parts[len(parts)-1]
-	return strings.Trim(name, "*") != "" && !strings.HasSuffix(name, "**")
-}
-
-// IdleRules lists the rules that name a resource which is not there. Such a rule may be misspelt, and then guards nothing.
-func IdleRules(rules []Rule, resources Resources) []string {
-	var idle []string
-	for _, rule := range rules {
-		if rule.namesAResource() && !resources.has(rule.pattern) {
-			idle = append(idle, rule.text)
-		}
-	}
-	return idle
+	return &result.Failure{Reason: result.ReasonForbiddenChange, Causes: causes}
 }

@@ -25,6 +25,12 @@ func TestRules(t *testing.T) {
 		"delete **:rds/*:*::*":        "replace delete",
 		"delete urn:pulumi:*::shop**": "replace delete",
 		"delete **::d":                "",
+
+		"delete **::aws:rds:Instance::**":             "replace delete",
+		"delete **::AWS:RDS:instance::db":             "replace delete",
+		"delete **::aws:rds/instance:Instance::db":    "replace delete",
+		"delete **::my:app:Tier$aws:rds:Instance::db": "replace delete",
+		"delete **::aws:rds:Cluster::**":              "",
 	} {
 		rules, err := ParseRules(text)
 		require.NoError(t, err, text)
@@ -69,7 +75,12 @@ func TestRuleOnAComponentCoversItsChildren(t *testing.T) {
 	}
 }
 
-func TestOnlyARuleThatNamesAMissingResourceIsIdle(t *testing.T) {
-	rules := mustParse(t, "delete\ndelete **::db\ndelete **::bd\nreplace **:s3/**\ncreate **:iam/role:Role::*\nupdate **::cache-*")
-	assert.Equal(t, []string{"delete **::bd", "update **::cache-*"}, IdleRules(rules, Resources{{db: {}}}))
+func TestRuleIsIdleOnlyIfNoStackHasAMatch(t *testing.T) {
+	idle := NewIdle(mustParse(t, "delete\ndelete **::db\ndelete **::data\ndelete **::aws:rds:Instance::**\nreplace **:Bukcet::**"))
+	idle.See(result.Tree{db: {}})
+	idle.See(result.Tree{tier: {}})
+	require.Len(t, idle.Warnings(), 1)
+	assert.Contains(t, idle.Warnings()[0], `"replace **:Bukcet::**" matches no resource`)
+	idle.MissStack()
+	assert.Empty(t, idle.Warnings())
 }

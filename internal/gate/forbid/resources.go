@@ -1,7 +1,6 @@
 package forbid
 
 import (
-	"regexp"
 	"slices"
 
 	"github.com/stackhand/stackhand/internal/result"
@@ -33,15 +32,4 @@ func (r Resources) componentsAround(urns []string) []string {
 
 func (r Resources) isComponent(urn string) bool {
 	return slices.ContainsFunc(r, func(tree result.Tree) bool { return tree[urn].IsComponent })
-}
-
-func (r Resources) has(pattern *regexp.Regexp) bool {
-	for _, tree := range r {
-		for urn := range tree {
-			if pattern.MatchString(urn) {
-				return true
-			}
-		}
-	}
-	return false
 }

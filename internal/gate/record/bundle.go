@@ -17,8 +17,11 @@ const (
 // Recording is a preview that is to be recorded.
 type Recording struct {
 	// These are the Record's fields.
-	Target, Commit, Merge, Stack string
-	IsProvisional                bool
+	Target, Commit, Merge, Stack, Deployed, Base string
+	IsProvisional                                bool
+	// CountsIfEmpty means that even a preview without changes says something: that the pull request's edit of the stack
+	// changes nothing, or that it takes back what its base has yet to deploy.
+	CountsIfEmpty bool
 	// Describe is called at the end of the step. By then, another stack may have shown one of its values to be secret.
 	Describe func() Description
 }
@@ -28,6 +31,8 @@ func (r Recording) bind(record Record) Record {
 	record.Commit = r.Commit
 	record.Merge = r.Merge
 	record.Stack = r.Stack
+	record.Deployed = r.Deployed
+	record.Base = r.Base
 	record.IsProvisional = r.IsProvisional
 	return record
 }
@@ -48,17 +53,10 @@ type bundle struct {
 // EncodeBundle returns the records as one word of at most MaxRecordSize, which they share fairly. leftOut counts the last
 // ones, for which even that was too little. All of earlier is kept.
 func EncodeBundle(recordings []Recording, earlier Ledger) (text string, leftOut int) {
-	var kept []Recording
-	var descriptions []Description
+	kept := worthKeeping(recordings)
 	var needs []int
-	for _, recording := range recordings {
-		description := recording.Describe()
-		// An up without changes needs no record.
-		if len(description.changes) > 0 || recording.IsProvisional {
-			kept = append(kept, recording)
-			descriptions = append(descriptions, description)
-			needs = append(needs, max(len(description.facts(allValues)), 1)*ampleBits/8)
-		}
+	for _, one := range kept {
+		needs = append(needs, max(len(one.description.facts(bothSides)), 1)*ampleBits/8)
 	}
 	if len(kept)+len(earlier.Records)+len(earlier.Done) == 0 {
 		return "", 0
@@ -70,7 +68,7 @@ func EncodeBundle(recordings []Recording, earlier Ledger) (text string, leftOut 
 			all.add(record)
 		}
 		for i, share := range fairshare.Divide(room, needs[:len(kept)-leftOut]) {
-			all.add(kept[i].bind(descriptions[i].recordWithin(max(share, leastFilterBytes))))
+			all.add(kept[i].bind(kept[i].description.recordWithin(max(share, leastFilterBytes))))
 		}
 		text = pack(all)
 		surplus := len(text) - MaxRecordSize
@@ -85,6 +83,25 @@ func EncodeBundle(recordings []Recording, earlier Ledger) (text string, leftOut 
 	}
 }
 
+type describedRecording struct {
+	Recording
+	description Description
+}
+
+// worthKeeping puts the empty records last, so that they are the first to be left out.
+func worthKeeping(recordings []Recording) []describedRecording {
+	var withChanges, empty []describedRecording
+	for _, recording := range recordings {
+		one := describedRecording{recording, recording.Describe()}
+		if len(one.description.changes) > 0 || one.IsProvisional {
+			withChanges = append(withChanges, one)
+		} else if one.CountsIfEmpty {
+			empty = append(empty, one)
+		}
+	}
+	return append(withChanges, empty...)
+}
+
 func (b *bundle) add(record Record) {
 	if len(b.Records) == 0 {
 		b.Commit = record.Commit
@@ -96,6 +113,10 @@ func (b *bundle) add(record Record) {
 	}
 	if record.Detail > onlyNames { // The facts decide.
 		record.Digest = ""
+	}
+	if record.Detail < bothSides { // Nothing would use them.
+		record.Deployed = ""
+		record.Base = ""
 	}
 	b.Records = append(b.Records, record)
 }

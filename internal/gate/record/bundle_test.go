@@ -82,7 +82,9 @@ func TestProvisionalRecordAllowsAllButDeletionsAndReplacements(t *testing.T) {
 			ledger, err := DecodeBundle(text)
 			require.NoError(t, err)
 			comparison := compared(plainSetting(), showing(change(op, "other", "size", 1, 2)), Reviewed{Record: ledger.Records[0]})
-			comparison.AllowProvisional()
+			comparison.AllowProvisional(func() bool { return false })
+			assert.False(t, comparison.Passes(), op)
+			comparison.AllowProvisional(func() bool { return true })
 			assert.Equal(t, isAllowed && isProvisional, comparison.Passes(), op)
 			assert.Equal(t, comparison.Passes(), len(comparison.Review().Provisional) == 1, op)
 		}

@@ -30,8 +30,8 @@ type Comparison struct {
 	pulls   []int
 	// isUndecided means that a record was too full to say which changes it has. It can only name some that it lacks.
 	isUndecided bool
-	// hasProvisional means that one of the records is of a provisional preview.
-	hasProvisional bool
+	// records are those that have been added, but for version 1.
+	records []Reviewed
 }
 
 // comparedChange collects what all records so far say about one change.
@@ -92,12 +92,18 @@ func (c *Comparison) Add(reviewed Reviewed) {
 		c.addFirstVersion(reviewed.Record)
 		return
 	}
-	c.hasProvisional = c.hasProvisional || reviewed.IsProvisional
+	c.records = append(c.records, reviewed)
 	mayDecide := reviewed.Detail > onlyNames || reviewed.Digest == c.present.digest()
 	c.isUndecided = c.isUndecided || !mayDecide
 	for i := range c.changes {
 		change := &c.changes[i]
-		found := reviewed.lookUp(change.describedChange)
+		described := change.describedChange
+		if reviewed.Version == secondVersion && change.ImportID != "" {
+			last := len(described.values) - 1
+			described.values = described.values[:last]
+			change.values[last].cover(result.WasUnknown)
+		}
+		found := reviewed.lookUp(described)
 		if mayDecide {
 			change.add(found, reviewed.Detail)
 		} else if !found.hasChange {
@@ -118,7 +124,7 @@ func (c *comparedChange) add(found lookup, detail Detail) {
 	default:
 		c.hasStep = true
 		c.hasKeys = c.hasKeys || found.hasKeys
-		c.listsValues = c.listsValues || detail == allValues || !isCreation(c.kind)
+		c.listsValues = c.listsValues || detail >= allValues || !isCreation(c.kind)
 	}
 	for i, one := range found.values {
 		// The change as a whole says nothing about the values that were left out of it.
@@ -130,11 +136,15 @@ func (c *comparedChange) add(found lookup, detail Detail) {
 	}
 }
 
-// AllowProvisional lets the changes pass that a provisional preview lacked, unless they delete or replace something.
-func (c *Comparison) AllowProvisional() {
+// AllowProvisional lets the changes pass that a provisional preview may have lacked: all that delete, replace and import
+// nothing. isAllRecorded says whether they can only come from its upstreams, and not from a commit that nobody has previewed.
+func (c *Comparison) AllowProvisional(isAllRecorded func() bool) {
+	if !slices.ContainsFunc(c.records, func(one Reviewed) bool { return one.IsProvisional }) || !isAllRecorded() {
+		return
+	}
 	for i := range c.changes {
 		change := &c.changes[i]
-		if c.hasProvisional && change.finding().match != previewed && !change.Destructive() {
+		if change.finding().match != previewed && !change.Destructive() && change.ImportID == "" {
 			change.isExcused = true
 		}
 	}

@@ -309,7 +309,7 @@ func TestDamagedRecordIsRefused(t *testing.T) {
 	for text, want := range map[string]string{
 		"bm90IGd6aXA=":                    "damaged",
 		Record{Version: Version}.Encode(): "damaged",
-		Record{Version: 3}.Encode():       "has version 3",
+		Record{Version: 4}.Encode():       "has version 4",
 	} {
 		_, err := DecodeRecord(text)
 		assert.ErrorContains(t, err, want)
@@ -324,7 +324,18 @@ func previewWithEveryKindOfFact(name string) Preview {
 	)
 }
 
-// Open pull requests carry records that earlier releases wrote. Never rewrite this file.
+// Open pull requests carry records that earlier releases wrote. Never rewrite these files.
+func TestVersion3RecordStillGates(t *testing.T) {
+	record, err := DecodeRecord(testlab.Read(t, "testdata/record-v3.txt"))
+	require.NoError(t, err)
+	assert.Equal(t, []string{head, merged}, []string{record.Deployed, record.Base})
+	between := showing(change(result.Update, "b", "size", 1, 5))
+	comparison := compared(plainSetting(), showing(change(result.Update, "b", "size", 5, 2)), Reviewed{Record: record})
+	assert.False(t, comparison.Passes())
+	comparison.AllowLag([]Reviewed{stored(t, plainSetting(), between, between)}, 0)
+	assert.True(t, comparison.Passes())
+}
+
 func TestVersion2RecordStillGates(t *testing.T) {
 	setting := plainSetting()
 	setting.Commits = []string{head}

@@ -45,6 +45,7 @@ type Description struct {
 type describedChange struct {
 	result.Change
 	id     string // the URN without secrets and commit ids
+	oldID  string // without secrets
 	kind   string // the operation, as far as it matters how much harm it can do
 	values []describedValue
 }
@@ -55,7 +56,9 @@ type describedValue struct {
 	// place is the path without secrets and commit ids, and key also says what happens there.
 	place, key string
 	// namedKey is key with a list item's name for its index, which another merge may shift. It is key where there is no name.
-	namedKey  string
+	namedKey string
+	// slot is the same for place. It names the value whatever happens to it.
+	slot      string
 	isRemoved bool
 	// shown is the value as the comment has it. raw still has the secrets that only we hide, and never gets into a record.
 	shown, raw sides
@@ -85,7 +88,7 @@ func Describe(preview Preview, setting Setting) Description {
 		if change.Op == result.Delete && result.IsDefaultProvider(change.URN) {
 			continue
 		}
-		described := describedChange{Change: change, id: setting.name(change.URN), kind: kindOf(change)}
+		described := describedChange{Change: change, id: setting.name(change.URN), oldID: setting.Secrets.Text(change.OldID), kind: kindOf(change)}
 		subject := change.URN
 		if subject == outputsName {
 			subject = preview.Root
@@ -140,6 +143,9 @@ func optionsOf(change result.Change) []result.Property {
 	if change.DeleteFirst {
 		options = append(options, result.Property{Path: optionPrefix + "deleteBeforeReplace", New: true})
 	}
+	if change.ImportID != "" { // It comes last, so that it is easy to leave out for a record that cannot have it.
+		options = append(options, result.Property{Path: "the id to import", New: change.ImportID})
+	}
 	return options
 }
 
@@ -159,10 +165,8 @@ func (s Setting) describe(property result.Property) describedValue {
 		value.key += removedMark // Another item of the list may have taken its place.
 		value.isRemoved = true
 	}
-	value.namedKey = value.key
-	if property.Item != "" {
-		value.namedKey = lastIndex.ReplaceAllString(value.key, "${1}[]${2}") + " of " + s.name(property.Item)
-	}
+	value.namedKey = s.byItem(value.key, property.Item)
+	value.slot = s.byItem(value.place, property.Item)
 	// The report opens a document in a string, and may only then recognise a secret in it.
 	hiddenOnlyInEdits := strings.Contains(jsontext.Compact(clean.Edits), redact.Placeholder) &&
 		!strings.Contains(value.shown.before+value.shown.after, redact.Placeholder)
@@ -175,6 +179,14 @@ func (s Setting) describe(property result.Property) describedValue {
 		value.shown.before = "" // Whether Pulumi can name the old value depends on what the provider echoes.
 	}
 	return value
+}
+
+// byItem puts a list item's name, if it has one, in the place of its index.
+func (s Setting) byItem(path, item string) string {
+	if item == "" {
+		return path
+	}
+	return lastIndex.ReplaceAllString(path, "${1}[]${2}") + " of " + s.name(item)
 }
 
 func (v *describedValue) hide() {

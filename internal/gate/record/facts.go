@@ -5,7 +5,7 @@ import (
 	"strconv"
 )
 
-// These are the facts that a record of version 2 can hold. Change one, and stored records no longer agree.
+// These are the facts that a record of version 2 or 3 can hold. Change one, and stored records no longer agree.
 
 // changeFact says that a change had exactly these values. Of those that are open, it has only a creation's places.
 func changeFact(c describedChange, values []string) fact {
@@ -46,6 +46,13 @@ func gapFact(id, key string, position int) fact {
 	return newFact("gap", id, key, strconv.Itoa(position))
 }
 
+// touchedFact says that a value changes. fromFact and toFact each have one of its sides, as JSON.
+func touchedFact(id, slot string) fact { return newFact("touched", id, slot) }
+
+func fromFact(id, slot, before string) fact { return newFact("from", id, slot, before) }
+
+func toFact(id, slot, after string) fact { return newFact("to", id, slot, after) }
+
 // Detail is how much a record says. A large preview gets less, to fit into its comment.
 type Detail int
 
@@ -61,6 +68,8 @@ const (
 	editedValues
 	// allValues also names the properties in which a creation differs.
 	allValues
+	// bothSides lets the stack have had other recorded deploys since the preview.
+	bothSides
 )
 
 // recordedSum is the digest of a value that is not open.
@@ -104,6 +113,21 @@ func (d Description) facts(detail Detail) []fact {
 		} else {
 			facts = append(facts, change.facts(detail)...)
 		}
+		if detail == bothSides {
+			facts = append(facts, change.factsOfSides()...)
+		}
+	}
+	return facts
+}
+
+func (c describedChange) factsOfSides() (facts []fact) {
+	for _, value := range c.values {
+		if value.whyOpen == "" && value.volatile == nil {
+			facts = append(facts, toFact(c.id, value.slot, value.shown.after))
+		}
+		if !isCreation(c.kind) {
+			facts = append(facts, touchedFact(c.id, value.slot), fromFact(c.id, value.slot, value.shown.before))
+		}
 	}
 	return facts
 }
@@ -116,7 +140,7 @@ func (c describedChange) facts(detail Detail) []fact {
 		isOpen[value.place] = isOpen[value.place] || value.whyOpen != ""
 	}
 	isListedEdit := detail == editedValues && !isCreation(c.kind)
-	listsValues := detail == allValues || isListedEdit
+	listsValues := detail >= allValues || isListedEdit
 	listsKeys := listsValues && c.IsUnchecked
 	if listsKeys {
 		facts = append(facts, uncheckedFact(c.id))

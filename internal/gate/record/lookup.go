@@ -7,7 +7,7 @@ import (
 	"github.com/stackhand/stackhand/internal/result"
 )
 
-// lookup is what one record of version 2 says about one change that would happen now.
+// lookup is what one record of version 2 or 3 says about one change that would happen now.
 type lookup struct {
 	// hasChange means that the record has exactly this change.
 	hasChange bool
@@ -53,7 +53,7 @@ func (r Record) lookUp(change describedChange) lookup {
 		}
 	}
 	found.hasChange = r.hasChange(change, found.values)
-	areKeysRecorded := r.Detail == allValues && r.Facts.has(keysFact(change, keys))
+	areKeysRecorded := r.Detail >= allValues && r.Facts.has(keysFact(change, keys))
 	found.hasKeys = r.isOfThisRun || areKeysRecorded
 	found.hasStep = r.Detail >= editedValues && slices.ContainsFunc(kindsThatCover(change.kind), func(kind string) bool {
 		return r.Facts.has(stepFact(change.id, kind))

@@ -22,8 +22,10 @@ import (
 const (
 	// firstVersion is that of the records that package v1 compares.
 	firstVersion = 1
+	// secondVersion has no id of an import, nothing of bothSides, and neither Deployed nor Base.
+	secondVersion = 2
 	// Version is that of a record of the changes that the report shows.
-	Version = 2
+	Version = 3
 	// MaxRecordSize is the most that an encoded record takes from its comment.
 	MaxRecordSize = 32_000
 	// maxFilterBytes leaves room for base64 and for the rest of the record.
@@ -39,6 +41,9 @@ type Record struct {
 	Digest  string `json:"digest,omitempty"` // of all changes
 	// Merge is the commit that the preview's run was for, which is usually the pull request's test merge.
 	Merge string `json:"merge,omitempty"`
+	// Deployed is the commit of the stack's last deploy at the time of the preview, and Base that of the base branch.
+	Deployed string `json:"deployed,omitempty"`
+	Base     string `json:"base,omitempty"`
 	// IsProvisional means that the preview could not see the outputs that an upstream stack was about to change.
 	IsProvisional bool `json:"provisional,omitempty"`
 	// Stack is a StackID, in a Ledger. Posted is when the record was first posted, in Unix seconds by GitHub's clock.
@@ -60,6 +65,8 @@ type Record struct {
 type Reviewed struct {
 	Record
 	Pull int
+	// These count the commits of the branch, back from the run's: to the pull request's merge, to Base and to Deployed.
+	Age, BaseAge, DeployedAge int
 }
 
 // Search is what some pull requests have about one stack.
@@ -70,6 +77,8 @@ type Search struct {
 	WhyNone []string
 	// Commits are their heads and merges.
 	Commits []string
+	// Known are the pull requests of a commit that were not looked at again.
+	Known []int
 }
 
 // digest returns the first length bytes of a hash of the parts, in hex.
@@ -92,7 +101,7 @@ func (d Description) WholeRecord() Record {
 }
 
 func (d Description) recordWithin(maxBytes int) Record {
-	for detail := allValues; ; detail-- {
+	for detail := bothSides; ; detail-- {
 		facts := d.facts(detail)
 		if len(facts)*enoughBits/8 <= maxBytes || detail == onlyNames {
 			return Record{Version: Version, Digest: d.digest(), Detail: detail, Facts: newFilter(facts, maxBytes)}
@@ -126,10 +135,10 @@ func DecodeRecord(text string) (Record, error) {
 }
 
 func (r Record) check() error {
-	if r.Version != firstVersion && r.Version != Version {
+	if r.Version < firstVersion || r.Version > Version {
 		return fmt.Errorf("the preview's record has version %d, and this release reads versions up to %d", r.Version, Version)
 	}
-	if r.Version == Version && !r.Facts.isValid() {
+	if r.Version != firstVersion && !r.Facts.isValid() {
 		return errors.New("the preview's record is damaged: it has no facts")
 	}
 	return nil

@@ -41,6 +41,9 @@ type Pull struct {
 // IsNewPush reports whether the run is the first attempt for a push to a branch, for which nobody has chosen its commit.
 func (t Trigger) IsNewPush() bool { return t.Event == "push" && t.IsOnBranch() && !t.IsRerun }
 
+// IsManual reports whether somebody has started the run by hand.
+func (t Trigger) IsManual() bool { return t.Event == "workflow_dispatch" }
+
 // IsOnBranch is false for a tag, a pull request's test merge and a merge queue's entry.
 func (t Trigger) IsOnBranch() bool { return strings.HasPrefix(t.Ref, "refs/heads/") && !t.IsQueued }
 

@@ -43,6 +43,8 @@ type GitHub struct {
 	Pull int
 	// OnlyUpdatesComment means that the run is not worth a new one, and LeavesCommentAlone that the old one says more.
 	OnlyUpdatesComment, LeavesCommentAlone bool
+	// IsAnswer means that a command has run nothing. Its report is a comment of its own, and changes no stack's status.
+	IsAnswer bool
 	// RequestedCommit is the one that a comment may have run.
 	RequestedCommit string
 	// Remaining counts the changed stacks that a comment's pattern has left out, and that are not yet done.

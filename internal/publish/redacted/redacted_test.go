@@ -32,11 +32,12 @@ var ourOwnWords = []string{
 	"Result.Command", "Result.Status", "Result.Changes.Op", "Result.Changes.Progress", "Result.Counts",
 	"Result.Failure.Reason", "Result.Phases.Name", "Result.PulumiVersion", "Result.Commit", "Result.RunURL",
 	"Result.Review.NotCompared.Why", "Result.Job.View", "Result.Standings.State", "Result.Standings.DeployedAt",
+	"Result.Possible.Changes.Op", "Result.Possible.Changes.Progress", "Result.Accepted.Gate", "Result.WayOut.Advice", "Result.WayOut.Input",
 }
 
 // neverShown are the parts of a selection that only a run uses, and what only chooses among our own sentences.
 var neverShown = []string{
-	"Selection.Stacks.Source", "Selection.Stacks.Problem", "Selection.Stacks.References", "Selection.Stacks.ChangedElsewhere",
+	"Selection.Stacks.Source", "Selection.Stacks.Problem", "Selection.Stacks.ChangedElsewhere",
 	"Selection.Stacks.Outline", "Selection.Stacks.IsCurrent",
 }
 

@@ -117,6 +117,9 @@ func describe(change result.Change) string {
 	if change.RenamedFrom != "" {
 		text += ", " + earlierName(change)
 	}
+	if change.ImportID != "" {
+		text += ", taken over with the id " + code(change.ImportID)
+	}
 	if change.OldCopy {
 		text += ", only the old copy that an earlier run replaced"
 	}

@@ -23,16 +23,22 @@ const (
 // linesPerValue are the ever shorter forms of the diff, so that one huge value cannot crowd out the other changes.
 var linesPerValue = []int{5000, 400, 60, 8}
 
-func propertyDiff(r *result.Result, hideOutputs bool) block {
+// maxUnfoldedLines is how long a diff may be that a comment shows at once.
+const maxUnfoldedLines = 30
+
+func propertyDiff(r *result.Result, o Options) block {
 	write := func(limit int) block {
-		w := diffWriter{limit: limit}
+		var lines []string
 		for _, change := range byOperation(r.Changes) {
-			w.section(change.Op+" "+result.Label(change.URN), change.Properties)
+			lines = append(lines, section(titleOf(change), change.Properties, limit)...)
 		}
-		if !hideOutputs {
-			w.section("stack outputs", r.OutputChanges)
+		if !o.HideOutputs {
+			lines = append(lines, section(outputsTitle, r.OutputChanges, limit)...)
 		}
-		return fenced("diff", w.lines).folded("Property diff")
+		if o.IsComment && len(lines) <= maxUnfoldedLines {
+			return fenced("diff", lines)
+		}
+		return o.fold(fenced("diff", lines), "Property diff")
 	}
 	whole := write(linesPerValue[0])
 	for _, limit := range linesPerValue[1:] {
@@ -41,26 +47,30 @@ func propertyDiff(r *result.Result, hideOutputs bool) block {
 	return whole
 }
 
-type diffWriter struct {
-	lines []string
-	limit int // of the lines for one value
-}
+const outputsTitle = "stack outputs"
 
-func (w *diffWriter) section(title string, properties []result.Property) {
+func titleOf(change result.Change) string { return change.Op + " " + result.Label(change.URN) }
+
+// section gives each value at most limit lines.
+func section(title string, properties []result.Property, limit int) (lines []string) {
 	if len(properties) > 0 {
-		w.lines = append(w.lines, "@@ "+title+" @@")
+		lines = append(lines, "@@ "+title+" @@")
 	}
 	for _, property := range properties {
-		limit := w.limit
-		if property.Old == nil || property.New == nil {
-			limit = min(limit, maxNewLines)
-		}
-		lines := propertyLines(property, "")
-		if len(lines) > limit+1 {
-			lines = append(lines[:limit], fmt.Sprintf("  %s… %d more lines of this value are in result-file", indentation, len(lines)-limit))
-		}
-		w.lines = append(w.lines, lines...)
+		lines = append(lines, valueLines(property, limit)...)
 	}
+	return lines
+}
+
+func valueLines(property result.Property, limit int) []string {
+	if property.Old == nil || property.New == nil {
+		limit = min(limit, maxNewLines)
+	}
+	lines := propertyLines(property, "")
+	if len(lines) > limit+1 {
+		lines = append(lines[:limit], fmt.Sprintf("  %s… %d more lines of this value are in result-file", indentation, len(lines)-limit))
+	}
+	return lines
 }
 
 func propertyLines(p result.Property, indent string) []string {

@@ -29,7 +29,7 @@ type Stack struct {
 }
 
 // RenderMany writes one report within its limit. The table, the failures and the deletions get their room before any
-// stack's details, and within each part every stack gets the same.
+// stack's details, and within each part every stack gets the same. A comment has the table after all that a reviewer must see.
 func RenderMany(m Many, o Options) string {
 	head := "### " + manyStatusLine(m) + "\n\n"
 	head += render(causes(m.Step, o.Limit/10), o.Limit/8) + render(nextStep(m.Step), o.Limit/20)
@@ -41,19 +41,40 @@ func RenderMany(m Many, o Options) string {
 		room -= len(text)
 		return text
 	}
+	takeBlock := func(percent int, b block) string {
+		return take(percent, func(limit int) string { return render(b, limit) })
+	}
 	listed, unchanged := m.sorted()
-	table := take(45, func(limit int) string { return render(stackTable(listed), limit) })
+	all := resultsOf(m.Stacks)
+	table := takeBlock(45, stackTable(listed, o))
 	unchangedLine := take(20, func(limit int) string { return unchangedStacks(m.Step, unchanged, limit) })
-	failed := take(40, func(limit int) string { return failures(m, limit, o) })
+	failed := take(40, func(limit int) string { return failures(m, limit, o) }) + takeBlock(20, wayOut(m.Step, o))
 	said := take(15, func(limit int) string { return remarks(m.Remarks, limit) })
-	deleted := take(100, func(limit int) string { return allDeletions(listed, limit) })
-	details, isCut := allDetails(slices.Concat(listed, unchanged), room, o)
+	notes := takeBlock(10, accepted(all)) + takeBlock(10, lagNotes(all)) + takeBlock(10, driftAdvice(m.Step, o))
+	deleted := take(100, func(limit int) string { return allDeletions(listed, limit) }) + takeBlock(30, possibleChanges(all))
 
-	body := head + table + failed + deleted + details + unchangedLine + said
+	var body string
+	var isCut bool
+	if o.IsComment {
+		var shared, details string
+		shared, details, isCut = forReviewer(slices.Concat(listed, unchanged), room, o)
+		body = head + failed + deleted + notes + shared + table + unchangedLine + details + said
+	} else {
+		var details string
+		details, isCut = allDetails(slices.Concat(listed, unchanged), room, o)
+		body = head + table + failed + deleted + notes + details + unchangedLine + said
+	}
 	if isCut {
 		body += "_Too long to show whole. The step's `result-file` has every change, and the job's log all of Pulumi's text._\n"
 	}
 	return strings.TrimRight(body, "\n") + "\n"
+}
+
+func resultsOf(all []Stack) (results []*result.Result) {
+	for _, s := range all {
+		results = append(results, s.Result)
+	}
+	return results
 }
 
 func manyStatusLine(m Many) string {
@@ -101,7 +122,7 @@ func (s Stack) isDestructive() bool { return slices.ContainsFunc(s.Changes, resu
 
 func (s Stack) hasNews() bool {
 	mayHaveOldOutputs := s.Job.View == result.ProvisionalView || len(s.Job.ReadTooEarly)+len(s.Job.ChangedElsewhere) > 0
-	return s.Status != result.Succeeded || s.Changed() || len(s.Pending)+len(s.Running) > 0 || mayHaveOldOutputs || s.Remark != ""
+	return s.Status != result.Succeeded || s.Changed() || len(s.Pending)+len(s.Running) > 0 || mayHaveOldOutputs || s.Remark != "" || s.Possible != nil
 }
 
 // urgency is lowest for the stacks that a reader must not miss.
@@ -143,7 +164,10 @@ func Ending(r *result.Result) string {
 	return Totals(r)
 }
 
-func stackTable(listed []Stack) block {
+// maxRowsUnfolded is how many stacks a comment lists at once.
+const maxRowsUnfolded = 15
+
+func stackTable(listed []Stack, o Options) block {
 	var columns []string
 	for _, known := range operations {
 		if slices.ContainsFunc(listed, func(s Stack) bool { return s.Counts[known.op] > 0 }) {
@@ -156,6 +180,11 @@ func stackTable(listed []Stack) block {
 		header += " " + strings.ToUpper(op[:1]) + op[1:] + " |"
 		rule += " ---: |"
 	}
+	hasReasons := slices.ContainsFunc(listed, func(s Stack) bool { return s.Job.SelectedBecause != "" })
+	if hasReasons {
+		header += " Selected because |"
+		rule += " --- |"
+	}
 	table := block{before: header + "\n" + rule + "\n", prefix: "| "}
 	for _, s := range listed {
 		row := "| " + cell(s.Key()) + " | " + resultCell(s) + " |"
@@ -165,7 +194,13 @@ func stackTable(listed []Stack) block {
 			}
 			row += " |"
 		}
+		if hasReasons {
+			row += " " + cell(s.Job.SelectedBecause) + " |"
+		}
 		table.lines = append(table.lines, row)
+	}
+	if o.IsComment && len(listed) > maxRowsUnfolded {
+		return table.folded(plural(len(listed), "stack") + ", and why each was selected")
 	}
 	return table
 }
@@ -188,6 +223,10 @@ func resultCell(s Stack) string {
 	}
 	remark(s.Status != result.Succeeded && s.Preview && len(s.Changes) > 0, "nothing applied")
 	remark(s.Status == result.Succeeded && s.Changed() && len(s.Changes) == 0, "outputs only")
+	if s.Failure != nil && s.Failure.AcceptCode != "" {
+		remarks = append(remarks, "code "+cell(s.Failure.AcceptCode))
+	}
+	remark(s.Possible != nil, "possibly more")
 	remark(s.Job.IsNew, "new")
 	remark(s.Job.View == result.WorstCaseView, "worst case")
 	remark(s.Job.View == result.ProvisionalView, "provisional")
@@ -209,9 +248,17 @@ func unchangedStacks(step *result.Result, unchanged []Stack, limit int) string {
 	if command.Named(step.Command).Verb == "" {
 		heading = "Succeeded"
 	}
+	// Stacks that were selected for one reason are named together, and the last of them gives it.
+	unchanged = slices.Clone(unchanged)
+	slices.SortStableFunc(unchanged, func(a, b Stack) int { return strings.Compare(a.Job.SelectedBecause, b.Job.SelectedBecause) })
 	var names []string
-	for _, s := range unchanged {
-		names = append(names, code(s.Key()))
+	for i, s := range unchanged {
+		name := code(s.Key())
+		reason := s.Job.SelectedBecause
+		if reason != "" && (i == len(unchanged)-1 || unchanged[i+1].Job.SelectedBecause != reason) {
+			name += " (selected because " + code(reason) + ")"
+		}
+		names = append(names, name)
 	}
 	return joinWithin("**"+heading+":** ", names, limit-len("\n\n")) + "\n\n"
 }

@@ -27,12 +27,18 @@ func manyWith(text string, said stacks.Remarks) Many {
 	failed := resultWith(text)
 	failed.Phases = []result.Phase{{Name: "up"}}
 	failed.Job = &result.Job{
-		RanAgainAfter: []string{text}, ReadTooEarly: []string{text}, View: result.ProvisionalView,
+		SelectedBecause: text, RanAgainAfter: []string{text}, ReadTooEarly: []string{text}, View: result.ProvisionalView,
 		Pending: []result.PendingOutputs{{Stack: text, Outputs: []string{text}}},
 	}
+	failed.Possible = &result.Possible{Changes: failed.Changes, HangsOn: failed.Job.Pending}
 	skipped := &result.Result{Project: text, Stack: text, Status: result.Skipped, Job: &result.Job{SkippedFor: text}}
 	unchanged := previewOf(text, 0, 0)
-	m := manyOf(failed, skipped, unchanged)
+	unchanged.Job.SelectedBecause = text
+	edited := previewOf(text, 2, 0)
+	edited.Changes[0].Properties = failed.Changes[0].Properties
+	edited.Changes[1].Properties = failed.Changes[0].Properties
+	m := manyOf(failed, skipped, unchanged, edited)
+	m.Stacks[3].LogSize = 0
 	m.Stacks[0].LogSize = 0
 	m.Remarks = said
 	return m
@@ -101,8 +107,10 @@ func TestManyNeverExceedsItsLimit(t *testing.T) {
 		results = append(results, r)
 	}
 	for _, limit := range []int{33_000, 65_000, SummaryLimit} {
-		text := RenderMany(manyOf(results...), Options{Limit: limit})
-		assert.LessOrEqual(t, len(text), limit)
-		assert.Contains(t, text, "cause 0")
+		for _, isComment := range []bool{false, true} {
+			text := RenderMany(manyOf(results...), Options{Limit: limit, IsComment: isComment})
+			assert.LessOrEqual(t, len(text), limit)
+			assert.Contains(t, text, "cause 0")
+		}
 	}
 }

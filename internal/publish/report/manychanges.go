@@ -51,11 +51,11 @@ func deletedNames(s Stack, limit int) string {
 	return joinWithin("> - "+code(s.Key())+": ", names, limit-1)
 }
 
-// hasDetails keeps the outputs of an up that has changed nothing: its comment is where people look for an address.
+// hasDetails keeps the outputs of an up that has changed nothing: its report is where people look for an address.
 func (s Stack) hasDetails(o Options) bool {
 	showsOutputs := command.Named(s.Command).AlwaysShowsOutputs && len(s.Outputs) > 0 && !o.HideOutputs
 	hasRun := len(s.Phases) > 0 || s.Remark != ""
-	return hasRun && (s.hasNews() || showsOutputs)
+	return hasRun && (s.hasNews() || (showsOutputs && !o.IsComment))
 }
 
 // allDetails folds each stack. The logs get only what the other parts of all stacks leave.
@@ -68,7 +68,7 @@ func allDetails(all []Stack, limit int, o Options) (text string, isCut bool) {
 			need += one.need()
 		}
 		needs = append(needs, need)
-		logNeeds = append(logNeeds, s.logNeed())
+		logNeeds = append(logNeeds, s.logNeed(o))
 	}
 	shares := fairshare.Divide(limit, needs)
 	if len(shares) > 0 && slices.Max(shares) < min(leastForDetails, slices.Max(needs)) {
@@ -88,9 +88,11 @@ func allDetails(all []Stack, limit int, o Options) (text string, isCut bool) {
 	return strings.Join(texts, ""), isCut
 }
 
-func (s Stack) logNeed() int {
+func (s Stack) logNeed(o Options) int {
 	const roomForFrame = 100
-	if !s.hasNews() || s.LogSize == 0 {
+	// A gate's refusal is all in its cause.
+	hasFailed := s.Failure != nil && s.Failure.AcceptCode == ""
+	if !s.hasNews() || s.LogSize == 0 || (o.IsComment && !hasFailed) {
 		return 0
 	}
 	return s.LogSize + roomForFrame
@@ -111,6 +113,22 @@ func detailsOf(s Stack, o Options) []part {
 	if !s.hasNews() {
 		return []part{{block: outputs(s.Result, o.HideOutputs), share: 100}}
 	}
+	var parts []part
+	if !o.IsComment {
+		parts = append(parts, part{block: block{lines: s.about()}, importance: 13, share: 100})
+	}
+	for _, one := range partsOf(s.Result, o) {
+		isInOneFoldForAll := o.IsComment && one.name == outputsPart
+		if !one.isAtTopOfMany && one.name != logPart && !isInOneFoldForAll {
+			one.share = 100
+			parts = append(parts, one)
+		}
+	}
+	return parts
+}
+
+// about has a line for each thing that there is to say of the stack as a whole.
+func (s Stack) about() []string {
 	about := s.Job.Sentences(code)
 	if s.Remark != "" {
 		about = append(about, strings.TrimSpace(remarkOf(s.Result)))
@@ -119,14 +137,51 @@ func detailsOf(s Stack, o Options) []part {
 	if links != "" {
 		about = append(about, links)
 	}
-	parts := []part{{block: block{lines: about}, importance: 13, share: 100}}
-	for _, one := range partsOf(s.Result, o) {
-		if !one.isAtTopOfMany && one.name != logPart {
-			one.share = 100
-			parts = append(parts, one)
+	return about
+}
+
+// forReviewer gives a stack a fold only for what the shared edits leave. Notes and outputs each have one fold for all stacks.
+func forReviewer(all []Stack, limit int, o Options) (shared, details string, isCut bool) {
+	edits, rest := splitShared(resultsOf(all), o.HideOutputs)
+	shared = render(block{lines: sharedTexts(edits, limit/2)}, limit)
+	notes := block{prefix: "- "}
+	addresses := block{prefix: "- "}
+	all = slices.Clone(all)
+	for i, s := range all {
+		if len(s.about()) > 0 {
+			notes.lines = append(notes.lines, "- "+code(s.Key())+": "+strings.Join(s.about(), " "))
+		}
+		if command.Named(s.Command).AlwaysShowsOutputs {
+			for _, line := range outputs(s.Result, o.HideOutputs).lines {
+				addresses.lines = append(addresses.lines, "- "+code(s.Key())+" "+strings.TrimPrefix(line, "- "))
+			}
+		}
+		withoutWhollyShared(s.Result, rest[i])
+		all[i].Result = rest[i]
+	}
+	o.isInFold = true
+	limit -= len(shared)
+	forAll := strings.Join(shareOut(limit/4, notes.folded("Notes on "+plural(len(notes.lines), "stack")), addresses.folded("Outputs")), "")
+	details, isCut = allDetails(all, limit-len(forAll)-len(" open"), o)
+	if hasOneShortFold(rest) {
+		details = strings.Replace(details, "<details>", "<details open>", 1)
+	}
+	return shared, details + forAll, isCut
+}
+
+// hasOneShortFold reports whether only one stack has changes to show, and so few that they need not be hidden.
+func hasOneShortFold(results []*result.Result) bool {
+	var sizes []int
+	for _, r := range results {
+		size := len(r.OutputChanges)
+		for _, change := range r.Changes {
+			size += 1 + len(change.Properties)
+		}
+		if size > 0 || r.Failure != nil {
+			sizes = append(sizes, size)
 		}
 	}
-	return parts
+	return len(sizes) == 1 && sizes[0] > 0 && sizes[0] <= maxUnfoldedLines
 }
 
 func details(s Stack, limit, logLimit int, o Options) (text string, isCut bool) {
@@ -134,7 +189,7 @@ func details(s Stack, limit, logLimit int, o Options) (text string, isCut bool) 
 	o.Limit = limit
 	texts, shortened := fit(detailsOf(s, o), o, len(fold.frame([]string{""})))
 	isCut = len(shortened) > 0
-	if s.logNeed() > 0 {
+	if s.logNeed(o) > 0 {
 		o.Log, o.LogIsCut = s.ReadLog(logLimit)
 		log, isLogCut := logBlock(s.Result, o).render(logLimit)
 		texts = append(texts, log)

@@ -114,7 +114,7 @@ func (b block) folded(title string) block {
 // render returns the block and a blank line within budget bytes, and whether anything is missing from it.
 func (b block) render(budget int) (text string, cut bool) {
 	room := budget - len(b.before) - len(b.after) - len("\n")
-	if size(b.lines) <= room {
+	if len(b.lines) == 0 || size(b.lines) <= room {
 		return b.frame(b.lines), false
 	}
 	if len(b.shorter) > 0 {
@@ -123,7 +123,7 @@ func (b block) render(budget int) (text string, cut bool) {
 		text, _ = next.render(budget)
 		return text, true
 	}
-	return b.frame(b.linesWithin(room)), len(b.lines) > 0
+	return b.frame(b.linesWithin(room)), true
 }
 
 // linesWithin returns the lines that fit, with a note in place of the others. If none fits, there is no note either.

@@ -26,6 +26,20 @@ type Options struct {
 	HideOutputs bool
 	// SourceURL is where this release's files can be read, or "".
 	SourceURL string
+	// IsComment means that the report is for a reviewer, and leaves the details to the job summary.
+	IsComment bool
+
+	// isInFold keeps a comment's parts from being folded once more.
+	isInFold bool
+}
+
+// fold gives a part its title.
+func (o Options) fold(b block, title string) block {
+	if !o.isInFold {
+		return b.folded(title)
+	}
+	b.before = "**" + title + "**\n\n" + b.before
+	return b
 }
 
 // part is a section of the report, with what decides how much of the size limit it gets.
@@ -55,19 +69,31 @@ func Render(r *result.Result, o Options) string {
 }
 
 const (
-	logPart = "the log"
+	logPart     = "the log"
+	outputsPart = "outputs"
 	// roomForNote is for the sentence that says what was cut.
 	roomForNote = 500
 )
 
 // partsOf lists the sections in the order in which they are shown.
 func partsOf(r *result.Result, o Options) []part {
+	shared, rest := block{}, r
+	if o.IsComment && !o.isInFold {
+		edits, others := splitShared([]*result.Result{r}, o.HideOutputs)
+		shared = block{lines: sharedTexts(edits, o.Limit/4)}
+		rest = others[0]
+	}
 	return []part{
 		{name: "the cause", block: causes(r, o.Limit/5), importance: 12, share: 25, isAtTopOfMany: true},
 		{name: "the next step", block: nextStep(r), importance: 12, share: 5, isAtTopOfMany: true},
+		{name: "how to accept", block: wayOut(r, o), importance: 12, share: 10, isAtTopOfMany: true},
 		{name: "where to look it up", block: whereToLookUp(r.Failure, o), importance: 11, share: 5, isAtTopOfMany: true},
 		{name: "deletions", block: deletions(r), importance: 10, share: 95, isAtTopOfMany: true},
+		{name: "what was accepted", block: accepted([]*result.Result{r}), importance: 11, share: 10, isAtTopOfMany: true},
+		{name: "what is not deployed", block: lagNotes([]*result.Result{r}), importance: 11, share: 5, isAtTopOfMany: true},
+		{name: "what to do about drift", block: driftAdvice(r, o), importance: 11, share: 5, isAtTopOfMany: true},
 		{name: "counts", block: counts(r), importance: 12, share: 5, isAtTopOfMany: true},
+		{name: "shared edits", block: shared, importance: 8, share: 100},
 		{name: "pending operations", block: pending(r), importance: 11, share: 10},
 		{name: "running operations", block: running(r), importance: 11, share: 10},
 		{name: "changed resources", block: resources(r), importance: 7, share: 100},
@@ -75,11 +101,11 @@ func partsOf(r *result.Result, o Options) []part {
 		{name: "changes beyond a provisional preview", block: beyondProvisional(r), importance: 9, share: 10},
 		{name: "values that were not compared", block: notCompared(r), importance: 6, share: 10},
 		{name: "resources that did not run", block: notRun(r), importance: 6, share: 10},
-		{name: "the diff", block: propertyDiff(r, o.HideOutputs), importance: 4, share: 100},
+		{name: "the diff", block: propertyDiff(rest, o), importance: 4, share: 100},
 		{name: "policy results", block: policies(r), importance: 8, share: 20},
 		{name: "warnings", block: warnings(r), importance: 5, share: 20},
-		{name: "outputs", block: outputs(r, o.HideOutputs), importance: 3, share: 100},
-		{name: "timings", block: timings(r), importance: 2, share: 100},
+		{name: outputsPart, block: outputs(r, o.HideOutputs), importance: 3, share: 100},
+		{name: "timings", block: timings(r, o), importance: 2, share: 100},
 		{name: logPart, block: logBlock(r, o), importance: 1, share: 100},
 	}
 }
@@ -111,11 +137,18 @@ func fit(parts []part, o Options, used int) (texts, shortened []string) {
 // withoutChanges is one line. An "up" keeps its outputs: its comment is where people look for the stack's address.
 func withoutChanges(r *result.Result, status string, o Options) string {
 	text := status + "\n\n" + remarkOf(r)
+	text += render(accepted([]*result.Result{r}), o.Limit/10) + render(lagNotes([]*result.Result{r}), o.Limit/10)
 	if command.Named(r.Command).AlwaysShowsOutputs {
 		text += render(outputs(r, o.HideOutputs), o.Limit-len(text))
 	}
 	return strings.TrimRight(text, "\n") + "\n"
 }
+
+// deployHeading matches the start of the report of an up that has changed something, in every release.
+var deployHeading = regexp.MustCompile(`^### ✅ up of .* succeeded`)
+
+// IsOfDeploy reports whether a report is that of an up which has succeeded, and has changed something.
+func IsOfDeploy(text string) bool { return deployHeading.MatchString(text) }
 
 // ownWords matches a remark that quotes nothing which could be markup.
 var ownWords = regexp.MustCompile(`^[A-Za-z0-9 ,.:;'#/-]*$`)

@@ -48,8 +48,9 @@ func resultWith(text string) *result.Result {
 	urn := "urn:pulumi:s::p::" + text + "::" + text
 	return &result.Result{
 		Command: "up", Project: text, Stack: text, Status: result.Failed, UpdateURL: "https://h/) " + text, Commit: text + "!", Counts: map[string]int{"delete": 1},
-		Changes: []result.Change{{URN: urn, Op: result.Replace, ForcedBy: []string{text}, Seconds: 9, Properties: []result.Property{{Path: text, Old: text + "\n", New: "\n" + text}}}},
+		Changes: []result.Change{{URN: urn, Op: result.Replace, ForcedBy: []string{text}, ImportID: text, Seconds: 9, Properties: []result.Property{{Path: text, Old: text + "\n", New: "\n" + text}}}},
 		Outputs: map[string]any{text: text}, Pending: []string{text}, Warnings: []result.Notice{{URN: urn, Message: text}}, Policies: []result.Policy{{Name: text, Message: text}},
+		Behind: text, Hold: text, Accepted: []result.Acceptance{{Gate: text, By: text, Refused: []string{text}}}, WayOut: &result.WayOut{Line: text, Input: text},
 		Failure: &result.Failure{Causes: []result.Cause{{URN: urn, Message: text}}, NotRun: []string{text}},
 	}
 }
@@ -66,6 +67,7 @@ func FuzzTextStaysText(f *testing.F) {
 		selection := &stacks.Selection{Stacks: []stacks.Selected{{WorkDir: text, StackName: text, Project: text, Reason: text}}, Remarks: said}
 		markdown := Render(resultWith(text), Options{Limit: SummaryLimit, Log: "log\n" + text}) + "\n" + Stacks(selection)
 		markdown += "\n" + RenderMany(manyWith(text, said), Options{Limit: SummaryLimit})
+		markdown += "\n" + RenderMany(manyWith(text, said), Options{Limit: SummaryLimit, IsComment: true})
 		return literalText.ReplaceAllString(toHTML(t, markdown), "")
 	}
 	plain := skeleton(f, "plain")

@@ -7,7 +7,7 @@ import (
 	"github.com/stackhand/stackhand/internal/result"
 )
 
-// These parts say what require-previewed has checked, and what it could not.
+// These parts say what the gates have checked, what they could not, and how to get past them.
 
 var whyNotCompared = map[string]string{
 	result.IsSecret:   "secret",
@@ -77,4 +77,82 @@ func notCompared(r *result.Result) block {
 		lines = append(lines, fmt.Sprintf("- %s, %s: %s", subjectName(key.urn), whyNotCompared[key.why], result.Few(paths[key])))
 	}
 	return list("Not compared with the preview, except for their paths", lines)
+}
+
+// wayOut takes a step's own result.
+func wayOut(r *result.Result, o Options) block {
+	if r.WayOut == nil {
+		return block{}
+	}
+	// The line is one, however long: a part of it would not work.
+	fence := strings.Repeat("`", max(longestBacktickRun(r.WayOut.Line)+1, 3))
+	text := "**To accept:** " + r.WayOut.Advice + "\n\n" + fence + "sh\n" + printable(r.WayOut.Line) + "\n" + fence + "\n\n"
+	if r.WayOut.Input != "" {
+		text += "The step has to have the input " + code(r.WayOut.Input) + ". "
+	}
+	more := "More: " + o.page("accept", "docs/gates.md#accept")
+	shorter := func() block {
+		return block{lines: []string{"**To accept:** The job's log has the line to paste. " + more}}
+	}
+	return block{lines: []string{text + more}, shorter: []func() block{shorter}}
+}
+
+// inStack names the stack, where a report has several.
+func inStack(r *result.Result) string {
+	if r.Job == nil {
+		return ""
+	}
+	return code(r.Key()) + ": "
+}
+
+func accepted(results []*result.Result) block {
+	var lines []string
+	for _, r := range results {
+		for _, one := range r.Accepted {
+			by := ""
+			if one.By != "" {
+				by = ", by " + code(one.By)
+			}
+			lines = append(lines, "- "+inStack(r)+"against "+code(one.Gate)+by+": "+joinWithin("", codes(one.Refused), maxLineSize))
+		}
+	}
+	return list("Accepted", lines)
+}
+
+func codes(texts []string) (spans []string) {
+	for _, text := range texts {
+		spans = append(spans, code(text))
+	}
+	return spans
+}
+
+// lagNotes say what lies between a preview and the up after its merge.
+func lagNotes(results []*result.Result) block {
+	var behind, lines []string
+	for _, r := range results {
+		if r.Behind != "" {
+			behind = append(behind, code(r.Key())+" runs "+code(fmt.Sprintf("%.7s", r.Behind)))
+		}
+		if r.Hold != "" {
+			lines = append(lines, "> - "+code(r.Key())+" will refuse the deploy of this merge while "+code(r.Hold)+".")
+		}
+	}
+	if len(behind) > 0 {
+		lines = append(lines, joinWithin("> - Still behind the base branch, whose changes this preview therefore includes: ", behind, roomForNames)+".")
+	}
+	return block{before: "> [!NOTE]\n", lines: lines, prefix: "> - "}
+}
+
+func possibleChanges(results []*result.Result) block {
+	var lines []string
+	for _, r := range results {
+		if r.Possible == nil {
+			continue
+		}
+		lines = append(lines, "- "+inStack(r)+"only if "+result.NameOutputs(r.Possible.HangsOn, code)+" turns out to change")
+		for _, change := range byOperation(r.Possible.Changes) {
+			lines = append(lines, "  - "+wording(r, change.Op)+": "+describe(change))
+		}
+	}
+	return list("Possible, and not counted", lines)
 }

@@ -60,12 +60,28 @@ func whereToLookUp(failure *result.Failure, o Options) block {
 	if failure == nil {
 		return block{}
 	}
-	entry := TroubleshootingEntry(failure.Reason)
-	place := "Stackhand's " + code(entry)
-	if o.SourceURL != "" {
-		place = link(string(failure.Reason), o.SourceURL+"/"+entry)
+	return block{lines: []string{"Troubleshooting: " + o.page(string(failure.Reason), TroubleshootingEntry(failure.Reason))}}
+}
+
+// page links to a place in the manual, or else names it.
+func (o Options) page(label, place string) string {
+	if o.SourceURL == "" {
+		return "Stackhand's " + code(place)
 	}
-	return block{lines: []string{"Troubleshooting: " + place}}
+	return link(label, o.SourceURL+"/"+place)
+}
+
+// driftAdvice is for a run that has only looked.
+func driftAdvice(r *result.Result, o Options) block {
+	if !isDrift(r) || !r.Preview || !r.Changed() {
+		return block{}
+	}
+	return list("Next step", []string{
+		"- **To undo the drift,** run `command: up` with `refresh: true` on the stack, alone or with `stacks: all`. " +
+			"`require-previewed` refuses that once, and gives a code to accept it with.",
+		"- **To adopt it,** give the program the new values in a pull request, and deploy that with `refresh: true`.",
+		"- More: " + o.page("drift", "docs/safety.md#drift"),
+	})
 }
 
 func pending(r *result.Result) block {
@@ -132,7 +148,10 @@ func outputs(r *result.Result, hide bool) block {
 	return list("Outputs", lines)
 }
 
-func timings(r *result.Result) block {
+func timings(r *result.Result, o Options) block {
+	if o.IsComment {
+		return block{}
+	}
 	slow := r.Where(func(change result.Change) bool { return change.Seconds > 1 })
 	slices.SortStableFunc(slow, func(a, b result.Change) int { return b.Seconds - a.Seconds })
 	var lines []string
@@ -171,12 +190,13 @@ func logBlock(r *result.Result, o Options) block {
 		repeatsLast := len(lines) > 0 && lines[len(lines)-1] == line
 		repeatsCause := above[strings.TrimPrefix(strings.TrimSpace(line), "error: ")]
 		saysNothing := result.IsNoise(line) || strings.HasSuffix(line, "error: update failed")
-		if repeatsLast || repeatsCause || saysNothing {
+		followsFromCause := result.IsMissedStep(line) && r.Failure != nil
+		if repeatsLast || repeatsCause || saysNothing || followsFromCause {
 			continue
 		}
 		lines = append(lines, line)
 	}
-	b := fenced("text", lines).folded("Log")
+	b := o.fold(fenced("text", lines), "Log")
 	b.keepEnd = o.KeepLogEnd
 	return b
 }

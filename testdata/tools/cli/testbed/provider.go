@@ -160,6 +160,10 @@ func (provider) Read(_ context.Context, request *rpc.ReadRequest) (*rpc.ReadResp
 	if errors.Is(err, os.ErrNotExist) {
 		return &rpc.ReadResponse{}, nil
 	}
+	if len(request.Properties.GetFields()) == 0 { // An import knows nothing but the id.
+		request.Properties = &structpb.Struct{Fields: map[string]*structpb.Value{}}
+		request.Inputs = &structpb.Struct{Fields: map[string]*structpb.Value{}}
+	}
 	if content := new(structpb.Value); string(stored) != "null" && content.UnmarshalJSON(stored) == nil {
 		request.Properties.Fields["content"], request.Inputs.Fields["content"] = content, content
 	}

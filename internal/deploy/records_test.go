@@ -1,0 +1,250 @@
+package deploy
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/stackhand/stackhand/internal/gate/record"
+	"github.com/stackhand/stackhand/internal/pulumi"
+	"github.com/stackhand/stackhand/internal/redact"
+	"github.com/stackhand/stackhand/internal/result"
+)
+
+// program has a value for each of some settings. A setting is a resource's name and a property.
+type program map[setting]any
+
+type setting struct{ resource, property string }
+
+var settings = []setting{{"web", "image"}, {"web", "tag"}, {"db", "size"}}
+
+func (p program) with(at setting, value any) program {
+	changed := maps.Clone(p)
+	changed[at] = value
+	return changed
+}
+
+func previewOf(state, wanted program) record.Description {
+	var changes []result.Change
+	for _, resource := range []string{"web", "db"} {
+		change := result.Change{URN: "urn:pulumi:prod::shop::t:m:Box::" + resource, Op: result.Update}
+		for _, at := range settings {
+			if at.resource == resource && state[at] != wanted[at] {
+				change.Properties = append(change.Properties, result.Property{Path: at.property, Old: state[at], New: wanted[at]})
+			}
+		}
+		if len(change.Properties) > 0 {
+			changes = append(changes, change)
+		}
+	}
+	return record.Describe(record.Preview{Changes: changes}, record.Setting{Secrets: &redact.Set{}})
+}
+
+// proposal is a pull request that sets one value.
+type proposal struct {
+	number int
+	at     setting
+	value  any
+	// These are of its last preview. base and deployed are commits.
+	base, deployed int
+	stored         record.Record
+}
+
+// branch is main, with one stack that lags behind it. A commit is its index. It is the Records of a run for its last commit.
+type branch struct {
+	Records
+	programs []program
+	merged   map[int]*proposal
+	deployed int
+	// story is for the message of a failure.
+	story []string
+}
+
+func newBranch() *branch {
+	return &branch{programs: []program{{settings[0]: "v0", settings[2]: "v0"}}, merged: map[int]*proposal{}}
+}
+
+func (b *branch) tip() int { return len(b.programs) - 1 }
+
+func (b *branch) preview(p *proposal) {
+	p.base = b.tip()
+	p.deployed = b.deployed
+	description := previewOf(b.programs[b.deployed], b.programs[p.base].with(p.at, p.value))
+	p.stored = description.Record()
+	p.stored.Base = strconv.Itoa(p.base)
+	p.stored.Deployed = strconv.Itoa(p.deployed)
+	b.story = append(b.story, fmt.Sprintf("preview #%d: %v = %v", p.number, p.at, p.value))
+}
+
+func (b *branch) merge(p *proposal) {
+	hasConflict := slices.ContainsFunc(b.programs[p.base:], func(later program) bool { return later[p.at] != b.programs[p.base][p.at] })
+	if hasConflict {
+		b.preview(p)
+	}
+	b.push(p.at, p.value)
+	b.merged[b.tip()] = p
+	b.story = append(b.story, fmt.Sprintf("that was #%d", p.number))
+}
+
+func (b *branch) push(at setting, value any) {
+	b.programs = append(b.programs, b.programs[b.tip()].with(at, value))
+	b.story = append(b.story, fmt.Sprintf("commit %d: %v = %v", b.tip(), at, value))
+}
+
+// upTo is the branch as the run for one of its commits sees it.
+func (b *branch) upTo(commit int) *branch {
+	seen := &branch{programs: slices.Clone(b.programs[:commit+1]), merged: map[int]*proposal{}, deployed: b.deployed, story: slices.Clone(b.story)}
+	for i := range commit + 1 {
+		seen.merged[i] = b.merged[i]
+	}
+	return seen
+}
+
+func (b *branch) RunCommit() string    { return strconv.Itoa(b.tip()) }
+func (b *branch) OpenPullBase() string { return "" }
+
+func (b *branch) OwnRecords(ctx context.Context, target string) (record.Search, error) {
+	return b.MergedRecords(ctx, target, b.RunCommit(), nil)
+}
+
+func (b *branch) MergedRecords(_ context.Context, _, commit string, known []int) (record.Search, error) {
+	index, _ := strconv.Atoi(commit)
+	p := b.merged[index]
+	if p == nil {
+		return record.Search{}, nil
+	}
+	if slices.Contains(known, p.number) {
+		return record.Search{Known: []int{p.number}}, nil
+	}
+	return record.Search{Pulls: []int{p.number}, Records: []record.Reviewed{{Record: p.stored, Pull: p.number}}}, nil
+}
+
+func (b *branch) CommitsSince(_ context.Context, _, commit string, _ int) (commits []string, err error) {
+	since, err := strconv.Atoi(commit)
+	for i := b.tip(); i > since; i-- {
+		commits = append(commits, strconv.Itoa(i))
+	}
+	return commits, err
+}
+
+func (b *branch) judge(t *testing.T, state program) (*record.Comparison, *recordSearch) {
+	last := pulumi.Update{Kind: "update", Result: "succeeded", Environment: map[string]string{"git.head": strconv.Itoa(b.deployed)}}
+	search := &recordSearch{
+		records:     b,
+		history:     func() (pulumi.History, error) { return pulumi.History{Updates: []pulumi.Update{last}}, nil },
+		isChangedBy: func(context.Context, string) bool { return true },
+	}
+	comparison, err := search.settle(t.Context(), func() (*record.Comparison, error) {
+		comparison := record.Compare(previewOf(state, b.programs[b.tip()]))
+		for _, one := range search.Records {
+			comparison.Add(one)
+		}
+		return comparison, nil
+	})
+	require.NoError(t, err)
+	return comparison, search
+}
+
+func (b *branch) passes(t *testing.T) bool {
+	comparison, _ := b.judge(t, b.programs[b.deployed])
+	return comparison.Passes()
+}
+
+// wasPreviewed reports whether a pull request that is merged and not deployed has shown a value, or has shown that a pending
+// change of it would not happen.
+func (b *branch) wasPreviewed(at setting, value any) bool {
+	for commit, p := range b.merged {
+		if p == nil || commit <= b.deployed || b.programs[p.base].with(p.at, p.value)[at] != value {
+			continue
+		}
+		differs := func(between program) bool { return between[at] != value }
+		if slices.ContainsFunc(b.programs[p.deployed:p.base+1], differs) {
+			return true
+		}
+	}
+	return false
+}
+
+// assertNothingSlipsIn tries a direct push of each value that the branch has had, and of a new one. It also tries to
+// overwrite drift.
+func (b *branch) assertNothingSlipsIn(t *testing.T, seed uint64) {
+	state := b.programs[b.deployed]
+	for _, at := range settings {
+		values := []any{"unseen"}
+		for _, earlier := range b.programs {
+			if !slices.Contains(values, earlier[at]) {
+				values = append(values, earlier[at])
+			}
+		}
+		for _, value := range values {
+			pushed := b.upTo(b.tip())
+			pushed.push(at, value)
+			if value != state[at] && !b.wasPreviewed(at, value) {
+				require.False(t, pushed.passes(t), "seed %d: %q", seed, pushed.story)
+			}
+		}
+		drifted, _ := b.judge(t, state.with(at, "drift"))
+		require.False(t, drifted.Passes(), "seed %d, drift of %v: %q", seed, at, b.story)
+	}
+}
+
+func TestPreviewedUpdatesPassInAnyOrderAndNoOthers(t *testing.T) {
+	for seed := range uint64(500) {
+		random := rand.New(rand.NewPCG(25, seed))
+		b := newBranch()
+		var open []*proposal
+		for number := 1; number <= 5 || len(open) > 0 || b.deployed < b.tip(); {
+			switch action := random.IntN(4); {
+			case action == 0 && number <= 5:
+				p := &proposal{number: number, at: settings[random.IntN(1+int(seed%3))], value: fmt.Sprint("v", number)}
+				earlier := b.programs[random.IntN(len(b.programs))][p.at]
+				if random.IntN(2) == 0 && earlier != b.programs[b.tip()][p.at] { // A revert.
+					p.value = earlier
+				}
+				b.preview(p)
+				open = append(open, p)
+				number++
+			case action <= 2 && len(open) > 0:
+				i := random.IntN(len(open))
+				b.merge(open[i])
+				open = slices.Delete(open, i, i+1)
+			case action == 3 && b.deployed < b.tip():
+				b.assertNothingSlipsIn(t, seed)
+				commit := b.deployed + 1 + random.IntN(b.tip()-b.deployed)
+				b.story = append(b.story, fmt.Sprint("deploy ", commit))
+				require.True(t, b.upTo(commit).passes(t), "seed %d: %q", seed, b.story)
+				b.deployed = commit
+			}
+		}
+	}
+}
+
+func TestProvisionalRecordExcusesNoOtherCommit(t *testing.T) {
+	b := newBranch()
+	provisional := &proposal{number: 1, at: settings[0], value: "v1"}
+	b.preview(provisional)
+	b.merge(provisional)
+	_, search := b.judge(t, b.programs[0].with(settings[2], "what an upstream has changed"))
+	assert.True(t, search.isAllRecorded(t.Context()))
+
+	b.push(settings[2], "unseen")
+	_, search = b.judge(t, b.programs[0])
+	assert.False(t, search.isAllRecorded(t.Context()))
+
+	later := &proposal{number: 2, at: settings[1], value: "v2"}
+	b.programs = b.programs[:2]
+	b.preview(later)
+	b.push(settings[2], "unseen")
+	b.merge(later)
+	_, search = b.judge(t, b.programs[0])
+	assert.False(t, search.isAllRecorded(t.Context()))
+	search.isChangedBy = func(context.Context, string) bool { return false }
+	assert.True(t, search.isAllRecorded(t.Context()), "a push to another stack does not matter")
+}

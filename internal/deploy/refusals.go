@@ -1,0 +1,158 @@
+package deploy
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/stackhand/stackhand/internal/base/textfile"
+	"github.com/stackhand/stackhand/internal/gate/accept"
+	"github.com/stackhand/stackhand/internal/gate/forbid"
+	"github.com/stackhand/stackhand/internal/gate/record"
+	"github.com/stackhand/stackhand/internal/pulumi"
+	"github.com/stackhand/stackhand/internal/result"
+)
+
+// maxAcceptanceInMessage is how much of an update's message each acceptance may take.
+const maxAcceptanceInMessage = 2000
+
+// refusal is one gate's, of some changes of a preview.
+type refusal struct {
+	gate    accept.Gate
+	failure *result.Failure
+	changes []result.Change
+	// code can be called again at the end of the step, when more values may be known to be secret.
+	code func() string
+}
+
+// refusalByForbid is nil if no rule is broken, or only by what is left of the changes that an earlier round has accepted.
+func (g *gatekeeper) refusalByForbid(seen *previews) *refusal {
+	rules := g.spec.Gates.Forbid
+	forbidden := forbid.Forbidden(rules, seen.first.Events.Changes(), g.resources)
+	if !slices.ContainsFunc(forbidden, func(change result.Change) bool { return !g.isAccepted(change) }) {
+		return nil
+	}
+	target := g.executor.outcome.Target
+	commits := []string{g.recorder.records.ReportedCommit(), g.recorder.records.RunCommit()}
+	return &refusal{
+		gate:    accept.Forbid,
+		failure: forbid.CheckRules(rules, forbidden, g.resources),
+		changes: forbidden,
+		code: func() string {
+			return accept.Forbid.Code(target, g.recorder.describePreviews(*seen, commits).FingerprintOfHarm(forbidden))
+		},
+	}
+}
+
+func (g *gatekeeper) isAccepted(change result.Change) bool {
+	return slices.ContainsFunc(g.accepted, func(accepted result.Change) bool {
+		endsReplacement := change.OldCopy && accepted.Op == result.Replace
+		return accepted.URN == change.URN && accepted.OldID == change.OldID && (accepted.Op == change.Op || endsReplacement)
+	})
+}
+
+// refusalByRecords binds its code to the last deploy, so that the next one ends it.
+func (g *gatekeeper) refusalByRecords(seen *previews, comparison *record.Comparison) *refusal {
+	if comparison == nil || comparison.Passes() {
+		return nil
+	}
+	target := g.executor.outcome.Target
+	last := g.recordChecker.search.lastDeploy()
+	refused := comparison.Refused()
+	return &refusal{
+		gate:    accept.Previewed,
+		failure: g.recordChecker.refusal(comparison),
+		changes: refused,
+		code: func() string {
+			fingerprint := g.recordChecker.describe(*seen).Fingerprint(refused)
+			return accept.Previewed.Code(target, last.Commit(), last.StartTime.Unix(), last.EndTime.Unix(), fingerprint)
+		},
+	}
+}
+
+// lift returns nil if the step has a code for each refusal. Otherwise it returns one failure with one code for them all, so
+// that nobody has to get past the gates one run at a time.
+func (g *gatekeeper) lift(ctx context.Context, seen *previews, refusals ...*refusal) error {
+	refusals = slices.DeleteFunc(refusals, func(one *refusal) bool { return one == nil })
+	hasValues := func(one *refusal) bool { return record.Preview{Changes: one.changes}.HasValues() }
+	if slices.ContainsFunc(refusals, hasValues) { // With an auto-name in it, no code would fit twice.
+		if err := g.recorder.previewAgain(ctx, seen); err != nil {
+			return err
+		}
+	}
+	var standing result.Result
+	for _, one := range refusals {
+		if !g.spec.Gates.Accept.Has(one.code()) {
+			standing.AddFailure(one.failure)
+		}
+	}
+	if standing.Failure != nil {
+		g.executor.outcome.acceptCode = codeOfAll(refusals)
+		standing.Failure.NextStep = "If these changes are meant, accept them."
+		return standing.Failure
+	}
+	for _, one := range refusals {
+		acceptance := result.Acceptance{Gate: string(one.gate), Code: one.code(), By: g.spec.Gates.Actor}
+		for _, change := range one.changes {
+			acceptance.Refused = append(acceptance.Refused, change.Op+" "+result.Label(change.URN))
+		}
+		g.executor.outcome.accept(acceptance)
+		if one.gate == accept.Forbid {
+			g.accepted = append(g.accepted, one.changes...)
+		}
+	}
+	return nil
+}
+
+func codeOfAll(refusals []*refusal) func() string {
+	return func() string {
+		var codes []string
+		for _, one := range refusals {
+			codes = append(codes, one.code())
+		}
+		return accept.Join(codes...)
+	}
+}
+
+func (o *Outcome) accept(acceptance result.Acceptance) {
+	isListed := slices.ContainsFunc(o.Result.Accepted, func(other result.Acceptance) bool { return other.Code == acceptance.Code })
+	if !isListed {
+		o.Result.Accepted = append(o.Result.Accepted, acceptance)
+	}
+}
+
+// AddAcceptCode gives a gate's refusal its code, which also has the parts that the run has needed to get so far. It is for
+// the end of the step, when all its secrets are known.
+func (o *Outcome) AddAcceptCode() {
+	canShowValues := !o.Withhold && !o.Result.TextDropped
+	if o.acceptCode == nil || o.Result.Failure == nil || !canShowValues {
+		return
+	}
+	var codes []string
+	for _, acceptance := range o.Result.Accepted {
+		if acceptance.Gate == string(accept.Approvals) {
+			codes = append(codes, acceptance.Code)
+		}
+	}
+	o.Result.Failure.AcceptCode = accept.Join(append(codes, o.acceptCode())...)
+}
+
+// withAcceptances has an update's message say who has accepted what, for the stack's history.
+func (x *executor) withAcceptances(operation pulumi.Operation) pulumi.Operation {
+	if len(x.outcome.Result.Accepted) == 0 || !operation.Writes() {
+		return operation
+	}
+	for _, flag := range []string{"-m", "--message"} {
+		var ofArgs string
+		operation.Extra, ofArgs = pulumi.TakeValue(operation.Extra, flag)
+		if ofArgs != "" {
+			operation.Message = ofArgs
+		}
+	}
+	lines := []string{operation.Message}
+	for _, acceptance := range x.outcome.Result.Accepted {
+		lines = append(lines, textfile.Shorten(x.request.Log.Secrets().Text(acceptance.String()), maxAcceptanceInMessage))
+	}
+	operation.Message = strings.TrimSpace(strings.Join(lines, "\n"))
+	return operation
+}

@@ -1,0 +1,175 @@
+//go:build long
+
+package e2e
+
+import (
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/kballard/go-shellquote"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/stackhand/stackhand/internal/e2e/testlab"
+)
+
+var lineToPaste = regexp.MustCompile("(?s)To accept:.*?```sh\n(.*?)\n```")
+
+// paste does what the line in a refusal's report would, and returns the input that the next run then gets.
+func paste(job *testlab.Job, report string) with {
+	job.T.Helper()
+	found := lineToPaste.FindStringSubmatch(report)
+	require.NotNil(job.T, found, report)
+	words, err := shellquote.Split(found[1])
+	require.NoError(job.T, err)
+	last := len(words) - 1
+	if strings.Join(words[:last], " ") == "gh variable set STACKHAND_ACCEPT --repo octo/infra --body" {
+		return with{"accept": words[last]}
+	}
+	require.Equal(job.T, "gh workflow run deploy.yml --repo octo/infra --ref main -f", strings.Join(words[:last], " "))
+	job.On("workflow_dispatch", job.Env["GITHUB_SHA"], nil)
+	return with{"accept": strings.TrimPrefix(words[last], "accept=")}
+}
+
+func lastComment(job *testlab.Job) string {
+	return job.GitHub.Comments[len(job.GitHub.Comments)-1].Body
+}
+
+func TestForbiddenChangeIsAcceptedOnceForThePullRequestAndItsDeploy(t *testing.T) {
+	job := newJob(t)
+	gates := with{"forbid": "delete", "require-previewed": "true", "comment-on-pr": "true"}
+	addProject(job, "net", "old: {}", "db: {zone: a, autoName: true}", "outputs: {cidr: one}")
+	addProject(job, "app", reads("net"), `web: {content: '${net.outputs["cidr"]}'}`)
+	testlab.Commit(t, job.Workspace)
+	job.Pass("up", allStacks)
+
+	addProject(job, "net", "db: {zone: b, autoName: true}", "outputs: {cidr: two}")
+	job.OnOtherPullRequest(1)
+	refused := job.Fail("forbidden-change", "preview", allStacks, gates)
+	assert.Equal(t, map[string]string{"net": "failed", "app": "succeeded"}, statuses(t, refused))
+	accept := paste(job, lastComment(job))
+	assert.Equal(t, refused.Outputs["accept-code"], accept["accept"])
+
+	job.Merge(1)
+	job.Env["GITHUB_TRIGGERING_ACTOR"] = "writer"
+	job.Pass("up", changedStacks, gates, accept, with{"args": "--message=mine"})
+	assert.Equal(t, []string{"db@b", "web"}, job.Boxes())
+	assert.Contains(t, lastComment(job), "- `net/dev`: against `forbid`, by `writer`: ")
+	assert.Regexp(t, `mine\\nAccepted by writer against forbid: .*delete old`, job.Pulumi("stack", "history", "--json", "--stack", "organization/net/dev"))
+
+	job.Pass("up", changedStacks, gates, accept)
+	assert.Contains(t, lastComment(job), "up of 2 stacks succeeded", "a re-run with nothing to do leaves the report")
+
+	addProject(job, "net", "db: {zone: c, autoName: true}", "outputs: {cidr: two}")
+	job.Fail("forbidden-change", "up", with{"work-dir": "net", "forbid": "delete"}, accept)
+	assert.Empty(t, job.Fail("input", "up", changedStacks, with{"accept": "yes"}).Outputs["pulumi-version"], "nothing has run")
+}
+
+func TestDirectPushGetsPastAllGatesByTheirNextSteps(t *testing.T) {
+	job := newJob(t)
+	gates := with{"forbid": "delete", "require-previewed": "true", "require-approvals": "1"}
+	job.Env["GITHUB_WORKFLOW_REF"] = "octo/infra/.github/workflows/deploy.yml@refs/heads/main"
+	job.Write(".github/workflows/deploy.yml", "jobs: {}")
+	job.GitHub.ChangePull(99, func(*testlab.Pull) {})
+	job.Program("old: {}", "web: {content: v1}")
+	pushMain(job)
+	job.Pass("up")
+
+	job.Program("web: {content: hotfix}", "named: {autoName: true}")
+	job.GitHub.Authors[pushMain(job)] = testlab.Author
+	accept := paste(job, job.Fail("not-approved", "up", gates).Summary)
+	job.Env["GITHUB_TRIGGERING_ACTOR"] = "writer"
+	refused := job.Fail("forbidden-change", "up", gates, accept)
+	assert.Contains(t, refused.Summary, `"hotfix"`)
+	assert.Contains(t, refused.Summary, "update was not previewed")
+	accept = paste(job, refused.Summary)
+	assert.Len(t, resultOf(t, job.Pass("up", gates, accept)).Accepted, 3)
+	assert.Equal(t, []string{"named", "web"}, job.Boxes())
+
+	// The same drift is repaired twice. Each time takes a code of its own.
+	repair := with{"require-previewed": "true", "refresh": "true"}
+	for range 2 {
+		testlab.Write(t, job.Cloud+"/web.box", `"edited"`)
+		accept = paste(job, job.Fail("not-previewed", "up", repair, accept).Summary)
+		job.Pass("up", repair, accept)
+		assert.Contains(t, web(job), "hotfix")
+	}
+}
+
+// propose previews the workspace as a pull request on top of the last commit.
+func propose(job *testlab.Job, number int) *testlab.Step {
+	job.T.Helper()
+	base := testlab.Git(job.T, job.Workspace, "rev-parse", "HEAD")
+	head := testlab.Commit(job.T, job.Workspace)
+	job.GitHub.ChangePull(number, func(pull *testlab.Pull) { pull.Head = head })
+	job.On("pull_request", head, map[string]any{"pull_request": map[string]any{"number": number, "head": map[string]any{"sha": head}, "base": map[string]any{"sha": base}}})
+	return job.Pass("preview", changedStacks, gated)
+}
+
+func TestRevertIsPreviewedBeforeTheBadMergeIsDeployed(t *testing.T) {
+	job := newJob(t)
+	network := func(cidr string) { addProject(job, "net", "vpc: {content: "+cidr+"}", "outputs: {cidr: "+cidr+"}") }
+	network("good")
+	addProject(job, "app", reads("net"), `web: {content: '${net.outputs["cidr"]}'}`)
+	initStacks(job, "net", "app")
+	pushMain(job)
+	job.Pass("up", changedStacks)
+
+	var merges []string
+	for i, cidr := range []string{"bad", "good"} {
+		network(cidr)
+		assert.Equal(t, i == 1, strings.Contains(propose(job, 1+i).Summary, "behind the base branch"))
+		job.Merge(1 + i)
+		merges = append(merges, job.Env["GITHUB_SHA"])
+	}
+	// Origin does not show the revert yet, or the first run would leave the stacks alone.
+	testlab.Git(t, job.Workspace, "push", job.Root+"/origin.git", merges[0]+":refs/heads/main")
+	written := job.Workspace
+	checkOut(job, merges[0])
+	job.Pass("up", changedStacks, gated)
+	assert.Contains(t, web(job), "bad")
+
+	testlab.Git(t, written, "push", job.Root+"/origin.git", "main")
+	checkOut(job, merges[1])
+	job.Pass("up", changedStacks, gated)
+	assert.Contains(t, web(job), "good")
+}
+
+func TestIDOfAnImportIsShownAndCompared(t *testing.T) {
+	job := newJob(t)
+	program := func(id string) {
+		testlab.Write(t, job.Cloud+"/"+id+".box", "1")
+		job.Write("Pulumi.yaml", testlab.Program("shop", "version: 1.0.0, import: "+id, "db: {content: 1}"))
+	}
+	program("ours")
+	review(job, 1)
+	assert.Contains(t, lastComment(job), "taken over with the id `ours`")
+	program("theirs")
+	assert.Contains(t, job.Fail("not-previewed", "up", gated).Said("error"), "the id to import")
+	program("ours")
+	job.Pass("up", gated)
+}
+
+func TestReplacementThatIsOnlyPossible(t *testing.T) {
+	job := newJob(t)
+	network := func(tag string) {
+		job.TypeScriptAt("net", "net", `const vpc = new Box("vpc", {content: "`+tag+`"});
+export const key = pulumi.secret({value: vpc.password.apply(() => "`+tag+`")});`)
+	}
+	network("one")
+	job.Write("net/Pulumi.dev.yaml", "")
+	addProject(job, "db", reads("net"), `orders: {zone: '${net.outputs["key"]["value"]}'}`)
+	testlab.Commit(t, job.Workspace)
+	job.Pass("up", allStacks)
+
+	network("two")
+	step := previewAll(job, 1, with{"forbid": "delete **::orders"})
+	assert.Zero(t, stackResults(t, step)["db/dev"].ChangeCounts["replace"])
+	assert.Regexp(t, "only if `net/dev` \\(`key`\\) turns out to change\n  - to replace: `orders`", lastComment(job))
+	assert.Contains(t, lastComment(job), "! key: [secret] may have changed")
+	assert.Empty(t, step.Said("warning"))
+
+	job.Merge(1)
+	assert.Contains(t, job.Fail("not-previewed", "up", changedStacks, gated).Said("error"), "orders (testbed:index:Box): replace was not previewed")
+}

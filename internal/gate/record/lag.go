@@ -1,0 +1,188 @@
+package record
+
+import (
+	"slices"
+
+	"github.com/stackhand/stackhand/internal/result"
+)
+
+// Where a stack lags behind its branch, a preview compares the program with a state that other deploys change before its
+// own. The value that an update starts from is then not the one that its preview had. It passes in two cases:
+//
+//   - Its new value was previewed.
+//   - It takes back a change that was merged and not yet deployed when a pull request was previewed, and that this preview
+//     did not show. So the pull request had taken it back.
+//
+// In both, the old value has to be one that the records know. An update still cannot overwrite, unseen, what drift or a
+// deploy from a laptop has left.
+
+// absent is the side of a value that does not exist.
+const absent = "null"
+
+// MayBeOfLag reports whether the records of pull requests that are already deployed could let more changes pass.
+func (c *Comparison) MayBeOfLag() bool {
+	return slices.ContainsFunc(c.changes, func(change comparedChange) bool {
+		if isCreation(change.kind) || change.finding().match == previewed {
+			return false
+		}
+		return slices.ContainsFunc(change.values, func(value comparedValue) bool {
+			return !value.isCovered && slices.ContainsFunc(c.records, func(one Reviewed) bool {
+				mayUndo := change.kind == result.Update && one.BaseAge < one.DeployedAge
+				return mayUndo || one.leadsTo(change.id, value.slot, value.shown.after)
+			})
+		})
+	})
+}
+
+// AllowLag takes the records of pull requests that are already deployed. Those only explain where a value comes from.
+// searched is how many of the branch's commits have been searched for records.
+func (c *Comparison) AllowLag(deployed []Reviewed, searched int) {
+	all := slices.DeleteFunc(slices.Concat(c.records, deployed), func(r Reviewed) bool { return r.Detail != bothSides || r.isOfThisRun })
+	slices.SortStableFunc(all, func(a, b Reviewed) int { return a.Age - b.Age })
+	for i := range c.changes {
+		change := &c.changes[i]
+		for j := range change.values {
+			value := &change.values[j]
+			if value.isCovered || isCreation(change.kind) {
+				continue
+			}
+			lag := laggedValue{id: change.id, describedValue: value.describedValue, all: all, searched: searched, wasAtAge: map[int]bool{}}
+			switch {
+			case !slices.ContainsFunc(all, lag.hasOldValue):
+			case slices.ContainsFunc(c.records, lag.hasNewValue):
+				value.cover("")
+			case change.kind == result.Update && slices.ContainsFunc(c.records, lag.isTakenBackBy):
+				value.cover(value.whyOpen)
+				change.hasStep = true
+				change.listsValues = true
+			}
+		}
+	}
+}
+
+func (r Record) hasSide(one fact) bool { return r.Detail == bothSides && r.Facts.has(one) }
+
+func (r Record) leadsTo(id, slot, after string) bool { return r.hasSide(toFact(id, slot, after)) }
+
+func (r Record) creates(id string) bool {
+	return r.hasSide(stepFact(id, result.Create)) || r.hasSide(stepFact(id, result.Import))
+}
+
+// laggedValue is one that no record has with both its sides.
+type laggedValue struct {
+	describedValue
+	id string
+	// all is newest first. It is complete for the searched commits.
+	all      []Reviewed
+	searched int
+	wasAtAge map[int]bool
+}
+
+func (v laggedValue) hasNewValue(r Reviewed) bool {
+	return r.leadsTo(v.id, v.slot, v.shown.after) || r.leadsTo(v.id, v.slot, v.raw.after)
+}
+
+func (v laggedValue) hasOldValue(r Reviewed) bool {
+	before := v.shown.before
+	return r.leadsTo(v.id, v.slot, before) || r.hasSide(fromFact(v.id, v.slot, before)) || v.isOpenIn(r) || (v.isUnseen() && v.isTouchedBy(r))
+}
+
+// isUnseen reports whether nothing but the value's path can be compared.
+func (v laggedValue) isUnseen() bool { return v.whyOpen != "" || v.holdsSecret() }
+
+func (v laggedValue) isOpenIn(r Reviewed) bool {
+	return r.Detail == bothSides && slices.ContainsFunc(enclosingPlaces(v.place), func(place string) bool {
+		return r.whyOpenAt(v.id, place, false) != ""
+	})
+}
+
+func (v laggedValue) isTouchedBy(r Reviewed) bool {
+	return r.hasSide(touchedFact(v.id, v.slot)) || r.creates(v.id) || v.isOpenIn(r)
+}
+
+// isTakenBackBy reports whether a preview has shown that the value stays what the update would now make it again, although
+// its base had the old value, and had yet to deploy that.
+func (v laggedValue) isTakenBackBy(r Reviewed) bool {
+	if !v.isSilentIn(r) || !slices.ContainsFunc(v.pendingAt(r), v.reversed().mayComeFrom) {
+		return false
+	}
+	if r.creates(v.id) { // Its record has every value that the resource is to have.
+		return v.shown.after == absent
+	}
+	return v.isUnseen() || v.wasAt(r.DeployedAge)
+}
+
+// reversed has the old value as its new one.
+func (v laggedValue) reversed() laggedValue {
+	v.shown = sides{before: v.shown.after, after: v.shown.before}
+	v.raw = sides{before: v.raw.after, after: v.raw.before}
+	v.wasAtAge = map[int]bool{}
+	return v
+}
+
+func (v laggedValue) isSilentIn(r Reviewed) bool {
+	return r.Detail == bothSides && !r.hasSide(touchedFact(v.id, v.slot))
+}
+
+// pendingAt lists the records whose pull requests were merged, and not deployed, at the time of a preview.
+func (v laggedValue) pendingAt(r Reviewed) []Reviewed {
+	return slices.DeleteFunc(slices.Clone(v.all), func(other Reviewed) bool {
+		return other.Age < r.BaseAge || other.Age >= r.DeployedAge || other.Pull == r.Pull
+	})
+}
+
+// isLeftOutBy reports whether a preview has no change of the value, although a pending record has.
+func (v laggedValue) isLeftOutBy(r Reviewed) bool {
+	return v.isSilentIn(r) && slices.ContainsFunc(v.pendingAt(r), v.isTouchedBy)
+}
+
+// mayComeFrom reports whether a record's pull request may have had the new value.
+func (v laggedValue) mayComeFrom(r Reviewed) bool {
+	if !v.isTouchedBy(r) {
+		return v.isLeftOutBy(r) && v.wasAt(r.DeployedAge)
+	}
+	leavesItOut := r.creates(v.id) && v.shown.after == absent
+	return v.hasNewValue(r) || leavesItOut || v.isOpenIn(r) || v.isUnseen()
+}
+
+// wasAt reports whether the records show that the program had the new value at a commit.
+func (v laggedValue) wasAt(age int) bool {
+	answer, isKnown := v.wasAtAge[age]
+	if !isKnown {
+		v.wasAtAge[age] = false // A record with wrong commits must not lead in a circle.
+		answer = v.findAt(age)
+		v.wasAtAge[age] = answer
+	}
+	return answer
+}
+
+// findAt starts from the last state before the commit that a preview has seen the value in. A record since then may only
+// repeat what its base had, and be older than another's change. So the newest one counts that differs from its base.
+func (v laggedValue) findAt(age int) bool {
+	var seen *Reviewed
+	for i, r := range v.all {
+		isEarlier := age <= r.DeployedAge && r.DeployedAge <= v.searched
+		if isEarlier && v.isTouchedBy(r) && (seen == nil || r.DeployedAge < seen.DeployedAge) {
+			seen = &v.all[i]
+		}
+	}
+	if seen == nil {
+		return false
+	}
+	for _, r := range v.all {
+		if r.Age < age || r.Age >= seen.DeployedAge {
+			continue
+		}
+		if r.DeployedAge > v.searched { // What it has taken back is not known.
+			return false
+		}
+		if !v.isTouchedBy(r) && !v.isLeftOutBy(r) {
+			continue
+		}
+		hasIt := v.mayComeFrom(r)
+		if hasIt != v.wasAt(r.BaseAge) {
+			return hasIt
+		}
+	}
+	return seen.hasSide(fromFact(v.id, v.slot, v.shown.after))
+}

@@ -1,0 +1,75 @@
+package record
+
+import (
+	"slices"
+
+	"github.com/stackhand/stackhand/internal/result"
+)
+
+// These fingerprints go into the codes of package accept. Like a record, they have no value that the report hides.
+
+// Refused lists the changes that were not previewed.
+func (c *Comparison) Refused() (refused []result.Change) {
+	for _, change := range c.changes {
+		if change.finding().match != previewed {
+			refused = append(refused, change.Change)
+		}
+	}
+	return refused
+}
+
+// Fingerprint stands for some of the changes with all their values, old and new, and for the resources' ids.
+func (d Description) Fingerprint(changes []result.Change) string {
+	return d.fingerprint(changes, func(change describedChange) any { return change.ownFact() })
+}
+
+// FingerprintOfHarm stands for what some of the changes bring about, whatever else is deployed before them. So it has no old
+// values, and of a replacement only the values that force it.
+func (d Description) FingerprintOfHarm(changes []result.Change) string {
+	return d.fingerprint(changes, func(change describedChange) any {
+		var values []string
+		for _, value := range change.values {
+			forces := slices.ContainsFunc(change.ForcedBy, func(key string) bool { return result.Property{Path: key}.Top() == value.property.Top() })
+			switch {
+			case len(change.ForcedBy) > 0 && !forces:
+			case value.whyOpen != "":
+				values = append(values, value.place)
+			default:
+				value.shown.before = ""
+				values = append(values, value.key+value.recordedSum())
+			}
+		}
+		return digestOfSet(values)
+	})
+}
+
+func (d Description) fingerprint(changes []result.Change, valuesOf func(describedChange) any) string {
+	type identity struct{ urn, kind, oldID string }
+	isMeant := map[identity]bool{}
+	for _, change := range changes {
+		isMeant[identity{change.URN, kindOf(change), change.OldID}] = true
+	}
+	var all []string
+	for _, change := range d.changes {
+		if isMeant[identity{change.URN, change.kind, change.OldID}] {
+			all = append(all, digest(16, change.id, change.kind, change.oldID, valuesOf(change)))
+		}
+	}
+	return digestOfSet(all)
+}
+
+// Accept lets the refused changes pass, with the values that they have now. again describes the same preview, and knows
+// which of them are volatile.
+func (c *Comparison) Accept(again Description) {
+	for i := range c.changes {
+		change := &c.changes[i]
+		if change.finding().match == previewed {
+			continue
+		}
+		change.improve(finding{match: previewed})
+		for j, described := range again.changes[i].values {
+			change.values[j].cover(described.whyOpen)
+			change.values[j].hasGaps = described.volatile != nil
+		}
+	}
+}

@@ -1,0 +1,63 @@
+package record
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/stackhand/stackhand/internal/result"
+)
+
+func withID(c result.Change, id string) result.Change {
+	c.OldID = id
+	return c
+}
+
+func importing(id string) result.Change {
+	c := change(result.Import, "a", "size", nil, 1)
+	c.ImportID = id
+	return c
+}
+
+func TestWhatAFingerprintStandsFor(t *testing.T) {
+	const first, second = "first-hunter2-5e0c71d9", "second-hunter2-77c2b905"
+	setting := plainSetting()
+	setting.Secrets.Add(first, second)
+	replace := func(properties ...any) result.Change {
+		c := change(result.Replace, "a", properties...)
+		c.ForcedBy = []string{"zone"}
+		return c
+	}
+	for name, c := range map[string]struct {
+		one, other       result.Change
+		isSame, sameHarm bool
+	}{
+		"the same":              {change(result.Update, "a", "x", 1, 2), change(result.Update, "a", "x", 1, 2), true, true},
+		"another value":         {change(result.Update, "a", "x", 1, 2), change(result.Update, "a", "x", 1, 3), false, false},
+		"another old value":     {change(result.Update, "a", "x", 1, 2), change(result.Update, "a", "x", 0, 2), false, true},
+		"another resource":      {change(result.Delete, "a"), change(result.Delete, "b"), false, false},
+		"another id":            {withID(change(result.Delete, "a"), "i-1"), withID(change(result.Delete, "a"), "i-2"), false, false},
+		"another zone":          {replace("zone", 1, 2), replace("zone", 1, 3), false, false},
+		"more beside the zone":  {replace("zone", 1, 2), replace("zone", 1, 2, "x", 1, 2), false, true},
+		"another id to import":  {importing("i-1"), importing("i-2"), false, false},
+		"another hidden value":  {change(result.Update, "a", "x", 1, first), change(result.Update, "a", "x", 1, second), true, true},
+		"another hidden old id": {withID(change(result.Delete, "a"), first), withID(change(result.Delete, "a"), second), true, true},
+	} {
+		one, other := Describe(showing(c.one), setting), Describe(showing(c.other), setting)
+		ones, others := []result.Change{c.one}, []result.Change{c.other}
+		assert.Equal(t, c.isSame, one.Fingerprint(ones) == other.Fingerprint(others), name)
+		assert.Equal(t, c.sameHarm, one.FingerprintOfHarm(ones) == other.FingerprintOfHarm(others), name)
+	}
+}
+
+func TestTheIDOfAnImportIsCompared(t *testing.T) {
+	previewed := showing(importing("i-1"))
+	reviewed := stored(t, plainSetting(), previewed, previewed)
+	assert.True(t, compared(plainSetting(), previewed, reviewed).Passes())
+	assert.Equal(t, []string{"a (t:m:Box): import differs from the preview in the id to import"}, compared(plainSetting(), showing(importing("i-2")), reviewed).Differences())
+
+	withoutID := showing(importing(""))
+	older := stored(t, plainSetting(), withoutID, withoutID)
+	older.Version = secondVersion
+	assert.True(t, compared(plainSetting(), previewed, older).Passes(), "a record of version 2 has no id")
+}

@@ -1,0 +1,60 @@
+package run
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/stackhand/stackhand/internal/deploy"
+	"github.com/stackhand/stackhand/internal/gate"
+	"github.com/stackhand/stackhand/internal/stacks"
+)
+
+// timeToFindLag bounds what a preview can do without.
+const timeToFindLag = time.Minute
+
+// lag is what lies between a pull request's preview of a stack and the up after its merge.
+type lag struct {
+	stacks.Lag
+	// deployed is the commit of the stack's last deploy, and hold says which other pull request holds it.
+	deployed, hold string
+}
+
+// lagOf is empty for what cannot be read. The preview meets and reports a backend's failure itself.
+func (s *scheduler) lagOf(ctx context.Context, job Job) lag {
+	if !s.step.previewsPull() || job.Selected.IsMissing {
+		return lag{}
+	}
+	ctx, cancel := context.WithTimeout(ctx, timeToFindLag)
+	defer cancel()
+	stack := job.Tools.WithLog(s.step.Host.Log).Stack(job.Spec.Stack)
+	stack.Retry = nil
+	history, err := stack.History(ctx)
+	if err != nil || len(history.Updates) == 0 {
+		return lag{}
+	}
+	last, _ := history.LastDeploy()
+	found := lag{deployed: last.Commit(), hold: gate.HoldAgainst(ctx, stack, history, s.step.Workflow)}
+	if job.Checkout != nil {
+		found.Lag = job.Checkout.LagOf(ctx, job.Spec.Project, job.Spec.Stack.Name, found.deployed)
+	}
+	return found
+}
+
+func (s *scheduler) noteLag(r *jobRun, found lag, outcome *deploy.Outcome) {
+	upstreams := s.at(s.queue.upstreamsOf(r.index))
+	r.mayBeBehind = found.MayBeBehind || slices.ContainsFunc(upstreams, func(other *jobRun) bool { return other.mayBeBehind })
+	outcome.Result.Hold = found.hold
+	if found.IsBehind {
+		outcome.Result.Behind = found.deployed
+	}
+	if outcome.Recording == nil {
+		return
+	}
+	isEdited := !s.step.Settings.Select.All && r.job.Selected.IsCurrent == nil
+	outcome.Recording.CountsIfEmpty = r.mayBeBehind || isEdited
+	if found.Base != "" {
+		outcome.Recording.Deployed = found.deployed
+		outcome.Recording.Base = found.Base
+	}
+}

@@ -1,0 +1,64 @@
+package stacks
+
+import (
+	"context"
+	"errors"
+
+	"github.com/stackhand/stackhand/internal/git"
+	"github.com/stackhand/stackhand/internal/pulumi/project"
+)
+
+// Lag is how a stack stands to the base of the run's pull request.
+type Lag struct {
+	Base string
+	// IsBehind means that the base has changed the stack since its last deploy. MayBeBehind also holds if git cannot tell.
+	IsBehind, MayBeBehind bool
+}
+
+// LagOf takes the commit of a stack's last deploy.
+func (c *Checkout) LagOf(ctx context.Context, p *project.Project, stackName, deployed string) Lag {
+	trigger := c.query.Trigger
+	if c.head == "" || trigger.Pull == nil || !git.IsCommitID(deployed) {
+		return Lag{}
+	}
+	lag := Lag{Base: trigger.Base}
+	parents := c.repository.Parents(ctx)
+	if isTestMerge(parents, trigger.Pull) {
+		lag.Base = parents[0]
+	}
+	lag.MayBeBehind = deployed != lag.Base
+	if !lag.MayBeBehind {
+		return lag
+	}
+	differs, err := c.differsBetween(ctx, p, stackName, deployed, lag.Base)
+	if err != nil {
+		return lag
+	}
+	lag.MayBeBehind = differs
+	if differs { // A stack that another pull request has deployed differs too.
+		lag.IsBehind, _ = c.repository.IsAncestor(ctx, deployed, lag.Base)
+	}
+	return lag
+}
+
+// IsChangedBy reports whether a commit may have changed a stack's own files.
+func (c *Checkout) IsChangedBy(ctx context.Context, p *project.Project, stackName, commit string) bool {
+	differs, err := c.differsBetween(ctx, p, stackName, commit+"^", commit)
+	return differs || err != nil
+}
+
+func (c *Checkout) differsBetween(ctx context.Context, p *project.Project, stackName, from, to string) (bool, error) {
+	from, fromErr := c.repository.Obtain(ctx, from)
+	to, toErr := c.repository.Obtain(ctx, to)
+	if fromErr != nil || toErr != nil {
+		return false, errors.Join(fromErr, toErr)
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	s := c.find(ctx, p, stackName)
+	if s == nil {
+		return false, errors.New("the stack is not among those of the checkout")
+	}
+	difference, err := c.differenceBetween(ctx, s, from, to)
+	return difference != "", err
+}
