@@ -133,6 +133,7 @@ func (r *recordSearch) place(ctx context.Context, records []record.Reviewed, age
 	for i := range records {
 		one := &records[i]
 		one.Age = age
+		one.IsPending = age < len(r.commits)
 		if one.Deployed != "" && one.Base != "" {
 			one.BaseAge = r.ageOf(ctx, one.Base, maxCommits)
 			one.DeployedAge = r.ageOf(ctx, one.Deployed, 0)
@@ -158,6 +159,9 @@ func (r *recordSearch) ageOf(ctx context.Context, commit string, inDoubt int) in
 // there was any further back to go.
 func (r *recordSearch) lookBack(ctx context.Context) bool {
 	all := slices.Concat(r.Records, r.deployed)
+	if len(all) == 0 {
+		return false
+	}
 	oldest := slices.MaxFunc(all, func(a, b record.Reviewed) int { return a.DeployedAge - b.DeployedAge })
 	if oldest.DeployedAge <= r.searched || r.whyNoMore != nil {
 		return false

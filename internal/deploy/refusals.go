@@ -21,8 +21,32 @@ type refusal struct {
 	gate    accept.Gate
 	failure *result.Failure
 	changes []result.Change
-	// code can be called again at the end of the step, when more values may be known to be secret.
-	code func() string
+	// exact is the code for the changes with their values, and loose that without. Both go by the secrets that are known.
+	exact, loose func() string
+	// checked is what exact has given when the preview was judged.
+	checked string
+	// awaitsValues means that the deploy will have values which this preview does not know.
+	awaitsValues bool
+}
+
+// code is for the end of the step. By then another stack may have shown a value to be secret: an exact code would confirm a
+// guess of that, or else never fit.
+func (r *refusal) code() string {
+	if r.awaitsValues || r.exact() != r.checked {
+		return r.loose()
+	}
+	return r.checked
+}
+
+// codeAmong is "" if none of the codes fits.
+func (r *refusal) codeAmong(codes accept.Codes) string {
+	r.checked = r.exact()
+	for _, code := range []string{r.checked, r.loose()} {
+		if codes.Has(code) {
+			return code
+		}
+	}
+	return ""
 }
 
 // refusalByForbid is nil if no rule is broken, or only by what is left of the changes that an earlier round has accepted.
@@ -34,13 +58,14 @@ func (g *gatekeeper) refusalByForbid(seen *previews) *refusal {
 	}
 	target := g.executor.outcome.Target
 	commits := []string{g.recorder.records.ReportedCommit(), g.recorder.records.RunCommit()}
+	describe := func() record.Description { return g.recorder.describePreviews(*seen, commits) }
 	return &refusal{
-		gate:    accept.Forbid,
-		failure: forbid.CheckRules(rules, forbidden, g.resources),
-		changes: forbidden,
-		code: func() string {
-			return accept.Forbid.Code(target, g.recorder.describePreviews(*seen, commits).FingerprintOfHarm(forbidden))
-		},
+		gate:         accept.Forbid,
+		failure:      forbid.CheckRules(rules, forbidden, g.resources),
+		changes:      forbidden,
+		exact:        func() string { return accept.Forbid.Code(target, describe().FingerprintOfHarm(forbidden)) },
+		loose:        func() string { return accept.Forbid.Code(target, describe().FingerprintOfSteps(forbidden)) },
+		awaitsValues: !g.spec.Operation.Writes() && slices.ContainsFunc(forbidden, record.IsForcedByUnknown),
 	}
 }
 
@@ -59,14 +84,15 @@ func (g *gatekeeper) refusalByRecords(seen *previews, comparison *record.Compari
 	target := g.executor.outcome.Target
 	last := g.recordChecker.search.lastDeploy()
 	refused := comparison.Refused()
+	codeOf := func(fingerprint string) string {
+		return accept.Previewed.Code(target, last.Commit(), last.StartTime.Unix(), last.EndTime.Unix(), fingerprint)
+	}
 	return &refusal{
 		gate:    accept.Previewed,
 		failure: g.recordChecker.refusal(comparison),
 		changes: refused,
-		code: func() string {
-			fingerprint := g.recordChecker.describe(*seen).Fingerprint(refused)
-			return accept.Previewed.Code(target, last.Commit(), last.StartTime.Unix(), last.EndTime.Unix(), fingerprint)
-		},
+		exact:   func() string { return codeOf(g.recordChecker.describe(*seen).Fingerprint(refused)) },
+		loose:   func() string { return codeOf(g.recordChecker.describe(*seen).FingerprintOfSteps(refused)) },
 	}
 }
 
@@ -82,7 +108,7 @@ func (g *gatekeeper) lift(ctx context.Context, seen *previews, refusals ...*refu
 	}
 	var standing result.Result
 	for _, one := range refusals {
-		if !g.spec.Gates.Accept.Has(one.code()) {
+		if one.codeAmong(g.spec.Gates.Accept) == "" {
 			standing.AddFailure(one.failure)
 		}
 	}
@@ -92,7 +118,7 @@ func (g *gatekeeper) lift(ctx context.Context, seen *previews, refusals ...*refu
 		return standing.Failure
 	}
 	for _, one := range refusals {
-		acceptance := result.Acceptance{Gate: string(one.gate), Code: one.code(), By: g.spec.Gates.Actor}
+		acceptance := result.Acceptance{Gate: string(one.gate), Code: one.codeAmong(g.spec.Gates.Accept), By: g.spec.Gates.Actor}
 		for _, change := range one.changes {
 			acceptance.Refused = append(acceptance.Refused, change.Op+" "+result.Label(change.URN))
 		}

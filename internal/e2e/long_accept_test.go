@@ -14,7 +14,7 @@ import (
 	"github.com/stackhand/stackhand/internal/e2e/testlab"
 )
 
-var lineToPaste = regexp.MustCompile("(?s)To accept:.*?```sh\n(.*?)\n```")
+var lineToPaste = regexp.MustCompile("(?s)To accept what was refused:.*?```sh\n(.*?)\n```")
 
 // paste does what the line in a refusal's report would, and returns the input that the next run then gets.
 func paste(job *testlab.Job, report string) with {
@@ -39,22 +39,23 @@ func lastComment(job *testlab.Job) string {
 func TestForbiddenChangeIsAcceptedOnceForThePullRequestAndItsDeploy(t *testing.T) {
 	job := newJob(t)
 	gates := with{"forbid": "delete", "require-previewed": "true", "comment-on-pr": "true"}
-	addProject(job, "net", "old: {}", "db: {zone: a, autoName: true}", "outputs: {cidr: one}")
-	addProject(job, "app", reads("net"), `web: {content: '${net.outputs["cidr"]}'}`)
+	addProject(job, "net", "old: {}", "db: {zone: a, autoName: true}", `outputs: {cidr: one, name: "${db.name}"}`)
+	addProject(job, "app", reads("net"), `web: {content: '${net.outputs["cidr"]}'}`, `user: {zone: '${net.outputs["name"]}'}`)
 	testlab.Commit(t, job.Workspace)
 	job.Pass("up", allStacks)
 
-	addProject(job, "net", "db: {zone: b, autoName: true}", "outputs: {cidr: two}")
+	// The new name is unknown in the preview, and known when app is deployed.
+	addProject(job, "net", "db: {zone: b, autoName: true}", `outputs: {cidr: two, name: "${db.name}"}`)
 	job.OnOtherPullRequest(1)
 	refused := job.Fail("forbidden-change", "preview", allStacks, gates)
-	assert.Equal(t, map[string]string{"net": "failed", "app": "succeeded"}, statuses(t, refused))
+	assert.Equal(t, map[string]string{"net": "failed", "app": "failed"}, statuses(t, refused))
 	accept := paste(job, lastComment(job))
 	assert.Equal(t, refused.Outputs["accept-code"], accept["accept"])
 
 	job.Merge(1)
 	job.Env["GITHUB_TRIGGERING_ACTOR"] = "writer"
 	job.Pass("up", changedStacks, gates, accept, with{"args": "--message=mine"})
-	assert.Equal(t, []string{"db@b", "web"}, job.Boxes())
+	assert.Regexp(t, `^db@b user@box-\w+ web$`, strings.Join(job.Boxes(), " "))
 	assert.Contains(t, lastComment(job), "- `net/dev`: against `forbid`, by `writer`: ")
 	assert.Regexp(t, `mine\\nAccepted by writer against forbid: .*delete old`, job.Pulumi("stack", "history", "--json", "--stack", "organization/net/dev"))
 

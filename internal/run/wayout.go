@@ -2,6 +2,7 @@ package run
 
 import (
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/kballard/go-shellquote"
@@ -15,50 +16,48 @@ import (
 const (
 	acceptVariable = "STACKHAND_ACCEPT"
 	acceptInput    = "accept: ${{ inputs.accept || vars." + acceptVariable + " }}"
+	// maxKeptCodes lets old codes drop out of the variable in time.
+	maxKeptCodes = 100
 )
 
 // wayOut is nil unless a stack has a refusal that a code can lift.
 func wayOut(step Step, outcomes []deploy.Outcome) *result.WayOut {
-	var refused, stillNeeded []string
+	var codes []string
 	for _, outcome := range outcomes {
-		r := outcome.Result
-		if r.Failure != nil && r.Failure.AcceptCode != "" {
-			refused = append(refused, r.Failure.AcceptCode)
-		} else if r.Preview || r.Failure != nil { // The new value takes the place of the one that has these.
-			for _, acceptance := range r.Accepted {
-				stillNeeded = append(stillNeeded, acceptance.Code)
-			}
+		failure := outcome.Result.Failure
+		if failure != nil && failure.AcceptCode != "" {
+			codes = append(codes, failure.AcceptCode)
 		}
 	}
-	if len(refused) == 0 {
+	if len(codes) == 0 {
 		return nil
 	}
-	return wayOutWith(step, append(refused, stillNeeded...))
-}
-
-func wayOutWith(step Step, codes []string) *result.WayOut {
 	way := &result.WayOut{Codes: strings.Join(codes, " "), Input: acceptInput}
+	// The new value takes the place of the one that the step has had, on which another stack or step may rely.
+	given := step.Settings.Deploy.Gates.Accept
+	kept := slices.DeleteFunc(slices.Clone(given), func(code string) bool { return strings.Contains(way.Codes, code) })
+	value := strings.Join(slices.Concat(codes, kept[:min(len(kept), maxKeptCodes)]), " ")
 	trigger := step.Workflow.Trigger
 	repository := step.Workflow.Repository()
 	needsSecondPerson := accept.Approvals.IsIn(accept.Join(codes...))
 	if !needsSecondPerson && step.InTerminal {
-		return &result.WayOut{Codes: way.Codes, Advice: "Run the command again with:", Line: shellquote.Join("--accept", way.Codes)}
+		return &result.WayOut{Codes: way.Codes, Advice: "Run the command again with:", Line: shellquote.Join("--accept", value)}
 	}
 	if !needsSecondPerson && !trigger.IsManual() {
 		way.Advice = "Set the repository variable, and re-run the job:"
-		way.Line = shellquote.Join("gh", "variable", "set", acceptVariable, "--repo", repository, "--body", way.Codes)
+		way.Line = shellquote.Join("gh", "variable", "set", acceptVariable, "--repo", repository, "--body", value)
 		return way
 	}
-	way.Advice = "Start the workflow by hand:"
+	way.Advice = "Start the workflow by hand, and add any other inputs that this run had:"
 	if needsSecondPerson {
-		way.Advice = "Someone with write permission who is not an author of those commits starts the deploying workflow by hand:"
+		way.Advice = "Someone with write permission who is not an author of those commits starts, by hand, a workflow that deploys the branch:"
 	}
 	file, _, _ := strings.Cut(step.Host.Env["GITHUB_WORKFLOW_REF"], "@")
 	if file == "" || trigger.Pull != nil { // Another workflow than this one deploys the branch.
-		way.Line = "accept: " + way.Codes
+		way.Line = "accept: " + value
 		return way
 	}
 	ref := strings.TrimPrefix(strings.TrimPrefix(trigger.Ref, git.BranchPrefix), git.TagPrefix)
-	way.Line = shellquote.Join("gh", "workflow", "run", path.Base(file), "--repo", repository, "--ref", ref, "-f", "accept="+way.Codes)
+	way.Line = shellquote.Join("gh", "workflow", "run", path.Base(file), "--repo", repository, "--ref", ref, "-f", "accept="+value)
 	return way
 }

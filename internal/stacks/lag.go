@@ -10,6 +10,7 @@ import (
 
 // Lag is how a stack stands to the base of the run's pull request.
 type Lag struct {
+	// Base is the newest commit of the base branch that the checkout has in its history, or "" if git cannot tell.
 	Base string
 	// IsBehind means that the base has changed the stack since its last deploy. MayBeBehind also holds if git cannot tell.
 	IsBehind, MayBeBehind bool
@@ -21,12 +22,11 @@ func (c *Checkout) LagOf(ctx context.Context, p *project.Project, stackName, dep
 	if c.head == "" || trigger.Pull == nil || !git.IsCommitID(deployed) {
 		return Lag{}
 	}
-	lag := Lag{Base: trigger.Base}
-	parents := c.repository.Parents(ctx)
-	if isTestMerge(parents, trigger.Pull) {
-		lag.Base = parents[0]
+	base, err := c.baseOfPull(ctx)
+	if err != nil {
+		return Lag{MayBeBehind: true}
 	}
-	lag.MayBeBehind = deployed != lag.Base
+	lag := Lag{Base: base, MayBeBehind: deployed != base}
 	if !lag.MayBeBehind {
 		return lag
 	}
@@ -39,6 +39,18 @@ func (c *Checkout) LagOf(ctx context.Context, p *project.Project, stackName, dep
 		lag.IsBehind, _ = c.repository.IsAncestor(ctx, deployed, lag.Base)
 	}
 	return lag
+}
+
+func (c *Checkout) baseOfPull(ctx context.Context) (string, error) {
+	trigger := c.query.Trigger
+	parents := c.repository.Parents(ctx)
+	if isTestMerge(parents, trigger.Pull) {
+		return parents[0], nil
+	}
+	if err := c.repository.ObtainCommit(ctx, trigger.Base); err != nil {
+		return "", err
+	}
+	return c.repository.MergeBase(ctx, trigger.Base, c.head)
 }
 
 // IsChangedBy reports whether a commit may have changed a stack's own files.

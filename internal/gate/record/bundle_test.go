@@ -103,3 +103,17 @@ func TestBundleOfVersion1StillGates(t *testing.T) {
 	_, err = DecodeBundle("damaged")
 	require.ErrorContains(t, err, "are damaged")
 }
+
+func TestProvisionalRecordDoesNotOverruleAnotherPreview(t *testing.T) {
+	provisional := stored(t, plainSetting(), showing(), showing())
+	provisional.IsProvisional = true
+	other := stored(t, plainSetting(), updating(1, "small"), updating(1, "small"))
+	for want, now := range map[bool]Preview{
+		false: updating(1, "large"),
+		true:  showing(change(result.Update, "0", "size", "old", "small", "cidr", 1, 2)),
+	} {
+		comparison := compared(plainSetting(), now, provisional, other)
+		comparison.AllowProvisional(func() bool { return true })
+		assert.Equal(t, want, comparison.Passes())
+	}
+}

@@ -98,12 +98,14 @@ func (c *Comparison) Add(reviewed Reviewed) {
 	for i := range c.changes {
 		change := &c.changes[i]
 		described := change.describedChange
-		if reviewed.Version == secondVersion && change.ImportID != "" {
-			last := len(described.values) - 1
-			described.values = described.values[:last]
-			change.values[last].cover(result.WasUnknown)
+		lacksImportID := reviewed.Version == secondVersion && change.ImportID != ""
+		if lacksImportID {
+			described.values = described.values[:len(described.values)-1]
 		}
 		found := reviewed.lookUp(described)
+		if lacksImportID && found.hasChange {
+			change.values[len(described.values)].cover(result.WasUnknown)
+		}
 		if mayDecide {
 			change.add(found, reviewed.Detail)
 		} else if !found.hasChange {
@@ -144,10 +146,19 @@ func (c *Comparison) AllowProvisional(isAllRecorded func() bool) {
 	}
 	for i := range c.changes {
 		change := &c.changes[i]
-		if change.finding().match != previewed && !change.Destructive() && change.ImportID == "" {
+		if change.finding().match != previewed && !change.Destructive() && change.ImportID == "" && !c.contradicts(*change) {
 			change.isExcused = true
 		}
 	}
+}
+
+// contradicts reports whether a preview that was not provisional has shown another value than the change has.
+func (c *Comparison) contradicts(change comparedChange) bool {
+	return slices.ContainsFunc(change.values, func(value comparedValue) bool {
+		return !value.isCovered && slices.ContainsFunc(c.records, func(one Reviewed) bool {
+			return !one.IsProvisional && !one.isOfThisRun && (one.hasSide(touchedFact(change.id, value.slot)) || one.creates(change.id))
+		})
+	})
 }
 
 func (c *Comparison) addFirstVersion(stored Record) {

@@ -349,3 +349,14 @@ func TestVersion2RecordStillGates(t *testing.T) {
 	now.Changes[1].Properties[0].New = 3
 	assert.False(t, compared(setting, now, Reviewed{Record: record}).Passes())
 }
+
+func TestTwoBumpsOfAStackThatWasNeverDeployed(t *testing.T) {
+	previewed := showing(change(result.Create, "a", "image", nil, "v2"))
+	reviewed := stored(t, plainSetting(), previewed, previewed)
+	for _, isPending := range []bool{true, false} {
+		reviewed.IsPending = isPending
+		comparison := compared(plainSetting(), showing(change(result.Update, "a", "image", "v1", "v2")), reviewed)
+		comparison.AllowLag(nil, 0)
+		assert.Equal(t, isPending, comparison.Passes(), "once it is deployed, another old value is drift")
+	}
+}

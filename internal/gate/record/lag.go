@@ -83,6 +83,10 @@ func (v laggedValue) hasNewValue(r Reviewed) bool {
 }
 
 func (v laggedValue) hasOldValue(r Reviewed) bool {
+	// A preview of a stack that had never been deployed has no commit from which to search for the others.
+	if r.IsPending && r.Deployed == "" && r.creates(v.id) {
+		return true
+	}
 	before := v.shown.before
 	return r.leadsTo(v.id, v.slot, before) || r.hasSide(fromFact(v.id, v.slot, before)) || v.isOpenIn(r) || (v.isUnseen() && v.isTouchedBy(r))
 }

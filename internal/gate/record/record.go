@@ -67,6 +67,8 @@ type Reviewed struct {
 	Pull int
 	// These count the commits of the branch, back from the run's: to the pull request's merge, to Base and to Deployed.
 	Age, BaseAge, DeployedAge int
+	// IsPending means that the pull request was merged after the stack's last deploy.
+	IsPending bool
 }
 
 // Search is what some pull requests have about one stack.

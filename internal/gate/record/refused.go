@@ -3,6 +3,7 @@ package record
 import (
 	"slices"
 
+	"github.com/stackhand/stackhand/internal/base/jsontext"
 	"github.com/stackhand/stackhand/internal/result"
 )
 
@@ -29,9 +30,8 @@ func (d Description) FingerprintOfHarm(changes []result.Change) string {
 	return d.fingerprint(changes, func(change describedChange) any {
 		var values []string
 		for _, value := range change.values {
-			forces := slices.ContainsFunc(change.ForcedBy, func(key string) bool { return result.Property{Path: key}.Top() == value.property.Top() })
 			switch {
-			case len(change.ForcedBy) > 0 && !forces:
+			case len(change.ForcedBy) > 0 && !forces(change.Change, value.property):
 			case value.whyOpen != "":
 				values = append(values, value.place)
 			default:
@@ -41,6 +41,22 @@ func (d Description) FingerprintOfHarm(changes []result.Change) string {
 		}
 		return digestOfSet(values)
 	})
+}
+
+// FingerprintOfSteps stands for some of the changes whatever their values are.
+func (d Description) FingerprintOfSteps(changes []result.Change) string {
+	return d.fingerprint(changes, func(describedChange) any { return nil })
+}
+
+// IsForcedByUnknown reports whether a replacement hangs on a value that only an update will tell.
+func IsForcedByUnknown(change result.Change) bool {
+	return slices.ContainsFunc(change.Properties, func(property result.Property) bool {
+		return forces(change, property) && holdsUnknown(jsontext.Compact(property.New))
+	})
+}
+
+func forces(change result.Change, property result.Property) bool {
+	return slices.ContainsFunc(change.ForcedBy, func(key string) bool { return result.Property{Path: key}.Top() == property.Top() })
 }
 
 func (d Description) fingerprint(changes []result.Change, valuesOf func(describedChange) any) string {

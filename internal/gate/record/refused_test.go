@@ -60,4 +60,8 @@ func TestTheIDOfAnImportIsCompared(t *testing.T) {
 	older := stored(t, plainSetting(), withoutID, withoutID)
 	older.Version = secondVersion
 	assert.True(t, compared(plainSetting(), previewed, older).Passes(), "a record of version 2 has no id")
+
+	unrelated := stored(t, plainSetting(), updating(1, 2), updating(1, 2))
+	unrelated.Version = secondVersion
+	assert.False(t, compared(plainSetting(), showing(importing("i-2")), reviewed, unrelated).Passes())
 }

@@ -48,7 +48,8 @@ func RenderMany(m Many, o Options) string {
 	all := resultsOf(m.Stacks)
 	table := takeBlock(45, stackTable(listed, o))
 	unchangedLine := take(20, func(limit int) string { return unchangedStacks(m.Step, unchanged, limit) })
-	failed := take(40, func(limit int) string { return failures(m, limit, o) }) + takeBlock(20, wayOut(m.Step, o))
+	failed := take(40, func(limit int) string { return failures(m, limit, o) })
+	accepting := takeBlock(20, wayOut(m.Step, o))
 	said := take(15, func(limit int) string { return remarks(m.Remarks, limit) })
 	notes := takeBlock(10, accepted(all)) + takeBlock(10, lagNotes(all)) + takeBlock(10, driftAdvice(m.Step, o))
 	deleted := take(100, func(limit int) string { return allDeletions(listed, limit) }) + takeBlock(30, possibleChanges(all))
@@ -58,11 +59,11 @@ func RenderMany(m Many, o Options) string {
 	if o.IsComment {
 		var shared, details string
 		shared, details, isCut = forReviewer(slices.Concat(listed, unchanged), room, o)
-		body = head + failed + deleted + notes + shared + table + unchangedLine + details + said
+		body = head + failed + deleted + accepting + notes + shared + table + unchangedLine + details + said
 	} else {
 		var details string
 		details, isCut = allDetails(slices.Concat(listed, unchanged), room, o)
-		body = head + table + failed + deleted + notes + details + unchangedLine + said
+		body = head + table + failed + deleted + accepting + notes + details + unchangedLine + said
 	}
 	if isCut {
 		body += "_Too long to show whole. The step's `result-file` has every change, and the job's log all of Pulumi's text._\n"

@@ -86,9 +86,9 @@ func partsOf(r *result.Result, o Options) []part {
 	return []part{
 		{name: "the cause", block: causes(r, o.Limit/5), importance: 12, share: 25, isAtTopOfMany: true},
 		{name: "the next step", block: nextStep(r), importance: 12, share: 5, isAtTopOfMany: true},
-		{name: "how to accept", block: wayOut(r, o), importance: 12, share: 10, isAtTopOfMany: true},
 		{name: "where to look it up", block: whereToLookUp(r.Failure, o), importance: 11, share: 5, isAtTopOfMany: true},
 		{name: "deletions", block: deletions(r), importance: 10, share: 95, isAtTopOfMany: true},
+		{name: "how to accept", block: wayOut(r, o), importance: 12, share: 10, isAtTopOfMany: true},
 		{name: "what was accepted", block: accepted([]*result.Result{r}), importance: 11, share: 10, isAtTopOfMany: true},
 		{name: "what is not deployed", block: lagNotes([]*result.Result{r}), importance: 11, share: 5, isAtTopOfMany: true},
 		{name: "what to do about drift", block: driftAdvice(r, o), importance: 11, share: 5, isAtTopOfMany: true},

@@ -86,13 +86,13 @@ func wayOut(r *result.Result, o Options) block {
 	}
 	// The line is one, however long: a part of it would not work.
 	fence := strings.Repeat("`", max(longestBacktickRun(r.WayOut.Line)+1, 3))
-	text := "**To accept:** " + r.WayOut.Advice + "\n\n" + fence + "sh\n" + printable(r.WayOut.Line) + "\n" + fence + "\n\n"
+	text := "**To accept what was refused:** " + r.WayOut.Advice + "\n\n" + fence + "sh\n" + printable(r.WayOut.Line) + "\n" + fence + "\n\n"
 	if r.WayOut.Input != "" {
 		text += "The step has to have the input " + code(r.WayOut.Input) + ". "
 	}
 	more := "More: " + o.page("accept", "docs/gates.md#accept")
 	shorter := func() block {
-		return block{lines: []string{"**To accept:** The job's log has the line to paste. " + more}}
+		return block{lines: []string{"**To accept what was refused:** The job's log has the line to paste. " + more}}
 	}
 	return block{lines: []string{text + more}, shorter: []func() block{shorter}}
 }
@@ -131,14 +131,15 @@ func lagNotes(results []*result.Result) block {
 	var behind, lines []string
 	for _, r := range results {
 		if r.Behind != "" {
-			behind = append(behind, code(r.Key())+" runs "+code(fmt.Sprintf("%.7s", r.Behind)))
+			behind = append(behind, code(r.Key())+" (at "+code(fmt.Sprintf("%.7s", r.Behind))+")")
 		}
 		if r.Hold != "" {
 			lines = append(lines, "> - "+code(r.Key())+" will refuse the deploy of this merge while "+code(r.Hold)+".")
 		}
 	}
 	if len(behind) > 0 {
-		lines = append(lines, joinWithin("> - Still behind the base branch, whose changes this preview therefore includes: ", behind, roomForNames)+".")
+		stacks := joinWithin("> - Still behind the base branch: ", behind, roomForNames)
+		lines = append(lines, stacks+". The preview includes what is merged and not yet deployed.")
 	}
 	return block{before: "> [!NOTE]\n", lines: lines, prefix: "> - "}
 }
