@@ -256,7 +256,8 @@ func TestSkippedFolders(t *testing.T) {
 	c.touch("templates/x/Pulumi.yaml")
 	selection, err := c.query(Query{Since: c.base})
 	require.NoError(t, err)
-	assert.Equal(t, &Selection{Stacks: []Selected{}}, selection, "nothing is selected, warned of or unclaimed")
+	assert.Empty(t, selection.Stacks)
+	assert.Equal(t, Remarks{}, selection.Remarks, "nothing is warned of or unclaimed")
 
 	testlab.Write(t, c.dir+"/stackhand.yaml", "skip: [examples")
 	_, err = c.query(Query{All: true, WorkDir: "examples"})
