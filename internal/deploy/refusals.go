@@ -114,7 +114,7 @@ func (g *gatekeeper) lift(ctx context.Context, seen *previews, refusals ...*refu
 	}
 	if standing.Failure != nil {
 		g.executor.outcome.acceptCode = codeOfAll(refusals)
-		standing.Failure.NextStep = "If these changes are meant, accept them."
+		standing.Failure.NextStep = g.nextStep(standing.Failure.Reason)
 		return standing.Failure
 	}
 	for _, one := range refusals {
@@ -128,6 +128,14 @@ func (g *gatekeeper) lift(ctx context.Context, seen *previews, refusals ...*refu
 		}
 	}
 	return nil
+}
+
+func (g *gatekeeper) nextStep(reason result.Reason) string {
+	isStillOpen := g.recorder.records.OpenPullBase() != ""
+	if reason == result.ReasonNotPreviewed && isStillOpen {
+		return "Preview the pull request's last commit, and deploy again. If no preview shows these changes and they are meant, accept them."
+	}
+	return "If these changes are meant, accept them."
 }
 
 func codeOfAll(refusals []*refusal) func() string {

@@ -80,11 +80,16 @@ func TestUpWithoutChangesKeepsItsOutputsInTheComment(t *testing.T) {
 	job := newJob(t)
 	job.OnPullRequest("abc1234")
 	job.Program("outputs: {url: pr-12.shop.example}")
-	for range 2 {
-		job.Pass("up", with{"comment-on-pr": "true"})
-	}
+	job.Pass("up")
+	commenting := with{"comment-on-pr": "true"}
+	job.Pass("up", commenting)
 	require.Len(t, job.GitHub.Comments, 1)
 	assert.Regexp(t, "(?s)found no changes.*- `url`: `pr-12.shop.example`", job.GitHub.Comments[0].Body)
+
+	job.Program("outputs: {url: new.shop.example}")
+	job.Pass("up", commenting)
+	job.Pass("up", commenting)
+	assert.Regexp(t, "(?s)succeeded.*- `url`: `new.shop.example`", job.GitHub.Comments[0].Body, "the report of the deploy stays")
 }
 
 func TestRecordCoversWhatTheReportShows(t *testing.T) {

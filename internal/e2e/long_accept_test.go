@@ -161,6 +161,7 @@ export const key = pulumi.secret({value: vpc.password.apply(() => "`+tag+`")});`
 	network("one")
 	job.Write("net/Pulumi.dev.yaml", "")
 	addProject(job, "db", reads("net"), `orders: {zone: '${net.outputs["key"]["value"]}'}`)
+	addProject(job, "app", reads("net"), `web: {content: '${net.outputs["key"]["value"]}'}`)
 	testlab.Commit(t, job.Workspace)
 	job.Pass("up", allStacks)
 
@@ -169,6 +170,7 @@ export const key = pulumi.secret({value: vpc.password.apply(() => "`+tag+`")});`
 	assert.Zero(t, stackResults(t, step)["db/dev"].ChangeCounts["replace"])
 	assert.Regexp(t, "only if `net/dev` \\(`key`\\) turns out to change\n  - to replace: `orders`", lastComment(job))
 	assert.Contains(t, lastComment(job), "! key: [secret] may have changed")
+	assert.Contains(t, lastComment(job), "| `app/dev` | 📝 worst case |")
 	assert.Empty(t, step.Said("warning"))
 
 	job.Merge(1)

@@ -118,6 +118,7 @@ func TestUpByCommentRefusesAllButWhatWasReviewed(t *testing.T) {
 	assert.Equal(t, "not-approved", say(job, 7, "/pulumi up"))
 	job.GitHub.Review(7, "writer", "APPROVED")
 	assert.Equal(t, "not-previewed", say(job, 7, "/pulumi up"))
+	assert.Contains(t, job.GitHub.Comments[1].Body, "Preview the pull request's last commit")
 	require.Empty(t, say(job, 7, "/pulumi preview"))
 
 	// Somebody pushes just as the gate has asked for the records.

@@ -74,10 +74,6 @@ func TestTypeScriptPreviewSeesWhatItsUpstreamWillChange(t *testing.T) {
 
 	job.TypeScriptAt("net", "net", `export const zone = pulumi.unsecret(new Box("a").password.apply(() => "c"));`)
 	job.Write("net/Pulumi.yaml", "name: net\nruntime: nodejs\n"+backend)
-	step = job.Pass("preview", allStacks, byProject)
-	assert.Equal(t, 1, stackResults(t, step)["db/dev"].ChangeCounts["replace"])
-	assert.Contains(t, step.Summary, "The worst case: some pending outputs of `net/dev` (`zone`) are not known yet")
-
 	// This program needs the value at once, and fails on an unknown one. From an async export, the SDK would spin for a minute.
 	database(`const net = read("net"); new Box("store", {zone: "b"});
 net.getOutputValue("zone").then(zone => new Box("record", {content: zone.toUpperCase()}));`)

@@ -3,6 +3,7 @@ package record
 import (
 	"slices"
 
+	"github.com/stackhand/stackhand/internal/pulumi/diff"
 	"github.com/stackhand/stackhand/internal/result"
 )
 
@@ -92,7 +93,7 @@ func (v laggedValue) hasOldValue(r Reviewed) bool {
 }
 
 // isUnseen reports whether nothing but the value's path can be compared.
-func (v laggedValue) isUnseen() bool { return v.whyOpen != "" || v.holdsSecret() }
+func (v laggedValue) isUnseen() bool { return v.whyOpen != "" || v.property.New == diff.SecretText }
 
 func (v laggedValue) isOpenIn(r Reviewed) bool {
 	return r.Detail == bothSides && slices.ContainsFunc(enclosingPlaces(v.place), func(place string) bool {
