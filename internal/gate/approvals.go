@@ -136,9 +136,7 @@ func (a *Approvals) isCheckedOut(ctx context.Context, dir, commit string) bool {
 	if err != nil {
 		return false
 	}
-	parents := repository.Parents(ctx)
-	isItsTestMerge := len(parents) == 2 && parents[1] == commit
-	return isItsTestMerge || repository.Resolve(ctx, "HEAD") == commit
+	return repository.BaseOfTestMerge(ctx, commit) != "" || repository.Resolve(ctx, "HEAD") == commit
 }
 
 // judgeAny is for a commit that several pull requests may have brought in. One approved one is enough.
@@ -266,7 +264,7 @@ func (a *Approvals) lastCommitBeforeOwn(ctx context.Context) (string, error) {
 		return head, nil
 	}
 	parents := a.history.Parents(ctx)
-	isTestMerge := len(parents) == 2 && parents[1] == a.own.Head
+	isTestMerge := a.history.BaseOfTestMerge(ctx, a.own.Head) != ""
 	isInQueue := a.workflow.Trigger.IsQueued && len(parents) > 0
 	switch {
 	case isTestMerge || isInQueue:

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/stackhand/stackhand/internal/base/fspath"
@@ -99,6 +100,25 @@ func (r *Repository) Changes(ctx context.Context, from, to string) ([]Change, er
 	return r.diff(ctx, from, to)
 }
 
+// ChangesOnTheWay lists each path in which any commit of a branch, up to its tip, differs from an earlier commit. So it also
+// has what was changed and changed back. It is empty if that commit is not in the tip's history.
+func (r *Repository) ChangesOnTheWay(ctx context.Context, commit, tip string) ([]Change, error) {
+	line, err := r.CommitsBetween(ctx, commit, tip, -1)
+	if err != nil {
+		return nil, err
+	}
+	// If a merge has brought the commit in, the branch's commits before that merge do not follow it.
+	descendants, err := r.run(ctx, "rev-list", "--ancestry-path", commit+".."+tip, "--")
+	line = slices.DeleteFunc(line, func(id string) bool { return !strings.Contains(descendants, id) })
+	if len(line) == 0 || err != nil {
+		return nil, err
+	}
+	oldest := line[len(line)-1]
+	first, firstErr := r.diff(ctx, commit, oldest)
+	rest, restErr := r.changesOf(ctx, "log", "--first-parent", "-m", "--format=", "--no-show-signature", oldest+".."+tip)
+	return append(first, rest...), errors.Join(firstErr, restErr)
+}
+
 // Edits lists what is not committed, also within submodules.
 func (r *Repository) Edits(ctx context.Context) ([]Change, error) { return r.editsSince(ctx, "HEAD") }
 
@@ -131,8 +151,12 @@ func (r *Repository) editsWithin(ctx context.Context, commit string, change Chan
 	return edits
 }
 
-func (r *Repository) diff(ctx context.Context, commits ...string) (changes []Change, err error) {
-	args := append([]string{"diff", "-z", "--raw", "--no-renames", "--ignore-submodules=none"}, commits...)
+func (r *Repository) diff(ctx context.Context, commits ...string) ([]Change, error) {
+	return r.changesOf(ctx, "diff", commits...)
+}
+
+func (r *Repository) changesOf(ctx context.Context, command string, more ...string) (changes []Change, err error) {
+	args := append([]string{command, "-z", "--raw", "--no-renames", "--ignore-submodules=none"}, more...)
 	fields, err := r.list(ctx, append(args, "--")...)
 	// Each change has two fields: ":OLDMODE NEWMODE OLDOBJECT NEWOBJECT STATUS", and the path.
 	for i := 0; i+1 < len(fields); i += 2 {

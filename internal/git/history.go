@@ -45,6 +45,15 @@ func (r *Repository) Parents(ctx context.Context) (parents []string) {
 	return parents
 }
 
+// BaseOfTestMerge is the first parent of HEAD if that is GitHub's test merge of a pull request's head, and otherwise "".
+func (r *Repository) BaseOfTestMerge(ctx context.Context, head string) string {
+	parents := r.Parents(ctx)
+	if len(parents) != 2 || parents[1] != head {
+		return ""
+	}
+	return parents[0]
+}
+
 // Branch is the full name of the one that is checked out, or "".
 func (r *Repository) Branch(ctx context.Context) string {
 	name, _ := r.run(ctx, "symbolic-ref", "--quiet", "HEAD")
@@ -122,7 +131,7 @@ func (r *Repository) MergeBase(ctx context.Context, a, b string) (string, error)
 }
 
 // CommitsBetween lists, newest first, up to limit commits that a branch has gained from a commit id to its tip.
-// Of a merge, that is only the merge commit itself.
+// Of a merge, that is only the merge commit itself. A limit of -1 is none.
 func (r *Repository) CommitsBetween(ctx context.Context, commit, tip string, limit int) ([]string, error) {
 	if err := r.ObtainCommit(ctx, commit); err != nil {
 		return nil, err

@@ -81,17 +81,13 @@ func sinceCommit(ctx context.Context, repository *git.Repository, since string) 
 	return repository.MergeBase(ctx, commit, head)
 }
 
-func isTestMerge(parents []string, pull *actions.Pull) bool {
-	return len(parents) == 2 && parents[1] == pull.Head
-}
-
 // pullRequestRange returns two commits whose difference is exactly what a pull request changes.
 func pullRequestRange(ctx context.Context, repository *git.Repository, trigger actions.Trigger) (base, tip string, err error) {
 	pull := trigger.Pull
 	// GitHub's test merge: its first parent is the base branch as it is now, and one commit is enough to fetch.
-	parents := repository.Parents(ctx)
-	if isTestMerge(parents, pull) {
-		base, err = repository.Obtain(ctx, parents[0])
+	base = repository.BaseOfTestMerge(ctx, pull.Head)
+	if base != "" {
+		base, err = repository.Obtain(ctx, base)
 		return base, "HEAD", err
 	}
 	base, err = repository.Obtain(ctx, trigger.Base)

@@ -37,6 +37,9 @@ type Checkout struct {
 	diffs      map[[2]string][]git.Change
 	impacts    map[[2]string]*impact
 	editImpact *impact
+	// beforePush has the answers of impactBeforePush.
+	beforePush map[string]*impact
+	pullBase   string
 
 	lineage *lineage
 }
@@ -48,7 +51,7 @@ func Open(ctx context.Context, q Query) (c *Checkout, err error) {
 	if err != nil {
 		return nil, err
 	}
-	c = &Checkout{query: q, diffs: map[[2]string][]git.Change{}, impacts: map[[2]string]*impact{}}
+	c = &Checkout{query: q, diffs: map[[2]string][]git.Change{}, impacts: map[[2]string]*impact{}, beforePush: map[string]*impact{}}
 	c.repository, err = git.Open(ctx, q.WorkDir, q.Git)
 	needsHistory := q.Since != "" && !q.All
 	if err != nil && (needsHistory || !errors.Is(err, git.ErrNoRepository)) {

@@ -56,22 +56,42 @@ func (c *Checkout) selectByStanding(ctx context.Context, v *surveyor) (newest *i
 	return newest, nil
 }
 
-// whyAnotherRunMayChange is for a current stack. It is "" unless the push takes back a change that has not been deployed.
-// The run for that change may be under way, and shows in neither state nor history. An up meets its lock, or leaves an entry
-// that stops it.
+// whyAnotherRunMayChange is for a current stack. It is "" unless the branch has taken back a change that has not been deployed.
+// The run for that change may be under way or still to come, and shows in neither state nor history. An up meets its lock,
+// or leaves an entry that stops it.
 func (c *Checkout) whyAnotherRunMayChange(ctx context.Context, s *stack, deployed string) string {
-	before, err := c.lineage.passedOver(ctx, deployed)
-	if err != nil {
-		return "git cannot tell whether this push takes back a change whose run may be under way"
-	}
-	if before == "" {
+	trigger := c.query.Trigger
+	if trigger.Event != "push" || deployed == c.head || deployed == trigger.Base {
 		return ""
 	}
-	difference, err := c.differenceBetween(ctx, s, deployed, before)
-	if difference == "" && err == nil {
-		return ""
+	found, err := c.impactBeforePush(ctx, deployed)
+	switch {
+	case err != nil:
+		return "git cannot tell whether a change was taken back whose run may be under way"
+	case found.reasons[s] != "":
+		return "a change was taken back whose run may be under way"
 	}
-	return "this push takes back a change whose run may be under way"
+	return ""
+}
+
+// impactBeforePush is that of every commit between a deployed one and the run's push. Only those can have had a run.
+func (c *Checkout) impactBeforePush(ctx context.Context, deployed string) (*impact, error) {
+	found := c.beforePush[deployed]
+	if found != nil {
+		return found, nil
+	}
+	before := c.query.Trigger.Base
+	var changes []git.Change
+	err := c.repository.ObtainCommit(ctx, before)
+	if err == nil {
+		changes, err = c.repository.ChangesOnTheWay(ctx, deployed, before)
+	}
+	if err != nil && !errors.Is(err, git.ErrUnknownRevision) {
+		return nil, err
+	}
+	found, err = c.impactOf(deployed, changes)
+	c.beforePush[deployed] = found
+	return found, err
 }
 
 // LeftAlone completes "The stack is", for one that runs a later commit.
@@ -222,9 +242,7 @@ func (g gitOf) LaterAlike(ctx context.Context, commit string) (string, error) {
 		return "", nil
 	}
 	laterCommits, err := c.lineage.laterCommits(ctx)
-	// A first attempt does not depend on the answer. Its commit was the branch's newest, and the run of a push that takes
-	// it back leaves an entry: see whyAnotherRunMayChange.
-	if err != nil && c.query.Trigger.IsRerun {
+	if err != nil && !c.wouldShowLaterRun(ctx, commit) {
 		return "", err
 	}
 	c.mu.Lock()
@@ -244,6 +262,14 @@ func (g gitOf) LaterAlike(ctx context.Context, commit string) (string, error) {
 		}
 	}
 	return "", nil
+}
+
+// wouldShowLaterRun reports whether a stack's history has an entry for any later run that has found it current. A deploy then
+// does not depend on what origin says: see whyAnotherRunMayChange. That does not hold where the deployed commit is a pull
+// request's, whose merge leaves no entry, nor for a re-run, which may be older than a release that left none.
+func (c *Checkout) wouldShowLaterRun(ctx context.Context, deployed string) bool {
+	isEarlier, err := c.repository.IsAncestor(ctx, deployed, c.head)
+	return isEarlier && err == nil && !c.query.Trigger.IsRerun
 }
 
 // changesBetween asks git once for each pair of commits.

@@ -137,6 +137,37 @@ func TestOvertakenPushDoesNotUndoItsRevert(t *testing.T) {
 	assert.Equal(t, result.ReasonUnknownHistory, result.ReasonOf(selection.Stacks[0].Problem), "a re-run cannot see the revert")
 }
 
+func TestRunThatCannotAskOriginUndoesNothingThatALaterOneCalledDeployed(t *testing.T) {
+	c := newCheckout(t, projects(nil, "a go dev", "b go dev"))
+	c.ref = "refs/heads/main"
+	push := func(before string) Query {
+		return Query{Since: LastDeploy, Trigger: actions.Trigger{Event: "push", Base: before}}
+	}
+	commit := func(added files) string {
+		testlab.WriteAll(t, c.dir, added)
+		return testlab.Commit(t, c.dir)
+	}
+	testlab.Git(t, c.dir, "switch", "--create", "topic")
+	proposed := commit(files{"b/proposed": ""})
+	testlab.Git(t, c.dir, "switch", "main")
+	bad := commit(files{"a/bad": ""})
+	testlab.Git(t, c.dir, "rm", "a/bad")
+	commit(nil)
+	testlab.Git(t, c.dir, "merge", "--no-ff", "--no-edit", "topic")
+	beforeLast := commit(files{"notes": "1"})
+	commit(files{"notes": "2"})
+	c.backend = backendWith(map[string]stored{"a/dev": deployedFrom(c.base), "b/dev": deployedFrom(proposed)})
+	assert.Equal(t, "a/dev", c.waves(push(beforeLast)), "the revert's run was dropped, so this one leaves the entry")
+
+	testlab.Git(t, c.dir, "remote", "add", "origin", t.TempDir())
+	testlab.Git(t, c.dir, "reset", "--hard", bad)
+	selection, err := c.query(push(c.base))
+	require.NoError(t, err)
+	require.Len(t, selection.Stacks, 2)
+	require.NoError(t, selection.Stacks[0].Problem, "no later run has left an entry")
+	assert.Equal(t, result.ReasonUnknownHistory, result.ReasonOf(selection.Stacks[1].Problem), "the pull request may have been merged since")
+}
+
 func TestWhichEditsAnUpNotes(t *testing.T) {
 	own, err := stackconfig.ParseMap("{tag: v2, db.size: {value: large, path: true}}")
 	require.NoError(t, err)

@@ -41,16 +41,14 @@ func (c *Checkout) LagOf(ctx context.Context, p *project.Project, stackName, dep
 	return lag
 }
 
-func (c *Checkout) baseOfPull(ctx context.Context) (string, error) {
-	trigger := c.query.Trigger
-	parents := c.repository.Parents(ctx)
-	if isTestMerge(parents, trigger.Pull) {
-		return parents[0], nil
+// baseOfPull asks git once for all stacks.
+func (c *Checkout) baseOfPull(ctx context.Context) (_ string, err error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.pullBase == "" {
+		c.pullBase, _, err = pullRequestRange(ctx, c.repository, c.query.Trigger)
 	}
-	if err := c.repository.ObtainCommit(ctx, trigger.Base); err != nil {
-		return "", err
-	}
-	return c.repository.MergeBase(ctx, trigger.Base, c.head)
+	return c.pullBase, err
 }
 
 // IsChangedBy reports whether a commit may have changed a stack's own files.

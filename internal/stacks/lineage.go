@@ -31,9 +31,7 @@ type lineage struct {
 	mu sync.Mutex
 	// descends has the commits that are known to have the checkout's in their history, or not to.
 	descends map[string]bool
-	// precedesPush is the same for the commit before the run's push, and those in its history.
-	precedesPush map[string]bool
-	tips         map[string]tip
+	tips     map[string]tip
 }
 
 // tip is where a ref has stood on the server at some moment.
@@ -44,10 +42,7 @@ type tip struct {
 }
 
 func newLineage(repository *git.Repository, head string, trigger actions.Trigger) *lineage {
-	return &lineage{
-		repository: repository, head: head, trigger: trigger,
-		descends: map[string]bool{}, precedesPush: map[string]bool{}, tips: map[string]tip{},
-	}
+	return &lineage{repository: repository, head: head, trigger: trigger, descends: map[string]bool{}, tips: map[string]tip{}}
 }
 
 // isLater is false for a deploy that names no commit, or one that the server lacks. It is also false for one from a pull
@@ -168,29 +163,4 @@ func (l *lineage) laterCommits(ctx context.Context) ([]string, error) {
 		return nil, err
 	}
 	return l.repository.CommitsBetween(ctx, l.head, found.commit, maxLaterCommits)
-}
-
-// passedOver is the commit before the run's push, if that lies between a deployed one and the checkout's. Otherwise it is "".
-func (l *lineage) passedOver(ctx context.Context, deployed string) (string, error) {
-	before := l.trigger.Base
-	if l.trigger.Event != "push" || deployed == l.head || deployed == before {
-		return "", nil
-	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	isBetween, isKnown := l.precedesPush[deployed]
-	if !isKnown {
-		err := l.repository.ObtainCommit(ctx, before)
-		if err == nil {
-			isBetween, err = l.repository.IsAncestor(ctx, deployed, before)
-		}
-		if err != nil && !errors.Is(err, git.ErrUnknownRevision) {
-			return "", err
-		}
-		l.precedesPush[deployed] = isBetween
-	}
-	if !isBetween {
-		return "", nil
-	}
-	return before, nil
 }
