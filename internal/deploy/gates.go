@@ -104,9 +104,6 @@ func (g *gatekeeper) judgePreview(ctx context.Context, preview *engine.Execution
 	if err != nil {
 		return nil, err
 	}
-	if comparison != nil {
-		comparison.Accept(g.recordChecker.describe(*seen))
-	}
 	return g.recordChecker.notePassed(*seen, comparison), nil
 }
 

@@ -122,7 +122,7 @@ func (r *recordChecker) markLateForRerun(ctx context.Context, operation pulumi.O
 	r.recorder.executor.execute(ctx, engine.Command{Operation: note, Env: r.lateMarks(), Quiet: true})
 }
 
-// notePassed takes what judge has returned.
+// notePassed takes what judge has returned. Whatever that has refused has been accepted.
 func (r *recordChecker) notePassed(seen previews, comparison *record.Comparison) mayVary {
 	isFirstRound := len(r.passed) == 0
 	for _, urn := range seen.first.Events.Unchanged() {
@@ -132,7 +132,9 @@ func (r *recordChecker) notePassed(seen previews, comparison *record.Comparison)
 		r.passed = append(r.passed, record.Description{})
 		return anyValue
 	}
-	r.passed = append(r.passed, r.describe(seen))
+	description := r.describe(seen)
+	comparison.Accept(description)
+	r.passed = append(r.passed, description)
 	r.late = slices.Concat(r.late, comparison.Late())
 	r.result.AddReview(comparison.Review())
 	if isFirstRound && len(comparison.Pulls()) > 0 {

@@ -1,6 +1,7 @@
 package deploy
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -13,9 +14,7 @@ import (
 const (
 	// maxCommits bounds the calls to GitHub, of which each commit since the last deploy costs one.
 	maxCommits = 200
-	// maxLookBacks bounds the search among deployed pull requests, each of whose records can lead further back.
-	maxLookBacks = 3
-	gitTimeout   = 2 * time.Minute
+	gitTimeout = 2 * time.Minute
 )
 
 // recordSearch finds the previews that an up may rely on. It looks only as far as it is asked to: most runs need nothing but
@@ -128,57 +127,6 @@ func (r *recordSearch) searchNext(ctx context.Context, commit string) (record.Se
 	return found, err
 }
 
-// place gives records the ages of their commits.
-func (r *recordSearch) place(ctx context.Context, records []record.Reviewed, age int) {
-	for i := range records {
-		one := &records[i]
-		one.Age = age
-		one.IsPending = age < len(r.commits)
-		if one.Deployed != "" && one.Base != "" {
-			one.BaseAge = r.ageOf(ctx, one.Base, maxCommits)
-			one.DeployedAge = r.ageOf(ctx, one.Deployed, 0)
-		}
-	}
-}
-
-// ageOf returns inDoubt if git cannot tell.
-func (r *recordSearch) ageOf(ctx context.Context, commit string, inDoubt int) int {
-	age, isKnown := r.ages[commit]
-	if isKnown {
-		return age
-	}
-	commits, err := r.commitsSince(ctx, commit)
-	if err != nil && len(commits) == 0 {
-		return inDoubt
-	}
-	r.ages[commit] = len(commits)
-	return len(commits)
-}
-
-// lookBack adds the records of the pull requests that were deployed after the oldest preview so far. It reports whether
-// there was any further back to go.
-func (r *recordSearch) lookBack(ctx context.Context) bool {
-	all := slices.Concat(r.Records, r.deployed)
-	if len(all) == 0 {
-		return false
-	}
-	oldest := slices.MaxFunc(all, func(a, b record.Reviewed) int { return a.DeployedAge - b.DeployedAge })
-	if oldest.DeployedAge <= r.searched || r.whyNoMore != nil {
-		return false
-	}
-	commits, _ := r.commitsSince(ctx, oldest.Deployed) // It has answered before. Without them, the update is only refused.
-	for r.searched < len(commits) {
-		found, err := r.searchNext(ctx, commits[r.searched])
-		if err != nil {
-			r.whyNoMore = err
-			return false
-		}
-		r.Pulls = append(r.Pulls, found.Pulls...)
-		r.deployed = append(r.deployed, found.Records...)
-	}
-	return true
-}
-
 // isAllRecorded reports whether each commit that has changed the stack's files since its last deploy has been previewed.
 func (r *recordSearch) isAllRecorded(ctx context.Context) bool {
 	ownCommits := 1
@@ -207,8 +155,15 @@ func (r *recordSearch) readHistory(ctx context.Context) error {
 	r.hasHistory = true
 	r.ages = map[string]int{}
 	r.updates = history.SinceLastDeploy()
-	if r.lastDeploy().Commit() != "" {
-		r.commits, r.whyNoMore = r.commitsSince(ctx, r.lastDeploy().Commit())
+	since := r.lastDeploy().Commit()
+	// Without a commit to start from, the run's own preview has shown all that came before it. What has come after it
+	// matters to a provisional one, which would excuse that too.
+	provisional := slices.IndexFunc(r.Records, func(one record.Reviewed) bool { return one.IsProvisional })
+	if since == "" && provisional >= 0 {
+		since = cmp.Or(r.Records[provisional].Merge, r.Records[provisional].Commit)
+	}
+	if since != "" {
+		r.commits, r.whyNoMore = r.commitsSince(ctx, since)
 	}
 	return nil
 }

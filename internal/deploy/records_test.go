@@ -63,6 +63,8 @@ type branch struct {
 	programs []program
 	merged   map[int]*proposal
 	deployed int
+	// namesNoCommit is about the last deploy.
+	namesNoCommit bool
 	// story is for the message of a failure.
 	story []string
 }
@@ -136,6 +138,9 @@ func (b *branch) CommitsSince(_ context.Context, _, commit string, _ int) (commi
 
 func (b *branch) judge(t *testing.T, state program) (*record.Comparison, *recordSearch) {
 	last := pulumi.Update{Kind: "update", Result: "succeeded", Environment: map[string]string{"git.head": strconv.Itoa(b.deployed)}}
+	if b.namesNoCommit {
+		last.Environment = nil
+	}
 	search := &recordSearch{
 		records:     b,
 		history:     func() (pulumi.History, error) { return pulumi.History{Updates: []pulumi.Update{last}}, nil },
@@ -247,4 +252,22 @@ func TestProvisionalRecordExcusesNoOtherCommit(t *testing.T) {
 	assert.False(t, search.isAllRecorded(t.Context()))
 	search.isChangedBy = func(context.Context, string) bool { return false }
 	assert.True(t, search.isAllRecorded(t.Context()), "a push to another stack does not matter")
+}
+
+func TestProvisionalRecordExcusesNoOtherCommitIfTheLastDeployNamesNone(t *testing.T) {
+	for _, isPushedAfterPreview := range []bool{false, true} {
+		b := newBranch()
+		b.namesNoCommit = true
+		b.push(settings[1], "what the preview has shown too")
+		provisional := &proposal{number: 1, at: settings[0], value: "v1"}
+		b.preview(provisional)
+		provisional.stored.IsProvisional = true
+		provisional.stored.Merge = b.RunCommit()
+		if isPushedAfterPreview {
+			b.push(settings[2], "unseen")
+		}
+		b.merge(provisional)
+		_, search := b.judge(t, b.programs[0].with(settings[2], "what an upstream has changed"))
+		assert.Equal(t, !isPushedAfterPreview, search.isAllRecorded(t.Context()))
+	}
 }

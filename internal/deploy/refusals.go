@@ -107,8 +107,10 @@ func (g *gatekeeper) lift(ctx context.Context, seen *previews, refusals ...*refu
 		}
 	}
 	var standing result.Result
-	for _, one := range refusals {
-		if one.codeAmong(g.spec.Gates.Accept) == "" {
+	codes := make([]string, len(refusals))
+	for i, one := range refusals {
+		codes[i] = one.codeAmong(g.spec.Gates.Accept)
+		if codes[i] == "" {
 			standing.AddFailure(one.failure)
 		}
 	}
@@ -117,8 +119,8 @@ func (g *gatekeeper) lift(ctx context.Context, seen *previews, refusals ...*refu
 		standing.Failure.NextStep = g.nextStep(standing.Failure.Reason)
 		return standing.Failure
 	}
-	for _, one := range refusals {
-		acceptance := result.Acceptance{Gate: string(one.gate), Code: one.codeAmong(g.spec.Gates.Accept), By: g.spec.Gates.Actor}
+	for i, one := range refusals {
+		acceptance := result.Acceptance{Gate: string(one.gate), Code: codes[i], By: g.spec.Gates.Actor}
 		for _, change := range one.changes {
 			acceptance.Refused = append(acceptance.Refused, change.Op+" "+result.Label(change.URN))
 		}

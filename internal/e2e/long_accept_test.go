@@ -176,3 +176,35 @@ export const key = pulumi.secret({value: vpc.password.apply(() => "`+tag+`")});`
 	job.Merge(1)
 	assert.Contains(t, job.Fail("not-previewed", "up", changedStacks, gated).Said("error"), "orders (testbed:index:Box): replace was not previewed")
 }
+
+func TestDriftIsAdoptedAsItsIssueSays(t *testing.T) {
+	job := newJob(t)
+	job.Program("web: {content: planned}")
+	pushMain(job)
+	job.Pass("up")
+	testlab.Write(t, job.Cloud+"/web.box", `"edited"`)
+	job.Pass("drift", with{"drift-issue": "true"})
+	assert.Contains(t, job.GitHub.Issues[0].Body, "give the program the new values in a pull request, and deploy that with `refresh: true`")
+
+	job.Program("web: {content: edited}")
+	review(job, 1)
+	job.Pass("up", gated, with{"refresh": "true"})
+	job.Pass("drift", with{"drift-issue": "true"})
+	assert.Equal(t, "closed", job.GitHub.Issues[0].State)
+	assert.Contains(t, web(job), "edited")
+}
+
+func TestRuleAboutAStackThatIsNotSelectedDoesNotWarn(t *testing.T) {
+	job := newJob(t)
+	addProject(job, "data", "orders: {}")
+	addProject(job, "app", "web: {content: 1}")
+	initStacks(job, "data", "app")
+	pushMain(job)
+	job.Pass("up", changedStacks)
+	addProject(job, "app", "web: {content: 2}")
+	pushMain(job)
+	step := job.Pass("up", changedStacks, with{"forbid": "delete **::orders\ndelete **::odrers"})
+	assert.Equal(t, map[string]string{"app": "succeeded"}, statuses(t, step))
+	require.Len(t, step.Commands("warning"), 1)
+	assert.Contains(t, step.Said("warning"), "odrers")
+}

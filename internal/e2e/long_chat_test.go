@@ -315,3 +315,19 @@ func TestUnapprovedChangeOfAnUpstreamThatOnlyStatesShowIsRefused(t *testing.T) {
 	step := job.Fail("not-approved", "up", with{"require-approvals": "1", "work-dir": "app"})
 	assert.Contains(t, step.Outputs["error-message"], "comes from no pull request")
 }
+
+func TestCommentThatAPushHasOvertakenIsWrittenAgain(t *testing.T) {
+	job := newJob(t)
+	main := withOrigin(job)
+	first := pushTo(job, 7, main, setWeb(job, "first"))
+	job.On("issue_comment", strings.Repeat("d", 40), job.GitHub.Say(7, testlab.Author, "/pulumi up"))
+	job.Pass("authorize", with{"stack-name": ""})
+	pushTo(job, 7, first, setWeb(job, "second"))
+	testlab.Git(t, job.Workspace, "checkout", "--detach", first)
+	assert.Contains(t, job.Fail("not-authorized", "comment", with{"stack-name": ""}).Summary, "Write a new comment for its last commit")
+
+	require.Empty(t, say(job, 7, "/pulumi preview"))
+	job.GitHub.Review(7, "writer", "APPROVED")
+	require.Empty(t, say(job, 7, "/pulumi up"))
+	assert.Contains(t, web(job), "second")
+}

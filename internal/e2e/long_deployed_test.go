@@ -116,12 +116,25 @@ func TestOlderPushOfOneStackThatWaitsForTheNewerOne(t *testing.T) {
 	assert.Contains(t, late.Summary, "left alone: it already runs")
 
 	testlab.Git(t, job.Workspace, "remote", "set-url", "origin", job.Root+"/away")
-	assert.Contains(t, job.Fail("unknown-history", "up").Summary, "Check out the repository with git")
+	job.Fail("unknown-history", "up")
 	checkOut(job, older)
-	assert.Equal(t, "newer", job.Pass("up").Outputs["from"])
 	job.Env["GITHUB_RUN_ATTEMPT"] = "2"
 	assert.Contains(t, job.Pass("up").Said("warning"), "rolls the stack back")
 	assert.Contains(t, web(job), "older")
+}
+
+func TestUpWithoutHistoryIsDeployedByItsNextStep(t *testing.T) {
+	job := newJob(t)
+	job.Program("web: {content: older}")
+	pushMain(job)
+	job.Pass("up")
+	job.Program("web: {content: newer}")
+	newer := pushMain(job)
+	job.Shell("rm -r .git")
+	assert.Contains(t, job.Fail("unknown-history", "up").Summary, "Check out the repository with git")
+	checkOut(job, newer)
+	job.Pass("up")
+	assert.Contains(t, web(job), "newer")
 }
 
 func TestCopyOfAProjectInAStepOfItsOwn(t *testing.T) {

@@ -67,7 +67,7 @@ func (d *draft) settleOneStack(trigger actions.Trigger) {
 func (d *draft) settleReviewStack(trigger actions.Trigger) {
 	name := &d.Deploy.Stack.Name
 	switch {
-	case trigger.Event == "schedule" || trigger.Event == "workflow_dispatch":
+	case trigger.Event == "schedule" || trigger.IsManual():
 		d.IsSweep = true
 	case trigger.Pull == nil:
 		d.require(false, "review: runs on a pull request's events, on schedule and on workflow_dispatch, and not on %q", trigger.Event)

@@ -42,8 +42,7 @@ func (s *scheduler) lagOf(ctx context.Context, job Job) lag {
 }
 
 func (s *scheduler) noteLag(r *jobRun, found lag, outcome *deploy.Outcome) {
-	upstreams := s.at(s.queue.upstreamsOf(r.index))
-	r.mayBeBehind = found.MayBeBehind || slices.ContainsFunc(upstreams, func(other *jobRun) bool { return other.mayBeBehind })
+	r.mayBeBehind = found.MayBeBehind || s.followsOneBehind(r)
 	outcome.Result.Hold = found.hold
 	if found.IsBehind {
 		outcome.Result.Behind = found.deployed
@@ -57,4 +56,9 @@ func (s *scheduler) noteLag(r *jobRun, found lag, outcome *deploy.Outcome) {
 		outcome.Recording.Deployed = found.deployed
 		outcome.Recording.Base = found.Base
 	}
+}
+
+// followsOneBehind reports whether any of a job's upstreams may lag behind the base branch.
+func (s *scheduler) followsOneBehind(r *jobRun) bool {
+	return slices.ContainsFunc(s.at(s.queue.upstreamsOf(r.index)), func(other *jobRun) bool { return other.mayBeBehind })
 }

@@ -202,7 +202,7 @@ func (s *scheduler) isNeedless(ctx context.Context, r *jobRun) bool {
 	}
 	upstreams := s.at(s.queue.upstreamsOf(r.index))
 	// An upstream's revert may have nothing to show, and still change this stack once the reverted commit is deployed.
-	needsRecord := r.job.Spec.Gates.WriteRecord && slices.ContainsFunc(upstreams, func(other *jobRun) bool { return other.mayBeBehind })
+	needsRecord := r.job.Spec.Gates.WriteRecord && s.followsOneBehind(r)
 	return !needsRecord && !slices.ContainsFunc(upstreams, (*jobRun).mayHaveChanged) && selected.IsCurrent(ctx)
 }
 

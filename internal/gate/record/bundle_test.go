@@ -117,3 +117,15 @@ func TestProvisionalRecordDoesNotOverruleAnotherPreview(t *testing.T) {
 		assert.Equal(t, want, comparison.Passes())
 	}
 }
+
+func TestProvisionalRecordDoesNotOverruleARecordOfAnEarlierRelease(t *testing.T) {
+	provisional := stored(t, plainSetting(), showing(), showing())
+	provisional.IsProvisional = true
+	ledger, err := DecodeBundle(strings.TrimSpace(testlab.Read(t, "testdata/bundle-v1.txt")))
+	require.NoError(t, err)
+	for want, now := range map[bool]Preview{false: updating(2, "other"), true: showing(change(result.Update, "beside", "size", 1, 2))} {
+		comparison := compared(plainSetting(), now, provisional, Reviewed{Record: ledger.Records[0]})
+		comparison.AllowProvisional(func() bool { return true })
+		assert.Equal(t, want, comparison.Passes())
+	}
+}

@@ -152,11 +152,19 @@ func (c *Comparison) AllowProvisional(isAllRecorded func() bool) {
 	}
 }
 
-// contradicts reports whether a preview that was not provisional has shown another value than the change has.
+// contradicts reports whether a preview that was not provisional has shown, or may have shown, another value than the change
+// has. Only a record with both sides says which values it has touched.
 func (c *Comparison) contradicts(change comparedChange) bool {
-	return slices.ContainsFunc(change.values, func(value comparedValue) bool {
-		return !value.isCovered && slices.ContainsFunc(c.records, func(one Reviewed) bool {
-			return !one.IsProvisional && !one.isOfThisRun && (one.hasSide(touchedFact(change.id, value.slot)) || one.creates(change.id))
+	differsFromFirstVersion := change.whole.match == differs
+	return differsFromFirstVersion || slices.ContainsFunc(c.records, func(one Reviewed) bool {
+		switch {
+		case one.IsProvisional || one.isOfThisRun:
+			return false
+		case one.Detail < bothSides:
+			return one.Detail < editedValues || one.lookUp(change.describedChange).hasStep
+		}
+		return slices.ContainsFunc(change.values, func(value comparedValue) bool {
+			return !value.isCovered && (one.hasSide(touchedFact(change.id, value.slot)) || one.creates(change.id))
 		})
 	})
 }

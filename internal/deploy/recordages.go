@@ -1,0 +1,65 @@
+package deploy
+
+import (
+	"context"
+	"slices"
+
+	"github.com/stackhand/stackhand/internal/gate/record"
+)
+
+// Where a stack lags behind its branch, it matters when each preview was made. A commit's age is how many the branch has
+// gained since.
+
+// maxLookBacks bounds the search among deployed pull requests, each of whose records can lead further back.
+const maxLookBacks = 3
+
+// place gives records the ages of their commits.
+func (r *recordSearch) place(ctx context.Context, records []record.Reviewed, age int) {
+	for i := range records {
+		one := &records[i]
+		one.Age = age
+		one.IsPending = age < len(r.commits)
+		if one.Deployed != "" && one.Base != "" {
+			one.BaseAge = r.ageOf(ctx, one.Base, maxCommits)
+			one.DeployedAge = r.ageOf(ctx, one.Deployed, 0)
+		}
+	}
+}
+
+// ageOf returns inDoubt if git cannot tell.
+func (r *recordSearch) ageOf(ctx context.Context, commit string, inDoubt int) int {
+	age, isKnown := r.ages[commit]
+	if isKnown {
+		return age
+	}
+	commits, err := r.commitsSince(ctx, commit)
+	if err != nil && len(commits) == 0 {
+		return inDoubt
+	}
+	r.ages[commit] = len(commits)
+	return len(commits)
+}
+
+// lookBack adds the records of the pull requests that were deployed after the oldest preview so far. It reports whether
+// there was any further back to go.
+func (r *recordSearch) lookBack(ctx context.Context) bool {
+	all := slices.Concat(r.Records, r.deployed)
+	if len(all) == 0 {
+		return false
+	}
+	oldest := slices.MaxFunc(all, func(a, b record.Reviewed) int { return a.DeployedAge - b.DeployedAge })
+	if oldest.DeployedAge <= r.searched || r.whyNoMore != nil {
+		return false
+	}
+	commits, _ := r.commitsSince(ctx, oldest.Deployed) // It has answered before. Without them, the update is only refused.
+	for r.searched < len(commits) {
+		found, err := r.searchNext(ctx, commits[r.searched])
+		if err != nil {
+			r.whyNoMore = err
+			return false
+		}
+		r.Pulls = append(r.Pulls, found.Pulls...)
+		r.deployed = append(r.deployed, found.Records...)
+	}
+	return true
+}
