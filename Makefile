@@ -35,7 +35,7 @@ test:
 
 # One process runs them all, so that some can compute while others wait for a server. ONLY narrows them.
 test-long:
-	@$(TOOLS) pulumi testbed node-sdk package-managers minio vault control-plane kubernetes uv act >/dev/null
+	@$(TOOLS) pulumi testbed node-sdk package-managers minio vault cloudlogin control-plane kubernetes uv act >/dev/null
 	$(TEST) $(UNRACED) -tags long,services,act -run $(if $(ONLY),'$(ONLY)',$(call stories,long_*.go services_*.go act_*.go)) ./internal/e2e
 
 # The race detector needs cgo, and so gcc. Under it, the end-to-end tests build the binary with the detector too.

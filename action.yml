@@ -13,7 +13,7 @@ inputs:
     description: "The project's folder, or one within it. A relative path starts at the workspace."
     default: "./"
   cloud-url:
-    description: "The backend that stores the state, such as `s3://my-state`. `PULUMI_BACKEND_URL` and the project's `backend.url` overrule it."
+    description: "The backend that stores the state, such as `s3://my-state`. `PULUMI_BACKEND_URL` and the project's `backend.url` overrule it, unless it comes from `per-stack`."
   upsert:
     description: "Let `up`, `preview`, `refresh` and `destroy` create the stack if it is missing."
     default: "false"
@@ -24,7 +24,7 @@ inputs:
   config-file:
     description: "A file to use instead of `Pulumi.STACK.yaml`, relative to `work-dir`."
   config-from:
-    description: "Another stack, whose config is copied when `upsert` creates this one, and on every deploy of `review`."
+    description: "Another stack, whose config is copied when `upsert` creates this one, and on every deploy of `review`. With `stacks`, `review` covers the projects that have it."
   review-ttl:
     description: "Let a scheduled or manual `review` also destroy a review stack that has had no `up` for this long, such as `72h` or `7d`."
   remove:
@@ -131,6 +131,16 @@ inputs:
     description: "The scope to ask for, such as `admin`. It cannot be used with `oidc-team` or `oidc-user`."
   oidc-expiration:
     description: "How long the Pulumi Cloud token lasts, such as `30m`. A bare number is seconds."
+  aws-role:
+    description: "Log in to AWS as the role with this ARN, for as long as Pulumi runs. The job needs `id-token: write`, as for the other clouds."
+  gcp-identity-provider:
+    description: "Log in to Google Cloud through this workload identity provider: `projects/NUMBER/locations/global/workloadIdentityPools/POOL/providers/PROVIDER`."
+  gcp-service-account:
+    description: "The email address of the service account to act as. Without it, the token's subject needs the roles itself."
+  azure-client-id:
+    description: "Log in to Azure as the app registration or managed identity with this id."
+  azure-tenant-id:
+    description: "The tenant of `azure-client-id`."
   comment-on-summary:
     description: "Write the report to the job summary."
     default: "true"
@@ -175,6 +185,8 @@ inputs:
     default: "false"
   stacks:
     description: "Run the command on many stacks of the repository, in dependency order: `changed` or `all`. `work-dir` and `stack-name` narrow the choice."
+  per-stack:
+    description: "Settings for some stacks, as YAML or JSON. A key is a pattern, as in `stack-name`. Its value has `env`, and any input that concerns one stack. `{from: NAME}` takes a value from a variable of the step."
   stack-parallel:
     description: "How many stacks run at once."
     default: "4"

@@ -64,9 +64,12 @@ func Main(p Process) (code int) {
 		os.Exit(exitFailed) // The post step sees to whatever is running.
 	})
 	bug := task.Catch(func() error {
-		if launched {
+		switch {
+		case launched:
 			code = runLaunched(s, p)
-		} else {
+		case p.Args[0] == renewerCall && s.Host.Env[renewerVariable] != "":
+			runRenewer(s.Host)
+		default:
 			code = runFromFlags(s, p.Args)
 		}
 		return nil

@@ -22,10 +22,12 @@ func (s invocation) mainStep() result.Status {
 	s.hideWorkflowSecrets(given)
 
 	host := s.Host
+	host.Env = given.WithoutTaken()
 	dir, dirErr := s.createFolder()
 	if dir != nil {
 		host.Scratch = dir.Path
 	}
+	host = host.WithTokens()
 	step, err := run.Resolve(s.Stop.Work, host, given)
 	step.Grace = s.Stop.Grace
 	step.RawDir = filepath.Join(host.Scratch, rawFolder)
@@ -44,7 +46,10 @@ func (s invocation) mainStep() result.Status {
 	if dir == nil {
 		return status
 	}
-	if !host.Journal.Contents().HasRuns() {
+	if host.Journal.Contents().HasRuns() {
+		handOverTokens(host)
+	} else {
+		host.Tokens.Remove()
 		_ = os.RemoveAll(step.RawDir) // What is left goes with the whole folder.
 	}
 	// A step that has lost its launcher was killed, and its folder may be swept.

@@ -4,10 +4,14 @@ import (
 	"time"
 
 	"github.com/stackhand/stackhand/internal/app/cleanup"
+	"github.com/stackhand/stackhand/internal/deploy"
 	"github.com/stackhand/stackhand/internal/deploy/journal"
 	"github.com/stackhand/stackhand/internal/github"
 	"github.com/stackhand/stackhand/internal/github/actions"
+	"github.com/stackhand/stackhand/internal/pulumi/project"
 	"github.com/stackhand/stackhand/internal/run/comment"
+	"github.com/stackhand/stackhand/internal/stacks"
+	"github.com/stackhand/stackhand/internal/toolchain"
 )
 
 // postStep does what a main step's journal leaves to do, and reports whether all of that worked.
@@ -15,23 +19,24 @@ import (
 func (s invocation) postStep(left journal.Contents, timeout time.Duration) bool {
 	given := s.parseInputs()
 	// The main step has reported their problems. What the run was about is in the journal, so it needs no trigger.
-	settings, _ := given.Settle(s.Host.Env, actions.Trigger{}, nil)
+	settings, _ := given.Settle(actions.Trigger{}, nil)
 	settings.Hide(s.Host.Log)
 	if len(left.Latest().Entries) > 0 {
 		s.hideWorkflowSecrets(given)
 	}
+	s.Host.Env = given.WithoutTaken()
 	pending := left.Latest().Status
 	if pending != nil {
 		workflow := github.Workflow{Settings: settings.GitHub, Env: s.Host.Env, HTTP: s.Host.HTTP}
 		comment.EndAbandoned(s.Stop.Grace.Ending, workflow, *pending, s.Host.Log)
 	}
 	err := cleanup.Run(s.Stop.Work, cleanup.Request{
-		Left:          left,
-		Host:          s.Host,
-		Tools:         settings.Tools,
-		Workspace:     settings.Deploy.Workspace,
-		LockTimeout:   settings.Deploy.LockTimeout,
-		MainOperation: settings.Deploy.Operation,
+		Left: left,
+		Host: s.Host,
+		SettingsOf: func(stack journal.Stack) (toolchain.Settings, deploy.Spec) {
+			own, _ := settings.ForStack(stacks.Named{Project: project.Named(stack.Project, stack.Dir), Name: stack.Name})
+			return own.Tools, own.Deploy
+		},
 		// A main step whose launcher was killed lives on for as long as a cancelled one.
 		WaitForMain: waitForPulumi + timeToPublish + 3*time.Second,
 		Timeout:     timeout,

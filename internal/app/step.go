@@ -46,7 +46,7 @@ func (s invocation) parseInputs() inputs.Inputs {
 	if !s.Host.Launched || workspace == "" {
 		workspace, _ = os.Getwd()
 	}
-	given := inputs.Parse(s.Values, workspace)
-	given.Hide(s.Host.Log, s.Host.Env)
+	given := inputs.Parse(s.Values, workspace, s.Host.Env)
+	given.Hide(s.Host.Log)
 	return given
 }

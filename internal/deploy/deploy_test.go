@@ -47,7 +47,7 @@ func newLab(t *testing.T) *lab {
 		Scratch: job.Temp,
 		Journal: journal.New(nil),
 	}
-	tools, err := toolchain.Prepare(t.Context(), host, toolchain.Settings{Version: "^3", CloudURL: job.Backend}, toolchain.Purpose{})
+	tools, err := toolchain.Prepare(t.Context(), host, toolchain.Settings{Version: "^3", Account: toolchain.Account{CloudURL: job.Backend}}, toolchain.Purpose{})
 	t.Cleanup(tools.Close)
 	require.NoError(t, err)
 	return &lab{Job: job, host: host, tools: tools}

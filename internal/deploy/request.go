@@ -36,9 +36,7 @@ type Spec struct {
 
 	Create          bool // the stack, if it is missing
 	SecretsProvider string
-	// NewTags are for a stack that this request creates.
-	NewTags    map[string]string
-	ConfigFrom string
+	ConfigFrom      string
 	// AlwaysCopiesConfig makes ConfigFrom hold for a stack that exists too.
 	AlwaysCopiesConfig bool
 	Config             stackconfig.Map

@@ -2,10 +2,11 @@ package deploy
 
 import (
 	"context"
-	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 
+	"github.com/stackhand/stackhand/internal/base/textfile"
 	"github.com/stackhand/stackhand/internal/deploy/journal"
 	"github.com/stackhand/stackhand/internal/github/actions"
 	"github.com/stackhand/stackhand/internal/pulumi"
@@ -43,7 +44,7 @@ func (s *setup) complete(ctx context.Context, state *pulumi.State, err error) (*
 	if err != nil {
 		return nil, err
 	}
-	if s.spec.Temporary && state.Resources()+len(state.PublicOutputs()) > 0 {
+	if s.spec.Temporary && !state.IsEmpty() {
 		return nil, s.refuseTemporary()
 	}
 	if s.file != nil {
@@ -98,7 +99,7 @@ func (s *setup) createStack(ctx context.Context) (*pulumi.State, error) {
 		return nil, err
 	}
 	source := ""
-	if s.spec.ConfigFrom != "" {
+	if s.spec.ConfigFrom != "" && !s.spec.AlwaysCopiesConfig {
 		source = pulumi.SiblingName(s.stack.Name, s.spec.ConfigFrom)
 	}
 	// The step may be cancelled or killed before it learns that the stack is there.
@@ -110,17 +111,13 @@ func (s *setup) createStack(ctx context.Context) (*pulumi.State, error) {
 	isUncertain := wasCancelled || result.ReasonOf(err) == result.ReasonBackend
 	s.created = s.created || created || isUncertain
 	noteErr := s.noteTemporary(journal.Temporary{Remove: s.created})
-	var tagErr error
-	if created || isUncertain {
-		tagErr = s.tagNewStack(ctx, file.Existed())
-	}
 	switch {
 	case err != nil && s.created && source != "" && !wasCancelled:
 		return nil, s.removeWithoutConfig(ctx, err, file.Existed())
 	case err != nil:
 		return nil, err
-	case noteErr != nil || tagErr != nil:
-		return nil, errors.Join(noteErr, tagErr)
+	case noteErr != nil:
+		return nil, noteErr
 	case !s.owner.IsSettled() && ctx.Err() == nil:
 		return nil, result.Fail(result.ReasonBackend, "The stack was created, but the backend did not let Pulumi delete its lock.",
 			"Nothing was deployed. Check that the job's credentials may delete in the backend's bucket, then run again.")
@@ -137,7 +134,7 @@ func (s *setup) createStack(ctx context.Context) (*pulumi.State, error) {
 
 // askToCommitFile is for a new stack that is meant to last, if Pulumi has put a key into its file.
 func (s *setup) askToCommitFile(before stackconfig.Encryption) {
-	isDisposable := s.spec.Temporary || len(s.spec.NewTags) > 0 || s.isCopy
+	isDisposable := s.spec.Temporary || s.spec.AlwaysCopiesConfig || s.isCopy
 	_, now, err := s.openFile()
 	if isDisposable || err != nil || now.ofFile == before {
 		return
@@ -148,19 +145,6 @@ func (s *setup) askToCommitFile(before stackconfig.Encryption) {
 	}
 	s.log.Noticef("upsert has written %s. Commit that file: it says how the stack's secrets are encrypted. If this checkout is not kept, "+
 		"run \"pulumi config refresh --stack %s\" in your own after the first up, which writes it again.", path, s.stack.Name)
-}
-
-// tagNewStack removes a stack that cannot be tagged. If it stayed, no later run could tell that it is ours.
-func (s *setup) tagNewStack(ctx context.Context, keepFile bool) error {
-	ctx = context.WithoutCancel(ctx)
-	for name, value := range s.spec.NewTags {
-		err := s.stack.SetTag(ctx, name, value)
-		if err != nil && !pulumi.IsNotFound(err) {
-			removeErr := s.owner.RemoveStack(ctx, keepFile, s.stack.Retry.Limit)
-			return errors.Join(err, removeErr)
-		}
-	}
-	return nil
 }
 
 // removeWithoutConfig removes a new stack that has not got its config. If it stayed, the next run would deploy it as it is.
@@ -184,7 +168,7 @@ func (s *setup) configure(ctx context.Context, state *pulumi.State) (*stackconfi
 	if err := s.keepSecretsProvider(file, facts); err != nil {
 		return nil, err
 	}
-	if s.spec.AlwaysCopiesConfig && s.spec.ConfigFrom != "" && !s.created {
+	if s.spec.AlwaysCopiesConfig && s.spec.ConfigFrom != "" {
 		file, err = s.copyConfig(ctx)
 	}
 	if err != nil || len(s.spec.Config.Entries) == 0 {
@@ -201,12 +185,29 @@ func (s *setup) configure(ctx context.Context, state *pulumi.State) (*stackconfi
 
 // copyConfig returns the stack file with what it has gained, whose secrets have to be learnt too.
 func (s *setup) copyConfig(ctx context.Context) (*stackconfig.File, error) {
-	if err := s.stack.CopyConfigFrom(ctx, pulumi.SiblingName(s.stack.Name, s.spec.ConfigFrom)); err != nil {
+	err := s.stack.CopyConfigFrom(ctx, pulumi.SiblingName(s.stack.Name, s.spec.ConfigFrom))
+	if pulumi.IsNotFound(err) {
+		err = s.copyStackFile(err)
+	}
+	if err != nil {
 		// That the other stack is missing must not pass for this one being gone.
 		return nil, result.Because(result.ReasonInput, fmt.Errorf("config-from: %w", err))
 	}
 	file, _, err := s.openFile()
 	return file, err
+}
+
+// copyStackFile is for a project that a pull request adds, whose other stacks exist only as files yet. The copy has the key
+// that its secrets are encrypted with. A destroy goes on without one, or the stack could never be removed.
+func (s *setup) copyStackFile(notFound error) error {
+	text, err := os.ReadFile(s.spec.Project.StackFile(s.spec.ConfigFrom))
+	switch {
+	case err == nil:
+		return textfile.Replace(s.filePath(), text)
+	case s.spec.Operation.Verb == pulumi.Destroy:
+		return nil
+	}
+	return notFound
 }
 
 // keepSecretsProvider makes sure that the run leaves the stack with the secrets provider that it has.

@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -17,8 +18,8 @@ import (
 )
 
 var (
-	// othersAction matches a step that sets up a language or logs in to a cloud. Those need the internet.
-	othersAction = regexp.MustCompile(`(?m)^      - uses: (?:actions/setup-|pnpm/|aws-actions/).*\n(?:        .*\n)*`)
+	// othersAction matches a step that sets up a language. Those need the internet.
+	othersAction = regexp.MustCompile(`(?m)^      - uses: (?:actions/setup-|pnpm/).*\n(?:        .*\n)*`)
 	shellBlock   = regexp.MustCompile("(?s)```sh\n(.*?)```")
 )
 
@@ -74,8 +75,10 @@ func TestGettingStartedOnPulumiCloudUnderAct(t *testing.T) {
 
 func TestGettingStartedOnS3UnderAct(t *testing.T) {
 	job := newJob(t)
-	testlab.NewS3(job)
-	followGuide(t, job, 1, recipe(t, job, "Pulumi on S3"))
+	issuer := testlab.NewIssuer(job, time.Hour)
+	testlab.NewS3(job, issuer.Trust()...)
+	followGuide(t, job, 1, strings.ReplaceAll(recipe(t, job, "Pulumi on S3"), "${{ vars.AWS_ROLE_ARN }}", issuer.Role))
+	assert.Len(t, issuer.Tokens(), 3)
 	assert.Contains(t, job.Shell("git ls-files"), "Pulumi.dev.yaml")
 }
 

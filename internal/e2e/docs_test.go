@@ -64,7 +64,7 @@ func TestDocumentedWorkflowsPassActionlint(t *testing.T) {
 		job.Write(path, text)
 		count++
 	}
-	assert.GreaterOrEqual(t, count, 20)
+	assert.GreaterOrEqual(t, count, 18)
 	testlab.Commit(t, job.Workspace)
 	findings, err := actionlint(t, job)
 	require.NoError(t, err, findings)
@@ -111,7 +111,7 @@ func TestDocumentedWorkflowsInstallTheirDependenciesAndLimitTheirToken(t *testin
 		}
 		if !strings.Contains(text, "using: composite") {
 			assert.Contains(t, text, "\npermissions:\n  contents: read\n", name)
-			needsOIDC := regexp.MustCompile(`oidc-organization|aws-actions/|google-github-actions/|azure/login`).MatchString(text)
+			needsOIDC := regexp.MustCompile(`oidc-organization|aws-role|gcp-identity-provider|azure-client-id`).MatchString(text)
 			assert.Equal(t, needsOIDC, strings.Contains(text, "id-token"), name)
 		}
 	}

@@ -12,7 +12,6 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"github.com/stackhand/stackhand/internal/base/environ"
 	"github.com/stackhand/stackhand/internal/base/fspath"
 	"github.com/stackhand/stackhand/internal/base/textfile"
 	"github.com/stackhand/stackhand/internal/inputs/command"
@@ -95,17 +94,17 @@ func (d *draft) checkSelection() {
 func (d *draft) checkMany() {
 	d.require(d.Command.Order != command.OnlyOneStack, "stacks: cannot be used with command: %s", d.Command.Name)
 	operation := d.Deploy.Operation
+	d.require(operation.Plan == "", "plan: is about one stack, and cannot be used with stacks")
 	for _, input := range []struct {
 		name    string
 		isGiven bool
 	}{
-		{"plan", operation.Plan != ""},
 		{"target", operation.HasTargets()},
 		{"replace", len(operation.Replaces) > 0 || operation.HasExtra("--replace")},
 		{"config-file", d.Deploy.Stack.ConfigFile != ""},
-		{"config-from", d.Deploy.ConfigFrom != ""},
+		{"config-from", d.Deploy.ConfigFrom != "" && !d.Command.KeepsReviewStack},
 	} {
-		d.require(!input.isGiven, "%s: is about one stack, and cannot be used with stacks", input.name)
+		d.require(!input.isGiven || d.stack != nil, "%s: is about one stack, and cannot be used with stacks, except in per-stack", input.name)
 	}
 	if d.Command.Order != command.DownstreamFirst {
 		return
@@ -116,17 +115,17 @@ func (d *draft) checkMany() {
 }
 
 // checkToolsToList fails nothing: the stacks can be listed without a CLI.
-func (d *draft) checkToolsToList(env environ.Env) {
+func (d *draft) checkToolsToList() {
 	others := d.problems
 	d.problems = nil
-	d.checkTools(env)
+	d.checkTools()
 	if len(d.problems) > 0 {
 		d.ToolsErr = result.Fail(result.ReasonInput, "Bad input: "+strings.Join(d.problems, "; "), "")
 	}
 	d.problems = others
 }
 
-func (d *draft) checkTools(env environ.Env) {
+func (d *draft) checkTools() {
 	tools := &d.Tools
 	if d.versionFile != "" {
 		d.require(tools.Version == "", "pulumi-version, pulumi-version-file: give one of them, not both")
@@ -145,11 +144,24 @@ func (d *draft) checkTools(env environ.Env) {
 	isPullRequestBuild := strings.HasPrefix(tools.Version, "pr#")
 	d.require(tools.Mirror == "" || !isPullRequestBuild, "pulumi-version: %s comes from GitHub, which pulumi-mirror rules out", tools.Version)
 
-	overrides, err := plugin.ParseOverrides(env[plugin.OverridesVariable])
+	overrides, err := plugin.ParseOverrides(d.env[plugin.OverridesVariable])
 	d.require(err == nil, "%v", err)
 	tools.PluginOverrides = overrides
+}
 
-	oidc := tools.OIDC
+// checkLogins waits for the settings of each stack, if per-stack may complete them.
+func (d *draft) checkLogins() {
+	if len(d.perStack) > 0 && d.stack == nil && d.hasCommand {
+		if d.IsAboutMany() || !d.Command.NeedsStack() {
+			d.Tools.OIDC = d.perStack.leavesToStep(d.Tools.OIDC)
+		}
+		return
+	}
+	logins := d.Tools.Logins
+	d.require(logins.GoogleServiceAccount == "" || logins.GoogleIdentityProvider != "", "gcp-identity-provider: is needed with gcp-service-account")
+	d.require((logins.AzureClientID == "") == (logins.AzureTenantID == ""), "azure-client-id, azure-tenant-id: give both of them")
+
+	oidc := d.Tools.OIDC
 	namesSomebody := oidc.Team != "" || oidc.User != ""
 	d.require(oidc.Team == "" || oidc.User == "", "oidc-team, oidc-user: give one of them, not both")
 	d.require(!namesSomebody || oidc.Organization != "", "oidc-organization: is needed with oidc-team and oidc-user")

@@ -44,9 +44,10 @@ func TestReferenceMatchesTheTable(t *testing.T) {
 
 	var text strings.Builder
 	for _, section := range Table() {
-		fmt.Fprintf(&text, "\n### %s\n\n| Input | Default | Meaning |\n| --- | --- | --- |\n", section.Title)
+		fmt.Fprintf(&text, "\n### %s\n\n| Input | Default | In `per-stack` | Meaning |\n| --- | --- | --- | --- |\n", section.Title)
 		for _, input := range section.Inputs {
-			fmt.Fprintf(&text, "| `%s` | %s | %s |\n", input.Name, strings.ReplaceAll("`"+input.Default+"`", "``", ""), input.Description)
+			mark := map[bool]string{true: "✓"}[section.TakesPerStack(input)]
+			fmt.Fprintf(&text, "| `%s` | %s | %s | %s |\n", input.Name, strings.ReplaceAll("`"+input.Default+"`", "``", ""), mark, input.Description)
 		}
 	}
 	text.WriteString("\n## Outputs\n\n| Output | Value |\n| --- | --- |\n")

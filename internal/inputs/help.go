@@ -21,6 +21,7 @@ type topic struct {
 const (
 	toolFlags = "work-dir cloud-url pulumi-version pulumi-version-file pulumi-mirror download-attempts download-stall-timeout " +
 		"oidc-organization oidc-team oidc-user oidc-scope oidc-expiration"
+	accountFlags = "per-stack aws-role gcp-identity-provider gcp-service-account azure-client-id azure-tenant-id"
 	installFlags = "plugins plugins-file plugin-mirror cache install-dependencies install-command"
 	manyFlags    = "stacks stack-parallel changed-since"
 	engineFlags  = "stack-name config-map lock-timeout run-program diff exclude parallel message color suppress-outputs suppress-progress " +
@@ -34,7 +35,7 @@ const (
 func flagsOf(lists ...string) []string { return strings.Fields(strings.Join(lists, " ")) }
 
 func operationFlags(more ...string) []string {
-	return slices.Concat(flagsOf(toolFlags, installFlags, manyFlags, engineFlags, givenStackFlags), flagsOf(more...))
+	return slices.Concat(flagsOf(toolFlags, accountFlags, installFlags, manyFlags, engineFlags, givenStackFlags), flagsOf(more...))
 }
 
 type topicGroup struct {
@@ -50,9 +51,9 @@ func topicGroups() []topicGroup {
 			{"drift", "Show what has changed outside Pulumi", "--stack-name prod --expect-no-changes",
 				operationFlags("expect-no-changes exclude-dependents drift-issue")},
 			{"status", "Show which commit each stack of the repository runs", "--stack-name prod",
-				flagsOf(toolFlags, "stack-name config-map expect-no-changes status-issue comment-on-summary comment-key github-token")},
+				flagsOf(toolFlags, accountFlags, "stack-name config-map expect-no-changes status-issue comment-on-summary comment-key github-token")},
 			{"output", "Print the stack's outputs as JSON", "--stack-name dev",
-				flagsOf(toolFlags, manyFlags, "stack-name ignore-missing-stack")},
+				flagsOf(toolFlags, accountFlags, manyFlags, "stack-name ignore-missing-stack")},
 		}},
 		{"Change a stack", []topic{
 			{"up", "Deploy the program", "--stack-name dev --upsert --forbid 'delete **::main-database'",
@@ -62,21 +63,21 @@ func topicGroups() []topicGroup {
 				operationFlags(newStackFlags, "expect-no-changes exclude-dependents preview-only")},
 			{"destroy", "Delete the stack's resources", "--stack-name dev --remove",
 				operationFlags(newStackFlags, "remove ignore-missing-stack refresh preview-only exclude-protected continue-on-error forbid require-approvals accept")},
-			{"cancel", "End another run's lock on the stack", "--stack-name dev", flagsOf(toolFlags, "stack-name comment-on-summary")},
+			{"cancel", "End another run's lock on the stack", "--stack-name dev", flagsOf(toolFlags, accountFlags, "stack-name comment-on-summary")},
 		}},
 		{"Prepare a job", []topic{
 			{"stacks", "List the stacks that a change touches, in deploy order", "--changed-since main",
-				flagsOf(toolFlags, "stack-name changed-since all-stacks config-map comment-on-summary")},
+				flagsOf(toolFlags, accountFlags, "stack-name changed-since all-stacks config-map comment-on-summary")},
 			{"install", "Install the CLI, and plugins and dependencies where asked", "--plugins 'aws 6.50.0' --install-dependencies",
 				flagsOf(toolFlags, installFlags, manyFlags, "stack-name")},
 		}},
 		{"Follow a pull request (only within a GitHub workflow)", []topic{
 			{"review", "Keep one stack for each open pull request", "--config-from staging --review-ttl 14d",
-				flagsOf(toolFlags, installFlags, engineFlags, programFlags,
+				flagsOf(toolFlags, accountFlags, installFlags, manyFlags, engineFlags, programFlags,
 					"secrets-provider config-from review-ttl target target-dependents replace continue-on-error comment-when")},
 			{"authorize", "Check a /pulumi comment before any checkout", "", flagsOf("github-token")},
 			{"comment", "Run the command that a /pulumi comment asks for", "--require-approvals 2",
-				flagsOf(toolFlags, installFlags, engineFlags, programFlags,
+				flagsOf(toolFlags, accountFlags, installFlags, engineFlags, programFlags,
 					"upsert secrets-provider stack-parallel continue-on-error may-differ require-approvals")},
 		}},
 	}

@@ -17,7 +17,7 @@ func parse(t *testing.T, values Values) (Settings, error) {
 	testlab.WriteAll(t, dir, map[string]string{"Pulumi.yaml": "name: p", "broken/Pulumi.yaml": "name: p\n\tx: [", "bare/two-versions": "3.1.0\n3.2.0", "plan.json": ""})
 	all := Values{"command": "up", "stack-name": "dev"}
 	maps.Copy(all, values)
-	return Parse(all, dir).Settle(nil, actions.Trigger{}, nil)
+	return Parse(all, dir, nil).Settle(actions.Trigger{}, nil)
 }
 
 func TestFlagsGoOnlyToCommandsThatTakeThem(t *testing.T) {
@@ -78,7 +78,7 @@ func TestWhichInputsACommandObeys(t *testing.T) {
 			note("write-record", s.Deploy.Gates.WriteRecord)
 			note("need-record", s.Deploy.Gates.NeedRecord)
 			note("comment", s.Publish.Comment)
-			note("issue", s.Publish.DriftIssue)
+			note("issue", s.DriftIssue)
 			assert.Equal(t, c.want, got)
 		})
 	}

@@ -14,7 +14,7 @@ import (
 func parseMany(t *testing.T, more Values) (Settings, error) {
 	values := Values{"command": "up", "stacks": "changed"}
 	maps.Copy(values, more)
-	return Parse(values, t.TempDir()).Settle(nil, actions.Trigger{}, nil)
+	return Parse(values, t.TempDir(), nil).Settle(actions.Trigger{}, nil)
 }
 
 func TestManyStacksNeedNoProjectAndNoName(t *testing.T) {
@@ -68,7 +68,7 @@ func TestRefusedWithManyStacks(t *testing.T) {
 }
 
 func TestListingNeedsNoValidTools(t *testing.T) {
-	settings, err := Parse(Values{"command": "stacks", "plugins-file": "missing"}, t.TempDir()).Settle(nil, actions.Trigger{}, nil)
+	settings, err := Parse(Values{"command": "stacks", "plugins-file": "missing"}, t.TempDir(), nil).Settle(actions.Trigger{}, nil)
 	require.NoError(t, err)
 	assert.ErrorContains(t, settings.ToolsErr, "plugins-file")
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/stackhand/stackhand/internal/inputs/command"
 	"github.com/stackhand/stackhand/internal/result"
 	"github.com/stackhand/stackhand/internal/run/comment"
+	"github.com/stackhand/stackhand/internal/stacks"
 )
 
 // Values are inputs as they were given, by name.
@@ -34,8 +35,8 @@ type Inputs struct {
 }
 
 // Parse reads all values, whatever is wrong with some of them. Settle reports that.
-func Parse(values Values, workspace string) Inputs {
-	d := &draft{}
+func Parse(values Values, workspace string, env environ.Env) Inputs {
+	d := &draft{env: env}
 	d.Deploy.Workspace = workspace
 	isGiven := func(name string) bool { return strings.TrimSpace(textfile.Clean(values[name])) != "" }
 	d.hasCommand = isGiven("command") || isGiven("stacks")
@@ -66,21 +67,37 @@ func (in Inputs) WorkDir() string { return in.draft.Deploy.Stack.Dir }
 
 // Settle checks the inputs together, and reports all their problems in one failure. The settings come back even then, with
 // what could be read, so that the failure can be published. requested is nil unless a comment has asked for the run.
-func (in Inputs) Settle(env environ.Env, trigger actions.Trigger, requested *comment.Command) (Settings, error) {
-	d := &in.draft
-	if requested != nil {
-		d.settleRequested(env, trigger, *requested)
-	} else {
-		d.settle(env, trigger)
+func (in Inputs) Settle(trigger actions.Trigger, requested *comment.Command) (Settings, error) {
+	settle := func(d *draft) {
+		if requested != nil {
+			d.settleRequested(trigger, *requested)
+		} else {
+			d.settle(trigger)
+		}
 	}
+	d := in.draft
+	settle(&d)
+	if len(d.perStack) == 0 {
+		return d.Settings, d.failure("")
+	}
+	d.settleFor = func(stack stacks.Named) (Settings, error) { return in.draft.settledFor(stack, settle) }
+	isAboutOne := d.Command.NeedsStack() && !d.IsAboutMany()
+	if isAboutOne && len(d.problems) == 0 {
+		return d.ForStack(d.Named())
+	}
+	return d.Settings, d.failure("")
+}
+
+// failure is nil without problems. whose is "", or names a stack.
+func (d *draft) failure(whose string) error {
 	switch len(d.problems) {
 	case 0:
-		return d.Settings, nil
+		return nil
 	case 1:
-		return d.Settings, result.Fail(result.ReasonInput, "Bad input: "+d.problems[0], "")
+		return result.Fail(result.ReasonInput, "Bad input"+whose+": "+d.problems[0], "")
 	}
-	message := fmt.Sprintf("%d problems with the inputs:\n- %s", len(d.problems), strings.Join(d.problems, "\n- "))
-	return d.Settings, result.Fail(result.ReasonInput, message, "")
+	message := fmt.Sprintf("%d problems with the inputs%s:\n- %s", len(d.problems), whose, strings.Join(d.problems, "\n- "))
+	return result.Fail(result.ReasonInput, message, "")
 }
 
 func (input Input) read(raw string) (problems []string) {
@@ -95,6 +112,7 @@ func (input Input) read(raw string) (problems []string) {
 		value = strings.TrimRight(raw, " \t\n")
 	}
 	if value == "" || value == TokenDefault {
+		input.set.unset()
 		return nil
 	}
 	if err := input.set.parse(value); err != nil {

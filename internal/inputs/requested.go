@@ -1,7 +1,6 @@
 package inputs
 
 import (
-	"github.com/stackhand/stackhand/internal/base/environ"
 	"github.com/stackhand/stackhand/internal/deploy"
 	"github.com/stackhand/stackhand/internal/github/actions"
 	"github.com/stackhand/stackhand/internal/inputs/command"
@@ -10,7 +9,7 @@ import (
 
 // settleRequested is settle for the command that a comment asks for. The comment adds only its verb and its pattern:
 // all rules are the workflow's.
-func (d *draft) settleRequested(env environ.Env, trigger actions.Trigger, requested comment.Command) {
+func (d *draft) settleRequested(trigger actions.Trigger, requested comment.Command) {
 	d.command = requested.Verb
 	d.Command = command.Named(requested.Verb)
 	d.Stacks = changedStacks
@@ -36,7 +35,7 @@ func (d *draft) settleRequested(env environ.Env, trigger actions.Trigger, reques
 	case !d.hasApprovals:
 		d.Approvals = 1
 	}
-	d.settle(env, trigger)
+	d.settle(trigger)
 	d.require(d.Command.Name == requested.Verb, "preview-only: cannot be used with comment")
 	d.Select.Since = ""
 	d.Select.Narrow = requested.Pattern

@@ -15,7 +15,7 @@ import (
 func settleFor(t *testing.T, requested comment.Command, more Values) (Settings, error) {
 	values := Values{"command": "comment"}
 	maps.Copy(values, more)
-	return Parse(values, t.TempDir()).Settle(nil, actions.Trigger{Base: "base"}, &requested)
+	return Parse(values, t.TempDir(), nil).Settle(actions.Trigger{Base: "base"}, &requested)
 }
 
 func TestCommentAddsOnlyItsVerbAndItsPattern(t *testing.T) {

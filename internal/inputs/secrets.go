@@ -10,21 +10,34 @@ import (
 )
 
 // Hide teaches a log the secrets that the inputs and their environment give away. Call it before anything is logged.
-func (in Inputs) Hide(log *actions.Log, env environ.Env) {
+func (in Inputs) Hide(log *actions.Log) {
 	given := in.draft
-	passphrase, _ := pulumi.Passphrase(env, in.WorkDir())
-	for _, credential := range []string{given.GitHub.Token, env[pulumi.TokenVariable], passphrase} {
-		log.Mask(redact.Credential(credential)...)
-	}
+	log.Mask(redact.Credential(given.GitHub.Token)...)
 	for _, value := range in.values {
 		log.Mask(redact.URLSecrets(value)...)
 	}
+	in.hideAccount(log, given.env, given.Tools.CloudURL)
 	log.Learn(given.Deploy.Config.Secrets()...)
+	for _, one := range given.perStack {
+		for _, taken := range one.taken {
+			log.Mask(redact.Credential(taken.value)...)
+		}
+		log.Secrets().AddEnvironment(one.env)
+		in.hideAccount(log, one.env, one.values["cloud-url"])
+		log.Learn(one.config.Secrets()...)
+	}
+}
+
+func (in Inputs) hideAccount(log *actions.Log, env environ.Env, cloudURL string) {
+	passphrase, _ := pulumi.Passphrase(env, in.WorkDir())
+	log.Mask(redact.Credential(passphrase)...)
+	log.Mask(redact.Credential(env[pulumi.TokenVariable])...)
+	log.Mask(redact.URLSecrets(cloudURL)...)
 
 	// cloud-url may be a workflow secret, whose mask we cannot see. The address of a Pulumi Cloud is in its links anyway.
-	address, _, _ := strings.Cut(given.Tools.CloudURL, "?")
+	address, _, _ := strings.Cut(cloudURL, "?")
 	if !pulumi.IsCloud(address) {
-		log.Secrets().Add(given.Tools.CloudURL, address)
+		log.Secrets().Add(cloudURL, address)
 	}
 }
 

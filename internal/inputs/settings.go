@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/stackhand/stackhand/internal/base/environ"
 	"github.com/stackhand/stackhand/internal/deploy"
 	"github.com/stackhand/stackhand/internal/github"
 	"github.com/stackhand/stackhand/internal/inputs/command"
@@ -36,6 +37,9 @@ type Settings struct {
 	// IsSweep marks a review that is about no one pull request. ReviewTTL is how long it lets a stack live without a deploy.
 	IsSweep   bool
 	ReviewTTL time.Duration
+	// ReviewStack is the last part of the name of the review stacks. In a sweep, it only stands for them in per-stack's patterns.
+	ReviewStack string
+	DriftIssue  bool
 	// Approvals is how many are needed. With 0, none are looked for.
 	Approvals int
 
@@ -43,6 +47,10 @@ type Settings struct {
 	ToolsErr error
 	// Warnings are about inputs that are valid, and do not do what they seem to.
 	Warnings []string
+
+	perStack perStack
+	// settleFor is nil once the settings are those of one stack.
+	settleFor func(stacks.Named) (Settings, error)
 }
 
 // IsAboutMany reports whether the step reports a list of stacks, however short that is.
@@ -51,6 +59,9 @@ func (s Settings) IsAboutMany() bool { return s.Stacks != "" || s.IsSweep }
 // draft is where the inputs are read to. Most go straight to their place. The others are settled afterwards.
 type draft struct {
 	Settings
+	// env is the step's. stack is set while the settings of one stack are settled.
+	env   environ.Env
+	stack *stacks.Named
 
 	command          string // as it was spelt
 	versionFile      string

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"path"
 	"path/filepath"
+	"strings"
 
-	"github.com/stackhand/stackhand/internal/base/environ"
 	"github.com/stackhand/stackhand/internal/github"
 	"github.com/stackhand/stackhand/internal/github/actions"
 	"github.com/stackhand/stackhand/internal/inputs/command"
@@ -16,29 +16,30 @@ import (
 )
 
 // settle checks the inputs together, and derives what is not given directly.
-func (d *draft) settle(env environ.Env, trigger actions.Trigger) {
-	d.Deploy.Operation.FlagsByVariable = pulumi.FlagsByVariable(env)
+func (d *draft) settle(trigger actions.Trigger) {
+	d.Deploy.Operation.FlagsByVariable = pulumi.FlagsByVariable(d.env.With(d.Tools.Env))
 	switch {
 	case d.Command.Work == command.Authorize || d.Command.Work == command.Obey:
 		d.Stacks = ""
 		d.Deploy.Stack.Name = ""
 		return // The other inputs are settled for the command that the comment asks for.
 	case d.Command.Work == command.Status:
-		d.settleStatus(env)
+		d.settleStatus()
 	case d.Stacks != "":
-		d.settleMany(env)
+		d.settleMany(trigger)
 	case d.Command.Work == command.ListStacks:
 		d.checkSelection()
-		d.checkToolsToList(env)
+		d.checkToolsToList()
 	default:
 		if d.dirExists {
 			d.loadProject()
 		}
-		d.checkTools(env)
+		d.checkTools()
 		d.settleOneStack(trigger)
 	}
 	d.Tools.GitHubToken = d.GitHub.Token
-	d.Deploy.Gates.Actor = cmp.Or(env["GITHUB_TRIGGERING_ACTOR"], env["GITHUB_ACTOR"])
+	d.Deploy.Gates.Actor = cmp.Or(d.env["GITHUB_TRIGGERING_ACTOR"], d.env["GITHUB_ACTOR"])
+	d.checkLogins()
 	d.switchOffWhatHasNoEffect()
 	d.settleGates()
 	d.settleReports()
@@ -48,6 +49,9 @@ func (d *draft) settleOneStack(trigger actions.Trigger) {
 	switch {
 	case d.Command.KeepsReviewStack:
 		d.settleReviewStack(trigger)
+		if trigger.Pull != nil {
+			d.checkStackName()
+		}
 	case d.Command.NeedsStack():
 		d.checkStackName()
 	default:
@@ -57,10 +61,6 @@ func (d *draft) settleOneStack(trigger actions.Trigger) {
 		d.settleOperation()
 		d.checkOperationFiles()
 	}
-	if d.Command.KeepsReviewStack {
-		d.require(d.Deploy.Operation.Writes(), "preview-only: cannot be used with review")
-		d.require(d.Deploy.Stack.ConfigFile == "", "config-file: cannot be used with review, whose stacks would all write to that one file")
-	}
 }
 
 // settleReviewStack lets the event decide between one pull request and a sweep.
@@ -69,19 +69,33 @@ func (d *draft) settleReviewStack(trigger actions.Trigger) {
 	switch {
 	case trigger.Event == "schedule" || trigger.IsManual():
 		d.IsSweep = true
+		*name = cmp.Or(*name, "pr-1")
 	case trigger.Pull == nil:
 		d.require(false, "review: runs on a pull request's events, on schedule and on workflow_dispatch, and not on %q", trigger.Event)
 	default:
 		pull := trigger.Pull.Number
 		*name = cmp.Or(*name, fmt.Sprint("pr-", pull))
-		d.checkStackName()
 		d.require(review.HasNumber(*name, pull), `stack-name: "%s" lacks the pull request's number, %d, so other pull requests would share it`, *name, pull)
 	}
+	d.ReviewStack = pulumi.ShortName(*name)
 }
 
-func (d *draft) settleMany(env environ.Env) {
+// settleReviewStacks has the query ask for the stacks that the review stacks are copies of.
+func (d *draft) settleReviewStacks(trigger actions.Trigger) {
+	d.settleReviewStack(trigger)
+	source := d.Deploy.ConfigFrom
+	d.require(stacks.IsLiteral(source) && !strings.Contains(source, "/"), "config-from: review with stacks needs the bare name of a stack, such as staging")
+	d.require(d.IsSweep || trigger.Pull == nil || stackName.MatchString(d.ReviewStack), `stack-name: "%s" does not end in a name such as pr-7`, d.Deploy.Stack.Name)
+	d.require(d.Select.Since != stacks.LastDeploy, "changed-since: review compares with a revision, and not with the last deploy")
+	d.Deploy.Stack.Name = pulumi.SiblingName(d.Deploy.Stack.Name, source)
+}
+
+func (d *draft) settleMany(trigger actions.Trigger) {
+	if d.Command.KeepsReviewStack {
+		d.settleReviewStacks(trigger)
+	}
 	d.checkSelection()
-	d.checkTools(env)
+	d.checkTools()
 	d.Select.All = d.Select.All || d.Stacks == allStacks
 	if d.Select.Since == "" && d.Command.Deploys && !d.Select.All {
 		d.Select.Since = stacks.LastDeploy
@@ -90,13 +104,17 @@ func (d *draft) settleMany(env environ.Env) {
 		d.settleOperation()
 	}
 	d.checkMany()
+	if d.stack != nil && d.Command.Work == command.Operate {
+		d.Deploy.Stack.Dir = d.stack.Project.Dir
+		d.checkOperationFiles()
+	}
 	d.Subject = d.manySubject()
 }
 
 // settleStatus covers every stack that work-dir and stack-name leave, whatever the inputs say that choose among them.
-func (d *draft) settleStatus(env environ.Env) {
+func (d *draft) settleStatus() {
 	d.checkSelection()
-	d.checkTools(env)
+	d.checkTools()
 	d.Stacks = ""
 	d.Select.All = false
 	d.Select.Since = stacks.LastDeploy
@@ -118,6 +136,10 @@ func (d *draft) settleOperation() {
 		d.Command = command.Named(cmp.Or(d.Command.PreviewedAs, d.Command.Name))
 	}
 	d.Deploy.Title = d.Command.Name
+	if d.Command.KeepsReviewStack {
+		d.require(operation.Writes(), "preview-only: cannot be used with review")
+		d.require(d.Deploy.Stack.ConfigFile == "", "config-file: cannot be used with review, whose stacks would all write to that one file")
+	}
 }
 
 // adoptArguments takes over the flags in args that more than the operation itself has to know about.
@@ -150,6 +172,7 @@ func (d *draft) switchOffWhatHasNoEffect() {
 	spec.Create = spec.Create && c.ObeysUpsert && !spec.TolerateMissing && (spec.Project.HasFile() || d.Stacks != "")
 	spec.RemoveAfter = spec.RemoveAfter && c.ObeysRemove && spec.Operation.Writes()
 	spec.Temporary = spec.Temporary && c.ObeysDestroyOnExit
+	d.DriftIssue = d.DriftIssue && c.ObeysDriftIssue
 }
 
 // settleGates warns of each gate that it switches off: whoever has set it believes that it guards the step.
@@ -172,7 +195,7 @@ func (d *draft) settleGates() {
 	if !c.ObeysApprovals || !d.Deploy.Operation.Writes() {
 		d.Approvals = 0
 	}
-	if len(gates.MayDiffer) > 0 && !d.requirePreviewed {
+	if len(gates.MayDiffer) > 0 && !d.requirePreviewed && !d.perStack.requiresPreviewed() {
 		warn("may-differ has no effect without require-previewed.")
 	}
 }
@@ -181,14 +204,11 @@ func (d *draft) settleReports() {
 	reports := &d.Publish
 	stack := d.Deploy.Stack
 	// A record lives in the comment, so that one is posted whatever the other inputs say.
-	carriesRecord := d.Deploy.Gates.WriteRecord
+	carriesRecord := d.Deploy.Gates.WriteRecord || (d.stack == nil && d.Command.WritesRecord && d.perStack.requiresPreviewed())
 	isAskedFor := reports.Comment || d.GitHub.PullNumber != 0 || carriesRecord || d.Command.KeepsReviewStack
 	reports.Comment = isAskedFor && d.Command.Comments()
 	reports.QuietWithoutChanges = d.commentWhen == "changes" && !carriesRecord
-	reports.DriftIssue = reports.DriftIssue && d.Command.ObeysDriftIssue
 	reports.StatusIssue = reports.StatusIssue && d.Command.Work == command.Status
-	reports.SeesWholeStack = !d.Deploy.Operation.IsPartial()
-	reports.HideOutputs = d.Deploy.Operation.SuppressOutputs
 	switch {
 	case stack.Project == "" || stack.Name == "" || d.IsSweep:
 	case d.Command.KeepsReviewStack:

@@ -3,6 +3,7 @@ package inputs
 import (
 	"github.com/stackhand/stackhand/internal/gate/accept"
 	"github.com/stackhand/stackhand/internal/inputs/command"
+	"github.com/stackhand/stackhand/internal/toolchain/cloud"
 )
 
 // TokenDefault is the expression that the runner evaluates for github-token.
@@ -21,19 +22,25 @@ type Section struct {
 	Inputs []Input
 	// withoutCommand marks what a step with no command still reads.
 	withoutCommand bool
+	// isPerStack marks what per-stack takes, unless an input's parser says that it is the step's.
+	isPerStack bool
 }
+
+// TakesPerStack reports whether per-stack can set one of the section's inputs.
+func (s Section) TakesPerStack(input Input) bool { return s.isPerStack && !input.set.isOfStep }
 
 // Table describes every input. action.yml, docs/reference.md and --help are made from it.
 func Table() []Section { return new(draft).table() }
 
 func (d *draft) table() []Section {
 	return []Section{
-		{Title: "Command and stack", Inputs: d.stackInputs()},
-		{Title: "Operation", Inputs: d.operationInputs()},
+		{Title: "Command and stack", Inputs: d.stackInputs(), isPerStack: true},
+		{Title: "Operation", Inputs: d.operationInputs(), isPerStack: true},
 		{Title: "Installation", Inputs: d.installInputs(), withoutCommand: true},
-		{Title: "OIDC login", Inputs: d.oidcInputs(), withoutCommand: true},
+		{Title: "OIDC login", Inputs: d.oidcInputs(), withoutCommand: true, isPerStack: true},
+		{Title: "Cloud logins", Inputs: d.cloudInputs(), isPerStack: true},
 		{Title: "Reports", Inputs: d.reportInputs()},
-		{Title: "Safety", Inputs: d.safetyInputs()},
+		{Title: "Safety", Inputs: d.safetyInputs(), isPerStack: true},
 		{Title: "Monorepos", Inputs: d.monorepoInputs()},
 	}
 }
@@ -43,15 +50,15 @@ func (d *draft) table() []Section {
 func (d *draft) stackInputs() []Input {
 	return []Input{
 		{"command", "", "What to run: `up` (or `update`), `preview`, `refresh`, `destroy`, `output`, `cancel`, `drift`, `stacks`, `status`, `review`, `authorize` or `comment`. With none, the step only installs.",
-			choice(&d.command, command.Spellings()...)},
-		{"stack-name", "", "The stack, as `stack`, `org/stack` or `org/project/stack`. For many stacks, it is an optional pattern such as `*-eu`. `review` defaults to `pr-N` for pull request N.", text(&d.Deploy.Stack.Name)},
-		{"work-dir", "./", "The project's folder, or one within it. A relative path starts at the workspace.", text(&d.Deploy.Stack.Dir)},
-		{"cloud-url", "", "The backend that stores the state, such as `s3://my-state`. `PULUMI_BACKEND_URL` and the project's `backend.url` overrule it.", text(&d.Tools.CloudURL)},
+			ofStep(choice(&d.command, command.Spellings()...))},
+		{"stack-name", "", "The stack, as `stack`, `org/stack` or `org/project/stack`. For many stacks, it is an optional pattern such as `*-eu`. `review` defaults to `pr-N` for pull request N.", ofStep(text(&d.Deploy.Stack.Name))},
+		{"work-dir", "./", "The project's folder, or one within it. A relative path starts at the workspace.", ofStep(text(&d.Deploy.Stack.Dir))},
+		{"cloud-url", "", "The backend that stores the state, such as `s3://my-state`. `PULUMI_BACKEND_URL` and the project's `backend.url` overrule it, unless it comes from `per-stack`.", text(&d.Tools.CloudURL)},
 		{"upsert", "false", "Let `up`, `preview`, `refresh` and `destroy` create the stack if it is missing.", boolean(&d.Deploy.Create)},
 		{"secrets-provider", "", "How a stack that this step creates encrypts its secrets, such as `awskms://alias/my-key`.", text(&d.Deploy.SecretsProvider)},
 		{"config-map", "", "Config to save to the stack file first, as YAML or JSON. An entry is `key: v` or `key: {value: v, secret: bool, path: bool}`.", configMap(&d.Deploy.Config)},
 		{"config-file", "", "A file to use instead of `Pulumi.STACK.yaml`, relative to `work-dir`.", text(&d.Deploy.Stack.ConfigFile)},
-		{"config-from", "", "Another stack, whose config is copied when `upsert` creates this one, and on every deploy of `review`.", text(&d.Deploy.ConfigFrom)},
+		{"config-from", "", "Another stack, whose config is copied when `upsert` creates this one, and on every deploy of `review`. With `stacks`, `review` covers the projects that have it.", text(&d.Deploy.ConfigFrom)},
 		{"review-ttl", "", "Let a scheduled or manual `review` also destroy a review stack that has had no `up` for this long, such as `72h` or `7d`.", duration(&d.ReviewTTL, true)},
 		{"remove", "false", "Remove the stack and its stack file after `destroy` has succeeded.", boolean(&d.Deploy.RemoveAfter)},
 		{"ignore-missing-stack", "false", "Let `destroy` and `output` pass when there is no such stack.", boolean(&d.Deploy.TolerateMissing)},
@@ -66,7 +73,7 @@ func (d *draft) operationInputs() []Input {
 			boolean(&o.RunProgram)},
 		{"diff", "false", "Log a detailed diff.", boolean(&o.Diff)},
 		{"expect-no-changes", "false", "Fail if there are changes. An `up` applies them first, unless it has `forbid` or `require-previewed`. `status` fails if a stack is not current, and `destroy` ignores this.", boolean(&o.ExpectNoChanges)},
-		{"preview-only", "false", "Only show what `up`, `refresh` or `destroy` would do.", boolean(&o.PreviewOnly)},
+		{"preview-only", "false", "Only show what `up`, `refresh` or `destroy` would do.", ofStep(boolean(&o.PreviewOnly))},
 		{"target", "", "Work only on these resources. Give their URNs one per line, or separated by commas.", urns(&o.Targets)},
 		{"target-dependents", "false", "Also work on what depends on the targets.", boolean(&o.TargetDependents)},
 		{"exclude", "", "Leave these resources alone. Give their URNs as for `target`.", urns(&o.Excludes)},
@@ -115,6 +122,20 @@ func (d *draft) oidcInputs() []Input {
 	}
 }
 
+func (d *draft) cloudInputs() []Input {
+	logins := &d.Tools.Logins
+	return []Input{
+		{"aws-role", "", "Log in to AWS as the role with this ARN, for as long as Pulumi runs. The job needs `id-token: write`, as for the other clouds.",
+			matching(&logins.AWSRole, cloud.AWSRoleFormat, "a role's ARN, such as arn:aws:iam::111111111111:role/deploy")},
+		{"gcp-identity-provider", "", "Log in to Google Cloud through this workload identity provider: `projects/NUMBER/locations/global/workloadIdentityPools/POOL/providers/PROVIDER`.",
+			matching(&logins.GoogleIdentityProvider, cloud.GoogleIdentityProviderFormat, "a name such as projects/NUMBER/locations/global/workloadIdentityPools/POOL/providers/PROVIDER")},
+		{"gcp-service-account", "", "The email address of the service account to act as. Without it, the token's subject needs the roles itself.",
+			matching(&logins.GoogleServiceAccount, cloud.GoogleServiceAccountFormat, "a service account's email address")},
+		{"azure-client-id", "", "Log in to Azure as the app registration or managed identity with this id.", matching(&logins.AzureClientID, cloud.AzureIDFormat, "a client's id")},
+		{"azure-tenant-id", "", "The tenant of `azure-client-id`.", matching(&logins.AzureTenantID, cloud.AzureIDFormat, "a tenant's id")},
+	}
+}
+
 func (d *draft) reportInputs() []Input {
 	return []Input{
 		{"comment-on-summary", "true", "Write the report to the job summary.", boolean(&d.Publish.Summary)},
@@ -137,8 +158,8 @@ func (d *draft) safetyInputs() []Input {
 		{"forbid", "", "Changes to refuse, such as `delete **::main-database`. Each line is `create`, `update`, `replace` or `delete` (which includes replacing), and an optional URN pattern.", rules(&d.Deploy.Gates.Forbid)},
 		{"require-approvals", "", "How many approvals the run's pull request needs before `up` or `destroy` may run. The default is 0, or 1 with `command: comment`.", integer(&d.Approvals, 0, 100)},
 		{"accept", "", "Codes that lift the refusals which have given them, separated by spaces or commas. The recipes take them from the input of a manual run, or from the repository variable `STACKHAND_ACCEPT`.",
-			parseInto(&d.Deploy.Gates.Accept, accept.Parse)},
-		{"drift-issue", "false", "Let `drift` open a GitHub issue when the stack has drifted, and close it when the drift is gone.", boolean(&d.Publish.DriftIssue)},
+			ofStep(parseInto(&d.Deploy.Gates.Accept, accept.Parse))},
+		{"drift-issue", "false", "Let `drift` open a GitHub issue when the stack has drifted, and close it when the drift is gone.", boolean(&d.DriftIssue)},
 		{"destroy-on-exit", "false", "Destroy the stack of this `up` when the job ends, and remove it if this step created it. The stack must be new or empty.", boolean(&d.Deploy.Temporary)},
 	}
 }
@@ -147,6 +168,8 @@ func (d *draft) monorepoInputs() []Input {
 	return []Input{
 		{"stacks", "", "Run the command on many stacks of the repository, in dependency order: `changed` or `all`. `work-dir` and `stack-name` narrow the choice.",
 			choice(&d.Stacks, changedStacks, allStacks)},
+		{"per-stack", "", "Settings for some stacks, as YAML or JSON. A key is a pattern, as in `stack-name`. Its value has `env`, and any input that concerns one stack. `{from: NAME}` takes a value from a variable of the step.",
+			perStackEntries(&d.perStack, d.env)},
 		{"stack-parallel", "4", "How many stacks run at once.", integer(&d.Parallel, 1, 256)},
 		{"changed-since", "", "What to compare with to find changed stacks: a git revision, or `last-deploy` for each stack that is not current. An `up` with `stacks: changed` defaults to `last-deploy`, and other commands to the base of the pull request or push.",
 			argument(&d.Select.Since)},

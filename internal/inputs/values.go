@@ -36,8 +36,12 @@ var (
 
 // parser reads an input's value, which is trimmed and not empty.
 type parser struct {
-	parse    func(value string) error
+	parse func(value string) error
+	// unset takes back what an earlier value has set.
+	unset    func()
 	isSwitch bool // its flag needs no value
+	// isOfStep keeps an input from per-stack, although that takes the others of its section.
+	isOfStep bool
 	// indented values are read with the indentation of their first line.
 	indented bool
 }
@@ -48,10 +52,28 @@ type notA string
 func (n notA) Error() string { return string(n) }
 
 func parseInto[T any](target *T, parse func(string) (T, error)) parser {
-	return parser{parse: func(value string) (err error) {
-		*target, err = parse(value)
-		return err
-	}}
+	var zero T
+	return parser{
+		parse: func(value string) (err error) {
+			*target, err = parse(value)
+			return err
+		},
+		unset: func() { *target = zero },
+	}
+}
+
+func ofStep(p parser) parser {
+	p.isOfStep = true
+	return p
+}
+
+func matching(target *string, format *regexp.Regexp, kind string) parser {
+	return parseInto(target, func(value string) (string, error) {
+		if !format.MatchString(value) {
+			return "", notA(kind)
+		}
+		return value, nil
+	})
 }
 
 func text(target *string) parser {
@@ -103,10 +125,10 @@ func integer(target *int, least, most int) parser {
 }
 
 func optionalInteger(target **int) parser {
-	return parser{parse: func(value string) error {
-		*target = new(int)
-		return integer(*target, 0, 100).parse(value)
-	}}
+	return parseInto(target, func(value string) (*int, error) {
+		number := new(int)
+		return number, integer(number, 0, 100).parse(value)
+	})
 }
 
 func duration(target *time.Duration, mayBeZero bool) parser {

@@ -23,19 +23,51 @@ func postComment(ctx context.Context, p *publication) error {
 	return nil
 }
 
-// postStacksComments is for stacks that each belong to a pull request of their own.
+// postStacksComments is for a sweep, whose stacks each belong to a pull request. It updates the comment that the pull
+// request's own runs have kept: that of the one stack, or with a thread of the step's that of them all.
 func postStacksComments(ctx context.Context, p *publication) error {
 	many, isMany := p.run.Many()
-	for i := 0; isMany && i < len(many.Stacks); i++ {
-		stack := many.Stacks[i]
-		if stack.GitHub().Pull == 0 {
+	if !isMany {
+		return nil
+	}
+	isDone := map[int]bool{0: true}
+	for i, stack := range many.Stacks {
+		pull := stack.GitHub().Pull
+		if isDone[pull] {
 			continue
 		}
-		comment := github.Comment{Edit: p.EditComment, Text: p.renderOne(stack.Result(), p.logOf(i), p.commentOptions(0))}
-		err := p.StackThreads[i].Comment(ctx, stack.GitHub().Pull, p.Command.Name, comment)
-		p.warnOfGitHub(err, fmt.Sprint("comment on pull request #", stack.GitHub().Pull), "pull-requests: write")
+		thread := p.Thread
+		comment := github.Comment{Edit: p.EditComment}
+		if thread == nil {
+			thread = p.StackThreads[i]
+			comment.Text = p.renderOne(stack.Result(), p.logOf(i), p.commentOptions(0))
+		} else {
+			isDone[pull] = true
+			comment.Text = report.RenderMany(p.reportOfPull(many, pull), p.commentOptions(0))
+		}
+		err := thread.Comment(ctx, pull, p.Command.Name, comment)
+		p.warnOfGitHub(err, fmt.Sprint("comment on pull request #", pull), "pull-requests: write")
 	}
 	return nil
+}
+
+// reportOfPull is about one pull request's stacks alone.
+func (p *publication) reportOfPull(many *redacted.Many, pull int) report.Many {
+	whole := p.run.Result()
+	own := report.Many{Step: &result.Result{Command: whole.Command, RunURL: whole.RunURL, Status: result.Succeeded}, FirstToFail: -1}
+	var results []*result.Result
+	for i, stack := range p.reportOf(many).Stacks {
+		if many.Stacks[i].GitHub().Pull != pull {
+			continue
+		}
+		own.Stacks = append(own.Stacks, stack)
+		results = append(results, stack.Result)
+		if stack.Failure != nil {
+			own.Step.Status = stack.Status
+		}
+	}
+	own.Step.AddTotals(results)
+	return own
 }
 
 func endStatus(ctx context.Context, p *publication) error {
@@ -96,13 +128,13 @@ func (p *publication) commentOptions(hidden int) report.Options {
 }
 
 func syncDriftIssues(ctx context.Context, p *publication) error {
-	if !p.DriftIssue || p.Thread == nil {
+	if p.Thread == nil {
 		return nil
 	}
 	var issues []github.Issue
 	add := func(run redacted.Run, thread *github.Thread, render func(report.Options) string) {
 		r := run.Result()
-		if settlesDrift(r, p.SeesWholeStack) {
+		if r.KeepsDriftIssue && settlesDrift(r) {
 			issues = append(issues, github.Issue{
 				Marker: thread.DriftMarker(run.Target()),
 				Title:  "Drift in " + r.Name(),
@@ -136,12 +168,12 @@ func syncStatusIssue(ctx context.Context, p *publication) error {
 }
 
 // settlesDrift reports whether a run shows that there is drift, or that there is none.
-func settlesDrift(r *result.Result, sawWholeStack bool) bool {
+func settlesDrift(r *result.Result) bool {
 	ranToItsEnd := r.Failure == nil || r.Failure.Reason == result.ReasonUnexpectedChanges
 	if r.HasChanges == nil || !ranToItsEnd {
 		return false
 	}
-	return r.Changed() || (sawWholeStack && !r.MayHideDrift)
+	return r.Changed() || !r.MayHideDrift
 }
 
 func (p *publication) warnOfGitHub(err error, action, permission string) {

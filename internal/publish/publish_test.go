@@ -65,6 +65,7 @@ func TestWhichRunsSettleDrift(t *testing.T) {
 		"another failure":          {run: result.Result{HasChanges: new(true), Failure: result.Fail(result.ReasonAuth, "", "")}},
 		"not known":                {},
 	} {
-		assert.Equal(t, c.want, settlesDrift(&c.run, !c.isPartial), name)
+		c.run.MayHideDrift = c.isPartial
+		assert.Equal(t, c.want, settlesDrift(&c.run), name)
 	}
 }

@@ -19,9 +19,8 @@ import (
 
 // Settings is what the inputs say about reports.
 type Settings struct {
-	Summary     bool
-	KeepLogEnd  bool
-	HideOutputs bool
+	Summary    bool
+	KeepLogEnd bool
 
 	Comment     bool
 	EditComment bool
@@ -30,9 +29,7 @@ type Settings struct {
 	// QuietWithoutChanges posts no new comment for a run that succeeds and changes nothing.
 	QuietWithoutChanges bool
 
-	DriftIssue, StatusIssue bool
-	// SeesWholeStack is false for a run with target or exclude, which cannot show that all drift is gone.
-	SeesWholeStack bool
+	StatusIssue bool
 }
 
 // Request says where to publish.
@@ -87,7 +84,7 @@ func (p *publication) render(options report.Options) string {
 }
 
 func (p *publication) options(limit int) report.Options {
-	return report.Options{Limit: limit, KeepLogEnd: p.KeepLogEnd, HideOutputs: p.HideOutputs, SourceURL: actions.ActionSourceURL(p.Env)}
+	return report.Options{Limit: limit, KeepLogEnd: p.KeepLogEnd, SourceURL: actions.ActionSourceURL(p.Env)}
 }
 
 func (p *publication) renderOne(r *result.Result, log span, options report.Options) string {

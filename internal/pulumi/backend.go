@@ -51,6 +51,9 @@ func absoluteBackend(backend, dir string, env environ.Env) string {
 // Place is the same for all stacks of one backend.
 func (s Stack) Place() string { return BackendIdentity(absoluteBackend(s.Backend, s.Dir, s.Env)) }
 
+// Route is the same for all stacks that reach one backend with the same credentials.
+func (s Stack) Route() string { return s.Place() + " " + s.Account }
+
 // BackendIdentity is the same for every spelling of one backend, whichever credentials it carries.
 func BackendIdentity(backend string) string {
 	parsed, err := url.Parse(backend)

@@ -7,6 +7,7 @@ package pulumi
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"debug/buildinfo"
 	"errors"
@@ -79,6 +80,8 @@ type Call struct {
 	Stdin string
 	// Writes gives the command a moment to finish after a cancellation.
 	Writes bool
+	// Refusal, if it is set, is returned in the place of running it.
+	Refusal error
 }
 
 // Run returns the command's stdout, which stays in memory because it may hold secrets.
@@ -108,7 +111,7 @@ func (c *CLI) stream(ctx context.Context, call Call, read func(io.Reader) error)
 }
 
 func (c *CLI) run(ctx context.Context, call Call, stdout io.Writer) error {
-	if err := ctx.Err(); err != nil {
+	if err := cmp.Or(ctx.Err(), call.Refusal); err != nil {
 		return err
 	}
 	if call.Writes {

@@ -106,6 +106,14 @@ func (s Stack) PrivateLogin(ctx context.Context, dir string) (environ.Env, error
 	return private, os.WriteFile(filepath.Join(dir, credentialsFile), data, 0o600)
 }
 
+// NewCredentialsFolder makes one that has the job's default organizations, and none of its logins.
+func NewCredentialsFolder(env environ.Env, dir string) error {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	return copyIfThere(filepath.Join(credentialsFolder(env), settingsFile), filepath.Join(dir, settingsFile))
+}
+
 func copyIfThere(from, to string) error {
 	data, err := os.ReadFile(from)
 	if errors.Is(err, fs.ErrNotExist) {

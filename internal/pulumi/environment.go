@@ -46,6 +46,26 @@ func Environment(own environ.Env) environ.Env {
 	return env
 }
 
+// companions are inherited variables that make no sense, or would win, beside a stack's own one of another name.
+var companions = map[string][]string{
+	passphraseVariable:           {passphraseVariable + "_FILE"},
+	passphraseVariable + "_FILE": {passphraseVariable},
+	"AWS_ACCESS_KEY_ID":          {"AWS_SESSION_TOKEN", "AWS_PROFILE"},
+	"AWS_PROFILE":                {"AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"},
+}
+
+// WithOwnVariables is Environment for a stack that has some of its own.
+func WithOwnVariables(inherited, own environ.Env) environ.Env {
+	var outdone []string
+	for name := range own {
+		outdone = append(outdone, companions[name]...)
+	}
+	return Environment(inherited.Without(func(name string) bool { return slices.Contains(outdone, name) }).With(own))
+}
+
+// IsPassphraseVariable reports whether a variable holds the passphrase, or names its file.
+func IsPassphraseVariable(name string) bool { return strings.HasPrefix(name, passphraseVariable) }
+
 // flagOf is the one that a variable stands for, without its dashes.
 func flagOf(variable string) (flag string, isOption bool) {
 	option, isOption := strings.CutPrefix(variable, OptionPrefix)

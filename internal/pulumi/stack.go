@@ -22,6 +22,9 @@ type Stack struct {
 	// ConfigFile is set only where the user moved it.
 	ConfigFile string
 	Retry      *RetryPolicy
+	// Account is the same for all stacks that have the same credentials. Problem, if it is set, fails every command.
+	Account string
+	Problem error
 }
 
 func (s Stack) call(args ...string) Call {
@@ -30,9 +33,10 @@ func (s Stack) call(args ...string) Call {
 
 func (s Stack) callWithoutStack(args ...string) Call {
 	return Call{
-		Args: slices.Concat(args, []string{"--non-interactive"}),
-		Dir:  s.Dir,
-		Env:  forShortCommands.With(s.Env).With(environ.Env{BackendVariable: s.Backend}),
+		Args:    slices.Concat(args, []string{"--non-interactive"}),
+		Dir:     s.Dir,
+		Env:     forShortCommands.With(s.Env).With(environ.Env{BackendVariable: s.Backend}),
+		Refusal: s.Problem,
 	}
 }
 
@@ -67,6 +71,15 @@ type Locker func(ctx context.Context, purpose string, call Call) error
 
 // InBackground is the same stack, for a read beside its run whose failure is neither logged nor held against the backend.
 func (s Stack) InBackground() Stack {
+	s.Retry = s.Retry.inBackground()
+	return s
+}
+
+// Beside is another stack of the same backend, with the same credentials and retries of its own.
+func (s Stack) Beside(fullName string) Stack {
+	s.Name = fullName
+	s.Project = ProjectOf(fullName)
+	s.ConfigFile = ""
 	s.Retry = s.Retry.inBackground()
 	return s
 }

@@ -201,6 +201,9 @@ func (s *State) Resources() int {
 	return count
 }
 
+// IsEmpty reports whether the stack has neither resources nor outputs.
+func (s *State) IsEmpty() bool { return s.Resources()+len(s.PublicOutputs()) == 0 }
+
 func unwrap(wrapper object) apitype.SecretV1 {
 	ciphertext, _ := wrapper["ciphertext"].(string)
 	plaintext, _ := wrapper["plaintext"].(string)

@@ -84,11 +84,11 @@ func credentialsAdvice(outage cause.Outage) string {
 func howToLogIn(vendor cause.Vendor) string {
 	switch vendor {
 	case cause.AWS:
-		return "use aws-actions/configure-aws-credentials, or set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"
+		return "set aws-role, or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"
 	case cause.Google:
-		return "use google-github-actions/auth, or set GOOGLE_CREDENTIALS"
+		return "set gcp-identity-provider, or GOOGLE_CREDENTIALS"
 	case cause.Azure:
-		return "use azure/login, and for a storage account set AZURE_STORAGE_ACCOUNT, with AZURE_STORAGE_KEY or AZURE_STORAGE_SAS_TOKEN if it takes those"
+		return "set azure-client-id and azure-tenant-id, and for a storage account AZURE_STORAGE_ACCOUNT, with AZURE_STORAGE_KEY or AZURE_STORAGE_SAS_TOKEN if it takes those"
 	case cause.Vault:
 		return "set VAULT_SERVER_TOKEN"
 	case cause.PulumiCloud:

@@ -82,8 +82,12 @@ type Result struct {
 	Hold string `json:"hold,omitempty"`
 	// Remark says in a sentence what the run has done, where its command and its changes do not.
 	Remark string `json:"remark,omitempty"`
-	// MayHideDrift means that drift which the run has not found may still be there, because a refresh has taken it in.
+	// MayHideDrift means that drift which the run has not found may still be there: a refresh has taken it in, or the
+	// run has left resources out.
 	MayHideDrift bool `json:"-"`
+	// KeepsDriftIssue means that the run opens or closes one, and HidesOutputs that no report shows the stack's outputs.
+	KeepsDriftIssue bool `json:"-"`
+	HidesOutputs    bool `json:"-"`
 	// Job is set for one of many stacks.
 	Job *Job `json:"among,omitempty"`
 	// Standings is set by "command: status", once it has read the stacks.

@@ -13,6 +13,8 @@ import (
 func driftForIssue(ctx context.Context, stack pulumi.Stack, request deploy.Request) deploy.Outcome {
 	outcome := deploy.Run(ctx, request)
 	found := &outcome.Result
+	found.KeepsDriftIssue = true
+	found.MayHideDrift = request.Operation.IsPartial()
 	if found.Failure != nil || found.Changed() {
 		return outcome
 	}

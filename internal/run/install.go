@@ -43,7 +43,7 @@ func install(ctx context.Context, step Step, tools *toolchain.Toolchain, jobs []
 
 func installPlugins(ctx context.Context, settings inputs.Settings, tools *toolchain.Toolchain, jobs []Job, clock *phase.Clock) error {
 	projects := projectsOf(jobs)
-	isAskedToRunProgram := settings.Command.Work == command.Operate && settings.Deploy.Operation.RunProgram
+	isAskedToRunProgram := settings.Command.Work == command.Operate && slices.ContainsFunc(jobs, func(job Job) bool { return job.Spec.Operation.RunProgram })
 	runsProgram := settings.Command.RunsProgram || isAskedToRunProgram
 	if len(projects) == 0 || !settings.Tools.InstallsProgramPlugins(settings.Command.NeedsStack(), runsProgram) {
 		return nil
@@ -60,7 +60,7 @@ func installPlugins(ctx context.Context, settings inputs.Settings, tools *toolch
 // projectsOf lists those of the jobs that can still run.
 func projectsOf(jobs []Job) (projects []*project.Project) {
 	for _, job := range jobs {
-		if job.canRun() && job.Spec.Project != nil && !slices.Contains(projects, job.Spec.Project) {
+		if job.canRun() && job.Spec.Project.HasFile() && !slices.Contains(projects, job.Spec.Project) {
 			projects = append(projects, job.Spec.Project)
 		}
 	}
@@ -109,7 +109,7 @@ func byLockFile(tools *toolchain.Toolchain, projects []*project.Project) (groups
 
 // installGroup returns the problem of each project.
 func installGroup(ctx context.Context, step Step, tools *toolchain.Toolchain, group []*project.Project) ([]error, error) {
-	tools = tools.ForProject(group[0])
+	tools = tools.ForInstaller(group[0])
 	if !step.Settings.IsAboutMany() {
 		return tools.InstallTogether(ctx, group), nil
 	}

@@ -7,8 +7,8 @@ import (
 	"github.com/stackhand/stackhand/internal/deploy/phase"
 	"github.com/stackhand/stackhand/internal/gate"
 	"github.com/stackhand/stackhand/internal/github"
+	"github.com/stackhand/stackhand/internal/inputs"
 	"github.com/stackhand/stackhand/internal/pulumi"
-	"github.com/stackhand/stackhand/internal/result"
 	"github.com/stackhand/stackhand/internal/run/comment"
 	"github.com/stackhand/stackhand/internal/run/review"
 	"github.com/stackhand/stackhand/internal/stacks"
@@ -26,9 +26,10 @@ type Job struct {
 	// Note is for the history entry of an up.
 	Note pulumi.Note
 	// Guards come in the order in which their refusals count. Hold and ReviewStack are among them, or nil.
-	Guards      []deploy.Guard
-	Hold        *gate.Hold
-	ReviewStack *review.Ownership
+	Guards          []deploy.Guard
+	Hold            *gate.Hold
+	ReviewStack     *review.Ownership
+	KeepsDriftIssue bool
 
 	// Selected is how a stack of the repository has come to be listed, and what its state has shown. For any other it is empty.
 	Selected stacks.Selected
@@ -56,6 +57,8 @@ type jobList struct {
 	// covered has those of all stacks of the step. isMistyped means that the pattern fits none of them.
 	covered    []string
 	isMistyped bool
+	// isOfClosedPull means that the jobs are a pull request's review stacks, of which none may be left.
+	isOfClosedPull bool
 }
 
 // source lists a step's jobs. It has found out all that it can without Pulumi.
@@ -67,44 +70,57 @@ type source interface {
 
 func openSource(ctx context.Context, step Step) (source, error) {
 	switch {
-	case step.Settings.Stacks != "":
-		return openRepository(ctx, step)
-	case step.Settings.IsSweep:
-		return sweep{namedStack{step}}, nil
 	case step.Settings.Command.KeepsReviewStack:
 		return openReview(ctx, step)
+	case step.Settings.Stacks != "":
+		return openRepository(ctx, step)
 	}
-	return namedStack{step}, nil
+	return openNamed(ctx, step)
 }
 
 // jobBuilder makes every job of a step, so that a guard is on all of them or on none.
 type jobBuilder struct {
-	step      Step
-	tools     *toolchain.Toolchain
-	workflow  github.Workflow
-	approvals *gate.Approvals  // may be nil
+	step     Step
+	tools    *toolchain.Toolchain
+	workflow github.Workflow
+	// approvals are by how many are needed. The jobs that share one ask each question once.
+	approvals map[int]*gate.Approvals
 	checkout  *stacks.Checkout // may be nil
 }
 
 func newJobBuilder(step Step, tools *toolchain.Toolchain, checkout *stacks.Checkout) jobBuilder {
-	b := jobBuilder{step: step, tools: tools, checkout: checkout, workflow: step.Workflow}
+	b := jobBuilder{step: step, tools: tools, checkout: checkout, workflow: step.Workflow, approvals: map[int]*gate.Approvals{}}
 	if step.Settings.IsAboutMany() {
 		b.workflow = step.Workflow.Remembering()
-	}
-	if step.Settings.Approvals > 0 {
-		b.approvals = gate.NewApprovals(step.Workflow, step.Settings.Approvals, step.Settings.Select.IgnoresFrom, step.Settings.Deploy.Gates)
 	}
 	return b
 }
 
-func (b jobBuilder) build(ctx context.Context, spec deploy.Spec) Job {
+// settingsOf are those of one of many stacks, and name it.
+func (b jobBuilder) settingsOf(stack stacks.Named) inputs.Settings {
+	settings := b.step.settingsOf(stack)
+	at := locate(stack)
+	at.ConfigFile = settings.Deploy.Stack.ConfigFile
+	settings.Deploy.Stack = at
+	settings.Deploy.Project = stack.Project
+	return settings
+}
+
+// build takes one stack's settings.
+func (b jobBuilder) build(ctx context.Context, settings inputs.Settings) Job {
+	spec := settings.Deploy
 	job := Job{
-		Spec:     spec,
-		Checkout: b.checkout,
-		Tools:    b.tools.ForProject(spec.Project),
-		Records:  b.workflow.Thread(github.StackSubject(b.step.Settings.Command.Name, spec.Stack.Project, spec.Stack.Name)),
+		Spec:            spec,
+		Checkout:        b.checkout,
+		Tools:           b.tools,
+		Records:         b.workflow.Thread(github.StackSubject(settings.Command.Name, spec.Stack.Project, spec.Stack.Name)),
+		KeepsDriftIssue: settings.DriftIssue,
 	}
-	b.addGuards(&job)
+	if settings.Command.NeedsStack() {
+		job.Tools = b.tools.ForStack(ctx, spec.Project, settings.Tools.Account)
+		job.Problem = job.Tools.Problem()
+	}
+	b.addGuards(&job, settings)
 	if spec.Operation.Verb == pulumi.Up {
 		b.addNote(ctx, &job)
 	}
@@ -122,14 +138,16 @@ func (b jobBuilder) addNote(ctx context.Context, job *Job) {
 	}
 }
 
-func (b jobBuilder) addGuards(job *Job) {
-	settings := b.step.Settings
+func (b jobBuilder) addGuards(job *Job, settings inputs.Settings) {
 	if settings.Command.Deploys {
 		job.Guards = append(job.Guards, gate.Twin{Checkout: b.checkout, Project: job.Spec.Project})
 		b.addRollbackGuard(job)
 	}
-	if b.approvals != nil {
-		job.Guards = append(job.Guards, b.approvals)
+	if settings.Approvals > 0 {
+		if b.approvals[settings.Approvals] == nil {
+			b.approvals[settings.Approvals] = gate.NewApprovals(b.step.Workflow, settings.Approvals, settings.Select.IgnoresFrom, settings.Deploy.Gates)
+		}
+		job.Guards = append(job.Guards, b.approvals[settings.Approvals])
 	}
 	isUpByComment := b.step.SlashCommand != nil && b.step.SlashCommand.Verb == comment.Up
 	if isUpByComment {
@@ -152,40 +170,4 @@ func (b jobBuilder) addRollbackGuard(job *Job) {
 	if !isAllowed || !isTrial {
 		job.Guards = append(job.Guards, &gate.Rollback{Checkout: b.checkout, Project: job.Spec.Project, IsAllowed: isAllowed})
 	}
-}
-
-// namedStack is the source of the one stack that the inputs name. For a step that only installs, it has no name.
-type namedStack struct{ step Step }
-
-func (n namedStack) needs() (toolchain.Settings, toolchain.Purpose) {
-	settings := n.step.Settings
-	purpose := toolchain.Purpose{Dir: settings.Deploy.Stack.Dir, ForLaterSteps: !settings.Command.NeedsStack()}
-	if settings.Deploy.Project != nil {
-		purpose.BackendURL = settings.Deploy.Project.BackendURL
-	}
-	return settings.Tools, purpose
-}
-
-func (n namedStack) list(ctx context.Context, tools *toolchain.Toolchain, _ *phase.Clock) (jobList, error) {
-	builder, err := n.builder(ctx, tools)
-	if err != nil {
-		return jobList{}, err
-	}
-	return jobList{jobs: []Job{builder.build(ctx, n.step.Settings.Deploy)}}, nil
-}
-
-func (n namedStack) builder(ctx context.Context, tools *toolchain.Toolchain) (jobBuilder, error) {
-	spec := n.step.Settings.Deploy
-	if spec.Operation.Verb != pulumi.Up && !n.step.previewsPull() {
-		return newJobBuilder(n.step, tools, nil), nil
-	}
-	query := queryOf(n.step)
-	query.WorkDir = spec.Project.Dir
-	query.Pattern = pulumi.ShortName(spec.Stack.Name)
-	query.Since = ""
-	checkout, err := stacks.Open(ctx, query)
-	if n.step.previewsPull() { // It only has less to say.
-		err = nil
-	}
-	return newJobBuilder(n.step, tools, checkout), result.Because(result.ReasonInput, err)
 }

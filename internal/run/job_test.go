@@ -51,7 +51,7 @@ func TestWhichGuardsAJobGets(t *testing.T) {
 			}
 			var guards []string
 			job := Job{}
-			newJobBuilder(step, nil, nil).addGuards(&job)
+			newJobBuilder(step, nil, nil).addGuards(&job, step.Settings)
 			for _, guard := range job.Guards {
 				_, name, _ := strings.Cut(fmt.Sprintf("%T", guard), ".")
 				if rollback, isRollback := guard.(*gate.Rollback); isRollback && rollback.IsAllowed {

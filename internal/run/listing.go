@@ -35,7 +35,7 @@ func selectForOtherJobs(ctx context.Context, step Step) (*stacks.Selection, erro
 		defer tools.Close() //nolint:staticcheck // The toolchain comes back even with an error.
 	}
 	if err == nil {
-		return selectFrom(ctx, r.checkout, r.backendToList(tools))
+		return selectFrom(ctx, r.checkout, r.backendToList(ctx, tools))
 	}
 	if r.checkout.NeedsBackend() || ctx.Err() != nil {
 		return nil, err

@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -11,7 +12,9 @@ import (
 	"github.com/stackhand/stackhand/internal/github/actions"
 	"github.com/stackhand/stackhand/internal/inputs/command"
 	"github.com/stackhand/stackhand/internal/publish/report"
+	"github.com/stackhand/stackhand/internal/pulumi"
 	"github.com/stackhand/stackhand/internal/pulumi/project"
+	"github.com/stackhand/stackhand/internal/pulumi/stackconfig"
 	"github.com/stackhand/stackhand/internal/result"
 	"github.com/stackhand/stackhand/internal/run/comment"
 	"github.com/stackhand/stackhand/internal/stacks"
@@ -40,17 +43,28 @@ func queryOf(step Step) stacks.Query {
 	query.Deploys = settings.Command.RunsProgram
 	query.IsStatus = settings.Command.Work == command.Status
 	query.IsForOtherJobs = !settings.Command.NeedsStack() && !query.IsStatus
-	query.Config = settings.Deploy.Config
+	query.Config = func(stack stacks.Named) stackconfig.Map { return step.settingsOf(stack).Deploy.Config }
 	query.Plan = settings.Deploy.Operation.Plan
 	query.Trigger = step.Workflow.Trigger
 	query.Git = step.Workflow.Git()
 	return query
 }
 
-func openRepository(ctx context.Context, step Step) (repository, error) {
-	query := queryOf(step)
+func readRepository(ctx context.Context, step Step, query stacks.Query) (repository, error) {
 	checkout, err := stacks.Read(ctx, query)
 	return repository{step: step, query: query, checkout: checkout}, result.Because(result.ReasonInput, err)
+}
+
+func openRepository(ctx context.Context, step Step) (repository, error) {
+	r, err := readRepository(ctx, step, queryOf(step))
+	if err != nil {
+		return r, err
+	}
+	all, own := r.checkout.Stacks()
+	if r.query.IsForOtherJobs && !r.checkout.NeedsBackend() { // It can do without their states.
+		own = nil
+	}
+	return r, cmp.Or(step.checkPatterns(ctx, all), step.admitStacks(own))
 }
 
 // needs is one CLI and one login for all projects.
@@ -68,17 +82,18 @@ func (r repository) needs() (toolchain.Settings, toolchain.Purpose) {
 	return settings, purpose
 }
 
-func (r repository) namesBackend(p *project.Project) bool {
-	return r.step.Settings.Tools.NamesBackend(r.step.Host, p)
+func (r repository) namesBackend(stack stacks.Named) bool {
+	return r.step.settingsOf(stack).Tools.NamesBackend(r.step.Host, stack.Project)
 }
 
 func (r repository) hasBackend() bool {
-	return r.checkout.NeedsBackend() || slices.ContainsFunc(r.checkout.Projects(), r.namesBackend)
+	_, own := r.checkout.Stacks()
+	return r.checkout.NeedsBackend() || slices.ContainsFunc(own, r.namesBackend)
 }
 
 func (r repository) list(ctx context.Context, tools *toolchain.Toolchain, clock *phase.Clock) (jobList, error) {
 	clock.Start("select", "")
-	selection, err := selectFrom(ctx, r.checkout, r.backendToRun(tools))
+	selection, err := selectFrom(ctx, r.checkout, r.backendToRun(ctx, tools))
 	if err != nil {
 		return jobList{}, err
 	}
@@ -86,44 +101,42 @@ func (r repository) list(ctx context.Context, tools *toolchain.Toolchain, clock 
 	list := jobList{remarks: selection.Remarks, leftOut: selection.LeftOut, covered: selection.Covered, isMistyped: selection.NarrowFitsNone}
 	builder := newJobBuilder(r.step, tools, r.checkout)
 	for _, selected := range selection.Stacks {
-		spec := r.step.Settings.Deploy
-		spec.Stack = locate(selected.Source, selected.StackName)
-		spec.Project = selected.Source
-		job := builder.build(ctx, spec)
+		job := builder.build(ctx, builder.settingsOf(selected.Named()))
 		job.Selected = selected
-		job.Problem = selected.Problem
+		job.Problem = cmp.Or(job.Problem, selected.Problem)
 		list.jobs = append(list.jobs, job)
 	}
 	return list, r.check(ctx, selection)
 }
 
 // backendToRun reads the states only where they can change the order or what is selected.
-func (r repository) backendToRun(tools *toolchain.Toolchain) (backend stacks.Backend) {
+func (r repository) backendToRun(ctx context.Context, tools *toolchain.Toolchain) (backend stacks.Backend) {
 	order := r.step.Settings.Command.Order
 	switch {
 	case order == command.AnyOrder && r.query.All:
 	case !r.query.IsForOtherJobs:
-		backend = r.backendOf(tools)
+		backend = r.backendOf(ctx, tools)
 		backend.ReadsEveryState = order == command.DownstreamFirst
 	case r.hasBackend():
-		backend = r.backendToList(tools)
+		backend = r.backendToList(ctx, tools)
 	}
 	if r.step.SlashCommand != nil && r.step.SlashCommand.Verb != comment.Release {
 		backend.WhyHeld = func(ctx context.Context, p *project.Project, name string) string {
-			return gate.WhyHeld(ctx, tools.ForProject(p).Stack(locate(p, name)), r.step.Workflow)
+			return gate.WhyHeld(ctx, r.step.open(ctx, tools, stacks.Named{Project: p, Name: name}), r.step.Workflow)
 		}
 	}
 	return backend
 }
 
-func (r repository) backendToList(tools *toolchain.Toolchain) stacks.Backend {
+func (r repository) backendToList(ctx context.Context, tools *toolchain.Toolchain) stacks.Backend {
 	if r.checkout.NeedsBackend() {
-		return r.backendOf(tools)
+		return r.backendOf(ctx, tools)
 	}
 	return stacks.Backend{Limit: timeToReadForOrder, Open: func(p *project.Project, name string) (stacks.Reader, bool) {
-		stack := tools.ForProject(p).Stack(locate(p, name))
+		named := stacks.Named{Project: p, Name: name}
+		stack := r.step.open(ctx, tools, named)
 		stack.Retry = nil
-		return stack, r.namesBackend(p)
+		return stack, r.namesBackend(named)
 	}}
 }
 
@@ -138,14 +151,10 @@ func (r repository) check(ctx context.Context, selection *stacks.Selection) erro
 	return nil
 }
 
-func locate(p *project.Project, name string) toolchain.Location {
-	return toolchain.Location{Dir: p.Dir, Name: name, Project: p.Name}
-}
-
-func (r repository) backendOf(tools *toolchain.Toolchain) stacks.Backend {
+func (r repository) backendOf(ctx context.Context, tools *toolchain.Toolchain) stacks.Backend {
 	return stacks.Backend{
 		Scratch: r.step.RawDir,
-		IsNamed: r.namesBackend(&project.Project{}),
+		IsNamed: r.step.Settings.Tools.NamesBackend(r.step.Host, &project.Project{}),
 		See: func(resources result.Tree, err error) {
 			r.step.IdleRules.See(resources)
 			if err != nil {
@@ -153,9 +162,9 @@ func (r repository) backendOf(tools *toolchain.Toolchain) stacks.Backend {
 			}
 		},
 		Open: func(p *project.Project, name string) (stacks.Reader, bool) {
-			// With a view of its own, a stack has retries that no other's failure has used up.
-			return tools.ForProject(p).WithLog(r.step.Host.Log).Stack(locate(p, name)), true
+			return r.step.open(ctx, tools, stacks.Named{Project: p, Name: name}), true
 		},
+		OpenBeside: func(other stacks.Reader, fullName string) stacks.Reader { return other.(pulumi.Stack).Beside(fullName) },
 	}
 }
 

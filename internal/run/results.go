@@ -22,9 +22,15 @@ func rawOfJobs(step Step, o outcome) redacted.Raw {
 		o.stacks[i].AddAcceptCode()
 	}
 	var raw redacted.Raw
-	if step.Settings.IsAboutMany() {
+	left, isLeft := errors.AsType[notLookedUp](o.err)
+	switch {
+	case isLeft:
+		raw = rawOf(deploy.OutcomeOf(left.err))
+		raw.Result.Remark = left.remark
+		raw.GitHub.LeavesCommentAlone = true
+	case step.Settings.IsAboutMany():
 		raw = rawOfMany(step, o)
-	} else {
+	default:
 		raw = rawOfOne(o)
 	}
 	warnOfIdleRules(&raw, step, o)
@@ -70,13 +76,6 @@ func rawOf(outcome deploy.Outcome) redacted.Raw {
 
 // rawOfOne makes the one job's result the step's own.
 func rawOfOne(o outcome) redacted.Raw {
-	left, isLeft := errors.AsType[notLookedUp](o.err)
-	if isLeft {
-		raw := rawOf(deploy.OutcomeOf(left.err))
-		raw.Result.Remark = left.remark
-		raw.GitHub.LeavesCommentAlone = true
-		return raw
-	}
 	if len(o.stacks) == 0 {
 		return rawOf(deploy.OutcomeOf(o.err))
 	}
@@ -105,7 +104,7 @@ func rawOfMany(step Step, o outcome) redacted.Raw {
 		case review != nil && review.WhyLeft != "":
 			raw.Many.Remarks.Warnings = append(raw.Many.Remarks.Warnings, review.WhyLeft)
 			continue
-		case review != nil && len(outcome.Result.Phases) > 0: // Of a stack that never had its turn, there is nothing to tell.
+		case step.Settings.IsSweep && len(outcome.Result.Phases) > 0: // Of a stack that never had its turn, there is nothing to tell.
 			stack.GitHub.Pull = review.Pull
 		}
 		if i == o.firstToFail {
@@ -113,6 +112,7 @@ func rawOfMany(step Step, o outcome) redacted.Raw {
 		}
 		raw.Many.Stacks = append(raw.Many.Stacks, stack)
 	}
+	raw.GitHub.LeavesCommentAlone = o.list.isOfClosedPull && len(raw.Many.Stacks) == 0
 	if !isRelease && !step.Settings.IsSweep {
 		addRecords(&raw, step, o)
 	}
@@ -193,6 +193,7 @@ func describeResult(r *result.Result, step Step) {
 		r.Status = cmp.Or(r.Status, result.Succeeded)
 		return
 	}
+	explainRefusedLogin(r.Failure, step.Host.Tokens.Subject())
 	if r.Failure.Reason == result.ReasonInput {
 		first := &r.Failure.Causes[0]
 		first.File, first.Line = result.FindLocation(first.Message, step.Settings.Deploy.Locate)

@@ -19,6 +19,7 @@ func stepOf(name string, operation pulumi.Operation) (step Step) {
 	step.Settings.Deploy.Operation = operation
 	step.Settings.Deploy.Stack.Project = "shop"
 	step.Settings.Deploy.Stack.Name = "dev"
+	step.Host = step.Host.WithTokens()
 	return step
 }
 

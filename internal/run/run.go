@@ -107,12 +107,7 @@ func runScheduled(ctx context.Context, step Step, tools *toolchain.Toolchain, jo
 	if settings.IsAboutMany() { // One stack's own phases say more.
 		clock.Start(settings.Command.Title(), "")
 	}
-	var later *toolchain.LaterSteps
-	hasNothingToRun := len(jobs) > 0 && !slices.ContainsFunc(jobs, Job.canRun)
-	if settings.Command.NeedsStack() && !step.InTerminal && !hasNothingToRun {
-		later = &toolchain.LaterSteps{}
-		later.LogIn(ctx, tools.Stack(settings.Deploy.Stack), settings.Tools.CloudURL)
-	}
+	later := logInForLaterSteps(ctx, step, tools, jobs)
 	stacks, firstToFail, err = newScheduler(step, jobs, later).run(ctx)
 	var failure *result.Failure
 	if firstToFail >= 0 {
@@ -120,6 +115,19 @@ func runScheduled(ctx context.Context, step Step, tools *toolchain.Toolchain, jo
 	}
 	later.Report(step.Grace.Waiting, step.Host.Log, failure)
 	return stacks, firstToFail, err
+}
+
+// logInForLaterSteps is nil where they get no login. Many stacks with accounts of their own have no one backend.
+func logInForLaterSteps(ctx context.Context, step Step, tools *toolchain.Toolchain, jobs []Job) *toolchain.LaterSteps {
+	settings := step.Settings
+	hasNothingToRun := len(jobs) > 0 && !slices.ContainsFunc(jobs, Job.canRun)
+	if !settings.Command.NeedsStack() || step.InTerminal || hasNothingToRun || (settings.IsAboutMany() && settings.HasPerStack()) {
+		return nil
+	}
+	later := &toolchain.LaterSteps{}
+	own := tools.ForStack(ctx, nil, settings.Tools.Account)
+	later.LogIn(ctx, own.Stack(settings.Deploy.Stack), settings.Tools.CloudURL)
+	return later
 }
 
 func warnOfForkCode(ctx context.Context, step Step) {

@@ -117,7 +117,8 @@ func (s *scheduler) run(ctx context.Context) (outcomes []deploy.Outcome, firstTo
 // previews too.
 func (r *jobRun) letsReadersRun() bool {
 	own := r.outcome.Result
-	return r.blockedBy == nil && (own.Status == result.Succeeded || (r.plannedStates != nil && own.Failure != nil && own.IsWhole()))
+	isKept := r.job.ReviewStack != nil && r.job.ReviewStack.WhyLeft != "" // It still needs the stacks that it reads.
+	return r.blockedBy == nil && !isKept && (own.Status == result.Succeeded || (r.plannedStates != nil && own.Failure != nil && own.IsWhole()))
 }
 
 func (s *scheduler) runJob(ctx context.Context, r *jobRun) error {
@@ -188,7 +189,7 @@ func (s *scheduler) carryOut(ctx context.Context, r *jobRun, request deploy.Requ
 		return s.update(ctx, r, request)
 	case request.Operation.Verb == pulumi.Preview:
 		return s.preview(ctx, r, request)
-	case s.step.Settings.Publish.DriftIssue:
+	case r.job.KeepsDriftIssue:
 		return driftForIssue(ctx, r.stack, request)
 	}
 	return deploy.Run(ctx, request)
@@ -239,6 +240,7 @@ func (r *jobRun) conclude(commandName string) {
 	own.Command = commandName
 	own.Project = r.job.Spec.Stack.Project
 	own.Stack = r.job.Spec.Stack.Name
+	own.HidesOutputs = r.job.Spec.Operation.SuppressOutputs
 	own.Job = &r.report
 	own.Status = cmp.Or(own.Status, result.Succeeded)
 }

@@ -28,14 +28,14 @@ func reportStatus(ctx context.Context, step Step) redacted.Raw {
 	if err != nil {
 		return rawOf(deploy.OutcomeOf(err))
 	}
-	statuses, remarks, err := r.checkout.Statuses(ctx, r.backendOf(tools))
+	statuses, remarks, err := r.checkout.Statuses(ctx, r.backendOf(ctx, tools))
 	if err == nil {
 		err = addHolds(ctx, step, tools, statuses)
 	}
 	if err != nil {
 		return rawOf(deploy.OutcomeOf(asInputError(err)))
 	}
-	found := resultOfStatuses(statuses, step.Settings.Deploy.Operation.ExpectNoChanges)
+	found := resultOfStatuses(statuses, func(stack stacks.Named) bool { return step.settingsOf(stack).Deploy.Operation.ExpectNoChanges })
 	found.PulumiVersion = tools.Version()
 	for _, warning := range remarks.Warnings {
 		step.Host.Log.Warnf("%s", warning)
@@ -53,7 +53,7 @@ func addHolds(ctx context.Context, step Step, tools *toolchain.Toolchain, status
 		if len(one.History.Updates) == 0 || one.State == standing.Unknown || (isCurrent && note.Holder == "") {
 			return nil
 		}
-		stack := tools.ForProject(one.Source).Stack(locate(one.Source, one.StackName))
+		stack := step.open(ctx, tools, one.Named())
 		reason, isCertain := gate.DescribeHold(ctx, stack, one.History, step.Workflow)
 		switch {
 		case reason == "":
@@ -69,9 +69,10 @@ func addHolds(ctx context.Context, step Step, tools *toolchain.Toolchain, status
 }
 
 // resultOfStatuses fails for each stack that cannot be read.
-func resultOfStatuses(statuses []stacks.Status, expectsAllCurrent bool) result.Result {
+func resultOfStatuses(statuses []stacks.Status, mustBeCurrent func(stacks.Named) bool) result.Result {
 	found := result.Result{Standings: []result.Standing{}}
 	var behind []string
+	isAnyBehind := false
 	for _, status := range statuses {
 		one := result.Standing{
 			Project:   status.Source.Name,
@@ -90,15 +91,16 @@ func resultOfStatuses(statuses []stacks.Status, expectsAllCurrent bool) result.R
 			one.Reason = fmt.Sprintf("it runs %.7s, a later commit of this branch", status.Later)
 		}
 		found.Standings = append(found.Standings, one)
-		if status.State != standing.Current {
+		isAnyBehind = isAnyBehind || status.State != standing.Current
+		if status.State != standing.Current && mustBeCurrent(status.Named()) {
 			behind = append(behind, one.Key()+" is "+one.State)
 		}
 		if status.Err != nil {
 			found.AddFailure(result.Explain(status.Err, result.ReasonOther).Within(one.Key() + ": " + status.Err.Error()))
 		}
 	}
-	found.HasChanges = new(len(behind) > 0)
-	if expectsAllCurrent && len(behind) > 0 && found.Failure == nil {
+	found.HasChanges = new(isAnyBehind)
+	if len(behind) > 0 && found.Failure == nil {
 		found.AddFailure(result.Fail(result.ReasonUnexpectedChanges, "Not every stack is current: "+result.Few(behind)+".", ""))
 	}
 	return found

@@ -28,7 +28,7 @@ type Step struct {
 	SlashCommand *comment.Request
 	Status       *comment.Status
 
-	// IdleRules is nil without forbid.
+	// IdleRules is nil in a sweep, which passes no gate.
 	IdleRules *forbid.Idle
 
 	Grace engine.Grace
@@ -58,10 +58,10 @@ func Resolve(ctx context.Context, host toolchain.Host, given inputs.Inputs) (Ste
 	if step.SlashCommand != nil {
 		requested = &step.SlashCommand.Command
 	}
-	step.Settings, err = given.Settle(host.Env, step.Workflow.Trigger, requested)
+	step.Settings, err = given.Settle(step.Workflow.Trigger, requested)
 	step.Settings.Hide(host.Log)
-	if len(step.Settings.Deploy.Gates.Forbid) > 0 && !step.Settings.IsSweep {
-		step.IdleRules = forbid.NewIdle(step.Settings.Deploy.Gates.Forbid)
+	if !step.Settings.IsSweep {
+		step.IdleRules = &forbid.Idle{}
 	}
 	for _, warning := range step.Settings.Warnings {
 		host.Log.Warnf("%s", warning)

@@ -25,12 +25,15 @@ type stored struct {
 	isSilent   bool
 	reads      *atomic.Int64
 	// isDown gives the whole backend the stack's fault. place and listed are the backend's.
-	isDown bool
-	place  string
-	listed []pulumi.Listed
+	isDown  bool
+	place   string
+	account string
+	listed  []pulumi.Listed
 }
 
 func (s stored) Place() string { return "backend" + s.place }
+
+func (s stored) Route() string { return s.Place() + s.account }
 
 func (s stored) Reach(ctx context.Context) error {
 	if !s.isDown {
@@ -66,7 +69,8 @@ func (s stored) History(context.Context) (pulumi.History, error) {
 }
 
 func backendWith(all map[string]stored) Backend {
-	return Backend{Open: func(p *project.Project, name string) (Reader, bool) {
+	beside := func(_ Reader, fullName string) Reader { return all[KeyOf("", fullName)] }
+	return Backend{OpenBeside: beside, Open: func(p *project.Project, name string) (Reader, bool) {
 		one, exists := all[KeyOf(p.Name, name)]
 		if !exists {
 			one.err = result.Fail(result.ReasonStackNotFound, "no such stack", "")
@@ -235,4 +239,21 @@ func TestStacksThatADestroyWouldStrand(t *testing.T) {
 	assert.Contains(t, stranded("net/dev", reading("o/db/dev"), reading("o/net/dev")), "db/dev depends on net/dev")
 	testlab.Write(t, c.dir+"/db/Pulumi.yaml", "name: [")
 	assert.Contains(t, stranded("net/dev", stored{}, stored{}), "db/dev may depend on one")
+}
+
+func TestOneAccountsRefusalIsNotAnothersOnTheSameBackend(t *testing.T) {
+	content := files{}
+	backend := map[string]stored{}
+	for i := range 20 {
+		content = projects(content, fmt.Sprintf("p%02d go prod staging", i))
+		backend[fmt.Sprintf("p%02d/prod", i)] = stored{err: result.Fail(result.ReasonAuth, "denied", ""), isDown: true, account: "prod"}
+		backend[fmt.Sprintf("p%02d/staging", i)] = stored{}
+	}
+	c := newCheckout(t, content)
+	c.backend = backendWith(backend)
+	selection, err := c.query(Query{All: true})
+	require.NoError(t, err)
+	for _, one := range selection.Stacks {
+		assert.Equal(t, one.StackName == "prod", one.Problem != nil, one.Key())
+	}
 }

@@ -131,6 +131,30 @@ func (c *Checkout) Projects() (projects []*project.Project) {
 	return projects
 }
 
+// Stacks lists those of the whole repository, and those that the query could select.
+func (c *Checkout) Stacks() (all, askedFor []Named) {
+	for _, s := range c.tree.stacks {
+		all = append(all, c.query.named(s))
+		if s.isAskedFor {
+			askedFor = append(askedFor, c.query.named(s))
+		}
+	}
+	return all, askedFor
+}
+
+// ProjectsBefore names the projects that the checkout alone says a stack comes after, directly or not.
+func (c *Checkout) ProjectsBefore(p *project.Project, stackName string) (names []string) {
+	for _, s := range stacksNamed(c.tree.named[p.Name], stackName) {
+		for _, upstream := range s.allUpstreams() {
+			names = append(names, upstream.project.Name)
+		}
+	}
+	return names
+}
+
+// HasProject reports whether the repository has a project of that name.
+func (c *Checkout) HasProject(name string) bool { return len(c.tree.named[name]) > 0 }
+
 func (u *unit) isAskedFor() bool {
 	return slices.ContainsFunc(u.stacks, func(s *stack) bool { return s.isAskedFor })
 }

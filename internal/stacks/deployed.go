@@ -166,14 +166,14 @@ func (c *Checkout) StandingNow(ctx context.Context, p *project.Project, stackNam
 		s = c.find(ctx, p, stackName)
 		c.mu.Unlock()
 	}
-	return c.ask(ctx, s, standing.Facts{Stack: now, Project: p.Name, Config: c.query.Config, HasWholeConfig: true})
+	return c.ask(ctx, s, standing.Facts{Stack: now, Project: p.Name, Config: c.query.configOf(Named{p, stackName}), HasWholeConfig: true})
 }
 
 func (c *Checkout) factsOf(ctx context.Context, v *surveyor, s *stack) (standing.Facts, error) {
 	history, err := v.history(ctx, s)
 	facts := standing.Facts{Stack: standing.Stack{History: history, State: s.state.Outline}, Project: s.project.Name}
 	if s.isAskedFor {
-		facts.Config = c.query.Config
+		facts.Config = c.query.configOf(c.query.named(s))
 		facts.HasWholeConfig = c.query.Deploys
 	}
 	deploy, isDeployed := history.LastDeploy()

@@ -188,7 +188,7 @@ func TestWhichEditsAnUpNotes(t *testing.T) {
 	} {
 		checkout := newCheckout(t, projects(files{"a/Pulumi.dev.yaml": committed, "a/stackhand.yaml": "watch: ../lib", "lib/x": ""}, "a go prod", "b go dev"))
 		testlab.WriteAll(t, checkout.dir, c.edits)
-		read, err := checkout.read(Query{Pattern: "a/dev", Since: LastDeploy, Deploys: true, Config: own, Plan: checkout.dir + "/a/plan.json"})
+		read, err := checkout.read(Query{Pattern: "a/dev", Since: LastDeploy, Deploys: true, Config: func(Named) stackconfig.Map { return own }, Plan: checkout.dir + "/a/plan.json"})
 		require.NoError(t, err)
 		note, _ := read.Note(t.Context(), read.Projects()[0], "dev")
 		assert.Equal(t, pulumi.Note{Commit: checkout.base, HasEdits: c.hasEdits, ConfigKeys: own.KeysDigest(), Folder: pulumi.FolderID("a")}, note, name)

@@ -24,7 +24,7 @@ func (c *Checkout) othersEdits(ctx context.Context) []git.Change {
 			return false
 		}
 		committed, _ := c.repository.TextAt(ctx, c.head, edit.Path) // A new file is compared with an empty one.
-		return stackconfig.HasOnlyOwnEdits(t.Absolute(edit.Path), t.stacks[index].project.Name, committed, c.query.Config)
+		return stackconfig.HasOnlyOwnEdits(t.Absolute(edit.Path), t.stacks[index].project.Name, committed, c.query.configOf(c.query.named(t.stacks[index])))
 	})
 }
 
@@ -48,7 +48,7 @@ func (c *Checkout) whyEdited(ctx context.Context, s *stack) (string, error) {
 
 // Note is what an up of a stack leaves in its history. whyEdited is "" unless the note says that there are edits.
 func (c *Checkout) Note(ctx context.Context, p *project.Project, stackName string) (note pulumi.Note, whyEdited string) {
-	note = pulumi.Note{Commit: c.head, HasEdits: true, ConfigKeys: c.query.Config.KeysDigest()}
+	note = pulumi.Note{Commit: c.head, HasEdits: true, ConfigKeys: c.query.configOf(Named{p, stackName}).KeysDigest()}
 	if c.head == "" {
 		return note, ""
 	}

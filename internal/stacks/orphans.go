@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"path"
+	"slices"
 
 	"github.com/stackhand/stackhand/internal/base/fspath"
 	"github.com/stackhand/stackhand/internal/base/task"
@@ -19,9 +20,10 @@ import (
 
 // stray is a stack of a backend that the checkout lacks.
 type stray struct {
-	// source has the stack's project name, and leads to its backend.
+	// source has the stack's project name.
 	source *project.Project
 	name   string
+	reader Reader
 
 	history   pulumi.History
 	resources int
@@ -35,8 +37,7 @@ func (c *Checkout) orphans(ctx context.Context, v *surveyor) (orphans []Status, 
 	}
 	err = task.Each(len(strays), parallelReads, func(i int) error {
 		one := strays[i]
-		reader, _ := v.Open(one.source, one.name)
-		one.history, one.err = reader.History(ctx)
+		one.history, one.err = one.reader.History(ctx)
 		return nil
 	})
 	for _, one := range strays {
@@ -46,7 +47,7 @@ func (c *Checkout) orphans(ctx context.Context, v *surveyor) (orphans []Status, 
 			folder, why, one.err = c.whyOrphaned(ctx, one, deploy.Commit())
 		}
 		if why != "" && one.err == nil {
-			one.err = one.countResources(ctx, v)
+			one.err = one.countResources(ctx)
 		}
 		switch {
 		case one.err != nil: // It may well be another team's.
@@ -65,30 +66,35 @@ func (c *Checkout) orphans(ctx context.Context, v *surveyor) (orphans []Status, 
 }
 
 // countResources goes by the state, because a backend's own count includes the stack itself and its providers.
-func (s *stray) countResources(ctx context.Context, v *surveyor) error {
-	reader, _ := v.Open(s.source, s.name)
-	state, err := reader.EncryptedState(ctx)
+func (s *stray) countResources(ctx context.Context) error {
+	state, err := s.reader.EncryptedState(ctx)
 	if err == nil {
 		s.resources = state.Resources()
 	}
 	return err
 }
 
-// strays asks the backend of each project in work-dir, and the step's own, whose last project may be gone.
-func (c *Checkout) strays(ctx context.Context, v *surveyor) (strays []*stray, err error) {
-	t := c.tree
-	var sources []*project.Project
-	for _, u := range t.projects {
-		if u.inScope && u.loadErr == nil {
-			sources = append(sources, u.Project)
+// backendsToList has a stack for each backend that may have strays: those of the step's stacks, those that projects in
+// work-dir name, and the step's own, whose last project may be gone.
+func (c *Checkout) backendsToList(v *surveyor) []Named {
+	_, sources := c.Stacks()
+	sources = slices.DeleteFunc(sources, func(one Named) bool { return !one.Project.HasFile() })
+	for _, u := range c.tree.projects {
+		if u.inScope && u.BackendURL != "" {
+			sources = append(sources, Named{Project: u.Project})
 		}
 	}
 	if v.IsNamed || len(sources) == 0 {
-		sources = append(sources, project.Named("", c.query.WorkDir))
+		sources = append(sources, Named{Project: project.Named("", c.query.WorkDir), Name: c.query.literalStack()})
 	}
+	return sources
+}
+
+func (c *Checkout) strays(ctx context.Context, v *surveyor) (strays []*stray, err error) {
+	t := c.tree
 	isAsked := map[string]bool{}
-	for _, source := range sources {
-		reader, isOpen := v.Open(source, "")
+	for _, source := range c.backendsToList(v) {
+		reader, isOpen := v.Open(source.Project, source.Name)
 		if !isOpen || isAsked[reader.Place()] {
 			continue
 		}
@@ -102,13 +108,12 @@ func (c *Checkout) strays(ctx context.Context, v *surveyor) (strays []*stray, er
 			t.warnf("Orphaned stacks may be missing, because a backend's stacks cannot be listed: %v", err)
 		}
 		for _, one := range listed {
-			projectName := cmp.Or(pulumi.ProjectOf(one.Name), source.Name)
+			projectName := cmp.Or(pulumi.ProjectOf(one.Name), source.Project.Name)
 			name := pulumi.ShortName(one.Name)
 			isInCheckout := len(stacksNamed(t.named[projectName], name)) > 0
 			if one.ResourceCount > 0 && !isInCheckout && c.query.fits(projectName, name) {
-				standIn := project.Named(projectName, source.Dir)
-				standIn.BackendURL = source.BackendURL
-				strays = append(strays, &stray{source: standIn, name: one.Name})
+				standIn := project.Named(projectName, source.Project.Dir)
+				strays = append(strays, &stray{source: standIn, name: one.Name, reader: v.OpenBeside(reader, one.Name)})
 			}
 		}
 	}

@@ -2,6 +2,7 @@ package stacks
 
 import (
 	"cmp"
+	"path"
 	"slices"
 	"strings"
 
@@ -9,6 +10,7 @@ import (
 
 	"github.com/stackhand/stackhand/internal/git"
 	"github.com/stackhand/stackhand/internal/github/actions"
+	"github.com/stackhand/stackhand/internal/pulumi"
 	"github.com/stackhand/stackhand/internal/pulumi/project"
 	"github.com/stackhand/stackhand/internal/pulumi/stackconfig"
 )
@@ -25,8 +27,10 @@ type Query struct {
 	// Uncommitted means that edits in the working tree count in every comparison. Deploys means that they count in that
 	// with a stack's last deploy, because they are about to be deployed.
 	Uncommitted, Deploys bool
-	// Config is config-map. Only for a command that Deploys is a key that it lacks a change too.
-	Config stackconfig.Map
+	// Config, if it is set, gives a stack's config-map. Only for a command that Deploys is a key that it lacks a change too.
+	Config func(Named) stackconfig.Map
+	// WithUpstreams also selects all that the selected stacks come after, among those that are asked for.
+	WithUpstreams bool
 	// Plan is a file in the checkout that is no edit, or "".
 	Plan string
 	// Narrow is a second pattern, in any letter case. The stacks that only it rules out are still named in the selection.
@@ -83,7 +87,28 @@ func (q Query) asksFor(s *stack) bool {
 }
 
 func (q Query) fits(projectName, stackName string) bool {
-	key := projectName + "/" + stackName
-	spellings := []string{stackName, key, cmp.Or(q.organization(), selfManagedOrganization) + "/" + key}
-	return q.Pattern == "" || slices.ContainsFunc(spellings, func(name string) bool { return doublestar.MatchUnvalidated(q.Pattern, name) })
+	return q.Pattern == "" || Fits(q.Pattern, projectName, path.Join(q.organization(), stackName))
+}
+
+// Fits reports whether a valid pattern fits one of the ways to write a stack's name.
+func Fits(pattern, projectName, stackName string) bool {
+	short := pulumi.ShortName(stackName)
+	key := projectName + "/" + short
+	spellings := []string{short, key, cmp.Or(pulumi.OrganizationOf(stackName), selfManagedOrganization) + "/" + key}
+	return slices.ContainsFunc(spellings, func(name string) bool { return doublestar.MatchUnvalidated(pattern, name) })
+}
+
+// Named is a stack of a project, with its name for the CLI.
+type Named struct {
+	Project *project.Project
+	Name    string
+}
+
+func (q Query) named(s *stack) Named { return Named{Project: s.project.Project, Name: q.nameOf(s)} }
+
+func (q Query) configOf(stack Named) stackconfig.Map {
+	if q.Config == nil {
+		return stackconfig.Map{}
+	}
+	return q.Config(stack)
 }

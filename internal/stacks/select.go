@@ -37,6 +37,10 @@ func (c *Checkout) Select(ctx context.Context, backend Backend) (*Selection, err
 	if err != nil {
 		return nil, err
 	}
+	selectDependents(ordered)
+	if q.WithUpstreams {
+		selectUpstreams(ordered)
+	}
 	chosen := choose(ordered)
 	if err := t.checkNames(chosen, v); err != nil {
 		return nil, err

@@ -40,6 +40,9 @@ type Selected struct {
 // Key is "project/stack".
 func (s Selected) Key() string { return KeyOf(s.Project, s.StackName) }
 
+// Named is the stack without how it was selected.
+func (s Selected) Named() Named { return Named{Project: s.Source, Name: s.StackName} }
+
 // KeyOf is the Key of the stack that a project means by a name.
 func KeyOf(ownProject, name string) string {
 	parts := strings.Split(name, "/")
@@ -78,16 +81,34 @@ func (s *Selection) Waves() [][]Selected {
 
 func (s *stack) isChosen() bool { return s.reason != "" && s.isAskedFor && !s.isLeftOut }
 
-// choose also selects what depends on a selected stack, numbers the waves, and returns the stacks to run in order.
-// In ordered, each stack must come after its upstream ones.
-func choose(ordered []*stack) []*stack {
-	var chosen []*stack
+// In ordered, which these three take, each stack comes after its upstream ones.
+
+func selectDependents(ordered []*stack) {
 	for _, s := range ordered {
 		for _, upstream := range s.after {
 			if upstream.reason != "" && s.reason == "" {
 				s.selectFor("depends on " + upstream.String())
 				s.onlyFollows = true
 			}
+		}
+	}
+}
+
+func selectUpstreams(ordered []*stack) {
+	for _, s := range slices.Backward(ordered) {
+		for _, upstream := range s.after {
+			if s.isChosen() && upstream.isAskedFor {
+				upstream.selectFor(s.String() + " depends on it")
+			}
+		}
+	}
+}
+
+// choose numbers the waves, and returns the stacks to run in order.
+func choose(ordered []*stack) []*stack {
+	var chosen []*stack
+	for _, s := range ordered {
+		for _, upstream := range s.after {
 			s.wave = max(s.wave, upstream.nextWave)
 		}
 		// A stack that does not run takes up no wave, but still keeps the stacks before and after it in order.

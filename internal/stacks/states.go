@@ -13,7 +13,7 @@ import (
 // linkByStates adds the order that the states show: those of the stacks asked for, and of all that these come after.
 func (t *tree) linkByStates(ctx context.Context, v *surveyor) error {
 	isRead := map[*stack]bool{}
-	next := slices.DeleteFunc(slices.Clone(t.stacks), func(s *stack) bool { return !s.isAskedFor && !v.ReadsEveryState })
+	next := t.firstToRead(v)
 	for len(next) > 0 {
 		round := next
 		for _, s := range round {
@@ -40,6 +40,23 @@ func (t *tree) linkByStates(ctx context.Context, v *surveyor) error {
 		}
 	}
 	return nil
+}
+
+// firstToRead leaves out the stacks of other backends even with ReadsEveryState, unless the checkout says that they come after
+// one that is asked for. They cannot have read it, and the job may have no right to their states.
+func (t *tree) firstToRead(v *surveyor) []*stack {
+	first := slices.DeleteFunc(slices.Clone(t.stacks), func(s *stack) bool { return !s.isAskedFor })
+	if !v.ReadsEveryState {
+		return first
+	}
+	isInUse := map[string]bool{}
+	for _, s := range first {
+		isInUse[v.placeOf(s)] = true
+	}
+	return slices.DeleteFunc(slices.Clone(t.stacks), func(s *stack) bool {
+		followsOne := slices.ContainsFunc(s.after, func(upstream *stack) bool { return upstream.isAskedFor })
+		return !s.isAskedFor && !followsOne && !isInUse[v.placeOf(s)]
+	})
 }
 
 // stacksMeant finds a name that a stack's state has.
@@ -75,7 +92,7 @@ func (t *tree) selectHeld(ctx context.Context, v *surveyor) error {
 	}
 	return task.Each(len(t.stacks), parallelReads, func(i int) error {
 		s := t.stacks[i]
-		if s.isAskedFor && s.reason == "" && s.project.loadErr == nil && !s.state.isMissing {
+		if s.isAskedFor && s.reason == "" && s.project.loadErr == nil {
 			s.selectFor(v.WhyHeld(ctx, s.project.Project, v.query.nameOf(s)))
 		}
 		return nil

@@ -23,6 +23,9 @@ type Status struct {
 	History            pulumi.History
 }
 
+// Named is the stack without its status.
+func (s Status) Named() Named { return Named{Project: s.Source, Name: s.StackName} }
+
 // Statuses has one for each stack that the query asks for, and for each orphan. It can be called once, in place of Select.
 func (c *Checkout) Statuses(ctx context.Context, backend Backend) ([]Status, Remarks, error) {
 	t := c.tree

@@ -19,6 +19,8 @@ var parallelReads = min(3*runtime.NumCPU(), 12)
 type Backend struct {
 	// Open returns false for a project whose backend is not to be asked.
 	Open func(p *project.Project, stackName string) (Reader, bool)
+	// OpenBeside opens a stack of any project, by its full name, on the backend and with the credentials of another one.
+	OpenBeside func(other Reader, fullName string) Reader
 	// Limit, if it is not 0, is the most that one read may take.
 	Limit time.Duration
 	// Scratch is a folder to work in.
@@ -36,8 +38,9 @@ type Backend struct {
 
 // Reader is one stack on its backend, as a pulumi.Stack is. Only the two methods that reveal need a passphrase.
 type Reader interface {
-	// Place is the same for all stacks of one backend.
+	// Place is the same for all stacks of one backend, and Route for those that also have the same credentials.
 	Place() string
+	Route() string
 	Reach(context.Context) error
 	AllStacks(ctx context.Context, organization string) ([]pulumi.Listed, error)
 	EncryptedState(context.Context) (*pulumi.State, error)
@@ -74,9 +77,18 @@ func (v *surveyor) open(s *stack) Reader {
 	return reader
 }
 
+// placeOf is "" if the stack has no backend to ask.
+func (v *surveyor) placeOf(s *stack) string {
+	reader := v.open(s)
+	if reader == nil {
+		return ""
+	}
+	return reader.Place()
+}
+
 func (v *surveyor) ask(ctx context.Context, reader Reader, read func(context.Context) error) error {
 	v.mu.Lock()
-	err := v.reached[reader.Place()]
+	err := v.reached[reader.Route()]
 	v.mu.Unlock()
 	if err != nil {
 		return err
@@ -105,10 +117,10 @@ func (v *surveyor) withinLimit(ctx context.Context, read func(context.Context) e
 func (v *surveyor) tryBackend(ctx context.Context, reader Reader, failure *result.Failure) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	earlier, wasTried := v.reached[reader.Place()]
+	earlier, wasTried := v.reached[reader.Route()]
 	mayBeOfBackend := failure.Reason == result.ReasonBackend || failure.Reason == result.ReasonAuth
 	if mayBeOfBackend && (!wasTried || (earlier == nil && failure.IsSilence())) {
-		v.reached[reader.Place()] = v.withinLimit(ctx, reader.Reach)
+		v.reached[reader.Route()] = v.withinLimit(ctx, reader.Reach)
 	}
 }
 
@@ -154,7 +166,7 @@ func (v *surveyor) history(ctx context.Context, s *stack) (pulumi.History, error
 }
 
 func (v *surveyor) readHistory(ctx context.Context, reader Reader, s *stack) (pulumi.History, error) {
-	if s.isAskedFor && v.query.Config.MayTouchSecrets() {
+	if s.isAskedFor && v.query.configOf(v.query.named(s)).MayTouchSecrets() {
 		history, err := reader.RevealedHistory(ctx, s.state.Outline, v.Scratch)
 		if err == nil { // Without a key, those entries count as not compared.
 			return history, nil

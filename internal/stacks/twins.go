@@ -23,7 +23,7 @@ func (t *tree) checkNames(chosen []*stack, v *surveyor) error {
 			}
 			message := fmt.Sprintf("stacks: the projects in %s and %s are both named %s.", s.project.dir, twin.dir, twin.Name)
 			own := v.open(s)
-			other := v.open(twin.stacks[0])
+			other := v.open(&stack{project: twin, name: s.name})
 			if own == nil || other == nil {
 				t.warnf("%s If they share a backend, each deletes the other's resources.", message)
 				continue

@@ -15,13 +15,16 @@ import (
 	"github.com/stackhand/stackhand/internal/redact"
 	"github.com/stackhand/stackhand/internal/result"
 	"github.com/stackhand/stackhand/internal/toolchain/fetch"
-	"github.com/stackhand/stackhand/internal/toolchain/oidc"
 )
 
 // resolveBackend settles the backend once. Every child is told it, so that no other job's login can redirect one.
 func (t *Toolchain) resolveBackend(ctx context.Context, ofProject string) error {
 	cloudURL := pulumi.WithForwardSlashes(t.settings.CloudURL)
-	backend, err := t.cli.ResolveBackend(ctx, t.env, ofProject, cloudURL)
+	if t.settings.HasOwnBackend {
+		t.useBackend(cloudURL)
+		return nil
+	}
+	backend, err := t.cli.ResolveBackend(ctx, t.env.With(t.settings.Env), ofProject, cloudURL)
 	if err != nil {
 		return err
 	}
@@ -63,10 +66,16 @@ func (t *Toolchain) loginWithOIDC(ctx context.Context) error {
 	if !fetch.IsURL(t.backend) {
 		return result.Fail(result.ReasonInput, "oidc-organization: logs in to Pulumi Cloud, but the backend of this run is a self-managed one.", "")
 	}
-	login, err := t.exchangeToken(ctx)
+	token, err := t.settings.OIDC.AccessToken(ctx, t.host.Issuer(), t.backend)
 	if err != nil {
+		return result.Because(result.ReasonAuth, err)
+	}
+	folder := filepath.Join(t.host.Scratch, "credentials")
+	if err := os.MkdirAll(folder, 0o700); err != nil {
 		return err
 	}
+	login := environ.Env{pulumi.TokenVariable: token, pulumi.CredentialsVariable: folder}
+	t.env = t.env.With(login)
 	earlier := environ.Env{}
 	for name := range login {
 		earlier[name] = t.host.Env[name]
@@ -75,26 +84,4 @@ func (t *Toolchain) loginWithOIDC(ctx context.Context) error {
 		return err
 	}
 	return actions.ExportAll(t.host.Env, login)
-}
-
-// exchangeToken gives the children a new token, and returns the variables that carry it.
-func (t *Toolchain) exchangeToken(ctx context.Context) (environ.Env, error) {
-	exchange := oidc.Login{
-		HTTP:         t.host.HTTP(),
-		Log:          t.host.Log,
-		CloudURL:     t.backend,
-		Organization: t.settings.OIDC.Organization,
-		Team:         t.settings.OIDC.Team,
-		User:         t.settings.OIDC.User,
-		Scope:        t.settings.OIDC.Scope,
-		Expiration:   t.settings.OIDC.Expiration,
-	}
-	token, err := exchange.Token(ctx, t.host.Env)
-	if err != nil {
-		return nil, result.Because(result.ReasonAuth, err)
-	}
-	folder := filepath.Join(t.host.Scratch, "credentials")
-	login := environ.Env{pulumi.TokenVariable: token, pulumi.CredentialsVariable: folder}
-	t.env = t.env.With(login)
-	return login, os.MkdirAll(folder, 0o700)
 }

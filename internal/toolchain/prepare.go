@@ -62,12 +62,15 @@ func Prepare(ctx context.Context, host Host, settings Settings, purpose Purpose)
 	return t, result.Because(result.ReasonAuth, err)
 }
 
-// Reopen is for the post step. The CLI and the backend are those that the main step used, whatever the environment
-// says now, and no variable that stands for a flag is passed on.
+// Reopen is for the post step, and takes the stack's own settings. The CLI and the backend are those that the main step used,
+// whatever the environment says now, and no variable that stands for a flag is passed on.
 func Reopen(ctx context.Context, host Host, settings Settings, stack journal.Stack) (*Toolchain, error) {
+	account := settings.Account
+	account.CloudURL = stack.Backend
+	account.HasOwnBackend = true
+	settings.Account = Account{} // The main step's token may have expired, so that the stack needs one of its own.
 	t := newToolchain(ctx, host, settings)
 	t.retry = postStepRetryPolicy(host)
-	t.env = t.env.Without(func(name string) bool { return strings.HasPrefix(name, pulumi.OptionPrefix) })
 	t.useBackend(stack.Backend)
 	// Our own lock has to be freed even if the post step is cancelled.
 	ctx = context.WithoutCancel(ctx)
@@ -76,18 +79,15 @@ func Reopen(ctx context.Context, host Host, settings Settings, stack journal.Sta
 		return nil, err
 	}
 	t.cli = cli
-	if settings.OIDC.Organization != "" { // The main step's token may have expired.
-		if _, err := t.exchangeToken(ctx); err != nil {
-			return nil, err
-		}
-	}
 	t.plugins = newPlugins(ctx, host, settings, newDownloads(host, settings), t.env, func() (*pulumi.CLI, error) { return cli, nil })
 	t.guardPins()
-	return t, nil
+	view := t.ForStack(ctx, project.Named(stack.Project, stack.Dir), account)
+	view.env = view.env.Without(func(name string) bool { return strings.HasPrefix(name, pulumi.OptionPrefix) })
+	return view, view.problem
 }
 
 func newToolchain(ctx context.Context, host Host, settings Settings) *Toolchain {
-	t := &Toolchain{host: host, settings: settings, env: pulumi.Environment(host.Env)}
+	t := &Toolchain{host: host, settings: settings, env: pulumi.Environment(host.Env), pulumiLogins: &sync.Map{}}
 	t.relay = sync.OnceValues(func() (*install.Relay, error) { return t.plugins.StartRelay(ctx, host.Log.Secrets()) })
 	return t
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/stackhand/stackhand/internal/deploy/journal"
 	"github.com/stackhand/stackhand/internal/github/actions"
 	"github.com/stackhand/stackhand/internal/pulumi/project"
+	"github.com/stackhand/stackhand/internal/toolchain/oidc"
 	"github.com/stackhand/stackhand/internal/toolchain/plugin"
 )
 
@@ -34,14 +35,7 @@ type Settings struct {
 	InstallDependencies bool
 	InstallCommand      string
 
-	CloudURL string
-	OIDC     OIDC
-}
-
-// OIDC says whose Pulumi Cloud token to ask for. Without an organization, none is.
-type OIDC struct {
-	Organization, Team, User, Scope string
-	Expiration                      time.Duration // 0 leaves it to Pulumi Cloud
+	Account
 }
 
 // Require narrows the default version to what a project needs.
@@ -73,6 +67,17 @@ type Host struct {
 	// Scratch is a private folder that lasts until the post step.
 	Scratch string
 	Journal *journal.Journal
+	// Tokens are those of the cloud logins, in Scratch.
+	Tokens *oidc.Files
 	// Launched means that the inputs come from a workflow, and not from flags.
 	Launched bool
+}
+
+// Issuer gives the job's OIDC tokens.
+func (h Host) Issuer() oidc.Issuer { return oidc.Issuer{Env: h.Env, HTTP: h.HTTP, Log: h.Log} }
+
+// WithTokens returns the host with a place for them in its Scratch.
+func (h Host) WithTokens() Host {
+	h.Tokens = oidc.NewFiles(h.Issuer(), h.Scratch)
+	return h
 }

@@ -2,6 +2,7 @@ package toolchain
 
 import (
 	"context"
+	"sync"
 
 	"github.com/stackhand/stackhand/internal/base/environ"
 	"github.com/stackhand/stackhand/internal/pulumi"
@@ -19,6 +20,10 @@ type Toolchain struct {
 	plugins  *install.Plugins
 	env      environ.Env // of children
 	backend  string
+	// account and problem are set by ForStack. pulumiLogins has what ownPulumiLogin has given for each account.
+	account      string
+	problem      error
+	pulumiLogins *sync.Map
 	// relay starts it on first use.
 	relay func() (*install.Relay, error)
 	retry *pulumi.RetryPolicy
@@ -46,6 +51,8 @@ func (t *Toolchain) Stack(at Location) pulumi.Stack {
 		Project:    at.Project,
 		ConfigFile: at.ConfigFile,
 		Retry:      t.retry,
+		Account:    t.account,
+		Problem:    t.problem,
 	}
 }
 

@@ -9,22 +9,34 @@ import (
 	"github.com/stackhand/stackhand/internal/redact"
 )
 
-// A step prepares one toolchain, and each job has a view of it with its own backend and log.
+// A step prepares one toolchain, and each job has a view of it with its own account and log.
 // Views share its CLI, plugins and relay, and need no Close.
 
-// ForProject uses the backend that a project names, unless the environment overrules that. It takes nil for no project.
-func (t *Toolchain) ForProject(p *project.Project) *Toolchain {
-	if p == nil {
-		return t
-	}
-	passphrase, _ := pulumi.Passphrase(t.env, p.Dir) // Its file may be named by a relative path.
-	t.host.Log.Mask(redact.Credential(passphrase)...)
-	if t.backend == "" {
-		return t
-	}
+// ForInstaller has the backend that a project names, and nothing of any stack's own.
+func (t *Toolchain) ForInstaller(p *project.Project) *Toolchain {
 	view := *t
-	view.useBackend(cmp.Or(pulumi.WithForwardSlashes(cmp.Or(t.env[pulumi.BackendVariable], p.BackendURL)), t.backend))
+	if t.backend != "" {
+		view.useBackendOf(p)
+	}
+	view.hidePassphrase(p)
 	return &view
+}
+
+// hidePassphrase is for each project, because the passphrase's file may be named by a relative path. It takes nil for none.
+func (t *Toolchain) hidePassphrase(p *project.Project) {
+	if p != nil {
+		passphrase, _ := pulumi.Passphrase(t.env, p.Dir)
+		t.host.Log.Mask(redact.Credential(passphrase)...)
+	}
+}
+
+// useBackendOf takes the backend that a project names, unless the environment overrules that. It takes nil for no project.
+func (t *Toolchain) useBackendOf(p *project.Project) {
+	named := t.env[pulumi.BackendVariable]
+	if named == "" && p != nil {
+		named = p.BackendURL
+	}
+	t.useBackend(cmp.Or(pulumi.WithForwardSlashes(named), t.backend))
 }
 
 // WithLog has a log of its own, and retries that no other stack's failures have used up.
@@ -51,8 +63,3 @@ func (t *Toolchain) IsOnCopy() bool { return t.original != nil }
 
 // Backend is the URL of the backend.
 func (t *Toolchain) Backend() string { return t.backend }
-
-// NamesBackend reports whether the step has been told where a project's stacks are. A stored login does not count.
-func (s Settings) NamesBackend(host Host, p *project.Project) bool {
-	return cmp.Or(host.Env[pulumi.BackendVariable], p.BackendURL, s.CloudURL, host.Env[pulumi.TokenVariable], s.OIDC.Organization) != ""
-}

@@ -18,6 +18,6 @@ func TestEachProjectsPassphraseIsHiddenEvenWithoutABackend(t *testing.T) {
 	dir := t.TempDir()
 	testlab.Write(t, dir+"/passphrase", "only of this project\n")
 	host := Host{Env: environ.Env{"PULUMI_CONFIG_PASSPHRASE_FILE": "passphrase"}, Log: actions.NewLog(io.Discard, secrets, false)}
-	newToolchain(t.Context(), host, Settings{}).ForProject(&project.Project{Dir: dir})
+	newToolchain(t.Context(), host, Settings{}).ForInstaller(&project.Project{Dir: dir})
 	assert.Equal(t, redact.Placeholder, secrets.Text("only of this project"))
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/stackhand/stackhand/internal/pulumi/engine"
 	"github.com/stackhand/stackhand/internal/result"
 	"github.com/stackhand/stackhand/internal/toolchain"
+	"github.com/stackhand/stackhand/internal/toolchain/oidc"
 )
 
 // leastTimeToCheck is for the lock and the state once Pulumi has used up the timeout.
@@ -27,6 +28,11 @@ func Run(ctx context.Context, request Request) error {
 	mainDir := rundir.Adopt(waiting, request.Left.Dir)
 	cancel()
 	request.Left = request.Left.Latest()
+	// A Pulumi that is still running reads the main step's tokens.
+	mainTokens := oidc.NewFiles(request.Host.Issuer(), request.Left.Dir)
+	if mainDir != nil && request.Left.HasRuns() {
+		mainTokens.TakeOver()
+	}
 
 	entries := slices.Clone(request.Left.Entries)
 	// Later stacks read earlier ones, so they go first. So does a later run of one stack.
@@ -40,6 +46,9 @@ func Run(ctx context.Context, request Request) error {
 		toUndo[i], err = finishInSection(ctx, request, entries[i], deadline)
 		return err
 	})}
+	if mainDir != nil {
+		mainTokens.Remove()
+	}
 	for i, entry := range entries {
 		if toUndo[i] != (journal.Temporary{}) {
 			problems = append(problems, reopen(ctx, request, entry, func(stack reopened) error { return stack.undo(ctx, toUndo[i]) }))
@@ -111,12 +120,15 @@ func reopen(ctx context.Context, request Request, entry journal.Entry, use func(
 	defer dir.Remove()
 	request.Host.Scratch = dir.Path
 	request.Host.Journal = journal.New(nil) // No step follows this one.
-	tools, err := toolchain.Reopen(ctx, request.Host, request.Tools, entry.Stack)
+	request.Host = request.Host.WithTokens()
+	defer request.Host.Tokens.Stop()
+	settings, main := request.SettingsOf(entry.Stack)
+	tools, err := toolchain.Reopen(ctx, request.Host, settings, entry.Stack)
 	if err != nil {
 		return fmt.Errorf("cannot check the stack %s: %w", pulumi.FullName(entry.Stack.Project, entry.Stack.Name), err)
 	}
 	defer tools.Close()
-	return use(reopened{Request: request, tools: tools, at: toolchain.Location{
+	return use(reopened{Request: request, main: main, tools: tools, at: toolchain.Location{
 		Dir:        entry.Stack.Dir,
 		Name:       entry.Stack.Name,
 		Project:    entry.Stack.Project,

@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/stackhand/stackhand/internal/app/rundir"
+	"github.com/stackhand/stackhand/internal/deploy"
 	"github.com/stackhand/stackhand/internal/deploy/journal"
-	"github.com/stackhand/stackhand/internal/pulumi"
 	"github.com/stackhand/stackhand/internal/pulumi/engine"
 	"github.com/stackhand/stackhand/internal/toolchain"
 )
@@ -15,17 +15,13 @@ import (
 // Request is a main step's journal, and what it takes to act on it.
 //
 // Only the journal says which stack is cleaned up, and what is done to it. The step's inputs give the means: mirrors, pins,
-// the login, and the fields below.
+// and the logins.
 type Request struct {
-	Left  journal.Contents
-	Host  toolchain.Host // Scratch and Journal are filled in here
-	Tools toolchain.Settings
-
-	Workspace   string
-	LockTimeout time.Duration
-	// MainOperation is that of the main step. A destroy takes from it only how it is shown, how fast it goes, and
-	// whether it runs the program.
-	MainOperation pulumi.Operation
+	Left journal.Contents
+	Host toolchain.Host // Scratch, Tokens and Journal are filled in here
+	// SettingsOf gives those that the main step has had for a stack. Of its operation, a destroy takes only how it is shown,
+	// how fast it goes, and whether it runs the program.
+	SettingsOf func(journal.Stack) (toolchain.Settings, deploy.Spec)
 
 	// WaitForMain is how long a main step that has lost its launcher may live on.
 	WaitForMain time.Duration

@@ -16,6 +16,8 @@ import (
 // reopened is a stack of the journal, with the tools to work on it.
 type reopened struct {
 	Request
+	// main is what the main step was asked to do.
+	main  deploy.Spec
 	tools *toolchain.Toolchain
 	at    toolchain.Location
 }
@@ -77,10 +79,10 @@ func (r reopened) destroy(ctx context.Context) error {
 		Spec: deploy.Spec{
 			Stack:           r.at,
 			Project:         own,
-			Workspace:       r.Workspace,
+			Workspace:       r.main.Workspace,
 			Title:           pulumi.Destroy,
-			Operation:       r.MainOperation.AsDestroy(),
-			LockTimeout:     r.LockTimeout,
+			Operation:       r.main.Operation.AsDestroy(),
+			LockTimeout:     r.main.LockTimeout,
 			MaxSilence:      r.MaxSilence,
 			TolerateMissing: true,
 		},

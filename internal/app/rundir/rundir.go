@@ -76,6 +76,9 @@ func (d *Dir) AwaitAdoption() {
 	}
 }
 
+// IsAdopted reports whether the post step has begun for a folder.
+func IsAdopted(path string) bool { return at(path).has(stopFile) }
+
 func (d *Dir) file(name string) string { return filepath.Join(d.Path, name) }
 
 func (d *Dir) has(name string) bool { return fspath.Exists(d.Path, name) }

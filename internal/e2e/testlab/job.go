@@ -307,9 +307,12 @@ func (j *Job) Finish() (posts []*Step) {
 }
 
 // Post runs one step's post step.
-func (j *Job) Post(step *Step) *Step {
+func (j *Job) Post(step *Step) *Step { return j.StartPost(step).Wait() }
+
+// StartPost only starts it.
+func (j *Job) StartPost(step *Step) *Step {
 	j.steps = slices.DeleteFunc(j.steps, func(other *Step) bool { return other == step })
-	return j.start("post", step.inputs, step.state).Wait()
+	return j.start("post", step.inputs, step.state)
 }
 
 // Processes lists the job's processes, by the mark in their environment. It finds them only on Linux.

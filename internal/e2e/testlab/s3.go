@@ -33,8 +33,8 @@ type S3 struct {
 	requests int
 }
 
-// NewS3 starts a server with one empty bucket, and makes that the job's backend.
-func NewS3(job *Job) *S3 {
+// NewS3 starts a server with one empty bucket, and makes that the job's backend. settings are more variables for MinIO.
+func NewS3(job *Job, settings ...string) *S3 {
 	t := job.T
 	t.Helper()
 	dir := t.TempDir()
@@ -51,7 +51,7 @@ func NewS3(job *Job) *S3 {
 		"MINIO_CALLHOME_ENABLE=off",
 		"MINIO_BROWSER=off",
 	}
-	server := startDaemon(t, dir, env, filepath.Join(Tool(t, "minio"), "minio"), "server", "--address", address.String(), data)
+	server := startDaemon(t, dir, append(env, settings...), filepath.Join(Tool(t, "minio"), "minio"), "server", "--address", address.String(), data)
 	t.Cleanup(func() { server.stop(t) })
 	server.await(t, answersOK(address, "/minio/health/cluster"))
 
@@ -85,6 +85,11 @@ func (s *S3) Requests() int {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.requests
+}
+
+// HasStack reports whether the bucket has the state of "project/stack".
+func (s *S3) HasStack(key string) bool {
+	return Exists(filepath.Join(s.bucket, ".pulumi", "stacks", key+".json"))
 }
 
 // Locks lists the keys of the bucket's lock objects.

@@ -86,7 +86,7 @@ func NewCloud(t testing.TB) *Cloud {
 		defer c.mu.Unlock()
 		authorization := r.Header.Get("Authorization")
 		switch {
-		case r.URL.Path == "/oidc" && authorization == "Bearer request-token-of-the-job":
+		case r.URL.Path == "/oidc" && authorization == "Bearer "+requestToken:
 			Reply(w, http.StatusOK, object{"value": "jwt-for-" + r.FormValue("audience")})
 		case r.URL.Path == "/api/oauth/token":
 			c.exchange(w, r)
@@ -121,7 +121,7 @@ func (c *Cloud) serveEnvironment(w http.ResponseWriter, r *http.Request) {
 
 // OIDCEnv is what the runner sets for a job with "id-token: write".
 func (c *Cloud) OIDCEnv() map[string]string {
-	return map[string]string{"ACTIONS_ID_TOKEN_REQUEST_URL": c.URL + "/oidc?api-version=2.0", "ACTIONS_ID_TOKEN_REQUEST_TOKEN": "request-token-of-the-job"}
+	return map[string]string{"ACTIONS_ID_TOKEN_REQUEST_URL": c.URL + "/oidc?api-version=2.0", "ACTIONS_ID_TOKEN_REQUEST_TOKEN": requestToken}
 }
 
 func (c *Cloud) exchange(w http.ResponseWriter, r *http.Request) {

@@ -76,7 +76,8 @@ func TestRuleOnAComponentCoversItsChildren(t *testing.T) {
 }
 
 func TestRuleIsIdleOnlyIfNoStackHasAMatch(t *testing.T) {
-	idle := NewIdle(mustParse(t, "delete\ndelete **::db\ndelete **::data\ndelete **::aws:rds:Instance::**\nreplace **:Bukcet::**"))
+	idle := &Idle{}
+	idle.Add(mustParse(t, "delete\ndelete **::db\ndelete **::data\ndelete **::aws:rds:Instance::**\nreplace **:Bukcet::**"))
 	idle.See(result.Tree{db: {}})
 	idle.See(result.Tree{tier: {}})
 	require.Len(t, idle.Warnings(), 1)

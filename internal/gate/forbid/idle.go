@@ -8,15 +8,23 @@ import (
 )
 
 // Idle finds the rules that match nothing in any of a step's stacks. Such a rule may be misspelt, and then guards nothing.
-// It is safe for concurrent use, and nil has no rules.
+// It is safe for concurrent use, and nil takes no notice of anything.
 type Idle struct {
 	mu    sync.Mutex
 	rules []Rule
 }
 
-// NewIdle starts with all rules that have a pattern.
-func NewIdle(rules []Rule) *Idle {
-	return &Idle{rules: slices.DeleteFunc(slices.Clone(rules), func(rule Rule) bool { return rule.glob == "**" })}
+// Add takes a stack's rules. All have to be added before the first stack is seen.
+func (i *Idle) Add(rules []Rule) {
+	if i == nil {
+		return
+	}
+	for _, rule := range rules {
+		isKnown := slices.ContainsFunc(i.rules, func(other Rule) bool { return other.text == rule.text })
+		if rule.glob != "**" && !isKnown {
+			i.rules = append(i.rules, rule)
+		}
+	}
 }
 
 // See takes the resources of a state or a preview.

@@ -26,8 +26,8 @@ type Event struct {
 	Repository  struct {
 		DefaultBranch string `json:"default_branch"`
 	} `json:"repository"`
-	// These three are for issue_comment.
-	Action  string   `json:"action"`
+	Action string `json:"action"`
+	// These two are for issue_comment.
 	Issue   *Issue   `json:"issue"`
 	Comment *Comment `json:"comment"`
 }

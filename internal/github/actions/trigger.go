@@ -23,6 +23,8 @@ type Trigger struct {
 	IsRerun            bool
 	// Pull is nil unless the run is for a pull request's last commit.
 	Pull *Pull
+	// IsClosing marks the event of that pull request's closing.
+	IsClosing bool
 	// Base is the commit that the run's changes are made to: that before a push, or a pull request's or a merge queue's base.
 	Base string
 	// IsQueued marks a merge queue's run. QueuedPull is the pull request that it is trying, or 0.
@@ -63,6 +65,7 @@ func (e Event) Trigger(env environ.Env) Trigger {
 		head := e.PullRequest.Head
 		trigger.Pull = &Pull{Number: e.PullRequest.Number, Head: head.SHA, HeadRepository: head.Repo.FullName}
 		trigger.Base = e.PullRequest.Base.SHA
+		trigger.IsClosing = e.Action == "closed"
 	case e.MergeGroup != nil:
 		trigger.IsQueued = true
 		trigger.Base = e.MergeGroup.BaseSHA

@@ -13,10 +13,13 @@ import (
 	"github.com/stackhand/stackhand/internal/redact"
 )
 
-const configMap = "config-map"
+const (
+	configMap = "config-map"
+	perStack  = "per-stack"
+)
 
 // textInputs are those whose text reaches Pulumi or the program.
-var textInputs = []string{configMap, "args", "message"}
+var textInputs = []string{configMap, perStack, "args", "message"}
 
 // ofRunner matches the variables that the runner and its machine set. A workflow may have others with the same prefixes.
 var ofRunner = regexp.MustCompile(`^(?:Image(?:OS|Version)|INVOCATION_ID|JOURNAL_STREAM|HOSTNAME|LS_COLORS|ACTIONS_\w+_(?:URL|ID)|` +
@@ -167,11 +170,7 @@ func (s *search) input(name, text string) {
 		return
 	}
 	secrets, _, fits := s.explain(text, s.inputs[name])
-	if name != configMap {
-		return
-	}
-	root, _ := yamldoc.Parse(text) // Its error has failed the step, and quotes nothing.
-	settings := settingsOf("", root)
+	settings := settingsIn(name, text)
 	for _, setting := range settings {
 		s.random = append(s.random, redact.RandomParts(setting.Key, setting.Value.Value)...)
 		if !fits {
@@ -200,6 +199,25 @@ func (s *search) addSettingsFrom(part filling, text string, settings []yamldoc.P
 			s.addSecret(value)
 		}
 	}
+}
+
+// settingsIn lists the variables and the config that an input's text has.
+func settingsIn(input, text string) (settings []yamldoc.Pair) {
+	if input != configMap && input != perStack {
+		return nil
+	}
+	root, _ := yamldoc.Parse(text) // Its error has failed the step, and quotes nothing.
+	if input == configMap {
+		return settingsOf("", root)
+	}
+	for _, entry := range yamldoc.Pairs(root) {
+		for _, pair := range yamldoc.Pairs(entry.Value) {
+			if strings.EqualFold(pair.Key, "env") || strings.EqualFold(pair.Key, configMap) {
+				settings = append(settings, settingsOf(pair.Key, pair.Value)...)
+			}
+		}
+	}
+	return settings
 }
 
 // settingsOf lists the scalars of a config-map, each under the nearest key that names it.

@@ -33,8 +33,8 @@ type example struct {
 	others map[string]string
 	isCopy bool
 	// value is that of the variable DOG, unless name gives another. text is redacted, and is the value unless it is set.
-	name, value, configMap string
-	text, want             string
+	name, value, configMap, perStack string
+	text, want                       string
 }
 
 func (e example) redacted() string {
@@ -51,7 +51,7 @@ func (e example) redacted() string {
 	secrets := &redact.Set{}
 	secrets.Add(Secrets(Step{
 		Env:      env,
-		Inputs:   map[string]string{"config-map": e.configMap},
+		Inputs:   map[string]string{"config-map": e.configMap, "per-stack": e.perStack},
 		IsAction: true,
 		ReadWorkflow: func(path string) (string, bool) {
 			if path == ".github/workflows/infra.yml" {
@@ -200,5 +200,17 @@ func TestCalledWorkflowsAndCompositeActions(t *testing.T) {
 		"secret input of an action":  {workflow: job(`[{uses: ./deploy, with: {it: "${{ secrets.A }}"}}]`), others: wrapper, value: "sunshine", want: "***"},
 		"plain input of an action":   {workflow: job(`[{uses: ./deploy, with: {it: "${{ vars.A }}"}}]`), others: wrapper, value: random, want: random},
 		"action not at hand":         {workflow: job(`[{uses: acme/deploy@v1, env: {DOG: "${{ secrets.A }}"}}]`), value: "sunshine", want: "***"},
+	})
+}
+
+func TestValuesInPerStack(t *testing.T) {
+	filled := func(expression string) string {
+		return job(`[{uses: acme/stackhand@v1, with: {per-stack: "prod: {env: {DOG: ${{ ` + expression + ` }}}}"}}]`)
+	}
+	given := func(value string) string { return "prod: {env: {DOG: " + value + "}}" }
+	check(t, map[string]example{
+		"a secret":          {workflow: filled("secrets.DOG"), perStack: given(phrase), text: phrase, want: redact.Placeholder},
+		"a variable":        {workflow: filled("vars.DOG"), perStack: given(random), text: random, want: random},
+		"of unknown origin": {perStack: given(random), text: random, want: redact.Placeholder},
 	})
 }

@@ -111,7 +111,10 @@ var table = []Command{
 	{Name: "drift", Work: Operate, Verb: "refresh", PreviewOnly: true, PlanFlag: "--plan", Order: AnyOrder, ObeysDriftIssue: true, FindsDrift: true},
 	{Name: "stacks", Work: ListStacks},
 	{Name: "status", Work: Status},
-	{Name: "review", Work: Operate, Verb: "up", PlanFlag: "--plan", RunsProgram: true, KeepsReviewStack: true, ObeysForbid: true, AlwaysShowsOutputs: true},
+	{
+		Name: "review", Work: Operate, Verb: "up", PlanFlag: "--plan", RunsProgram: true, Order: UpstreamFirst,
+		KeepsReviewStack: true, ObeysForbid: true, AlwaysShowsOutputs: true,
+	},
 	{Name: "authorize", Work: Authorize, Summary: OnFailure},
 	{Name: "comment", Work: Obey},
 	{Name: "release", Work: Release, Order: AnyOrder, IsOnlyForComments: true},
@@ -145,6 +148,11 @@ func (c Command) Title() string {
 // NeedsStack reports whether the command runs on stacks, and does not only install or list.
 func (c Command) NeedsStack() bool {
 	return c.Work == Operate || c.Work == ReadOutputs || c.Work == Unlock || c.Work == Release
+}
+
+// UsesSecrets is false for a command that never has to decrypt a stack's.
+func (c Command) UsesSecrets() bool {
+	return c.Work == Operate || c.Work == ReadOutputs || c.Work == Obey
 }
 
 // NeedsProject reports whether the command cannot do without a Pulumi.yaml, unless RunsWithoutProject says so.

@@ -32,7 +32,7 @@ func propertyDiff(r *result.Result, o Options) block {
 		for _, change := range byOperation(r.Changes) {
 			lines = append(lines, section(titleOf(change), change.Properties, limit)...)
 		}
-		if !o.HideOutputs {
+		if !r.HidesOutputs {
 			lines = append(lines, section(outputsTitle, r.OutputChanges, limit)...)
 		}
 		if o.IsComment && len(lines) <= maxUnfoldedLines {

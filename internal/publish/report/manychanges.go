@@ -53,7 +53,7 @@ func deletedNames(s Stack, limit int) string {
 
 // hasDetails keeps the outputs of an up that has changed nothing: its report is where people look for an address.
 func (s Stack) hasDetails(o Options) bool {
-	showsOutputs := command.Named(s.Command).AlwaysShowsOutputs && len(s.Outputs) > 0 && !o.HideOutputs
+	showsOutputs := command.Named(s.Command).AlwaysShowsOutputs && len(s.Outputs) > 0 && !s.HidesOutputs
 	hasRun := len(s.Phases) > 0 || s.Remark != ""
 	return hasRun && (s.hasNews() || (showsOutputs && !o.IsComment))
 }
@@ -111,7 +111,7 @@ func foldOf(s Stack) block {
 // detailsOf leaves out what the top of the report has, and the log.
 func detailsOf(s Stack, o Options) []part {
 	if !s.hasNews() {
-		return []part{{block: outputs(s.Result, o.HideOutputs), share: 100}}
+		return []part{{block: outputs(s.Result), share: 100}}
 	}
 	var parts []part
 	if !o.IsComment {
@@ -142,7 +142,7 @@ func (s Stack) about() []string {
 
 // forReviewer gives a stack a fold only for what the shared edits leave. Notes and outputs each have one fold for all stacks.
 func forReviewer(all []Stack, limit int, o Options) (shared, details string, isCut bool) {
-	edits, rest := splitShared(resultsOf(all), o.HideOutputs)
+	edits, rest := splitShared(resultsOf(all))
 	shared = render(block{lines: sharedTexts(edits, limit/2)}, limit)
 	notes := block{prefix: "- "}
 	addresses := block{prefix: "- "}
@@ -152,7 +152,7 @@ func forReviewer(all []Stack, limit int, o Options) (shared, details string, isC
 			notes.lines = append(notes.lines, "- "+code(s.Key())+": "+strings.Join(s.about(), " "))
 		}
 		if command.Named(s.Command).AlwaysShowsOutputs {
-			for _, line := range outputs(s.Result, o.HideOutputs).lines {
+			for _, line := range outputs(s.Result).lines {
 				addresses.lines = append(addresses.lines, "- "+code(s.Key())+" "+strings.TrimPrefix(line, "- "))
 			}
 		}

@@ -19,11 +19,10 @@ var commitName = regexp.MustCompile(`^[0-9a-f]{7,}$`)
 
 // Options is what a report needs besides the Result.
 type Options struct {
-	Limit       int // in bytes
-	Log         string
-	LogIsCut    bool
-	KeepLogEnd  bool
-	HideOutputs bool
+	Limit      int // in bytes
+	Log        string
+	LogIsCut   bool
+	KeepLogEnd bool
 	// SourceURL is where this release's files can be read, or "".
 	SourceURL string
 	// IsComment means that the report is for a reviewer, and leaves the details to the job summary.
@@ -38,6 +37,10 @@ func (o Options) fold(b block, title string) block {
 	if !o.isInFold {
 		return b.folded(title)
 	}
+	return b.titled(title)
+}
+
+func (b block) titled(title string) block {
 	b.before = "**" + title + "**\n\n" + b.before
 	return b
 }
@@ -79,7 +82,7 @@ const (
 func partsOf(r *result.Result, o Options) []part {
 	shared, rest := block{}, r
 	if o.IsComment && !o.isInFold {
-		edits, others := splitShared([]*result.Result{r}, o.HideOutputs)
+		edits, others := splitShared([]*result.Result{r})
 		shared = block{lines: sharedTexts(edits, o.Limit/4)}
 		rest = others[0]
 	}
@@ -104,7 +107,7 @@ func partsOf(r *result.Result, o Options) []part {
 		{name: "the diff", block: propertyDiff(rest, o), importance: 4, share: 100},
 		{name: "policy results", block: policies(r), importance: 8, share: 20},
 		{name: "warnings", block: warnings(r), importance: 5, share: 20},
-		{name: outputsPart, block: outputs(r, o.HideOutputs), importance: 3, share: 100},
+		{name: outputsPart, block: outputs(r), importance: 3, share: 100},
 		{name: "timings", block: timings(r, o), importance: 2, share: 100},
 		{name: logPart, block: logBlock(r, o), importance: 1, share: 100},
 	}
@@ -139,7 +142,7 @@ func withoutChanges(r *result.Result, status string, o Options) string {
 	text := status + "\n\n" + remarkOf(r)
 	text += render(accepted([]*result.Result{r}), o.Limit/10) + render(lagNotes([]*result.Result{r}), o.Limit/10)
 	if command.Named(r.Command).AlwaysShowsOutputs {
-		text += render(outputs(r, o.HideOutputs), o.Limit-len(text))
+		text += render(outputs(r), o.Limit-len(text))
 	}
 	return strings.TrimRight(text, "\n") + "\n"
 }

@@ -130,8 +130,8 @@ func titled(heading, text string) block {
 	return b
 }
 
-func outputs(r *result.Result, hide bool) block {
-	if hide {
+func outputs(r *result.Result) block {
+	if r.HidesOutputs {
 		return block{}
 	}
 	var lines []string

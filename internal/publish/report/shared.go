@@ -28,7 +28,7 @@ type sharedEdit struct {
 
 // editsOf calls visit with the lines of each edit that a run may share with others, and drops those for which it returns true.
 // A new resource is one edit, because a part of it would say little.
-func editsOf(r *result.Result, hideOutputs bool, visit func(place, []string) bool) *result.Result {
+func editsOf(r *result.Result, visit func(place, []string) bool) *result.Result {
 	rest := *r
 	if r.Failure != nil && !r.Preview { // Some of its changes have not been made.
 		return &rest
@@ -49,19 +49,19 @@ func editsOf(r *result.Result, hideOutputs bool, visit func(place, []string) boo
 			rest.Changes[i].Properties = nil
 		}
 	}
-	if !hideOutputs {
+	if !r.HidesOutputs {
 		rest.OutputChanges = without(outputsTitle, r.OutputChanges)
 	}
 	return &rest
 }
 
 // splitShared returns the shared edits, the most widespread first, and a copy of each result without them.
-func splitShared(results []*result.Result, hideOutputs bool) (edits []sharedEdit, rest []*result.Result) {
+func splitShared(results []*result.Result) (edits []sharedEdit, rest []*result.Result) {
 	var texts []string
 	placesOf := map[string][]place{}
 	linesOf := map[string][]string{}
 	for _, r := range results {
-		editsOf(r, hideOutputs, func(at place, lines []string) bool {
+		editsOf(r, func(at place, lines []string) bool {
 			text := strings.Join(lines, "\n")
 			if placesOf[text] == nil {
 				texts = append(texts, text)
@@ -87,7 +87,7 @@ func splitShared(results []*result.Result, hideOutputs bool) (edits []sharedEdit
 	}
 	slices.SortStableFunc(edits, func(a, b sharedEdit) int { return len(b.places) - len(a.places) })
 	for _, r := range results {
-		rest = append(rest, editsOf(r, hideOutputs, func(_ place, lines []string) bool { return len(placesOf[strings.Join(lines, "\n")]) > 1 }))
+		rest = append(rest, editsOf(r, func(_ place, lines []string) bool { return len(placesOf[strings.Join(lines, "\n")]) > 1 }))
 	}
 	return edits, rest
 }
@@ -138,7 +138,11 @@ func (e sharedEdit) blocks() (edit, where block) {
 		title += fmt.Sprintf(" of %d stacks", stackCount)
 	}
 	edit = fenced("diff", slices.Clone(e.lines))
-	edit = Options{isInFold: len(e.lines) <= 2*maxUnfoldedLines}.fold(edit, title)
+	if len(e.lines) <= 2*maxUnfoldedLines {
+		edit = edit.titled(title)
+	} else {
+		edit = edit.folded(title)
+	}
 	where = block{lines: lines, prefix: "- "}
 	if len(lines) > maxPlacesUnfolded {
 		where = where.folded("Where")

@@ -74,7 +74,7 @@ var faults = []struct {
 		`AADSTS(?:700024|7000222|70043|700082)\b|Signed expiry time|Signature not valid in the specified (?:key )?time frame`),
 		"This job's credentials for %s have expired"},
 	{WrongCredentials, pattern(`InvalidAccessKeyId|SignatureDoesNotMatch|InvalidToken|InvalidClientTokenId|UnrecognizedClient|InvalidSignature|InvalidIdentityToken|` +
-		`invalid_grant|invalid_client|code ?= ?Unauthenticated|AuthenticationFailed|InvalidAuthenticationInfo|authentication failed|AADSTS\d+|` +
+		`AssumeRoleWithWebIdentity.*StatusCode: 40\d|oauth2/google: status code 40\d|invalid_grant|invalid_client|code ?= ?Unauthenticated|AuthenticationFailed|InvalidAuthenticationInfo|authentication failed|AADSTS\d+|` +
 		`invalid (?:access )?token|Unauthorized: |` + httpStatus + `401\b`),
 		"This job's credentials were refused by %s"},
 	{AccessDenied, pattern(`AccessDenied|code ?= ?PermissionDenied desc|Authorization(?:PermissionMismatch|Failure)|` + httpStatus + `403\b`),
@@ -98,7 +98,7 @@ var vendors = []struct {
 	matches lazyPattern
 }{
 	{AWS, pattern(`operation error (?:S3|KMS|STS)|\bs3://|awskms://|status code: \d+, request id|NoCredentialProviders|shared config profile`)},
-	{Google, pattern(`(?i)googleapi|google credentials|\bgs://|gcpkms|cloudkms|oauth2: |storage: bucket`)},
+	{Google, pattern(`(?i)googleapi|google credentials|\bgs://|gcpkms|cloudkms|oauth2(?:/google)?: |storage: bucket`)},
 	{Azure, pattern(`(?i)azure|azblob://|RESPONSE \d+: |AADSTS`)},
 	{Vault, pattern(`Error making API request|hashivault://|/v1/transit/`)},
 }
@@ -134,6 +134,14 @@ func (e Evidence) Outage() Outage {
 	}
 	return outage
 }
+
+// refusedToken matches what each cloud's SDK, in the CLI or in a provider, says when the cloud has answered no to an OIDC
+// token. Some releases of the aws provider report any such failure as one of single sign-on.
+var refusedToken = pattern(`AssumeRoleWithWebIdentity.*StatusCode: 4\d\d|Failed to refresh cached SSO credentials|` +
+	`(?:oauth2/google|credentials): status code 40\d|AADSTS(?:70021\d*|70025|700016|90002|900023)\b`)
+
+// RefusesToken reports whether an error says that a cloud does not trust the job's OIDC token.
+func RefusesToken(text string) bool { return refusedToken().MatchString(text) }
 
 // IsFailedSave reports whether an error event says that the state could not be written.
 func IsFailedSave(message string) bool { return failedSave().MatchString(message) }

@@ -86,3 +86,19 @@ func TestLookupOfAPluginIsNoOutage(t *testing.T) {
 	evidence := Evidence{Error: "resolving package aws: performing HTTP request: dial tcp: no such host", FromCLI: true}
 	assert.Equal(t, Outage{}, evidence.Outage())
 }
+
+func TestWhichErrorsRefuseAToken(t *testing.T) {
+	const sts = "failed to retrieve credentials, operation error STS: AssumeRoleWithWebIdentity, "
+	for text, want := range map[string]bool{
+		sts + "https response error StatusCode: 403, RequestID: 1, api error AccessDenied: Not authorized":    true,
+		sts + "https response error StatusCode: 0, RequestID: , request send failed":                          false,
+		`oauth2/google: unable to generate access token: oauth2/google: status code 400: {"error":"invalid"}`: true,
+		"credentials: status code 403: Permission 'iam.serviceAccounts.getAccessToken' denied":                true,
+		"oauth2/google: status code 503: unavailable":                                                         false,
+		"AADSTS700213: No matching federated identity record found":                                           true,
+		"AADSTS700024: Client assertion is not within its valid time range":                                   false,
+		"operation error S3: GetObject, https response error StatusCode: 403, api error AccessDenied":         false,
+	} {
+		assert.Equal(t, want, RefusesToken(text), text)
+	}
+}

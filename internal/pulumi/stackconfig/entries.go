@@ -36,12 +36,16 @@ type Map struct {
 
 // ParseMap reads YAML or JSON. It reports every bad entry, and never quotes a value.
 func ParseMap(text string) (Map, error) {
-	var parsed Map
 	root, err := yamldoc.Parse(text)
-	switch {
-	case err != nil:
-		return parsed, fmt.Errorf("is neither YAML nor JSON: %w", err)
-	case !yamldoc.IsNull(root) && !yamldoc.IsMap(root):
+	if err != nil {
+		return Map{}, fmt.Errorf("is neither YAML nor JSON: %w", err)
+	}
+	return ReadMap(root)
+}
+
+// ReadMap is ParseMap for a part of another document.
+func ReadMap(root *yamldoc.Node) (parsed Map, err error) {
+	if !yamldoc.IsNull(root) && !yamldoc.IsMap(root) {
 		return parsed, errors.New("is not a map; " + entryFormat)
 	}
 	var problems []error
@@ -194,6 +198,23 @@ func checkKey(key string) error {
 		return errors.New("is not name or namespace:name")
 	}
 	return nil
+}
+
+// Merge returns a project's map with later entries. Each takes the place of the earlier ones at its key, or within it.
+func (m Map) Merge(project string, later Map) (Map, error) {
+	fullPath := func(entry Entry) Path {
+		return slices.Concat(Path{fullKey(project, entry.Path.Root())}, entry.Path[1:])
+	}
+	isReplaced := func(earlier Entry) bool {
+		return slices.ContainsFunc(later.Entries, func(entry Entry) bool {
+			return len(entry.Path) <= len(earlier.Path) && slices.Equal(fullPath(entry), fullPath(earlier)[:len(entry.Path)])
+		})
+	}
+	merged := Map{
+		Entries:  slices.Concat(slices.DeleteFunc(slices.Clone(m.Entries), isReplaced), later.Entries),
+		Warnings: slices.Concat(m.Warnings, later.Warnings),
+	}
+	return merged, errors.Join(merged.conflicts()...)
 }
 
 // conflicts finds paths into a value that another entry makes text or secret.

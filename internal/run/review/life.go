@@ -1,12 +1,11 @@
-// Package review keeps one stack for each open pull request. It touches only a stack that it has created and tagged.
-// In any doubt it leaves the stack alone, and warns.
+// Package review keeps one stack for each open pull request. It touches only a stack that it has tagged, or an empty
+// one of the right name. In any doubt it leaves the stack alone.
 package review
 
 import (
 	"context"
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/stackhand/stackhand/internal/deploy"
 	"github.com/stackhand/stackhand/internal/github"
@@ -14,34 +13,35 @@ import (
 	"github.com/stackhand/stackhand/internal/result"
 )
 
+const isClosed = "The pull request is closed"
+
 // Plan deploys the stack of an open pull request, and destroys that of a closed one. spec is what the inputs have asked for.
 func Plan(spec deploy.Spec, workflow github.Workflow, pull github.Details) (deploy.Spec, *Ownership) {
 	guard := &Ownership{Pull: pull.Number, workflow: workflow}
 	if !pull.IsOpen {
-		guard.overBecause = "The pull request is closed"
-		return asDestroy(spec), guard
+		guard.overBecause = isClosed
+		return AsDestroy(spec), guard
 	}
-	own := mark{repository: workflow.RepositoryTag(), pull: pull.Number, stack: pulumi.ShortName(spec.Stack.Name), created: time.Now()}
 	spec.Create = true
-	spec.NewTags = map[string]string{markTag: own.String()}
 	spec.AlwaysCopiesConfig = true
 	return spec, guard
 }
 
-// asDestroy is not narrowed by any input, and passes no gate.
-func asDestroy(spec deploy.Spec) deploy.Spec {
+// AsDestroy is not narrowed by any input, and passes no gate.
+func AsDestroy(spec deploy.Spec) deploy.Spec {
 	spec.Operation = spec.Operation.AsDestroy()
 	spec.Title = pulumi.Destroy
 	spec.Gates = deploy.Gates{}
 	spec.Create = false
-	spec.AlwaysCopiesConfig = true
+	spec.AlwaysCopiesConfig = spec.Project.HasFile()
 	spec.TolerateMissing = true
 	spec.RemoveAfter = true
 	return spec
 }
 
 // LookUp asks for the pull request as it is now: the event of a push can be handled after that of the closing.
-// It comes before anything of the pull request is installed. If the stack is to be left alone, whyLeft says so.
+// It comes before anything of the pull request is installed. If it fails for a closing, whyLeft says so: the sweep makes
+// that good. Nothing does for a push.
 func LookUp(ctx context.Context, workflow github.Workflow) (pull github.Details, whyLeft string, err error) {
 	ofEvent := workflow.Trigger.Pull
 	number := ofEvent.Number
@@ -54,6 +54,9 @@ func LookUp(ctx context.Context, workflow github.Workflow) (pull github.Details,
 	case isForkByEvent || isForkByAPI:
 		message := fmt.Sprintf("review: pull request #%d comes from a fork, whose code must not run with this repository's credentials.", number)
 		return pull, "", result.Fail(result.ReasonInput, message, "Nothing was run. Skip the job for forks with an if: condition.")
+	case err != nil && !workflow.Trigger.IsClosing:
+		message := fmt.Sprintf("review: pull request #%d cannot be looked up, so nothing was deployed: %v", number, err)
+		return pull, "", result.Fail(result.ReasonOther, message, `Run the job again. It needs the permission "pull-requests: write".`)
 	case err != nil:
 		return pull, fmt.Sprintf("Pull request #%d cannot be looked up, so its review stack is left as it is: %v", number, err), nil
 	}

@@ -27,9 +27,6 @@ func TestPullRequestDecidesBetweenDeployAndDestroy(t *testing.T) {
 	assert.Equal(t, asked.Operation, spec.Operation)
 	assert.Equal(t, asked.Gates, spec.Gates)
 	assert.True(t, spec.Create)
-	own, isOurs := readMark(spec.NewTags, workflow, "pr-7")
-	assert.True(t, isOurs)
-	assert.Equal(t, 7, own.pull)
 
 	pull.IsOpen = false
 	spec, _ = Plan(asked, workflow, pull)

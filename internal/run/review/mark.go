@@ -11,7 +11,7 @@ import (
 	"github.com/stackhand/stackhand/internal/pulumi"
 )
 
-// markTag is set once, when a review stack is created. It is one tag, so that no stack has only a part of it.
+// markTag is set once, before a review stack's first deploy. It is one tag, so that no stack has only a part of it.
 const markTag = "stackhand:review"
 
 var (
@@ -42,6 +42,9 @@ func readMark(tags map[string]string, workflow github.Workflow, stack string) (m
 	created, _ := strconv.ParseInt(found[4], 10, 64)
 	return mark{repository: found[1], pull: pull, stack: stack, created: time.Unix(created, 0)}, true
 }
+
+// MayBeNameOf reports whether a stack's name has any number, as a review stack's has.
+func MayBeNameOf(stack string) bool { return digits.MatchString(pulumi.ShortName(stack)) }
 
 // HasNumber reports whether a stack's own name has a pull request's number, and not only a longer one that contains it.
 func HasNumber(stack string, pull int) bool {

@@ -22,9 +22,11 @@ type Ownership struct {
 	isSwept bool
 	ttl     time.Duration
 
-	// WhyLeft is set once it has left the stack alone.
+	// WhyLeft is set once it has kept the stack from being destroyed.
 	WhyLeft   string
 	isMissing bool
+	// isUnclaimed marks an empty stack without our tag: a new one, or what a run has left that died while it made or removed one.
+	isUnclaimed bool
 }
 
 // Admit leaves any other stack alone.
@@ -38,8 +40,15 @@ func (o *Ownership) Admit(ctx context.Context, turn *deploy.Turn) error {
 	if err != nil {
 		return err
 	}
+	state, err := turn.State()
+	if err != nil {
+		return err
+	}
 	found, isOurs := readMark(tags, o.workflow, pulumi.ShortName(stack.Name))
-	if !isOurs || found.pull != o.Pull {
+	o.isUnclaimed = tags[markTag] == "" && state.IsEmpty()
+	if o.isUnclaimed {
+		found = mark{pull: o.Pull}
+	} else if !isOurs || found.pull != o.Pull {
 		return o.leave(fmt.Sprintf("The stack %s is left as it is: command review did not create it for pull request #%d.", stack.Name, o.Pull))
 	}
 	if o.overBecause == "" {
@@ -52,22 +61,31 @@ func (o *Ownership) Admit(ctx context.Context, turn *deploy.Turn) error {
 		}
 	}
 	// A destroy would forget what was being created, and removing the stack would lose the last trace of it.
-	state, err := turn.State()
-	if err == nil && len(state.Pending) > 0 {
+	if len(state.Pending) > 0 {
 		return o.leave(fmt.Sprintf("The stack %s is left as it is: it has pending operations, so its state may lack resources.", stack.Name))
 	}
-	return err
+	return nil
 }
 
-// BeforeChanges is for a stack that has appeared since Admit found none.
+// BeforeChanges tags a stack before it gets any resource.
 func (o *Ownership) BeforeChanges(ctx context.Context, turn *deploy.Turn) error {
-	if !o.isMissing {
+	if o.isMissing { // It has been created since, maybe by somebody else.
+		if err := o.Admit(ctx, deploy.NewTurn(ctx, turn.Stack, turn.Log)); err != nil {
+			return err
+		}
+	}
+	if !o.isUnclaimed || o.overBecause != "" {
 		return nil
 	}
-	return o.Admit(ctx, deploy.NewTurn(ctx, turn.Stack, turn.Log))
+	own := mark{repository: o.workflow.RepositoryTag(), pull: o.Pull, stack: pulumi.ShortName(turn.Stack.Name), created: time.Now()}
+	return turn.Stack.SetTag(ctx, markTag, own.String())
 }
 
+// leave fails a deploy: an open pull request's run is green only if it has deployed.
 func (o *Ownership) leave(why string) error {
+	if o.overBecause == "" {
+		return result.Fail(result.ReasonInput, why, "Nothing was deployed. Destroy and remove that stack, or choose another stack-name.")
+	}
 	o.WhyLeft = why
 	return result.Fail(result.ReasonInput, why, "")
 }
@@ -75,7 +93,7 @@ func (o *Ownership) leave(why string) error {
 // HadNothingToDestroy reports whether a closed pull request has turned out to have no stack.
 func (o *Ownership) HadNothingToDestroy() bool { return o.overBecause != "" && o.isMissing }
 
-// Conclude says what has become of the stack. That it was left alone is no failure.
+// Conclude says what has become of the stack. That it was not destroyed, in doubt, is no failure.
 func (o *Ownership) Conclude(outcome deploy.Outcome, log *actions.Log) deploy.Outcome {
 	switch {
 	case o.WhyLeft != "":

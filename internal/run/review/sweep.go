@@ -2,85 +2,83 @@ package review
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"regexp"
+	"strconv"
 	"time"
 
-	"github.com/stackhand/stackhand/internal/deploy"
 	"github.com/stackhand/stackhand/internal/github"
 	"github.com/stackhand/stackhand/internal/github/actions"
 	"github.com/stackhand/stackhand/internal/pulumi"
 )
 
-// usualName is that of a review stack by default. It decides only whether a stack that is not ours is worth a warning.
-var usualName = regexp.MustCompile(`^pr-\d+$`)
+// usualName is that of a review stack by default.
+var usualName = regexp.MustCompile(`^pr-([1-9]\d{0,8})$`)
 
-// Over is a review stack whose time is over, with the way to destroy it.
-type Over struct {
-	Spec  deploy.Spec
-	Guard *Ownership
-}
-
-// Sweep finds a project's review stacks whose time is over. GitHub starts no run for the closing of a pull request that has
-// a conflict, so nothing else would destroy them.
+// Sweep finds review stacks whose time is over. GitHub starts no run for the closing of a pull request that has a conflict,
+// so nothing else would destroy them.
 type Sweep struct {
-	// Spec is what the inputs have asked for. Its stack's name gives only the organization.
-	Spec     deploy.Spec
 	Workflow github.Workflow
-	// TTL is how long a stack lives without a deploy. With 0, there is no limit.
+	// Pull is set for the closing of one pull request, and is 0 in a scheduled run.
+	Pull int
+	Log  *actions.Log
+}
+
+// Candidate is a stack that may be a review stack.
+type Candidate struct {
+	pulumi.Stack
+	// TTL is how long it lives without a deploy. With 0, there is no limit.
 	TTL time.Duration
-	Log *actions.Log
+	// IsOfCheckout is false if its project is not in the repository. Without our tag, it is then most likely another's.
+	IsOfCheckout bool
 }
 
-// Find also returns a warning for each stack that is left alone in doubt. project is Spec's stack.
-func (s Sweep) Find(ctx context.Context, project pulumi.Stack) (over []Over, warnings []string, err error) {
-	if err := project.CheckTags("review"); err != nil {
-		return nil, nil, err
-	}
-	names, err := project.Siblings(ctx, pulumi.OrganizationOf(project.Name))
-	for _, name := range names {
-		stack := project
-		stack.Name = name
-		guard, warning := s.judge(ctx, stack)
-		if ctx.Err() != nil {
-			break
-		}
-		if warning != "" {
-			s.Log.Warnf("%s", warning)
-			warnings = append(warnings, warning)
-		}
-		if guard != nil {
-			spec := asDestroy(s.Spec)
-			spec.Stack.Name = name
-			over = append(over, Over{Spec: spec, Guard: guard})
-		}
-	}
-	return over, warnings, errors.Join(err, ctx.Err())
-}
-
-// judge returns no guard for a stack that stays.
-func (s Sweep) judge(ctx context.Context, stack pulumi.Stack) (guard *Ownership, warning string) {
+// Judge returns no guard for a stack that stays, and a warning if that is in doubt.
+func (s Sweep) Judge(ctx context.Context, stack Candidate) (guard *Ownership, warning string) {
+	name := pulumi.FullName(stack.Project, stack.Name)
 	tags, err := stack.Tags(ctx)
 	if err != nil {
-		return nil, fmt.Sprintf("The stack %s is left as it is, because its tags cannot be read: %v", stack.Name, err)
+		return nil, fmt.Sprintf("The stack %s is left as it is, because its tags cannot be read: %v", name, err)
 	}
 	own, isOurs := readMark(tags, s.Workflow, pulumi.ShortName(stack.Name))
 	if !isOurs {
-		if tags[markTag] != "" || usualName.MatchString(pulumi.ShortName(stack.Name)) {
-			warning = fmt.Sprintf("The stack %s is left as it is: command review did not create it under that name for this repository.", stack.Name)
+		own.pull = s.pullByName(stack.Name)
+		isUnclaimed := stack.IsOfCheckout && tags[markTag] == "" && own.pull != 0 && isEmpty(ctx, stack.Stack)
+		isWorthAWarning := stack.IsOfCheckout && (tags[markTag] != "" || own.pull != 0)
+		switch {
+		case isUnclaimed:
+			stack.TTL = 0 // A run may be about to tag it.
+		case isWorthAWarning:
+			return nil, fmt.Sprintf("The stack %s is left as it is: command review did not create it under that name for this repository.", name)
+		default:
+			return nil, ""
 		}
-		return nil, warning
 	}
-	because, err := whyOver(ctx, s.Workflow, stack, own, s.TTL)
+	because, err := whyOver(ctx, s.Workflow, stack.Stack, own, stack.TTL)
 	if err != nil {
-		return nil, fmt.Sprintf("The stack %s is left as it is: %v", stack.Name, err)
+		return nil, fmt.Sprintf("The stack %s is left as it is: %v", name, err)
 	}
 	if because == "" {
-		s.Log.Infof("The stack %s stays: pull request #%d is open.", stack.Name, own.pull)
+		s.Log.Infof("The stack %s stays: pull request #%d is open.", name, own.pull)
 		return nil, ""
 	}
-	return &Ownership{Pull: own.pull, workflow: s.Workflow, overBecause: because, isSwept: true, ttl: s.TTL}, ""
+	return &Ownership{Pull: own.pull, workflow: s.Workflow, overBecause: because, isSwept: true, ttl: stack.TTL}, ""
+}
+
+// pullByName is 0 for a name that need not be a review stack's.
+func (s Sweep) pullByName(name string) int {
+	found := usualName.FindStringSubmatch(pulumi.ShortName(name))
+	if s.Pull != 0 || found == nil {
+		return s.Pull
+	}
+	pull, _ := strconv.Atoi(found[1])
+	return pull
+}
+
+// isEmpty is false in doubt.
+func isEmpty(ctx context.Context, stack pulumi.Stack) bool {
+	state, err := stack.EncryptedState(ctx)
+	return err == nil && state.IsEmpty()
 }
 
 // whyOver starts a sentence, or is "" for a stack that stays.
@@ -90,7 +88,7 @@ func whyOver(ctx context.Context, workflow github.Workflow, stack pulumi.Stack, 
 		return "", fmt.Errorf("pull request #%d cannot be looked up: %w", own.pull, err)
 	}
 	if !pull.IsOpen {
-		return "The pull request is closed", nil
+		return isClosed, nil
 	}
 	if ttl == 0 {
 		return "", nil

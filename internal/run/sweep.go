@@ -1,0 +1,175 @@
+package run
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+
+	"github.com/stackhand/stackhand/internal/base/task"
+	"github.com/stackhand/stackhand/internal/deploy/phase"
+	"github.com/stackhand/stackhand/internal/pulumi"
+	"github.com/stackhand/stackhand/internal/pulumi/project"
+	"github.com/stackhand/stackhand/internal/run/review"
+	"github.com/stackhand/stackhand/internal/stacks"
+	"github.com/stackhand/stackhand/internal/toolchain"
+)
+
+// sweep is the source of the review stacks whose time is over: all of them, or those that a closed pull request has across
+// projects.
+type sweep struct {
+	tools interface {
+		needs() (toolchain.Settings, toolchain.Purpose)
+	}
+	step Step
+	// covered has a review stack of each project, which need not exist. It leads to the backend.
+	covered []stacks.Named
+	// repository is nil for one project. pull is 0 for all pull requests.
+	repository *repository
+	pull       int
+}
+
+func (s sweep) needs() (toolchain.Settings, toolchain.Purpose) { return s.tools.needs() }
+
+func (s sweep) list(ctx context.Context, tools *toolchain.Toolchain, clock *phase.Clock) (jobList, error) {
+	clock.Start("select", "")
+	list := jobList{isOfClosedPull: s.pull != 0}
+	candidates, err := s.candidates(ctx, tools)
+	if err != nil {
+		return list, err
+	}
+	search := review.Sweep{Workflow: s.step.Workflow, Pull: s.pull, Log: s.step.Host.Log}
+	builder := newJobBuilder(s.step, tools, nil)
+	guards := make([]*review.Ownership, len(candidates))
+	warnings := make([]string, len(candidates))
+	err = task.Each(len(candidates), runtime.NumCPU(), func(i int) error {
+		one := candidates[i]
+		ttl := s.step.settingsOf(one).ReviewTTL
+		guards[i], warnings[i] = search.Judge(ctx, review.Candidate{Stack: s.step.open(ctx, tools, one), TTL: ttl, IsOfCheckout: one.Project.HasFile()})
+		return nil
+	})
+	if err != nil || ctx.Err() != nil {
+		return list, errors.Join(err, ctx.Err())
+	}
+	for i, one := range candidates {
+		if warnings[i] != "" {
+			s.step.Host.Log.Warnf("%s", warnings[i])
+			list.remarks.Warnings = append(list.remarks.Warnings, warnings[i])
+		}
+		if guards[i] == nil {
+			continue
+		}
+		settings := builder.settingsOf(one)
+		settings.Deploy = review.AsDestroy(settings.Deploy)
+		job := builder.buildOwned(ctx, settings, guards[i])
+		if one.Project.HasFile() {
+			workDir, _ := filepath.Rel(settings.Deploy.Workspace, one.Project.Dir)
+			job.Selected.WorkDir = filepath.ToSlash(workDir)
+		}
+		list.jobs = append(list.jobs, job)
+	}
+	return list, s.orderReadersFirst(ctx, list.jobs)
+}
+
+// candidates lists each backend's stacks that may be review stacks. Across projects, those include the stacks of a project
+// that the checkout lacks: only a pull request may ever have had it.
+func (s sweep) candidates(ctx context.Context, tools *toolchain.Toolchain) (candidates []stacks.Named, err error) {
+	isListed := map[string]bool{}
+	for _, first := range s.covered {
+		backend := s.step.open(ctx, tools, first)
+		if isListed[backend.Place()] {
+			continue
+		}
+		isListed[backend.Place()] = true
+		names, err := s.namesOn(ctx, backend)
+		if err != nil {
+			return nil, err
+		}
+		for _, name := range names {
+			isOfOtherPull := s.pull != 0 && pulumi.ShortName(name) != s.step.Settings.ReviewStack
+			if isOfOtherPull || !review.MayBeNameOf(name) {
+				continue
+			}
+			stack, isOurs := s.locate(first, name)
+			if isOurs && s.step.open(ctx, tools, stack).Place() == backend.Place() {
+				candidates = append(candidates, stack)
+			}
+		}
+	}
+	return candidates, nil
+}
+
+func (s sweep) namesOn(ctx context.Context, backend pulumi.Stack) (names []string, err error) {
+	if err := backend.CheckTags("review"); err != nil {
+		return nil, err
+	}
+	organization := pulumi.OrganizationOf(backend.Name)
+	if s.repository == nil {
+		return backend.Siblings(ctx, organization)
+	}
+	listed, err := backend.AllStacks(ctx, organization)
+	for _, one := range listed {
+		names = append(names, one.Name)
+	}
+	slices.Sort(names)
+	return names, err
+}
+
+// locate finds the project of a listed stack. isOurs is false for a project of the repository that the step does not cover.
+func (s sweep) locate(beside stacks.Named, name string) (stack stacks.Named, isOurs bool) {
+	projectName := cmp.Or(pulumi.ProjectOf(name), beside.Project.Name)
+	for _, one := range s.covered {
+		if one.Project.Name == projectName {
+			return stacks.Named{Project: one.Project, Name: name}, true
+		}
+	}
+	if s.repository == nil || s.repository.checkout.HasProject(projectName) {
+		return stack, false
+	}
+	// Pulumi refuses a full name beside another project's file.
+	dir, err := os.MkdirTemp(s.step.RawDir, "no-project-")
+	standIn := project.Named(projectName, dir)
+	standIn.BackendURL = beside.Project.BackendURL
+	return stacks.Named{Project: standIn, Name: name}, err == nil
+}
+
+// orderReadersFirst has each job wait for the pull request's other stacks that read it, by their states or by the checkout.
+func (s sweep) orderReadersFirst(ctx context.Context, jobs []Job) error {
+	if s.repository == nil || len(jobs) < 2 {
+		return nil
+	}
+	reads := make([][]string, len(jobs))
+	err := task.Each(len(jobs), runtime.NumCPU(), func(i int) error {
+		job := &jobs[i]
+		state, err := job.Tools.WithLog(s.step.Host.Log).Stack(job.Spec.Stack).EncryptedState(ctx)
+		if err == nil {
+			reads[i] = state.References
+		} else if !pulumi.IsNotFound(err) {
+			job.Problem = cmp.Or(job.Problem, err)
+		}
+		return nil
+	})
+	for i, reader := range jobs {
+		declared := s.repository.checkout.ProjectsBefore(reader.Spec.Project, s.step.Settings.Deploy.ConfigFrom)
+		for j, upstream := range jobs {
+			isIt := func(name string) bool { return stacks.KeyOf(reader.Spec.Stack.Project, name) == upstream.Key() }
+			mayRead := reader.Problem != nil || slices.ContainsFunc(reads[i], isIt) || slices.Contains(declared, upstream.Spec.Stack.Project)
+			if mayRead && reader.ReviewStack.Pull == upstream.ReviewStack.Pull && !waitsFor(jobs, i, j, map[int]bool{}) {
+				jobs[j].Selected.After = append(jobs[j].Selected.After, i)
+			}
+		}
+	}
+	return cmp.Or(err, ctx.Err())
+}
+
+// waitsFor also holds for a job and itself.
+func waitsFor(jobs []Job, later, earlier int, visited map[int]bool) bool {
+	if later == earlier || visited[later] {
+		return later == earlier
+	}
+	visited[later] = true
+	return slices.ContainsFunc(jobs[later].Selected.After, func(next int) bool { return waitsFor(jobs, next, earlier, visited) })
+}
