@@ -116,3 +116,34 @@ func TestStacksOwnTokenForPulumiCloudIsStoredNowhereElse(t *testing.T) {
 		assert.Empty(t, job.Shell("grep -rl "+testlab.CloudToken+" ../pulumi ../home ../temp ../tmp || true"))
 	}
 }
+
+func TestReviewStackStaysBesideItsOriginal(t *testing.T) {
+	job := newJob(t)
+	addReviewed(job, "net")
+	addProject(job, "bootstrap", "backend: {url: 'file:///nowhere'}")
+	job.Write("dns/Pulumi.yaml", "name: dns\nruntime: yaml")
+	job.Shell("mkdir ../other")
+	entryFor := func(pattern string) with {
+		return with{"per-stack": fmt.Sprintf("%q: {cloud-url: 'file://%s/other'}", pattern, job.Root)}
+	}
+	job.Pass("up", allStacks, with{"stack-name": "staging"}, entryFor("staging"))
+	testlab.Commit(t, job.Workspace)
+	job.OnOtherPullRequest(7)
+	assert.Contains(t, startReview(job, with{"work-dir": "net"}, entryFor("staging")).Outputs["error-message"], "another backend than staging")
+	assert.Empty(t, boxesOf(job, "pr-7"))
+	passReview(job, allStacks, entryFor("{staging,pr-*}"))
+	assert.Equal(t, []string{"net"}, boxesOf(job, "pr-7"))
+
+	closePull(job, 7)
+	step := startReview(job, allStacks, entryFor("net/{staging,pr-*}"))
+	assert.Equal(t, "backend", step.Outputs["failure-reason"], "that of bootstrap cannot be listed")
+	assert.Empty(t, boxesOf(job, "pr-7"))
+}
+
+func TestInstallerNeedsNoLoginWithANewerCLI(t *testing.T) {
+	job := newJob(t)
+	addProject(job, "dns", "zone: {}")
+	job.Wrap(`[ "$1" = version ] && echo v3.999.0 || exec "$REAL" "$@"`)
+	job.Pass("up", allStacks, withOwnBackend(job), with{"cloud-url": "", "install-command": "true"})
+	assert.Equal(t, []string{"zone"}, job.Boxes())
+}

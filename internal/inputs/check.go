@@ -95,13 +95,14 @@ func (d *draft) checkMany() {
 	d.require(d.Command.Order != command.OnlyOneStack, "stacks: cannot be used with command: %s", d.Command.Name)
 	operation := d.Deploy.Operation
 	d.require(operation.Plan == "", "plan: is about one stack, and cannot be used with stacks")
+	// The selection would not know that such a file is the stack's.
+	d.require(d.Deploy.Stack.ConfigFile == "", "config-file: is about one stack, and cannot be used with stacks")
 	for _, input := range []struct {
 		name    string
 		isGiven bool
 	}{
 		{"target", operation.HasTargets()},
 		{"replace", len(operation.Replaces) > 0 || operation.HasExtra("--replace")},
-		{"config-file", d.Deploy.Stack.ConfigFile != ""},
 		{"config-from", d.Deploy.ConfigFrom != "" && !d.Command.KeepsReviewStack},
 	} {
 		d.require(!input.isGiven || d.stack != nil, "%s: is about one stack, and cannot be used with stacks, except in per-stack", input.name)
@@ -238,6 +239,11 @@ func (d *draft) checkOperationFiles() {
 		isWritten := len(spec.Config.Entries) > 0
 		d.require(isWritten || fspath.Exists(spec.Stack.ConfigFile), "config-file: %s does not exist", spec.Stack.ConfigFile)
 	}
+	d.checkConfigFrom()
+}
+
+func (d *draft) checkConfigFrom() {
+	spec := d.Deploy
 	if spec.ConfigFrom != "" {
 		d.require(stackName.MatchString(spec.ConfigFrom), `config-from: "%s" is not %s`, spec.ConfigFrom, stackNameFormat)
 		d.require(spec.Stack.ConfigFile == "", "config-from, config-file: give one of them, not both")

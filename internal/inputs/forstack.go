@@ -9,7 +9,6 @@ import (
 	"github.com/stackhand/stackhand/internal/base/environ"
 	"github.com/stackhand/stackhand/internal/inputs/command"
 	"github.com/stackhand/stackhand/internal/pulumi"
-	"github.com/stackhand/stackhand/internal/pulumi/project"
 	"github.com/stackhand/stackhand/internal/stacks"
 	"github.com/stackhand/stackhand/internal/toolchain/oidc"
 )
@@ -20,7 +19,9 @@ func (s Settings) ForStack(stack stacks.Named) (Settings, error) {
 	if s.settleFor == nil {
 		return s, nil
 	}
-	return s.settleFor(stack)
+	own, err := s.settleFor(stack)
+	own.settleFor = s.settleFor
+	return own, err
 }
 
 // Named is the one stack that the inputs name.
@@ -147,11 +148,7 @@ func (d *draft) checkAccount(unset map[string]string, c command.Command) {
 		isNeeded := c.UsesSecrets() || !isOfEnv || !pulumi.IsPassphraseVariable(name)
 		d.require(!isNeeded, "per-stack: %s: the step's variable %s is unset or empty", setting, unset[setting])
 	}
-	if d.Tools.HasOwnBackend && contradicts(d.stack.Project, d.Tools.CloudURL) {
+	if d.Tools.Contradicts(d.stack.Project) {
 		d.problems = append(d.problems, fmt.Sprintf("per-stack: cloud-url: is not the backend.url in %s; take one of them out", d.stack.Project.File))
 	}
-}
-
-func contradicts(p *project.Project, cloudURL string) bool {
-	return p != nil && p.BackendURL != "" && cloudURL != "" && pulumi.BackendIdentity(p.BackendURL) != pulumi.BackendIdentity(cloudURL)
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
@@ -207,27 +206,36 @@ func (r *entryReader) take(setting, variable string) string {
 
 // readConfig takes a map, or the text of one, as the input of that name has.
 func (r *entryReader) readConfig(node *yamldoc.Node) {
+	isTakenWhole := variableIn(node) != ""
 	var err error
-	if !yamldoc.IsMap(node) || variableIn(node) != "" {
-		r.config, err = stackconfig.ParseMap(r.textOf(configMapKey, node))
-	} else {
-		r.config, err = r.readConfigWithVariables(node)
+	if !yamldoc.IsMap(node) || isTakenWhole {
+		node, err = yamldoc.Parse(r.textOf(configMapKey, node))
+	}
+	if err == nil {
+		r.config, err = stackconfig.ReadMap(node)
 	}
 	if err != nil {
 		r.problems = append(r.problems, describe(configMapKey, "", err)...)
 	}
+	for i := range r.config.Entries {
+		one := &r.config.Entries[i]
+		one.Secret = one.Secret || isTakenWhole
+		r.takeInto(one, yamldoc.Get(node, one.Key))
+	}
 }
 
-// readConfigWithVariables makes a secret of each value that comes from a variable.
-func (r *entryReader) readConfigWithVariables(node *yamldoc.Node) (stackconfig.Map, error) {
-	config, err := stackconfig.ReadMap(node)
-	for _, pair := range yamldoc.Pairs(node) {
-		variable := cmp.Or(variableIn(pair.Value), variableIn(yamldoc.Get(pair.Value, "value")))
-		i := slices.IndexFunc(config.Entries, func(one stackconfig.Entry) bool { return one.Key == pair.Key })
-		if variable != "" && i >= 0 {
-			config.Entries[i].Value = r.take(configMapKey+": "+pair.Key, variable)
-			config.Entries[i].Secret = true
-		}
+// takeInto makes a secret of a value that comes from a variable.
+func (r *entryReader) takeInto(setting *stackconfig.Entry, node *yamldoc.Node) {
+	name := configMapKey + ": " + setting.Key
+	variable := cmp.Or(variableIn(node), variableIn(yamldoc.Get(node, "value")))
+	if variable != "" {
+		setting.Value = r.take(name, variable)
+		setting.Secret = true
+		return
 	}
-	return config, err
+	yamldoc.Walk(node, func(inner *yamldoc.Node) {
+		if variableIn(inner) != "" {
+			r.failf("%s: {from: NAME} can only be a whole value; give it an entry of its own, with path: true", name)
+		}
+	})
 }

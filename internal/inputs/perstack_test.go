@@ -16,7 +16,7 @@ import (
 	"github.com/stackhand/stackhand/internal/stacks"
 )
 
-var stepEnv = environ.Env{"PHRASE": "the phrase of prod", "EMPTY": "", "OTHER": "stays"}
+var stepEnv = environ.Env{"PHRASE": "the phrase of prod", "EMPTY": "", "OTHER": "stays: true"}
 
 func parseWithPerStack(t *testing.T, perStack string, more Values) Inputs {
 	values := Values{"command": "up", "stacks": "all", "per-stack": perStack}
@@ -80,31 +80,34 @@ dns/prod:
 
 func TestMistakesInPerStack(t *testing.T) {
 	for text, want := range map[string]string{
-		"*/prod: {forbid: delete}":                        "needs quotes",
-		"[prod]":                                          "is not a map from patterns",
-		`"[": {diff: true}`:                               "is not a pattern",
-		"prod: delete":                                    "is not a map of env and inputs",
-		"prod: {forbidd: delete}":                         `"prod": forbidd: is neither env nor an input`,
-		"prod: {plugins: aws 1.0.0}":                      "plugins: holds for the whole step",
-		"prod: {accept: x}":                               "accept: holds for the whole step",
-		"prod: {args: --preview-only}":                    "--preview-only holds for the whole step",
-		"prod: {forbid: delete, FORBID: create}":          "is given twice",
-		"prod: {forbid: remove}":                          "a rule starts with",
-		"prod: {forbid: }":                                "forbid: has no value",
-		`prod: {aws-role: ""}`:                            "aws-role: is empty",
-		"prod: {aws-role: deploy}":                        "is not a role's ARN",
-		"prod: {azure-client-id: a}":                      "for app/prod: azure-client-id, azure-tenant-id: give both",
-		"prod: {gcp-service-account: a@b}":                "gcp-identity-provider: is needed",
-		"prod: {plan: plan.json}":                         "plan: is about one stack",
-		"prod: {env: [A]}":                                "env: is not a map",
-		"prod: {env: {A: {form: B}}}":                     "env: A: is neither text nor {from: NAME}",
-		"prod: {env: {PULUMI_HOME: /x}}":                  "PULUMI_HOME: holds for the whole step",
-		"prod: {env: {A: {from: PATH}}}":                  "PATH is the runner's own",
-		"prod: {env: {A: {from: UNSET}}}":                 "variable UNSET is unset or empty",
-		"prod: {env: {A: {from: EMPTY}}}":                 "variable EMPTY is unset or empty",
-		"prod: {cloud-url: {from: UNSET}}":                "for app/prod: per-stack: cloud-url: the step's variable UNSET",
-		"prod: {config-map: {a: {value: {from: UNSET}}}}": "variable UNSET is unset or empty",
-		"prod: {config-map: {a: {secret: true}}}":         "has no value",
+		"*/prod: {forbid: delete}":                             "needs quotes",
+		"[prod]":                                               "is not a map from patterns",
+		`"[": {diff: true}`:                                    "is not a pattern",
+		"prod: delete":                                         "is not a map of env and inputs",
+		"prod: {forbidd: delete}":                              `"prod": forbidd: is neither env nor an input`,
+		"prod: {plugins: aws 1.0.0}":                           "plugins: holds for the whole step",
+		"prod: {accept: x}":                                    "accept: holds for the whole step",
+		"prod: {args: --preview-only}":                         "--preview-only holds for the whole step",
+		"prod: {forbid: delete, FORBID: create}":               "is given twice",
+		"prod: {forbid: remove}":                               "a rule starts with",
+		"prod: {forbid: }":                                     "forbid: has no value",
+		`prod: {aws-role: ""}`:                                 "aws-role: is empty",
+		"prod: {aws-role: deploy}":                             "is not a role's ARN",
+		"prod: {azure-client-id: a}":                           "for app/prod: azure-client-id, azure-tenant-id: give both",
+		"prod: {gcp-service-account: a@b}":                     "gcp-identity-provider: is needed",
+		"prod: {plan: plan.json}":                              "plan: is about one stack",
+		"prod: {config-file: a.yaml}":                          "config-file: is about one stack",
+		"prod: {config-map: {db: {password: {from: PHRASE}}}}": "can only be a whole value",
+		"prod: {config-map: 'a: {from: UNSET}'}":               "variable UNSET is unset or empty",
+		"prod: {env: [A]}":                                     "env: is not a map",
+		"prod: {env: {A: {form: B}}}":                          "env: A: is neither text nor {from: NAME}",
+		"prod: {env: {PULUMI_HOME: /x}}":                       "PULUMI_HOME: holds for the whole step",
+		"prod: {env: {A: {from: PATH}}}":                       "PATH is the runner's own",
+		"prod: {env: {A: {from: UNSET}}}":                      "variable UNSET is unset or empty",
+		"prod: {env: {A: {from: EMPTY}}}":                      "variable EMPTY is unset or empty",
+		"prod: {cloud-url: {from: UNSET}}":                     "for app/prod: per-stack: cloud-url: the step's variable UNSET",
+		"prod: {config-map: {a: {value: {from: UNSET}}}}":      "variable UNSET is unset or empty",
+		"prod: {config-map: {a: {secret: true}}}":              "has no value",
 	} {
 		_, err := settingsFor(t, "app/prod", text, nil)
 		assert.ErrorContains(t, err, want, text)
@@ -136,5 +139,12 @@ func TestTakenVariablesAreHiddenEvenBesideAMistake(t *testing.T) {
 	secrets := &redact.Set{}
 	given.Hide(actions.NewLog(io.Discard, secrets, false))
 	assert.Equal(t, "***, ***, stays", secrets.Text("the phrase of prod, written-in-place, stays"))
-	assert.Equal(t, environ.Env{"EMPTY": "", "OTHER": "stays"}, given.WithoutTaken())
+	assert.Equal(t, environ.Env{"EMPTY": "", "OTHER": "stays: true"}, given.WithoutTaken())
+}
+
+func TestConfigMapFromAVariableHasOnlySecrets(t *testing.T) {
+	settings, err := settingsFor(t, "app/prod", "prod: {config-map: {from: OTHER}}", nil)
+	require.NoError(t, err)
+	require.Len(t, settings.Deploy.Config.Secrets(), 1)
+	assert.Equal(t, "stays", settings.Deploy.Config.Entries[0].Key)
 }

@@ -49,7 +49,7 @@ type Settings struct {
 	Warnings []string
 
 	perStack perStack
-	// settleFor is nil once the settings are those of one stack.
+	// settleFor is nil without per-stack. It starts from the inputs, also if the settings are already those of a stack.
 	settleFor func(stacks.Named) (Settings, error)
 }
 

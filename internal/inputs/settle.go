@@ -104,10 +104,7 @@ func (d *draft) settleMany(trigger actions.Trigger) {
 		d.settleOperation()
 	}
 	d.checkMany()
-	if d.stack != nil && d.Command.Work == command.Operate {
-		d.Deploy.Stack.Dir = d.stack.Project.Dir
-		d.checkOperationFiles()
-	}
+	d.checkConfigFrom()
 	d.Subject = d.manySubject()
 }
 

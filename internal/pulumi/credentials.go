@@ -78,11 +78,12 @@ func apiOfConsole(link string) string {
 }
 
 // PrivateLogin returns the variables with which a child finds the stack's backend as its stored login. dir is an empty
-// folder, into which the shared logins are copied.
+// folder, into which the shared logins are copied. Where only the CLI can write them, and mayLogIn is false, the child gets
+// PULUMI_BACKEND_URL.
 //
 // Unlike the shared login, this one cannot be changed by another job. Unlike PULUMI_BACKEND_URL, it gives way to
 // a project's backend.url, which a pulumi that the program starts for another project has to obey.
-func (s Stack) PrivateLogin(ctx context.Context, dir string) (environ.Env, error) {
+func (s Stack) PrivateLogin(ctx context.Context, dir string, mayLogIn bool) (environ.Env, error) {
 	for _, name := range []string{credentialsFile, settingsFile} {
 		if err := copyIfThere(filepath.Join(credentialsFolder(s.Env), name), filepath.Join(dir, name)); err != nil {
 			return nil, err
@@ -94,7 +95,8 @@ func (s Stack) PrivateLogin(ctx context.Context, dir string) (environ.Env, error
 	if strings.Contains(string(stored["accounts"]), `"refreshToken"`) {
 		return environ.Env{BackendVariable: s.Backend}, nil
 	}
-	if stored == nil { // Another job was writing the file just now, or it is damaged.
+	isDamaged := stored == nil // Another job may have been writing the file just now.
+	if isDamaged || (!isReadable && !mayLogIn) {
 		return environ.Env{BackendVariable: s.Backend}, nil
 	}
 	if !isReadable {

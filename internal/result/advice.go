@@ -88,7 +88,7 @@ func howToLogIn(vendor cause.Vendor) string {
 	case cause.Google:
 		return "set gcp-identity-provider, or GOOGLE_CREDENTIALS"
 	case cause.Azure:
-		return "set azure-client-id and azure-tenant-id, and for a storage account AZURE_STORAGE_ACCOUNT, with AZURE_STORAGE_KEY or AZURE_STORAGE_SAS_TOKEN if it takes those"
+		return "name the storage account in cloud-url or AZURE_STORAGE_ACCOUNT, and set azure-client-id and azure-tenant-id, or else AZURE_STORAGE_KEY or AZURE_STORAGE_SAS_TOKEN"
 	case cause.Vault:
 		return "set VAULT_SERVER_TOKEN"
 	case cause.PulumiCloud:

@@ -57,6 +57,8 @@ type jobList struct {
 	// covered has those of all stacks of the step. isMistyped means that the pattern fits none of them.
 	covered    []string
 	isMistyped bool
+	// whyNotAll fails the step once the jobs have run.
+	whyNotAll error
 	// isOfClosedPull means that the jobs are a pull request's review stacks, of which none may be left.
 	isOfClosedPull bool
 }
@@ -99,9 +101,7 @@ func newJobBuilder(step Step, tools *toolchain.Toolchain, checkout *stacks.Check
 // settingsOf are those of one of many stacks, and name it.
 func (b jobBuilder) settingsOf(stack stacks.Named) inputs.Settings {
 	settings := b.step.settingsOf(stack)
-	at := locate(stack)
-	at.ConfigFile = settings.Deploy.Stack.ConfigFile
-	settings.Deploy.Stack = at
+	settings.Deploy.Stack = locate(stack)
 	settings.Deploy.Project = stack.Project
 	return settings
 }

@@ -44,6 +44,7 @@ func queryOf(step Step) stacks.Query {
 	query.IsStatus = settings.Command.Work == command.Status
 	query.IsForOtherJobs = !settings.Command.NeedsStack() && !query.IsStatus
 	query.Config = func(stack stacks.Named) stackconfig.Map { return step.settingsOf(stack).Deploy.Config }
+	query.RulesOut = func(stack stacks.Named) bool { return step.settingsOf(stack).Tools.Contradicts(stack.Project) }
 	query.Plan = settings.Deploy.Operation.Plan
 	query.Trigger = step.Workflow.Trigger
 	query.Git = step.Workflow.Git()

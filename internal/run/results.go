@@ -112,7 +112,7 @@ func rawOfMany(step Step, o outcome) redacted.Raw {
 		}
 		raw.Many.Stacks = append(raw.Many.Stacks, stack)
 	}
-	raw.GitHub.LeavesCommentAlone = o.list.isOfClosedPull && len(raw.Many.Stacks) == 0
+	raw.GitHub.LeavesCommentAlone = o.list.isOfClosedPull && len(raw.Many.Stacks) == 0 && o.err == nil
 	if !isRelease && !step.Settings.IsSweep {
 		addRecords(&raw, step, o)
 	}

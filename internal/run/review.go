@@ -66,7 +66,23 @@ func (p pullsReview) list(ctx context.Context, tools *toolchain.Toolchain, _ *ph
 func (b jobBuilder) buildReview(ctx context.Context, settings inputs.Settings, pull github.Details) Job {
 	var guard *review.Ownership
 	settings.Deploy, guard = review.Plan(settings.Deploy, b.step.Workflow, pull)
-	return b.buildOwned(ctx, settings, guard)
+	job := b.buildOwned(ctx, settings, guard)
+	if pull.IsOpen {
+		job.Problem = cmp.Or(job.Problem, b.checkBesideOriginal(ctx, job))
+	}
+	return job
+}
+
+// checkBesideOriginal refuses a review stack that per-stack has left out of its original's account. The step's own may be
+// that of production.
+func (b jobBuilder) checkBesideOriginal(ctx context.Context, job Job) error {
+	spec := job.Spec
+	original := stacks.Named{Project: spec.Project, Name: pulumi.SiblingName(spec.Stack.Name, spec.ConfigFrom)}
+	if spec.ConfigFrom == "" || b.step.open(ctx, b.tools, original).Place() == job.Tools.Stack(spec.Stack).Place() {
+		return nil
+	}
+	message := fmt.Sprintf("review: per-stack gives %s another backend than %s, which it is to be a copy of.", job.Key(), spec.ConfigFrom)
+	return result.Fail(result.ReasonInput, message, "Nothing was deployed. Give both one entry, with a pattern such as `{staging,pr-*}`.")
 }
 
 func (b jobBuilder) buildOwned(ctx context.Context, settings inputs.Settings, guard *review.Ownership) Job {

@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -91,7 +92,7 @@ func runJobs(ctx context.Context, step Step) (o outcome) {
 	if err == nil {
 		o.stacks, o.firstToFail, err = runScheduled(ctx, step, tools, o.list.jobs, clock)
 	}
-	o.err = err
+	o.err = cmp.Or(err, o.list.whyNotAll)
 	o.phases = clock.Stop()
 	o.pulumiVersion = tools.Version()
 	o.pins = tools.Pins()

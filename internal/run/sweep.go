@@ -37,15 +37,13 @@ func (s sweep) needs() (toolchain.Settings, toolchain.Purpose) { return s.tools.
 func (s sweep) list(ctx context.Context, tools *toolchain.Toolchain, clock *phase.Clock) (jobList, error) {
 	clock.Start("select", "")
 	list := jobList{isOfClosedPull: s.pull != 0}
-	candidates, err := s.candidates(ctx, tools)
-	if err != nil {
-		return list, err
-	}
+	candidates, whyNotAll := s.candidates(ctx, tools)
+	list.whyNotAll = whyNotAll
 	search := review.Sweep{Workflow: s.step.Workflow, Pull: s.pull, Log: s.step.Host.Log}
 	builder := newJobBuilder(s.step, tools, nil)
 	guards := make([]*review.Ownership, len(candidates))
 	warnings := make([]string, len(candidates))
-	err = task.Each(len(candidates), runtime.NumCPU(), func(i int) error {
+	err := task.Each(len(candidates), runtime.NumCPU(), func(i int) error {
 		one := candidates[i]
 		ttl := s.step.settingsOf(one).ReviewTTL
 		guards[i], warnings[i] = search.Judge(ctx, review.Candidate{Stack: s.step.open(ctx, tools, one), TTL: ttl, IsOfCheckout: one.Project.HasFile()})
@@ -76,7 +74,7 @@ func (s sweep) list(ctx context.Context, tools *toolchain.Toolchain, clock *phas
 
 // candidates lists each backend's stacks that may be review stacks. Across projects, those include the stacks of a project
 // that the checkout lacks: only a pull request may ever have had it.
-func (s sweep) candidates(ctx context.Context, tools *toolchain.Toolchain) (candidates []stacks.Named, err error) {
+func (s sweep) candidates(ctx context.Context, tools *toolchain.Toolchain) (candidates []stacks.Named, firstErr error) {
 	isListed := map[string]bool{}
 	for _, first := range s.covered {
 		backend := s.step.open(ctx, tools, first)
@@ -85,9 +83,7 @@ func (s sweep) candidates(ctx context.Context, tools *toolchain.Toolchain) (cand
 		}
 		isListed[backend.Place()] = true
 		names, err := s.namesOn(ctx, backend)
-		if err != nil {
-			return nil, err
-		}
+		firstErr = cmp.Or(firstErr, err)
 		for _, name := range names {
 			isOfOtherPull := s.pull != 0 && pulumi.ShortName(name) != s.step.Settings.ReviewStack
 			if isOfOtherPull || !review.MayBeNameOf(name) {
@@ -99,7 +95,7 @@ func (s sweep) candidates(ctx context.Context, tools *toolchain.Toolchain) (cand
 			}
 		}
 	}
-	return candidates, nil
+	return candidates, firstErr
 }
 
 func (s sweep) namesOn(ctx context.Context, backend pulumi.Stack) (names []string, err error) {

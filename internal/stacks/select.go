@@ -30,16 +30,20 @@ func (c *Checkout) Select(ctx context.Context, backend Backend) (*Selection, err
 		changed = found.changed
 	}
 	t.selectUnreadable()
-	if err := t.selectHeld(ctx, v); err != nil {
-		return nil, err
-	}
 	ordered, err := t.order()
 	if err != nil {
 		return nil, err
 	}
-	selectDependents(ordered)
-	if q.WithUpstreams {
+	if q.WithUpstreams { // What reads a stack that is only held would bring ever more stacks in.
+		selectDependents(ordered)
+		err = t.selectHeld(ctx, v)
 		selectUpstreams(ordered)
+	} else {
+		err = t.selectHeld(ctx, v)
+		selectDependents(ordered)
+	}
+	if err != nil {
+		return nil, err
 	}
 	chosen := choose(ordered)
 	if err := t.checkNames(chosen, v); err != nil {

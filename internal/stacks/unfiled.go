@@ -28,6 +28,9 @@ func (t *tree) addUnfiled(q Query) {
 		}
 		file, _ := t.Relative(u.StackFile(name))
 		s := &stack{project: u, name: name, file: file, isUnfiled: true}
+		if q.RulesOut != nil && q.RulesOut(q.named(s)) {
+			continue
+		}
 		u.stacks = append(u.stacks, s)
 		t.stacks = append(t.stacks, s)
 	}

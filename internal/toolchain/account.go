@@ -36,6 +36,12 @@ func (a Account) id() string {
 	return fmt.Sprintf("%.8x", sha256.Sum256([]byte(jsontext.Compact([]any{a.OIDC, a.Logins, a.Env}))))
 }
 
+// Contradicts reports whether the account has another backend than a project names. It takes nil for no project.
+func (a Account) Contradicts(p *project.Project) bool {
+	namesBoth := a.HasOwnBackend && a.CloudURL != "" && p != nil && p.BackendURL != ""
+	return namesBoth && pulumi.BackendIdentity(p.BackendURL) != pulumi.BackendIdentity(a.CloudURL)
+}
+
 // NamesBackend reports whether the step has been told where a project's stack is. A stored login does not count.
 func (a Account) NamesBackend(host Host, p *project.Project) bool {
 	env := host.Env.With(a.Env)

@@ -44,6 +44,11 @@ func (t *Toolchain) useBackend(backend string) {
 // BackendFor returns the variables that lead one child, which runs the user's code in dir, to the run's backend.
 // They may name a new folder in scratch. Each child needs its own, because the user's code may log in elsewhere.
 func (t *Toolchain) BackendFor(ctx context.Context, dir, scratch string) (environ.Env, error) {
+	return t.backendFor(ctx, dir, scratch, true)
+}
+
+// backendFor takes mayLogIn as Stack.PrivateLogin does.
+func (t *Toolchain) backendFor(ctx context.Context, dir, scratch string, mayLogIn bool) (environ.Env, error) {
 	if t.backend == "" { // The step only installs.
 		return nil, nil
 	}
@@ -58,7 +63,7 @@ func (t *Toolchain) BackendFor(ctx context.Context, dir, scratch string) (enviro
 	if err != nil {
 		return nil, err
 	}
-	return t.Stack(Location{Dir: dir}).PrivateLogin(ctx, folder)
+	return t.Stack(Location{Dir: dir}).PrivateLogin(ctx, folder, mayLogIn)
 }
 
 // loginWithOIDC keeps the login in our own folder, away from other jobs, and points the job's later steps at it.

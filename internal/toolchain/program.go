@@ -48,7 +48,7 @@ func (t *Toolchain) withInstaller(ctx context.Context, dir string, use func(*ins
 		return err
 	}
 	defer os.RemoveAll(scratch)
-	backend, err := t.BackendFor(ctx, dir, scratch)
+	backend, err := t.backendFor(ctx, dir, scratch, false) // An installer may have no credentials.
 	if err != nil {
 		return err
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/stackhand/stackhand/internal/deploy"
 	"github.com/stackhand/stackhand/internal/github"
 	"github.com/stackhand/stackhand/internal/pulumi"
+	"github.com/stackhand/stackhand/internal/pulumi/stackconfig"
 	"github.com/stackhand/stackhand/internal/result"
 )
 
@@ -34,6 +35,10 @@ func AsDestroy(spec deploy.Spec) deploy.Spec {
 	spec.Gates = deploy.Gates{}
 	spec.Create = false
 	spec.AlwaysCopiesConfig = spec.Project.HasFile()
+	if !spec.Project.HasFile() { // Pulumi then takes the config of the last update.
+		spec.Config = stackconfig.Map{}
+		spec.Operation.RunProgram = false
+	}
 	spec.TolerateMissing = true
 	spec.RemoveAfter = true
 	return spec
