@@ -64,6 +64,7 @@ stress:
 	STRESS_ROUNDS=100 $(TEST) -v -tags long -run CancelAtRandomMoments ./internal/e2e | grep -Ev '^(=== |    --- PASS)'
 	@$(TOOLS) minio >/dev/null
 	STRESS_ROUNDS=200 $(TEST) -v -tags services -run FaultsAtRandomRequests ./internal/e2e | grep -Ev '^(=== |    --- PASS)'
+	STRESS_ROUNDS=200 $(TEST) -timeout 120m -v -tags services -run RefactoringsUnderFaults ./internal/e2e | grep -Ev '^(=== | +--- PASS)'
 	STRESS_ROUNDS=50 $(TEST) -v -tags services -run ServicesHistories ./internal/e2e | grep -Ev '^(=== |    --- PASS)'
 
 fuzz:

@@ -95,9 +95,9 @@ func (o *operator) noteWhatIsLeftToUndo(ran execution) error {
 }
 
 // checkNobodyCameBetween reads the state once more, where we have judged it and no plan holds the operation to that:
-// destroy-on-exit has found the stack empty, or forbid has passed the preview of a destroy.
+// destroy-on-exit has found the stack empty, or the gates have passed the preview of a destroy.
 func (o *operator) checkNobodyCameBetween(ctx context.Context) error {
-	isGatedDestroy := o.spec.Operation.Verb == pulumi.Destroy && len(o.spec.Gates.Forbid) > 0
+	isGatedDestroy := o.spec.Operation.Verb == pulumi.Destroy && o.spec.Gates.areSet()
 	if !o.spec.Temporary && !isGatedDestroy {
 		return nil
 	}

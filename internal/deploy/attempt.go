@@ -27,6 +27,11 @@ func (s *Session) attempt(ctx context.Context, relayEverything bool, outcome *Ou
 	}
 	outcome.FoundWritten = before.Written
 	defer x.dropHeadStart()
+	request, err = request.withKept(ctx, s.guards.turn, before)
+	if err != nil {
+		outcome.AddFailure(err)
+		return false
+	}
 	defer x.showRestOfText(false) // After a bug, nothing is known.
 	if !s.setup.isSelected && request.Project.HasFile() {
 		s.setup.isSelected = true
@@ -76,7 +81,7 @@ func (s *Session) prepare(ctx context.Context, relayEverything bool, outcome *Ou
 		outcome.accept(*s.guards.turn.Accepted)
 	}
 	before, err := x.readBesidePreview(ctx, s.guards.turn, headStartOf(s.request.Spec, s.stack, s.setup))
-	before, err = s.setup.complete(ctx, before, err)
+	before, err = s.setup.complete(ctx, before, s.request.Refactoring.checkIfEmpty(ctx, before, err))
 	if err != nil {
 		x.dropHeadStart()
 		return nil, nil, err

@@ -116,6 +116,9 @@ func (c *conclusion) describe(last execution) {
 	// expect-no-changes fails only after it has seen everything. A plan's violation has the same reason, but an error event.
 	onlyFoundChanges := result.ReasonOf(last.err) == result.ReasonUnexpectedChanges && len(last.Events.Errors()) == 0
 	last.Events.Fill(r, last.Succeeded() || last.err == nil || onlyFoundChanges)
+	if c.request.Refactoring.Restate != nil && !last.Operation.Writes() && r.HasChanges != nil {
+		r.Restate(c.request.Refactoring.Restate(r.Changes))
+	}
 	r.UpdateURL = last.UpdateURL()
 	stoppedInOwnPreview := !last.Events.Applied() && len(r.Changes) > 0
 	r.Preview = !last.Operation.Writes() || stoppedInOwnPreview

@@ -70,7 +70,7 @@ func (x *executor) execute(ctx context.Context, command engine.Command) executio
 // follow also runs what the request has for an update that has got the lock.
 func (x *executor) follow(ctx context.Context, command engine.Command, started *engine.Started) *engine.Execution {
 	var beside *task.Task[struct{}]
-	if x.request.OnceLocked != nil && command.Operation.Verb == pulumi.Up {
+	if x.request.OnceLocked != nil && command.Operation.Writes() && command.Operation.Verb != pulumi.Refresh {
 		command.OnceLocked = func() {
 			beside = task.Run(func() error { return x.request.OnceLocked(x.request.Grace.Ending, x.owner.Stack.InBackground()) })
 		}
@@ -93,7 +93,8 @@ func (x *executor) start(ctx context.Context, command engine.Command) (*engine.S
 		return nil, err
 	}
 	command.Env = x.env.With(backend).With(command.Env)
-	if command.Operation.Verb == pulumi.Up {
+	isRetirement := command.Operation.Verb == pulumi.Destroy && command.Operation.Writes() && x.request.Note.Commit != ""
+	if command.Operation.Verb == pulumi.Up || isRetirement {
 		command.Env = command.Env.With(x.request.Note.Variables())
 	}
 	command.Operation = x.withAcceptances(command.Operation)

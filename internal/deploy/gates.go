@@ -35,7 +35,10 @@ type gatekeeper struct {
 
 func newGatekeeper(request Request, clock *phase.Clock, x *executor, turn *Turn, before *pulumi.State) *gatekeeper {
 	recorder := &recorder{spec: request.Spec, log: request.Log, records: request.Records, executor: x}
-	search := &recordSearch{records: request.Records, stack: x.owner.Stack, target: x.outcome.Target, history: turn.History, isChangedBy: request.IsChangedBy}
+	search := &recordSearch{
+		records: request.Records, dir: request.WorkDir, target: x.outcome.Target,
+		history: request.Refactoring.historyOf(turn), isChangedBy: request.IsChangedBy,
+	}
 	request.IdleRules.See(before.Tree)
 	return &gatekeeper{
 		spec:          request.Spec,
@@ -88,7 +91,10 @@ func (g *gatekeeper) judgePreview(ctx context.Context, preview *engine.Execution
 		return nil, result.Fail(reason, "The preview's events could not all be read, so its changes cannot be checked.", "")
 	}
 	g.see(preview.Events.Tree())
-	seen := &previews{first: preview}
+	return g.judge(ctx, &previews{first: preview})
+}
+
+func (g *gatekeeper) judge(ctx context.Context, seen *previews) (mayVary, error) {
 	if g.spec.Gates.WriteRecord { // A forbidden preview is recorded too: its change may be accepted after the merge.
 		if err := g.recorder.keepRecord(ctx, seen); err != nil {
 			return nil, err

@@ -28,6 +28,8 @@ type Outcome struct {
 	Target string
 	// Recording is the preview's, for its comment to carry. It has to be encoded before Result is redacted.
 	Recording *record.Recording
+	// Rehearsed is for the Refactoring of the up that follows a preview with NeedRecord.
+	Rehearsed []record.Reviewed
 	// Reads name the stacks that the program has read or tried to read, as it wrote them.
 	Reads []string
 	// Plans are the files of the previews that have succeeded, if the request has asked for them.

@@ -2,6 +2,7 @@ package deploy
 
 import (
 	"context"
+	"slices"
 
 	"github.com/stackhand/stackhand/internal/gate/record"
 	"github.com/stackhand/stackhand/internal/github/actions"
@@ -28,9 +29,12 @@ func notPreviewed(message, nextStep string) *result.Failure {
 	return result.Fail(result.ReasonNotPreviewed, message, nextStep)
 }
 
-// shownBy is what the report would say about a preview.
-func shownBy(preview *engine.Execution) record.Preview {
-	shown := record.Preview{Changes: preview.Events.Changes(), Outputs: preview.Events.OutputChanges(), Root: preview.Events.Tree().Root()}
+// shownBy is what the report would say about a preview. For nil, that is only the edits of the state.
+func (r *recorder) shownBy(preview *engine.Execution) record.Preview {
+	if preview == nil {
+		return record.Preview{Changes: r.changesOf(nil), Events: slices.Values([][]byte{})}
+	}
+	shown := record.Preview{Changes: r.changesOf(preview), Outputs: preview.Events.OutputChanges(), Root: preview.Events.Tree().Root()}
 	shown.Events = preview.Run.Events()
 	names, _ := pulumi.PlannedOutputChanges(preview.Operation.Plan) // Without a plan, the events are all that we know.
 	var secrets []result.Property
@@ -41,13 +45,20 @@ func shownBy(preview *engine.Execution) record.Preview {
 	return shown
 }
 
+func (r *recorder) changesOf(preview *engine.Execution) (changes []result.Change) {
+	if preview != nil {
+		changes = preview.Events.Changes()
+	}
+	return r.executor.request.Refactoring.restate(changes)
+}
+
 // previewAgain shows which values differ between any two previews, such as auto-names and timestamps.
 // Side by side, the two could agree on a timestamp, and their builds would share a folder.
 func (r *recorder) previewAgain(ctx context.Context, p *previews) error {
 	if p.second != nil {
 		return nil
 	}
-	shown := shownBy(p.first)
+	shown := r.shownBy(p.first)
 	r.log.Infof("Previewing again, to tell auto-names and other values that differ in every run from real changes.")
 	command := engine.Command{Operation: p.first.Operation, Quiet: true, SavePlan: p.first.Operation.Plan != ""}
 	command.Operation.Plan = ""
@@ -55,7 +66,7 @@ func (r *recorder) previewAgain(ctx context.Context, p *previews) error {
 	if again.err != nil {
 		return again.err
 	}
-	if !again.Events.Complete() || !shown.SameSteps(shownBy(again.Execution)) {
+	if !again.Events.Complete() || !shown.SameSteps(r.shownBy(again.Execution)) {
 		return notPreviewed("Two previews in a row showed different steps, so there is nothing to hold a deploy to.",
 			"Make the program declare the same resources in every run.")
 	}
@@ -72,11 +83,11 @@ func (r *recorder) describePreviews(p previews, commits []string) record.Descrip
 		MayDiffer:   r.spec.Gates.MayDiffer,
 		HideOutputs: r.spec.Operation.SuppressOutputs,
 	}
-	description := record.Describe(shownBy(p.first), setting)
+	description := record.Describe(r.shownBy(p.first), setting)
 	if p.second == nil {
 		return description
 	}
-	return description.WithSecond(record.Describe(shownBy(p.second), setting))
+	return description.WithSecond(record.Describe(r.shownBy(p.second), setting))
 }
 
 // keepRecord binds a preview's record to the stack and the commit. A preview that cannot be recorded still passes.
@@ -86,7 +97,7 @@ func (r *recorder) keepRecord(ctx context.Context, seen *previews) error {
 		r.executor.outcome.warnf("require-previewed: the preview is not recorded: %v.", err)
 		return ctx.Err()
 	}
-	if shownBy(seen.first).HasValues() {
+	if r.shownBy(seen.first).HasValues() {
 		if err := r.previewAgain(ctx, seen); err != nil {
 			return err
 		}

@@ -47,7 +47,7 @@ type recordChecker struct {
 
 // judge compares a preview with those of pull requests. It is nil for a preview without changes.
 func (r *recordChecker) judge(ctx context.Context, seen *previews) (*record.Comparison, error) {
-	if !shownBy(seen.first).HasChanges() {
+	if !r.recorder.shownBy(seen.first).HasChanges() {
 		return nil, nil
 	}
 	comparison, err := r.search.settle(ctx, func() (*record.Comparison, error) { return r.compare(ctx, seen) })
@@ -61,13 +61,13 @@ func (r *recordChecker) judge(ctx context.Context, seen *previews) (*record.Comp
 
 // compare holds the preview against all records that have been found so far.
 func (r *recordChecker) compare(ctx context.Context, seen *previews) (*record.Comparison, error) {
-	if slices.ContainsFunc(r.search.Records, record.Reviewed.NeedsSecondPreview) {
+	if seen.first != nil && slices.ContainsFunc(r.search.Records, record.Reviewed.NeedsSecondPreview) {
 		if err := r.recorder.previewAgain(ctx, seen); err != nil {
 			return nil, err
 		}
 	}
 	comparison := record.Compare(r.describe(*seen))
-	for _, reviewed := range r.search.Records {
+	for _, reviewed := range slices.Concat(r.search.Records, r.recorder.executor.request.Refactoring.Rehearsed) {
 		comparison.Add(reviewed)
 	}
 	for _, earlier := range r.passed {
@@ -125,8 +125,10 @@ func (r *recordChecker) markLateForRerun(ctx context.Context, operation pulumi.O
 // notePassed takes what judge has returned. Whatever that has refused has been accepted.
 func (r *recordChecker) notePassed(seen previews, comparison *record.Comparison) mayVary {
 	isFirstRound := len(r.passed) == 0
-	for _, urn := range seen.first.Events.Unchanged() {
-		r.unchanged[urn] = true
+	if seen.first != nil {
+		for _, urn := range seen.first.Events.Unchanged() {
+			r.unchanged[urn] = true
+		}
 	}
 	if comparison == nil {
 		r.passed = append(r.passed, record.Description{})
@@ -135,6 +137,9 @@ func (r *recordChecker) notePassed(seen previews, comparison *record.Comparison)
 	description := r.describe(seen)
 	comparison.Accept(description)
 	r.passed = append(r.passed, description)
+	if !r.recorder.spec.Operation.Writes() {
+		r.recorder.executor.outcome.Rehearsed = []record.Reviewed{{Record: description.WholeRecord()}}
+	}
 	r.late = slices.Concat(r.late, comparison.Late())
 	r.result.AddReview(comparison.Review())
 	if isFirstRound && len(comparison.Pulls()) > 0 {

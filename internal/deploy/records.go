@@ -21,7 +21,7 @@ const (
 // that of their own pull request.
 type recordSearch struct {
 	records Records
-	stack   pulumi.Stack
+	dir     string
 	target  string
 	history func() (pulumi.History, error)
 	// isChangedBy is as in a Request.
@@ -171,7 +171,7 @@ func (r *recordSearch) readHistory(ctx context.Context) error {
 func (r *recordSearch) commitsSince(ctx context.Context, deployed string) ([]string, error) {
 	ctx, cancel := context.WithTimeout(ctx, gitTimeout)
 	defer cancel()
-	commits, err := r.records.CommitsSince(ctx, r.stack.Dir, deployed, maxCommits+1)
+	commits, err := r.records.CommitsSince(ctx, r.dir, deployed, maxCommits+1)
 	if len(commits) > maxCommits {
 		return commits[:maxCommits], fmt.Errorf("only the last %d commits are searched", maxCommits)
 	}

@@ -52,7 +52,7 @@ func (r *refusal) codeAmong(codes accept.Codes) string {
 // refusalByForbid is nil if no rule is broken, or only by what is left of the changes that an earlier round has accepted.
 func (g *gatekeeper) refusalByForbid(seen *previews) *refusal {
 	rules := g.spec.Gates.Forbid
-	forbidden := forbid.Forbidden(rules, seen.first.Events.Changes(), g.resources)
+	forbidden := forbid.Forbidden(rules, g.recorder.changesOf(seen.first), g.resources)
 	if !slices.ContainsFunc(forbidden, func(change result.Change) bool { return !g.isAccepted(change) }) {
 		return nil
 	}

@@ -24,6 +24,8 @@ type Spec struct {
 	Stack     toolchain.Location
 	Project   *project.Project // nil only where no operation is run
 	Workspace string
+	// WorkDir is the step's, and so lies in the checkout even where the stack's folder does not.
+	WorkDir string
 
 	// Title is the operation's name among the phases.
 	Title     string
@@ -90,8 +92,9 @@ type Request struct {
 	IdleRules *forbid.Idle
 	// Of several guards that refuse, the first is the one that counts.
 	Guards []Guard
-	// Note is for the history entry of an up.
-	Note pulumi.Note
+	// Note is for the history entry of an up. A destroy leaves it only if it names a commit.
+	Note        pulumi.Note
+	Refactoring Refactoring
 	// OnceLocked, if it is set, runs beside an update that has got the stack's lock. Its error is only a warning.
 	OnceLocked func(context.Context, pulumi.Stack) error
 	Slot       *engine.Slot // may be nil

@@ -89,7 +89,8 @@ func (s *Session) newOutcome() Outcome {
 	isPreview := operation.Verb != "" && !operation.Writes()
 	backend := pulumi.BackendIdentity(s.request.Tools.Original().Backend())
 	target := record.Target(backend, pulumi.FullName(s.stack.Project, s.stack.Name))
-	return Outcome{Target: target, Result: result.Result{Status: result.Succeeded, Preview: isPreview}}
+	accepted := slices.Clone(s.request.Refactoring.Accepted)
+	return Outcome{Target: target, Result: result.Result{Status: result.Succeeded, Preview: isPreview, Accepted: accepted}}
 }
 
 // repeat leaves in outcome only what the last attempt came to. It never repeats one that has begun to change things:

@@ -101,11 +101,7 @@ func TestDirectPushGetsPastAllGatesByTheirNextSteps(t *testing.T) {
 // propose previews the workspace as a pull request on top of the last commit.
 func propose(job *testlab.Job, number int) *testlab.Step {
 	job.T.Helper()
-	base := testlab.Git(job.T, job.Workspace, "rev-parse", "HEAD")
-	head := testlab.Commit(job.T, job.Workspace)
-	job.GitHub.ChangePull(number, func(pull *testlab.Pull) { pull.Head = head })
-	job.On("pull_request", head, map[string]any{"pull_request": map[string]any{"number": number, "head": map[string]any{"sha": head}, "base": map[string]any{"sha": base}}})
-	return job.Pass("preview", changedStacks, gated)
+	return proposeWith(job, number, gated).Passes()
 }
 
 func TestRevertIsPreviewedBeforeTheBadMergeIsDeployed(t *testing.T) {

@@ -67,7 +67,8 @@ func TestServicesFaultsAtRandomRequests(t *testing.T) {
 		at := 1 + random.IntN(requests[isNew]-4)
 		burst := kind.bursts[random.IntN(len(kind.bursts))]
 		t.Run(fmt.Sprintf("%d %s at %d", round, kind.name, at), func(t *testing.T) {
-			newStressRun(newJob(t), isNew).disturb(t, kind, at, burst)
+			run := newStressRun(newJob(t), isNew)
+			run.finishAndCheck(t, run.strike(t, kind, target{at: at}, burst))
 		})
 	}
 }
@@ -78,10 +79,14 @@ type stressRun struct {
 	bucket *testlab.S3
 }
 
-func newStressRun(job *testlab.Job, isNew bool) stressRun {
-	run := stressRun{job: job, bucket: testlab.NewS3(job)}
+func withImpatientS3(job *testlab.Job) stressRun {
 	job.Env["STACKHAND_READ_TIMEOUT"] = "40s"
 	job.Env["STACKHAND_POST_TIMEOUT"] = "5s"
+	return stressRun{job: job, bucket: testlab.NewS3(job)}
+}
+
+func newStressRun(job *testlab.Job, isNew bool) stressRun {
+	run := withImpatientS3(job)
 	if !isNew {
 		job.Program("a: {content: old}", "gone: {}", "outputs: {url: old}")
 		job.Pulumi("stack", "init", "dev")
@@ -91,17 +96,29 @@ func newStressRun(job *testlab.Job, isNew bool) stressRun {
 	return run
 }
 
-func (s stressRun) disturb(t *testing.T, kind faultKind, at, burst int) {
+// target is the request at which a fault begins, counted from 1.
+type target struct {
+	at         int
+	onlyWrites bool
+}
+
+func isWrite(r *http.Request) bool { return r.Method != http.MethodGet && r.Method != http.MethodHead }
+
+// strike runs an up, and disturbs burst requests of it.
+func (s stressRun) strike(t *testing.T, kind faultKind, aim target, burst int, inputs ...with) *testlab.Step {
 	var running atomic.Pointer[testlab.Step]
 	var landedAt atomic.Value
 	cancel := func() { _ = running.Load().Process.Signal(os.Interrupt) } // The step may have ended.
-	count := 0
+	count, struck := 0, 0
 	s.bucket.SetFault(func(r *http.Request) testlab.S3Fault {
-		count++
-		if count < at || count >= at+burst {
+		if !aim.onlyWrites || isWrite(r) {
+			count++
+		}
+		if count < aim.at || struck >= burst {
 			return nil
 		}
-		if count > at {
+		struck++
+		if struck > 1 {
 			return kind.fault
 		}
 		landedAt.Store(r.Method + " " + r.URL.Path)
@@ -113,12 +130,12 @@ func (s stressRun) disturb(t *testing.T, kind faultKind, at, burst int) {
 		}
 		return kind.fault
 	})
-	running.Store(s.job.Start("up"))
+	running.Store(s.job.Start("up", inputs...))
 	step := running.Load().Wait()
 	s.bucket.SetFault(nil)
 	require.NotNil(t, landedAt.Load(), "the fault did not land: there were only %d requests", count)
-	t.Logf("%d× at %s: %s, %q", min(burst, count-at+1), landedAt.Load(), resultOf(t, step).Status, step.Outputs["failure-reason"])
-	s.finishAndCheck(t, step)
+	t.Logf("%d× at %s: %s, %q", struck, landedAt.Load(), resultOf(t, step).Status, step.Outputs["failure-reason"])
+	return step
 }
 
 // finishAndCheck runs the post step, and holds what the two steps have said against the bucket and the cloud.

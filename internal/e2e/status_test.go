@@ -52,10 +52,11 @@ func TestStatus(t *testing.T) {
 	assert.Regexp(t, `gone/dev +orphaned +`+first[:7], step.Log())
 
 	// The orphan's next step, as it is written.
-	_, advice, _ := strings.Cut(step.Summary, "run `command: destroy` with `stack-name: ")
-	orphan, _, _ := strings.Cut(advice, "`")
+	_, advice, _ := strings.Cut(step.Summary, "to destroy them add `")
+	line, _, _ := strings.Cut(advice, "`")
+	job.Write("stackhand.yaml", line)
 	job.Env["PULUMI_CONFIG_PASSPHRASE"] = passphrase
-	job.Pass("destroy", with{"stack-name": orphan})
+	job.Pass("up", allStacks, with{"stack-name": "gone/dev"})
 	job.Pass("status", inIssue)
 	require.Len(t, job.GitHub.Issues, 1)
 	assert.Contains(t, job.GitHub.Issues[0].Body, "status of 4 stacks: 1 held, 1 pending, 1 never-deployed, 1 current")

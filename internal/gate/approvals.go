@@ -28,8 +28,10 @@ const (
 
 // Approvals is the deploy.Guard of require-approvals. The jobs of a step share one, so that each question is asked once.
 type Approvals struct {
-	workflow    github.Workflow
-	needed      int
+	workflow github.Workflow
+	needed   int
+	// dir lies in the checkout.
+	dir         string
 	ignoresFrom string
 	// gates has the codes that can lift a refusal, and who has started the run.
 	gates deploy.Gates
@@ -47,9 +49,9 @@ type Approvals struct {
 }
 
 // NewApprovals takes ignoresFrom as a stacks.Query does.
-func NewApprovals(workflow github.Workflow, needed int, ignoresFrom string, gates deploy.Gates) *Approvals {
+func NewApprovals(workflow github.Workflow, needed int, dir, ignoresFrom string, gates deploy.Gates) *Approvals {
 	return &Approvals{
-		workflow: workflow, needed: needed, ignoresFrom: ignoresFrom, gates: gates,
+		workflow: workflow, needed: needed, dir: dir, ignoresFrom: ignoresFrom, gates: gates,
 		byPull: map[int]string{}, byCommit: map[string]unapproved{}, details: map[int]github.Details{},
 	}
 }
@@ -63,7 +65,7 @@ func (a *Approvals) Admit(ctx context.Context, turn *deploy.Turn) error {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.forget(turn.HasWaited)
-	own, err := a.judgeOwn(ctx, turn.Stack)
+	own, err := a.judgeOwn(ctx)
 	isOpen := func(pull github.Pull) bool { return a.details[pull.Number].IsOpen }
 	if err == nil && own.why != "" && slices.ContainsFunc(a.ownPulls, isOpen) {
 		return result.Fail(result.ReasonNotApproved, own.why, approvalAdvice)
@@ -105,9 +107,9 @@ func (a *Approvals) forget(hasWaited bool) {
 	}
 }
 
-func (a *Approvals) judgeOwn(ctx context.Context, stack pulumi.Stack) (own unapproved, err error) {
+func (a *Approvals) judgeOwn(ctx context.Context) (own unapproved, err error) {
 	if len(a.ownPulls) == 0 {
-		a.ownPulls, err = a.findOwn(ctx, stack.Dir)
+		a.ownPulls, err = a.findOwn(ctx)
 		if err != nil {
 			return unapproved{}, err
 		}
@@ -120,10 +122,10 @@ func (a *Approvals) judgeOwn(ctx context.Context, stack pulumi.Stack) (own unapp
 	return own, err
 }
 
-func (a *Approvals) findOwn(ctx context.Context, dir string) ([]github.Pull, error) {
+func (a *Approvals) findOwn(ctx context.Context) ([]github.Pull, error) {
 	pulls, err := a.workflow.OwnPulls(ctx)
 	// Naming an approved pull request in an input must not approve whatever is checked out.
-	if err == nil && a.workflow.PullNumber != 0 && !a.isCheckedOut(ctx, dir, pulls[0].Head) {
+	if err == nil && a.workflow.PullNumber != 0 && !a.isCheckedOut(ctx, pulls[0].Head) {
 		a.workflow.PullNumber = 0
 		return a.workflow.OwnPulls(ctx)
 	}
@@ -131,8 +133,8 @@ func (a *Approvals) findOwn(ctx context.Context, dir string) ([]github.Pull, err
 }
 
 // isCheckedOut also holds for GitHub's test merge of the commit.
-func (a *Approvals) isCheckedOut(ctx context.Context, dir, commit string) bool {
-	repository, err := git.Open(ctx, dir, a.workflow.Git())
+func (a *Approvals) isCheckedOut(ctx context.Context, commit string) bool {
+	repository, err := git.Open(ctx, a.dir, a.workflow.Git())
 	if err != nil {
 		return false
 	}
@@ -177,7 +179,7 @@ func (a *Approvals) judgePull(ctx context.Context, pull github.Pull) (string, er
 
 // judgeSince keeps what nobody has approved from riding in with the run's own pull request.
 func (a *Approvals) judgeSince(ctx context.Context, stack pulumi.Stack, deployed string) (refused []unapproved, err error) {
-	commits, err := a.commitsSince(ctx, stack, deployed)
+	commits, err := a.commitsSince(ctx, deployed)
 	if err != nil {
 		return nil, err
 	}
@@ -235,9 +237,9 @@ func (a *Approvals) judgeCommit(ctx context.Context, commit string) (unapproved,
 var errEarlierUnknown = errors.New("the commits since the last deploy are not known")
 
 // commitsSince leaves out the commits of the run's own pull request, while that is open: its approval is of them all.
-func (a *Approvals) commitsSince(ctx context.Context, stack pulumi.Stack, deployed string) (commits []string, err error) {
+func (a *Approvals) commitsSince(ctx context.Context, deployed string) (commits []string, err error) {
 	if a.history == nil {
-		a.history, err = openHistory(ctx, stack.Dir, a.workflow.Git(), a.ignoresFrom)
+		a.history, err = openHistory(ctx, a.dir, a.workflow.Git(), a.ignoresFrom)
 	}
 	if errors.Is(err, git.ErrNoRepository) {
 		return nil, fmt.Errorf("the commits since the last deploy are not known, because %w. Install git before actions/checkout runs", err)

@@ -92,7 +92,7 @@ func TestApprovalIsNotRemembered(t *testing.T) {
 	s := newScene(t)
 	s.merge(1, "writer")
 	s.merge(2, "writer")
-	approvals := NewApprovals(workflowOn(s.server, s.trigger), 1, "", deploy.Gates{})
+	approvals := NewApprovals(workflowOn(s.server, s.trigger), 1, s.dir, "", deploy.Gates{})
 	require.NoError(t, approvals.Admit(t.Context(), s.turn()))
 
 	s.server.Review(2, "writer", "CHANGES_REQUESTED")
@@ -113,7 +113,7 @@ func TestWhoMayAcceptUnapprovedCommits(t *testing.T) {
 	admit := func(event, actor string, codes ...string) (*deploy.Turn, error) {
 		s.trigger.Event = event
 		turn := s.turn()
-		return turn, NewApprovals(workflowOn(s.server, s.trigger), 1, "", deploy.Gates{Accept: codes, Actor: actor}).Admit(t.Context(), turn)
+		return turn, NewApprovals(workflowOn(s.server, s.trigger), 1, s.dir, "", deploy.Gates{Accept: codes, Actor: actor}).Admit(t.Context(), turn)
 	}
 	codeOf := func(_ *deploy.Turn, err error) string { return result.Explain(err, "").AcceptCode }
 	code := codeOf(admit("push", "pusher"))
@@ -232,7 +232,7 @@ func TestWhatNeedsAnApproval(t *testing.T) {
 			workflow := workflowOn(s.server, s.trigger)
 			workflow.PullNumber = s.namedPull
 
-			err := NewApprovals(workflow, 1, "", deploy.Gates{}).Admit(t.Context(), s.turn())
+			err := NewApprovals(workflow, 1, s.dir, "", deploy.Gates{}).Admit(t.Context(), s.turn())
 
 			if c.refusal == "" {
 				assert.NoError(t, err)

@@ -119,6 +119,52 @@ func (r *Repository) ChangesOnTheWay(ctx context.Context, commit, tip string) ([
 	return append(first, rest...), errors.Join(firstErr, restErr)
 }
 
+// Renames has the earlier path of each file that git takes to have been moved between two commits.
+func (r *Repository) Renames(ctx context.Context, from, to string) (map[string]string, error) {
+	fields, err := r.list(ctx, "diff", "-z", "--name-status", "--find-renames", "--diff-filter=R", from, to, "--")
+	earlier := map[string]string{}
+	// Each has three fields: its similarity, and both paths.
+	for i := 0; i+2 < len(fields); i += 3 {
+		earlier[fields[i+2]] = fields[i+1]
+	}
+	return earlier, err
+}
+
+// CommitsTouching lists those between a commit id and a tip, on any branch, that change a file of one of the names.
+func (r *Repository) CommitsTouching(ctx context.Context, commit, tip string, names []string) ([]string, error) {
+	if _, err := r.CommitsBetween(ctx, commit, tip, 1); err != nil {
+		return nil, err
+	}
+	commits, err := r.run(ctx, slices.Concat([]string{"rev-list", "--full-history", commit + ".." + tip, "--"}, anywhere(names))...)
+	return strings.Fields(commits), err
+}
+
+func anywhere(names []string) (pathspecs []string) {
+	for _, name := range names {
+		pathspecs = append(pathspecs, ":(glob)**/"+name)
+	}
+	return pathspecs
+}
+
+// HasHadLine reports whether a file of one of the names has ever had a line that matches an extended regular expression.
+func (r *Repository) HasHadLine(ctx context.Context, commit, expression string, names []string) (bool, error) {
+	var found string
+	isFound := func() (_ bool, err error) {
+		found, err = r.run(ctx, slices.Concat([]string{"log", "--max-count=1", "--format=%H", "-G" + expression, commit, "--"}, anywhere(names))...)
+		return found != "", err
+	}
+	err := r.deepenUntil(ctx, "the history of "+names[0], isFound, commit)
+	return found != "", err
+}
+
+// HasNeverLostLine reports whether the checkout has all its history, and that shows no edit or deletion of a matching line
+// in a file of one of the names. It fetches nothing.
+func (r *Repository) HasNeverLostLine(ctx context.Context, expression string, names []string) bool {
+	args := []string{"log", "--max-count=1", "--format=%H", "--no-renames", "--diff-filter=MD", "-G" + expression, "HEAD", "--"}
+	found, err := r.run(ctx, append(args, anywhere(names)...)...)
+	return found == "" && err == nil && !r.isShallow(ctx)
+}
+
 // Edits lists what is not committed, also within submodules.
 func (r *Repository) Edits(ctx context.Context) ([]Change, error) { return r.editsSince(ctx, "HEAD") }
 

@@ -44,6 +44,7 @@ func (d *draft) checkWorkDir() {
 	d.dirExists = isFolder(dir)
 	if d.dirExists {
 		d.Deploy.Stack.Dir = dir
+		d.Deploy.WorkDir = dir
 		return
 	}
 	isNeeded := d.hasCommand || d.Tools.InstallsDependencies()

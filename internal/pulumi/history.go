@@ -48,6 +48,16 @@ func (h History) LastDeploy() (Update, bool) {
 	return h.Updates[index], true
 }
 
+// LastUp is the last deploy, or without one the last up of any kind. It is empty if there is none.
+func (h History) LastUp() Update {
+	deploy, isDeployed := h.LastDeploy()
+	index := slices.IndexFunc(h.Updates, Update.IsUp)
+	if isDeployed || index < 0 {
+		return deploy
+	}
+	return h.Updates[index]
+}
+
 // SinceLastDeploy ends with the last deploy. Without one, it has all updates.
 func (h History) SinceLastDeploy() []Update {
 	index := slices.IndexFunc(h.Updates, Update.IsDeploy)

@@ -37,6 +37,11 @@ func (u Update) Commit() string {
 // Ref is the full name of the branch or tag that was checked out, or "".
 func (u Update) Ref() string { return u.Environment["git.headName"] }
 
+// Repository is "owner/name" of the checkout's origin, or "/".
+func (u Update) Repository() string {
+	return u.Environment["vcs.owner"] + "/" + u.Environment["vcs.repo"]
+}
+
 // RunURL is the address of the workflow run that has made the update, or "".
 func (u Update) RunURL() string { return u.Environment["ci.build.url"] }
 

@@ -33,6 +33,9 @@ var (
 	// DetectsPythonToolchain means that a lock file chooses uv or Poetry where the project names no toolchain.
 	DetectsPythonToolchain = since("3.227.0")
 
+	// editsStates is the oldest release on which the commands of stateedit.go, and a preview's --ignore-protect, are tested.
+	editsStates = since("3.260.0")
+
 	takesFlagsFromVariables = since("3.208.0")
 
 	excludesResources    = since("3.158.0")

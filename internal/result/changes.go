@@ -2,7 +2,6 @@ package result
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/pulumi/pulumi/sdk/v3/go/common/apitype"
 	"github.com/pulumi/pulumi/sdk/v3/go/common/resource/sig"
@@ -76,7 +75,7 @@ func changesNothing(op apitype.OpType) bool {
 
 func (l *changeList) start(s step, planning bool) {
 	l.noteParent(s)
-	if isProvider(s.URN) && s.New != nil {
+	if IsProvider(s.URN) && s.New != nil {
 		l.unconfigured[s.URN] = slices.Contains(redact.Texts(nil, s.New.Inputs), sig.UnknownStringValue)
 	}
 	change := l.changeFor(s)
@@ -91,6 +90,9 @@ func (l *changeList) start(s step, planning bool) {
 		if s.Op != apitype.OpSame {
 			change.Properties = diff.Step(s, false).Properties
 		}
+	}
+	if planning && s.Op == apitype.OpDelete && s.Old != nil {
+		change.OldInputs = diff.Step(step{New: s.Old}, false).Properties
 	}
 	if len(change.ForcedBy) == 0 && change.Op == Replace {
 		change.ForcedBy = slices.Sorted(slices.Values(s.Keys))
@@ -209,10 +211,7 @@ func (c *trackedChange) noteImport(s step) {
 	}
 }
 
-// providerOf is the URN of a resource's provider, or "". The reference also has the provider's id.
-func providerOf(state *apitype.StepEventStateMetadata) string {
-	return state.Provider[:max(strings.LastIndex(state.Provider, "::"), 0)]
-}
+func providerOf(state *apitype.StepEventStateMetadata) string { return ProviderIn(state.Provider) }
 
 // providerName is the same for all default providers, whose URNs change with each version.
 func providerName(state *apitype.StepEventStateMetadata) string {

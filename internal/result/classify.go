@@ -76,7 +76,7 @@ func classify(one Cause, fallback Reason) *Failure {
 	if runsUsersCode && missingPackage().MatchString(one.Message) {
 		return &Failure{Reason: ReasonDependencies, NextStep: dependencyAdvice(isPolicyPack)}
 	}
-	isOfNoResource := one.URN == "" || isProvider(one.URN)
+	isOfNoResource := one.URN == "" || IsProvider(one.URN)
 	switch {
 	case isPolicyPack:
 		return &Failure{Reason: ReasonPolicy, NextStep: brokenPolicyAdvice}
@@ -106,7 +106,8 @@ func (s speaker) includes(one Cause) bool {
 	return true
 }
 
-func isProvider(urn string) bool {
+// IsProvider reports whether urn is that of a provider, a default one or not.
+func IsProvider(urn string) bool {
 	kind, _ := SplitURN(urn)
 	return strings.HasPrefix(kind, "pulumi:providers:")
 }

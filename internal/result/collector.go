@@ -236,6 +236,7 @@ func (c *Collector) EndedBy() time.Time { return c.endedBy }
 func (c *Collector) Fill(r *Result, sawAll bool) {
 	r.Changes = slices.DeleteFunc(c.Changes(), func(change Change) bool { return IsDefaultProvider(change.URN) })
 	slices.SortStableFunc(r.Changes, func(a, b Change) int { return strings.Compare(a.URN, b.URN) })
+	c.markSharedNames(r.Changes)
 	r.OutputChanges = c.OutputChanges()
 	r.Policies = c.policies
 	r.Warnings = slices.Clone(c.messages.warnings)
@@ -249,6 +250,21 @@ func (c *Collector) Fill(r *Result, sawAll bool) {
 		r.HasChanges = &changed
 	default:
 		r.HasChanges = nil
+	}
+}
+
+func (c *Collector) markSharedNames(changes []Change) {
+	if !slices.ContainsFunc(changes, Change.Destructive) {
+		return
+	}
+	uses := map[string]int{}
+	for urn := range c.Tree() {
+		_, name := SplitURN(urn)
+		uses[name]++
+	}
+	for i, change := range changes {
+		_, name := SplitURN(change.URN)
+		changes[i].SharesName = change.Op == Delete && uses[name] > 1
 	}
 }
 

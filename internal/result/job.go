@@ -104,7 +104,9 @@ func (j *Job) Sentences(quote func(string) string) (sentences []string) {
 	case WorstCaseView:
 		say("The worst case: some pending outputs of %s are not known yet, so all that may depend on them counts as changing.", pending)
 	case ProvisionalView:
-		say("Provisional: previewed with the present outputs of %s, which may change first.", pending)
+		if len(j.Pending) > 0 { // Without any, a warning of the result says why.
+			say("Provisional: previewed with the present outputs of %s, which may change first.", pending)
+		}
 	}
 	return sentences
 }

@@ -40,7 +40,11 @@ func (r *Result) Redact(secrets *redact.Set) {
 	cleanChanges := func(changes []Change) {
 		for i := range changes {
 			change := &changes[i]
-			clean(&change.URN, &change.RenamedFrom, &change.ImportID)
+			clean(&change.URN, &change.RenamedFrom, &change.ImportID, &change.OtherStack)
+			change.OldInputs = nil
+			if change.LooksLike != nil {
+				clean(change.LooksLike.texts()...)
+			}
 			cleanList(change.Parents)
 			cleanList(change.ForcedBy)
 			cleanProperties(change.Properties)

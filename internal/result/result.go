@@ -31,6 +31,10 @@ const (
 	Import  = "import"
 	// Rename is ours. Pulumi calls a resource that only gets a new URN unchanged.
 	Rename = "rename"
+	// These three are edits of the state that stackhand.yaml asks for. They leave the real resource alone.
+	MoveIn  = "move-in"
+	MoveOut = "move-out"
+	Forget  = "forget"
 )
 
 // Progress is how far a change got.
@@ -125,6 +129,15 @@ type Change struct {
 	Retained bool `json:"retained,omitempty"`
 	// Partly marks a change that did not end, and has had an effect all the same.
 	Partly bool `json:"partly,omitempty"`
+	// OtherStack is the one that a move comes from, or goes to.
+	OtherStack string `json:"otherStack,omitempty"`
+	// LooksLike is set on a deletion for which a preview also creates a like resource.
+	LooksLike *Refactoring `json:"looksLike,omitempty"`
+
+	// These are only for finding that out. OldInputs are a deleted resource's, as Properties are a new one's. SharesName means
+	// that another resource of its stack has the same name.
+	OldInputs  []Property `json:"-"`
+	SharesName bool       `json:"-"`
 
 	// These are only for gates. Settings are what a new resource starts with, and a provider that changes.
 	Settings []Property `json:"-"`

@@ -60,7 +60,9 @@ func (r *Result) AddEarlierRound(round *Collector) {
 // AddEarlierRun is AddEarlierRound for a whole run of the stack, which has had to be repeated.
 func (r *Result) AddEarlierRun(earlier *Result) {
 	r.Phases = slices.Concat(earlier.Phases, r.Phases)
-	r.Accepted = slices.Concat(earlier.Accepted, r.Accepted)
+	r.Accepted = slices.Concat(earlier.Accepted, slices.DeleteFunc(r.Accepted, func(later Acceptance) bool {
+		return slices.ContainsFunc(earlier.Accepted, func(one Acceptance) bool { return one.Code == later.Code })
+	}))
 	if !earlier.HasChangedSomething() {
 		return
 	}

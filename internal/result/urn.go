@@ -57,3 +57,8 @@ func IsDefaultProvider(urn string) bool {
 
 // IsBookkeeping reports whether urn is the stack itself or a default provider.
 func IsBookkeeping(urn string) bool { return IsRoot(urn) || IsDefaultProvider(urn) }
+
+// ProviderIn is the URN in a reference to a provider, which also has its id. It is "" for none.
+func ProviderIn(reference string) string {
+	return reference[:max(strings.LastIndex(reference, "::"), 0)]
+}

@@ -60,7 +60,7 @@ func installPlugins(ctx context.Context, settings inputs.Settings, tools *toolch
 // projectsOf lists those of the jobs that can still run.
 func projectsOf(jobs []Job) (projects []*project.Project) {
 	for _, job := range jobs {
-		if job.canRun() && job.Spec.Project.HasFile() && !slices.Contains(projects, job.Spec.Project) {
+		if job.canRun() && job.Spec.Project.HasFile() && !job.Spec.Project.IsStandIn && !slices.Contains(projects, job.Spec.Project) {
 			projects = append(projects, job.Spec.Project)
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/stackhand/stackhand/internal/inputs"
 	"github.com/stackhand/stackhand/internal/pulumi"
 	"github.com/stackhand/stackhand/internal/run/comment"
+	"github.com/stackhand/stackhand/internal/run/refactor"
 	"github.com/stackhand/stackhand/internal/run/review"
 	"github.com/stackhand/stackhand/internal/stacks"
 	"github.com/stackhand/stackhand/internal/toolchain"
@@ -21,7 +22,7 @@ type Job struct {
 	// Tools has the job's backend and environment.
 	Tools   *toolchain.Toolchain
 	Records deploy.Records
-	// Checkout is set for an up, and for the preview of a pull request if git can read it.
+	// Checkout is set for an up, and for a preview if git can read it.
 	Checkout *stacks.Checkout
 	// Note is for the history entry of an up.
 	Note pulumi.Note
@@ -33,6 +34,13 @@ type Job struct {
 
 	// Selected is how a stack of the repository has come to be listed, and what its state has shown. For any other it is empty.
 	Selected stacks.Selected
+	// Refactoring is what stackhand.yaml asks of its state. It is set for an up and a preview of a stack that is meant to last.
+	Refactoring *refactor.Member
+	// Rehearsal is the preview with which it has passed its gates before the states were edited, or empty.
+	Rehearsal deploy.Outcome
+	// Settled, if it is set, is its outcome, so that it does not run. SkippedFor is the job that a skipped one has to thank.
+	Settled    *deploy.Outcome
+	SkippedFor string
 	// Problem keeps this job from running, and no other but those that follow it.
 	Problem error
 	// RelayEverything sends all plugin downloads through our relay, because no provider could be detected in the program.
@@ -43,6 +51,33 @@ type Job struct {
 func (j Job) Key() string { return stacks.KeyOf(j.Spec.Stack.Project, j.Spec.Stack.Name) }
 
 func (j Job) canRun() bool { return j.Problem == nil }
+
+func (j Job) isRetired() bool { return j.Refactoring != nil && j.Refactoring.Retirement != nil }
+
+func (j Job) isEdited() bool { return j.Refactoring != nil && j.Refactoring.IsEdited() }
+
+// request lacks what only the scheduler knows.
+func (j Job) request(step Step) deploy.Request {
+	request := deploy.Request{
+		Spec:            j.Spec,
+		Tools:           j.Tools,
+		RelayEverything: j.RelayEverything,
+		Records:         j.Records,
+		IdleRules:       step.IdleRules,
+		IsChangedBy:     j.isChangedBy,
+		Guards:          j.Guards,
+		Note:            j.Note,
+		Refactoring:     deploy.Refactoring{Rehearsed: j.Rehearsal.Rehearsed, Accepted: j.Rehearsal.Result.Accepted},
+		Journal:         step.Host.Journal,
+		Log:             step.Host.Log,
+		Scratch:         step.RawDir,
+		Grace:           step.Grace,
+	}
+	if j.Note.Holder != "" {
+		request.OnceLocked = j.Hold.Tag
+	}
+	return request
+}
 
 func (j Job) isChangedBy(ctx context.Context, commit string) bool {
 	return j.Checkout.IsChangedBy(ctx, j.Spec.Project, j.Spec.Stack.Name, commit)
@@ -139,13 +174,15 @@ func (b jobBuilder) addNote(ctx context.Context, job *Job) {
 }
 
 func (b jobBuilder) addGuards(job *Job, settings inputs.Settings) {
-	if settings.Command.Deploys {
+	if settings.Command.Deploys && !job.Spec.Project.IsStandIn {
 		job.Guards = append(job.Guards, gate.Twin{Checkout: b.checkout, Project: job.Spec.Project})
+	}
+	if settings.Command.Deploys {
 		b.addRollbackGuard(job)
 	}
 	if settings.Approvals > 0 {
 		if b.approvals[settings.Approvals] == nil {
-			b.approvals[settings.Approvals] = gate.NewApprovals(b.step.Workflow, settings.Approvals, settings.Select.IgnoresFrom, settings.Deploy.Gates)
+			b.approvals[settings.Approvals] = gate.NewApprovals(b.step.Workflow, settings.Approvals, settings.Deploy.WorkDir, settings.Select.IgnoresFrom, settings.Deploy.Gates)
 		}
 		job.Guards = append(job.Guards, b.approvals[settings.Approvals])
 	}

@@ -22,22 +22,20 @@ type lag struct {
 
 // lagOf is empty for what cannot be read. The preview meets and reports a backend's failure itself.
 func (s *scheduler) lagOf(ctx context.Context, job Job) lag {
-	if !s.step.previewsPull() || job.Selected.IsMissing {
+	if !s.step.previewsPull() || job.Refactoring == nil || (job.Selected.IsMissing && !job.isEdited()) {
 		return lag{}
 	}
 	ctx, cancel := context.WithTimeout(ctx, timeToFindLag)
 	defer cancel()
-	stack := job.Tools.WithLog(s.step.Host.Log).Stack(job.Spec.Stack)
+	stack := job.Refactoring.Stored()
 	stack.Retry = nil
-	history, err := stack.History(ctx)
+	history, err := job.Refactoring.History()
 	if err != nil || len(history.Updates) == 0 {
 		return lag{}
 	}
 	last, _ := history.LastDeploy()
 	found := lag{deployed: last.Commit(), hold: gate.HoldAgainst(ctx, stack, history, s.step.Workflow)}
-	if job.Checkout != nil {
-		found.Lag = job.Checkout.LagOf(ctx, job.Spec.Project, job.Spec.Stack.Name, found.deployed)
-	}
+	found.Lag = job.Checkout.LagOf(ctx, job.Spec.Project, job.Spec.Stack.Name, found.deployed)
 	return found
 }
 

@@ -41,7 +41,7 @@ func (n namedStack) list(ctx context.Context, tools *toolchain.Toolchain, _ *pha
 
 func (n namedStack) builder(ctx context.Context, tools *toolchain.Toolchain) (jobBuilder, error) {
 	spec := n.step.Settings.Deploy
-	if spec.Operation.Verb != pulumi.Up && !n.step.previewsPull() {
+	if spec.Operation.Verb != pulumi.Up && spec.Operation.Verb != pulumi.Preview {
 		return newJobBuilder(n.step, tools, nil), nil
 	}
 	query := queryOf(n.step)
@@ -49,7 +49,7 @@ func (n namedStack) builder(ctx context.Context, tools *toolchain.Toolchain) (jo
 	query.Pattern = pulumi.ShortName(spec.Stack.Name)
 	query.Since = ""
 	checkout, err := stacks.Open(ctx, query)
-	if n.step.previewsPull() { // It only has less to say.
+	if spec.Operation.Verb == pulumi.Preview { // It only has less to say.
 		err = nil
 	}
 	return newJobBuilder(n.step, tools, checkout), result.Because(result.ReasonInput, err)

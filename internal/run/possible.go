@@ -16,18 +16,23 @@ func (p *previewer) setPossibleApart(ctx context.Context, worst trial) trial {
 	read := keysOf(p.scheduler.jobsRead(p.own, worst.Reads))
 	hangsOn := slices.DeleteFunc(slices.Clone(worst.unknown), func(one result.PendingOutputs) bool { return !slices.Contains(read, one.Stack) })
 	isDestructive := slices.ContainsFunc(worst.Result.Changes, result.Change.Destructive)
-	if len(hangsOn) == 0 || !worst.Result.IsWhole() || !isDestructive || p.scheduler.hasDestructiveUpstream(p.own, map[*jobRun]bool{}) {
+	if len(hangsOn) == 0 || !wasJudged(&worst.Result) || !isDestructive || p.scheduler.hasDestructiveUpstream(p.own, map[*jobRun]bool{}) {
 		return worst
 	}
 	p.request.Log.Infof("That may only come from outputs which are not known yet. Previewing again with their deployed values.")
 	p.supposesUnchanged = true
 	certain := p.try(ctx)
 	possible := changesOnlyOf(&worst.Result, &certain.Result)
-	if !certain.Result.IsWhole() || !slices.ContainsFunc(possible, result.Change.Destructive) {
+	if !wasJudged(&certain.Result) || !slices.ContainsFunc(possible, result.Change.Destructive) {
 		return worst
 	}
 	certain.Result.Possible = &result.Possible{Changes: possible, HangsOn: hangsOn}
 	return certain
+}
+
+// wasJudged also holds for a rehearsal that require-previewed has refused.
+func wasJudged(preview *result.Result) bool {
+	return preview.IsWhole() || preview.Failure.Reason == result.ReasonNotPreviewed
 }
 
 // hasDestructiveUpstream is for a job whose upstreams have all ended.

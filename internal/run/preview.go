@@ -10,6 +10,7 @@ import (
 	"github.com/stackhand/stackhand/internal/deploy"
 	"github.com/stackhand/stackhand/internal/pulumi"
 	"github.com/stackhand/stackhand/internal/result"
+	"github.com/stackhand/stackhand/internal/run/refactor"
 	"github.com/stackhand/stackhand/internal/stacks"
 	"github.com/stackhand/stackhand/internal/toolchain"
 )
@@ -51,6 +52,9 @@ type plannedStates struct{ worstCase, ifUnchanged *pulumi.Export }
 func (s *scheduler) preview(ctx context.Context, r *jobRun, request deploy.Request) deploy.Outcome {
 	p := &previewer{scheduler: s, own: r, request: request, reads: slices.Clone(r.job.Selected.Outline.References), exports: map[string]*pulumi.Export{}}
 	p.mustUseBackend = pulumi.IsCloud(request.Tools.Backend())
+	if r.job.isEdited() && r.job.Refactoring.Rehearsed() != nil {
+		p.exports[r.job.Key()] = r.job.Refactoring.Rehearsed()
+	}
 	findingLag := task.Start(func() (lag, error) { return s.lagOf(ctx, r.job), nil })
 	defer findingLag.Wait() //nolint:errcheck // This only keeps its processes from outliving the job.
 	last := p.try(ctx)
@@ -77,10 +81,14 @@ func (r *jobRun) isMissing() bool { return r.job.Selected.IsMissing }
 
 // hasPendingOutputs is for a job whose preview has succeeded.
 func (r *jobRun) hasPendingOutputs() bool {
-	return r.isMissing() || len(r.outcome.Result.OutputChanges) > 0 || r.report.View == result.ProvisionalView
+	isRenamed := r.job.isEdited() && r.job.Refactoring.IsRenamed()
+	return r.isMissing() || isRenamed || len(r.outcome.Result.OutputChanges) > 0 || r.report.View == result.ProvisionalView
 }
 
 func (p *previewer) pendingUpstreams() []*jobRun {
+	if p.own.job.isRetired() { // It follows its readers.
+		return nil
+	}
 	return slices.DeleteFunc(p.scheduler.at(p.scheduler.queue.upstreamsOf(p.own.index)), func(other *jobRun) bool {
 		return other.stack.Place() != p.own.stack.Place() || !other.hasPendingOutputs()
 	})
@@ -88,10 +96,11 @@ func (p *previewer) pendingUpstreams() []*jobRun {
 
 func (p *previewer) try(ctx context.Context) trial {
 	request := p.request
-	request.SavesPlans = len(p.scheduler.runs) > 1 && !pulumi.IsCloud(request.Tools.Backend())
-	needsCopy := p.own.isMissing() || len(p.pendingUpstreams()) > 0
-	if p.mustUseBackend || !needsCopy {
-		return trial{Outcome: deploy.Run(ctx, request), tools: request.Tools}
+	request.SavesPlans = len(p.scheduler.runs) > 1 && !pulumi.IsCloud(request.Tools.Backend()) && !p.own.job.isRetired()
+	isRehearsed := p.own.job.isEdited() && p.own.job.Refactoring.Rehearsed() != nil
+	needsCopy := p.own.isMissing() || isRehearsed || len(p.pendingUpstreams()) > 0
+	if p.mustUseBackend || !needsCopy || (p.own.job.isEdited() && !isRehearsed) {
+		return trial{Outcome: p.scheduler.previewAt(ctx, p.own, request, refactor.Unedited), tools: request.Tools}
 	}
 	tried, err := p.makeCopy(ctx)
 	if errors.Is(err, pulumi.ErrOtherBackend) || errors.Is(err, pulumi.ErrNoPlannedOutputs) {
@@ -105,7 +114,7 @@ func (p *previewer) try(ctx context.Context) trial {
 	request.Log.Infof("Previewing on a private copy of the states.")
 	request.Tools = tried.tools
 	request.Create = p.own.isMissing()
-	tried.Outcome = deploy.Run(ctx, request)
+	tried.Outcome = p.scheduler.previewAt(ctx, p.own, request, refactor.Rehearsed)
 	return tried
 }
 
@@ -217,9 +226,14 @@ func (p *previewer) mayHaveTrippedOverUnknowns(last trial) bool {
 // describe notes how the preview has seen the upstreams that it has really read, and what its own readers are to see.
 func (p *previewer) describe(last trial) {
 	seen := &p.own.report
-	seen.IsNew = p.own.isMissing() && last.onCopy
+	isEdited := p.own.job.isEdited()
+	seen.IsNew = p.own.isMissing() && last.onCopy && !(isEdited && p.own.job.Refactoring.IsRenamed())
 	read := p.scheduler.jobsRead(p.own, last.Reads)
-	var isProvisional, isWorstCase bool
+	isProvisional := isEdited && !last.onCopy
+	if isProvisional {
+		p.own.job.Refactoring.NoteProvisional()
+	}
+	isWorstCase := false
 	for _, upstream := range p.pendingUpstreams() {
 		if !slices.Contains(read, upstream) {
 			continue

@@ -43,6 +43,7 @@ func queryOf(step Step) stacks.Query {
 	query.Deploys = settings.Command.RunsProgram
 	query.IsStatus = settings.Command.Work == command.Status
 	query.IsForOtherJobs = !settings.Command.NeedsStack() && !query.IsStatus
+	query.ObeysDeclarations = step.deploysOrPreviews() || query.IsStatus || settings.Command.Work == command.ListStacks
 	query.Config = func(stack stacks.Named) stackconfig.Map { return step.settingsOf(stack).Deploy.Config }
 	query.RulesOut = func(stack stacks.Named) bool { return step.settingsOf(stack).Tools.Contradicts(stack.Project) }
 	query.Plan = settings.Deploy.Operation.Plan
@@ -133,7 +134,7 @@ func (r repository) backendToList(ctx context.Context, tools *toolchain.Toolchai
 	if r.checkout.NeedsBackend() {
 		return r.backendOf(ctx, tools)
 	}
-	return stacks.Backend{Limit: timeToReadForOrder, Open: func(p *project.Project, name string) (stacks.Reader, bool) {
+	return stacks.Backend{Limit: timeToReadForOrder, OpenBeside: openBeside, Open: func(p *project.Project, name string) (stacks.Reader, bool) {
 		named := stacks.Named{Project: p, Name: name}
 		stack := r.step.open(ctx, tools, named)
 		stack.Retry = nil
@@ -165,8 +166,12 @@ func (r repository) backendOf(ctx context.Context, tools *toolchain.Toolchain) s
 		Open: func(p *project.Project, name string) (stacks.Reader, bool) {
 			return r.step.open(ctx, tools, stacks.Named{Project: p, Name: name}), true
 		},
-		OpenBeside: func(other stacks.Reader, fullName string) stacks.Reader { return other.(pulumi.Stack).Beside(fullName) },
+		OpenBeside: openBeside,
 	}
+}
+
+func openBeside(other stacks.Reader, fullName string) stacks.Reader {
+	return other.(pulumi.Stack).Beside(fullName)
 }
 
 func selectFrom(ctx context.Context, checkout *stacks.Checkout, backend stacks.Backend) (*stacks.Selection, error) {

@@ -90,6 +90,9 @@ func runJobs(ctx context.Context, step Step) (o outcome) {
 		err = install(ctx, step, tools, o.list.jobs, clock)
 	}
 	if err == nil {
+		err = refactorStates(ctx, step, tools, o.list.jobs, clock)
+	}
+	if err == nil {
 		o.stacks, o.firstToFail, err = runScheduled(ctx, step, tools, o.list.jobs, clock)
 	}
 	o.err = cmp.Or(err, o.list.whyNotAll)
@@ -109,7 +112,10 @@ func runScheduled(ctx context.Context, step Step, tools *toolchain.Toolchain, jo
 		clock.Start(settings.Command.Title(), "")
 	}
 	later := logInForLaterSteps(ctx, step, tools, jobs)
-	stacks, firstToFail, err = newScheduler(step, jobs, later).run(ctx)
+	s := newScheduler(step, settings.Command.Title(), jobs, later)
+	firstToFail, err = s.run(ctx)
+	s.describeRefactorings(ctx)
+	stacks = s.outcomes()
 	var failure *result.Failure
 	if firstToFail >= 0 {
 		failure = stacks[firstToFail].Result.Failure

@@ -20,6 +20,7 @@ import (
 // scheduler runs a step's jobs, each as soon as the stacks that it reads allow.
 type scheduler struct {
 	step  Step
+	title string
 	runs  []*jobRun
 	byKey map[string]*jobRun
 	queue *queue
@@ -46,9 +47,9 @@ type jobRun struct {
 	mayBeBehind bool
 }
 
-func newScheduler(step Step, jobs []Job, later *toolchain.LaterSteps) *scheduler {
+func newScheduler(step Step, title string, jobs []Job, later *toolchain.LaterSteps) *scheduler {
 	settings := step.Settings
-	s := &scheduler{step: step, byKey: map[string]*jobRun{}}
+	s := &scheduler{step: step, title: title, byKey: map[string]*jobRun{}}
 	var folders []string
 	for i, job := range jobs {
 		r := &jobRun{job: job, index: i, stack: job.Tools.Stack(job.Spec.Stack)}
@@ -62,7 +63,7 @@ func newScheduler(step Step, jobs []Job, later *toolchain.LaterSteps) *scheduler
 	}
 	s.queue = newQueue(max(settings.Parallel, 1), folders, orderOf(jobs, settings.Command.Order))
 	if settings.IsAboutMany() {
-		s.progress = newProgress(step.Host.Log, settings.Command.Title(), step.Host.Log.ScreenHeight(step.Host.Env), keysOf(s.runs))
+		s.progress = newProgress(step.Host.Log, title, step.Host.Log.ScreenHeight(step.Host.Env), keysOf(s.runs))
 		s.slots = engine.NewSlots()
 	} else {
 		s.later = later
@@ -95,7 +96,7 @@ func orderOf(jobs []Job, order command.Order) [][]int {
 }
 
 // run gives every job an outcome.
-func (s *scheduler) run(ctx context.Context) (outcomes []deploy.Outcome, firstToFail int, err error) {
+func (s *scheduler) run(ctx context.Context) (firstToFail int, err error) {
 	stopShowing := s.progress.show()
 	err = task.Each(len(s.runs), len(s.runs), func(i int) error {
 		r := s.runs[i]
@@ -107,10 +108,14 @@ func (s *scheduler) run(ctx context.Context) (outcomes []deploy.Outcome, firstTo
 		return nil
 	})
 	err = errors.Join(err, stopShowing())
+	return firstFailure(s.outcomes(), s.queue.ended), err
+}
+
+func (s *scheduler) outcomes() (outcomes []deploy.Outcome) {
 	for _, r := range s.runs {
 		outcomes = append(outcomes, r.outcome)
 	}
-	return outcomes, firstFailure(outcomes, s.queue.ended), err
+	return outcomes
 }
 
 // letsReadersRun also holds for a preview that has only shown a forbidden change. If that is accepted, its readers need their
@@ -123,6 +128,12 @@ func (r *jobRun) letsReadersRun() bool {
 
 func (s *scheduler) runJob(ctx context.Context, r *jobRun) error {
 	err := s.awaitTurn(ctx, r)
+	if r.job.Settled != nil {
+		r.blockedBy = nil
+		r.outcome = *r.job.Settled
+		r.report.SkippedFor = r.job.SkippedFor
+		return nil
+	}
 	if r.job.Problem != nil && ctx.Err() == nil {
 		r.blockedBy = nil // It would have failed whatever its upstreams did.
 		return r.job.Problem
@@ -130,24 +141,8 @@ func (s *scheduler) runJob(ctx context.Context, r *jobRun) error {
 	if err != nil || !s.step.Settings.Command.NeedsStack() {
 		return err
 	}
-	request := deploy.Request{
-		Spec:            r.job.Spec,
-		Tools:           r.job.Tools,
-		RelayEverything: r.job.RelayEverything,
-		Later:           s.later,
-		Records:         r.job.Records,
-		IdleRules:       s.step.IdleRules,
-		IsChangedBy:     r.job.isChangedBy,
-		Guards:          r.job.Guards,
-		Note:            r.job.Note,
-		Journal:         s.step.Host.Journal,
-		Log:             s.step.Host.Log,
-		Scratch:         s.step.RawDir,
-		Grace:           s.step.Grace,
-	}
-	if r.job.Note.Holder != "" {
-		request.OnceLocked = r.job.Hold.Tag
-	}
+	request := r.job.request(s.step)
+	request.Later = s.later
 	if s.step.Settings.IsAboutMany() {
 		slot, err := s.slots.Acquire(ctx)
 		if err != nil {
@@ -158,7 +153,7 @@ func (s *scheduler) runJob(ctx context.Context, r *jobRun) error {
 		if err != nil {
 			return err
 		}
-		defer section.End(r.job.Key() + ": " + s.step.Settings.Command.Title())
+		defer section.End(r.job.Key() + ": " + s.title)
 		request.Slot = slot
 		request.Log = section.Log
 		request.Tools = request.Tools.WithLog(section.Log)
@@ -185,8 +180,10 @@ func (s *scheduler) carryOut(ctx context.Context, r *jobRun, request deploy.Requ
 		return deploy.PassOver(ctx, request, r.job.Selected.Outline)
 	}
 	switch {
+	case r.job.isRetired():
+		return s.retire(ctx, r, request)
 	case request.Operation.Verb == pulumi.Up:
-		return s.update(ctx, r, request)
+		return s.forgetAndRun(ctx, r, request, s.update)
 	case request.Operation.Verb == pulumi.Preview:
 		return s.preview(ctx, r, request)
 	case r.job.KeepsDriftIssue:
@@ -198,7 +195,7 @@ func (s *scheduler) carryOut(ctx context.Context, r *jobRun, request deploy.Requ
 // isNeedless reports whether a job is current, and was selected only for upstreams that have turned out to change nothing.
 func (s *scheduler) isNeedless(ctx context.Context, r *jobRun) bool {
 	selected := r.job.Selected
-	if selected.IsCurrent == nil || len(selected.ChangedElsewhere) > 0 || !s.step.Settings.Command.RunsProgram {
+	if selected.IsCurrent == nil || r.job.isEdited() || r.job.isRetired() || len(selected.ChangedElsewhere) > 0 || !s.step.Settings.Command.RunsProgram {
 		return false
 	}
 	upstreams := s.at(s.queue.upstreamsOf(r.index))

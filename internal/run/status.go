@@ -50,7 +50,7 @@ func addHolds(ctx context.Context, step Step, tools *toolchain.Toolchain, status
 		one := &statuses[i]
 		note, _ := one.Deploy.Note()
 		isCurrent := one.State == standing.Current
-		if len(one.History.Updates) == 0 || one.State == standing.Unknown || (isCurrent && note.Holder == "") {
+		if len(one.History.Updates) == 0 || one.State == standing.Unknown || one.State == standing.Retired || (isCurrent && note.Holder == "") {
 			return nil
 		}
 		stack := step.open(ctx, tools, one.Named())
@@ -91,8 +91,9 @@ func resultOfStatuses(statuses []stacks.Status, mustBeCurrent func(stacks.Named)
 			one.Reason = fmt.Sprintf("it runs %.7s, a later commit of this branch", status.Later)
 		}
 		found.Standings = append(found.Standings, one)
-		isAnyBehind = isAnyBehind || status.State != standing.Current
-		if status.State != standing.Current && mustBeCurrent(status.Named()) {
+		isBehind := status.State != standing.Current && status.State != standing.Retired
+		isAnyBehind = isAnyBehind || isBehind
+		if isBehind && mustBeCurrent(status.Named()) {
 			behind = append(behind, one.Key()+" is "+one.State)
 		}
 		if status.Err != nil {

@@ -75,6 +75,11 @@ func (s Step) previewsPull() bool {
 	return s.Settings.Deploy.Operation.Verb == pulumi.Preview && trigger.Pull != nil
 }
 
+// deploysOrPreviews reports whether the step is an up or a preview of stacks that are meant to last.
+func (s Step) deploysOrPreviews() bool {
+	return s.Settings.Command.RunsProgram && !s.Settings.Command.KeepsReviewStack && !s.Settings.Deploy.Temporary
+}
+
 // openComment makes the step that of the comment's pull request.
 func (s *Step) openComment(ctx context.Context, workDir string) (err error) {
 	s.SlashCommand, err = comment.Open(ctx, s.Workflow, s.Event, workDir, s.Host.Log)

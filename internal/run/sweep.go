@@ -89,7 +89,7 @@ func (s sweep) candidates(ctx context.Context, tools *toolchain.Toolchain) (cand
 			if isOfOtherPull || !review.MayBeNameOf(name) {
 				continue
 			}
-			stack, isOurs := s.locate(first, name)
+			stack, isOurs := s.locate(ctx, first, name)
 			if isOurs && s.step.open(ctx, tools, stack).Place() == backend.Place() {
 				candidates = append(candidates, stack)
 			}
@@ -115,14 +115,18 @@ func (s sweep) namesOn(ctx context.Context, backend pulumi.Stack) (names []strin
 }
 
 // locate finds the project of a listed stack. isOurs is false for a project of the repository that the step does not cover.
-func (s sweep) locate(beside stacks.Named, name string) (stack stacks.Named, isOurs bool) {
+func (s sweep) locate(ctx context.Context, beside stacks.Named, name string) (stack stacks.Named, isOurs bool) {
 	projectName := cmp.Or(pulumi.ProjectOf(name), beside.Project.Name)
 	for _, one := range s.covered {
 		if one.Project.Name == projectName {
 			return stacks.Named{Project: one.Project, Name: name}, true
 		}
 	}
-	if s.repository == nil || s.repository.checkout.HasProject(projectName) {
+	if s.repository == nil {
+		return stack, false
+	}
+	ofRepository, _ := s.repository.checkout.Project(ctx, projectName) // The repository has been read.
+	if ofRepository != nil {
 		return stack, false
 	}
 	// Pulumi refuses a full name beside another project's file.

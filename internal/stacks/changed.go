@@ -3,6 +3,7 @@ package stacks
 import (
 	"context"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/stackhand/stackhand/internal/base/fspath"
@@ -180,19 +181,29 @@ func (i *impact) selectProject(u *unit, reason string) {
 // report tells the user of the changes that no stack will deploy.
 func (i *impact) report(ctx context.Context, repository *git.Repository) {
 	for _, file := range i.gone {
-		if !fspath.Within(file, i.Scope) || i.hasMoved(ctx, repository, file) {
-			continue
+		if fspath.Within(file, i.Scope) && !i.hasMoved(ctx, repository, file) {
+			i.warnOfLeftRunning(file, projectNameAt(ctx, repository, i.base, path.Dir(file)))
 		}
-		what := "the stack " + project.StackNameOf(file)
-		if project.IsProjectFile(file) {
-			what = "its project's stacks"
-		}
-		i.warnf("%s was deleted. The resources of %s still exist until they are destroyed.", file, what)
 	}
 	for _, u := range i.withoutStacks {
 		i.warnf("The project in %s has changed, but has no Pulumi.STACK.yaml, so none of its stacks can be selected.", u.dir)
 	}
 	i.said.Unclaimed = i.unclaimed
+}
+
+// warnOfLeftRunning takes a deleted project or stack file. Of a project, its stack files speak, if it had any.
+func (i *impact) warnOfLeftRunning(file, projectName string) {
+	stackName := project.StackNameOf(file)
+	hadStackFiles := slices.ContainsFunc(i.gone, func(other string) bool { return other != file && path.Dir(other) == path.Dir(file) })
+	isRenamed := i.declared.NameNow(projectName) != projectName
+	switch {
+	case isRenamed || i.declared.Retiring(projectName, stackName) != nil:
+	case stackName != "":
+		key := projectName + "/" + stackName
+		i.warnf("%s was deleted, and the resources of %s are left running. To destroy them, add to a stackhand.yaml: retire: [%s]", file, key, key)
+	case !hadStackFiles && len(i.declared.Of(projectName, Retire)) == 0:
+		i.warnf("%s was deleted, and the resources of its stacks are left running. To destroy them, add to a stackhand.yaml: retire: [%s/STACK]", file, projectName)
+	}
 }
 
 // hasMoved reports whether the project or stack of a deleted file is still there, in another folder.

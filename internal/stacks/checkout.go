@@ -39,7 +39,9 @@ type Checkout struct {
 	editImpact *impact
 	// beforePush has the answers of impactBeforePush.
 	beforePush map[string]*impact
-	pullBase   string
+	// declaredSince has the answers of DeclaredSince.
+	declaredSince map[string]Declarations
+	pullBase      string
 
 	lineage *lineage
 }
@@ -51,7 +53,7 @@ func Open(ctx context.Context, q Query) (c *Checkout, err error) {
 	if err != nil {
 		return nil, err
 	}
-	c = &Checkout{query: q, diffs: map[[2]string][]git.Change{}, impacts: map[[2]string]*impact{}, beforePush: map[string]*impact{}}
+	c = &Checkout{query: q, diffs: map[[2]string][]git.Change{}, impacts: map[[2]string]*impact{}, beforePush: map[string]*impact{}, declaredSince: map[string]Declarations{}}
 	c.repository, err = git.Open(ctx, q.WorkDir, q.Git)
 	needsHistory := q.Since != "" && !q.All
 	if err != nil && (needsHistory || !errors.Is(err, git.ErrNoRepository)) {
@@ -94,9 +96,12 @@ func readTree(ctx context.Context, repository *git.Repository, q Query) (*tree, 
 	if err != nil {
 		return nil, err
 	}
-	t := &tree{Files: listed, named: map[string][]*unit{}, hasWarned: map[string]bool{}}
+	t := newTree(listed)
 	if err := t.readSharedSettings(); err != nil {
 		return nil, err
+	}
+	if q.ObeysDeclarations && t.declaredErr != nil {
+		return nil, t.declaredErr
 	}
 	if err := t.findProjects(); err != nil {
 		return nil, err
@@ -139,6 +144,11 @@ func (c *Checkout) Stacks() (all, askedFor []Named) {
 			askedFor = append(askedFor, c.query.named(s))
 		}
 	}
+	for _, line := range c.tree.declared {
+		if line.Kind == Retire && len(stacksNamed(c.tree.named[line.Project], line.Stack)) == 0 {
+			all = append(all, Named{Project: project.Named(line.Project, ""), Name: line.Stack})
+		}
+	}
 	return all, askedFor
 }
 
@@ -152,8 +162,15 @@ func (c *Checkout) ProjectsBefore(p *project.Project, stackName string) (names [
 	return names
 }
 
-// HasProject reports whether the repository has a project of that name.
-func (c *Checkout) HasProject(name string) bool { return len(c.tree.named[name]) > 0 }
+// Project is nil if the repository has none of that name.
+func (c *Checkout) Project(ctx context.Context, name string) (*project.Project, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if err := c.load(ctx); err != nil || len(c.tree.named[name]) == 0 {
+		return nil, err
+	}
+	return c.tree.named[name][0].Project, nil
+}
 
 func (u *unit) isAskedFor() bool {
 	return slices.ContainsFunc(u.stacks, func(s *stack) bool { return s.isAskedFor })

@@ -52,7 +52,7 @@ func (c *Checkout) Note(ctx context.Context, p *project.Project, stackName strin
 	if c.head == "" {
 		return note, ""
 	}
-	note.Folder = pulumi.FolderID(c.folderOf(p))
+	note.Folder = c.FolderID(p)
 	if len(c.edits) > 0 {
 		c.mu.Lock()
 		defer c.mu.Unlock()
@@ -71,6 +71,9 @@ func (c *Checkout) Note(ctx context.Context, p *project.Project, stackName strin
 	note.HasEdits = whyEdited != ""
 	return note, whyEdited
 }
+
+// FolderID is that of a project's folder, in a git checkout.
+func (c *Checkout) FolderID(p *project.Project) string { return pulumi.FolderID(c.folderOf(p)) }
 
 // folderOf is a project's within the repository.
 func (c *Checkout) folderOf(p *project.Project) string {

@@ -1,6 +1,7 @@
 package stacks
 
 import (
+	"cmp"
 	"context"
 	"path"
 	"slices"
@@ -15,19 +16,21 @@ import (
 
 // readSharedSettings takes what each stackhand.yaml says for the whole repository: the folders to skip and, if it belongs to
 // no project, the files that all projects ignore.
-func (t *tree) readSharedSettings() error {
+func (t *tree) readSharedSettings() (firstErr error) {
 	files := slices.DeleteFunc(slices.Clone(t.All), func(file string) bool { return !project.IsSettingsFile(file) || t.IsVendored(file) })
 	// The outer ones come first, so that one in a skipped folder is never read.
 	slices.SortStableFunc(files, func(a, b string) int { return strings.Count(a, "/") - strings.Count(b, "/") })
 	for _, file := range files {
 		dir := path.Dir(file)
-		if t.isSkipped(file) {
+		isSecondSpelling := path.Base(file) != project.SettingsNames[0] && t.Has(path.Join(dir, project.SettingsNames[0]))
+		if t.isSkipped(file) || isSecondSpelling {
 			continue
 		}
 		found, err := readSettings(t.Absolute(dir))
+		t.noteDeclarations(file, found, err)
 		concernsWorkDir := fspath.Within(dir, t.Scope) || fspath.Within(t.Scope, dir)
 		if err != nil && concernsWorkDir { // Without its skip:, an example could be deployed.
-			return t.shorten(err)
+			firstErr = cmp.Or(firstErr, t.shorten(err))
 		}
 		for _, entry := range found.skip {
 			t.skipped = append(t.skipped, watchPattern(dir, entry.text))
@@ -40,11 +43,11 @@ func (t *tree) readSharedSettings() error {
 			continue
 		}
 		if len(found.watch)+len(found.after) > 0 {
-			t.warnf("%s lies beside no Pulumi.yaml, so only its ignore: and skip: count.", file)
+			t.warnf("%s lies beside no Pulumi.yaml, so its watch: and after: do not count.", file)
 		}
 		t.ignored = append(t.ignored, found.ignoredFrom(dir)...)
 	}
-	return nil
+	return firstErr
 }
 
 // isSkipped reports whether a file lies in a folder in which no project is looked for.
@@ -68,12 +71,7 @@ func (t *tree) takeIgnoresFrom(ctx context.Context, repository *git.Repository, 
 		if !project.IsSettingsFile(file) || t.IsVendored(file) {
 			continue
 		}
-		text, readErr := repository.TextAt(ctx, commit, file)
-		root, parseErr := yamldoc.ParseFile(textfile.Clean(text))
-		var found settings
-		if readErr != nil || parseErr != nil || found.read(root) != nil {
-			continue
-		}
+		found := settingsAt(ctx, repository, commit, file)
 		dir := path.Dir(file)
 		if isProject[dir] {
 			byFolder[dir] = found.ignoredFrom(dir)
@@ -85,6 +83,16 @@ func (t *tree) takeIgnoresFrom(ctx context.Context, repository *git.Repository, 
 		u.ignored = byFolder[u.dir]
 	}
 	return ctx.Err()
+}
+
+// settingsAt is empty for a file that a commit lacks, or that cannot be read.
+func settingsAt(ctx context.Context, repository *git.Repository, commit, file string) (found settings) {
+	text, readErr := repository.TextAt(ctx, commit, file)
+	root, parseErr := yamldoc.ParseFile(textfile.Clean(text))
+	if readErr != nil || parseErr != nil || found.read(root) != nil {
+		return settings{}
+	}
+	return found
 }
 
 func (s settings) ignoredFrom(dir string) (patterns []string) {

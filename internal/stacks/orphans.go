@@ -110,7 +110,7 @@ func (c *Checkout) strays(ctx context.Context, v *surveyor) (strays []*stray, er
 		for _, one := range listed {
 			projectName := cmp.Or(pulumi.ProjectOf(one.Name), source.Project.Name)
 			name := pulumi.ShortName(one.Name)
-			isInCheckout := len(stacksNamed(t.named[projectName], name)) > 0
+			isInCheckout := len(stacksNamed(t.named[projectName], name)) > 0 || t.declared.Retiring(projectName, name) != nil
 			if one.ResourceCount > 0 && !isInCheckout && c.query.fits(projectName, name) {
 				standIn := project.Named(projectName, source.Project.Dir)
 				strays = append(strays, &stray{source: standIn, name: one.Name, reader: v.OpenBeside(reader, one.Name)})

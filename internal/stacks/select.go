@@ -34,6 +34,14 @@ func (c *Checkout) Select(ctx context.Context, backend Backend) (*Selection, err
 	if err != nil {
 		return nil, err
 	}
+	if c.NeedsBackend() {
+		selectRetired(ordered, nil)
+	} else {
+		selectRetired(ordered, changed)
+	}
+	if q.ObeysDeclarations {
+		t.selectBothOfMoves()
+	}
 	if q.WithUpstreams { // What reads a stack that is only held would bring ever more stacks in.
 		selectDependents(ordered)
 		err = t.selectHeld(ctx, v)
@@ -76,10 +84,20 @@ func (t *tree) nameStacksInScope() string {
 // survey settles which stacks there are, and their order.
 func (c *Checkout) survey(ctx context.Context, backend Backend) (*surveyor, error) {
 	v := newSurveyor(backend, c.query)
-	if err := c.confirmUnfiled(ctx, v); err != nil {
-		return nil, err
+	if c.query.ObeysDeclarations {
+		v.declared = c.tree.declared
 	}
-	return v, c.tree.linkByStates(ctx, v)
+	err := c.confirmUnfiled(ctx, v)
+	if err == nil && len(v.declared) > 0 {
+		err = c.addRetired(v)
+	}
+	if err == nil {
+		err = c.tree.linkByStates(ctx, v)
+	}
+	if err == nil && len(v.declared) > 0 {
+		err = c.confirmRetired(ctx, v)
+	}
+	return v, err
 }
 
 // selectByChanges compares all stacks with one base. The impact is nil where nothing was compared.

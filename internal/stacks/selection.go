@@ -86,7 +86,7 @@ func (s *stack) isChosen() bool { return s.reason != "" && s.isAskedFor && !s.is
 func selectDependents(ordered []*stack) {
 	for _, s := range ordered {
 		for _, upstream := range s.after {
-			if upstream.reason != "" && s.reason == "" {
+			if upstream.reason != "" && s.reason == "" && s.retiredBy == nil {
 				s.selectFor("depends on " + upstream.String())
 				s.onlyFollows = true
 			}
@@ -141,7 +141,7 @@ func (c *Checkout) selection(chosen []*stack, v *surveyor) *Selection {
 	for i, s := range chosen {
 		index[s] = i
 		selected := Selected{
-			WorkDir:   c.workDirOf(s.project.Dir),
+			WorkDir:   c.workDirOf(t.Absolute(s.project.dir)),
 			StackName: q.nameOf(s),
 			Project:   s.project.Name,
 			Reason:    s.reason,
@@ -167,7 +167,7 @@ func (c *Checkout) selection(chosen []*stack, v *surveyor) *Selection {
 			switch {
 			case upstream.isChosen():
 				selected.After = append(selected.After, index[upstream])
-			case upstream.reason != "" && !t.selectsAll:
+			case upstream.reason != "" && !t.selectsAll && s.retiredBy == nil:
 				selected.ChangedElsewhere = append(selected.ChangedElsewhere, upstream.String())
 			}
 		}

@@ -18,7 +18,11 @@ import (
 type settings struct {
 	file                       string
 	watch, ignore, after, skip []setting
+	// declared lack their project and file.
+	declared Declarations
 }
+
+const allKeys = "watch, ignore, after, skip, renamed-from, moved-from, forget and retire"
 
 type setting struct {
 	text string
@@ -47,12 +51,18 @@ func (s *settings) errorAt(line int, format string, args ...any) error {
 
 func (s *settings) read(root *yamldoc.Node) error {
 	if !yamldoc.IsNull(root) && !yamldoc.IsMap(root) {
-		return s.errorAt(root.Line, "the file must be a map with the keys watch, ignore, after and skip")
+		return s.errorAt(root.Line, "the file must be a map with the keys %s", allKeys)
 	}
 	for _, pair := range yamldoc.Pairs(root) {
 		key := strings.ToLower(pair.Key)
+		if slices.Contains(kinds, Kind(key)) {
+			if err := s.declare(Kind(key), pair); err != nil {
+				return err
+			}
+			continue
+		}
 		if !slices.Contains([]string{"watch", "ignore", "after", "skip"}, key) {
-			return s.errorAt(pair.Line, "the key %q is not watch, ignore, after or skip", pair.Key)
+			return s.errorAt(pair.Line, "the key %q is none of %s", pair.Key, allKeys)
 		}
 		for _, item := range oneOrMany(pair.Value) {
 			if err := s.add(key, item); err != nil {

@@ -92,7 +92,7 @@ func (t *tree) selectHeld(ctx context.Context, v *surveyor) error {
 	}
 	return task.Each(len(t.stacks), parallelReads, func(i int) error {
 		s := t.stacks[i]
-		if s.isAskedFor && s.reason == "" && s.project.loadErr == nil {
+		if s.isAskedFor && s.reason == "" && s.project.loadErr == nil && s.retiredBy == nil {
 			s.selectFor(v.WhyHeld(ctx, s.project.Project, v.query.nameOf(s)))
 		}
 		return nil

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"runtime"
+	"slices"
 	"sync"
 	"time"
 
@@ -53,7 +54,8 @@ type Reader interface {
 // stacks do not each wait for the same failure. One stack's own failure says nothing about another's.
 type surveyor struct {
 	Backend
-	query Query
+	query    Query
+	declared Declarations
 
 	// mu is held while a backend is tried, so that no further read of it starts meanwhile.
 	mu sync.Mutex
@@ -142,6 +144,12 @@ func (v *surveyor) readState(ctx context.Context, s *stack) {
 	})
 	if pulumi.IsNotFound(found.err) {
 		*found = surveyed{place: found.place, isMissing: true}
+	}
+	for urn := range resources {
+		isMeant := func(line Declaration) bool { return line.Kind == MovedFrom && line.Pattern.MatchString(urn) }
+		if slices.ContainsFunc(v.declared, isMeant) {
+			found.mayMove = append(found.mayMove, urn)
+		}
 	}
 	if v.See != nil && v.query.asksFor(s) {
 		v.See(resources, found.err)

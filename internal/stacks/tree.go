@@ -21,11 +21,18 @@ type tree struct {
 	named map[string][]*unit
 	// ignored are the patterns that hold for all projects, and skipped those of the folders in which none is looked for.
 	ignored, skipped []string
+	// declaredErr is why declared may lack some.
+	declared    Declarations
+	declaredErr error
 	// selectsAll means that nothing was compared.
 	selectsAll bool
 
 	said      Remarks
 	hasWarned map[string]bool
+}
+
+func newTree(listed *uses.Files) *tree {
+	return &tree{Files: listed, named: map[string][]*unit{}, hasWarned: map[string]bool{}}
 }
 
 // Remarks are what a selection has to tell the user.
@@ -59,6 +66,7 @@ type stack struct {
 	isAskedFor bool
 	isLeftOut  bool // by Query.Narrow
 	after      []*stack
+	retiredBy  *Declaration // may be nil
 	// vagueReference is one in a YAML program whose stack only a run can tell.
 	vagueReference string
 	state          surveyed
@@ -83,6 +91,8 @@ type surveyed struct {
 	// err is why the state is not known.
 	err       error
 	isMissing bool
+	// mayMove has the URNs that a pattern of moved-from fits.
+	mayMove []string
 }
 
 func (s surveyed) isEmpty() bool { return s.isKnown() && s.Resources == 0 }

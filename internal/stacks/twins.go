@@ -18,7 +18,7 @@ const twinAdvice = "Give one of them another name, or list its folder under skip
 func (t *tree) checkNames(chosen []*stack, v *surveyor) error {
 	for _, s := range chosen {
 		for _, twin := range t.named[s.project.Name] {
-			if twin == s.project || !twin.inScope || len(twin.stacks) == 0 {
+			if twin == s.project || s.project.IsStandIn || !twin.inScope || len(twin.stacks) == 0 {
 				continue
 			}
 			message := fmt.Sprintf("stacks: the projects in %s and %s are both named %s.", s.project.dir, twin.dir, twin.Name)

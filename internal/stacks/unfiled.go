@@ -1,15 +1,18 @@
 package stacks
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/stackhand/stackhand/internal/base/task"
 	"github.com/stackhand/stackhand/internal/git"
+	"github.com/stackhand/stackhand/internal/pulumi"
 	"github.com/stackhand/stackhand/internal/result"
 )
 
@@ -64,8 +67,11 @@ func (c *Checkout) confirmUnfiled(ctx context.Context, v *surveyor) error {
 // countsWithoutFile keeps a stack of which that cannot be told, so that it fails and is not passed over.
 func (c *Checkout) countsWithoutFile(ctx context.Context, v *surveyor, s *stack) bool {
 	v.readState(ctx, s)
-	if s.state.place == "" || s.state.isMissing {
+	if s.state.place == "" {
 		return false
+	}
+	if s.state.isMissing {
+		return isUnderEarlierName(ctx, v, s)
 	}
 	history, err := v.history(ctx, s)
 	wasDeleted := false
@@ -80,6 +86,15 @@ func (c *Checkout) countsWithoutFile(ctx context.Context, v *surveyor, s *stack)
 	}
 	isListedOnAGuess := err != nil && c.query.IsForOtherJobs && !c.NeedsBackend()
 	return !wasDeleted && !isListedOnAGuess
+}
+
+// isUnderEarlierName also holds if that cannot be told.
+func isUnderEarlierName(ctx context.Context, v *surveyor, s *stack) bool {
+	return slices.ContainsFunc(v.declared.Of(s.project.Name, RenamedFrom), func(line Declaration) bool {
+		name := path.Join(cmp.Or(v.query.organization(), selfManagedOrganization), line.From, s.name)
+		_, err := v.OpenBeside(v.open(s), name).EncryptedState(ctx)
+		return !pulumi.IsNotFound(err)
+	})
 }
 
 // wasDeleted takes the commit of the stack's last deploy. Without one, it goes through the whole history.

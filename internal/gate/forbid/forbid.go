@@ -2,6 +2,7 @@
 package forbid
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -20,6 +21,23 @@ var operations = []string{result.Create, result.Update, result.Replace, result.D
 type Rule struct {
 	text, op, glob string
 	pattern        *regexp.Regexp
+	// why is set for a rule that Keep has made.
+	why string
+}
+
+// Keep is a rule of our own against deleting resources for which something else has been asked. It allows replacing them.
+// why is the sentence that a refusal starts with.
+func Keep(urns []string, why string) Rule {
+	var alternatives []string
+	for _, urn := range urns {
+		alternatives = append(alternatives, regexp.QuoteMeta(urn))
+	}
+	return Rule{op: result.Delete, pattern: regexp.MustCompile("^(?:" + strings.Join(alternatives, "|") + ")$"), why: why}
+}
+
+// KeepAll is Keep for every resource.
+func KeepAll(why string) Rule {
+	return Rule{op: result.Delete, pattern: regexp.MustCompile(""), why: why}
 }
 
 // ParseRules reads one rule a line, and reports every bad one.
@@ -65,6 +83,9 @@ func (r Rule) matches(urn string) bool {
 
 // coversOperation lets a rule against deletions cover every other change that destroys the resource.
 func (r Rule) coversOperation(change result.Change) bool {
+	if r.why != "" {
+		return change.Op == r.op && !change.OldCopy && !result.IsProvider(change.URN) && !result.IsRoot(change.URN)
+	}
 	if change.Op == r.op {
 		return true
 	}
@@ -114,7 +135,8 @@ func CheckRules(rules []Rule, changes []result.Change, resources Resources) *res
 			continue
 		}
 		slices.Sort(broken)
-		message := fmt.Sprintf("The rule \"%s\" forbids:\n%s", rule.text, strings.Join(slices.Compact(broken), "\n"))
+		heading := cmp.Or(rule.why, fmt.Sprintf(`The rule "%s" forbids:`, rule.text))
+		message := heading + "\n" + strings.Join(slices.Compact(broken), "\n")
 		causes = append(causes, result.Cause{Message: message})
 	}
 	if len(causes) == 0 {

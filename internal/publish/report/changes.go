@@ -16,6 +16,7 @@ import (
 var operations = []struct{ op, past string }{
 	{result.Delete, "deleted"}, {result.Replace, "replaced"}, {result.Update, "updated"},
 	{result.Create, "created"}, {result.Import, "imported"}, {result.Rename, "renamed"},
+	{result.MoveIn, "moved in"}, {result.MoveOut, "moved out"}, {result.Forget, "forgotten"},
 }
 
 var notAWord = regexp.MustCompile(`[^a-z-]`)
@@ -42,7 +43,7 @@ func wording(r *result.Result, op string) string {
 	case isDrift(r):
 		return operations[i].past + " outside Pulumi"
 	case r.Preview:
-		return "to " + op
+		return "to " + strings.ReplaceAll(op, "-", " ")
 	default:
 		return operations[i].past
 	}
@@ -116,6 +117,14 @@ func describe(change result.Change) string {
 	}
 	if change.RenamedFrom != "" {
 		text += ", " + earlierName(change)
+	}
+	switch change.Op {
+	case result.MoveIn:
+		text += ", from " + code(change.OtherStack)
+	case result.MoveOut:
+		text += ", to " + code(change.OtherStack)
+	case result.Forget:
+		text += ", which stays in the cloud"
 	}
 	if change.ImportID != "" {
 		text += ", taken over with the id " + code(change.ImportID)
@@ -214,6 +223,28 @@ func deletionsHeading(r *result.Result, count int) string {
 		heading = plural(count, "resource") + " no longer there"
 	}
 	return "> [!WARNING]\n> **" + heading + "**\n"
+}
+
+// refactorings follow the deletions that they are about, unless a refusal has led with them.
+func refactorings(results []*result.Result) block {
+	var texts []string
+	for _, r := range results {
+		if r.Failure != nil && r.Failure.Reason == result.ReasonForbiddenChange {
+			continue
+		}
+		for _, change := range r.Where(func(change result.Change) bool { return change.LooksLike != nil }) {
+			text := "**" + change.LooksLike.Sentence(change.URN, code) + "**"
+			for _, paste := range change.LooksLike.Pastes {
+				lines, _ := fenced(paste.Language, strings.Split(paste.Lines, "\n")).render(SummaryLimit)
+				text += "\n" + change.LooksLike.Instruction(paste, code) + "\n\n" + strings.TrimRight(lines, "\n") + "\n"
+			}
+			// Staging and production need the same alias.
+			if !slices.Contains(texts, text) {
+				texts = append(texts, text)
+			}
+		}
+	}
+	return block{lines: texts}
 }
 
 // resources lists the changes that deletions does not.

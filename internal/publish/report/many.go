@@ -52,7 +52,8 @@ func RenderMany(m Many, o Options) string {
 	accepting := takeBlock(20, wayOut(m.Step, o))
 	said := take(15, func(limit int) string { return remarks(m.Remarks, limit) })
 	notes := takeBlock(10, accepted(all)) + takeBlock(10, lagNotes(all)) + takeBlock(10, driftAdvice(m.Step, o))
-	deleted := take(100, func(limit int) string { return allDeletions(listed, limit) }) + takeBlock(30, possibleChanges(all))
+	deleted := take(100, func(limit int) string { return allDeletions(listed, limit) }) + takeBlock(30, refactorings(all))
+	deleted += takeBlock(30, possibleChanges(all))
 
 	var body string
 	var isCut bool
@@ -178,7 +179,7 @@ func stackTable(listed []Stack, o Options) block {
 	header := "| Stack | Result |"
 	rule := "| --- | --- |"
 	for _, op := range columns {
-		header += " " + strings.ToUpper(op[:1]) + op[1:] + " |"
+		header += " " + strings.ToUpper(op[:1]) + strings.ReplaceAll(op[1:], "-", " ") + " |"
 		rule += " ---: |"
 	}
 	hasReasons := slices.ContainsFunc(listed, func(s Stack) bool { return s.Job.SelectedBecause != "" })

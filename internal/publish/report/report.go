@@ -91,6 +91,7 @@ func partsOf(r *result.Result, o Options) []part {
 		{name: "the next step", block: nextStep(r), importance: 12, share: 5, isAtTopOfMany: true},
 		{name: "where to look it up", block: whereToLookUp(r.Failure, o), importance: 11, share: 5, isAtTopOfMany: true},
 		{name: "deletions", block: deletions(r), importance: 10, share: 95, isAtTopOfMany: true},
+		{name: "what looks like a refactoring", block: refactorings([]*result.Result{r}), importance: 9, share: 20, isAtTopOfMany: true},
 		{name: "how to accept", block: wayOut(r, o), importance: 12, share: 10, isAtTopOfMany: true},
 		{name: "what was accepted", block: accepted([]*result.Result{r}), importance: 11, share: 10, isAtTopOfMany: true},
 		{name: "what is not deployed", block: lagNotes([]*result.Result{r}), importance: 11, share: 5, isAtTopOfMany: true},

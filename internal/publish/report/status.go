@@ -22,11 +22,12 @@ type stateLook struct {
 var stateLooks = []stateLook{
 	{standing.Unknown, "❓", "See the cause above."},
 	{standing.Failed, "❌", "Fix what its last run reports, and deploy it again."},
-	{standing.Orphaned, "👻", "Restore the file, or run `command: destroy` with %s."},
+	{standing.Orphaned, "👻", "Restore the file, or to destroy them add %s to a `stackhand.yaml`."},
 	{standing.Held, "🔒", "Merge or close that pull request, or comment `/pulumi release` on it."},
 	{standing.Pending, "⏳", ""},
 	{standing.NeverDeployed, "⚪", ""},
 	{standing.Current, "✅", ""},
+	{standing.Retired, "💤", ""},
 }
 
 func urgencyOf(s result.Standing) int {
@@ -55,10 +56,10 @@ func Status(r *result.Result, o Options) string {
 		line := fmt.Sprintf("- %s %s: %s", look.icon, code(s.Key()), code(s.Reason))
 		switch {
 		case look.state == standing.Orphaned:
-			needsPerson.lines = append(needsPerson.lines, line+". "+fmt.Sprintf(look.nextStep, code("stack-name: "+s.Stack)))
+			needsPerson.lines = append(needsPerson.lines, line+". "+fmt.Sprintf(look.nextStep, code("retire: ["+s.Key()+"]")))
 		case look.nextStep != "":
 			needsPerson.lines = append(needsPerson.lines, line+". "+look.nextStep)
-		case look.state != standing.Current:
+		case look.state != standing.Current && look.state != standing.Retired:
 			waiting.lines = append(waiting.lines, line)
 		}
 	}

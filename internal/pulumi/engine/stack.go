@@ -50,3 +50,9 @@ func whyNotRemoved(removeErr, readErr error) error {
 	return result.Fail(result.ReasonBackend, "Pulumi says that it has removed the stack, but the backend still has it.",
 		"Check that the job's credentials may delete in the backend's bucket, then run pulumi stack rm.")
 }
+
+// Editor runs short commands that edit the stack's state. The caller releases the lock that they may leave.
+func (o *LockOwner) Editor() pulumi.Locker {
+	// A rename copies the stack's history, one file after another.
+	return o.once(10 * o.Stack.Retry.Limit)
+}

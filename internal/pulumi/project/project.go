@@ -34,6 +34,7 @@ type Project struct {
 	ConfigDir  string // where the stack files are
 	// ProgramErr is why a YAML program could not be read. A destroy does not need it, and an up reports it itself.
 	ProgramErr error
+	IsStandIn  bool
 
 	root    *yamldoc.Node // of the project file, without a program's sections
 	program yamlSummary   // empty for other runtimes
@@ -64,6 +65,23 @@ func Nearest(dir string) (*Project, error) {
 // Named stands for a project of which only the name is left.
 func Named(name, dir string) *Project {
 	return &Project{Name: name, Dir: dir, ProgramDir: dir, ConfigDir: dir}
+}
+
+// NewStandIn writes a project that has only a name, and an empty program, to a new folder in scratch. In that, Pulumi can
+// destroy a stack whose own project or stack file is gone.
+func NewStandIn(scratch, name string) (*Project, error) {
+	dir, err := os.MkdirTemp(scratch, "stand-in-")
+	if err == nil {
+		err = os.WriteFile(filepath.Join(dir, "Pulumi.yaml"), fmt.Appendf(nil, "name: %q\nruntime: yaml\n", name), 0o600)
+	}
+	if err != nil {
+		return nil, err
+	}
+	p, err := Load(dir)
+	if err == nil {
+		p.IsStandIn = true
+	}
+	return p, err
 }
 
 // HasFile is false for nil, and for a project that Named has made.

@@ -267,3 +267,13 @@ func encodeYAML(out io.Writer, root *yamldoc.Node) error {
 	closeErr := encoder.Close()
 	return errors.Join(encodeErr, closeErr)
 }
+
+// KeysOf lists the keys that are written with a project's namespace.
+func (f *File) KeysOf(project string) (keys []string) {
+	for _, pair := range yamldoc.Pairs(yamldoc.Get(f.root, "config")) {
+		if strings.HasPrefix(pair.Key, project+":") {
+			keys = append(keys, pair.Key)
+		}
+	}
+	return keys
+}

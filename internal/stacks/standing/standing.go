@@ -17,7 +17,7 @@ import (
 // State is a stack's standing in a word.
 type State string
 
-// The states. Of gives neither Held nor Orphaned, which take GitHub and a list of the backend's stacks.
+// The states. Of gives none of Held, Orphaned and Retired, which take GitHub, a list of the backend's stacks, and stackhand.yaml.
 const (
 	Current       State = "current"
 	Pending       State = "pending"
@@ -25,6 +25,7 @@ const (
 	NeverDeployed State = "never-deployed"
 	Held          State = "held"
 	Orphaned      State = "orphaned"
+	Retired       State = "retired"
 	// Unknown is for a stack whose state or history, or whose commit's place in the repository, cannot be read.
 	Unknown State = "unknown"
 )
@@ -79,7 +80,7 @@ func CannotTell(reason string, err error) Standing {
 func Of(ctx context.Context, facts Facts, checkout Checkout) Standing {
 	found := facts.sinceDeploy()
 	if !found.Deploy.IsDeploy() {
-		return found
+		return found.withRetirement(ctx, facts.History, checkout)
 	}
 	commit := found.Deploy.Commit()
 	isLater, err := checkout.IsLater(ctx, found.Deploy)
@@ -113,6 +114,25 @@ func Of(ctx context.Context, facts Facts, checkout Checkout) Standing {
 		found.pendingFor(upstream.whyChangedSince(found.Deploy))
 	}
 	return found
+}
+
+// withRetirement keeps an older run from deploying a stack that a later commit has retired. Only that destroy leaves a note.
+func (s Standing) withRetirement(ctx context.Context, history pulumi.History, checkout Checkout) Standing {
+	for _, update := range history.SinceLastDeploy() {
+		_, hasNote := update.Note()
+		if update.IsUp() || !hasNote {
+			continue
+		}
+		isLater, err := checkout.IsLater(ctx, update)
+		if err != nil {
+			return s.unknown("git cannot tell whether a later commit has retired it", err)
+		}
+		if isLater {
+			return Standing{State: Current, Later: update.Commit()}
+		}
+		break
+	}
+	return s
 }
 
 func hasUpThatIsNotLater(ctx context.Context, history pulumi.History, checkout Checkout) bool {

@@ -1,0 +1,332 @@
+//go:build long
+
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/stackhand/stackhand/internal/e2e/testlab"
+)
+
+var allGates = with{"require-previewed": "true", "forbid": forbidDelete}
+
+// proposeWith is propose with other inputs, and may fail. It checks that the backend is left as it was.
+func proposeWith(job *testlab.Job, number int, inputs ...with) *testlab.Step {
+	job.T.Helper()
+	base := testlab.Git(job.T, job.Workspace, "rev-parse", "HEAD")
+	head := testlab.Commit(job.T, job.Workspace)
+	job.GitHub.ChangePull(number, func(pull *testlab.Pull) { pull.Head = head })
+	job.On("pull_request", head, map[string]any{"pull_request": map[string]any{"number": number, "head": map[string]any{"sha": head}, "base": map[string]any{"sha": base}}})
+	before := backendFiles(job)
+	step := job.Start("preview", append([]with{changedStacks}, inputs...)...).Wait()
+	assert.Equal(job.T, before, backendFiles(job))
+	return step
+}
+
+// refusedWithoutWrite runs an up, and returns its error.
+func refusedWithoutWrite(job *testlab.Job, reason string, inputs ...with) string {
+	job.T.Helper()
+	before := backendFiles(job)
+	step := job.Fail(reason, "up", inputs...)
+	assert.Equal(job.T, before, backendFiles(job), step.Log())
+	return step.Outputs["error-message"]
+}
+
+func TestNoticedMoveIsPastedAndPassesTheGates(t *testing.T) {
+	job := newJob(t)
+	base := deployApp(job)
+	// As is usual, the project that gives the resource away now reads it.
+	change := func(settings string) {
+		addProject(job, "app", reads("db"), `web: {content: '${db.outputs["size"]}'}`)
+		addProject(job, "db", "store: {content: large}", `outputs: {size: "${store.content}"}`)
+		job.Write("db/stackhand.yaml", settings)
+	}
+	change("")
+	step := proposeWith(job, 1)
+	assert.Contains(t, step.Summary, "**`orders` seems to have moved to `db/dev`.**")
+	settings := pasted(t, step.Summary, "add to `db/stackhand.yaml`")
+	alias := pasted(t, step.Summary, "add to the options of `store`")
+	refused := job.Fail("forbidden-change", "preview", changedStacks, allGates)
+	assert.Regexp(t, `^app/dev: orders seems to have moved(?s).*moved-from:.*The rule "delete"`, refused.Outputs["error-message"])
+
+	testlab.Git(t, job.Workspace, "reset", "--hard", base)
+	change(settings)
+	assert.Contains(t, proposeWith(job, 1).Outputs["error-message"], "the program does not declare them under these names")
+
+	testlab.Git(t, job.Workspace, "reset", "--hard", base)
+	change(settings)
+	addProject(job, "db", boxWith("store", "{content: large}", alias), `outputs: {size: "${store.content}"}`)
+	proposeWith(job, 1, allGates).Passes()
+	assert.Regexp(t, "(?s)to move out.*orders.*to `db/dev`", lastComment(job))
+	job.Merge(1)
+	step = job.Pass("up", changedStacks, allGates)
+	assert.NotContains(t, step.Log(), "too early")
+	assert.Equal(t, "db web", namesIn(job, "app"))
+	assert.Equal(t, "store", namesIn(job, "db"))
+	assert.Equal(t, []string{"orders", "web"}, job.Boxes())
+	assert.Equal(t, `"large"`, web(job))
+	assertKept(job, "orders")
+
+	// The entry is spent, so that the source may use the name again.
+	addProject(job, "app", "web: {}", "orders: {zone: b}")
+	pushMain(job)
+	job.Pass("up", allStacks)
+	assert.Equal(t, "orders web", namesIn(job, "app"))
+}
+
+func TestUnsoundEntriesWriteNothing(t *testing.T) {
+	job := newJob(t)
+	addProject(job, "net", "vpc: {}")
+	initStacks(job, "net")
+	base := deployApp(job)
+	job.Pulumi("up", "--yes", "--skip-preview", "--stack=dev", "--cwd=net")
+	for _, one := range []struct {
+		change  func()
+		inputs  with
+		message string
+	}{
+		{change: func() { split(job, `moved-from: {app: ["**::orders", "**::odrers"]}`) }, message: `odrers.*matches nothing in either stack`},
+		{change: func() { split(job, `moved-from: {ap: ["**::orders"]}`) }, message: `db/stackhand.yaml, line 1.*knows a project named ap\.`},
+		{change: func() { split(job, `moved-from: {net: ["**::orders"]}`) }, message: `it is app/dev that has orders`},
+		{change: func() { split(job, ordersMoved); job.Write("net/stackhand.yaml", ordersMoved) }, message: `orders .* is also claimed by moved-from`},
+		{change: func() { split(job, ordersMoved); job.Write("app/stackhand.yaml", `forget: "**::orders"`) }, message: `is also claimed by forget`},
+		{change: func() { split(job, ordersMoved); addProject(job, "app", "web: {}", ordersBox) }, message: `app/dev still declares orders`},
+		{change: func() { split(job, ordersMoved) }, inputs: with{"stack-name": "db/dev"}, message: `this step lacks app/dev`},
+		{change: func() { split(job, ordersMoved) }, inputs: with{"stacks": "", "stack-name": "dev", "work-dir": "app"}, message: `this step lacks db/dev`},
+		{change: func() { split(job, ordersMoved) }, inputs: with{"exclude": "**::web"}, message: `only some of its resources`},
+		{change: func() { split(job, ordersMoved) }, inputs: with{"per-stack": "db/*: {env: {PULUMI_CONFIG_PASSPHRASE: other}}"}, message: `different passphrases`},
+		{change: func() { split(job, ordersMoved) }, inputs: with{"per-stack": "db/*: {cloud-url: 'file://" + job.Temp + "'}"}, message: `different backends`},
+	} {
+		testlab.Git(t, job.Workspace, "reset", "--hard", base)
+		one.change()
+		job.On("push", testlab.Commit(t, job.Workspace), map[string]any{})
+		assert.Regexp(t, one.message, refusedWithoutWrite(job, "input", changedStacks, one.inputs))
+	}
+	job.Write("db/stackhand.yaml", `moved-from: {ap: ["**::orders"]}`)
+	assert.Contains(t, refusedWithoutWrite(job, "forbidden-change", with{"work-dir": "app"}), "names an unknown project")
+	assertKept(job, "orders")
+}
+
+func TestStackThatIsLockedOrInterruptedIsNotEdited(t *testing.T) {
+	job := newJob(t)
+	deployApp(job)
+	split(job, ordersMoved)
+	pushMain(job)
+	file := job.State + "/.pulumi/stacks/app/dev.json"
+	sound := testlab.Read(t, file)
+	pending := `"pending_operations": [{"type": "creating", "resource": {"urn": "urn:pulumi:dev::app::testbed:index:Box::half", "type": "testbed:index:Box", "custom": true}}], `
+	testlab.Write(t, file, strings.Replace(sound, `"resources":`, pending+`"resources":`, 1))
+	assert.Contains(t, refusedWithoutWrite(job, "input", changedStacks), "app/dev has pending operations")
+	testlab.Write(t, file, sound)
+
+	lock := job.State + "/.pulumi/locks/organization/app/dev/other.json"
+	testlab.Write(t, lock, `{"pid": 1, "username": "other", "hostname": "elsewhere", "timestamp": "2026-01-01T00:00:00Z"}`)
+	assert.Contains(t, refusedWithoutWrite(job, "locked", changedStacks), "other@elsewhere")
+	assert.Contains(t, refusedWithoutWrite(job, "stack-not-found", changedStacks, with{"upsert": "false"}), "no stack db/dev")
+	step := job.Start("up", changedStacks, with{"lock-timeout": "2m"})
+	testlab.Until(t, func() bool { return strings.Contains(step.Log(), "Waiting for up to") })
+	require.NoError(t, os.Remove(lock))
+	step.Passes()
+	assert.Equal(t, "orders", namesIn(job, "db"))
+	assertKept(job, "orders")
+}
+
+const shopWithDatabase = `class Database extends pulumi.ComponentResource {
+    disk: Box;
+    constructor(name: string, provider: pulumi.ProviderResource) {
+        super("shop:index:Database", name);
+        this.disk = new Box(name + "-disk", { content: "large", name: %s }, { parent: this, provider, protect: true });
+    }
+}
+class Account extends pulumi.ProviderResource {
+    constructor(name: string) { super("testbed", name, {}, { version: "1.0.0" }); }
+}
+`
+
+func TestComponentMovesWithItsProviderAndLeavesADependencyBehind(t *testing.T) {
+	job := newJob(t)
+	const network = `const vpc = new Box("vpc", { content: "10.0.0.0/16" });` + "\n"
+	const database = `const db = new Database("orders", new Account("account"));` + "\n"
+	job.TypeScriptAt("app", "app", fmt.Sprintf(shopWithDatabase, "vpc.id")+network+database+`new Box("web", { content: db.disk.id });`)
+	initStacks(job, "app")
+	pushMain(job)
+	job.Pass("up", allStacks)
+	markBoxes(job, "vpc", "orders-disk", "web")
+
+	job.TypeScriptAt("app", "app", network+`new Box("web", { content: "orders-disk" });`)
+	job.TypeScriptAt("db", "db", fmt.Sprintf(shopWithDatabase, `"vpc"`)+database)
+	job.Write("db/Pulumi.dev.yaml", "")
+	job.Write("db/stackhand.yaml", ordersMoved)
+	proposeWith(job, 1, allGates).Passes()
+	job.Merge(1)
+	step := job.Pass("up", changedStacks, allGates)
+	assert.Equal(t, 3, stackResults(t, step)["app/dev"].ChangeCounts["move-out"])
+	assert.Equal(t, "vpc web", namesIn(job, "app"))
+	assert.Equal(t, "account orders orders-disk", namesIn(job, "db"))
+	assertKept(job, "vpc", "orders-disk", "web")
+}
+
+func TestHalfMadeMoveIsFinished(t *testing.T) {
+	for name, dependent := range map[string]string{"alone": "{}", "with a dependent": `{content: "${orders.id}"}`} {
+		t.Run(name, func(t *testing.T) {
+			job := newJob(t)
+			deployApp(job, "cache: "+dependent)
+			split(job, ordersMoved)
+			initStacks(job, "db")
+			pushMain(job)
+			file := job.State + "/.pulumi/stacks/app/dev.json"
+			whole := testlab.Read(t, file)
+			job.Pulumi("state", "move", "--yes", "--source=organization/app/dev", "--dest=organization/db/dev", "urn:pulumi:dev::app::testbed:index:Box::orders")
+			testlab.Write(t, file, whole)
+			job.Pass("up", changedStacks)
+			assert.Equal(t, "web", namesIn(job, "app"))
+			assert.Equal(t, "orders", namesIn(job, "db"))
+			assertKept(job, "orders")
+		})
+	}
+}
+
+func TestMoveIsMadeInPlaceWhereNoCopyCanStandIn(t *testing.T) {
+	job := newJob(t)
+	addProject(job, "db")
+	initStacks(job, "db")
+	deployApp(job, "cache: {}")
+	split(job, ordersMoved)
+	addProject(job, "app", "web: {}", "cache: {}")
+	// The first move loses the resource, as Pulumi does if it takes its write of the source to have failed.
+	job.Wrap(fmt.Sprintf(`export PULUMI_BACKEND_URL=%s
+if [ "$1 $2" = "state move" ] && mkdir %s/once; then
+  "$REAL" state delete --yes --stack=organization/app/dev urn:pulumi:dev::app::testbed:index:Box::orders
+  echo "error: failed to save source snapshot" >&2; exit 1
+fi
+exec "$REAL" "$@"`, job.Backend, job.Root))
+	step := proposeWith(job, 1, allGates).Passes()
+	assert.Contains(t, step.Summary, "Provisional")
+	assert.Equal(t, map[string]int{"move-out": 1, "same": 3}, stackResults(t, step)["app/dev"].ChangeCounts)
+	job.Merge(1)
+	job.Fail("other", "up", changedStacks, allGates)
+	assert.Equal(t, "cache orders web", namesIn(job, "app"))
+	job.Pass("up", changedStacks, allGates)
+	assert.Equal(t, "cache web", namesIn(job, "app"))
+	assert.Equal(t, "orders", namesIn(job, "db"))
+	assertKept(job, "orders")
+}
+
+func TestProductionCatchesUpWithTwoMovesAndARename(t *testing.T) {
+	job := newJob(t)
+	job.Write("app/Pulumi.prod.yaml", "")
+	deployApp(job)
+	prod := with{"stack-name": "prod", "stacks": "changed"}
+	staging := with{"stack-name": "dev", "stacks": "changed"}
+	job.Pass("up", prod)
+	markBoxes(job, "orders")
+	split(job, ordersMoved)
+	job.Write("db/Pulumi.prod.yaml", "")
+	pushMain(job)
+	job.Pass("up", staging)
+
+	// The line goes too soon.
+	job.Write("db/stackhand.yaml", "")
+	checkOut(job, pushMain(job))
+	message := refusedWithoutWrite(job, "forbidden-change", prod, with{"stack-name": "app/prod"})
+	assert.Regexp(t, `(?s)moved-from: app: .* was taken out before this stack had obeyed it.*::orders`, message)
+
+	job.Write("db/stackhand.yaml", ordersMoved)
+	addProject(job, "db")
+	addProject(job, "data", ordersBox)
+	job.Write("data/Pulumi.prod.yaml", "")
+	job.Write("data/stackhand.yaml", `moved-from: {db: ["**::orders"]}`)
+	renameProject(job, "app", "app", "shop")
+	job.Write("app/stackhand.yaml", "renamed-from: app")
+	checkOut(job, pushMain(job))
+	job.Pass("up", prod, with{"forbid": forbidDelete})
+	for project, box := range map[string]string{"shop": "web", "data": "orders"} {
+		assert.Contains(t, testlab.Read(t, job.State+"/.pulumi/stacks/"+project+"/prod.json"), "urn:pulumi:prod::"+project+"::testbed:index:Box::"+box)
+	}
+	assert.Equal(t, "orders", namesIn(job, "db"), "staging has not run")
+	assertKept(job, "orders")
+}
+
+func TestCommentMovesAndHoldsBothStacks(t *testing.T) {
+	job := newJob(t)
+	main := withOrigin(job)
+	markBoxes(job, "web")
+	pushTo(job, 8, main, func() { addProject(job, "dns", "zone: {content: eight}") })
+	pushTo(job, 7, main, func() {
+		addProject(job, "app")
+		addProject(job, "dns", "zone: {content: main}", "web: {content: main}")
+		job.Write("dns/stackhand.yaml", `moved-from: {app: "**::web"}`)
+	})
+	job.GitHub.Review(7, "writer", "APPROVED")
+	job.Pulumi("stack", "tag", "set", "stackhand:held-by", "v1 octo/infra#8", "--stack=organization/dns/dev")
+	require.Empty(t, say(job, 7, "/pulumi preview"))
+	assert.Equal(t, "input", say(job, 7, "/pulumi up app/dev"))
+	assert.Equal(t, "held", say(job, 7, "/pulumi up"))
+	assert.Equal(t, "web", namesIn(job, "app"))
+	require.Empty(t, say(job, 8, "/pulumi release"))
+	require.Empty(t, say(job, 7, "/pulumi up"))
+	assert.Equal(t, "stackhand/up success", lastStatus(job))
+	assert.Equal(t, "web zone", namesIn(job, "dns"))
+	testlab.Git(t, job.Workspace, "checkout", "main")
+	job.On("push", main, map[string]any{})
+	assert.Equal(t, map[string]string{"app": "failed", "dns": "failed"}, statuses(t, job.Fail("held", "up", allStacks)))
+	assertKept(job, "web")
+}
+
+func TestPastedAliasesKeepTheResource(t *testing.T) {
+	typeScript := func(job *testlab.Job, name string, hasParent bool, alias string) {
+		parent := map[bool]string{true: `parent: new pulumi.ComponentResource("shop:index:Shelf", "shelf"),`}[hasParent]
+		job.TypeScript(fmt.Sprintf(`new Box(%q, { content: "large", autoName: true }, { %s %s });`, name, parent, alias))
+	}
+	golang := func(job *testlab.Job, name string, hasParent bool, alias string) {
+		parent := map[bool]string{true: "pulumi.Parent(shelf),"}[hasParent]
+		job.GoProgram(map[string]string{"main.go": fmt.Sprintf(`package main
+
+import (
+	"example.com/infra/testbed"
+	"github.com/pulumi/pulumi/sdk/v3/go/pulumi"
+)
+
+func main() {
+	pulumi.Run(func(ctx *pulumi.Context) error {
+		shelf := &pulumi.ResourceState{}
+		if err := ctx.RegisterComponentResource("shop:index:Shelf", "shelf", shelf); err != nil {
+			return err
+		}
+		_, err := testbed.NewBox(ctx, %q, pulumi.Map{"content": pulumi.String("large")},
+			%s
+			%s
+		)
+		return err
+	})
+}
+`, name, parent, alias)})
+	}
+	yaml := func(job *testlab.Job, name string, hasParent bool, alias string) {
+		parent := map[bool]string{true: `parent: "${shelf}", `}[hasParent]
+		job.Program("shelf: {}", boxWith(name, "{content: large}", parent+alias))
+	}
+	for language, program := range map[string]func(*testlab.Job, string, bool, string){"typescript": typeScript, "go": golang, "yaml": yaml} {
+		t.Run(language, func(t *testing.T) {
+			job := newJob(t)
+			program(job, "orders", true, "")
+			job.Pass("up")
+			markBoxes(job, "orders")
+			for name, hasParent := range map[string]bool{"sales": true, "orders": false} {
+				program(job, name, hasParent, "")
+				alias := pasted(t, job.Pass("preview").Summary, "add to the options of `"+name+"`")
+				program(job, name, hasParent, alias)
+				job.CheckTypes()
+				counts := resultOf(t, job.Pass("preview")).Counts
+				assert.Equal(t, 1, counts["rename"], alias)
+				assert.Zero(t, counts["create"], alias)
+			}
+		})
+	}
+}

@@ -1,0 +1,158 @@
+package stacks
+
+import (
+	"context"
+	"fmt"
+	"path"
+	"slices"
+
+	"github.com/stackhand/stackhand/internal/base/fspath"
+	"github.com/stackhand/stackhand/internal/pulumi"
+	"github.com/stackhand/stackhand/internal/pulumi/project"
+)
+
+// addRetired marks the stacks that stackhand.yaml retires. One whose project or stack file is gone gets a stand-in.
+func (c *Checkout) addRetired(v *surveyor) error {
+	t := c.tree
+	for _, line := range t.declared {
+		isListed := slices.ContainsFunc(t.stacks, func(s *stack) bool { return s.retiredBy != nil && s.String() == line.Project+"/"+line.Stack })
+		if line.Kind != Retire || isListed {
+			continue
+		}
+		found := stacksNamed(t.named[line.Project], line.Stack)
+		for _, s := range found {
+			s.retiredBy = &line
+		}
+		// No other job could be told where a stand-in is.
+		if len(found) > 0 || c.query.IsForOtherJobs || !c.query.fits(line.Project, line.Stack) {
+			continue
+		}
+		standIn, err := project.NewStandIn(v.Scratch, line.Project)
+		if err != nil {
+			return err
+		}
+		dir := path.Dir(line.File)
+		u := &unit{Project: standIn, dir: dir, inScope: fspath.Within(dir, t.Scope) || fspath.Within(t.Scope, dir)}
+		for _, own := range t.named[line.Project] {
+			standIn.BackendURL = own.BackendURL
+			u.dir = own.dir
+			u.inScope = own.inScope
+		}
+		s := &stack{project: u, name: line.Stack, retiredBy: &line, isAskedFor: u.inScope}
+		s.isLeftOut = c.query.leavesOut(s)
+		t.stacks = append(t.stacks, s)
+	}
+	return nil
+}
+
+// confirmRetired is for once the states have been read. It drops each stand-in that the backend lacks, or whose project lay
+// outside work-dir, and has the others come after the stacks that read them.
+func (c *Checkout) confirmRetired(ctx context.Context, v *surveyor) error {
+	t := c.tree
+	var gone []*stack
+	for _, s := range t.stacks {
+		isProjectGone := s.project.IsStandIn && len(t.named[s.project.Name]) == 0
+		switch {
+		case !s.project.IsStandIn || !s.isAskedFor:
+		case s.state.isMissing && isProjectGone && c.HasNeverHad(ctx, s.project.Name):
+			return fmt.Errorf("%s: the repository has never had a project named %s, and the backend has no such stack", s.retiredBy, s.project.Name)
+		case s.state.isMissing:
+			t.warnf("%s: the backend has no such stack. If it has been removed, take the entry out.", s.retiredBy)
+			gone = append(gone, s)
+		case isProjectGone && !c.layWithinScope(ctx, v, s):
+			gone = append(gone, s)
+		}
+	}
+	t.stacks = slices.DeleteFunc(t.stacks, func(s *stack) bool { return slices.Contains(gone, s) })
+	t.putRetiredLast()
+	return nil
+}
+
+// layWithinScope goes by the folder of the stack's last deploy, or where git cannot find that by the file that retires it.
+func (c *Checkout) layWithinScope(ctx context.Context, v *surveyor, s *stack) bool {
+	t := c.tree
+	if t.Scope == "." {
+		return true
+	}
+	history, _ := v.history(ctx, s) // The job meets the same error.
+	last := history.LastUp()
+	if c.head != "" && c.repository.ObtainCommit(ctx, last.Commit()) == nil {
+		files, _ := c.repository.FilesAt(ctx, last.Commit())
+		for _, file := range files {
+			if project.IsProjectFile(file) && pulumi.FolderID(path.Dir(file)) == last.Folder() {
+				return fspath.Within(file, t.Scope)
+			}
+		}
+	}
+	return fspath.Within(s.retiredBy.File, t.Scope)
+}
+
+// putRetiredLast turns the order around for them: a reader has to be destroyed first, or deployed without its reference.
+func (t *tree) putRetiredLast() {
+	readers := map[*stack][]*stack{}
+	for _, retired := range t.stacks {
+		if retired.retiredBy == nil {
+			continue
+		}
+		for _, s := range t.stacks {
+			isIt := func(reference string) bool { return KeyOf(s.project.Name, reference) == retired.String() }
+			if slices.Contains(s.after, retired) || (s.state.place == retired.state.place && slices.ContainsFunc(s.state.References, isIt)) {
+				readers[retired] = append(readers[retired], s)
+			}
+		}
+	}
+	for _, s := range t.stacks {
+		s.after = slices.DeleteFunc(s.after, func(upstream *stack) bool { return s.retiredBy != nil || upstream.retiredBy != nil })
+	}
+	for _, retired := range t.stacks {
+		for _, reader := range readers[retired] {
+			if !slices.Contains(reader.allUpstreams(), retired) { // Two stacks can read each other.
+				retired.comeAfter([]*stack{reader})
+			}
+		}
+	}
+}
+
+// selectRetired overrules the selection by files. changed is nil where the stacks were not compared with one base.
+func selectRetired(ordered []*stack, changed map[string]bool) {
+	for _, s := range ordered {
+		if s.retiredBy == nil {
+			continue
+		}
+		// The change of a reader may be what its retirement has waited for.
+		followsOne := slices.ContainsFunc(s.after, func(reader *stack) bool { return reader.reason != "" })
+		isDue := s.reason != "" || changed == nil || changed[s.retiredBy.File] || followsOne
+		s.reason = ""
+		if isDue && !s.state.isEmpty() {
+			s.selectFor(s.retiredBy.File + " retires it")
+		}
+	}
+}
+
+// selectBothOfMoves keeps the two stacks of a move together, for as long as the source has anything that it could be about.
+func (t *tree) selectBothOfMoves() {
+	for range t.declared { // One move can lead to another.
+		for _, line := range t.declared {
+			if line.Kind == MovedFrom {
+				t.selectBothOf(line)
+			}
+		}
+	}
+}
+
+func (t *tree) selectBothOf(line Declaration) {
+	for _, source := range t.stacks {
+		isRenamed := source.state.isMissing && len(t.declared.Of(source.project.Name, RenamedFrom)) > 0
+		if source.project.Name != t.declared.NameNow(line.From) || (!isRenamed && !slices.ContainsFunc(source.state.mayMove, line.Pattern.MatchString)) {
+			continue
+		}
+		for _, destination := range stacksNamed(t.named[line.Project], source.name) {
+			if source.reason != "" && destination.retiredBy == nil {
+				destination.selectFor("it takes over resources of " + source.String())
+			}
+			if destination.reason != "" {
+				source.selectFor(destination.String() + " takes over some of its resources")
+			}
+		}
+	}
+}
