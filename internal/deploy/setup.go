@@ -124,7 +124,9 @@ func (s *setup) createStack(ctx context.Context) (*pulumi.State, error) {
 	}
 	if created {
 		s.isSelected = true
-		s.log.Infof("Created the stack %s", s.stack.Name)
+		if !s.isCopy {
+			s.log.Infof("Created the stack %s", s.stack.Name)
+		}
 		s.askToCommitFile(facts.ofFile)
 	} else if err := s.guards.admit(ctx); err != nil { // The guard has not seen what the other run has made.
 		return nil, err

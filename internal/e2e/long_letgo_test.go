@@ -75,13 +75,11 @@ func TestRetiredStackIsDestroyedAfterItsReadersAndStaysEmpty(t *testing.T) {
 
 	addProject(job, "app", "web: {}")
 	proposeWith(job, 3, gated).Passes()
-	t.Log(lastComment(job))
 	job.Merge(3)
 	ownRule := with{"per-stack": "db/*: {forbid: 'delete **::store'}"}
 	step = job.Fail("forbidden-change", "up", changedStacks, gated, ownRule)
 	assert.Equal(t, map[string]string{"app": "succeeded", "db": "failed", "net": "skipped"}, statuses(t, step))
 	step = job.Pass("up", changedStacks, gated, ownRule, paste(job, step.Summary))
-	t.Log(step.Summary)
 	assert.Equal(t, []string{"web"}, job.Boxes())
 	assert.Equal(t, 2, historyOf(job, "db"))
 

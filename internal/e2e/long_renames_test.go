@@ -41,7 +41,6 @@ func TestRenameKeepsHistoryHoldAndStackFile(t *testing.T) {
 	job.Write("app/Pulumi.dev.yaml", strings.Replace(testlab.Read(t, job.Workspace+"/app/Pulumi.dev.yaml"), "app:token", "shop:token", 1))
 	job.Pulumi("stack", "init", "dev", "--cwd=app") // It has to make way.
 	step := proposeWith(job, 1, allGates).Passes()
-	t.Log(lastComment(job))
 	assert.Contains(t, step.Summary, "mail/dev still refers to app/dev")
 	assert.Contains(t, step.Summary, "pull request #9 holds it")
 	assert.Contains(t, job.Pass("status", with{"stack-name": ""}).Log(), "it still has the name app")
@@ -50,7 +49,6 @@ func TestRenameKeepsHistoryHoldAndStackFile(t *testing.T) {
 	closePull(job, 9)
 	stackFile := testlab.Read(t, job.Workspace+"/app/Pulumi.dev.yaml")
 	step = job.Pass("up", changedStacks, allGates)
-	t.Log(step.Summary)
 	assert.Equal(t, 1, stackResults(t, step)["shop/dev"].ChangeCounts["rename"])
 	assert.Contains(t, step.Summary, "mail/dev still refers to app/dev")
 	assert.Equal(t, "orders web", namesIn(job, "shop"))

@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"encoding/base64"
 	"fmt"
 	"math/rand/v2"
 	"net/http"
@@ -42,8 +43,9 @@ func TestServicesKubernetesSecretMovesToAnotherVaultKey(t *testing.T) {
 
 	vault.Run("write", "transit/keys/shop/config", "deletion_allowed=true")
 	vault.Run("delete", "transit/keys/shop")
-	assert.NotContains(t, job.Pulumi("stack", "export", "--stack=organization/db/dev"), passwordOfDB)
-	assert.Contains(t, job.Pulumi("stack", "export", "--show-secrets", "--stack=organization/db/dev"), passwordOfDB)
+	stored := base64.StdEncoding.EncodeToString([]byte(passwordOfDB))
+	assert.NotContains(t, job.Pulumi("stack", "export", "--stack=organization/db/dev"), stored)
+	assert.Contains(t, job.Pulumi("stack", "export", "--show-secrets", "--stack=organization/db/dev"), stored)
 }
 
 // refactoringKind is one entry of stackhand.yaml, on the project app with the boxes web, orders and cache, which needs orders.

@@ -186,10 +186,7 @@ func (s stressRun) finishAndCheck(t *testing.T, step *testlab.Step) {
 		_, isKnown := inState[box]
 		assert.True(t, isKnown || isPending[box], "the state does not know %s:\n%s", box, story)
 	}
-	if len(s.bucket.Locks()) > 0 {
-		t.Log("a lock is left")
-		assert.Contains(t, warnings, "The stack does not exist, so Pulumi cannot remove it", story)
-	}
+	assert.Empty(t, s.bucket.Locks(), story)
 }
 
 // state is empty for a stack that was never created.

@@ -80,6 +80,8 @@ type Call struct {
 	Stdin string
 	// Writes gives the command a moment to finish after a cancellation.
 	Writes bool
+	// Creates marks the command that creates a stack.
+	Creates bool
 	// Refusal, if it is set, is returned in the place of running it.
 	Refusal error
 }

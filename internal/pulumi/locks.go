@@ -1,7 +1,9 @@
 package pulumi
 
 import (
+	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"os"
 	"strings"
@@ -42,13 +44,38 @@ func isCommandError(err error) bool {
 
 // probe works in an empty project, which keeps it away from the real stack file and its secrets provider.
 func (s Stack) probe(ctx context.Context, run Locker, scratch, project, stack string) error {
-	elsewhere, err := s.inEmptyProject(scratch, project)
+	elsewhere, err := s.withoutSettings(scratch, project, stack)
 	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(elsewhere.Dir)
+	return run(ctx, "list the locks of the stack "+s.Name, elsewhere.call("import", "pulumi:index:Nothing", "probe", "none", "--yes", "--generate-code=false"))
+}
+
+func (s Stack) withoutSettings(scratch, project, stack string) (Stack, error) {
+	elsewhere, err := s.inEmptyProject(scratch, project)
 	elsewhere.Name = stack
 	elsewhere.Env = elsewhere.Env.Without(func(name string) bool { return name == fallbackVariable || strings.HasPrefix(name, OptionPrefix) })
 	elsewhere.Env[passphraseVariable] = ""
-	return run(ctx, "list the locks of the stack "+s.Name, elsewhere.call("import", "pulumi:index:Nothing", "probe", "none", "--yes", "--generate-code=false"))
+	return elsewhere, err
+}
+
+// WithPlaceholder has an empty stack stand in for one that does not exist, while unlock runs. Pulumi lists and removes only the
+// locks of a stack that exists, and creates none that is locked. But a rename does not look at the locks of the new name.
+func (s Stack) WithPlaceholder(ctx context.Context, run Locker, scratch string, unlock func() error) error {
+	name := parseName(s.Project, s.Name)
+	placeholder, err := s.withoutSettings(scratch, name.project, "stackhand-"+strings.ToLower(rand.Text()))
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(placeholder.Dir)
+	if err := run(ctx, "create the stack "+placeholder.Name, placeholder.call("stack", "init")); err != nil {
+		return err
+	}
+	err = placeholder.Rename(ctx, run, name.stack)
+	if err == nil {
+		placeholder.Name = name.stack
+		err = unlock()
+	}
+	return cmp.Or(err, placeholder.Remove(ctx, run, false))
 }

@@ -109,7 +109,9 @@ func (s Stack) Create(ctx context.Context, run Locker, secretsProvider, copyConf
 	if copyConfigFrom != "" {
 		args = append(args, "--copy-config-from="+copyConfigFrom)
 	}
-	err = run(ctx, "create the stack "+s.Name, s.call(args...))
+	call := s.call(args...)
+	call.Creates = true
+	err = run(ctx, "create the stack "+s.Name, call)
 	if alreadyExists(err) {
 		return false, nil
 	}

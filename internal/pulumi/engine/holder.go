@@ -14,11 +14,13 @@ type Holder struct {
 	Since time.Time `json:"since"`
 	// File is the lock's path within the backend, if Pulumi has said that it could not delete it.
 	File string `json:"file,omitempty"`
+	// Creates means that it was to create the stack, so that the name has no history or tags to lose.
+	Creates bool `json:"creates,omitempty"`
 }
 
 // Holder describes the lock that the run may have left.
 func (r Run) Holder() Holder {
-	return Holder{PID: r.LockPID, Since: r.Started, File: result.UndeletedLock(r.endOfStderr())}
+	return Holder{PID: r.LockPID, Since: r.Started, File: result.UndeletedLock(r.endOfStderr()), Creates: r.Creates}
 }
 
 // lockIdentity is what a lock says if a given holder took it.

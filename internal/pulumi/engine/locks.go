@@ -48,6 +48,12 @@ func (o *LockOwner) Release(ctx context.Context) error {
 		return nil
 	}
 	err := o.Stack.Retry.Repeat(ctx, "free this run's lock on the stack "+o.Stack.Name, o.releaseAll)
+	if pulumi.IsNotFound(err) && slices.ContainsFunc(o.holders, func(holder Holder) bool { return holder.Creates }) {
+		failed := o.Stack.WithPlaceholder(ctx, o.runShort, o.Scratch, func() error { return o.releaseAll(ctx) })
+		if failed == nil || o.IsSettled() {
+			err = failed
+		}
+	}
 	switch {
 	case err == nil || errors.Is(err, context.Canceled):
 		return err

@@ -35,6 +35,8 @@ type Run struct {
 	PreviewsFirst bool `json:"previewsFirst,omitempty"`
 	// IsShort marks a command such as "stack init", which takes the lock and runs no engine.
 	IsShort bool `json:"short,omitempty"`
+	// Creates marks the short command that creates the stack.
+	Creates bool `json:"creates,omitempty"`
 	// LockPID is the process id in the stack's lock. Behind a wrapper script it is not that of Process.
 	LockPID int `json:"lockPid,omitempty"`
 }

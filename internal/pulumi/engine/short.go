@@ -31,7 +31,7 @@ func (o *LockOwner) runShort(ctx context.Context, purpose string, call pulumi.Ca
 	if err != nil {
 		return err
 	}
-	run := Run{Dir: dir, Started: time.Now(), Writes: true, IsShort: true}
+	run := Run{Dir: dir, Started: time.Now(), Writes: true, IsShort: true, Creates: call.Creates}
 	run.Process.Marker = dir + string(filepath.Separator)
 	// The process has to be found by an argument that no other has. Of two --cwd, only the last counts.
 	args := slices.Concat(call.Args, []string{"--cwd=" + run.Process.Marker, "--cwd=" + call.Dir})

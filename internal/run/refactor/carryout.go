@@ -157,7 +157,7 @@ func (p *Plan) edit(ctx context.Context, editors map[*Member]*editor) error {
 	for _, m := range p.edited() {
 		if state, _ := m.stored.state(); state == nil {
 			if err := editors[m].session.Create(ctx); err != nil {
-				return err
+				return fmt.Errorf("cannot create %s: %w", m.Key(), err)
 			}
 		}
 		if err := editors[m].session.Announce(ctx); err != nil {
