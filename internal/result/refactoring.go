@@ -57,7 +57,7 @@ func (f *Refactoring) Plain(deleted string) string {
 func (f *Refactoring) texts() []*string {
 	texts := []*string{&f.URN, &f.Stack}
 	for i := range f.Pastes {
-		texts = append(texts, &f.Pastes[i].File, &f.Pastes[i].Lines)
+		texts = append(texts, &f.Pastes[i].File, &f.Pastes[i].Language, &f.Pastes[i].Lines)
 	}
 	return texts
 }

@@ -7,9 +7,11 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/stackhand/stackhand/internal/deploy"
 	"github.com/stackhand/stackhand/internal/gate"
 	"github.com/stackhand/stackhand/internal/github/actions"
 	"github.com/stackhand/stackhand/internal/pulumi"
+	"github.com/stackhand/stackhand/internal/pulumi/project"
 	"github.com/stackhand/stackhand/internal/run/comment"
 )
 
@@ -50,7 +52,7 @@ func TestWhichGuardsAJobGets(t *testing.T) {
 				setUp(&step)
 			}
 			var guards []string
-			job := Job{}
+			job := Job{Spec: deploy.Spec{Project: project.Named("shop", "")}}
 			newJobBuilder(step, nil, nil).addGuards(&job, step.Settings)
 			for _, guard := range job.Guards {
 				_, name, _ := strings.Cut(fmt.Sprintf("%T", guard), ".")

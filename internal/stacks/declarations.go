@@ -31,7 +31,7 @@ const (
 var (
 	kinds = []Kind{RenamedFrom, MovedFrom, Forget, Retire}
 	// mentionsKind finds one in a file that cannot be read.
-	mentionsKind = regexp.MustCompile(`(?i)(?:renamed-from|moved-from|forget|retire)["']?\s*:`)
+	mentionsKind = regexp.MustCompile(`(?i)(?:renamed.?from|moved.?from|forget|retire)["']?\s*:`)
 )
 
 // Declaration is one entry of a stackhand.yaml that asks for a change of a state.

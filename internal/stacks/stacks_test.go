@@ -217,7 +217,7 @@ func TestNothingIsSkippedSilently(t *testing.T) {
 	selection, err := c.query(Query{Since: c.base})
 	require.NoError(t, err)
 	assert.Empty(t, selection.Stacks)
-	assert.Regexp(t, `a/Pulumi.prod.yaml was deleted.*still exist.*b/Pulumi.yaml was deleted.*nostacks has changed`, strings.Join(selection.Warnings, " "))
+	assert.Regexp(t, `a/Pulumi.prod.yaml was deleted.*retire: \[a/prod\].*retire: \[b/dev\].*nostacks has changed`, strings.Join(selection.Warnings, " "))
 
 	assert.Equal(t, "a/dev", c.waves(Query{Trigger: actions.Event{Before: strings.Repeat("0", 40)}.Trigger(nil)}))
 	assert.Equal(t, "a/dev", c.waves(Query{Trigger: actions.Event{Before: strings.Repeat("f", 40)}.Trigger(nil)}), "a force push")
@@ -243,7 +243,7 @@ func TestMovedProjectIsNotGone(t *testing.T) {
 	testlab.Commit(t, c.dir)
 	selection, err := c.query(Query{Since: c.base})
 	require.NoError(t, err)
-	assert.Equal(t, []string{"old/a/Pulumi.prod.yaml was deleted. The resources of the stack prod still exist until they are destroyed."}, selection.Warnings)
+	assert.Equal(t, []string{"old/a/Pulumi.prod.yaml was deleted, and the resources of a/prod are left running. To destroy them, add to a stackhand.yaml: retire: [a/prod]"}, selection.Warnings)
 }
 
 func TestSkippedFolders(t *testing.T) {
