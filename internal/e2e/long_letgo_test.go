@@ -35,6 +35,7 @@ func TestForgottenResourceOutlivesItsDependentAndItsProtection(t *testing.T) {
 
 func TestMistypedOrRemovedForgetDeletesNothing(t *testing.T) {
 	job := newJob(t)
+	job.Write("app/stackhand.yaml", `forget: "**::orders"`)
 	deployApp(job)
 	one := with{"work-dir": "app"}
 	addProject(job, "app", "web: {}")
@@ -110,4 +111,19 @@ func TestProjectIsEmptiedAndRetiredAtOnce(t *testing.T) {
 	assert.Equal(t, []string{"orders", "safe"}, job.Boxes())
 	assert.Empty(t, namesIn(job, "app"))
 	assertKept(job, "orders")
+}
+
+func TestForgetThatGoesWithItsFolderStopsTheRetirement(t *testing.T) {
+	job := newJob(t)
+	job.Write("app/stackhand.yaml", `forget: "**::orders"`)
+	deployApp(job)
+	testlab.Git(t, job.Workspace, "rm", "-r", "app")
+	job.Write("stackhand.yaml", "retire: app/dev")
+	pushMain(job)
+	assert.Contains(t, refusedWithoutWrite(job, "forbidden-change", changedStacks), "Put it back, with its project")
+	testlab.Git(t, job.Workspace, "checkout", "HEAD^", "--", "app")
+	pushMain(job)
+	job.Pass("up", changedStacks)
+	assert.Equal(t, []string{"orders"}, job.Boxes())
+	assert.Empty(t, namesIn(job, "app"))
 }

@@ -76,8 +76,65 @@ func TestNoticedMoveIsPastedAndPassesTheGates(t *testing.T) {
 	// The entry is spent, so that the source may use the name again.
 	addProject(job, "app", "web: {}", "orders: {zone: b}")
 	pushMain(job)
-	job.Pass("up", allStacks)
+	job.Pass("up", with{"work-dir": "app"})
 	assert.Equal(t, "orders web", namesIn(job, "app"))
+	addProject(job, "app", "web: {}")
+	testlab.Git(t, job.Workspace, "mv", "db", "data")
+	pushMain(job)
+	job.Pass("up", changedStacks)
+	assert.Equal(t, []string{"orders", "web"}, job.Boxes())
+}
+
+func TestRevertedMoveIsRefusedUntilItIsMovedBack(t *testing.T) {
+	job := newJob(t)
+	addProject(job, "db")
+	initStacks(job, "db")
+	deployApp(job)
+	split(job, ordersMoved)
+	pushMain(job)
+	job.Pass("up", changedStacks)
+	testlab.Git(t, job.Workspace, "revert", "--no-edit", "HEAD")
+	checkOut(job, pushMain(job))
+	_, entry, _ := strings.Cut(refusedWithoutWrite(job, "forbidden-change", changedStacks), "give app the entry ")
+	entry, _, _ = strings.Cut(entry, ". Or else")
+	job.Write("app/stackhand.yaml", entry)
+	pushMain(job)
+	job.Pass("up", changedStacks)
+	assert.Equal(t, "orders web", namesIn(job, "app"))
+	assertKept(job, "orders")
+}
+
+func TestMovesThatPulumiCannotMakeHaveAWayOut(t *testing.T) {
+	job := newJob(t)
+	account := func(options string) string {
+		return "account: {type: pulumi:providers:testbed, options: {version: 1.0.0, " + options + "}}"
+	}
+	addProject(job, "db", "other: {}")
+	initStacks(job, "db")
+	job.Pulumi("config", "set", "testbed:region", "far", "--stack=dev", "--cwd=db")
+	job.Pulumi("up", "--yes", "--skip-preview", "--stack=dev", "--cwd=db")
+	deployApp(job, account(`parent: "${orders}"`))
+	for _, one := range []struct {
+		refusal string
+		wayOut  func()
+	}{
+		{"because the provider account", func() {
+			addProject(job, "app", "web: {}", ordersBox, account(`aliases: ["urn:pulumi:dev::app::testbed:index:Box$$pulumi:providers:testbed::account"]`))
+			job.Pulumi("up", "--yes", "--skip-preview", "--stack=dev", "--cwd=app")
+		}},
+		{"both have the provider default", func() {
+			addProject(job, "db", "other: {}")
+			job.Pulumi("config", "rm", "testbed:region", "--stack=dev", "--cwd=db")
+			job.Pulumi("up", "--yes", "--skip-preview", "--stack=dev", "--cwd=db")
+		}},
+	} {
+		split(job, ordersMoved)
+		assert.Contains(t, refusedWithoutWrite(job, "input", allStacks), one.refusal)
+		one.wayOut()
+	}
+	split(job, ordersMoved)
+	job.Pass("up", allStacks)
+	assertKept(job, "orders")
 }
 
 func TestUnsoundEntriesWriteNothing(t *testing.T) {
@@ -99,6 +156,8 @@ func TestUnsoundEntriesWriteNothing(t *testing.T) {
 		{change: func() { split(job, ordersMoved); addProject(job, "app", "web: {}", ordersBox) }, message: `app/dev still declares orders`},
 		{change: func() { split(job, ordersMoved) }, inputs: with{"stack-name": "db/dev"}, message: `this step lacks app/dev`},
 		{change: func() { split(job, ordersMoved) }, inputs: with{"stacks": "", "stack-name": "dev", "work-dir": "app"}, message: `this step lacks db/dev`},
+		{change: func() { split(job, `moved-from: {app: "**::store"}`) }, inputs: with{"stack-name": "db/dev"}, message: `matches nothing in either stack, and this step lacks app/dev`},
+		{change: func() { split(job, ordersMoved) }, inputs: with{"stack-name": "db/dev", "cloud-url": "file://" + job.Temp}, message: `is not on this step's backend`},
 		{change: func() { split(job, ordersMoved) }, inputs: with{"exclude": "**::web"}, message: `only some of its resources`},
 		{change: func() { split(job, ordersMoved) }, inputs: with{"per-stack": "db/*: {env: {PULUMI_CONFIG_PASSPHRASE: other}}"}, message: `different passphrases`},
 		{change: func() { split(job, ordersMoved) }, inputs: with{"per-stack": "db/*: {cloud-url: 'file://" + job.Temp + "'}"}, message: `different backends`},
@@ -234,7 +293,7 @@ func TestProductionCatchesUpWithTwoMovesAndARename(t *testing.T) {
 	// The line goes too soon.
 	job.Write("db/stackhand.yaml", "")
 	checkOut(job, pushMain(job))
-	message := refusedWithoutWrite(job, "forbidden-change", prod, with{"stack-name": "app/prod"})
+	message := refusedWithoutWrite(job, "forbidden-change", prod)
 	assert.Regexp(t, `(?s)moved-from: app: .* was taken out before this stack had obeyed it.*::orders`, message)
 
 	job.Write("db/stackhand.yaml", ordersMoved)

@@ -106,3 +106,17 @@ func TestStacksOfAnotherRepositoryAreNotTouched(t *testing.T) {
 		assert.Equal(t, "ledger", namesIn(job, "billing"))
 	}
 }
+
+func TestRenameIsNoticedInAnotherFolderAndANewProjectIsNot(t *testing.T) {
+	job := newJob(t)
+	deployApp(job)
+	testlab.Git(t, job.Workspace, "mv", "app", "store")
+	renameProject(job, "store", "app", "store")
+	job.Write("store/Pulumi.dev.yaml", "")
+	pushMain(job)
+	assert.Contains(t, refusedWithoutWrite(job, "input", changedStacks), "renamed-from: app")
+
+	addProject(job, "store", "wet: {}", "others: {content: large}")
+	pushMain(job)
+	job.Pass("up", changedStacks)
+}

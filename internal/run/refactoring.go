@@ -124,10 +124,17 @@ func (n *namesakes) prepare(ctx context.Context, step Step, planner *refactor.Pl
 
 func (n *namesakes) makePlan(ctx context.Context, step Step, planner *refactor.Planner) {
 	var requests []deploy.Request
+	deployed := map[string]string{}
 	for _, job := range n.jobs {
 		requests = append(requests, job.request(step))
+		if job.Selected.Deployed != "" || job.Selected.IsEmpty {
+			deployed[job.Key()] = job.Selected.Deployed
+		}
 	}
 	n.plan = planner.Plan(ctx, requests)
+	if step.Settings.Command.Deploys && len(n.jobs) > 1 && n.plan.Problem == nil {
+		n.plan.DoubtLostMoves(ctx, deployed)
+	}
 	for i, job := range n.jobs {
 		job.Refactoring = n.plan.Members[i]
 	}

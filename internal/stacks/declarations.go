@@ -73,6 +73,18 @@ func (d Declaration) Source() string {
 	return d.Project
 }
 
+// IsOnlyForOtherStacks reports whether the pattern spells out a stack's name, and not this one.
+func (d Declaration) IsOnlyForOtherStacks(stackName string) bool {
+	rest, startsLikeURN := strings.CutPrefix(d.Glob, "urn:pulumi:")
+	named, _, isSpeltOut := strings.Cut(rest, "::")
+	return startsLikeURN && isSpeltOut && IsLiteral(named) && named != stackName
+}
+
+// Has reports whether a project has an entry that says the same, in whichever file.
+func (all Declarations) Has(line Declaration) bool {
+	return slices.ContainsFunc(all, func(one Declaration) bool { return one.Project == all.NameNow(line.Project) && one.saysTheSameAs(line) })
+}
+
 func (d Declaration) saysTheSameAs(other Declaration) bool {
 	return d.Kind == other.Kind && d.From == other.From && d.Stack == other.Stack && d.Glob == other.Glob
 }

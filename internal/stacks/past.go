@@ -7,7 +7,9 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 
+	"github.com/stackhand/stackhand/internal/base/fspath"
 	"github.com/stackhand/stackhand/internal/git"
 	"github.com/stackhand/stackhand/internal/pulumi"
 	"github.com/stackhand/stackhand/internal/pulumi/project"
@@ -18,12 +20,56 @@ import (
 // nameLine starts a pattern, for git, of the line that names a project.
 const nameLine = `^[[:space:]{]*"?name"?[[:space:]]*:`
 
-// HadDeclared reports whether a commit already had a declaration, in the same file. It is false if git cannot tell.
+// HadDeclared reports whether a commit already had a declaration, for the same project. It is false if git cannot tell.
 func (c *Checkout) HadDeclared(ctx context.Context, commit string, declaration Declaration) bool {
 	if c.head == "" || c.repository.ObtainCommit(ctx, commit) != nil {
 		return false
 	}
-	return slices.ContainsFunc(settingsAt(ctx, c.repository, commit, declaration.File).declared, declaration.saysTheSameAs)
+	isIn := func(file string) bool {
+		return slices.ContainsFunc(settingsAt(ctx, c.repository, commit, file).declared, declaration.saysTheSameAs)
+	}
+	if isIn(declaration.File) {
+		return true
+	}
+	// The project's folder may have moved since.
+	files, _ := c.repository.FilesAt(ctx, commit)
+	return slices.ContainsFunc(files, func(file string) bool {
+		if !project.IsSettingsFile(file) || !isIn(file) {
+			return false
+		}
+		declared, _ := c.Declared(ctx)
+		return declared.NameNow(projectNameAt(ctx, c.repository, commit, path.Dir(file))) == declared.NameNow(declaration.Project)
+	})
+}
+
+// DeclaredBy lists what a deployed commit has declared in the files that have changed since. It is empty if git cannot tell.
+func (c *Checkout) DeclaredBy(ctx context.Context, deployed string) (declared Declarations) {
+	if c.head == "" || deployed == c.head || c.repository.ObtainCommit(ctx, deployed) != nil {
+		return nil
+	}
+	changes, _ := c.repository.Changes(ctx, deployed, c.head)
+	for _, change := range changes {
+		if project.IsSettingsFile(change.Path) {
+			declared = append(declared, c.declaredAt(ctx, deployed, change.Path)...)
+		}
+	}
+	return declared
+}
+
+// HasChanged reports whether a project's folder differs from what it was in a commit that the checkout has.
+func (c *Checkout) HasChanged(ctx context.Context, p *project.Project, commit string) bool {
+	changes, err := c.repository.Changes(ctx, commit, c.head)
+	return err != nil || slices.ContainsFunc(changes, func(change git.Change) bool { return fspath.Within(change.Path, c.folderOf(p)) })
+}
+
+func (c *Checkout) declaredAt(ctx context.Context, commit, file string) Declarations {
+	found, _ := settingsAt(ctx, c.repository, commit, file).declaredIn(file, projectNameAt(ctx, c.repository, commit, path.Dir(file)))
+	return found // No run has obeyed a file with a mistake.
+}
+
+// MayHaveLostAnEntry is false only if it is known without a fetch that no commit has taken a line out of a stackhand.yaml.
+func (c *Checkout) MayHaveLostAnEntry(ctx context.Context) bool {
+	return c.head != "" && !c.repository.HasNeverLostLine(ctx, ".", project.SettingsNames)
 }
 
 // DeclaredSince lists what the commits after a deployed one have declared, and the checkout's may not. It is empty for a commit
@@ -63,11 +109,9 @@ func (c *Checkout) declaredAround(ctx context.Context, commit, deployed string) 
 	changes, err := c.repository.Changes(ctx, parent, commit)
 	for _, change := range changes {
 		for _, at := range []string{commit, parent} {
-			if at == deployed || !project.IsSettingsFile(change.Path) {
-				continue
+			if at != deployed && project.IsSettingsFile(change.Path) {
+				declared = append(declared, c.declaredAt(ctx, at, change.Path)...)
 			}
-			found, _ := settingsAt(ctx, c.repository, at, change.Path).declaredIn(change.Path, projectNameAt(ctx, c.repository, at, path.Dir(change.Path)))
-			declared = append(declared, found...) // No run has obeyed a file with a mistake.
 		}
 	}
 	return declared, err
@@ -115,9 +159,9 @@ func (c *Checkout) IsLater(ctx context.Context, update pulumi.Update) bool {
 	return isLater
 }
 
-// WasNamed reports whether a project had another name when an update was run: in the same folder, or in one that its files
-// have moved from.
-func (c *Checkout) WasNamed(ctx context.Context, p *project.Project, name string, update pulumi.Update) (bool, error) {
+// WasNamed reports whether a project had another name when an update was run: in the same folder, or in one that its
+// program has moved from. Most of a project's files look like any other's, so that has to mention one of the update's resources.
+func (c *Checkout) WasNamed(ctx context.Context, p *project.Project, name string, update pulumi.Update, resources []string) (bool, error) {
 	if c.head == "" {
 		return false, nil
 	}
@@ -135,10 +179,27 @@ func (c *Checkout) WasNamed(ctx context.Context, p *project.Project, name string
 	}
 	renames, err := c.repository.Renames(ctx, update.Commit(), c.head)
 	for file, earlier := range renames {
-		isPulumis := project.IsProjectFile(file) || project.StackNameOf(file) != ""
-		if isPulumis && path.Dir(file) == folder && projectNameAt(ctx, c.repository, update.Commit(), path.Dir(earlier)) == name {
+		if !fspath.Within(file, folder) || !programFile.MatchString(file) {
+			continue
+		}
+		text, _ := c.repository.TextAt(ctx, c.head, file)
+		words := strings.FieldsFunc(text, func(r rune) bool { return r != '-' && r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+		mentionsOne := slices.ContainsFunc(resources, func(resource string) bool { return slices.Contains(words, resource) })
+		if mentionsOne && c.projectAround(ctx, update.Commit(), earlier) == name {
 			return true, nil
 		}
 	}
 	return false, err
+}
+
+var programFile = regexp.MustCompile(`\.(?:[cm]?[jt]s|py|go|[cf]s|java)$|(?:^|/)(?:Pulumi|Main)\.ya?ml$`)
+
+// projectAround names the innermost project that had a file in a commit, or is "".
+func (c *Checkout) projectAround(ctx context.Context, commit, file string) string {
+	for dir := path.Dir(file); ; dir = path.Dir(dir) {
+		name := projectNameAt(ctx, c.repository, commit, dir)
+		if name != "" || dir == "." {
+			return name
+		}
+	}
 }

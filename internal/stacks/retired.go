@@ -57,7 +57,7 @@ func (c *Checkout) confirmRetired(ctx context.Context, v *surveyor) error {
 		case s.state.isMissing && isProjectGone && c.HasNeverHad(ctx, s.project.Name):
 			return fmt.Errorf("%s: the repository has never had a project named %s, and the backend has no such stack", s.retiredBy, s.project.Name)
 		case s.state.isMissing:
-			t.warnf("%s: the backend has no such stack. If it has been removed, take the entry out.", s.retiredBy)
+			t.warnf("%s: the step's backend has no such stack. If it has been removed, take the entry out. If it is on another, give it a cloud-url under per-stack.", s.retiredBy)
 			gone = append(gone, s)
 		case isProjectGone && !c.layWithinScope(ctx, v, s):
 			gone = append(gone, s)

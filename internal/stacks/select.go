@@ -2,6 +2,7 @@ package stacks
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/stackhand/stackhand/internal/result"
@@ -62,7 +63,7 @@ func (c *Checkout) Select(ctx context.Context, backend Backend) (*Selection, err
 	if q.IsForOtherJobs {
 		t.warnOfUnknownOrder(changed)
 	}
-	if len(c.Projects()) == 0 {
+	if !slices.ContainsFunc(t.stacks, func(s *stack) bool { return s.isAskedFor }) {
 		t.warnf("No stack in work-dir fits stack-name %q, so no change can select anything.%s", q.Pattern, t.nameStacksInScope())
 	}
 	return c.selection(chosen, v), nil

@@ -33,6 +33,8 @@ type Selected struct {
 	IsMissing bool           `json:"-"`
 	IsEmpty   bool           `json:"-"`
 	Outline   pulumi.Outline `json:"-"`
+	// Deployed is the commit of its last up, if its history has been read.
+	Deployed string `json:"-"`
 	// IsCurrent is set for a stack that is selected only because an upstream is. It may read from the backend.
 	IsCurrent func(context.Context) bool `json:"-"`
 }
@@ -150,6 +152,7 @@ func (c *Checkout) selection(chosen []*stack, v *surveyor) *Selection {
 			IsMissing: s.state.isMissing,
 			IsEmpty:   s.state.isEmpty(),
 			Outline:   s.state.Outline,
+			Deployed:  s.history.History.LastUp().Commit(),
 		}
 		if !q.IsForOtherJobs {
 			selected.Problem = cmp.Or(s.state.err, s.refusal)

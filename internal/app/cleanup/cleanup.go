@@ -14,6 +14,7 @@ import (
 	"github.com/stackhand/stackhand/internal/github/actions"
 	"github.com/stackhand/stackhand/internal/pulumi"
 	"github.com/stackhand/stackhand/internal/pulumi/engine"
+	"github.com/stackhand/stackhand/internal/pulumi/project"
 	"github.com/stackhand/stackhand/internal/result"
 	"github.com/stackhand/stackhand/internal/toolchain"
 	"github.com/stackhand/stackhand/internal/toolchain/oidc"
@@ -106,6 +107,13 @@ func finishRun(ctx context.Context, request Request, entry journal.Entry, deadli
 		// Our own lock has to be freed even if the post step is cancelled.
 		checking, cancel := context.WithTimeout(context.WithoutCancel(ctx), max(time.Until(deadline), leastTimeToCheck))
 		defer cancel()
+		if !fspath.Exists(stack.at.Dir) { // A retired stack may have had none but a stand-in of the main step's.
+			standIn, err := project.NewStandIn(stack.Host.Scratch, stack.at.Project)
+			if err != nil {
+				return err
+			}
+			stack.at.Dir = standIn.Dir
+		}
 		checkAfter(checking, stack, holders)
 		return nil
 	})

@@ -17,6 +17,9 @@ import (
 
 func (m *Member) planForgetting(ctx context.Context) error {
 	for _, line := range m.plan.planner.Declared.Of(m.project(), stacks.Forget) {
+		if line.IsOnlyForOtherStacks(pulumi.ShortName(m.present.stack.Name)) {
+			continue
+		}
 		resources, err := m.resources()
 		if err != nil {
 			return err

@@ -164,7 +164,7 @@ func (m *Member) verifyMoves(changes []result.Change, stage Stage) error {
 	for _, line := range m.awaited {
 		isMeant := func(change result.Change) bool { return change.Op != result.Delete && fits(line, change.URN) }
 		if !slices.ContainsFunc(changes, isMeant) {
-			return refuse(line, "The pattern matches nothing in either stack.", "Correct it. If it has nothing left to move, take it out.")
+			return refuse(line, "The pattern matches nothing in either stack.", correctIt)
 		}
 	}
 	var declared []string

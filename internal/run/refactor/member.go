@@ -38,6 +38,8 @@ type Member struct {
 	dropped map[string]result.Change
 	// awaited are the entries that have nothing to move here, and so are right only if the program creates such a resource.
 	awaited stacks.Declarations
+	// hasLostMove means that an entry which is gone covers some of its resources, and has another stack in the step.
+	hasLostMove bool
 	// rules are the gates that a doubtful entry calls for.
 	rules    []forbid.Rule
 	warnings []string
@@ -196,6 +198,16 @@ func (m *Member) isFromHere(ctx context.Context, at *location) (bool, error) {
 		return false, cannotTell(fmt.Sprintf("whether %s was deployed from this repository", at.key()), err)
 	}
 	return isOurs, nil
+}
+
+// namesIn lists those of a state's resources.
+func namesIn(state *pulumi.Snapshot) (names []string) {
+	for _, one := range state.All() {
+		if _, name := result.SplitURN(one.URN); !result.IsBookkeeping(one.URN) {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 func cannotTell(what string, err error) error {

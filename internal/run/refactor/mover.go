@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"regexp"
 	"slices"
 
 	"github.com/stackhand/stackhand/internal/pulumi"
+	"github.com/stackhand/stackhand/internal/result"
 )
 
 // mover makes a move with "pulumi state move". That writes the destination first, and cannot be repeated after that. If it
@@ -77,6 +79,8 @@ func (v *mover) next(ctx context.Context, now progress) edit {
 	return func() error { return v.to.stack.Forget(ctx, v.to.run, now.copied) }
 }
 
+var providerClash = regexp.MustCompile(`provider (urn:.*) already exists in destination stack`)
+
 func (v *mover) moveOrRestore(ctx context.Context, before progress) error {
 	source, err := v.to.stack.OfProject(ctx, v.to.request.Scratch, v.from.stack.Project)
 	if err != nil {
@@ -88,6 +92,10 @@ func (v *mover) moveOrRestore(ctx context.Context, before progress) error {
 	moveErr := v.to.stack.MoveFrom(ctx, v.to.run, source.Name, outermost)
 	if moveErr == nil {
 		return nil
+	}
+	if clash := providerClash.FindStringSubmatch(moveErr.Error()); clash != nil {
+		message := fmt.Sprintf("%s and %s both have the provider %s, with different settings.", v.from.key(), v.to.key(), result.Label(clash[1]))
+		return result.Fail(result.ReasonInput, message, nothingChanged+"First deploy both with the same config for it, and change that again after the move.")
 	}
 	lasting := v.from.request.Grace.Ending // This goes on after a cancellation too.
 	err = v.from.repeat(lasting, func() (edit, error) {

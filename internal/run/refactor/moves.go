@@ -8,6 +8,7 @@ import (
 
 	"github.com/stackhand/stackhand/internal/gate/forbid"
 	"github.com/stackhand/stackhand/internal/pulumi"
+	"github.com/stackhand/stackhand/internal/pulumi/stackconfig"
 	"github.com/stackhand/stackhand/internal/result"
 	"github.com/stackhand/stackhand/internal/stacks"
 )
@@ -88,7 +89,7 @@ func (p *Plan) claimOf(ctx context.Context, line stacks.Declaration) (_ *claim, 
 	if own == nil || !own.isInStep {
 		own = found.destination
 	}
-	if own == nil || !own.isInStep {
+	if own == nil || !own.isInStep || line.IsOnlyForOtherStacks(pulumi.ShortName(own.present.stack.Name)) {
 		return nil, nil
 	}
 	if found.source == found.destination {
@@ -178,6 +179,8 @@ func (p *Plan) holdings(claims []*claim) (map[*Member][]pulumi.Resource, error) 
 	return holdings, nil
 }
 
+const correctIt = "Correct the entry. If it is only for some stacks, start its pattern with urn:pulumi:STACK::. If it has nothing left to move, take it out."
+
 // checkClaim takes the holdings as they will be after all moves.
 func (p *Plan) checkClaim(c *claim, holdings map[*Member][]pulumi.Resource) error {
 	if c.hasMatched {
@@ -190,7 +193,6 @@ func (p *Plan) checkClaim(c *claim, holdings map[*Member][]pulumi.Resource) erro
 			return nil
 		}
 	}
-	const correctIt = "Correct the entry. If it has nothing left to move, take it out."
 	for _, m := range p.Members {
 		resources, _ := m.resources() // Its own job fails for that.
 		meant := urnsOf(coveredBy(c.line, resources))
@@ -199,7 +201,10 @@ func (p *Plan) checkClaim(c *claim, holdings map[*Member][]pulumi.Resource) erro
 		}
 	}
 	if len(holdings[c.source]) == 0 {
-		return nil // Both stacks are newer than the move.
+		return c.checkSourceIsNew()
+	}
+	if !c.source.isInStep { // Nothing would show what it was meant for.
+		return refuse(c.line, "The pattern matches nothing in either stack, and this step lacks "+c.source.Key()+".", correctIt)
 	}
 	if c.source.hasShrunk() && c.destination.isInStep {
 		return refuse(c.line, "The pattern matches nothing in either stack, and "+c.source.Key()+" has lost resources since its last deploy.", correctIt)
@@ -211,6 +216,25 @@ func (p *Plan) checkClaim(c *claim, holdings map[*Member][]pulumi.Resource) erro
 		c.destination.awaited = append(c.destination.awaited, c.line)
 	}
 	return nil
+}
+
+// checkSourceIsNew is for a source without resources. It may be newer than the move, or be on a backend that the step does not know.
+func (c *claim) checkSourceIsNew() error {
+	if c.source == nil || !c.source.isOnlyRead {
+		return nil
+	}
+	request := c.source.present.request
+	state, _ := c.source.stored.state()
+	file, err := stackconfig.Open(request.Project.StackFile(request.Stack.Name), c.source.project())
+	if state != nil || err != nil || !file.Existed() {
+		return nil //nolint:nilerr // The source's own step reports that.
+	}
+	why := c.source.Key() + " has a stack file, but is not on this step's backend. Pulumi moves nothing between two backends."
+	if file.Encryption() == (stackconfig.Encryption{}) { // It may never have been created.
+		c.destination.warnf("%s: %s", c.line, why)
+		return nil
+	}
+	return refuse(c.line, why, "Deploy both in one step, on one backend. If there is nothing to move, take the entry out.")
 }
 
 // takesFrom reports whether a stack is another one, or has an entry that takes resources from that.

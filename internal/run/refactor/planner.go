@@ -87,7 +87,7 @@ func joined(problems ...error) error {
 
 // NeedsRehearsal reports whether several stacks have to pass their gates before any of them is changed.
 func (p *Plan) NeedsRehearsal() bool {
-	return slices.ContainsFunc(p.Members, func(m *Member) bool { return m.IsEdited() || len(m.awaited) > 0 })
+	return slices.ContainsFunc(p.Members, func(m *Member) bool { return m.IsEdited() || len(m.awaited) > 0 || m.hasLostMove })
 }
 
 func (p *Plan) edited() []*Member {

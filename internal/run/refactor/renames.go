@@ -87,7 +87,7 @@ func (m *Member) mayBeHalfRenamed(ctx context.Context, line stacks.Declaration) 
 	if newest < 0 {
 		return false
 	}
-	hadEarlierName, _ := m.plan.planner.Checkout.WasNamed(ctx, m.present.request.Project, line.From, history.Updates[newest])
+	hadEarlierName, _ := m.plan.planner.Checkout.WasNamed(ctx, m.present.request.Project, line.From, history.Updates[newest], namesIn(state))
 	return hadEarlierName
 }
 

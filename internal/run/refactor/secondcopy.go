@@ -49,19 +49,18 @@ func (m *Member) checkIsNot(ctx context.Context, other pulumi.Stack) error {
 	if err != nil {
 		return ifItMayPass(err)
 	}
-	last := history.LastUp()
-	isSame, err := planner.Checkout.WasNamed(ctx, own.Project, other.Project, last)
-	key := stacks.KeyOf(other.Project, other.Name)
-	if err != nil && last.Folder() == planner.Checkout.FolderID(own.Project) {
-		return cannotTell("whether "+key+" is this stack under an earlier name", err)
-	}
-	if !isSame {
-		return nil
-	}
 	state, err := other.Snapshot(ctx)
+	if err != nil || state.IsEmpty() {
+		return ifItMayPass(err)
+	}
+	last := history.LastUp()
+	isSame, err := planner.Checkout.WasNamed(ctx, own.Project, other.Project, last, namesIn(state))
+	key := stacks.KeyOf(other.Project, other.Name)
 	switch {
-	case err != nil || state.IsEmpty():
-		return err
+	case err != nil && last.Folder() == planner.Checkout.FolderID(own.Project):
+		return cannotTell("whether "+key+" is this stack under an earlier name", err)
+	case !isSame:
+		return nil
 	case planner.Checkout.IsLater(ctx, last):
 		return result.Fail(result.ReasonBehindBase, "A later commit has renamed this stack to "+key+".", nothingChanged+"Deploy that commit or a later one.")
 	}
@@ -80,7 +79,7 @@ func (m *Member) isTakingOver(other pulumi.Stack) bool {
 
 // ifItMayPass is nil for a refusal: a job often may read no states but its own.
 func ifItMayPass(err error) error {
-	if mayPass(err) || result.ReasonOf(err) == result.ReasonCancelled {
+	if err == nil || mayPass(err) || result.ReasonOf(err) == result.ReasonCancelled {
 		return err
 	}
 	return nil

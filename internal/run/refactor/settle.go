@@ -60,6 +60,10 @@ func nextMove(c *claim, claims []*claim, resources []pulumi.Resource) (*move, er
 	next := &move{source: c.source, destination: c.destination}
 	newURNs := map[string]string{}
 	for _, one := range resources {
+		if result.IsProvider(one.URN) && taken[one.Parent].URN != "" {
+			return nil, refuse(c.line, fmt.Sprintf("Pulumi cannot move %s, because the provider %s is its child.", result.Label(one.Parent), result.Label(one.URN)),
+				"First deploy that provider without a parent, and with an alias for its present URN. Then move the rest.")
+		}
 		if taken[one.URN].URN == "" {
 			continue
 		}
@@ -88,7 +92,7 @@ func (v *move) apply(line stacks.Declaration, holdings map[*Member][]pulumi.Reso
 			return refuse(line, fmt.Sprintf("%s is also claimed by %s.", result.Label(one.URN), earlier), "Take out the one that no longer holds.")
 		case hasTwin && twin.ID != one.ID:
 			return refuse(line, fmt.Sprintf("%s already has another %s.", v.destination.Key(), result.Label(one.URN)),
-				fmt.Sprintf("If that one is a needless copy, run command: destroy on that stack with target: %s", one.URN))
+				"If both are needed, narrow the pattern. If one is a copy that was made by mistake, find out which, and destroy that with target.")
 		case !hasTwin:
 			holdings[v.destination] = append(holdings[v.destination], one)
 		}
