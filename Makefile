@@ -30,24 +30,28 @@ demo:
 	@.ci/demo
 
 test:
-	@$(TOOLS) pulumi testbed node-sdk package-managers actionlint >/dev/null
+	@$(TOOLS) pulumi testbed node-sdk package-managers actionlint octokit >/dev/null
 	$(TEST) $(UNRACED) ./...
 
 # One process runs them all, so that some can compute while others wait for a server. ONLY narrows them.
 test-long:
-	@$(TOOLS) pulumi testbed node-sdk package-managers minio vault cloudlogin control-plane kubernetes uv act >/dev/null
+	@$(TOOLS) pulumi testbed node-sdk package-managers minio vault cloudlogin control-plane kubernetes uv act octokit >/dev/null
 	$(TEST) $(UNRACED) -tags long,services,act -run $(if $(ONLY),'$(ONLY)',$(call stories,long_*.go services_*.go act_*.go)) ./internal/e2e
 
 # The race detector needs cgo, and so gcc. Under it, the end-to-end tests build the binary with the detector too.
 test-race: export CGO_ENABLED := 1
 test-race:
-	@$(TOOLS) pulumi testbed node-sdk package-managers actionlint >/dev/null
+	@$(TOOLS) pulumi testbed node-sdk package-managers actionlint octokit >/dev/null
 	$(TEST) -race -skip $(SEEDED_STORIES) $(RACE_PACKAGES)
 	$(TEST) -race -tags long -run $(call stories,$(RACE_STORIES)) ./internal/e2e
 
 test-old:
 	@$(TOOLS) old-pulumi >/dev/null
 	$(TEST) -tags oldcli -run OldCLI ./internal/e2e
+	git=$$($(TOOLS) old-git)/env; \
+	  export PATH=$$git/bin:$$PATH GIT_EXEC_PATH=$$git/libexec/git-core GIT_TEMPLATE_DIR=$$git/share/git-core/templates; \
+	  git --version | grep -F ' 2.34.'; \
+	  $(TEST) ./internal/git ./internal/stacks
 
 # GitHub's hosted runners have a CLI of about this age, which fits the default pulumi-version.
 test-hosted:

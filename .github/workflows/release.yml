@@ -14,7 +14,7 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 30
     permissions:
-      contents: write # the commit, the tags and the release
+      contents: write # the tags and the release
       id-token: write # signing the attestation
       attestations: write
     env:
@@ -38,15 +38,16 @@ jobs:
         run: |
           GOCACHE=$(mktemp -d) make dist
           git diff --exit-code
-      - uses: actions/attest-build-provenance@a2bbfa25375fe432b6a289bc6b6cd05ecd0c4c32 # v4.1.0
+      - if: ${{ !github.event.repository.private }} # A private repository needs GitHub Enterprise for it.
+        uses: actions/attest-build-provenance@a2bbfa25375fe432b6a289bc6b6cd05ecd0c4c32 # v4.1.0
         with:
           subject-path: dist/stackhand-*
-      - name: Publish, then point main and the major tag at it
+      # Only tags have the release commit, because main is usually protected.
+      - name: Publish, then point the major tag at it
         env:
           GH_TOKEN: ${{ github.token }}
         run: |
           git tag "$VERSION"
           git push origin "$VERSION"
           gh release create "$VERSION" --verify-tag --generate-notes dist/*
-          git push origin HEAD:main
           git push --force origin "HEAD:refs/tags/${VERSION%%.*}"

@@ -42,6 +42,9 @@ func (s invocation) mainStep() result.Status {
 	request := s.publishRequest(step, raw.Many)
 	host.Log.MaskGuesses()
 	status := publish.Run(step.Grace.Ending, request, redacted.New(raw, host.Log.Secrets()))
+	if step.Status != nil {
+		_ = host.Journal.SetStatus(nil) // At worst the post step calls it an error.
+	}
 
 	if dir == nil {
 		return status
@@ -87,6 +90,7 @@ func (s invocation) publishRequest(step run.Step, many *redacted.RawMany) publis
 	request := publish.Request{
 		Settings: settings.Publish,
 		Command:  settings.Command,
+		Workflow: step.Workflow,
 		Env:      s.Host.Env,
 		Log:      s.Host.Log,
 		Stdout:   s.Stdout,
@@ -97,7 +101,10 @@ func (s invocation) publishRequest(step run.Step, many *redacted.RawMany) publis
 		request.Thread = step.Workflow.Thread(settings.Subject)
 	}
 	if step.Status != nil {
-		request.EndStatus = step.Status.End
+		request.StatusEnding = step.Status.Ending
+	}
+	if s.Host.Launched { // In a terminal, the clean-up follows at once.
+		request.OutboxDir = step.Host.Scratch
 	}
 	if many == nil {
 		return request

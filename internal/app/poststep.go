@@ -8,6 +8,7 @@ import (
 	"github.com/stackhand/stackhand/internal/deploy/journal"
 	"github.com/stackhand/stackhand/internal/github"
 	"github.com/stackhand/stackhand/internal/github/actions"
+	"github.com/stackhand/stackhand/internal/publish"
 	"github.com/stackhand/stackhand/internal/pulumi/project"
 	"github.com/stackhand/stackhand/internal/run/comment"
 	"github.com/stackhand/stackhand/internal/stacks"
@@ -25,14 +26,16 @@ func (s invocation) postStep(left journal.Contents, timeout time.Duration) bool 
 		s.hideWorkflowSecrets(given)
 	}
 	s.Host.Env = given.WithoutTaken()
-	pending := left.Latest().Status
-	if pending != nil {
-		workflow := github.Workflow{Settings: settings.GitHub, Env: s.Host.Env, HTTP: s.Host.HTTP}
-		comment.EndAbandoned(s.Stop.Grace.Ending, workflow, *pending, s.Host.Log)
-	}
+	workflow := github.Workflow{Settings: settings.GitHub, Env: s.Host.Env, HTTP: s.Host.HTTP, Connection: &github.Connection{}}
 	err := cleanup.Run(s.Stop.Work, cleanup.Request{
 		Left: left,
 		Host: s.Host,
+		Publish: func(latest journal.Contents) {
+			if latest.Status != nil {
+				comment.EndAbandoned(s.Stop.Grace.Ending, workflow, *latest.Status, s.Host.Log)
+			}
+			publish.Finish(s.Stop.Grace.Ending, workflow, latest.Dir, s.Host.Log)
+		},
 		SettingsOf: func(stack journal.Stack) (toolchain.Settings, deploy.Spec) {
 			own, _ := settings.ForStack(stacks.Named{Project: project.Named(stack.Project, stack.Dir), Name: stack.Name})
 			return own.Tools, own.Deploy

@@ -95,10 +95,10 @@ func (o *operator) noteWhatIsLeftToUndo(ran execution) error {
 }
 
 // checkNobodyCameBetween reads the state once more, where we have judged it and no plan holds the operation to that:
-// destroy-on-exit has found the stack empty, or the gates have passed the preview of a destroy.
+// destroy-on-exit has found the stack empty, or the gates have passed the preview of a destroy or of a state migration.
 func (o *operator) checkNobodyCameBetween(ctx context.Context) error {
-	isGatedDestroy := o.spec.Operation.Verb == pulumi.Destroy && o.spec.Gates.areSet()
-	if !o.spec.Temporary && !isGatedDestroy {
+	hasNoPlan := o.spec.Operation.Verb == pulumi.Destroy || o.executor.cannotPlan
+	if !o.spec.Temporary && (!hasNoPlan || !o.spec.Gates.areSet()) {
 		return nil
 	}
 	now, err := o.stack.EncryptedState(ctx)

@@ -22,6 +22,8 @@ type executor struct {
 
 	// headStart is the attempt's first preview, if that is already running.
 	headStart *engine.Started
+	// cannotPlan means that the program migrates its state, for which Pulumi neither saves nor takes a plan.
+	cannotPlan bool
 	// unshown are the updates some of whose text may be waiting for the secrets that they have made.
 	unshown []*engine.Execution
 }
@@ -49,13 +51,19 @@ func (x *executor) execute(ctx context.Context, command engine.Command) executio
 	} else {
 		ran.EndText(x.secrets.upstreamErr == nil)
 	}
+	isOurPlan := command.Operation.Plan == "" && ran.Operation.Plan != ""
+	if isOurPlan && ran.Events.IsMigrating() {
+		x.request.Log.Infof("The program migrates its state, which rules out a plan. Previewing again without one.")
+		x.cannotPlan = true
+		return x.execute(ctx, command)
+	}
 	if !command.Quiet {
 		x.outcome.Runs = append(x.outcome.Runs, ran.Run)
 	}
 	x.outcome.Reads = append(x.outcome.Reads, ran.Events.References()...)
 	ended := execution{Execution: ran}
 	switch {
-	case ran.Succeeded() && x.request.SavesPlans:
+	case ran.Succeeded() && x.request.SavesPlans && !x.cannotPlan:
 		x.outcome.Plans = append(x.outcome.Plans, ran.Operation.Plan)
 	case ran.Succeeded():
 	case ctx.Err() != nil:
@@ -98,7 +106,7 @@ func (x *executor) start(ctx context.Context, command engine.Command) (*engine.S
 		command.Env = command.Env.With(x.request.Note.Variables())
 	}
 	command.Operation = x.withAcceptances(command.Operation)
-	command.SavePlan = command.SavePlan || x.request.SavesPlans
+	command.SavePlan = (command.SavePlan || x.request.SavesPlans) && !x.cannotPlan
 	return x.owner.Start(ctx, command)
 }
 

@@ -71,7 +71,7 @@ func (g *gatekeeper) pass(ctx context.Context, operation pulumi.Operation, hasCh
 	}
 	varying, err := g.judgePreview(ctx, preview.Execution)
 	switch {
-	case err != nil || !isUp:
+	case err != nil || !isUp || g.executor.cannotPlan:
 		preview.err = withWhatWasChanged(err, hasChangedSomething)
 	case operation.Plan != "":
 		preview.err = withWhatWasChanged(g.judgeUsersPlan(operation.Plan, preview.Operation.Plan, varying), hasChangedSomething)

@@ -78,7 +78,8 @@ func TestDocumentedWorkflowsPassActionlint(t *testing.T) {
 }
 
 func actionlint(t *testing.T, job *testlab.Job) (findings string, err error) {
-	cmd := exec.Command(filepath.Join(testlab.Tool(t, "actionlint"), "actionlint"))
+	// The pinned release is older than that key.
+	cmd := exec.Command(filepath.Join(testlab.Tool(t, "actionlint"), "actionlint"), "-ignore", `unexpected key "queue" for "concurrency"`)
 	cmd.Dir = job.Workspace
 	cmd.Env = job.Env.List()
 	printed, err := cmd.CombinedOutput()
@@ -105,6 +106,10 @@ func TestTroubleshootingHasAnEntryForEachReason(t *testing.T) {
 
 func TestDocumentedWorkflowsInstallTheirDependenciesAndLimitTheirToken(t *testing.T) {
 	for name, text := range examples(t, newJob(t)) {
+		if strings.Contains(text, "on: merge_group") { // It only copies statuses, and has no checkout.
+			assert.Contains(t, text, "\npermissions:\n", name)
+			continue
+		}
 		runsProgram := strings.Contains(text, "uses: ./\n") && !strings.Contains(text, "command: status")
 		if runsProgram {
 			assert.Contains(t, text, "install-dependencies: true", name)

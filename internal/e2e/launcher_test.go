@@ -132,3 +132,13 @@ func TestSourceDigestCoversAllThatIsCompiled(t *testing.T) {
 	require.Contains(t, compiledFiles, "main.go")
 	assert.Subset(t, hashed, compiledFiles)
 }
+
+func TestLauncherBuildsWhereTheReleaseIsPrivate(t *testing.T) {
+	host := testlab.NewHost(t, nil)
+	job := probeAction(t, host.URL)
+	assert.Contains(t, job.Fail("install", "").Said("error"), "actions/setup-go")
+	withGo(t, job)
+	assert.Regexp(t, `(?s)is not public, so it is built from source.*built`, job.Pass("").Log())
+	assert.Contains(t, job.Pass("").Log(), "built")
+	assert.Len(t, host.Requests(), 2)
+}

@@ -106,6 +106,9 @@ func TestStackWithItsConfigInPulumiCloud(t *testing.T) {
 	assert.NoFileExists(t, job.Workspace+"/Pulumi.dev.yaml")
 	job.Pass("preview", inputs)
 	assert.Equal(t, "***", job.Masked(testlab.EnvironmentSecret))
+
+	// Such a stack has no file, so it is found only by its name.
+	assert.Equal(t, "1", job.Pass("preview", inputs, with{"stacks": "all", "stack-name": "octo/*/dev"}).Outputs["stack-count"])
 }
 
 func TestPluginFromGitGetsPastTheRelay(t *testing.T) {

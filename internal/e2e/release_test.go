@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/stackhand/stackhand/internal/base/yamldoc"
 	"github.com/stackhand/stackhand/internal/e2e/testlab"
 )
 
@@ -137,4 +138,23 @@ func TestRelease(t *testing.T) {
 	job = deployingJob(t, released)
 	assert.Contains(t, job.Start("up").Wait().Said("error"), "checksum mismatch")
 	assert.Empty(t, job.Boxes())
+}
+
+func TestReleaseIsPublishedBesideAProtectedMain(t *testing.T) {
+	workflow, err := yamldoc.Load(filepath.Join(testlab.Root(), ".github/workflows/release.yml"))
+	require.NoError(t, err)
+	steps := yamldoc.Items(yamldoc.Get(workflow, "jobs", "release", "steps"))
+	assert.Equal(t, "${{ !github.event.repository.private }}", yamldoc.Text(steps[len(steps)-2], "if"), "the attestation")
+
+	origin, bin := t.TempDir(), t.TempDir()
+	testlab.Git(t, origin, "init", "--bare")
+	checkout := clone(t, origin)
+	testlab.Write(t, checkout+"/dist/binary", "")
+	commit := testlab.Commit(t, checkout)
+	testlab.Write(t, origin+"/hooks/pre-receive", "#!/bin/sh\n! grep refs/heads/")
+	testlab.Write(t, bin+"/gh", "#!/bin/sh\necho \"$@\" >"+bin+"/called")
+	env := append(os.Environ(), "PATH="+bin+":"+os.Getenv("PATH"), "VERSION=v1.2.3")
+	testlab.Run(t, checkout, env, "bash", "-ec", yamldoc.Text(steps[len(steps)-1], "run"))
+	assert.Contains(t, testlab.Read(t, bin+"/called"), "release create v1.2.3")
+	assert.Equal(t, commit+"\n"+commit, testlab.Git(t, origin, "rev-parse", "v1", "v1.2.3"))
 }

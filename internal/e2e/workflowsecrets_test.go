@@ -1,8 +1,6 @@
 package e2e
 
 import (
-	"encoding/base64"
-	"net/http"
 	"strings"
 	"testing"
 
@@ -97,15 +95,10 @@ func TestWorkflowThatTheCheckoutLacks(t *testing.T) {
 	assert.NotRegexp(t, job.Env["EXPORTED"]+"|"+release, everythingOf(job, step), "without the file, nothing random is known to be plain")
 	assert.Contains(t, step.Summary, job.Env["BUILT"])
 
-	job.GitHub.Intercept = func(w http.ResponseWriter, r *http.Request, serve http.Handler) {
-		if r.URL.Path == "/repos/octo/infra/contents/"+workflowPath && r.URL.Query().Get("ref") == job.Env["GITHUB_WORKFLOW_SHA"] {
-			serve = testlab.Answer(http.StatusOK, with{"type": "file", "encoding": "base64", "content": base64.StdEncoding.EncodeToString([]byte(workflowText))})
-		}
-		serve.ServeHTTP(w, r)
-	}
+	job.GitHub.Change(func() { job.GitHub.Files = with{job.Env["GITHUB_WORKFLOW_SHA"] + ":" + workflowPath: workflowText} })
 	isUnderstood("through the API")
 
-	job.GitHub.Change(func() { job.GitHub.Intercept = nil })
+	job.GitHub.Change(func() { job.GitHub.Files = nil })
 	testlab.Git(t, job.Workspace, "remote", "add", "origin", "file://"+origin)
 	isUnderstood("by a fetch")
 }

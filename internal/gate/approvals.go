@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/stackhand/stackhand/internal/deploy"
 	"github.com/stackhand/stackhand/internal/git"
@@ -20,8 +21,10 @@ import (
 )
 
 const (
-	// maxCommits bounds the search since the last deploy. Only a commit that selects the stack costs calls to GitHub.
+	// maxCommits bounds the search since the last deploy.
 	maxCommits = 1000
+	// maxJudged bounds those of them that affect a step's stacks. Each costs three calls, and a token has a thousand an hour.
+	maxJudged = 250
 
 	approvalAdvice = "Nothing was changed. Have the last commit approved by someone with write permission, and run again."
 )
@@ -46,6 +49,11 @@ type Approvals struct {
 	byPull   map[int]string
 	byCommit map[string]unapproved
 	details  map[int]github.Details
+	// judged counts how often GitHub has been asked about a commit.
+	judged int
+	// mayWrite is by login, and forcePushed by merged pull request.
+	mayWrite    map[string]bool
+	forcePushed map[int]time.Time
 }
 
 // NewApprovals takes ignoresFrom as a stacks.Query does.
@@ -53,6 +61,7 @@ func NewApprovals(workflow github.Workflow, needed int, dir, ignoresFrom string,
 	return &Approvals{
 		workflow: workflow, needed: needed, dir: dir, ignoresFrom: ignoresFrom, gates: gates,
 		byPull: map[int]string{}, byCommit: map[string]unapproved{}, details: map[int]github.Details{},
+		mayWrite: map[string]bool{}, forcePushed: map[int]time.Time{},
 	}
 }
 
@@ -96,12 +105,16 @@ func (a *Approvals) Admit(ctx context.Context, turn *deploy.Turn) error {
 func (a *Approvals) BeforeChanges(context.Context, *deploy.Turn) error { return nil }
 
 // forget has each turn ask again about the run's own pull request, whose approval may have been withdrawn. After a wait for
-// a lock, which can be long, that goes for the earlier ones too.
+// a lock, which can be long, that goes for the earlier ones too, as far as the token's calls allow.
 func (a *Approvals) forget(hasWaited bool) {
 	for _, pull := range a.ownPulls {
 		delete(a.byPull, pull.Number)
 	}
-	if hasWaited {
+	if !hasWaited {
+		return
+	}
+	clear(a.mayWrite)
+	if a.judged+len(a.byCommit) <= maxJudged {
 		clear(a.byPull)
 		clear(a.byCommit)
 	}
@@ -163,12 +176,15 @@ func (a *Approvals) judgePull(ctx context.Context, pull github.Pull) (string, er
 	if err != nil {
 		return "", err
 	}
-	details, err := client.Details(ctx, pull.Number)
+	details := github.Details{Number: pull.Number, Author: pull.Author}
+	if !pull.IsMerged {
+		details, err = client.Details(ctx, pull.Number)
+	}
 	if err != nil {
 		return "", err
 	}
 	details.Head = pull.Head // An approval of a commit that has been pushed meanwhile is none of this run's.
-	ballot, err := client.Ballot(ctx, details)
+	ballot, err := a.ballotOf(ctx, client, details)
 	if err != nil {
 		return "", err
 	}
@@ -202,7 +218,17 @@ func (a *Approvals) judgeSince(ctx context.Context, stack pulumi.Stack, deployed
 	if isUntouched(deployed, "HEAD") { // Whatever those commits have changed has been taken back.
 		return nil, nil
 	}
-	for _, commit := range slices.DeleteFunc(commits, isOfOthers) {
+	commits = slices.DeleteFunc(commits, isOfOthers)
+	count := len(a.byCommit)
+	for _, commit := range commits {
+		if _, isKnown := a.byCommit[commit]; !isKnown {
+			count++
+		}
+	}
+	if count > maxJudged {
+		return nil, fmt.Errorf("%w: more than %d affect this step's stacks, and GitHub's rate limit does not allow asking about them all", errEarlierUnknown, maxJudged)
+	}
+	for _, commit := range commits {
 		found, err := a.judgeCommit(ctx, commit)
 		if err != nil {
 			return nil, err
@@ -223,6 +249,7 @@ func (a *Approvals) judgeCommit(ctx context.Context, commit string) (unapproved,
 	if err != nil {
 		return unapproved{}, err
 	}
+	a.judged++
 	pulls, err := client.MergedPullsOf(ctx, commit)
 	if err != nil {
 		return unapproved{}, err
@@ -265,12 +292,12 @@ func (a *Approvals) lastCommitBeforeOwn(ctx context.Context) (string, error) {
 	if a.own == nil || !a.own.IsOpen {
 		return head, nil
 	}
-	parents := a.history.Parents(ctx)
-	isTestMerge := a.history.BaseOfTestMerge(ctx, a.own.Head) != ""
-	isInQueue := a.workflow.Trigger.IsQueued && len(parents) > 0
+	baseOfTestMerge := a.history.BaseOfTestMerge(ctx, a.own.Head)
 	switch {
-	case isTestMerge || isInQueue:
-		return a.history.Obtain(ctx, parents[0])
+	case a.workflow.Trigger.IsQueued: // A queue that rebases has a commit for each of the pull request's.
+		return a.history.Obtain(ctx, a.workflow.Trigger.Base)
+	case baseOfTestMerge != "":
+		return a.history.Obtain(ctx, baseOfTestMerge)
 	case head != a.own.Head:
 		return head, nil
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"os/exec"
 	"strings"
 	"testing"
 
@@ -221,6 +222,36 @@ func TestWhatNeedsAnApproval(t *testing.T) {
 			s.open(1)
 			s.server.ChangePull(1, func(pull *testlab.Pull) { pull.Head = "newer" })
 		}},
+		"a merge that GitHub lists only after a while": {setUp: func(s *scene) {
+			s.merge(1, "writer")
+			empty := 3
+			s.server.Intercept = func(w http.ResponseWriter, r *http.Request, serve http.Handler) {
+				if strings.HasSuffix(r.URL.Path, "/pulls") && empty > 0 {
+					empty--
+					serve = testlab.Answer(http.StatusOK, []any{})
+				}
+				serve.ServeHTTP(w, r)
+			}
+		}},
+		"a pull request of a fork that has the same commit": {refusal: "comes from no pull request", setUp: func(s *scene) {
+			s.merge(1, "writer")
+			s.server.ChangePull(1, func(pull *testlab.Pull) { pull.Target = "stranger/infra" })
+		}},
+		"an approval that a force push has carried along": {refusal: "writer: approved before the last force push", setUp: func(s *scene) {
+			s.merge(1, "writer")
+			s.server.ForcePush(1, "rewritten")
+		}},
+		"an approval after a force push": {setUp: func(s *scene) {
+			s.merge(1, "writer")
+			s.server.ForcePush(1, "rewritten")
+			s.server.Review(1, "writer", "APPROVED")
+		}},
+		"a merge queue that has rebased two commits": {setUp: func(s *scene) {
+			s.open(1)
+			s.server.ForcePush(1, "before-the-rebase")
+			s.server.Review(1, "writer", "APPROVED")
+			s.trigger = actions.Trigger{Event: "merge_group", Commit: s.trigger.Commit, Base: s.trigger.Base, IsQueued: true, QueuedPull: 1}
+		}},
 		"a token that may not read": {refusal: "cannot be checked", setUp: func(s *scene) {
 			s.merge(1, "writer")
 			s.server.Intercept = func(w http.ResponseWriter, _ *http.Request, _ http.Handler) { w.WriteHeader(http.StatusForbidden) }
@@ -242,4 +273,42 @@ func TestWhatNeedsAnApproval(t *testing.T) {
 			assert.Equal(t, result.ReasonNotApproved, result.ReasonOf(err))
 		})
 	}
+}
+
+func TestApprovalsStayWithinTheRateLimit(t *testing.T) {
+	s := newScene(t)
+	merge := func(from, to int) {
+		var script strings.Builder
+		for number := from; number <= to; number++ {
+			fmt.Fprintf(&script, "commit refs/heads/main\ncommitter a <a@example.com> %d +0000\ndata 0\n", number)
+			if number == from {
+				script.WriteString("from refs/heads/main^0\n")
+			}
+			fmt.Fprintf(&script, "M 644 inline app/file\ndata <<END\n%d\nEND\n", number)
+		}
+		importing := exec.Command("git", "-C", s.dir, "fast-import", "--quiet")
+		importing.Stdin = strings.NewReader(script.String())
+		require.NoError(t, importing.Run())
+		commits := strings.Fields(testlab.Git(t, s.dir, "rev-list", "--reverse", fmt.Sprint("--max-count=", to-from+1), "HEAD"))
+		for i, commit := range commits {
+			s.server.ChangePull(100+from+i, func(pull *testlab.Pull) { *pull = testlab.Pull{Head: "head", MergedAs: commit} })
+			s.server.Review(100+from+i, "writer", "APPROVED")
+		}
+		s.trigger = actions.Trigger{Event: "push", Commit: commits[len(commits)-1]}
+	}
+	merge(1, maxJudged)
+	approvals := NewApprovals(workflowOn(s.server, s.trigger), 1, s.dir, "", deploy.Gates{})
+	for _, hasWaited := range []bool{false, true, true} {
+		turn := s.turn()
+		turn.HasWaited = hasWaited
+		require.NoError(t, approvals.Admit(t.Context(), turn))
+	}
+	assert.LessOrEqual(t, s.server.Requests, 3*maxJudged+10)
+
+	merge(maxJudged+1, maxJudged+1)
+	s.server.Requests = 0
+	err := NewApprovals(workflowOn(s.server, s.trigger), 1, s.dir, "", deploy.Gates{}).Admit(t.Context(), s.turn())
+	require.ErrorContains(t, err, "more than 250 affect")
+	assert.NotEmpty(t, result.Explain(err, "").AcceptCode)
+	assert.Less(t, s.server.Requests, 10)
 }

@@ -1,11 +1,43 @@
 package gate
 
 import (
+	"context"
 	"fmt"
 	"strings"
 
 	"github.com/stackhand/stackhand/internal/github"
 )
+
+func (a *Approvals) ballotOf(ctx context.Context, client *github.Client, pull github.Details) (ballot github.Ballot, err error) {
+	ballot = github.Ballot{Number: pull.Number, Author: pull.Author, Head: pull.Head}
+	if pull.Author == "" {
+		return ballot, fmt.Errorf("GitHub does not say who the author of pull request #%d is", pull.Number)
+	}
+	ballot.Verdicts, err = client.Verdicts(ctx, pull.Number)
+	if err != nil || len(ballot.Verdicts) == 0 {
+		return ballot, err
+	}
+	for i, verdict := range ballot.Verdicts {
+		mayWrite, isKnown := a.mayWrite[verdict.Login]
+		if !isKnown {
+			mayWrite, err = client.MayWrite(ctx, verdict.Login)
+		}
+		if err != nil {
+			return ballot, err
+		}
+		a.mayWrite[verdict.Login] = mayWrite
+		ballot.Verdicts[i].MayWrite = mayWrite
+	}
+	forcePushed, isKnown := a.forcePushed[pull.Number]
+	if !isKnown {
+		forcePushed, err = client.LastForcePush(ctx, pull.Number)
+	}
+	if err == nil && !pull.IsOpen {
+		a.forcePushed[pull.Number] = forcePushed
+	}
+	ballot.ForcePushed = forcePushed
+	return ballot, err
+}
 
 // whyNotCounted is "" for an approval that counts.
 func whyNotCounted(b github.Ballot, v github.Verdict) string {
@@ -20,6 +52,8 @@ func whyNotCounted(b github.Ballot, v github.Verdict) string {
 		return "has no write permission"
 	case v.Commit != b.Head || b.Head == "":
 		return fmt.Sprintf("approved %.7s, and the last commit is %.7s", v.Commit, b.Head)
+	case !b.ForcePushed.IsZero() && !v.Submitted.After(b.ForcePushed):
+		return "approved before the last force push"
 	}
 	return ""
 }

@@ -65,23 +65,27 @@ func (h *history) upstreamsOf(ctx context.Context, stack pulumi.Stack) ([]stacks
 	})
 }
 
-// CheckNotBehind refuses a branch that lacks changes which its base has made to the selected stacks. Deploying it would undo
-// them. base is the newest commit of the base branch.
-func CheckNotBehind(ctx context.Context, query stacks.Query, selection *stacks.Selection, base string) error {
+// BehindBase names the selected stacks to which a branch's base has made changes that the branch lacks. base is the newest
+// commit of the base branch.
+func BehindBase(ctx context.Context, query stacks.Query, selection *stacks.Selection, base string) (behind []string, err error) {
 	h, err := openHistory(ctx, query.WorkDir, query.Git, base)
 	if err != nil {
-		return result.Because(result.ReasonBehindBase, err)
+		return nil, result.Because(result.ReasonBehindBase, err)
 	}
 	fork, err := h.MergeBase(ctx, base, h.Resolve(ctx, "HEAD"))
 	if err != nil || fork == base {
-		return result.Because(result.ReasonBehindBase, err)
+		return nil, result.Because(result.ReasonBehindBase, err)
 	}
-	var behind []string
 	for _, s := range selection.Stacks {
 		if h.affected(ctx, fork, base)(s.Source.Dir, s.StackName, false) {
 			behind = append(behind, s.Key())
 		}
 	}
+	return behind, nil
+}
+
+// RefuseBehindBase takes those stacks. It is nil without any.
+func RefuseBehindBase(behind []string) error {
 	if len(behind) == 0 {
 		return nil
 	}

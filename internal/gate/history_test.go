@@ -36,7 +36,9 @@ func TestBranchMustHaveWhatItsBaseHasChangedInItsStacks(t *testing.T) {
 			require.NoError(t, err)
 			require.Len(t, selection.Stacks, 1)
 
-			err = CheckNotBehind(t.Context(), query, selection, base)
+			behind, err := BehindBase(t.Context(), query, selection, base)
+			require.NoError(t, err)
+			err = RefuseBehindBase(behind)
 
 			if !c.isRefused {
 				assert.NoError(t, err)

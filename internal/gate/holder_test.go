@@ -20,10 +20,12 @@ import (
 
 func workflowOn(server *testlab.GitHub, trigger actions.Trigger) github.Workflow {
 	return github.Workflow{
-		Settings: github.Settings{Token: testlab.WorkflowToken},
-		Env:      environ.Env{"GITHUB_API_URL": server.URL, "GITHUB_REPOSITORY": "octo/infra", "GITHUB_REPOSITORY_ID": "42", "PATH": os.Getenv("PATH")},
-		Trigger:  trigger,
-		HTTP:     func() *http.Client { return &http.Client{Transport: http.DefaultTransport} },
+		Settings:   github.Settings{Token: testlab.WorkflowToken},
+		Env:        environ.Env{"GITHUB_API_URL": server.URL, "GITHUB_REPOSITORY": "octo/infra", "GITHUB_REPOSITORY_ID": "42", "PATH": os.Getenv("PATH")},
+		Trigger:    trigger,
+		FirstDelay: time.Millisecond,
+		Connection: &github.Connection{},
+		HTTP:       func() *http.Client { return &http.Client{Transport: http.DefaultTransport} },
 	}
 }
 

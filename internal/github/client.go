@@ -34,9 +34,24 @@ var (
 	errBadToken = errors.New("GitHub does not accept github-token")
 )
 
-// isRefusal covers every way in which GitHub says that a call is not for this token.
-func isRefusal(err error) bool {
+// IsRefusal covers every way in which GitHub says that a call is not for this token.
+func IsRefusal(err error) bool {
 	return errors.Is(err, ErrForbidden) || errors.Is(err, errNotFound) || errors.Is(err, errBadToken)
+}
+
+// badSetting is why there is no client.
+type badSetting string
+
+func (b badSetting) Error() string { return string(b) }
+
+// MayPass reports whether a call has failed for a rate limit, or for a fault of the server or the network.
+func MayPass(err error) bool {
+	answer, isAnswer := errors.AsType[*gogithub.ErrorResponse](err)
+	if isAnswer && answer.Response != nil && answer.Response.StatusCode == http.StatusUnprocessableEntity {
+		return false
+	}
+	_, isOfSettings := errors.AsType[badSetting](err)
+	return err != nil && !IsRefusal(err) && !errors.Is(err, ErrOutdated) && !isOfSettings
 }
 
 // Client works on the workflow's repository.
@@ -48,7 +63,7 @@ type Client struct {
 	base        *url.URL
 	graphQL     string
 	owner, repo string
-	login       string
+	connection  *Connection
 }
 
 // tokenTransport sends the token only to the API's own origin. The transport of go-github would follow a redirect with it.
@@ -68,16 +83,16 @@ func (t tokenTransport) RoundTrip(request *http.Request) (*http.Response, error)
 // New returns a client for the repository that env names.
 func New(env environ.Env, token string, transport http.RoundTripper) (*Client, error) {
 	if token == "" {
-		return nil, errors.New("github-token is empty")
+		return nil, badSetting("github-token is empty")
 	}
 	owner, repo, _ := strings.Cut(env["GITHUB_REPOSITORY"], "/")
 	if repo == "" {
-		return nil, errors.New("GITHUB_REPOSITORY does not name a repository")
+		return nil, badSetting("GITHUB_REPOSITORY does not name a repository")
 	}
 	apiURL := actions.APIURL(env)
 	base, err := url.Parse(apiURL + "/")
 	if err != nil {
-		return nil, errors.New("GITHUB_API_URL is not a URL")
+		return nil, badSetting("GITHUB_API_URL is not a URL")
 	}
 	graphQL := env["GITHUB_GRAPHQL_URL"]
 	if !fetch.SameOrigin(graphQL, apiURL) {
@@ -91,6 +106,7 @@ func New(env environ.Env, token string, transport http.RoundTripper) (*Client, e
 		graphQL:    graphQL,
 		owner:      owner,
 		repo:       repo,
+		connection: &Connection{},
 	}, nil
 }
 
@@ -98,8 +114,16 @@ func New(env environ.Env, token string, transport http.RoundTripper) (*Client, e
 func (c *Client) do(ctx context.Context, call func(api *gogithub.Client) (*gogithub.Response, error)) error {
 	delays := fetch.NewBackOff(c.FirstDelay)
 	for attempt := 1; ; attempt++ {
+		isDown, silence := c.connection.outage()
+		if silence != nil {
+			return silence
+		}
+		patient := *c.http
+		if isDown {
+			patient.Timeout = min(patient.Timeout, shortTimeout)
+		}
 		// A new client each time: one that has seen a limit refuses calls by itself, whatever Retry-After said.
-		api := gogithub.NewClient(c.http)
+		api := gogithub.NewClient(&patient)
 		api.BaseURL = c.base
 		reply, err := call(api)
 		if err == nil {
@@ -109,8 +133,11 @@ func (c *Client) do(ctx context.Context, call func(api *gogithub.Client) (*gogit
 		if final != nil {
 			return final
 		}
-		if attempt == attempts || wait > fetch.LongestWait {
+		if ctx.Err() != nil {
 			return err
+		}
+		if attempt == attempts || isDown || wait > fetch.LongestWait {
+			return c.connection.giveUp(err)
 		}
 		interrupted := task.Sleep(ctx, max(wait, delays.NextBackOff()))
 		if interrupted != nil {
@@ -202,21 +229,22 @@ func allPages[T any](ctx context.Context, c *Client, get pageReader[T]) (all []T
 }
 
 // ownLogin is the user that the token acts as.
-func (c *Client) ownLogin(ctx context.Context) (string, error) {
-	if c.login != "" {
-		return c.login, nil
+func (c *Client) ownLogin(ctx context.Context) (login string, err error) {
+	c.connection.with(func() { login = c.connection.login })
+	if login != "" {
+		return login, nil
 	}
 	var user *gogithub.User
-	err := c.do(ctx, func(api *gogithub.Client) (reply *gogithub.Response, err error) {
+	err = c.do(ctx, func(api *gogithub.Client) (reply *gogithub.Response, err error) {
 		user, reply, err = api.Users.Get(ctx, "")
 		return reply, err
 	})
-	if isRefusal(err) {
-		c.login, err = c.botLogin(ctx)
-		return c.login, err
+	login = user.GetLogin()
+	if IsRefusal(err) {
+		login, err = c.botLogin(ctx)
 	}
-	c.login = user.GetLogin()
-	return c.login, err
+	c.connection.with(func() { c.connection.login = login })
+	return login, err
 }
 
 // botLogin asks GraphQL, which names the bot behind the token of a workflow or an app. Such a token may not read /user.
@@ -231,7 +259,7 @@ func (c *Client) botLogin(ctx context.Context) (string, error) {
 		}
 		return api.Do(ctx, request, &answer)
 	})
-	if err != nil && !isRefusal(err) {
+	if err != nil && !IsRefusal(err) {
 		return "", err
 	}
 	login := cmp.Or(answer.Data.Viewer.Login, workflowLogin)

@@ -72,6 +72,21 @@ func (w Workflow) SetStatus(ctx context.Context, status Status) error {
 	})
 }
 
+// Statuses has the latest of each context on a commit.
+func (c *Client) Statuses(ctx context.Context, commit string) (statuses []Status, err error) {
+	get := func(api *gogithub.Client, page gogithub.ListOptions) ([]*gogithub.RepoStatus, *gogithub.Response, error) {
+		combined, reply, err := api.Repositories.GetCombinedStatus(ctx, c.owner, c.repo, commit, &page)
+		if err != nil {
+			return nil, reply, err
+		}
+		return combined.Statuses, reply, nil
+	}
+	err = eachOnPages(ctx, c, get, func(one *gogithub.RepoStatus) {
+		statuses = append(statuses, Status{Commit: commit, Context: one.GetContext(), State: one.GetState(), Description: one.GetDescription(), Link: one.GetTargetURL()})
+	})
+	return statuses, err
+}
+
 // Answer adds a comment that no later run edits.
 func (c *Client) Answer(ctx context.Context, pull int, text string) error {
 	return c.Comment(ctx, pull, Comment{Marker: Marker{ID: MarkerID("answer")}, Text: text})

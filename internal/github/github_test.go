@@ -4,6 +4,7 @@ import (
 	"errors"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"strings"
 	"testing"
 	"time"
@@ -170,3 +171,32 @@ func TestJudgeFailure(t *testing.T) {
 		})
 	}
 }
+
+func TestOnlyOneCallWaitsOutAnOutage(t *testing.T) {
+	client, server := connect(t, "")
+	server.Intercept = func(w http.ResponseWriter, _ *http.Request, _ http.Handler) { w.WriteHeader(http.StatusBadGateway) }
+	for range 10 {
+		_, err := client.Head(t.Context(), pull)
+		assert.True(t, MayPass(err))
+	}
+	assert.Equal(t, attempts+9, server.Requests)
+	server.Change(func() { server.Intercept = nil })
+	_, err := client.Head(t.Context(), pull)
+	require.NoError(t, err)
+
+	client, _ = connect(t, "")
+	tries := 0
+	client.http.Transport = roundTripper(func(*http.Request) (*http.Response, error) {
+		tries++
+		return nil, os.ErrDeadlineExceeded
+	})
+	for range 10 {
+		_, err := client.Head(t.Context(), pull)
+		assert.True(t, MayPass(err))
+	}
+	assert.Equal(t, attempts, tries)
+}
+
+type roundTripper func(*http.Request) (*http.Response, error)
+
+func (f roundTripper) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }

@@ -24,7 +24,7 @@ func (c *Client) SyncIssues(ctx context.Context, issues ...Issue) error {
 	var problems []error
 	for _, issue := range issues {
 		err := c.syncIssue(ctx, issue, earlier[issue.Marker.ID])
-		if isRefusal(err) {
+		if IsRefusal(err) {
 			return err
 		}
 		problems = append(problems, err)

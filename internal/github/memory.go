@@ -21,7 +21,12 @@ func (w Workflow) Remembering() Workflow {
 }
 
 func (w Workflow) pullsOf(ctx context.Context, client *Client, commit string) ([]Pull, error) {
-	ask := func() ([]Pull, error) { return client.PullsOf(ctx, commit) }
+	ask := func() ([]Pull, error) {
+		if commit == w.Trigger.Commit && w.Trigger.Event == "push" && !w.Trigger.IsRerun {
+			return client.pullsOfNewCommit(ctx, commit)
+		}
+		return client.PullsOf(ctx, commit)
+	}
 	if w.memory == nil {
 		return ask()
 	}

@@ -5,8 +5,11 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	gogithub "github.com/google/go-github/v60/github"
+
+	"github.com/stackhand/stackhand/internal/base/task"
 )
 
 // Pull is a pull request and its last commit.
@@ -16,12 +19,14 @@ type Pull struct {
 	// Merge is the commit that it was merged as, or its test merge.
 	Merge    string
 	IsMerged bool
+	// Author is "" where it has not been asked for.
+	Author string
 }
 
 // Details is a pull request as it is now.
 type Details struct {
 	Number           int
-	IsOpen           bool
+	IsOpen, IsDraft  bool
 	Author           string
 	Head             string
 	Base, BaseBranch string
@@ -46,6 +51,7 @@ func (c *Client) Details(ctx context.Context, number int) (Details, error) {
 	return Details{
 		Number:             number,
 		IsOpen:             pull.GetState() == "open",
+		IsDraft:            pull.GetDraft(),
 		Author:             pull.GetUser().GetLogin(),
 		Head:               pull.GetHead().GetSHA(),
 		Base:               pull.GetBase().GetSHA(),
@@ -80,7 +86,13 @@ func (c *Client) PullsOf(ctx context.Context, commit string) ([]Pull, error) {
 	})
 	var pulls []Pull
 	for _, pull := range all {
+		// GitHub also lists those of the repository's forks and of its parent, whose numbers mean others here.
+		target := pull.GetBase().GetRepo().GetFullName()
+		if target != "" && !strings.EqualFold(target, c.owner+"/"+c.repo) {
+			continue
+		}
 		found := Pull{
+			Author:   pull.GetUser().GetLogin(),
 			Number:   pull.GetNumber(),
 			Head:     pull.GetHead().GetSHA(),
 			Merge:    pull.GetMergeCommitSHA(),
@@ -92,6 +104,24 @@ func (c *Client) PullsOf(ctx context.Context, commit string) ([]Pull, error) {
 		}
 	}
 	return pulls, err
+}
+
+// pullsOfNewCommit waits once in a step, for ten seconds, because GitHub lists a pull request only some time after its merge.
+func (c *Client) pullsOfNewCommit(ctx context.Context, commit string) ([]Pull, error) {
+	const lookUps = 5
+	var hasAwaited bool
+	c.connection.with(func() { hasAwaited = c.connection.hasAwaitedPull })
+	defer c.connection.with(func() { c.connection.hasAwaitedPull = true })
+	for count := 1; ; count++ {
+		pulls, err := c.PullsOf(ctx, commit)
+		isMerged := slices.ContainsFunc(pulls, func(pull Pull) bool { return pull.IsMerged })
+		if err != nil || isMerged || hasAwaited || count == lookUps {
+			return pulls, err
+		}
+		if err := task.Sleep(ctx, time.Duration(2*count)*c.FirstDelay); err != nil {
+			return nil, err
+		}
+	}
 }
 
 // MergedPullsOf is PullsOf without the open ones.

@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"time"
 
 	gogithub "github.com/google/go-github/v60/github"
 )
@@ -21,6 +22,7 @@ const (
 // Verdict is a reviewer's last word on a pull request.
 type Verdict struct {
 	Login, State, Commit string
+	Submitted            time.Time
 	IsBot, MayWrite      bool
 }
 
@@ -29,6 +31,8 @@ type Ballot struct {
 	Number       int
 	Author, Head string
 	Verdicts     []Verdict
+	// ForcePushed is when its branch was last rewritten, or zero. GitHub may then name the new head in earlier reviews.
+	ForcePushed time.Time
 }
 
 // MayWrite asks for a user's permission. An event's author_association is none: any member of an organization has one.
@@ -64,30 +68,41 @@ func (c *Client) AuthorsOf(ctx context.Context, id string) ([]string, error) {
 	return []string{commit.GetAuthor().GetLogin(), commit.GetCommitter().GetLogin()}, err
 }
 
-// Ballot has each reviewer's last verdict on a pull request.
-func (c *Client) Ballot(ctx context.Context, pull Details) (Ballot, error) {
-	ballot := Ballot{Number: pull.Number, Author: pull.Author, Head: pull.Head}
-	if pull.Author == "" {
-		return ballot, fmt.Errorf("GitHub does not say who the author of pull request #%d is", pull.Number)
-	}
+// Verdicts has each reviewer's last one on a pull request, without the reviewer's permission.
+func (c *Client) Verdicts(ctx context.Context, pull int) (verdicts []Verdict, err error) {
 	get := func(api *gogithub.Client, page gogithub.ListOptions) ([]*gogithub.PullRequestReview, *gogithub.Response, error) {
-		return api.PullRequests.ListReviews(ctx, c.owner, c.repo, pull.Number, &page)
+		return api.PullRequests.ListReviews(ctx, c.owner, c.repo, pull, &page)
 	}
 	// The list has the oldest first.
-	err := eachOnPages(ctx, c, get, func(review *gogithub.PullRequestReview) {
+	err = eachOnPages(ctx, c, get, func(review *gogithub.PullRequestReview) {
 		verdict := Verdict{
-			Login:  review.GetUser().GetLogin(),
-			State:  strings.ToUpper(review.GetState()),
-			Commit: review.GetCommitID(),
-			IsBot:  review.GetUser().GetType() == "Bot",
+			Login:     review.GetUser().GetLogin(),
+			State:     strings.ToUpper(review.GetState()),
+			Commit:    review.GetCommitID(),
+			Submitted: review.GetSubmittedAt().Time,
+			IsBot:     review.GetUser().GetType() == "Bot",
 		}
 		if slices.Contains([]string{Approved, ChangesRequested, Dismissed}, verdict.State) {
-			ballot.Verdicts = slices.DeleteFunc(ballot.Verdicts, func(earlier Verdict) bool { return strings.EqualFold(earlier.Login, verdict.Login) })
-			ballot.Verdicts = append(ballot.Verdicts, verdict)
+			verdicts = slices.DeleteFunc(verdicts, func(earlier Verdict) bool { return strings.EqualFold(earlier.Login, verdict.Login) })
+			verdicts = append(verdicts, verdict)
 		}
 	})
-	for i := 0; err == nil && i < len(ballot.Verdicts); i++ {
-		ballot.Verdicts[i].MayWrite, err = c.MayWrite(ctx, ballot.Verdicts[i].Login)
+	return verdicts, namePermission(err)
+}
+
+// LastForcePush is by GitHub's clock, which nobody can set as a commit's date can be. It is zero if there was none.
+func (c *Client) LastForcePush(ctx context.Context, pull int) (last time.Time, err error) {
+	get := func(api *gogithub.Client, page gogithub.ListOptions) ([]*gogithub.IssueEvent, *gogithub.Response, error) {
+		return api.Issues.ListIssueEvents(ctx, c.owner, c.repo, pull, &page)
 	}
-	return ballot, namePermission(err)
+	err = eachOnPages(ctx, c, get, func(event *gogithub.IssueEvent) {
+		if event.GetEvent() == "head_ref_force_pushed" && event.GetCreatedAt().After(last) {
+			last = event.GetCreatedAt().Time
+		}
+	})
+	// The pull request exists, and a missing permission would be a 403. So this server keeps no events.
+	if errors.Is(err, errNotFound) {
+		return time.Time{}, nil
+	}
+	return last, namePermission(err)
 }

@@ -41,6 +41,9 @@ type Thread struct {
 // Thread finds the posts about a subject.
 func (w Workflow) Thread(subject Subject) *Thread { return &Thread{workflow: w, subject: subject} }
 
+// Subject is what the thread is about.
+func (t *Thread) Subject() Subject { return t.subject }
+
 // Pull is the pull request that the run is about, or 0.
 func (t *Thread) Pull() int { return t.workflow.Pull() }
 

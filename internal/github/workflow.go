@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"net/http"
 	"strings"
+	"time"
 
 	"github.com/stackhand/stackhand/internal/base/environ"
 	"github.com/stackhand/stackhand/internal/git"
@@ -29,6 +30,11 @@ type Workflow struct {
 
 	// RecordsBefore, if it is not 0, rules out the records that were not posted before it, in Unix seconds.
 	RecordsBefore int64
+
+	// Connection is shared by the workflow's clients. With nil, each has its own.
+	Connection *Connection
+	// FirstDelay, if it is not 0, is that of its clients.
+	FirstDelay time.Duration
 
 	memory *memory // may be nil
 }
@@ -62,7 +68,14 @@ func (w Workflow) IsRepository(tag string) bool {
 }
 
 // Client makes one for the workflow's repository. It is not safe for concurrent use.
-func (w Workflow) Client() (*Client, error) { return New(w.Env, w.Token, w.HTTP().Transport) }
+func (w Workflow) Client() (*Client, error) {
+	client, err := New(w.Env, w.Token, w.HTTP().Transport)
+	if err == nil {
+		client.connection = cmp.Or(w.Connection, client.connection)
+		client.FirstDelay = cmp.Or(w.FirstDelay, client.FirstDelay)
+	}
+	return client, err
+}
 
 func (w Workflow) isForHeadOf(pull int) bool {
 	return w.Trigger.Pull != nil && w.Trigger.Pull.Number == pull

@@ -75,7 +75,7 @@ func topicGroups() []topicGroup {
 			{"review", "Keep one stack for each open pull request", "--config-from staging --review-ttl 14d",
 				flagsOf(toolFlags, accountFlags, installFlags, manyFlags, engineFlags, programFlags,
 					"secrets-provider config-from review-ttl target target-dependents replace continue-on-error comment-when")},
-			{"authorize", "Check a /pulumi comment before any checkout", "", flagsOf("github-token")},
+			{"authorize", "Check a /pulumi comment before any checkout, or copy its statuses to a merge queue", "", flagsOf("github-token")},
 			{"comment", "Run the command that a /pulumi comment asks for", "--require-approvals 2",
 				flagsOf(toolFlags, accountFlags, installFlags, engineFlags, programFlags,
 					"upsert secrets-provider stack-parallel continue-on-error may-differ require-approvals")},

@@ -2,6 +2,7 @@ package inputs
 
 import (
 	"fmt"
+	"maps"
 	"strings"
 
 	"github.com/stackhand/stackhand/internal/base/environ"
@@ -26,6 +27,13 @@ func FromEnv(env environ.Env) Values {
 		}
 	}
 	return values
+}
+
+// ForPostStep leaves out config-map, which may hold secrets, and which the main step has written to the stack file.
+func (v Values) ForPostStep() Values {
+	needed := maps.Clone(v)
+	delete(needed, configMapKey)
+	return needed
 }
 
 // Inputs are values that have been read one by one. What they mean together depends on what the run is about.

@@ -35,11 +35,27 @@ async function obtain() {
     if (checksum(cached) === release.binaries[name]) {
       return cached;
     }
-    if (host) {
-      return install(host, name, release.binaries[name], cached);
+    if (host && !fs.existsSync(builtBinary(source))) {
+      try {
+        return await install(host, name, release.binaries[name], cached);
+      } catch (error) {
+        // A private repository hides its releases, even from the token of a job that may use its action.
+        if (process.env.STACKHAND_MIRROR || !require('./download').isNotFound(error)) {
+          throw error;
+        }
+        return build(source, 'The released binary is not public');
+      }
     }
   }
-  return build(source);
+  return build(source, 'This is not a released version of Stackhand');
+}
+
+/**
+ * @param {string} source its digest
+ * @returns {string} where the job keeps its build
+ */
+function builtBinary(source) {
+  return path.join(tempDir, `stackhand-build-${source.slice(0, 16)}`, `stackhand${suffix}`);
 }
 
 /**
@@ -112,18 +128,19 @@ function renameWithRetries(from, to) {
 /**
  * Builds the binary, unless an earlier step of the job has.
  * @param {string} source its digest
+ * @param {string} why
  * @returns {string} the binary's path
  */
-function build(source) {
-  const folder = path.join(tempDir, `stackhand-build-${source.slice(0, 16)}`);
-  const binary = path.join(folder, `stackhand${suffix}`);
+function build(source, why) {
+  const binary = builtBinary(source);
+  const folder = path.dirname(binary);
   if (fs.existsSync(binary)) {
     return binary;
   }
   if (process.env.GITHUB_STATE) {
     fs.appendFileSync(process.env.GITHUB_STATE, `STACKHAND_BUILD=${folder}\n`);
   }
-  console.log('This is not a released version of Stackhand, so it is built from source.');
+  console.log(`${why}, so it is built from source.`);
   const env = buildEnvironment();
   return publish(binary, (draft) => {
     // The tag takes gRPC's debug pages out, whose templates would keep the linker from dropping any unused method.
@@ -132,7 +149,7 @@ function build(source) {
     if (go.error) {
       throw new Error(
         'this version has to be built from source, and Go is not on PATH. ' +
-          'Use a released version, add actions/setup-go before this step, or name a binary in STACKHAND_BINARY.',
+          'Use a public release, add actions/setup-go before this step, or name a binary in STACKHAND_BINARY.',
       );
     }
     if (go.status !== 0) {

@@ -16,10 +16,11 @@ const maxSize = 200 << 20;
 class Fault extends Error {
   /**
    * @param {string} message
-   * @param {{final?: boolean, waitMs?: number}} [advice]
+   * @param {{final?: boolean, waitMs?: number, status?: number}} [advice]
    */
-  constructor(message, { final = false, waitMs = 0 } = {}) {
+  constructor(message, { final = false, waitMs = 0, status = 0 } = {}) {
     super(message);
+    this.status = status;
     this.final = final || waitMs > longestWaitMs;
     this.waitMs = waitMs;
   }
@@ -85,7 +86,7 @@ async function get(url, redirects) {
     }
     const isTemporary = status >= 500 || [403, 408, 429].includes(status); // GitHub's rate limit can be a 403.
     const retryAfterSeconds = Number(reply.headers['retry-after']) || 0;
-    throw new Fault(`HTTP ${status}`, { final: !isTemporary, waitMs: 1000 * retryAfterSeconds });
+    throw new Fault(`HTTP ${status}`, { final: !isTemporary, waitMs: 1000 * retryAfterSeconds, status });
   }
   const chunks = [];
   let size = 0;
@@ -228,4 +229,12 @@ function exempts(entry, url) {
   return domain === url.host || domain === url.hostname || isSubdomain;
 }
 
-module.exports = { download };
+/**
+ * @param {unknown} error of download
+ * @returns {boolean}
+ */
+function isNotFound(error) {
+  return error instanceof Error && error.cause instanceof Fault && error.cause.status === 404;
+}
+
+module.exports = { download, isNotFound };

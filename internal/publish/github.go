@@ -3,7 +3,6 @@ package publish
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 
 	"github.com/stackhand/stackhand/internal/github"
@@ -12,13 +11,27 @@ import (
 	"github.com/stackhand/stackhand/internal/result"
 )
 
-// A failure on GitHub is only a warning: the step keeps Pulumi's result.
-
 func postComment(ctx context.Context, p *publication) error {
-	if p.Comment && p.Thread != nil && !p.run.GitHub().LeavesCommentAlone {
-		err := p.comment(ctx)
-		p.lacksComment = err != nil
-		p.warnOfGitHub(err, "comment on the pull request", "pull-requests: write")
+	if !p.Comment || p.Thread == nil || p.run.GitHub().LeavesCommentAlone || (p.Thread.Pull() == 0 && !p.Command.ReportsAfterMerge) {
+		return nil
+	}
+	p.commentErr = p.sendComment(ctx, p.Thread, p.comment(), "comment on the pull request")
+	return nil
+}
+
+func (p *publication) sendComment(ctx context.Context, thread *github.Thread, comment commentPost, action string) error {
+	return p.send(ctx, post{Subject: thread.Subject(), Comment: &comment, Action: action, Permission: "pull-requests: write"})
+}
+
+// amendRecords is for a run that has a comment of its own, and changes what the shared one carries.
+func amendRecords(ctx context.Context, p *publication) error {
+	asked := p.run.GitHub()
+	if asked.Status != nil {
+		p.sendStatus(ctx, *asked.Status)
+	}
+	if asked.AmendedBundle != "" {
+		amended := commentPost{Pull: p.Thread.Pull(), Purpose: p.SharedPurpose, Bundle: asked.AmendedBundle, OnlyUpdate: true, Keeps: anyText}
+		_ = p.sendComment(ctx, p.Thread, amended, "note that in the comment of the deploy") // It has warned.
 	}
 	return nil
 }
@@ -37,7 +50,7 @@ func postStacksComments(ctx context.Context, p *publication) error {
 			continue
 		}
 		thread := p.Thread
-		comment := github.Comment{Edit: p.EditComment}
+		comment := commentPost{Pull: pull, Purpose: p.Command.Name, Edit: p.EditComment}
 		if thread == nil {
 			thread = p.StackThreads[i]
 			comment.Text = p.renderOne(stack.Result(), p.logOf(i), p.commentOptions(0))
@@ -45,8 +58,7 @@ func postStacksComments(ctx context.Context, p *publication) error {
 			isDone[pull] = true
 			comment.Text = report.RenderMany(p.reportOfPull(many, pull), p.commentOptions(0))
 		}
-		err := thread.Comment(ctx, pull, p.Command.Name, comment)
-		p.warnOfGitHub(err, fmt.Sprint("comment on pull request #", pull), "pull-requests: write")
+		_ = p.sendComment(ctx, thread, comment, fmt.Sprint("comment on pull request #", pull)) // It has warned.
 	}
 	return nil
 }
@@ -71,38 +83,47 @@ func (p *publication) reportOfPull(many *redacted.Many, pull int) report.Many {
 }
 
 func endStatus(ctx context.Context, p *publication) error {
+	if p.StatusEnding == nil {
+		return nil
+	}
+	asked := p.run.GitHub()
 	status := p.run.Result().Status
-	if status == result.Succeeded && p.lacksComment && p.Command.WritesRecord { // Nobody has seen that preview.
-		status = result.Failed
+	if asked.IsAnswer && !asked.LeavesCommentAlone { // What remains to be done decides.
+		p.sendStatus(ctx, p.StatusEnding(result.Succeeded, asked.Remaining))
+		return nil
 	}
-	if p.run.GitHub().IsAnswer && !p.run.GitHub().LeavesCommentAlone { // What remains to be done decides.
-		status = result.Succeeded
+	ending := p.StatusEnding(status, asked.Remaining)
+	isUnseenPreview := status == result.Succeeded && p.commentErr != nil && p.Command.WritesRecord
+	if !isUnseenPreview {
+		p.sendStatus(ctx, ending)
+		return nil
 	}
-	if p.EndStatus != nil {
-		p.EndStatus(ctx, status, p.run.GitHub().Remaining)
+	p.sendStatus(ctx, p.StatusEnding(result.Failed, asked.Remaining))
+	if github.MayPass(p.commentErr) {
+		later := postOf(ending)
+		later.FollowsComment = true
+		p.postpone(later)
 	}
 	return nil
 }
 
-func (p *publication) findPull(ctx context.Context) (int, error) {
-	pull := p.Thread.Pull()
-	if pull == 0 && p.Command.ReportsAfterMerge {
-		return p.Thread.MergedPull(ctx)
-	}
-	return pull, nil
+func postOf(status github.Status) post {
+	return post{Status: &status, Action: "set the commit status " + status.Context, Permission: "statuses: write"}
 }
 
-func (p *publication) comment(ctx context.Context) error {
-	pull, err := p.findPull(ctx)
-	if pull == 0 {
-		return err
-	}
+func (p *publication) sendStatus(ctx context.Context, status github.Status) {
+	_ = p.send(ctx, postOf(status)) // It has warned.
+}
+
+func (p *publication) comment() commentPost {
+	comment := commentPost{Pull: p.Thread.Pull(), Purpose: cmp.Or(p.Purpose, p.Command.Name), Edit: p.EditComment}
 	if p.run.GitHub().IsAnswer {
-		return p.Thread.Answer(ctx, pull, p.render(p.commentOptions(0)))
+		comment.IsAnswer = true
+		comment.Text = p.render(p.commentOptions(0))
+		return comment
 	}
 	r := p.run.Result()
 	hadNothingToDo := r.Status == result.Succeeded && !r.Changed()
-	comment := github.Comment{Edit: p.EditComment}
 	comment.OnlyUpdate = (p.QuietWithoutChanges && hadNothingToDo) || p.run.GitHub().OnlyUpdatesComment
 	_, isMany := p.run.Many()
 	switch {
@@ -111,13 +132,14 @@ func (p *publication) comment(ctx context.Context) error {
 	case r.IsWhole():
 		comment.Record = p.run.Record()
 	}
-	if hadNothingToDo {
-		comment.KeepsText = func(text string, isOfSameCommit bool) bool {
-			return report.IsOfDeploy(text) && (isOfSameCommit || p.Command.Deploys)
-		}
+	switch {
+	case hadNothingToDo && p.Command.Deploys:
+		comment.Keeps = anyDeploy
+	case hadNothingToDo:
+		comment.Keeps = deployOfSameCommit
 	}
 	comment.Text = p.render(p.commentOptions(len(comment.Record) + len(comment.Bundle)))
-	return p.Thread.Comment(ctx, pull, cmp.Or(p.Purpose, p.Command.Name), comment)
+	return comment
 }
 
 // commentOptions are also those of an issue. hidden is the size of the records that it carries.
@@ -152,7 +174,7 @@ func syncDriftIssues(ctx context.Context, p *publication) error {
 		add(p.run, p.Thread, p.render)
 	}
 	if len(issues) > 0 {
-		p.warnOfGitHub(p.Thread.SyncIssues(ctx, issues), "update the drift issue", "issues: write")
+		_ = p.send(ctx, post{Issues: issues, Action: "update the drift issue", Permission: "issues: write"}) // It has warned.
 	}
 	return nil
 }
@@ -163,7 +185,7 @@ func syncStatusIssue(ctx context.Context, p *publication) error {
 		return nil
 	}
 	issue := github.Issue{Marker: p.Thread.StatusMarker(), Title: "What is deployed", Text: p.render(p.commentOptions(0)), Open: true}
-	p.warnOfGitHub(p.Thread.SyncIssues(ctx, []github.Issue{issue}), "update the status issue", "issues: write")
+	_ = p.send(ctx, post{Issues: []github.Issue{issue}, Action: "update the status issue", Permission: "issues: write"}) // It has warned.
 	return nil
 }
 
@@ -174,15 +196,4 @@ func settlesDrift(r *result.Result) bool {
 		return false
 	}
 	return r.Changed() || !r.MayHideDrift
-}
-
-func (p *publication) warnOfGitHub(err error, action, permission string) {
-	switch {
-	case errors.Is(err, github.ErrOutdated):
-		p.Log.Infof("The comment is left as it is: %v.", err)
-	case errors.Is(err, github.ErrForbidden):
-		p.Log.Warnf("Could not %s. Give the job the permission \"%s\"; runs for forks and Dependabot never have it. (%v)", action, permission, err)
-	case err != nil:
-		p.Log.Warnf("Could not %s: %v", action, err)
-	}
 }

@@ -3,7 +3,6 @@
 package publish
 
 import (
-	"context"
 	"errors"
 	"io"
 
@@ -24,8 +23,8 @@ type Settings struct {
 
 	Comment     bool
 	EditComment bool
-	// Purpose finds the comment, where the command's name does not.
-	Purpose string
+	// Purpose finds the comment, where the command's name does not. SharedPurpose finds the one that "/pulumi" commands share.
+	Purpose, SharedPurpose string
 	// QuietWithoutChanges posts no new comment for a run that succeeds and changes nothing.
 	QuietWithoutChanges bool
 
@@ -44,12 +43,15 @@ type Request struct {
 	Launched bool
 	// Dir is the folder for the files. With "", there are none.
 	Dir string
+	// OutboxDir takes what is left for the post step to send. With "", nothing is.
+	OutboxDir string
+	Workflow  github.Workflow
 	// Thread is nil where the run names no stack.
 	Thread *github.Thread
 	// StackThreads has one for each of many stacks.
 	StackThreads []*github.Thread
-	// EndStatus is set while a commit status is pending.
-	EndStatus func(ctx context.Context, step result.Status, remaining int)
+	// StatusEnding is set while a commit status is pending.
+	StatusEnding func(step result.Status, remaining int) github.Status
 }
 
 // publication is a run on its way to the destinations.
@@ -61,8 +63,10 @@ type publication struct {
 	// lastRunStart is where the last Pulumi process's text starts in stdout-file.
 	lastRunStart int64
 	// stackLogs are where each of many stacks has its text in stdout-file.
-	stackLogs    []span
-	lacksComment bool
+	stackLogs []span
+	// commentErr is why the run's comment was not posted.
+	commentErr error
+	postponed  []post
 	// markdown is the report for the summary and for report-file.
 	markdown string
 }

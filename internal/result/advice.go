@@ -11,9 +11,11 @@ const PendingAdvice = "Check in your cloud whether these exist; then run refresh
 
 // A next step is shown as Markdown, and even when a run's text is withheld. So it never quotes Pulumi.
 const (
-	lockAdvice              = "Set lock-timeout to wait for that run. If it is dead, run this action with command: cancel."
-	missingStackAdvice      = "Check stack-name and the backend. To create the stack, run up or preview with upsert: true."
-	wrongPassphraseAdvice   = "The passphrase is wrong: set PULUMI_CONFIG_PASSPHRASE to the one that this stack was created with."
+	lockAdvice            = "Set lock-timeout to wait for that run. If it is dead, run this action with command: cancel."
+	missingStackAdvice    = "Check stack-name and the backend. To create the stack, run up or preview with upsert: true."
+	wrongPassphraseAdvice = "The passphrase is wrong: set PULUMI_CONFIG_PASSPHRASE to the one that this stack was created with."
+	emptyPassphraseAdvice = "The passphrase is empty, as a secret is that the run does not get. Check the secret's name. Runs for a fork's pull request " +
+		"get no secrets, and those of Dependabot only its own: add it under the repository's Dependabot secrets too."
 	missingPassphraseAdvice = "The passphrase is missing: set PULUMI_CONFIG_PASSPHRASE from a secret. Runs for a fork's pull request get no secrets."
 	keyAdvice               = "The stack's secrets cannot be decrypted: check the key of its secrets provider, and this job's access to it."
 	repairAdvice            = "Save a copy with pulumi stack export --disable-integrity-checking, then run pulumi state repair."
@@ -95,4 +97,11 @@ func howToLogIn(vendor cause.Vendor) string {
 		return "set PULUMI_ACCESS_TOKEN or oidc-organization, or cloud-url for a self-managed backend"
 	}
 	return "log in to its cloud in an earlier step"
+}
+
+// NoteEmptyPassphrase is for a run whose passphrase is set, but empty. Pulumi calls that a wrong one.
+func (r *Result) NoteEmptyPassphrase() {
+	if r.Failure != nil && r.Failure.NextStep == wrongPassphraseAdvice {
+		r.Failure.NextStep = emptyPassphraseAdvice
+	}
 }

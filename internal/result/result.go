@@ -82,6 +82,8 @@ type Result struct {
 	Possible *Possible `json:"possible,omitempty"`
 	// Behind is the commit that a previewed stack runs, if its pull request's base has changed the stack since.
 	Behind string `json:"behind,omitempty"`
+	// LacksBase means that the previewed branch lacks changes which its base has made to the stack.
+	LacksBase bool `json:"lacksBase,omitempty"`
 	// Hold says why the up after the merge would be refused, as in "pull request #7 holds it".
 	Hold string `json:"hold,omitempty"`
 	// Remark says in a sentence what the run has done, where its command and its changes do not.

@@ -22,6 +22,13 @@ func IsMissedStep(line string) bool {
 	return strings.Contains(line, "expected resource operations for ")
 }
 
+// IsMigrating reports whether Pulumi has refused to save a plan, because the program migrates a resource's state.
+func (c *Collector) IsMigrating() bool {
+	return slices.ContainsFunc(c.messages.errors, func(one Cause) bool {
+		return strings.Contains(one.Message, "cannot change state while generating an update plan")
+	})
+}
+
 // withoutPlansStops drops the errors of a plan that only follow from another one, or matter less than a step that has failed.
 func (c *Collector) withoutPlansStops(errors []Cause) []Cause {
 	hasFailedStep := c.hasFailedStep()

@@ -41,6 +41,8 @@ type Job struct {
 	// Settled, if it is set, is its outcome, so that it does not run. SkippedFor is the job that a skipped one has to thank.
 	Settled    *deploy.Outcome
 	SkippedFor string
+	// LacksBase means that the checkout lacks changes which its pull request's base has made to the stack.
+	LacksBase bool
 	// Problem keeps this job from running, and no other but those that follow it.
 	Problem error
 	// RelayEverything sends all plugin downloads through our relay, because no provider could be detected in the program.

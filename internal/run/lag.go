@@ -42,7 +42,8 @@ func (s *scheduler) lagOf(ctx context.Context, job Job) lag {
 func (s *scheduler) noteLag(r *jobRun, found lag, outcome *deploy.Outcome) {
 	r.mayBeBehind = found.MayBeBehind || s.followsOneBehind(r)
 	outcome.Result.Hold = found.hold
-	if found.IsBehind {
+	outcome.Result.LacksBase = r.job.LacksBase
+	if found.IsBehind && !r.job.LacksBase {
 		outcome.Result.Behind = found.deployed
 	}
 	if outcome.Recording == nil {

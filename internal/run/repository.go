@@ -108,7 +108,7 @@ func (r repository) list(ctx context.Context, tools *toolchain.Toolchain, clock 
 		job.Problem = cmp.Or(job.Problem, selected.Problem)
 		list.jobs = append(list.jobs, job)
 	}
-	return list, r.check(ctx, selection)
+	return list, r.check(ctx, selection, list.jobs)
 }
 
 // backendToRun reads the states only where they can change the order or what is selected.
@@ -142,15 +142,22 @@ func (r repository) backendToList(ctx context.Context, tools *toolchain.Toolchai
 	}}
 }
 
-// check can refuse the selection as a whole.
-func (r repository) check(ctx context.Context, selection *stacks.Selection) error {
+// check can refuse the selection as a whole. It tells the jobs of a preview if their branch is behind.
+func (r repository) check(ctx context.Context, selection *stacks.Selection, jobs []Job) error {
 	if r.step.Settings.Command.Order == command.DownstreamFirst && len(selection.Stranded) > 0 {
 		return refuseToStrand(selection.Stranded)
 	}
-	if r.step.SlashCommand != nil && r.step.SlashCommand.Verb == comment.Up {
-		return gate.CheckNotBehind(ctx, r.query, selection, r.query.Trigger.Base)
+	if r.step.SlashCommand == nil || r.step.SlashCommand.Verb == comment.Release {
+		return nil
 	}
-	return nil
+	behind, err := gate.BehindBase(ctx, r.query, selection, r.query.Trigger.Base)
+	if r.step.SlashCommand.Verb == comment.Up {
+		return cmp.Or(err, gate.RefuseBehindBase(behind))
+	}
+	for i := range jobs {
+		jobs[i].LacksBase = slices.Contains(behind, jobs[i].Key())
+	}
+	return nil // The up says so if git cannot tell.
 }
 
 func (r repository) backendOf(ctx context.Context, tools *toolchain.Toolchain) stacks.Backend {

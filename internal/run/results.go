@@ -113,7 +113,10 @@ func rawOfMany(step Step, o outcome) redacted.Raw {
 		raw.Many.Stacks = append(raw.Many.Stacks, stack)
 	}
 	raw.GitHub.LeavesCommentAlone = o.list.isOfClosedPull && len(raw.Many.Stacks) == 0 && o.err == nil
-	if !isRelease && !step.Settings.IsSweep {
+	switch {
+	case isRelease:
+		noteReleased(&raw, step)
+	case !step.Settings.IsSweep:
 		addRecords(&raw, step, o)
 	}
 	if step.SlashCommand != nil && step.SlashCommand.Pattern != "" && len(o.list.jobs) == 0 && o.err == nil {
@@ -139,13 +142,7 @@ func answerPattern(raw *redacted.Raw, pattern string, list jobList) {
 func addRecords(raw *redacted.Raw, step Step, o outcome) {
 	var ledger record.Ledger
 	if step.SlashCommand != nil {
-		var err error
-		ledger, err = step.Workflow.Thread(step.Settings.Subject).Ledger(step.Grace.Ending, comment.Purpose)
-		if err != nil { // An edit would lose the records that the comment carries.
-			raw.Result.AddFailure(fmt.Errorf("the comment cannot be read, so it is left as it is: %w", err))
-			raw.GitHub.LeavesCommentAlone = true
-			return
-		}
+		ledger = latestLedger(step)
 		raw.GitHub.Remaining = step.SlashCommand.Enter(&ledger, o.stacks, o.list.leftOut)
 	}
 	var recordings []record.Recording
@@ -160,6 +157,28 @@ func addRecords(raw *redacted.Raw, step Step, o outcome) {
 		step.Host.Log.Warnf("require-previewed: the comment has no room for the records of the last %d stacks, so that their up will be refused. "+
 			"Split the stacks over several steps with stack-name or work-dir.", leftOut)
 	}
+}
+
+// latestLedger falls back on the one from the start of the run.
+func latestLedger(step Step) record.Ledger {
+	ledger, err := step.readLedger(step.Grace.Ending)
+	if err != nil {
+		return step.SlashCommand.Ledger
+	}
+	return ledger
+}
+
+// noteReleased has the stacks whose hold has ended no longer count as deployed: any other up may now undo that.
+func noteReleased(raw *redacted.Raw, step Step) {
+	if len(raw.Many.Stacks) == 0 {
+		return
+	}
+	ledger := latestLedger(step)
+	for _, stack := range raw.Many.Stacks {
+		ledger.Note(step.Workflow.Commit(), comment.Up, record.StackID(stack.Result.Key()), false)
+	}
+	raw.GitHub.AmendedBundle, _ = record.EncodeBundle(nil, ledger)
+	raw.GitHub.Status = new(step.SlashCommand.StatusOf(comment.Up, "Released, so it needs /pulumi up again"))
 }
 
 // describe adds what is known however far the step has got.

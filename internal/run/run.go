@@ -45,6 +45,9 @@ func Failed(step Step, err error) redacted.Raw {
 }
 
 func authorize(ctx context.Context, step Step) redacted.Raw {
+	if step.Workflow.Trigger.IsQueued {
+		return rawOf(deploy.OutcomeOf(comment.CopyToQueue(ctx, step.Workflow, step.Host.Log)))
+	}
 	commit, err := comment.Authorize(ctx, step.Workflow, step.Event, step.Host.Log)
 	raw := rawOf(deploy.OutcomeOf(err))
 	if err == nil {

@@ -234,6 +234,9 @@ func (r *jobRun) conclude(commandName string) {
 		r.report.SkippedFor = cause.job.Key()
 	}
 	own := &r.outcome.Result
+	if passphrase, _ := pulumi.Passphrase(r.stack.Env, r.stack.Dir); passphrase == "" {
+		own.NoteEmptyPassphrase()
+	}
 	own.Command = commandName
 	own.Project = r.job.Spec.Stack.Project
 	own.Stack = r.job.Spec.Stack.Name

@@ -8,11 +8,13 @@ import (
 
 	"github.com/stackhand/stackhand/internal/base/task"
 	"github.com/stackhand/stackhand/internal/gate/forbid"
+	"github.com/stackhand/stackhand/internal/gate/record"
 	"github.com/stackhand/stackhand/internal/github"
 	"github.com/stackhand/stackhand/internal/github/actions"
 	"github.com/stackhand/stackhand/internal/inputs"
 	"github.com/stackhand/stackhand/internal/pulumi"
 	"github.com/stackhand/stackhand/internal/pulumi/engine"
+	"github.com/stackhand/stackhand/internal/result"
 	"github.com/stackhand/stackhand/internal/run/comment"
 	"github.com/stackhand/stackhand/internal/toolchain"
 )
@@ -46,7 +48,7 @@ func Resolve(ctx context.Context, host toolchain.Host, given inputs.Inputs) (Ste
 	}
 	step := Step{
 		Host:       host,
-		Workflow:   github.Workflow{Settings: given.GitHub(), Env: host.Env, Trigger: event.Trigger(host.Env), HTTP: host.HTTP},
+		Workflow:   github.Workflow{Settings: given.GitHub(), Env: host.Env, Trigger: event.Trigger(host.Env), HTTP: host.HTTP, Connection: &github.Connection{}},
 		Event:      event,
 		InTerminal: !host.Launched && !actions.InActions(host.Env),
 	}
@@ -66,7 +68,19 @@ func Resolve(ctx context.Context, host toolchain.Host, given inputs.Inputs) (Ste
 	for _, warning := range step.Settings.Warnings {
 		host.Log.Warnf("%s", warning)
 	}
-	return step, cmp.Or(commentErr, err)
+	if commentErr != nil || err != nil || step.SlashCommand == nil {
+		return step, cmp.Or(commentErr, err)
+	}
+	// Should GitHub fail later, this is what the comment is edited with.
+	step.SlashCommand.Ledger, err = step.readLedger(ctx)
+	if err != nil {
+		err = result.Fail(result.ReasonOther, "The pull request's comments cannot be read: "+err.Error(), "Nothing was run. Write a new comment.")
+	}
+	return step, err
+}
+
+func (s Step) readLedger(ctx context.Context) (record.Ledger, error) {
+	return s.Workflow.Thread(s.Settings.Subject).Ledger(ctx, comment.Purpose)
 }
 
 // previewsPull reports whether the step previews a pull request.

@@ -29,6 +29,10 @@ func Run(ctx context.Context, request Request) error {
 	mainDir := rundir.Adopt(waiting, request.Left.Dir)
 	cancel()
 	request.Left = request.Left.Latest()
+	publishing := task.Run(func() error {
+		request.Publish(request.Left)
+		return nil
+	})
 	// A Pulumi that is still running reads the main step's tokens.
 	mainTokens := oidc.NewFiles(request.Host.Issuer(), request.Left.Dir)
 	if mainDir != nil && request.Left.HasRuns() {
@@ -55,6 +59,7 @@ func Run(ctx context.Context, request Request) error {
 			problems = append(problems, reopen(ctx, request, entry, func(stack reopened) error { return stack.undo(ctx, toUndo[i]) }))
 		}
 	}
+	problems = append(problems, publishing.Err())
 	if request.KeepFiles && mainDir != nil {
 		mainDir.Keep()
 		return errors.Join(problems...)

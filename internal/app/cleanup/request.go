@@ -22,6 +22,8 @@ type Request struct {
 	// SettingsOf gives those that the main step has had for a stack. Of its operation, a destroy takes only how it is shown,
 	// how fast it goes, and whether it runs the program.
 	SettingsOf func(journal.Stack) (toolchain.Settings, deploy.Spec)
+	// Publish sends to GitHub what the main step has not. It runs beside the clean-up, so that neither waits for the other.
+	Publish func(journal.Contents)
 
 	// WaitForMain is how long a main step that has lost its launcher may live on.
 	WaitForMain time.Duration

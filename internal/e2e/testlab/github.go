@@ -28,12 +28,13 @@ type User struct {
 
 // Post is a comment or an issue.
 type Post struct {
-	ID      int       `json:"id"`
-	Number  int       `json:"number"`
-	User    User      `json:"user"`
-	Title   string    `json:"title"`
-	Body    string    `json:"body"`
-	State   string    `json:"state"`
+	ID   int    `json:"id"`
+	User User   `json:"user"`
+	Body string `json:"body"`
+	// Only an issue has these three.
+	Number  int       `json:"number,omitempty"`
+	Title   string    `json:"title,omitempty"`
+	State   string    `json:"state,omitempty"`
 	Created time.Time `json:"created_at"`
 	Updated time.Time `json:"updated_at"`
 	// Pull is the pull request that a comment is on.
@@ -42,11 +43,14 @@ type Post struct {
 
 // Pull is a pull request other than the first.
 type Pull struct {
-	Head, MergedAs   string
-	IsClosed, IsFork bool
+	Head, MergedAs            string
+	IsClosed, IsFork, IsDraft bool
+	// Target is the repository that it is for, if that is not this one.
+	Target string
 	// Base is a commit. BaseBranch is "main" unless it is set.
 	Base, BaseBranch string
 	Reviews          []Review
+	ForcePushes      []time.Time
 }
 
 // GitHub is the API of the repository octo/infra. Change its fields within Change.
@@ -59,6 +63,8 @@ type GitHub struct {
 	OtherPulls       map[int]Pull
 	// Authors has the logins of those who have made some commits. The others are nobody's.
 	Authors map[string]string
+	// Files has texts by "commit:path".
+	Files map[string]string
 	// Writers have write permission.
 	Writers   []string
 	Statuses  []Status
@@ -73,18 +79,22 @@ type GitHub struct {
 	clock time.Time
 }
 
-// NewGitHub starts the server.
+// NewGitHub starts the server. Each request, and each answer that is not an Intercept's own, is held to GitHub's description.
 func NewGitHub(t testing.TB) *GitHub {
 	g := &GitHub{OtherPulls: map[int]Pull{}, Authors: map[string]string{}, Writers: []string{Author, "writer"}, clock: time.Date(2020, 1, 1, 0, 0, 0, 0, time.UTC)}
-	routes := g.routes()
+	own := g.routes()
+	described := newContract(t)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		g.mu.Lock()
 		defer g.mu.Unlock()
 		g.Requests++
-		switch {
-		case r.Method == http.MethodConnect || r.URL.IsAbs():
+		if r.Method == http.MethodConnect || r.URL.IsAbs() {
 			t.Errorf("something asked for the outside host %s", r.Host)
 			w.WriteHeader(http.StatusNotFound)
+			return
+		}
+		routes := described.answering(described.checkRequest(r), own)
+		switch {
 		case r.Header.Get("Authorization") != "Bearer "+WorkflowToken:
 			w.WriteHeader(http.StatusUnauthorized)
 		case g.ReadOnly && r.Method != http.MethodGet && r.URL.Path != "/graphql":
@@ -146,9 +156,9 @@ func (g *GitHub) describePull(number int) object {
 		from = "stranger/infra"
 	}
 	about := object{
-		"number": number, "state": "open", "user": User{Login: Author}, "merge_commit_sha": pull.MergedAs,
+		"number": number, "state": "open", "user": User{Login: Author}, "merge_commit_sha": pull.MergedAs, "draft": pull.IsDraft,
 		"head": object{"sha": pull.Head, "repo": object{"full_name": from}},
-		"base": object{"sha": pull.Base, "ref": cmp.Or(pull.BaseBranch, "main")},
+		"base": object{"sha": pull.Base, "ref": cmp.Or(pull.BaseBranch, "main"), "repo": object{"full_name": cmp.Or(pull.Target, "octo/infra")}},
 	}
 	if pull.IsClosed {
 		about["state"] = "closed"
@@ -186,6 +196,14 @@ func (g *GitHub) routes() http.Handler {
 	mux.Handle("POST /graphql", Answer(http.StatusOK, json.RawMessage(`{"data":{"viewer":{"login":"`+Bot+`"}}}`)))
 	mux.HandleFunc("GET "+repo+"/pulls/{pull}", func(w http.ResponseWriter, r *http.Request) { Reply(w, http.StatusOK, g.describePull(pullIn(r))) })
 	mux.HandleFunc("GET "+repo+"/commits/{sha}/pulls", func(w http.ResponseWriter, r *http.Request) { Reply(w, http.StatusOK, g.pullsOf(r.PathValue("sha"))) })
+	mux.HandleFunc("GET "+repo+"/contents/{path...}", func(w http.ResponseWriter, r *http.Request) {
+		text, isThere := g.Files[r.FormValue("ref")+":"+r.PathValue("path")]
+		if !isThere {
+			Reply(w, http.StatusNotFound, object{"message": "Not Found"})
+			return
+		}
+		Reply(w, http.StatusOK, object{"type": "file", "encoding": "base64", "content": []byte(text)})
+	})
 	g.serveReviews(mux, repo)
 	g.servePosts(mux, repo+"/issues/{pull}/comments", repo+"/issues/comments/{id}", &g.Comments)
 	g.servePosts(mux, repo+"/issues", repo+"/issues/{id}", &g.Issues)
@@ -199,8 +217,12 @@ func (g *GitHub) servePosts(mux *http.ServeMux, listPath, itemPath string, posts
 	})
 	mux.HandleFunc("POST "+listPath, func(w http.ResponseWriter, r *http.Request) {
 		id := nextID(*posts)
-		post := &Post{ID: id, Number: id, User: User{Login: Bot}, State: "open", Pull: pullIn(r), Created: g.tick(), Updated: g.clock}
-		accepted := edit(w, r, post)
+		post := &Post{ID: id, User: User{Login: Bot}, Pull: pullIn(r), Created: g.tick(), Updated: g.clock}
+		if post.Pull == 0 {
+			post.Number = id
+			post.State = "open"
+		}
+		accepted := edit(w, r, post, http.StatusCreated)
 		if accepted {
 			*posts = append(*posts, post)
 		}
@@ -210,7 +232,7 @@ func (g *GitHub) servePosts(mux *http.ServeMux, listPath, itemPath string, posts
 	}
 	mux.HandleFunc("PATCH "+itemPath, func(w http.ResponseWriter, r *http.Request) {
 		(*posts)[indexOf(r)].Updated = g.tick()
-		edit(w, r, (*posts)[indexOf(r)])
+		edit(w, r, (*posts)[indexOf(r)], http.StatusOK)
 	})
 	mux.HandleFunc("DELETE "+itemPath, func(w http.ResponseWriter, r *http.Request) {
 		*posts = slices.Delete(*posts, indexOf(r), indexOf(r)+1)
@@ -218,7 +240,7 @@ func (g *GitHub) servePosts(mux *http.ServeMux, listPath, itemPath string, posts
 	})
 }
 
-func edit(w http.ResponseWriter, r *http.Request, post *Post) bool {
+func edit(w http.ResponseWriter, r *http.Request, post *Post, status int) bool {
 	edited := *post
 	err := json.NewDecoder(r.Body).Decode(&edited)
 	if err != nil || utf8.RuneCountInString(edited.Body) > 65_536 {
@@ -226,7 +248,7 @@ func edit(w http.ResponseWriter, r *http.Request, post *Post) bool {
 		return false
 	}
 	*post = edited
-	Reply(w, http.StatusOK, post)
+	Reply(w, status, post)
 	return true
 }
 

@@ -312,7 +312,8 @@ func (j *Job) Post(step *Step) *Step { return j.StartPost(step).Wait() }
 // StartPost only starts it.
 func (j *Job) StartPost(step *Step) *Step {
 	j.steps = slices.DeleteFunc(j.steps, func(other *Step) bool { return other == step })
-	return j.start("post", step.inputs, step.state)
+	// Within nested composite actions, the runner gives a post step other inputs than its own. So no test gives it any.
+	return j.start("post", With{"github-token": "of-another-step"}, step.state)
 }
 
 // Processes lists the job's processes, by the mark in their environment. It finds them only on Linux.

@@ -2,6 +2,7 @@ package testlab
 
 import (
 	"encoding/json"
+	"maps"
 	"net/http"
 	"slices"
 	"strconv"
@@ -13,9 +14,10 @@ const Author = "author"
 
 // Review is one of a pull request.
 type Review struct {
-	User   User   `json:"user"`
-	State  string `json:"state"`
-	Commit string `json:"commit_id"`
+	User      User      `json:"user"`
+	State     string    `json:"state"`
+	Commit    string    `json:"commit_id"`
+	Submitted time.Time `json:"submitted_at"`
 }
 
 // Status is a commit status that has been set.
@@ -38,7 +40,18 @@ func (g *GitHub) ChangePull(number int, change func(*Pull)) {
 // Review adds a verdict on the last commit of one of OtherPulls.
 func (g *GitHub) Review(number int, login, state string) {
 	g.ChangePull(number, func(pull *Pull) {
-		pull.Reviews = append(pull.Reviews, Review{User: User{Login: login, Type: "User"}, State: state, Commit: pull.Head})
+		pull.Reviews = append(pull.Reviews, Review{User: User{Login: login, Type: "User"}, State: state, Commit: pull.Head, Submitted: g.tick()})
+	})
+}
+
+// ForcePush rewrites the branch of one of OtherPulls. As GitHub can, it makes the earlier reviews name the new head.
+func (g *GitHub) ForcePush(number int, head string) {
+	g.ChangePull(number, func(pull *Pull) {
+		pull.Head = head
+		pull.ForcePushes = append(pull.ForcePushes, g.tick())
+		for i := range pull.Reviews {
+			pull.Reviews[i].Commit = head
+		}
 	})
 }
 
@@ -64,6 +77,22 @@ func (g *GitHub) serveReviews(mux *http.ServeMux, repo string) {
 	})
 	mux.HandleFunc("GET "+repo+"/commits/{sha}", func(w http.ResponseWriter, r *http.Request) {
 		Reply(w, http.StatusOK, object{"sha": r.PathValue("sha"), "author": User{Login: g.Authors[r.PathValue("sha")]}})
+	})
+	mux.HandleFunc("GET "+repo+"/issues/{pull}/events", func(w http.ResponseWriter, r *http.Request) {
+		events := []object{{"event": "review_requested", "created_at": g.tick()}}
+		for _, moment := range g.OtherPulls[pullIn(r)].ForcePushes {
+			events = append(events, object{"event": "head_ref_force_pushed", "created_at": moment})
+		}
+		page(w, r, events)
+	})
+	mux.HandleFunc("GET "+repo+"/commits/{sha}/status", func(w http.ResponseWriter, r *http.Request) {
+		latest := map[string]object{}
+		for _, status := range g.Statuses {
+			if status.Commit == r.PathValue("sha") {
+				latest[status.Context] = object{"context": status.Context, "state": status.State, "description": status.Description}
+			}
+		}
+		Reply(w, http.StatusOK, object{"statuses": slices.AppendSeq([]object{}, maps.Values(latest))})
 	})
 	// A pattern with "comments" in that place would clash with the one for a pull request's comments.
 	mux.HandleFunc("GET "+repo+"/issues/{kind}/{id}", func(w http.ResponseWriter, r *http.Request) {

@@ -36,11 +36,11 @@ type Step struct {
 	Outputs map[string]string
 	Summary string
 
-	job           *Job
-	cmd           *exec.Cmd
-	files         string
-	inputs, state map[string]string
-	logEnded      chan struct{}
+	job      *Job
+	cmd      *exec.Cmd
+	files    string
+	state    map[string]string
+	logEnded chan struct{}
 
 	mu       sync.Mutex
 	lines    []string
@@ -81,7 +81,7 @@ func (j *Job) start(entry string, inputs, state map[string]string) *Step {
 	cmd.Stdout = writer
 	cmd.Stderr = writer
 	require.NoError(j.T, cmd.Start())
-	s := &Step{Process: cmd.Process, job: j, cmd: cmd, files: files, inputs: inputs, logEnded: make(chan struct{})}
+	s := &Step{Process: cmd.Process, job: j, cmd: cmd, files: files, logEnded: make(chan struct{})}
 	go s.read(log)
 	return s
 }

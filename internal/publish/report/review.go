@@ -128,14 +128,21 @@ func codes(texts []string) (spans []string) {
 
 // lagNotes say what lies between a preview and the up after its merge.
 func lagNotes(results []*result.Result) block {
-	var behind, lines []string
+	var behind, lacking, lines []string
 	for _, r := range results {
+		if r.LacksBase {
+			lacking = append(lacking, code(r.Key()))
+		}
 		if r.Behind != "" {
 			behind = append(behind, code(r.Key())+" (at "+code(fmt.Sprintf("%.7s", r.Behind))+")")
 		}
 		if r.Hold != "" {
 			lines = append(lines, "> - "+code(r.Key())+" will refuse the deploy of this merge while "+code(r.Hold)+".")
 		}
+	}
+	if len(lacking) > 0 {
+		stacks := joinWithin("> - The branch lacks changes that its base has made to ", lacking, roomForNames)
+		lines = append(lines, stacks+". Those that are deployed show here as undone or deleted. Update the branch, or `/pulumi up` is refused.")
 	}
 	if len(behind) > 0 {
 		stacks := joinWithin("> - Still behind the base branch: ", behind, roomForNames)

@@ -14,6 +14,9 @@ import (
 // commitVariable tells the job's later steps which commit has been authorized.
 const commitVariable = "STACKHAND_REQUESTED_COMMIT"
 
+// timeToStore is by how much the two times of a comment that nobody has edited may differ.
+const timeToStore = 5 * time.Second
+
 // refusal is a reason not to obey a comment. It has only our own words, so that it can be posted as it is.
 type refusal string
 
@@ -29,6 +32,8 @@ type order struct {
 	pull    int
 	// posted is by GitHub's clock.
 	posted time.Time
+	// isEdited means that the event itself may not have the text that was posted.
+	isEdited bool
 }
 
 func orderOf(event actions.Event) (order, error) {
@@ -37,16 +42,17 @@ func orderOf(event actions.Event) (order, error) {
 		return order{}, errNoCommand
 	}
 	// Anyone with write permission can edit another person's comment, which keeps that person's name.
-	isNew := event.Action == "created" && event.Comment.UpdatedAt == event.Comment.CreatedAt
 	command, isCommand := Parse(event.Comment.Body)
-	if !isNew || !isCommand {
+	if event.Action != "created" || !isCommand {
 		return order{}, errNoCommand
 	}
 	posted, err := time.Parse(time.RFC3339, event.Comment.CreatedAt)
 	if err != nil {
 		return order{}, errors.New("the event does not say when the comment was written")
 	}
-	return order{Command: command, comment: *event.Comment, pull: event.Issue.Number, posted: posted}, nil
+	updated, err := time.Parse(time.RFC3339, event.Comment.UpdatedAt)
+	isEdited := err != nil || updated.Sub(posted) > timeToStore
+	return order{Command: command, comment: *event.Comment, pull: event.Issue.Number, posted: posted, isEdited: isEdited}, nil
 }
 
 // check returns the pull request if the order is to be run. An error that is no refusal means that GitHub has not answered.
@@ -65,7 +71,7 @@ func (o order) check(ctx context.Context, client *github.Client) (github.Details
 	if err != nil {
 		return github.Details{}, err
 	}
-	if text != o.comment.Body {
+	if text != o.comment.Body || o.isEdited {
 		return github.Details{}, refusal("The comment has been edited or deleted. Write a new one.")
 	}
 	defaultBranch, err := client.DefaultBranch(ctx)
@@ -82,6 +88,8 @@ func (o order) check(ctx context.Context, client *github.Client) (github.Details
 		return pull, refusal("The pull request comes from a fork, whose code must not run with this repository's credentials.")
 	case pull.BaseBranch != defaultBranch:
 		return pull, refusal("The pull request is not for the default branch.")
+	case pull.IsDraft && o.Verb == Up:
+		return pull, refusal(isDraft)
 	}
 	return pull, nil
 }
@@ -107,7 +115,7 @@ func (o order) refuse(ctx context.Context, client *github.Client, log *actions.L
 
 func (o order) answer(ctx context.Context, client *github.Client, log *actions.Log, text string) {
 	if err := client.Answer(ctx, o.pull, text); err != nil {
-		log.Warnf(`Could not answer the comment; the job needs "pull-requests: write". (%v)`, err)
+		log.Warnf("%s", github.Explain(err, "answer the comment", "pull-requests: write"))
 	}
 }
 

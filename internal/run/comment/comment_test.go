@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -123,6 +124,8 @@ func TestBothStepsRefuse(t *testing.T) {
 		"a fork":             {"fork", change(func(p *testlab.Pull) { p.IsFork = true })},
 		"another base":       {"default branch", change(func(p *testlab.Pull) { p.BaseBranch = "release" })},
 		"closed":             {"not open", change(func(p *testlab.Pull) { p.IsClosed = true })},
+		"a draft":            {"is a draft", change(func(p *testlab.Pull) { p.IsDraft = true })},
+		"edited at once":     {"edited", func(s *scene) { s.storeCommentAfter(time.Minute) }},
 		"edited since":       {"edited", func(s *scene) { s.server.Comments[0].Body = "/pulumi preview" }},
 		"deleted since":      {"deleted", func(s *scene) { s.server.Comments = nil }},
 		"a flag":             {"no flags", func(s *scene) { s.event = s.server.Say(7, "writer", "/pulumi up --<b>@octocat") }},
@@ -201,4 +204,39 @@ func TestStackIsNotDoneBeforeItsChangedUpstream(t *testing.T) {
 	assert.Equal(t, 1, remainAfter("head", "net", "app/dev"))
 	assert.Zero(t, remainAfter("head", "app", "net/dev", "net/dev"))
 	assert.Equal(t, 1, remainAfter("pushed", "net", "app/dev"))
+}
+
+func (s *scene) storeCommentAfter(delay time.Duration) {
+	comment := s.event["comment"].(testlab.Post)
+	comment.Updated = comment.Created.Add(delay)
+	s.event["comment"] = comment
+}
+
+func TestDraftIsPreviewedByACommentWhoseTimesDiffer(t *testing.T) {
+	s := newScene(t)
+	s.server.ChangePull(7, func(pull *testlab.Pull) { pull.IsDraft = true })
+	s.event = s.server.Say(7, "writer", "/pulumi preview")
+	s.storeCommentAfter(time.Second)
+	commit, err := Authorize(t.Context(), s.workflow(), s.decodedEvent(), quiet())
+	require.NoError(t, err)
+	assert.Equal(t, s.head, commit)
+}
+
+func TestPublishedCommentsAreCommandsOnlyWhenNewAndOnAPullRequest(t *testing.T) {
+	orders := 0
+	for _, text := range testlab.WebhookExamples(t)["issue_comment"] {
+		event := actions.Event{Name: "issue_comment"}
+		require.NoError(t, json.Unmarshal(text, &event))
+		event.Comment.Body = "/pulumi preview"
+		event.Issue.PullRequest = &struct{}{}
+		o, err := orderOf(event)
+		if event.Action != "created" {
+			require.ErrorIs(t, err, errNoCommand)
+			continue
+		}
+		require.NoError(t, err)
+		assert.False(t, o.isEdited || o.posted.IsZero())
+		orders++
+	}
+	assert.NotZero(t, orders)
 }

@@ -6,19 +6,25 @@ import (
 	"fmt"
 
 	"github.com/stackhand/stackhand/internal/deploy"
+	"github.com/stackhand/stackhand/internal/gate/record"
 	"github.com/stackhand/stackhand/internal/git"
 	"github.com/stackhand/stackhand/internal/github"
 	"github.com/stackhand/stackhand/internal/github/actions"
 	"github.com/stackhand/stackhand/internal/result"
 )
 
-const movedOn = "The pull request has moved on since the command was given. Write a new comment for its last commit."
+const (
+	movedOn = "The pull request has moved on since the command was given. Write a new comment for its last commit."
+	isDraft = "The pull request is a draft, which can only be previewed. Mark it as ready for review, and write a new comment."
+)
 
 // Request is a command that has been checked again after the checkout.
 type Request struct {
 	Command
 	// Workflow is the run, whose trigger is the pull request's last commit on the newest one of its base branch.
 	Workflow github.Workflow
+	// Ledger is what the shared comment has carried before the run.
+	Ledger record.Ledger
 }
 
 // Open trusts nothing that an earlier step has found: a workflow can lack that step. dir is a folder of the checkout.
@@ -68,7 +74,7 @@ func (o order) checkCheckout(ctx context.Context, workflow github.Workflow, dir 
 // Admit makes the request a deploy.Guard. Open has checked all that can be checked so early.
 func (r *Request) Admit(context.Context, *deploy.Turn) error { return nil }
 
-// BeforeChanges fails if the pull request has been pushed to or closed meanwhile.
+// BeforeChanges fails if the pull request has been pushed to, closed or made a draft meanwhile.
 func (r *Request) BeforeChanges(ctx context.Context, _ *deploy.Turn) error {
 	pull, err := r.Workflow.LookUp(ctx, r.Workflow.Pull())
 	switch {
@@ -76,6 +82,8 @@ func (r *Request) BeforeChanges(ctx context.Context, _ *deploy.Turn) error {
 		return result.Because(result.ReasonNotAuthorized, err)
 	case !pull.IsOpen:
 		return result.Fail(result.ReasonNotAuthorized, "The pull request has been closed meanwhile.", "Nothing was changed in this stack.")
+	case pull.IsDraft:
+		return result.Fail(result.ReasonNotAuthorized, isDraft, "Nothing was changed in this stack.")
 	case pull.Head != r.Workflow.Commit():
 		return result.Fail(result.ReasonNotAuthorized, movedOn, "Nothing was changed in this stack.")
 	}

@@ -2,8 +2,10 @@ package comment
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/stackhand/stackhand/internal/base/textfile"
 	"github.com/stackhand/stackhand/internal/deploy"
@@ -19,30 +21,41 @@ const Purpose = "comment"
 
 const maxKeyInContext = 100
 
-// Status is the commit status of a preview or an up. The journal has it for as long as it is pending.
+const contextPrefix = "stackhand/"
+
+// Status is the commit status of a preview or an up, while its step has yet to end it.
 type Status struct {
-	workflow github.Workflow
-	journal  *journal.Journal
-	log      *actions.Log
-	verb     string
-	pending  journal.Status
+	verb    string
+	pending github.Status
 }
 
-// Begin sets the status to pending.
-func (r *Request) Begin(ctx context.Context, notes *journal.Journal, log *actions.Log) *Status {
-	status := &Status{workflow: r.Workflow, journal: notes, log: log, verb: r.Verb}
-	status.pending = journal.Status{Commit: r.Workflow.Commit(), Context: "stackhand/" + r.Verb}
+// StatusOf is the pending status of a command, with a description.
+func (r *Request) StatusOf(verb, description string) github.Status {
+	status := github.Status{
+		Commit:      r.Workflow.Commit(),
+		Context:     contextPrefix + verb,
+		State:       github.StatusPending,
+		Description: description,
+		Link:        actions.RunURL(r.Workflow.Env),
+	}
 	// Several steps would overwrite each other's status, so that the last one decided for all.
 	if r.Workflow.CommentKey != "" {
-		status.pending.Context += "/" + textfile.Head(r.Workflow.CommentKey, maxKeyInContext)
+		status.Context += "/" + textfile.Head(r.Workflow.CommentKey, maxKeyInContext)
 	}
-	_ = notes.SetStatus(&status.pending) // At worst a step that is killed leaves it pending.
-	status.set(ctx, github.StatusPending, "Running")
 	return status
 }
 
-// End takes the number of changed stacks on which the command has yet to succeed.
-func (s *Status) End(ctx context.Context, step result.Status, remaining int) {
+// Begin sets the status to pending. The journal has it until its end has been published, or handed to the post step.
+func (r *Request) Begin(ctx context.Context, notes *journal.Journal, log *actions.Log) *Status {
+	status := &Status{verb: r.Verb, pending: r.StatusOf(r.Verb, "Running")}
+	// At worst a step that is killed leaves it pending.
+	_ = notes.SetStatus(&journal.Status{Commit: status.pending.Commit, Context: status.pending.Context})
+	setStatus(ctx, r.Workflow, status.pending, log)
+	return status
+}
+
+// Ending takes the number of changed stacks on which the command has yet to succeed.
+func (s *Status) Ending(step result.Status, remaining int) github.Status {
 	state, description := github.StatusSuccess, "Done for all changed stacks"
 	switch {
 	case step == result.Cancelled:
@@ -52,24 +65,53 @@ func (s *Status) End(ctx context.Context, step result.Status, remaining int) {
 	case remaining > 0:
 		state, description = github.StatusPending, fmt.Sprintf("Changed stacks that still need /pulumi %s: %d", s.verb, remaining)
 	}
-	if s.set(ctx, state, description) {
-		_ = s.journal.SetStatus(nil) // At worst the post step calls it an error.
+	ended := s.pending
+	ended.State = state
+	ended.Description = description
+	return ended
+}
+
+func setStatus(ctx context.Context, workflow github.Workflow, status github.Status, log *actions.Log) {
+	if err := workflow.SetStatus(ctx, status); err != nil {
+		log.Warnf("%s", github.Explain(err, "set the commit status "+status.Context, "statuses: write"))
 	}
 }
 
-func (s *Status) set(ctx context.Context, state, description string) (isSet bool) {
-	status := github.Status{Commit: s.pending.Commit, Context: s.pending.Context, State: state, Description: description, Link: actions.RunURL(s.workflow.Env)}
-	err := s.workflow.SetStatus(ctx, status)
-	if err != nil {
-		s.log.Warnf(`Could not set the commit status %s; the job needs "statuses: write". (%v)`, status.Context, err)
-	}
-	return err == nil
-}
-
-// EndAbandoned is for the post step of a step that could not end its status.
+// EndAbandoned is for the post step of a step that was killed before it could end its status.
 func EndAbandoned(ctx context.Context, workflow github.Workflow, pending journal.Status, log *actions.Log) {
-	status := &Status{workflow: workflow, log: log, pending: pending}
-	status.set(ctx, github.StatusError, "The step did not get to report its end")
+	status := github.Status{Commit: pending.Commit, Context: pending.Context, State: github.StatusError, Link: actions.RunURL(workflow.Env)}
+	status.Description = "The step did not get to report its end"
+	setStatus(ctx, workflow, status, log)
+}
+
+// CopyToQueue gives a merge queue's commit the statuses of its pull request. A queue waits for each required one.
+func CopyToQueue(ctx context.Context, workflow github.Workflow, log *actions.Log) error {
+	client, err := workflow.Client()
+	if err != nil {
+		return err
+	}
+	head, err := client.Head(ctx, workflow.Trigger.QueuedPull)
+	if err != nil {
+		return fmt.Errorf("cannot look up the queued pull request #%d: %w", workflow.Trigger.QueuedPull, err)
+	}
+	statuses, err := client.Statuses(ctx, head)
+	if err != nil {
+		return errors.New(github.Explain(err, "read the pull request's statuses", "statuses: write"))
+	}
+	for _, status := range statuses {
+		if !strings.HasPrefix(status.Context, contextPrefix) {
+			continue
+		}
+		status.Commit = workflow.Trigger.Commit
+		if status.State == github.StatusPending { // Nothing would ever end it here.
+			status.State = github.StatusFailure
+		}
+		if err := workflow.SetStatus(ctx, status); err != nil {
+			return errors.New(github.Explain(err, "set the commit status "+status.Context, "statuses: write"))
+		}
+		log.Infof("%s is %s, as on pull request #%d.", status.Context, status.State, workflow.Trigger.QueuedPull)
+	}
+	return nil
 }
 
 // Enter adds what a run has done to the ledger of the one comment. leftOut has the keys of the changed stacks that the
