@@ -80,7 +80,7 @@ func TestRetiredStackIsDestroyedAfterItsReadersAndStaysEmpty(t *testing.T) {
 	ownRule := with{"per-stack": "db/*: {forbid: 'delete **::store'}"}
 	step = job.Fail("forbidden-change", "up", changedStacks, gated, ownRule)
 	assert.Equal(t, map[string]string{"app": "succeeded", "db": "failed", "net": "skipped"}, statuses(t, step))
-	step = job.Pass("up", changedStacks, gated, ownRule, paste(job, step.Summary))
+	job.Pass("up", changedStacks, gated, ownRule, paste(job, step.Summary))
 	assert.Equal(t, []string{"web"}, job.Boxes())
 	assert.Equal(t, 2, historyOf(job, "db"))
 

@@ -301,7 +301,7 @@ func TestProductionCatchesUpWithTwoMovesAndARename(t *testing.T) {
 	addProject(job, "data", ordersBox)
 	job.Write("data/Pulumi.prod.yaml", "")
 	job.Write("data/stackhand.yaml", `moved-from: {db: ["**::orders"]}`)
-	renameProject(job, "app", "app", "shop")
+	renameApp(job, "app", "shop")
 	job.Write("app/stackhand.yaml", "renamed-from: app")
 	checkOut(job, pushMain(job))
 	job.Pass("up", prod, with{"forbid": forbidDelete})

@@ -77,9 +77,9 @@ func namesIn(job *testlab.Job, project string) string {
 	return strings.Join(names, " ")
 }
 
-func renameProject(job *testlab.Job, folder, from, to string) {
+func renameApp(job *testlab.Job, folder, to string) {
 	file := folder + "/Pulumi.yaml"
-	job.Write(file, strings.Replace(testlab.Read(job.T, job.Workspace+"/"+file), "name: "+from, "name: "+to, 1))
+	job.Write(file, strings.Replace(testlab.Read(job.T, job.Workspace+"/"+file), "name: app", "name: "+to, 1))
 }
 
 // pasted is the first block of lines in a report that follows a text.

@@ -61,7 +61,7 @@ var refactoringKinds = []refactoringKind{
 	{
 		name: "rename",
 		change: func(job *testlab.Job) {
-			renameProject(job, "app", "app", "shop")
+			renameApp(job, "app", "shop")
 			job.Write("app/stackhand.yaml", "renamed-from: app")
 		},
 		states: map[string]string{"app": "", "shop": "cache orders web"},

@@ -58,6 +58,8 @@ func (j Job) isRetired() bool { return j.Refactoring != nil && j.Refactoring.Ret
 
 func (j Job) isEdited() bool { return j.Refactoring != nil && j.Refactoring.IsEdited() }
 
+func (j Job) isRenamed() bool { return j.Refactoring != nil && j.Refactoring.IsRenamed() }
+
 // request lacks what only the scheduler knows.
 func (j Job) request(step Step) deploy.Request {
 	request := deploy.Request{

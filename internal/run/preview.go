@@ -81,8 +81,7 @@ func (r *jobRun) isMissing() bool { return r.job.Selected.IsMissing }
 
 // hasPendingOutputs is for a job whose preview has succeeded.
 func (r *jobRun) hasPendingOutputs() bool {
-	isRenamed := r.job.isEdited() && r.job.Refactoring.IsRenamed()
-	return r.isMissing() || isRenamed || len(r.outcome.Result.OutputChanges) > 0 || r.report.View == result.ProvisionalView
+	return r.isMissing() || r.job.isRenamed() || len(r.outcome.Result.OutputChanges) > 0 || r.report.View == result.ProvisionalView
 }
 
 func (p *previewer) pendingUpstreams() []*jobRun {
@@ -227,7 +226,7 @@ func (p *previewer) mayHaveTrippedOverUnknowns(last trial) bool {
 func (p *previewer) describe(last trial) {
 	seen := &p.own.report
 	isEdited := p.own.job.isEdited()
-	seen.IsNew = p.own.isMissing() && last.onCopy && !(isEdited && p.own.job.Refactoring.IsRenamed())
+	seen.IsNew = p.own.isMissing() && last.onCopy && !p.own.job.isRenamed()
 	read := p.scheduler.jobsRead(p.own, last.Reads)
 	isProvisional := isEdited && !last.onCopy
 	if isProvisional {

@@ -46,12 +46,12 @@ func orderOf(event actions.Event) (order, error) {
 	if event.Action != "created" || !isCommand {
 		return order{}, errNoCommand
 	}
-	posted, err := time.Parse(time.RFC3339, event.Comment.CreatedAt)
-	if err != nil {
+	posted, postedErr := time.Parse(time.RFC3339, event.Comment.CreatedAt)
+	updated, updatedErr := time.Parse(time.RFC3339, event.Comment.UpdatedAt)
+	if postedErr != nil || updatedErr != nil {
 		return order{}, errors.New("the event does not say when the comment was written")
 	}
-	updated, err := time.Parse(time.RFC3339, event.Comment.UpdatedAt)
-	isEdited := err != nil || updated.Sub(posted) > timeToStore
+	isEdited := updated.Sub(posted) > timeToStore
 	return order{Command: command, comment: *event.Comment, pull: event.Issue.Number, posted: posted, isEdited: isEdited}, nil
 }
 
