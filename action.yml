@@ -31,7 +31,7 @@ inputs:
     description: "Remove the stack and its stack file after `destroy` has succeeded."
     default: "false"
   ignore-missing-stack:
-    description: "Let `destroy` and `output` pass when there is no such stack."
+    description: "Let `destroy`, `output` and `drift` pass when there is no such stack."
     default: "false"
   refresh:
     description: "Refresh the state as part of `up`, `preview` or `destroy`."

@@ -124,9 +124,8 @@ func runLaunched(s invocation, p Process) int {
 	jobPID, _ := strconv.Atoi(p.Args[1])
 	s.Owner = rundir.Owner{Job: actions.JobID(env), PID: jobPID}
 	s.Stop = watchLauncher(p.Stdin)
+	s.Values = inputs.FromEnv(env)
 	if p.Args[0] == mainStepCall {
-		s.Values = inputs.FromEnv(env)
-		_ = actions.SaveInputs(env, s.Values.ForPostStep()) // The journal meets the same error.
 		s.Host.Journal = journal.New(func(text string) error { return actions.SaveState(env, text) })
 		return exitCode(s.mainStep())
 	}
@@ -139,7 +138,7 @@ func runLaunched(s invocation, p Process) int {
 		s.Host.Log.Error(actions.Annotation{Title: "Pulumi clean-up failed", Message: err.Error()})
 		return exitFailed
 	}
-	s.Values = inputs.FromEnv(actions.SavedInputs(env))
+	s.Values = s.Values.WithSaved(left.Dir)
 	if !s.postStep(left, postTimeout(s.Host)) {
 		return exitFailed
 	}

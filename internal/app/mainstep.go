@@ -23,7 +23,7 @@ func (s invocation) mainStep() result.Status {
 
 	host := s.Host
 	host.Env = given.WithoutTaken()
-	dir, dirErr := s.createFolder()
+	dir, dirErr := s.createFolder(given)
 	if dir != nil {
 		host.Scratch = dir.Path
 	}
@@ -66,7 +66,7 @@ func (s invocation) mainStep() result.Status {
 const rawFolder = "raw"
 
 // createFolder makes the step's private folder. That may come back beside an error.
-func (s invocation) createFolder() (*rundir.Dir, error) {
+func (s invocation) createFolder(given inputs.Inputs) (*rundir.Dir, error) {
 	rundir.Sweep(s.tempDir(), s.Owner)
 	dir, err := rundir.Create(s.tempDir(), s.Owner)
 	if err != nil {
@@ -80,6 +80,11 @@ func (s invocation) createFolder() (*rundir.Dir, error) {
 	}
 	if err := s.Host.Journal.SetDir(dir.Path); err != nil {
 		return dir, err
+	}
+	if s.Host.Launched {
+		if err := given.Save(dir.Path); err != nil {
+			return dir, err
+		}
 	}
 	return dir, os.Mkdir(filepath.Join(dir.Path, rawFolder), 0o700)
 }

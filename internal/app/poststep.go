@@ -26,7 +26,7 @@ func (s invocation) postStep(left journal.Contents, timeout time.Duration) bool 
 		s.hideWorkflowSecrets(given)
 	}
 	s.Host.Env = given.WithoutTaken()
-	workflow := github.Workflow{Settings: settings.GitHub, Env: s.Host.Env, HTTP: s.Host.HTTP, Connection: &github.Connection{}}
+	workflow := github.Workflow{Settings: settings.GitHub, Env: s.Host.Env, HTTP: s.Host.HTTP, Connection: github.NewConnection()}
 	err := cleanup.Run(s.Stop.Work, cleanup.Request{
 		Left: left,
 		Host: s.Host,

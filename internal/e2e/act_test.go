@@ -27,11 +27,16 @@ func act(t *testing.T, job *testlab.Job, event, workflow string) (log string, pa
 	if !isCommitted {
 		testlab.Commit(t, job.Workspace)
 	}
+	return actOnFile(t, job, event, "test.yml")
+}
+
+// actOnFile runs one of the workspace's committed workflows, with more flags for act.
+func actOnFile(t *testing.T, job *testlab.Job, event, file string, flags ...string) (log string, passed bool) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(t, err)
 	_, port, _ := net.SplitHostPort(listener.Addr().String())
 	require.NoError(t, listener.Close())
-	cmd := exec.Command(testlab.Tool(t, "act")+"/act", event, "--workflows", ".github/workflows/test.yml", "--eventpath", job.Env["GITHUB_EVENT_PATH"],
+	cmd := exec.Command(testlab.Tool(t, "act")+"/act", event, "--workflows", ".github/workflows/"+file, "--eventpath", job.Env["GITHUB_EVENT_PATH"],
 		"--platform", "ubuntu-latest=-self-hosted", "--platform", "self-hosted=-self-hosted",
 		"--secret", "DATABASE_PASSWORD="+databasePassword, "--secret", "KUBECONFIG="+job.Env["KUBECONFIG_FOR_ACT"],
 		"--action-offline-mode", "--container-daemon-socket", "-", "--action-cache-path", job.Root+"/act",
@@ -40,6 +45,7 @@ func act(t *testing.T, job *testlab.Job, event, workflow string) (log string, pa
 		"--artifact-server-addr", "127.0.0.1", "--artifact-server-port", port, "--artifact-server-path", job.Root+"/act-artifacts",
 		"--secret", "GITHUB_TOKEN="+testlab.WorkflowToken, "--secret", "PULUMI_CONFIG_PASSPHRASE=open sesame",
 		"--env", "GITHUB_API_URL="+job.GitHub.URL, "--env", "GITHUB_REPOSITORY=octo/infra")
+	cmd.Args = append(cmd.Args, flags...)
 	cmd.Dir = job.Workspace
 	cmd.Env = []string{"ACT_DISABLE_VERSION_CHECK=1"}
 	for _, entry := range job.Env.List() {
@@ -96,7 +102,7 @@ func TestDocumentedCompositeUnderAct(t *testing.T) {
 	job := newJob(t)
 	job.Program("outputs: {url: the-address}")
 	documented := examples(t, job)
-	job.Write(".github/actions/deploy/action.yml", documented["Deploy"])
+	job.Write(".github/actions/deploy/action.yml", documented["Deploy a stack"])
 	assert.Contains(t, actPasses(t, job, "push", documented["Deploy through the wrapper"]), "| Deployed to the-address")
 }
 

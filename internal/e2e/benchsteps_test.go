@@ -145,6 +145,35 @@ func BenchmarkStepWithTwelveStacks(b *testing.B) {
 	contest{prepare: change, script: "for dir in p*; do " + bareUp + " --stack dev --cwd $dir; done", command: "up", inputs: allStacks}.run(b, job)
 }
 
+// fortyStacks are deployed, and have one box each.
+func fortyStacks(b *testing.B) *testlab.Job {
+	job := withDistantS3(b)
+	for i := range 40 {
+		addProject(job, fmt.Sprint("p", i), fmt.Sprintf("b%d: {content: 0}", i))
+	}
+	pushMain(job)
+	job.Post(job.Pass("up", allStacks))
+	pushMain(job) // The stack files now have their keys.
+	job.Post(job.Pass("up", changedStacks))
+	return job
+}
+
+// BenchmarkStepWithFortyStacks is held against someone who knows which stack has changed, and against a loop over the histories.
+func BenchmarkStepWithFortyStacks(b *testing.B) {
+	job := fortyStacks(b)
+	change := func(turn int) {
+		addProject(job, "p7", fmt.Sprintf("b7: {content: %d}", turn))
+		pushMain(job)
+	}
+	b.Run("one-changed", func(b *testing.B) {
+		contest{prepare: change, script: bareUp + " --stack dev --cwd p7", command: "up", inputs: changedStacks}.run(b, job)
+	})
+	b.Run("status", func(b *testing.B) {
+		const script = "for dir in p*; do pulumi stack history --json --page-size 1 --stack dev --cwd $dir; done"
+		contest{prepare: func(int) {}, script: script, command: "status", inputs: allStacks}.run(b, job)
+	})
+}
+
 // serveSlowly serves files by their base name.
 func serveSlowly(b *testing.B, files map[string]string) string {
 	const chunk = 256 << 10

@@ -37,6 +37,7 @@ func examples(t *testing.T, job *testlab.Job) map[string]string {
 	for _, page := range pages(t) {
 		for _, example := range namedExample.FindAllStringSubmatch(testlab.Read(t, page), -1) {
 			name := example[2]
+			require.NotContains(t, found, name)
 			found[name] = localize.Replace(example[1])
 		}
 	}
@@ -136,4 +137,13 @@ func TestDocsLinkToPlacesThatExist(t *testing.T) {
 		}
 	}
 	assert.NotZero(t, checked, "the pattern finds no link")
+}
+
+func TestProductionPageIsShortAndQueuesEachJobApart(t *testing.T) {
+	documented := examples(t, newJob(t))
+	assert.LessOrEqual(t, strings.Count(documented["Deploy"]+documented["Watch"], "\n"), 100)
+	// act has no queues. A group of the whole workflow would have staging wait for production's approval.
+	assert.NotContains(t, documented["Deploy"], "\nconcurrency:")
+	assert.Contains(t, documented["Deploy"], "    concurrency: staging\n")
+	assert.Contains(t, documented["Deploy"], "    concurrency: production\n")
 }

@@ -64,6 +64,37 @@ func TestPostStepFinishesWhatGitHubHasRefused(t *testing.T) {
 	assert.Contains(t, job.GitHub.Comments[1].Body, "stackhand-records:v1")
 }
 
+func TestPostStepLeavesANewerCommentAndNoTokenOnDisk(t *testing.T) {
+	job := newJob(t)
+	job.Program("a: {}")
+	job.OnOtherPullRequest(1)
+	lift := limitRate(job, func(r *http.Request) bool { return strings.HasSuffix(r.URL.Path, "/comments") })
+	failed := job.Fail("stack-not-found", "preview", gated, with{"upsert": "false"})
+	lift()
+	job.Pass("preview", gated)
+	assert.Empty(t, job.Post(failed).Said("warning"))
+	assert.Empty(t, job.Shell("grep -rl "+testlab.WorkflowToken+" "+job.Root+" || true"), "the second step has nothing left to post")
+
+	job.Merge(1)
+	job.Pass("up", gated)
+}
+
+func TestDeployFindsAPullRequestThatIsLinkedLate(t *testing.T) {
+	job := newJob(t)
+	job.Program("a: {}")
+	job.OnOtherPullRequest(1)
+	job.Merge(1)
+	job.GitHub.Intercept = func(w http.ResponseWriter, r *http.Request, serve http.Handler) {
+		if strings.HasSuffix(r.URL.Path, "/pulls") {
+			job.GitHub.Intercept = nil
+			serve = testlab.Answer(http.StatusOK, []any{})
+		}
+		serve.ServeHTTP(w, r)
+	}
+	job.Fail("stack-not-found", "up", with{"comment-on-pr": "true", "upsert": "false"})
+	assert.Len(t, job.GitHub.Comments, 1)
+}
+
 func TestReleaseTakesTheDeployBackAndAQueueGetsTheStatuses(t *testing.T) {
 	job := newJob(t)
 	head := pushTo(job, 7, withOrigin(job), func() {
@@ -72,8 +103,14 @@ func TestReleaseTakesTheDeployBackAndAQueueGetsTheStatuses(t *testing.T) {
 	})
 	job.GitHub.Review(7, "writer", "APPROVED")
 	require.Empty(t, say(job, 7, "/pulumi preview"))
-	require.Empty(t, say(job, 7, "/pulumi up"))
+	lift := limitRate(job, func(r *http.Request) bool { return strings.Contains(r.URL.Path, "/statuses/") })
+	up := startComment(job, job.GitHub.Say(7, testlab.Author, "/pulumi up")).Passes()
+	job.Env["GITHUB_RUN_ID"] = "101"
+	assert.Equal(t, "other", say(job, 7, "/pulumi release app/dev"))
+	assert.Contains(t, lastComment(job), "still holds the stack")
+	lift()
 	require.Empty(t, say(job, 7, "/pulumi release app/dev"))
+	job.Post(up) // Its green status comes too late.
 	assert.Equal(t, "pending", statusOf(job, head, "stackhand/up"))
 	assert.Contains(t, lastComment(job), "no longer holds")
 	assert.NotContains(t, lastComment(job), "Too long")

@@ -23,14 +23,15 @@ import (
 const (
 	// maxCommits bounds the search since the last deploy.
 	maxCommits = 1000
-	// maxJudged bounds those of them that affect a step's stacks. Each costs three calls, and a token has a thousand an hour.
-	maxJudged = 250
 
 	approvalAdvice = "Nothing was changed. Have the last commit approved by someone with write permission, and run again."
 )
 
 // Approvals is the deploy.Guard of require-approvals. The jobs of a step share one, so that each question is asked once.
 type Approvals struct {
+	// Budget is shared by all of a step's Approvals.
+	Budget *Budget
+
 	workflow github.Workflow
 	needed   int
 	// dir lies in the checkout.
@@ -49,8 +50,6 @@ type Approvals struct {
 	byPull   map[int]string
 	byCommit map[string]unapproved
 	details  map[int]github.Details
-	// judged counts how often GitHub has been asked about a commit.
-	judged int
 	// mayWrite is by login, and forcePushed by merged pull request.
 	mayWrite    map[string]bool
 	forcePushed map[int]time.Time
@@ -59,7 +58,7 @@ type Approvals struct {
 // NewApprovals takes ignoresFrom as a stacks.Query does.
 func NewApprovals(workflow github.Workflow, needed int, dir, ignoresFrom string, gates deploy.Gates) *Approvals {
 	return &Approvals{
-		workflow: workflow, needed: needed, dir: dir, ignoresFrom: ignoresFrom, gates: gates,
+		Budget: &Budget{}, workflow: workflow, needed: needed, dir: dir, ignoresFrom: ignoresFrom, gates: gates,
 		byPull: map[int]string{}, byCommit: map[string]unapproved{}, details: map[int]github.Details{},
 		mayWrite: map[string]bool{}, forcePushed: map[int]time.Time{},
 	}
@@ -114,7 +113,7 @@ func (a *Approvals) forget(hasWaited bool) {
 		return
 	}
 	clear(a.mayWrite)
-	if a.judged+len(a.byCommit) <= maxJudged {
+	if a.Budget.askAgain(len(a.byCommit)) {
 		clear(a.byPull)
 		clear(a.byCommit)
 	}
@@ -219,14 +218,8 @@ func (a *Approvals) judgeSince(ctx context.Context, stack pulumi.Stack, deployed
 		return nil, nil
 	}
 	commits = slices.DeleteFunc(commits, isOfOthers)
-	count := len(a.byCommit)
-	for _, commit := range commits {
-		if _, isKnown := a.byCommit[commit]; !isKnown {
-			count++
-		}
-	}
-	if count > maxJudged {
-		return nil, fmt.Errorf("%w: more than %d affect this step's stacks, and GitHub's rate limit does not allow asking about them all", errEarlierUnknown, maxJudged)
+	if err := a.Budget.reserve(commits, a.needed, a.gates.NeedRecord); err != nil {
+		return nil, err
 	}
 	for _, commit := range commits {
 		found, err := a.judgeCommit(ctx, commit)
@@ -245,12 +238,7 @@ func (a *Approvals) judgeCommit(ctx context.Context, commit string) (unapproved,
 	if isKnown {
 		return found, nil
 	}
-	client, err := a.workflow.Client()
-	if err != nil {
-		return unapproved{}, err
-	}
-	a.judged++
-	pulls, err := client.MergedPullsOf(ctx, commit)
+	pulls, err := a.workflow.MergedPullsOf(ctx, commit)
 	if err != nil {
 		return unapproved{}, err
 	}

@@ -298,12 +298,21 @@ func TestApprovalsStayWithinTheRateLimit(t *testing.T) {
 	}
 	merge(1, maxJudged)
 	approvals := NewApprovals(workflowOn(s.server, s.trigger), 1, s.dir, "", deploy.Gates{})
-	for _, hasWaited := range []bool{false, true, true} {
+	oldest := s.deployed
+	// Each stack lags further behind than the one before, and has waited for its lock.
+	for _, deployed := range []string{"HEAD~20", "HEAD~125", oldest, oldest} {
+		s.deployed = testlab.Git(t, s.dir, "rev-parse", deployed)
 		turn := s.turn()
-		turn.HasWaited = hasWaited
+		turn.HasWaited = true
 		require.NoError(t, approvals.Admit(t.Context(), turn))
 	}
-	assert.LessOrEqual(t, s.server.Requests, 3*maxJudged+10)
+	assert.LessOrEqual(t, s.server.Requests, 3*maxJudged+2*maxAskedAgain+10)
+
+	stricter := NewApprovals(workflowOn(s.server, s.trigger), 2, s.dir, "", deploy.Gates{})
+	stricter.Budget = approvals.Budget
+	require.ErrorContains(t, stricter.Admit(t.Context(), s.turn()), "more than 250 affect")
+	besideRecords := NewApprovals(workflowOn(s.server, s.trigger), 1, s.dir, "", deploy.Gates{NeedRecord: true})
+	require.ErrorContains(t, besideRecords.Admit(t.Context(), s.turn()), "more than 200 affect")
 
 	merge(maxJudged+1, maxJudged+1)
 	s.server.Requests = 0

@@ -128,8 +128,9 @@ func judgeHolder(ctx context.Context, h *holder, workflow github.Workflow) (isSt
 	return true, nil
 }
 
-// Release ends the hold of the run's own pull request on a stack. It reports whether there was one.
-func Release(ctx context.Context, turn *deploy.Turn, workflow github.Workflow) (bool, error) {
+// Release ends the hold of the run's own pull request on a stack. It reports whether there was one. The hold stays if
+// beforeEnding fails.
+func Release(ctx context.Context, turn *deploy.Turn, workflow github.Workflow, beforeEnding func() error) (bool, error) {
 	tag, err := holdTagOf(ctx, turn.Stack)
 	if err != nil {
 		return false, err
@@ -140,6 +141,9 @@ func Release(ctx context.Context, turn *deploy.Turn, workflow github.Workflow) (
 	}
 	h, err := holderOf(tag, history)
 	if !h.isOwnOf(workflow) {
+		return false, err
+	}
+	if err := beforeEnding(); err != nil {
 		return false, err
 	}
 	err = turn.Stack.SetTag(ctx, holdTag, nobody)

@@ -24,7 +24,7 @@ func workflowOn(server *testlab.GitHub, trigger actions.Trigger) github.Workflow
 		Env:        environ.Env{"GITHUB_API_URL": server.URL, "GITHUB_REPOSITORY": "octo/infra", "GITHUB_REPOSITORY_ID": "42", "PATH": os.Getenv("PATH")},
 		Trigger:    trigger,
 		FirstDelay: time.Millisecond,
-		Connection: &github.Connection{},
+		Connection: github.NewConnection(),
 		HTTP:       func() *http.Client { return &http.Client{Transport: http.DefaultTransport} },
 	}
 }

@@ -106,7 +106,7 @@ func New(env environ.Env, token string, transport http.RoundTripper) (*Client, e
 		graphQL:    graphQL,
 		owner:      owner,
 		repo:       repo,
-		connection: &Connection{},
+		connection: NewConnection(),
 	}, nil
 }
 
@@ -127,6 +127,9 @@ func (c *Client) do(ctx context.Context, call func(api *gogithub.Client) (*gogit
 		api.BaseURL = c.base
 		reply, err := call(api)
 		if err == nil {
+			if reply != nil { // createOnce ends its retries without one.
+				c.connection.noteSuccess()
+			}
 			return nil
 		}
 		wait, final := c.judgeFailure(reply, err, attempt)

@@ -14,8 +14,8 @@ const MaxBody = 65_536
 
 const maxTwins = 20
 
-// ErrOutdated means that a run for a newer commit has already commented.
-var ErrOutdated = errors.New("a run for a newer commit has already commented")
+// ErrOutdated means that a post would replace a newer one.
+var ErrOutdated = errors.New("GitHub already has a newer one")
 
 // Comment is a report for a pull request.
 type Comment struct {
@@ -133,10 +133,13 @@ func (c *Client) addComment(ctx context.Context, pull int, body string) error {
 	return c.createOnce(ctx, exists, create)
 }
 
-// isNewer reports whether the earlier comment is about a newer commit than ours. The commit that is the pull
-// request's head now is the newer one. If neither is, the later run is taken to have the newer commit.
+// isNewer reports whether the earlier comment is about a newer commit than ours, or has overtaken it. The commit that is
+// the pull request's head now is the newer one. If neither is, the later run is taken to have the newer commit.
 func (c *Client) isNewer(ctx context.Context, pull int, earlier Marker, comment Comment) bool {
 	ours := comment.Marker
+	if ours.isOvertakenBy(earlier) && earlier.Commit == ours.Commit {
+		return true
+	}
 	if earlier.Commit == "" || earlier.Commit == ours.Commit {
 		return false
 	}

@@ -3,6 +3,9 @@ package github
 import (
 	"context"
 	"errors"
+	"path"
+	"slices"
+	"strconv"
 
 	gogithub "github.com/google/go-github/v60/github"
 )
@@ -62,6 +65,9 @@ func (w Workflow) SetStatus(ctx context.Context, status Status) error {
 	if err != nil {
 		return err
 	}
+	if w.LateSince != 0 && c.isSetByLaterRun(ctx, status) {
+		return ErrOutdated
+	}
 	request := &gogithub.RepoStatus{State: &status.State, Context: &status.Context, Description: &status.Description}
 	if status.Link != "" {
 		request.TargetURL = &status.Link
@@ -70,6 +76,16 @@ func (w Workflow) SetStatus(ctx context.Context, status Status) error {
 		_, reply, err := api.Repositories.CreateStatus(ctx, c.owner, c.repo, status.Commit, request)
 		return reply, err
 	})
+}
+
+// isSetByLaterRun goes by the links, which end in the ids of the runs. If GitHub cannot say, the write is tried all the same.
+func (c *Client) isSetByLaterRun(ctx context.Context, ours Status) bool {
+	runOf := func(status Status) int64 {
+		id, _ := strconv.ParseInt(path.Base(status.Link), 10, 64)
+		return id
+	}
+	statuses, _ := c.Statuses(ctx, ours.Commit)
+	return slices.ContainsFunc(statuses, func(set Status) bool { return set.Context == ours.Context && runOf(set) > runOf(ours) })
 }
 
 // Statuses has the latest of each context on a commit.

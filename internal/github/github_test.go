@@ -180,9 +180,15 @@ func TestOnlyOneCallWaitsOutAnOutage(t *testing.T) {
 		assert.True(t, MayPass(err))
 	}
 	assert.Equal(t, attempts+9, server.Requests)
-	server.Change(func() { server.Intercept = nil })
+	client.connection.gaveUp = time.Now().Add(-time.Hour)
 	_, err := client.Head(t.Context(), pull)
+	require.Error(t, err)
+	assert.Equal(t, attempts+10, server.Requests, "a slow stack does not wait again")
+	server.Change(func() { server.Intercept = nil })
+	_, err = client.Head(t.Context(), pull)
 	require.NoError(t, err)
+	isDown, _ := client.connection.outage()
+	assert.False(t, isDown)
 
 	client, _ = connect(t, "")
 	tries := 0

@@ -34,7 +34,7 @@ func (c *Client) SyncIssues(ctx context.Context, issues ...Issue) error {
 
 func (c *Client) syncIssue(ctx context.Context, issue Issue, earlier *gogithub.Issue) error {
 	wasOpen := earlier.GetState() == "open"
-	if !issue.Open && !wasOpen {
+	if (!issue.Open && !wasOpen) || issue.Marker.isOvertakenBy(parseMarker(earlier.GetBody())) {
 		return nil
 	}
 	body := issue.Marker.wrap(issue.Text, "")
@@ -63,7 +63,7 @@ func (c *Client) addIssue(ctx context.Context, issue Issue, body string) error {
 	return c.createOnce(ctx, exists, create)
 }
 
-// ownIssues has the number and the state of our issues by their ids. Of several with one id, it prefers an open one.
+// ownIssues has the number, the state and the marker of our issues by their ids. Of several with one id, it prefers an open one.
 func (c *Client) ownIssues(ctx context.Context) (map[string]*gogithub.Issue, error) {
 	login, err := c.ownLogin(ctx)
 	if err != nil {
@@ -78,7 +78,7 @@ func (c *Client) ownIssues(ctx context.Context) (map[string]*gogithub.Issue, err
 		isOurs := id != "" && !issue.IsPullRequest() && strings.EqualFold(issue.GetUser().GetLogin(), login)
 		isFirstOrOpen := found[id] == nil || issue.GetState() == "open"
 		if isOurs && isFirstOrOpen {
-			found[strings.Clone(id)] = &gogithub.Issue{Number: issue.Number, State: issue.State}
+			found[strings.Clone(id)] = &gogithub.Issue{Number: issue.Number, State: issue.State, Body: new(strings.Clone(firstLine(issue.GetBody())))}
 		}
 	})
 	return found, err

@@ -12,7 +12,7 @@ import (
 // A marker is the first line of what we post, and a record the last. The patterns match only there,
 // so that a program cannot forge either by printing it.
 var (
-	markerLine = regexp.MustCompile(`^<!-- stackhand:v1 id=(\w+) commit=(\w*) run=(\d+) post=\w+ -->(?:\r?\n|$)`)
+	markerLine = regexp.MustCompile(`^<!-- stackhand:v1 id=(\w+) commit=(\w*) run=(\d+) post=(?:\w+_(\d+)|\w+) -->(?:\r?\n|$)`)
 	recordLine = regexp.MustCompile(`\n<!-- stackhand-record:v1 ([\w+/=]+) -->\s*$`)
 	// bundleLine stands in its place in a comment about many stacks. It starts with an id of the comment-key.
 	bundleLine = regexp.MustCompile(`\n<!-- stackhand-records:v1 key=(\w+) ([\w+/=]+) -->\s*$`)
@@ -28,7 +28,14 @@ type Marker struct {
 	ID     string
 	Commit string
 	Run    int64
+	// Written is when its text was made, in Unix milliseconds by a runner's clock. It is 0 in a marker that does not say.
+	Written int64
+	// isLate marks a post that had to wait for the post step.
+	isLate bool
 }
+
+// isOvertakenBy reports whether a late post would replace one that has been made while it waited.
+func (m Marker) isOvertakenBy(posted Marker) bool { return m.isLate && posted.Written > m.Written }
 
 // MarkerID makes an id from what tells our posts apart.
 func MarkerID(parts ...string) string {
@@ -38,7 +45,7 @@ func MarkerID(parts ...string) string {
 // wrap makes a body. Its first line is unique, so that a post whose reply was lost can be found.
 func (m Marker) wrap(text, record string) string {
 	commit := commitName.FindString(m.Commit)
-	post := rand.Text()[:8]
+	post := fmt.Sprint(rand.Text()[:8], "_", m.Written)
 	body := fmt.Sprintf("<!-- stackhand:v1 id=%s commit=%s run=%d post=%s -->\n%s", m.ID, commit, m.Run, post, text)
 	if record != "" {
 		body += "\n<!-- stackhand-record:v1 " + record + " -->"
@@ -65,7 +72,8 @@ func parseMarker(body string) Marker {
 		return Marker{}
 	}
 	run, _ := strconv.ParseInt(found[3], 10, 64)
-	return Marker{ID: found[1], Commit: found[2], Run: run}
+	written, _ := strconv.ParseInt(found[4], 10, 64)
+	return Marker{ID: found[1], Commit: found[2], Run: run, Written: written}
 }
 
 func parseRecord(body string) string {

@@ -106,26 +106,19 @@ func (c *Client) PullsOf(ctx context.Context, commit string) ([]Pull, error) {
 	return pulls, err
 }
 
-// pullsOfNewCommit waits once in a step, for ten seconds, because GitHub lists a pull request only some time after its merge.
+// pullsOfNewCommit waits until the step is ten seconds old, because GitHub lists a pull request only some time after its merge.
 func (c *Client) pullsOfNewCommit(ctx context.Context, commit string) ([]Pull, error) {
 	const lookUps = 5
-	var hasAwaited bool
-	c.connection.with(func() { hasAwaited = c.connection.hasAwaitedPull })
-	defer c.connection.with(func() { c.connection.hasAwaitedPull = true })
+	const linkDelay = 10 * time.Second
+	deadline := c.connection.began.Add(linkDelay)
 	for count := 1; ; count++ {
 		pulls, err := c.PullsOf(ctx, commit)
 		isMerged := slices.ContainsFunc(pulls, func(pull Pull) bool { return pull.IsMerged })
-		if err != nil || isMerged || hasAwaited || count == lookUps {
+		if err != nil || isMerged || count == lookUps || time.Now().After(deadline) {
 			return pulls, err
 		}
-		if err := task.Sleep(ctx, time.Duration(2*count)*c.FirstDelay); err != nil {
+		if err := task.Sleep(ctx, min(time.Duration(2*count)*c.FirstDelay, time.Until(deadline))); err != nil {
 			return nil, err
 		}
 	}
-}
-
-// MergedPullsOf is PullsOf without the open ones.
-func (c *Client) MergedPullsOf(ctx context.Context, commit string) ([]Pull, error) {
-	pulls, err := c.PullsOf(ctx, commit)
-	return slices.DeleteFunc(pulls, func(pull Pull) bool { return !pull.IsMerged }), err
 }

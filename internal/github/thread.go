@@ -1,9 +1,11 @@
 package github
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/stackhand/stackhand/internal/github/actions"
 	"github.com/stackhand/stackhand/internal/pulumi"
@@ -54,11 +56,7 @@ func (t *Thread) MergedPull(ctx context.Context) (int, error) {
 	if commit == "" || t.workflow.Trigger.Event == "schedule" {
 		return 0, nil
 	}
-	client, err := t.workflow.Client()
-	if err != nil {
-		return 0, err
-	}
-	pulls, err := client.MergedPullsOf(ctx, commit)
+	pulls, err := t.workflow.MergedPullsOf(ctx, commit)
 	if len(pulls) == 0 {
 		return 0, err
 	}
@@ -75,13 +73,19 @@ func (t *Thread) marker(purpose string) Marker {
 	}
 }
 
+func (t *Thread) dated(marker Marker) Marker {
+	marker.Written = cmp.Or(t.workflow.LateSince, time.Now().UnixMilli())
+	marker.isLate = t.workflow.LateSince != 0
+	return marker
+}
+
 // Comment posts or updates a command's comment. It fills in all that finds the earlier one.
 func (t *Thread) Comment(ctx context.Context, pull int, command string, comment Comment) error {
 	client, err := t.workflow.Client()
 	if err != nil {
 		return err
 	}
-	comment.Marker = t.marker(command)
+	comment.Marker = t.dated(t.marker(command))
 	comment.Key = t.workflow.CommentKey
 	comment.OfHead = t.workflow.isForHeadOf(pull)
 	// With a key, several comments would compete for the one that pulumi/actions left.
@@ -111,6 +115,9 @@ func (t *Thread) SyncIssues(ctx context.Context, issues []Issue) error {
 	client, err := t.workflow.Client()
 	if err != nil {
 		return err
+	}
+	for i := range issues {
+		issues[i].Marker = t.dated(issues[i].Marker)
 	}
 	return client.SyncIssues(ctx, issues...)
 }

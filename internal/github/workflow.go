@@ -31,12 +31,15 @@ type Workflow struct {
 	// RecordsBefore, if it is not 0, rules out the records that were not posted before it, in Unix seconds.
 	RecordsBefore int64
 
+	// LateSince is set in the post step, to when the main step has tried a post, in Unix milliseconds.
+	LateSince int64
+
 	// Connection is shared by the workflow's clients. With nil, each has its own.
 	Connection *Connection
 	// FirstDelay, if it is not 0, is that of its clients.
 	FirstDelay time.Duration
 
-	memory *memory // may be nil
+	records *memory[int, Posted] // may be nil
 }
 
 // Pull is the pull request that the run is about, or 0.

@@ -49,7 +49,7 @@ func topicGroups() []topicGroup {
 			{"preview", "Show what an up would change", "--stack-name dev --diff",
 				operationFlags(newStackFlags, programFlags, "replace plan require-previewed may-differ")},
 			{"drift", "Show what has changed outside Pulumi", "--stack-name prod --expect-no-changes",
-				operationFlags("expect-no-changes exclude-dependents drift-issue")},
+				operationFlags("expect-no-changes exclude-dependents drift-issue ignore-missing-stack")},
 			{"status", "Show which commit each stack of the repository runs", "--stack-name prod",
 				flagsOf(toolFlags, accountFlags, "stack-name config-map expect-no-changes status-issue comment-on-summary comment-key github-token")},
 			{"output", "Print the stack's outputs as JSON", "--stack-name dev",

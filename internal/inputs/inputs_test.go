@@ -51,7 +51,7 @@ func TestWhichInputsACommandObeys(t *testing.T) {
 		"refresh":               {Values{"command": "refresh"}, "refresh: create comment"},
 		"destroy":               {Values{"command": "destroy"}, "destroy: tolerate remove forbid comment"},
 		"destroy, only preview": {Values{"command": "destroy", "preview-only": "true"}, "destroy: tolerate forbid comment"},
-		"drift":                 {Values{"command": "drift"}, "drift: comment issue"},
+		"drift":                 {Values{"command": "drift"}, "drift: tolerate comment issue"},
 		"output":                {Values{"command": "output"}, "output: tolerate"},
 		"cancel":                {Values{"command": "cancel"}, "cancel:"},
 		"stacks":                {Values{"command": "stacks"}, "stacks:"},

@@ -2,7 +2,6 @@ package inputs
 
 import (
 	"fmt"
-	"maps"
 	"strings"
 
 	"github.com/stackhand/stackhand/internal/base/environ"
@@ -27,13 +26,6 @@ func FromEnv(env environ.Env) Values {
 		}
 	}
 	return values
-}
-
-// ForPostStep leaves out config-map, which may hold secrets, and which the main step has written to the stack file.
-func (v Values) ForPostStep() Values {
-	needed := maps.Clone(v)
-	delete(needed, configMapKey)
-	return needed
 }
 
 // Inputs are values that have been read one by one. What they mean together depends on what the run is about.

@@ -18,7 +18,6 @@ func (d *draft) settleRequested(trigger actions.Trigger, requested comment.Comma
 	d.GitHub.PullNumber = 0
 	d.Publish.Comment = true
 	d.Publish.Purpose = comment.Purpose
-	d.Publish.SharedPurpose = comment.Purpose
 	d.commentWhen = "always"
 	switch {
 	case requested.Verb == comment.Release:

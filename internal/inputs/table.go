@@ -61,7 +61,7 @@ func (d *draft) stackInputs() []Input {
 		{"config-from", "", "Another stack, whose config is copied when `upsert` creates this one, and on every deploy of `review`. With `stacks`, `review` covers the projects that have it.", text(&d.Deploy.ConfigFrom)},
 		{"review-ttl", "", "Let a scheduled or manual `review` also destroy a review stack that has had no `up` for this long, such as `72h` or `7d`.", duration(&d.ReviewTTL, true)},
 		{"remove", "false", "Remove the stack and its stack file after `destroy` has succeeded.", boolean(&d.Deploy.RemoveAfter)},
-		{"ignore-missing-stack", "false", "Let `destroy` and `output` pass when there is no such stack.", boolean(&d.Deploy.TolerateMissing)},
+		{"ignore-missing-stack", "false", "Let `destroy`, `output` and `drift` pass when there is no such stack.", boolean(&d.Deploy.TolerateMissing)},
 	}
 }
 

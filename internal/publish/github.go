@@ -23,19 +23,6 @@ func (p *publication) sendComment(ctx context.Context, thread *github.Thread, co
 	return p.send(ctx, post{Subject: thread.Subject(), Comment: &comment, Action: action, Permission: "pull-requests: write"})
 }
 
-// amendRecords is for a run that has a comment of its own, and changes what the shared one carries.
-func amendRecords(ctx context.Context, p *publication) error {
-	asked := p.run.GitHub()
-	if asked.Status != nil {
-		p.sendStatus(ctx, *asked.Status)
-	}
-	if asked.AmendedBundle != "" {
-		amended := commentPost{Pull: p.Thread.Pull(), Purpose: p.SharedPurpose, Bundle: asked.AmendedBundle, OnlyUpdate: true, Keeps: anyText}
-		_ = p.sendComment(ctx, p.Thread, amended, "note that in the comment of the deploy") // It has warned.
-	}
-	return nil
-}
-
 // postStacksComments is for a sweep, whose stacks each belong to a pull request. It updates the comment that the pull
 // request's own runs have kept: that of the one stack, or with a thread of the step's that of them all.
 func postStacksComments(ctx context.Context, p *publication) error {

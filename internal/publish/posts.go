@@ -6,6 +6,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/stackhand/stackhand/internal/github"
 	"github.com/stackhand/stackhand/internal/github/actions"
@@ -22,6 +23,8 @@ type post struct {
 	Comment *commentPost
 	Issues  []github.Issue
 	Status  *github.Status
+	// Postponed is when it was left to the post step, in Unix milliseconds.
+	Postponed int64
 	// FollowsComment holds the post back if an earlier comment has failed.
 	FollowsComment bool
 	// Action and Permission are for the warning.
@@ -43,10 +46,10 @@ const (
 	noText keeps = iota
 	deployOfSameCommit
 	anyDeploy
-	anyText
 )
 
 func (p post) send(ctx context.Context, workflow github.Workflow) error {
+	workflow.LateSince = p.Postponed
 	thread := workflow.Thread(p.Subject)
 	switch {
 	case p.Status != nil:
@@ -69,7 +72,7 @@ func (c commentPost) send(ctx context.Context, thread *github.Thread) (err error
 	}
 	keepsText := func(text string, isOfSameCommit bool) bool {
 		keepsDeploy := c.Keeps == anyDeploy || (c.Keeps == deployOfSameCommit && isOfSameCommit)
-		return c.Keeps == anyText || (keepsDeploy && report.IsOfDeploy(text))
+		return keepsDeploy && report.IsOfDeploy(text)
 	}
 	own := github.Comment{Text: c.Text, Record: c.Record, Bundle: c.Bundle, Edit: c.Edit, OnlyUpdate: c.OnlyUpdate, KeepsText: keepsText}
 	return thread.Comment(ctx, c.Pull, c.Purpose, own)
@@ -78,7 +81,7 @@ func (c commentPost) send(ctx context.Context, thread *github.Thread) (err error
 func (p post) warn(log *actions.Log, err error, more string) {
 	switch {
 	case errors.Is(err, github.ErrOutdated):
-		log.Infof("The comment is left as it is: %v.", err)
+		log.Infof("There is no need to %s: %v.", p.Action, err)
 	case err != nil:
 		log.Warnf("%s%s", github.Explain(err, p.Action, p.Permission), more)
 	}
@@ -87,10 +90,9 @@ func (p post) warn(log *actions.Log, err error, more string) {
 // outbox is what the post step has to send, and what the run was about. All its texts have been redacted.
 type outbox struct {
 	Trigger actions.Trigger
-	// PullNumber and CommentKey are as in github.Settings.
-	PullNumber int
-	CommentKey string
-	Posts      []post
+	// Settings have the token, which the saved inputs lack.
+	Settings github.Settings
+	Posts    []post
 }
 
 func (p *publication) send(ctx context.Context, one post) error {
@@ -108,9 +110,9 @@ func (p *publication) postpone(one post) bool {
 	if p.OutboxDir == "" {
 		return false
 	}
+	one.Postponed = time.Now().UnixMilli()
 	p.postponed = append(p.postponed, one)
-	workflow := p.Workflow
-	text, err := json.Marshal(outbox{Trigger: workflow.Trigger, PullNumber: workflow.PullNumber, CommentKey: workflow.CommentKey, Posts: p.postponed})
+	text, err := json.Marshal(outbox{Trigger: p.Workflow.Trigger, Settings: p.Workflow.Settings, Posts: p.postponed})
 	return err == nil && os.WriteFile(filepath.Join(p.OutboxDir, outboxName), text, 0o600) == nil
 }
 
@@ -122,8 +124,7 @@ func Finish(ctx context.Context, workflow github.Workflow, dir string, log *acti
 		return
 	}
 	workflow.Trigger = left.Trigger
-	workflow.PullNumber = left.PullNumber
-	workflow.CommentKey = left.CommentKey
+	workflow.Settings = left.Settings
 	lacksComment := false
 	for _, one := range left.Posts {
 		if one.FollowsComment && lacksComment {

@@ -24,7 +24,6 @@ var destinations = []destination{
 	{write: warnOfOutputs},
 	{write: writeOutputs, canBeCorrected: true},
 	{write: writeSummary},
-	{write: amendRecords},
 	{write: postComment},
 	{write: postStacksComments},
 	{write: endStatus},

@@ -23,8 +23,8 @@ type Settings struct {
 
 	Comment     bool
 	EditComment bool
-	// Purpose finds the comment, where the command's name does not. SharedPurpose finds the one that "/pulumi" commands share.
-	Purpose, SharedPurpose string
+	// Purpose finds the comment, where the command's name does not.
+	Purpose string
 	// QuietWithoutChanges posts no new comment for a run that succeeds and changes nothing.
 	QuietWithoutChanges bool
 

@@ -58,6 +58,18 @@ func ReasonOf(err error) Reason {
 	return Explain(err, ReasonOther).Reason
 }
 
+// byAsking are the reasons of the refusals that come from asking git or GitHub.
+var byAsking = []Reason{ReasonNotPreviewed, ReasonNotApproved, ReasonNotAuthorized, ReasonBehindBase, ReasonHeld, ReasonUnknownHistory}
+
+// NoteCancellation is for a run that has ended after one. A guard that was cut off cannot tell, and refuses. That says nothing
+// about the stack, and its next step would mislead.
+func (r *Result) NoteCancellation() {
+	if r.Failure != nil && slices.Contains(byAsking, r.Failure.Reason) {
+		r.Failure = nil
+		r.AddFailure(context.Canceled)
+	}
+}
+
 // AddFailure records why the run failed. The first error gives the reason: a later one is added to its causes, and never
 // replaces it. It does nothing for nil.
 func (r *Result) AddFailure(err error) {

@@ -52,3 +52,13 @@ func TestNameHasTheProjectOnce(t *testing.T) {
 		assert.Equal(t, want, (&Result{Project: "shop", Stack: stack}).Name())
 	}
 }
+
+func TestCancellationOverrulesAGuardThatItHasCutOff(t *testing.T) {
+	for reason, want := range map[Reason]Status{ReasonUnknownHistory: Cancelled, ReasonNotApproved: Cancelled, ReasonResource: Failed, ReasonForbiddenChange: Failed} {
+		var r Result
+		r.AddFailure(&Failure{Reason: reason, AcceptCode: "a-1"})
+		r.NoteCancellation()
+		assert.Equal(t, want, r.Status, reason)
+		assert.Equal(t, want == Cancelled, r.Failure.AcceptCode == "", reason)
+	}
+}

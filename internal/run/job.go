@@ -126,11 +126,12 @@ type jobBuilder struct {
 	workflow github.Workflow
 	// approvals are by how many are needed. The jobs that share one ask each question once.
 	approvals map[int]*gate.Approvals
+	budget    *gate.Budget
 	checkout  *stacks.Checkout // may be nil
 }
 
 func newJobBuilder(step Step, tools *toolchain.Toolchain, checkout *stacks.Checkout) jobBuilder {
-	b := jobBuilder{step: step, tools: tools, checkout: checkout, workflow: step.Workflow, approvals: map[int]*gate.Approvals{}}
+	b := jobBuilder{step: step, tools: tools, checkout: checkout, workflow: step.Workflow, approvals: map[int]*gate.Approvals{}, budget: &gate.Budget{}}
 	if step.Settings.IsAboutMany() {
 		b.workflow = step.Workflow.Remembering()
 	}
@@ -187,6 +188,7 @@ func (b jobBuilder) addGuards(job *Job, settings inputs.Settings) {
 	if settings.Approvals > 0 {
 		if b.approvals[settings.Approvals] == nil {
 			b.approvals[settings.Approvals] = gate.NewApprovals(b.step.Workflow, settings.Approvals, settings.Deploy.WorkDir, settings.Select.IgnoresFrom, settings.Deploy.Gates)
+			b.approvals[settings.Approvals].Budget = b.budget
 		}
 		job.Guards = append(job.Guards, b.approvals[settings.Approvals])
 	}

@@ -13,7 +13,6 @@ import (
 	"github.com/stackhand/stackhand/internal/inputs/command"
 	"github.com/stackhand/stackhand/internal/publish/redacted"
 	"github.com/stackhand/stackhand/internal/result"
-	"github.com/stackhand/stackhand/internal/run/comment"
 )
 
 // rawOfJobs puts a step's jobs into the form in which they are redacted and published.
@@ -113,10 +112,7 @@ func rawOfMany(step Step, o outcome) redacted.Raw {
 		raw.Many.Stacks = append(raw.Many.Stacks, stack)
 	}
 	raw.GitHub.LeavesCommentAlone = o.list.isOfClosedPull && len(raw.Many.Stacks) == 0 && o.err == nil
-	switch {
-	case isRelease:
-		noteReleased(&raw, step)
-	case !step.Settings.IsSweep:
+	if !isRelease && !step.Settings.IsSweep {
 		addRecords(&raw, step, o)
 	}
 	if step.SlashCommand != nil && step.SlashCommand.Pattern != "" && len(o.list.jobs) == 0 && o.err == nil {
@@ -166,19 +162,6 @@ func latestLedger(step Step) record.Ledger {
 		return step.SlashCommand.Ledger
 	}
 	return ledger
-}
-
-// noteReleased has the stacks whose hold has ended no longer count as deployed: any other up may now undo that.
-func noteReleased(raw *redacted.Raw, step Step) {
-	if len(raw.Many.Stacks) == 0 {
-		return
-	}
-	ledger := latestLedger(step)
-	for _, stack := range raw.Many.Stacks {
-		ledger.Note(step.Workflow.Commit(), comment.Up, record.StackID(stack.Result.Key()), false)
-	}
-	raw.GitHub.AmendedBundle, _ = record.EncodeBundle(nil, ledger)
-	raw.GitHub.Status = new(step.SlashCommand.StatusOf(comment.Up, "Released, so it needs /pulumi up again"))
 }
 
 // describe adds what is known however far the step has got.

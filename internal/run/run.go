@@ -33,6 +33,9 @@ func Do(ctx context.Context, step Step) (raw redacted.Raw) {
 	if bug != nil {
 		return Failed(step, bug)
 	}
+	if ctx.Err() != nil {
+		raw.Result.NoteCancellation()
+	}
 	return describe(step, raw)
 }
 

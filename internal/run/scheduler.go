@@ -9,7 +9,6 @@ import (
 	"github.com/stackhand/stackhand/internal/base/task"
 	"github.com/stackhand/stackhand/internal/deploy"
 	"github.com/stackhand/stackhand/internal/gate"
-	"github.com/stackhand/stackhand/internal/github"
 	"github.com/stackhand/stackhand/internal/inputs/command"
 	"github.com/stackhand/stackhand/internal/pulumi"
 	"github.com/stackhand/stackhand/internal/pulumi/engine"
@@ -103,6 +102,9 @@ func (s *scheduler) run(ctx context.Context) (firstToFail int, err error) {
 		// Whatever happens to this job, those that wait for it must get their answer.
 		defer func() { s.queue.end(i, r.letsReadersRun()) }()
 		r.outcome.AddFailure(task.Catch(func() error { return s.runJob(ctx, r) }))
+		if ctx.Err() != nil {
+			r.outcome.Result.NoteCancellation()
+		}
 		r.conclude(s.step.Settings.Command.Name)
 		s.progress.end(i, &r.outcome.Result)
 		return nil
@@ -173,7 +175,7 @@ func (s *scheduler) carryOut(ctx context.Context, r *jobRun, request deploy.Requ
 	case command.Unlock:
 		return deploy.Unlock(ctx, request)
 	case command.Release:
-		return releaseHold(ctx, request, s.step.Workflow)
+		return s.releaseHold(ctx, r, request)
 	}
 	if s.isNeedless(ctx, r) {
 		r.report.WasNotRun = true
@@ -211,8 +213,9 @@ func (r *jobRun) mayHaveChanged() bool {
 	return own.HasChanges == nil || own.Changed() || wasChangedByAnotherRun || r.hasPendingOutputs()
 }
 
-func releaseHold(ctx context.Context, request deploy.Request, workflow github.Workflow) deploy.Outcome {
-	wasHeld, err := gate.Release(ctx, deploy.NewTurn(ctx, request.Tools.Stack(request.Stack), request.Log), workflow)
+func (s *scheduler) releaseHold(ctx context.Context, r *jobRun, request deploy.Request) deploy.Outcome {
+	takeBack := func() error { return s.step.SlashCommand.TakeBack(ctx, s.step.Settings.Subject, r.job.Key()) }
+	wasHeld, err := gate.Release(ctx, deploy.NewTurn(ctx, request.Tools.Stack(request.Stack), request.Log), s.step.Workflow, takeBack)
 	outcome := deploy.OutcomeOf(err)
 	if wasHeld {
 		outcome.Result.Remark = "This pull request no longer holds the stack. What it has deployed stays until the next deploy."

@@ -48,7 +48,7 @@ func Resolve(ctx context.Context, host toolchain.Host, given inputs.Inputs) (Ste
 	}
 	step := Step{
 		Host:       host,
-		Workflow:   github.Workflow{Settings: given.GitHub(), Env: host.Env, Trigger: event.Trigger(host.Env), HTTP: host.HTTP, Connection: &github.Connection{}},
+		Workflow:   github.Workflow{Settings: given.GitHub(), Env: host.Env, Trigger: event.Trigger(host.Env), HTTP: host.HTTP, Connection: github.NewConnection()},
 		Event:      event,
 		InTerminal: !host.Launched && !actions.InActions(host.Env),
 	}

@@ -1,6 +1,8 @@
 package run
 
 import (
+	"fmt"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -10,6 +12,7 @@ import (
 	"github.com/stackhand/stackhand/internal/deploy"
 	"github.com/stackhand/stackhand/internal/gate/accept"
 	"github.com/stackhand/stackhand/internal/git"
+	"github.com/stackhand/stackhand/internal/github/actions"
 	"github.com/stackhand/stackhand/internal/result"
 )
 
@@ -48,7 +51,7 @@ func wayOut(step Step, outcomes []deploy.Outcome) *result.WayOut {
 		way.Line = shellquote.Join("gh", "variable", "set", acceptVariable, "--repo", repository, "--body", value)
 		return way
 	}
-	way.Advice = "Start the workflow by hand, and add any other inputs that this run had:"
+	way.Advice = "Start the workflow by hand:"
 	if needsSecondPerson {
 		way.Advice = "Someone with write permission who is not an author of those commits starts, by hand, a workflow that deploys the branch:"
 	}
@@ -58,6 +61,19 @@ func wayOut(step Step, outcomes []deploy.Outcome) *result.WayOut {
 		return way
 	}
 	ref := strings.TrimPrefix(strings.TrimPrefix(trigger.Ref, git.BranchPrefix), git.TagPrefix)
-	way.Line = shellquote.Join("gh", "workflow", "run", path.Base(file), "--repo", repository, "--ref", ref, "-f", "accept="+value)
+	words := []string{"gh", "workflow", "run", path.Base(file), "--repo", repository, "--ref", ref}
+	words = append(words, otherInputs(step.Event)...)
+	way.Line = shellquote.Join(append(words, "-f", "accept="+value)...)
 	return way
+}
+
+// otherInputs are the flags that repeat a manual run's inputs. Without them, the next run would do other work than was refused.
+func otherInputs(event actions.Event) (flags []string) {
+	for _, name := range slices.Sorted(maps.Keys(event.Inputs)) {
+		value := event.Inputs[name]
+		if name != "accept" && value != nil && value != "" {
+			flags = append(flags, "-f", fmt.Sprintf("%s=%v", name, value))
+		}
+	}
+	return flags
 }

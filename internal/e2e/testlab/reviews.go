@@ -21,7 +21,10 @@ type Review struct {
 }
 
 // Status is a commit status that has been set.
-type Status struct{ Commit, Context, State, Description string }
+type Status struct {
+	Commit, Context, State, Description string
+	Link                                string `json:"target_url"`
+}
 
 func (g *GitHub) tick() time.Time {
 	g.clock = g.clock.Add(2 * time.Second)
@@ -89,7 +92,7 @@ func (g *GitHub) serveReviews(mux *http.ServeMux, repo string) {
 		latest := map[string]object{}
 		for _, status := range g.Statuses {
 			if status.Commit == r.PathValue("sha") {
-				latest[status.Context] = object{"context": status.Context, "state": status.State, "description": status.Description}
+				latest[status.Context] = object{"context": status.Context, "state": status.State, "description": status.Description, "target_url": status.Link}
 			}
 		}
 		Reply(w, http.StatusOK, object{"statuses": slices.AppendSeq([]object{}, maps.Values(latest))})

@@ -27,6 +27,8 @@ type Event struct {
 		DefaultBranch string `json:"default_branch"`
 	} `json:"repository"`
 	Action string `json:"action"`
+	// Inputs are those of a manual run. A choice or a switch may come as text or as its own type.
+	Inputs map[string]any `json:"inputs"`
 	// These two are for issue_comment.
 	Issue   *Issue   `json:"issue"`
 	Comment *Comment `json:"comment"`

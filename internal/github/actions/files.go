@@ -4,9 +4,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
-	"slices"
 	"strings"
 	"unicode"
 
@@ -59,29 +57,6 @@ func SaveState(env environ.Env, value string) error {
 
 // SavedState is what the main step passed to SaveState.
 func SavedState(env environ.Env) string { return env[stateVariable] }
-
-// SaveInputs hands the step's inputs to the post step. Within nested composite actions, the runner gives that other ones.
-func SaveInputs(env environ.Env, inputs map[string]string) error {
-	var pairs []Pair
-	for _, name := range slices.Sorted(maps.Keys(inputs)) {
-		if inputs[name] != "" {
-			pairs = append(pairs, Pair{stateName + "_INPUT_" + strings.ToUpper(name), inputs[name]})
-		}
-	}
-	return appendPairs(env, "GITHUB_STATE", pairs...)
-}
-
-// SavedInputs has them in the variables in which the main step has got them.
-func SavedInputs(env environ.Env) environ.Env {
-	saved := environ.Env{}
-	for name, value := range env {
-		variable, isSaved := strings.CutPrefix(name, stateVariable+"_")
-		if isSaved {
-			saved[variable] = value
-		}
-	}
-	return saved
-}
 
 func appendPairs(env environ.Env, variable string, pairs ...Pair) error {
 	var text strings.Builder

@@ -108,7 +108,10 @@ var table = []Command{
 	},
 	{Name: "output", Work: ReadOutputs, Order: AnyOrder, ObeysIgnoreMissing: true, Summary: Never, PrintsOutputs: true},
 	{Name: "cancel", Work: Unlock},
-	{Name: "drift", Work: Operate, Verb: "refresh", PreviewOnly: true, PlanFlag: "--plan", Order: AnyOrder, ObeysDriftIssue: true, FindsDrift: true},
+	{
+		Name: "drift", Work: Operate, Verb: "refresh", PreviewOnly: true, PlanFlag: "--plan", Order: AnyOrder, ObeysDriftIssue: true, FindsDrift: true,
+		ObeysIgnoreMissing: true,
+	},
 	{Name: "stacks", Work: ListStacks},
 	{Name: "status", Work: Status},
 	{

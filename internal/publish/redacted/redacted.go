@@ -12,7 +12,6 @@ import (
 	"sync"
 
 	"github.com/stackhand/stackhand/internal/base/jsontext"
-	"github.com/stackhand/stackhand/internal/github"
 	"github.com/stackhand/stackhand/internal/redact"
 	"github.com/stackhand/stackhand/internal/result"
 	"github.com/stackhand/stackhand/internal/stacks"
@@ -50,9 +49,6 @@ type GitHub struct {
 	RequestedCommit string
 	// Remaining counts the changed stacks that a comment's pattern has left out, and that are not yet done.
 	Remaining int
-	// AmendedBundle, if it is set, takes the place of the records in the comment that commands share. Status goes with it.
-	AmendedBundle string
-	Status        *github.Status
 }
 
 // Run is a step's findings without their secrets.

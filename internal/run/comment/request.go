@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 
 	"github.com/stackhand/stackhand/internal/deploy"
 	"github.com/stackhand/stackhand/internal/gate/record"
@@ -25,6 +26,9 @@ type Request struct {
 	Workflow github.Workflow
 	// Ledger is what the shared comment has carried before the run.
 	Ledger record.Ledger
+
+	// amending is held while a stack's job edits the shared comment.
+	amending sync.Mutex
 }
 
 // Open trusts nothing that an earlier step has found: a workflow can lack that step. dir is a folder of the checkout.

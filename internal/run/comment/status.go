@@ -29,8 +29,8 @@ type Status struct {
 	pending github.Status
 }
 
-// StatusOf is the pending status of a command, with a description.
-func (r *Request) StatusOf(verb, description string) github.Status {
+// statusOf is the pending status of a command, with a description.
+func (r *Request) statusOf(verb, description string) github.Status {
 	status := github.Status{
 		Commit:      r.Workflow.Commit(),
 		Context:     contextPrefix + verb,
@@ -47,7 +47,7 @@ func (r *Request) StatusOf(verb, description string) github.Status {
 
 // Begin sets the status to pending. The journal has it until its end has been published, or handed to the post step.
 func (r *Request) Begin(ctx context.Context, notes *journal.Journal, log *actions.Log) *Status {
-	status := &Status{verb: r.Verb, pending: r.StatusOf(r.Verb, "Running")}
+	status := &Status{verb: r.Verb, pending: r.statusOf(r.Verb, "Running")}
 	// At worst a step that is killed leaves it pending.
 	_ = notes.SetStatus(&journal.Status{Commit: status.pending.Commit, Context: status.pending.Context})
 	setStatus(ctx, r.Workflow, status.pending, log)
@@ -144,4 +144,30 @@ func (r *Request) Enter(ledger *record.Ledger, outcomes []deploy.Outcome, leftOu
 		}
 	}
 	return remaining
+}
+
+// TakeBack has a stack no longer count as deployed, in the status and in the ledger. That has to come before its hold ends: any
+// other up may then undo the deploy, and a second release would find no hold to tell it what is left to do.
+func (r *Request) TakeBack(ctx context.Context, subject github.Subject, stackKey string) error {
+	r.amending.Lock()
+	defer r.amending.Unlock()
+	refuse := func(err error, action, permission string) error {
+		return result.Fail(result.ReasonOther, github.Explain(err, action, permission), "The pull request still holds the stack. Write a new comment.")
+	}
+	status := r.statusOf(Up, "Released, so it needs /pulumi up again")
+	if err := r.Workflow.SetStatus(ctx, status); err != nil {
+		return refuse(err, "set the commit status "+status.Context, "statuses: write")
+	}
+	thread := r.Workflow.Thread(subject)
+	ledger, err := thread.Ledger(ctx, Purpose)
+	if err == nil {
+		ledger.Note(r.Workflow.Commit(), Up, record.StackID(stackKey), false)
+		amended := github.Comment{OnlyUpdate: true, KeepsText: func(string, bool) bool { return true }}
+		amended.Bundle, _ = record.EncodeBundle(nil, ledger)
+		err = thread.Comment(ctx, thread.Pull(), Purpose, amended)
+	}
+	if err != nil && !errors.Is(err, github.ErrOutdated) { // A newer commit's ledger has nothing of this one.
+		return refuse(err, "note the release in the comment of the deploy", "pull-requests: write")
+	}
+	return nil
 }

@@ -15,6 +15,7 @@ resources:
     properties:
       content: {replicas: "${replicas}", database: "${database.id}"}
     options: {version: 1.0.0}
+  images: {type: "testbed:index:Box", properties: {content: {bucket: shop-images}}, options: {version: 1.0.0}}
 outputs:
   url: https://${web.id}.example.com
   password: ${database.password}
