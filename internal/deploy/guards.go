@@ -54,7 +54,7 @@ func NewTurn(ctx context.Context, stack pulumi.Stack, log *actions.Log) *Turn {
 	turn.State = sync.OnceValues(func() (*pulumi.State, error) { return stack.State(ctx) })
 	turn.History = sync.OnceValues(func() (pulumi.History, error) {
 		turn.hasReadHistory.Store(true)
-		history, err := stack.History(ctx)
+		history, err := stack.RecentHistory(ctx)
 		if pulumi.IsNotFound(err) {
 			return pulumi.History{}, nil
 		}

@@ -3,7 +3,9 @@
 package e2e
 
 import (
+	"fmt"
 	"net/http"
+	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -247,4 +249,50 @@ func TestProductionPageWhileProductionLagsUnderAct(t *testing.T) {
 	team.watchAtNight()
 	assert.Equal(t, "closed", team.issueAbout("shop/production").State)
 	assert.NotContains(t, team.issueAbout("What is deployed").Body, "pending")
+}
+
+// typeScriptMonorepo is an npm workspace. Its projects share a library, and db reads an output of net.
+func typeScriptMonorepo(t *testing.T, job *testlab.Job) {
+	// There is no registry to install the SDK from. Node finds it here, above each checkout that act makes.
+	require.NoError(t, os.Symlink(testlab.Tool(t, "node-sdk")+"/node_modules", job.Root+"/node_modules"))
+	tools := testlab.Root() + "/testdata/tools/node-sdk/"
+	testlab.WriteAll(t, job.Workspace, map[string]string{
+		".gitignore":         "node_modules\n",
+		".npmrc":             "offline=true\naudit=false\nfund=false\nignore-scripts=true\nupdate-notifier=false\n",
+		"package.json":       `{"name": "root", "workspaces": ["infra/*", "lib"]}`,
+		"lib/package.json":   `{"name": "lib", "version": "1.0.0", "main": "index.ts"}`,
+		"lib/box.ts":         testlab.Read(t, tools+"box.ts"),
+		"lib/index.ts":       `export * from "./box"; export const region = "eu";`,
+		"infra/net/index.ts": `import { region } from "lib"; export const zone = region + "-1";`,
+		"infra/db/index.ts": `import * as pulumi from "@pulumi/pulumi"; import { Box } from "lib";
+const net = new pulumi.StackReference(["organization", "net", pulumi.getStack()].join("/"));
+new Box(pulumi.getStack(), {zone: net.requireOutput("zone")});`,
+	})
+	for _, name := range []string{"net", "db"} {
+		testlab.WriteAll(t, job.Workspace+"/infra/"+name, map[string]string{
+			"Pulumi.yaml": "name: " + name + "\nruntime: nodejs\n", "Pulumi.staging.yaml": "", "Pulumi.production.yaml": "",
+			"package.json":  fmt.Sprintf(`{"name": %q, "version": "1.0.0", "dependencies": {"lib": "*"}}`, name),
+			"tsconfig.json": testlab.Read(t, tools+"tsconfig.json"),
+		})
+	}
+	addNpm(t, job, "")
+	job.Shell("npm install --package-lock-only")
+}
+
+func TestProductionPageWithTypeScriptUnderAct(t *testing.T) {
+	team := newTeam(t)
+	team.Env["PULUMI_NODEJS_TRANSPILE_ONLY"] = "true"
+	typeScriptMonorepo(t, team.Job)
+	log, passed := team.preview(1)
+	require.True(t, passed, log)
+	assert.Contains(t, team.commentsOn(1)[0], "preview of 4 stacks")
+	team.merge(1)
+	log, passed = team.deploy("production")
+	require.True(t, passed, log)
+	assert.Equal(t, []string{"production@eu-1", "staging@eu-1"}, team.Boxes())
+	assert.Equal(t, 2, strings.Count(log, "Running npm ci"), "once in each job")
+
+	team.Write("lib/index.ts", `export * from "./box"; export const region = "us";`)
+	team.preview(2)
+	assert.Contains(t, team.commentsOn(2)[0], "preview of 4 stacks · 2 to replace")
 }

@@ -3,9 +3,7 @@
 package e2e
 
 import (
-	"fmt"
 	"os"
-	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -17,17 +15,13 @@ import (
 	"github.com/stackhand/stackhand/internal/e2e/testlab"
 )
 
-var (
-	// othersAction matches a step that sets up a language. Those need the internet.
-	othersAction = regexp.MustCompile(`(?m)^      - uses: (?:actions/setup-|pnpm/).*\n(?:        .*\n)*`)
-	shellBlock   = regexp.MustCompile("(?s)```sh\n(.*?)```")
-)
+var shellBlock = regexp.MustCompile("(?s)```sh\n(.*?)```")
 
-// recipe is a documented workflow without others' actions. The job has to provide what those would.
+// recipe is a documented workflow.
 func recipe(t *testing.T, job *testlab.Job, name string) string {
 	workflow := examples(t, job)[name]
 	require.NotEmpty(t, workflow, name)
-	return othersAction.ReplaceAllString(workflow, "")
+	return workflow
 }
 
 func onPullRequestUnderAct(job *testlab.Job) {
@@ -80,58 +74,6 @@ func TestGettingStartedOnS3UnderAct(t *testing.T) {
 	followGuide(t, job, 1, strings.ReplaceAll(recipe(t, job, "Pulumi on S3"), "${{ vars.AWS_ROLE_ARN }}", issuer.Role))
 	assert.Len(t, issuer.Tokens(), 3)
 	assert.Contains(t, job.Shell("git ls-files"), "Pulumi.dev.yaml")
-}
-
-func TestTypeScriptRecipesUnderAct(t *testing.T) {
-	t.Parallel()
-	for manager, install := range map[string]string{"npm": "npm ci", "pnpm": "pnpm install --frozen-lockfile"} {
-		t.Run(manager, func(t *testing.T) {
-			job := newJob(t)
-			program := testlab.Tool(t, "package-managers") + "/node_modules/pnpm/bin/pnpm.cjs"
-			if manager == "npm" {
-				program, _ = filepath.EvalSymlinks(testlab.Run(t, "", nil, "which", "npm"))
-			}
-			job.Write("../bin/"+manager, fmt.Sprintf("#!/bin/sh\nexec node %s \"$@\"\n", program))
-			job.TypeScript(`new Box("a");`)
-			// There is no registry to install the SDK from. Node finds it above each checkout that act makes.
-			require.NoError(t, os.Rename(job.Workspace+"/node_modules", job.Root+"/node_modules"))
-			job.Write("package.json", `{"name": "shop"}`)
-			job.Write(".npmrc", "offline=true\naudit=false\nfund=false\nupdate-notifier=false\n")
-			job.Shell(manager + " install && rm -rf node_modules")
-			job.Pulumi("stack", "init", "prod")
-			assert.Contains(t, actPasses(t, job, "push", recipe(t, job, "TypeScript with "+manager)), "Running "+install)
-			assert.Equal(t, []string{"a"}, job.Boxes())
-		})
-	}
-}
-
-func TestGoRecipeUnderAct(t *testing.T) {
-	job := newJob(t)
-	// The job's Go downloads nothing, and "go mod download" wants more modules than a build does.
-	testlab.Run(t, testlab.SampleProgram("go"), nil, "go", "mod", "download")
-	job.GoProgram(map[string]string{"main.go": shopInGo})
-	job.Pulumi("stack", "init", "prod")
-	job.Pulumi("config", "set-all", "--plaintext", "size=large", "--secret", "token=tk-9d41c07be2a6")
-	assert.Contains(t, actPasses(t, job, "push", recipe(t, job, "Go")), "Running go mod download")
-	assert.NotEmpty(t, job.Boxes())
-}
-
-func TestGuardedDeployAndDriftUnderAct(t *testing.T) {
-	job := newJob(t)
-	job.Program("main-database: {}")
-	job.Pulumi("stack", "init", "prod")
-	job.Pulumi("up", "--yes", "--skip-preview")
-	require.NoError(t, os.Remove(job.Cloud+"/main-database.box"))
-	job.On("schedule", "", map[string]any{})
-	actPasses(t, job, "schedule", recipe(t, job, "Drift"))
-	require.Len(t, job.GitHub.Issues, 1)
-	assert.Contains(t, job.GitHub.Issues[0].Body, "main-database")
-
-	job.Program("other: {}")
-	job.On("push", "", map[string]any{})
-	log, passed := act(t, job, "push", recipe(t, job, "Infrastructure"))
-	assert.False(t, passed)
-	assert.Contains(t, log, "docs/troubleshooting.md#forbidden-change")
 }
 
 func TestKubernetesRecipeUnderAct(t *testing.T) {

@@ -5,8 +5,6 @@ package e2e
 import (
 	"fmt"
 	"net"
-	"net/http"
-	"os"
 	"os/exec"
 	"strings"
 	"testing"
@@ -101,9 +99,14 @@ func TestOutputsReachALaterStepAndJobUnderAct(t *testing.T) {
 func TestDocumentedCompositeUnderAct(t *testing.T) {
 	job := newJob(t)
 	job.Program("outputs: {url: the-address}")
-	documented := examples(t, job)
-	job.Write(".github/actions/deploy/action.yml", documented["Deploy a stack"])
-	assert.Contains(t, actPasses(t, job, "push", documented["Deploy through the wrapper"]), "| Deployed to the-address")
+	job.Write(".github/actions/deploy/action.yml", recipe(t, job, "Deploy a stack"))
+	log := actPasses(t, job, "push", steps(job, `
+      - id: deploy
+        uses: ./.github/actions/deploy
+        with: {stack: dev}
+      - run: echo "Deployed to ${{ fromJSON(steps.deploy.outputs.stack-outputs).url }}"
+`))
+	assert.Contains(t, log, "| Deployed to the-address")
 }
 
 func TestCacheVersion1UnderAct(t *testing.T) {
@@ -138,58 +141,6 @@ func TestDocumentedMatrixUnderAct(t *testing.T) {
 	assert.NotContains(t, log, "Updating (dev)")
 }
 
-// typeScriptMonorepo is an npm workspace. Its projects share a library, and db reads an output of net.
-func typeScriptMonorepo(t *testing.T, job *testlab.Job) {
-	// There is no registry to install the SDK from. Node finds it here, above each checkout that act makes.
-	require.NoError(t, os.Symlink(testlab.Tool(t, "node-sdk")+"/node_modules", job.Root+"/node_modules"))
-	tools := testlab.Root() + "/testdata/tools/node-sdk/"
-	testlab.WriteAll(t, job.Workspace, map[string]string{
-		".gitignore":         "node_modules\n",
-		".npmrc":             "offline=true\naudit=false\nfund=false\nignore-scripts=true\nupdate-notifier=false\n",
-		"package.json":       `{"name": "root", "workspaces": ["infra/*", "lib"]}`,
-		"lib/package.json":   `{"name": "lib", "version": "1.0.0", "main": "index.ts"}`,
-		"lib/box.ts":         testlab.Read(t, tools+"box.ts"),
-		"lib/index.ts":       `export * from "./box"; export const region = "eu";`,
-		"infra/net/index.ts": `import { region } from "lib"; export const zone = region + "-1";`,
-		"infra/db/index.ts": `import * as pulumi from "@pulumi/pulumi"; import { Box } from "lib";
-const net = new pulumi.StackReference(["organization", "net", pulumi.getStack()].join("/"));
-new Box(pulumi.getStack(), {zone: net.requireOutput("zone")});`,
-	})
-	for _, name := range []string{"net", "db"} {
-		testlab.WriteAll(t, job.Workspace+"/infra/"+name, map[string]string{
-			"Pulumi.yaml": "name: " + name + "\nruntime: nodejs\n", "Pulumi.staging.yaml": "", "Pulumi.production.yaml": "",
-			"package.json":  fmt.Sprintf(`{"name": %q, "version": "1.0.0", "dependencies": {"lib": "*"}}`, name),
-			"tsconfig.json": testlab.Read(t, tools+"tsconfig.json"),
-		})
-	}
-	addNpm(t, job, "")
-	job.Shell("npm install --package-lock-only")
-}
-
-func TestDocumentedMonorepoWorkflowUnderAct(t *testing.T) {
-	job := newJob(t)
-	s3 := testlab.NewS3(job)
-	job.Env["PULUMI_NODEJS_TRANSPILE_ONLY"] = "true"
-	workflow := examples(t, job)["Stacks"]
-	typeScriptMonorepo(t, job)
-	log := actPasses(t, job, "push", workflow)
-	assert.Equal(t, []string{"production@eu-1", "staging@eu-1"}, job.Boxes())
-	assert.Equal(t, 2, strings.Count(log, "Running npm ci"), "once in each job")
-
-	base := testlab.Git(t, job.Workspace, "rev-parse", "HEAD")
-	job.Write("lib/index.ts", `export * from "./box"; export const region = "us";`)
-	job.On("pull_request", "", map[string]any{"pull_request": map[string]any{"number": testlab.PullNumber, "base": map[string]string{"sha": base}}})
-	actPasses(t, job, "pull_request", workflow)
-	require.Len(t, job.GitHub.Comments, 1)
-	assert.Contains(t, job.GitHub.Comments[0].Body, "preview of 4 stacks · 2 to replace")
-
-	job.On("push", "", map[string]any{})
-	actPasses(t, job, "push", workflow)
-	assert.Equal(t, []string{"production@us-1", "staging@us-1"}, job.Boxes())
-	assert.NotContains(t, actPasses(t, job, "push", workflow), "up started", "nothing has changed")
-	assert.Empty(t, s3.Locks())
-}
-
 func TestDocumentedReviewStacksUnderAct(t *testing.T) {
 	job := newJob(t)
 	workflow := examples(t, job)["Review stacks"]
@@ -208,32 +159,6 @@ func TestDocumentedReviewStacksUnderAct(t *testing.T) {
 	assert.Empty(t, job.Boxes())
 	require.Len(t, job.GitHub.Comments, 1)
 	assert.Contains(t, job.GitHub.Comments[0].Body, "destroyed and removed")
-}
-
-func TestDocumentedApprovalsUnderAct(t *testing.T) {
-	job := newJob(t)
-	workflow := examples(t, job)["Approved deploy"]
-	job.Program("a: {}")
-	job.Pulumi("stack", "init", "prod")
-	job.GitHub.Change(func() {
-		job.GitHub.Head = "head"
-		job.GitHub.Merged = true
-	})
-	log, passed := act(t, job, "push", workflow)
-	assert.False(t, passed)
-	assert.Contains(t, log, "has 0 of the 1 approvals")
-
-	approval := []testlab.Review{{User: testlab.User{Login: "writer"}, State: "APPROVED", Commit: "head"}}
-	job.GitHub.Change(func() {
-		job.GitHub.Intercept = func(w http.ResponseWriter, r *http.Request, serve http.Handler) {
-			if strings.HasSuffix(r.URL.Path, "/reviews") {
-				serve = testlab.Answer(http.StatusOK, approval)
-			}
-			serve.ServeHTTP(w, r)
-		}
-	})
-	actPasses(t, job, "push", workflow)
-	assert.Equal(t, []string{"a"}, job.Boxes())
 }
 
 func TestDocumentedCommandsUnderAct(t *testing.T) {

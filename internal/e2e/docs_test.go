@@ -27,7 +27,7 @@ var (
 func pages(t *testing.T) []string {
 	found, err := filepath.Glob(testlab.Root() + "/docs/*.md")
 	require.NoError(t, err)
-	return append(found, testlab.Root()+"/README.md")
+	return append(found, testlab.Root()+"/README.md", testlab.Root()+"/.github/CONTRIBUTING.md", testlab.Root()+"/.github/RELEASING.md")
 }
 
 // examples are the docs' workflows and actions by name, made to use this checkout and the job's backend.
@@ -65,7 +65,7 @@ func TestDocumentedWorkflowsPassActionlint(t *testing.T) {
 		job.Write(path, text)
 		count++
 	}
-	assert.GreaterOrEqual(t, count, 18)
+	assert.GreaterOrEqual(t, count, 10)
 	testlab.Commit(t, job.Workspace)
 	findings, err := actionlint(t, job)
 	require.NoError(t, err, findings)
@@ -107,14 +107,7 @@ func TestTroubleshootingHasAnEntryForEachReason(t *testing.T) {
 
 func TestDocumentedWorkflowsInstallTheirDependenciesAndLimitTheirToken(t *testing.T) {
 	for name, text := range examples(t, newJob(t)) {
-		if strings.Contains(text, "on: merge_group") { // It only copies statuses, and has no checkout.
-			assert.Contains(t, text, "\npermissions:\n", name)
-			continue
-		}
-		runsProgram := strings.Contains(text, "uses: ./\n") && !strings.Contains(text, "command: status")
-		if runsProgram {
-			assert.Contains(t, text, "install-dependencies: true", name)
-		}
+		assert.Contains(t, text, "install-dependencies: true", name)
 		if !strings.Contains(text, "using: composite") {
 			assert.Contains(t, text, "\npermissions:\n  contents: read\n", name)
 			needsOIDC := regexp.MustCompile(`oidc-organization|aws-role|gcp-identity-provider|azure-client-id`).MatchString(text)

@@ -25,6 +25,8 @@ const (
 var (
 	// historySizes are tried in turn, because a self-managed backend reads one file for each update.
 	historySizes = []int{20, 200, wholeHistory}
+	// recentSizes start with fewer, because an up waits for these reads, which come one after another.
+	recentSizes = []int{5, 200, wholeHistory}
 	// listStart finds the JSON after what a wrapper or a first login has printed.
 	listStart = regexp.MustCompile(`(?m)^\[\s*[{\]]`)
 )
@@ -81,7 +83,10 @@ func (h History) MissesWriteAfter(moment time.Time, state Outline) bool {
 }
 
 // History needs no passphrase. If there is no such stack, IsNotFound holds for the error.
-func (s Stack) History(ctx context.Context) (History, error) { return s.history(ctx) }
+func (s Stack) History(ctx context.Context) (History, error) { return s.history(ctx, historySizes) }
+
+// RecentHistory is History for a caller who needs nothing from before the last deploy.
+func (s Stack) RecentHistory(ctx context.Context) (History, error) { return s.history(ctx, recentSizes) }
 
 // RevealedHistory has the secrets of the last deploy's config too. scratch is a folder to work in.
 func (s Stack) RevealedHistory(ctx context.Context, state Outline, scratch string) (History, error) {
@@ -103,12 +108,12 @@ func (s Stack) RevealedHistory(ctx context.Context, state Outline, scratch strin
 	if err := file.Save(); err != nil {
 		return History{}, err
 	}
-	return elsewhere.history(ctx, "--show-secrets")
+	return elsewhere.history(ctx, historySizes, "--show-secrets")
 }
 
-func (s Stack) history(ctx context.Context, flags ...string) (history History, err error) {
+func (s Stack) history(ctx context.Context, sizes []int, flags ...string) (history History, err error) {
 	history.ListsEveryUpdate = IsCloud(s.Backend)
-	for _, size := range historySizes {
+	for _, size := range sizes {
 		history.Updates, err = s.newestUpdates(ctx, size, flags...)
 		if err != nil {
 			return History{}, err

@@ -80,7 +80,7 @@ func driftAdvice(r *result.Result, o Options) block {
 		"- **To undo the drift,** run `command: up` with `refresh: true` on the stack, alone or with `stacks: all`. " +
 			"`require-previewed` refuses that once, and gives a code to accept it with.",
 		"- **To adopt it,** give the program the new values in a pull request, and deploy that with `refresh: true`.",
-		"- More: " + o.page("drift", "docs/safety.md#drift"),
+		"- More: " + o.page("drift", "docs/deployed.md#drift"),
 	})
 }
 
