@@ -151,7 +151,7 @@ func TestAnswersOfOtherClouds(t *testing.T) {
 		reason, headline, advice string
 	}{
 		"GCS denies": {gcs, 403, "", `{"error": {"code": 403, "message": "no storage.objects.get access"}}`,
-			"auth", "denied access by the backend.*storage.objects.get", "google-github-actions/auth"},
+			"auth", "denied access by the backend.*storage.objects.get", "gcp-identity-provider"},
 		"GCS has no bucket": {gcs, 404, "", `{"error": {"code": 404, "message": "Not Found"}}`,
 			"backend", "bucket or folder of the backend does not exist", "create the bucket"},
 		"Azure refuses": {azure, 403, "AuthenticationFailed", "",

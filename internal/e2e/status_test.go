@@ -59,6 +59,6 @@ func TestStatus(t *testing.T) {
 	job.Pass("up", allStacks, with{"stack-name": "gone/dev"})
 	job.Pass("status", inIssue)
 	require.Len(t, job.GitHub.Issues, 1)
-	assert.Contains(t, job.GitHub.Issues[0].Body, "status of 4 stacks: 1 held, 1 pending, 1 never-deployed, 1 current")
+	assert.Contains(t, job.GitHub.Issues[0].Body, "status of 5 stacks: 1 held, 1 pending, 1 never-deployed, 1 current, 1 retired")
 	job.Pass("status", with{"stack-name": "same/*", "expect-no-changes": "true"})
 }

@@ -123,7 +123,7 @@ func (w Workflow) OwnPulls(ctx context.Context) ([]Pull, error) {
 // Explain words the failure of a write. It names the permission only where that is the cause.
 func Explain(err error, action, permission string) string {
 	if errors.Is(err, ErrForbidden) {
-		return fmt.Sprintf(`Could not %s. Give the job the permission "%s"; runs for forks and Dependabot never have it. (%v)`, action, permission, err)
+		return fmt.Sprintf(`Could not %s. Give the job the permission "%s"; runs for forks never have it. (%v)`, action, permission, err)
 	}
 	return fmt.Sprintf("Could not %s: %v", action, err)
 }
