@@ -165,6 +165,7 @@ func TestDocumentedCommandsUnderAct(t *testing.T) {
 	job := newJob(t)
 	// act has its own checkout only for a step without a ref, and finds "./" only after one. The workspace is the right commit.
 	workflow := strings.NewReplacer(
+		"queue: max", "", // This key is newer than act.
 		"        with:\n          ref: ${{ steps.authorize.outputs.requested-commit }}\n", "",
 		"    steps:\n", "    steps:\n      - uses: actions/checkout@v7\n",
 	).Replace(examples(t, job)["Commands"])

@@ -97,7 +97,9 @@ func TestStatusIsGreenOnlyOnceAllChangedStacksAreDone(t *testing.T) {
 	require.Empty(t, say(job, 7, "/pulumi up app/dev"))
 	assert.Equal(t, "stackhand/up pending", lastStatus(job))
 	startComment(job, queued).Passes()
-	assert.Equal(t, testlab.Status{Commit: head, Context: "stackhand/up", State: "success", Description: "Done for all changed stacks"}, job.GitHub.Statuses[len(job.GitHub.Statuses)-1])
+	green := testlab.Status{Commit: head, Context: "stackhand/up", State: "success", Description: "Done for all changed stacks"}
+	green.Link = job.GitHub.URL + "/octo/infra/actions/runs/100"
+	assert.Equal(t, green, job.GitHub.Statuses[len(job.GitHub.Statuses)-1])
 	assert.Contains(t, web(job), "seven")
 	ours := slices.DeleteFunc(slices.Clone(job.GitHub.Comments), func(post *testlab.Post) bool { return post.User.Login != testlab.Bot })
 	require.Len(t, ours, 1)
@@ -121,20 +123,25 @@ func TestUpByCommentRefusesAllButWhatWasReviewed(t *testing.T) {
 	assert.Contains(t, job.GitHub.Comments[1].Body, "Preview the pull request's last commit")
 	require.Empty(t, say(job, 7, "/pulumi preview"))
 
-	// Somebody pushes just as the gate has asked for the records.
-	job.GitHub.Change(func() {
-		job.GitHub.Intercept = func(w http.ResponseWriter, r *http.Request, serve http.Handler) {
-			serve.ServeHTTP(w, r)
-			if r.Method == http.MethodGet && strings.HasSuffix(r.URL.Path, "/7/comments") {
-				pull := job.GitHub.OtherPulls[7]
-				pull.Head = main
-				job.GitHub.OtherPulls[7] = pull
+	// Somebody pushes just as the step has read the records: before the stack's turn, and then for its gate.
+	for _, readsLeft := range []int{1, 2} {
+		job.GitHub.Change(func() {
+			job.GitHub.Intercept = func(w http.ResponseWriter, r *http.Request, serve http.Handler) {
+				serve.ServeHTTP(w, r)
+				if r.Method == http.MethodGet && strings.HasSuffix(r.URL.Path, "/7/comments") {
+					readsLeft--
+				}
+				if readsLeft == 0 {
+					pull := job.GitHub.OtherPulls[7]
+					pull.Head = main
+					job.GitHub.OtherPulls[7] = pull
+				}
 			}
-		}
-	})
-	assert.Equal(t, "not-authorized", say(job, 7, "/pulumi up"))
-	job.GitHub.Change(func() { job.GitHub.Intercept = nil })
-	job.GitHub.ChangePull(7, func(pull *testlab.Pull) { pull.Head = head })
+		})
+		assert.Equal(t, "not-authorized", say(job, 7, "/pulumi up"))
+		job.GitHub.Change(func() { job.GitHub.Intercept = nil })
+		job.GitHub.ChangePull(7, func(pull *testlab.Pull) { pull.Head = head })
+	}
 
 	advanceMain := func(file string) {
 		testlab.Git(t, job.Workspace, "checkout", "main")

@@ -42,7 +42,7 @@ func TestServicesCausesOnS3(t *testing.T) {
 	delete(job.Env, "AWS_ACCESS_KEY_ID")
 	delete(job.Env, "AWS_SECRET_ACCESS_KEY")
 	require.Equal(t, "true", job.Env["AWS_EC2_METADATA_DISABLED"])
-	says(job.Fail("auth", "up"), "^This job has no usable credentials for the backend", "configure-aws-credentials")
+	says(job.Fail("auth", "up"), "^This job has no usable credentials for the backend", "set aws-role")
 }
 
 func TestServicesCredentialsThatMayOnlyRead(t *testing.T) {

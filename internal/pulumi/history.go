@@ -86,7 +86,9 @@ func (h History) MissesWriteAfter(moment time.Time, state Outline) bool {
 func (s Stack) History(ctx context.Context) (History, error) { return s.history(ctx, historySizes) }
 
 // RecentHistory is History for a caller who needs nothing from before the last deploy.
-func (s Stack) RecentHistory(ctx context.Context) (History, error) { return s.history(ctx, recentSizes) }
+func (s Stack) RecentHistory(ctx context.Context) (History, error) {
+	return s.history(ctx, recentSizes)
+}
 
 // RevealedHistory has the secrets of the last deploy's config too. scratch is a folder to work in.
 func (s Stack) RevealedHistory(ctx context.Context, state Outline, scratch string) (History, error) {

@@ -19,7 +19,7 @@ func driftForIssue(ctx context.Context, stack pulumi.Stack, request deploy.Reque
 		return outcome
 	}
 	history, err := stack.History(ctx)
-	if err != nil {
+	if err != nil && !pulumi.IsNotFound(err) {
 		found.MayHideDrift = true
 		request.Log.Warnf("The drift issue is left as it is: %v", err)
 	} else if slices.ContainsFunc(history.SinceLastDeploy(), pulumi.Update.TookInDrift) {

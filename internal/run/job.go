@@ -185,16 +185,16 @@ func (b jobBuilder) addGuards(job *Job, settings inputs.Settings) {
 	if settings.Command.Deploys {
 		b.addRollbackGuard(job)
 	}
+	isUpByComment := b.step.SlashCommand != nil && b.step.SlashCommand.Verb == comment.Up
+	if isUpByComment {
+		job.Guards = append(job.Guards, b.step.SlashCommand)
+	}
 	if settings.Approvals > 0 {
 		if b.approvals[settings.Approvals] == nil {
 			b.approvals[settings.Approvals] = gate.NewApprovals(b.step.Workflow, settings.Approvals, settings.Deploy.WorkDir, settings.Select.IgnoresFrom, settings.Deploy.Gates)
 			b.approvals[settings.Approvals].Budget = b.budget
 		}
 		job.Guards = append(job.Guards, b.approvals[settings.Approvals])
-	}
-	isUpByComment := b.step.SlashCommand != nil && b.step.SlashCommand.Verb == comment.Up
-	if isUpByComment {
-		job.Guards = append(job.Guards, b.step.SlashCommand)
 	}
 	if settings.Command.Deploys {
 		job.Hold = &gate.Hold{Workflow: b.workflow, Takes: isUpByComment}

@@ -43,7 +43,7 @@ func TestWhichGuardsAJobGets(t *testing.T) {
 		"a destroy of many, approved": {command: "destroy", setUp: []func(*Step){many, approved}, guards: "Approvals"},
 		"an up that a comment asks for": {
 			command: "up", setUp: []func(*Step){many, ofPull, approved, byComment},
-			guards: "Twin Approvals Request Hold", takesHold: true,
+			guards: "Twin Request Approvals Hold", takesHold: true,
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -75,8 +75,10 @@ func (o order) checkCheckout(ctx context.Context, workflow github.Workflow, dir 
 	return base, nil
 }
 
-// Admit makes the request a deploy.Guard. Open has checked all that can be checked so early.
-func (r *Request) Admit(context.Context, *deploy.Turn) error { return nil }
+// Admit makes the request a deploy.Guard. After a push, the approvals cannot be checked either, and this says better why.
+func (r *Request) Admit(ctx context.Context, turn *deploy.Turn) error {
+	return r.BeforeChanges(ctx, turn)
+}
 
 // BeforeChanges fails if the pull request has been pushed to, closed or made a draft meanwhile.
 func (r *Request) BeforeChanges(ctx context.Context, _ *deploy.Turn) error {
