@@ -66,11 +66,14 @@ func newTeam(t *testing.T) *team {
 // program writes a project, and creates its stacks if it is new. Its boxes are named like "name@stack".
 func (team *team) program(name string, lines ...string) {
 	team.Write(name+"/Pulumi.yaml", testlab.Program(name, "version: 1.0.0", lines...))
-	if testlab.Exists(team.Workspace + "/" + name + "/Pulumi.staging.yaml") {
-		return
+	if !testlab.Exists(team.Workspace + "/" + name + "/Pulumi.staging.yaml") {
+		team.createStacksIn(name)
 	}
+}
+
+func (team *team) createStacksIn(dir string) {
 	for i, account := range []string{"staging", "production"} {
-		team.Shell("cd " + name + " && PULUMI_CONFIG_PASSPHRASE='the phrase of " + account + "' " + team.createStacks[i])
+		team.Shell("cd " + dir + " && PULUMI_CONFIG_PASSPHRASE='the phrase of " + account + "' " + team.createStacks[i])
 	}
 }
 
@@ -283,6 +286,7 @@ func TestProductionPageWithTypeScriptUnderAct(t *testing.T) {
 	team := newTeam(t)
 	team.Env["PULUMI_NODEJS_TRANSPILE_ONLY"] = "true"
 	typeScriptMonorepo(t, team.Job)
+	team.createStacksIn("infra/net")
 	log, passed := team.preview(1)
 	require.True(t, passed, log)
 	assert.Contains(t, team.commentsOn(1)[0], "preview of 4 stacks")
