@@ -111,6 +111,8 @@ func Git(t testing.TB, dir string, args ...string) string {
 	t.Helper()
 	env := append(os.Environ(), "GIT_CONFIG_GLOBAL="+os.DevNull)
 	command := []string{"git", "-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "protocol.file.allow=always"}
+	// After a large commit, git would go on packing in the background while the test removes its folder.
+	command = append(command, "-c", "gc.auto=0", "-c", "maintenance.auto=false")
 	command = append(command, args...)
 	return Run(t, dir, env, command...)
 }
