@@ -48,8 +48,7 @@ test-race:
 test-old:
 	@$(TOOLS) old-pulumi >/dev/null
 	$(TEST) -tags oldcli -run OldCLI ./internal/e2e
-	git=$$($(TOOLS) old-git)/env; \
-	  export PATH=$$git/bin:$$PATH GIT_EXEC_PATH=$$git/libexec/git-core GIT_TEMPLATE_DIR=$$git/share/git-core/templates; \
+	PATH=$$($(TOOLS) old-git):$$PATH; \
 	  git --version | grep -F ' 2.34.'; \
 	  $(TEST) ./internal/git ./internal/stacks
 
@@ -99,7 +98,7 @@ lint:
 	ruff=$$($(TOOLS) python-lint)/ruff; \
 	  "$$ruff" check --no-cache --config .ci/ruff.toml testdata/programs/python; \
 	  "$$ruff" format --no-cache --config .ci/ruff.toml --check testdata/programs/python
-	shellcheck .ci/run .ci/demo .ci/dist $(TOOLS) testdata/tools/cli/languagehost/pulumi-resource-pulumi-nodejs
+	shellcheck .ci/run .ci/demo .ci/dist $(TOOLS) testdata/tools/old-git testdata/tools/cli/languagehost/pulumi-resource-pulumi-nodejs
 
 generate:
 	UPDATE_GOLDEN=1 go test -count=1 ./internal/inputs ./internal/publish/report
