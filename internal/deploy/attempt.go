@@ -12,7 +12,7 @@ import (
 // timeToRemove is long because Pulumi deletes the stack's history too, one file after another.
 const timeToRemove = 15 * time.Minute
 
-// attempt makes one try, and fills outcome with it. Nothing of it carries over to the next, but for the stack's setup.
+// attempt makes one try, and fills outcome with it. Only the stack's setup, and what is known of its lock, carry over to the next.
 // It reports whether Pulumi has begun to change things.
 func (s *Session) attempt(ctx context.Context, relayEverything bool, outcome *Outcome) (started bool) {
 	request := s.request

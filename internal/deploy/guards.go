@@ -11,6 +11,7 @@ import (
 	"github.com/stackhand/stackhand/internal/github/actions"
 	"github.com/stackhand/stackhand/internal/pulumi"
 	"github.com/stackhand/stackhand/internal/pulumi/engine"
+	"github.com/stackhand/stackhand/internal/pulumi/stackconfig"
 	"github.com/stackhand/stackhand/internal/result"
 )
 
@@ -35,6 +36,8 @@ func (l LeftAlone) Error() string { return l.Remark }
 type Turn struct {
 	Stack pulumi.Stack
 	Log   *actions.Log
+	// Config is the job's config-map.
+	Config stackconfig.Map
 	// HasWaited means that another run has had the stack's lock since the first turn.
 	HasWaited bool
 	// History is empty for a stack that does not exist. For that, pulumi.IsNotFound holds for the error of State.
@@ -83,6 +86,7 @@ func (t *Turn) mayOverlapAnUpdate() bool {
 // guardPost asks a request's guards.
 type guardPost struct {
 	guards []Guard
+	config stackconfig.Map
 	owner  *engine.LockOwner
 	log    *actions.Log
 	// hasWaited is set by whoever waits for another run's lock. turn is the last one.
@@ -114,6 +118,7 @@ func (p *guardPost) admit(ctx context.Context) error {
 
 func (p *guardPost) ask(ctx context.Context) error {
 	turn := NewTurn(ctx, p.owner.Stack, p.log)
+	turn.Config = p.config
 	turn.HasWaited = p.hasWaited
 	p.turn = turn
 	if len(p.guards) == 0 {

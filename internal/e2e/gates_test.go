@@ -68,7 +68,9 @@ func TestRequirePreviewed(t *testing.T) {
 		assert.Empty(t, job.Boxes())
 	}
 	program("reviewed")
+	job.Env["GITHUB_RUN_ATTEMPT"] = "2" // The first waits for GitHub to name a pull request.
 	refused("comes from no pull request")
+	delete(job.Env, "GITHUB_RUN_ATTEMPT")
 	job.OnPullRequest("aaaaaaa")
 	job.Pass("preview", gated)
 	require.Len(t, job.GitHub.Comments, 1)

@@ -84,6 +84,7 @@ func TestRunProgram(t *testing.T) {
 	assert.True(t, hasRun())
 	testlab.Write(t, job.Cloud+"/a.box", "2")
 	assert.Contains(t, job.Pass("drift", running).Summary, "+ content: 2")
+	require.True(t, hasRun())
 	assert.Equal(t, "true", job.Pass("refresh", running).Outputs["has-changes"])
 	require.True(t, hasRun())
 	job.Finish()

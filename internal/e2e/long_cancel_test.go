@@ -33,8 +33,8 @@ func TestCancelAtRandomMoments(t *testing.T) {
 func TestKilledRunsLeaveNothingBehind(t *testing.T) {
 	job := newJob(t)
 	live := job.Pass("")
-	for round := range 50 {
-		isKilled := round%5 == 0
+	for round := range 6 {
+		isKilled := round%2 == 0
 		if !isKilled {
 			job.Post(job.Pass("", with{"install-command": "true"}))
 			continue

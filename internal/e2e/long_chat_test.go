@@ -17,17 +17,23 @@ import (
 	"github.com/stackhand/stackhand/internal/e2e/testlab"
 )
 
-// withOrigin deploys the projects app and dns from main, and pushes that. It returns the commit.
+// withOrigin deploys the project app from main, and pushes that. It returns the commit.
 func withOrigin(job *testlab.Job) string {
 	addProject(job, "app", "web: {content: main}")
-	addProject(job, "dns", "zone: {content: main}")
-	initStacks(job, "app", "dns")
+	initStacks(job, "app")
 	main := testlab.Commit(job.T, job.Workspace)
 	job.Pass("up", allStacks)
 	testlab.Git(job.T, job.Root, "init", "--bare", "origin.git")
 	testlab.Git(job.T, job.Workspace, "remote", "add", "origin", job.Root+"/origin.git")
 	testlab.Git(job.T, job.Workspace, "push", "origin", "main")
 	return main
+}
+
+// withOriginOfTwo also has the project dns.
+func withOriginOfTwo(job *testlab.Job) string {
+	addProject(job, "dns", "zone: {content: main}")
+	initStacks(job, "dns")
+	return withOrigin(job)
 }
 
 // pushTo makes a commit on top of base the last one of a pull request.
@@ -75,7 +81,7 @@ func web(job *testlab.Job) string { return testlab.Read(job.T, job.Cloud+"/web.b
 
 func TestStatusIsGreenOnlyOnceAllChangedStacksAreDone(t *testing.T) {
 	job := newJob(t)
-	main := withOrigin(job)
+	main := withOriginOfTwo(job)
 	head := pushTo(job, 7, main, func() {
 		setWeb(job, "seven")()
 		// The pull request's own rule must not hide its change.
@@ -167,7 +173,7 @@ func TestUpByCommentRefusesAllButWhatWasReviewed(t *testing.T) {
 
 func TestDeployedPullRequestHoldsItsStack(t *testing.T) {
 	job := newJob(t)
-	main := withOrigin(job)
+	main := withOriginOfTwo(job)
 	job.Pulumi("stack", "tag", "set", "team", "web", "--stack", "organization/app/dev")
 	for _, number := range []int{7, 8} {
 		pushTo(job, number, main, setWeb(job, fmt.Sprint("of-", number)))
@@ -204,6 +210,38 @@ func TestDeployedPullRequestHoldsItsStack(t *testing.T) {
 	job.On("push", main, map[string]any{})
 	job.Pass("up", changedStacks)
 	assert.Contains(t, web(job), "main", "what the closed pull request has deployed is undone")
+}
+
+func TestOlderPushDoesNotUndoASquashedPullRequest(t *testing.T) {
+	job := newJob(t)
+	main := withOrigin(job)
+	push := func(file string) string {
+		job.Write(file, "")
+		commit := testlab.Commit(t, job.Workspace)
+		testlab.Git(t, job.Workspace, "push", "origin", "main")
+		return commit
+	}
+	before := push("README.md")
+	head := pushTo(job, 7, before, setWeb(job, "seven"))
+	testlab.Git(t, job.Workspace, "push", "origin", "HEAD:refs/pull/7/head")
+	job.GitHub.Review(7, "writer", "APPROVED")
+	require.Empty(t, say(job, 7, "/pulumi preview"))
+	require.Empty(t, say(job, 7, "/pulumi up"))
+
+	testlab.Git(t, job.Workspace, "checkout", "main")
+	meanwhile := push("app/notes")
+	testlab.Git(t, job.Workspace, "merge", "--squash", head)
+	merge := push("app/notes")
+	job.GitHub.ChangePull(7, func(pull *testlab.Pull) { pull.MergedAs = merge })
+	app := with{"work-dir": "app"}
+	checkOut(job, before)
+	job.On("push", before, map[string]any{"before": main})
+	assert.Contains(t, job.Pass("up", app).Summary, "left alone: it already runs "+merge[:7])
+	checkOut(job, meanwhile)
+	job.Fail("behind-base", "up", app)
+	assert.Contains(t, web(job), "seven")
+	checkOut(job, merge)
+	assert.NotContains(t, job.Pass("up", app).Summary, "left alone")
 }
 
 func TestHoldGoesToTheUpThatGotTheLock(t *testing.T) {
@@ -261,7 +299,7 @@ exec "$REAL" "$@"`)
 	release()
 	winner.Passes()
 	assert.JSONEq(t, `{"stackhand:held-by": "v1 octo/infra#7"}`, job.Pulumi("stack", "tag", "ls", "--json", "--stack", "organization/app/dev"))
-	assert.Equal(t, []string{"of7", "web", "zone"}, job.Boxes())
+	assert.Equal(t, []string{"of7", "web"}, job.Boxes())
 }
 
 func TestStatusEndsWhenTheStepIsCancelledOrKilled(t *testing.T) {
@@ -283,7 +321,7 @@ func TestStatusEndsWhenTheStepIsCancelledOrKilled(t *testing.T) {
 
 func TestNothingRidesInWithAnApprovedPullRequest(t *testing.T) {
 	job := newJob(t)
-	withOrigin(job)
+	withOriginOfTwo(job)
 	approved := with{"require-approvals": "1", "work-dir": "app"}
 	mergeApproved := func(number int, content string) {
 		job.OnOtherPullRequest(number)
@@ -298,7 +336,9 @@ func TestNothingRidesInWithAnApprovedPullRequest(t *testing.T) {
 
 	setWeb(job, "direct")()
 	job.On("push", testlab.Commit(t, job.Workspace), map[string]any{})
+	job.Env["GITHUB_RUN_ATTEMPT"] = "2" // The first waits for GitHub to name a pull request.
 	job.Fail("not-approved", "destroy", approved)
+	delete(job.Env, "GITHUB_RUN_ATTEMPT")
 	mergeApproved(2, "two")
 	assert.Contains(t, job.Fail("not-approved", "up", approved, changedStacks).Outputs["error-message"], "comes from no pull request")
 	assert.Contains(t, web(job), "one")

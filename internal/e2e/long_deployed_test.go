@@ -215,6 +215,25 @@ func TestDriftIssueOutlastsARefresh(t *testing.T) {
 	assert.Regexp(t, "(?s)To undo the drift.*`command: up` with `refresh: true`.*To adopt it", job.GitHub.Issues[0].Body)
 	job.Pass("refresh")
 	assert.Equal(t, "open", issueAfterDrift(), "the box is still missing")
+	job.Pass("up")
+	job.Shell("rm " + job.Cloud + "/a.box")
+	job.Program("a: {fail: over quota}")
+	job.Fail("resource", "up", with{"refresh": "true"})
+	assert.Equal(t, "open", issueAfterDrift(), "the repair has failed")
+	job.Program("a: {}")
 	job.Pass("up", with{"refresh": "true"})
 	assert.Equal(t, "closed", issueAfterDrift())
+}
+
+func TestPreviewShowsAnotherConfigMap(t *testing.T) {
+	job := newJob(t)
+	addProject(job, "app", "config: {size: {type: string}}", `web: {content: "${size}"}`)
+	initStacks(job, "app")
+	pushMain(job)
+	job.Pass("up", changedStacks, with{"config-map": "size: small"})
+	job.Write(".github/workflows/deploy.yml", "# size: large")
+	testlab.Git(t, job.Workspace, "checkout", "app")
+	step := proposeWith(job, 1, with{"config-map": "size: large"}).Passes()
+	assert.Contains(t, step.Summary, "size in config-map has changed")
+	assert.Equal(t, 1, stackResults(t, step)["app/dev"].ChangeCounts["update"])
 }

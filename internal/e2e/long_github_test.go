@@ -97,7 +97,7 @@ func TestDeployFindsAPullRequestThatIsLinkedLate(t *testing.T) {
 
 func TestReleaseTakesTheDeployBackAndAQueueGetsTheStatuses(t *testing.T) {
 	job := newJob(t)
-	head := pushTo(job, 7, withOrigin(job), func() {
+	head := pushTo(job, 7, withOriginOfTwo(job), func() {
 		setWeb(job, "seven")()
 		addProject(job, "dns", "zone: {content: seven}")
 	})

@@ -314,7 +314,7 @@ func TestProductionCatchesUpWithTwoMovesAndARename(t *testing.T) {
 
 func TestCommentMovesAndHoldsBothStacks(t *testing.T) {
 	job := newJob(t)
-	main := withOrigin(job)
+	main := withOriginOfTwo(job)
 	markBoxes(job, "web")
 	pushTo(job, 8, main, func() { addProject(job, "dns", "zone: {content: eight}") })
 	pushTo(job, 7, main, func() {
@@ -388,4 +388,32 @@ func main() {
 			}
 		})
 	}
+}
+
+func TestProductionCatchesUpWithAMoveAndAForget(t *testing.T) {
+	job := newJob(t)
+	deployApp(job)
+	split(job, ordersMoved+"\n"+`forget: "**::orders"`)
+	addProject(job, "db", "other: {}")
+	assert.Equal(t, 1, stackResults(t, proposeWith(job, 1, allGates).Passes())["db/dev"].ChangeCounts["forget"])
+	job.Merge(1)
+	job.Pass("up", changedStacks, allGates)
+	assert.Equal(t, "web", namesIn(job, "app"))
+	assert.Equal(t, "other", namesIn(job, "db"))
+	assertKept(job, "orders")
+}
+
+func TestMoveUnderAnAliasIsFinishedAfterItsSourceHasFailed(t *testing.T) {
+	job := newJob(t)
+	deployApp(job)
+	split(job, ordersMoved)
+	addProject(job, "app", "web: {fail: over quota}")
+	addProject(job, "db", boxWith("store", "{content: large}", `aliases: ["urn:pulumi:dev::db::testbed:index:Box::orders"]`))
+	pushMain(job)
+	job.Fail("resource", "up", allStacks)
+	require.Equal(t, "store", namesIn(job, "db"))
+	addProject(job, "app", "web: {}")
+	pushMain(job)
+	assert.Empty(t, job.Pass("up", allStacks).Said("warning"))
+	assertKept(job, "orders")
 }

@@ -130,6 +130,8 @@ func TestReviewStackStaysBesideItsOriginal(t *testing.T) {
 	testlab.Commit(t, job.Workspace)
 	job.OnOtherPullRequest(7)
 	assert.Contains(t, startReview(job, with{"work-dir": "net"}, entryFor("staging")).Outputs["error-message"], "another backend than staging")
+	ownKeys := with{"cloud-url": "file://" + job.Root + "/other", "per-stack": "staging: {env: {AWS_PROFILE: staging}}"}
+	assert.Contains(t, startReview(job, with{"work-dir": "net"}, ownKeys).Outputs["error-message"], "other credentials than staging")
 	assert.Empty(t, boxesOf(job, "pr-7"))
 	passReview(job, allStacks, entryFor("{staging,pr-*}"))
 	assert.Equal(t, []string{"net"}, boxesOf(job, "pr-7"))

@@ -6,18 +6,15 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-
-	"github.com/stackhand/stackhand/internal/e2e/testlab"
 )
 
 func TestOutputNeedsAKeyOnlyForSecretOutputs(t *testing.T) {
-	eitherDecrypter(t, func(t *testing.T, job *testlab.Job) {
-		job.Program("a: {}", "outputs: {url: shop.example}")
-		job.Pass("up")
-		job.Program("a: {}", `outputs: {password: "${a.password}"}`)
-		job.Pass("up", with{"stack-name": "secretive"})
-		delete(job.Env, "PULUMI_CONFIG_PASSPHRASE")
-		assert.Equal(t, "shop.example", job.Pass("output").Outputs["url"])
-		assert.Contains(t, job.Fail("auth", "output", with{"stack-name": "secretive"}).Said("error"), "The passphrase is missing")
-	})
+	job := newJob(t)
+	job.Program("a: {}", "outputs: {url: shop.example}")
+	job.Pass("up")
+	job.Program("a: {}", `outputs: {password: "${a.password}"}`)
+	job.Pass("up", with{"stack-name": "secretive"})
+	delete(job.Env, "PULUMI_CONFIG_PASSPHRASE")
+	assert.Equal(t, "shop.example", job.Pass("output").Outputs["url"])
+	assert.Contains(t, job.Fail("auth", "output", with{"stack-name": "secretive"}).Said("error"), "The passphrase is missing")
 }

@@ -120,3 +120,29 @@ func TestRenameIsNoticedInAnotherFolderAndANewProjectIsNot(t *testing.T) {
 	pushMain(job)
 	job.Pass("up", changedStacks)
 }
+
+func TestProductionCatchesUpWithTwoRenamesAndItsFirstNameIsUsedAgain(t *testing.T) {
+	job := newJob(t)
+	deployApp(job)
+	renameApp(job, "app", "shop")
+	pushMain(job)
+	job.Shell("git mv app store; sed -i 's/name: shop/name: store/' store/Pulumi.yaml")
+	job.Write("store/stackhand.yaml", "renamed-from: [app, shop]")
+	pushMain(job)
+	job.Pass("up", changedStacks)
+	assert.Equal(t, "orders web", namesIn(job, "store"))
+	assertKept(job, "orders")
+
+	addProject(job, "app", "cache: {}", "ledger: {}")
+	pushMain(job)
+	job.Pass("up", changedStacks)
+	markBoxes(job, "ledger")
+	addProject(job, "app", "cache: {}")
+	addProject(job, "db", "ledger: {}")
+	job.Write("db/stackhand.yaml", `moved-from: {app: "**::ledger"}`)
+	pushMain(job)
+	assert.Contains(t, refusedWithoutWrite(job, "input", with{"work-dir": "app"}), "this step lacks db/dev")
+	job.Pass("up", changedStacks)
+	assert.Equal(t, "ledger", namesIn(job, "db"))
+	assertKept(job, "orders", "ledger")
+}

@@ -106,8 +106,9 @@ func TestServicesUnreachableClusterIsOneCause(t *testing.T) {
 	cluster.Stop()
 	step := job.Fail("resource", "refresh")
 	annotation := onlyCause(t, step)
-	assert.Contains(t, headline(annotation), "and 3 more: ")
+	assert.Regexp(t, "and 3 more: .*unreachable cluster", headline(annotation))
 	assert.Equal(t, 1, strings.Count(annotation.Data, "connection refused"), annotation.Data)
+	assert.Contains(t, testlab.Read(t, stateFile(job)), "ConfigMap::settings3")
 	assert.Contains(t, annotation.Data, "4 resources failed: settings0, settings1, settings2, settings3")
 	assert.Len(t, decoded[result.Result](t, step.File("result-file")).Failure.Causes, 4)
 }

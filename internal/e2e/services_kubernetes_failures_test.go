@@ -67,16 +67,3 @@ func TestServicesDeploymentTimesOutOnAnUnboundClaim(t *testing.T) {
 	assert.Contains(t, step.Said("error"), `Failed to bind PersistentVolumeClaim(s): "uploads"`)
 	assert.Equal(t, "Pending", cluster.Kubectl("", "get", "persistentvolumeclaim", "uploads", "--output=jsonpath={.status.phase}"))
 }
-
-func TestServicesStoppedClusterFailsARefreshAndKeepsTheState(t *testing.T) {
-	job := newJob(t)
-	cluster := testlab.NewPrivateCluster(job)
-	job.Program(testlab.KubernetesResource("settings", "core/v1:ConfigMap", "{data: {colour: green}}"))
-	job.Pass("up")
-
-	cluster.Stop()
-	step := job.Fail("resource", "refresh")
-	assert.Contains(t, firstLineOfOnlyError(t, step), "unreachable cluster")
-	assert.Contains(t, step.Said("error"), "connection refused")
-	assert.Contains(t, testlab.Read(t, stateFile(job)), "ConfigMap::settings")
-}

@@ -18,6 +18,7 @@ import (
 	"github.com/stackhand/stackhand/internal/pulumi"
 	"github.com/stackhand/stackhand/internal/result"
 	"github.com/stackhand/stackhand/internal/stacks"
+	"github.com/stackhand/stackhand/internal/stacks/standing"
 )
 
 const (
@@ -81,7 +82,7 @@ func (a *Approvals) Admit(ctx context.Context, turn *deploy.Turn) error {
 	refused := refusedCommits{own: own}
 	last, isDeployed := history.LastDeploy()
 	if err == nil && isDeployed {
-		refused.earlier, err = a.judgeSince(ctx, turn.Stack, last.Commit())
+		refused.earlier, err = a.judgeSince(ctx, turn, last)
 	}
 	if errors.Is(err, errEarlierUnknown) {
 		refused.whyUnknown = err
@@ -193,7 +194,9 @@ func (a *Approvals) judgePull(ctx context.Context, pull github.Pull) (string, er
 }
 
 // judgeSince keeps what nobody has approved from riding in with the run's own pull request.
-func (a *Approvals) judgeSince(ctx context.Context, stack pulumi.Stack, deployed string) (refused []unapproved, err error) {
+func (a *Approvals) judgeSince(ctx context.Context, turn *deploy.Turn, last pulumi.Update) (refused []unapproved, err error) {
+	stack := turn.Stack
+	deployed := last.Commit()
 	commits, err := a.commitsSince(ctx, deployed)
 	if err != nil {
 		return nil, err
@@ -202,7 +205,11 @@ func (a *Approvals) judgeSince(ctx context.Context, stack pulumi.Stack, deployed
 		return nil, fmt.Errorf("%w: there are more than %d", errEarlierUnknown, maxCommits)
 	}
 	deployedFrom := []stacks.Located{{ProjectDir: stack.Dir, Name: stack.Name}}
+	hasOtherConfig := standing.Facts{Project: stack.Project, Config: turn.Config, HasWholeConfig: true}.WhyOtherConfig(last) != ""
 	isUntouched := func(from, to string) bool {
+		if hasOtherConfig && a.history.touchesWorkflows(ctx, from, to) {
+			return false
+		}
 		affected := a.history.affected(ctx, from, to)
 		return !slices.ContainsFunc(deployedFrom, func(one stacks.Located) bool { return affected(one.ProjectDir, one.Name, true) })
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/stackhand/stackhand/internal/e2e/testlab"
 	"github.com/stackhand/stackhand/internal/github/actions"
 	"github.com/stackhand/stackhand/internal/pulumi"
+	"github.com/stackhand/stackhand/internal/pulumi/stackconfig"
 	"github.com/stackhand/stackhand/internal/result"
 )
 
@@ -104,6 +105,21 @@ func TestApprovalIsNotRemembered(t *testing.T) {
 	afterWait := s.turn()
 	afterWait.HasWaited = true
 	require.ErrorContains(t, approvals.Admit(t.Context(), afterWait), "#1")
+}
+
+func TestUnapprovedConfigMapDoesNotRideIn(t *testing.T) {
+	s := newScene(t)
+	s.hasStates = true
+	s.push(".github/workflows")
+	s.merge(1, "writer")
+	admit := func(configMap string) (err error) {
+		turn := s.turn()
+		turn.Config, err = stackconfig.ParseMap(configMap)
+		require.NoError(t, err)
+		return NewApprovals(workflowOn(s.server, s.trigger), 1, s.dir, "", deploy.Gates{}).Admit(t.Context(), turn)
+	}
+	require.NoError(t, admit(""))
+	require.ErrorContains(t, admit("size: large"), "comes from no pull request")
 }
 
 func TestWhoMayAcceptUnapprovedCommits(t *testing.T) {

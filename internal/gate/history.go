@@ -41,6 +41,11 @@ func (h *history) affected(ctx context.Context, from, to string) stacks.Affected
 	return h.ranges[key]
 }
 
+func (h *history) touchesWorkflows(ctx context.Context, from, to string) bool {
+	changes, err := h.Changes(ctx, from, to)
+	return err != nil || stacks.TouchWorkflows(changes)
+}
+
 // upstreamsOf reads the states, because in most languages nothing else shows which stacks a program reads.
 func (h *history) upstreamsOf(ctx context.Context, stack pulumi.Stack) ([]stacks.Located, error) {
 	if h.checkout == nil {

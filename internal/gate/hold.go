@@ -16,6 +16,8 @@ type Hold struct {
 	Workflow github.Workflow
 	// Takes makes the run's pull request hold the stack once its up has got the lock.
 	Takes bool
+	// Rollback is the job's, or nil.
+	Rollback *Rollback
 
 	// These are what the last Admit has found. isStale means that the holder has been closed.
 	tag     string
@@ -47,8 +49,14 @@ func (h *Hold) Admit(ctx context.Context, turn *deploy.Turn) (err error) {
 		return cmp.Or(err, historyErr)
 	}
 	found, err := holderOf(h.tag, history)
-	if err == nil {
-		h.isStale, err = judgeHolder(ctx, found, h.Workflow)
+	if err != nil {
+		return err
+	}
+	closed, err := judgeHolder(ctx, found, h.Workflow)
+	h.isStale = closed != nil
+	// After a squash or a rebase, git does not show that the branch has what the pull request has deployed.
+	if h.isStale && closed.MergedAs != "" && h.Rollback != nil {
+		return h.Rollback.judge(ctx, turn, h.Rollback.Checkout.StandingAfterMerge(ctx, closed.MergedAs, history))
 	}
 	return err
 }

@@ -107,25 +107,25 @@ func freeOf(history pulumi.History) string {
 	return fmt.Sprint("v2 free ", began)
 }
 
-// judgeHolder refuses a stack that another open pull request holds. isStale means that its holder has been closed.
-func judgeHolder(ctx context.Context, h *holder, workflow github.Workflow) (isStale bool, err error) {
+// judgeHolder refuses a stack that another open pull request holds. closed is nil unless its holder has been closed.
+func judgeHolder(ctx context.Context, h *holder, workflow github.Workflow) (closed *github.Details, err error) {
 	if h == nil || h.isOwnOf(workflow) {
-		return false, nil
+		return nil, nil
 	}
 	if !workflow.IsRepository(h.repository) {
-		return false, held(fmt.Sprintf("The stack is held by pull request #%d of %s, which this run cannot look up.", h.pull, h.repository), byHand)
+		return nil, held(fmt.Sprintf("The stack is held by pull request #%d of %s, which this run cannot look up.", h.pull, h.repository), byHand)
 	}
 	pull, err := workflow.LookUp(ctx, h.pull)
 	switch {
 	case ctx.Err() != nil:
-		return false, ctx.Err()
+		return nil, ctx.Err()
 	case err != nil:
-		return false, held(fmt.Sprintf("The stack is held by pull request #%d, which cannot be looked up: %v", h.pull, err), "Run again.")
-	case pull.IsOpen:
-		return false, held(fmt.Sprintf("The stack is held by pull request #%d, which has been deployed to it.", h.pull),
-			"Merge or close that pull request, or comment /pulumi release on it. Then run again.")
+		return nil, held(fmt.Sprintf("The stack is held by pull request #%d, which cannot be looked up: %v", h.pull, err), "Run again.")
+	case pull.IsOpen: // A re-run may go back, and so would undo the merge.
+		return nil, held(fmt.Sprintf("The stack is held by pull request #%d, which has been deployed to it.", h.pull),
+			"Merge or close that pull request, or comment /pulumi release on it. Then deploy your branch's newest commit.")
 	}
-	return true, nil
+	return &pull, nil
 }
 
 // Release ends the hold of the run's own pull request on a stack. It reports whether there was one. The hold stays if

@@ -111,8 +111,8 @@ func TestWhoIsKeptOffAHeldStack(t *testing.T) {
 		"a name that was taken again": {holder: &holder{"octo/infra@41", open}, trigger: ofPull(open), refusal: "#7 of octo/infra@41"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			isStale, err := judgeHolder(t.Context(), c.holder, workflowOn(server, c.trigger))
-			assert.Equal(t, c.isStale, isStale)
+			closed, err := judgeHolder(t.Context(), c.holder, workflowOn(server, c.trigger))
+			assert.Equal(t, c.isStale, closed != nil)
 			if c.refusal == "" {
 				assert.NoError(t, err)
 				return

@@ -2,6 +2,7 @@ package gate
 
 import (
 	"context"
+	"sync"
 
 	"github.com/stackhand/stackhand/internal/deploy"
 	"github.com/stackhand/stackhand/internal/pulumi"
@@ -17,7 +18,7 @@ type Rollback struct {
 	// IsAllowed is for a run whose commit somebody has chosen. It only warns.
 	IsAllowed bool
 
-	hasWarned bool
+	warning sync.Once
 }
 
 // Admit leaves a stack alone that runs a later commit, and refuses one of which that cannot be told.
@@ -33,20 +34,22 @@ func (r *Rollback) Admit(ctx context.Context, turn *deploy.Turn) error {
 	if err != nil {
 		return err
 	}
-	found := r.Checkout.StandingNow(ctx, r.Project, turn.Stack.Name, standing.Stack{History: history, State: state.Outline()})
+	return r.judge(ctx, turn, r.Checkout.StandingNow(ctx, r.Project, turn.Stack.Name, standing.Stack{History: history, State: state.Outline()}))
+}
+
+func (r *Rollback) judge(ctx context.Context, turn *deploy.Turn, found standing.Standing) error {
 	switch {
 	case found.Later == "" && found.Err == nil:
 	case !r.IsAllowed && found.Refusal() != nil:
 		return found.Refusal()
 	case !r.IsAllowed:
 		return deploy.LeftAlone{Remark: "The stack is " + stacks.LeftAlone(found)}
-	case r.hasWarned:
 	case found.Err != nil:
-		r.hasWarned = true
-		turn.Log.Warnf("This run may roll the stack back: %s.", found.Reason)
+		r.warning.Do(func() { turn.Log.Warnf("This run may roll the stack back: %s.", found.Reason) })
 	default:
-		r.hasWarned = true
-		turn.Log.Warnf("This run rolls the stack back from %.7s, a later commit of this branch.", found.Later)
+		r.warning.Do(func() {
+			turn.Log.Warnf("This run rolls the stack back from %.7s, a later commit of this branch.", found.Later)
+		})
 	}
 	return ctx.Err()
 }

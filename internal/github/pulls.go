@@ -30,6 +30,8 @@ type Details struct {
 	Author           string
 	Head             string
 	Base, BaseBranch string
+	// MergedAs is the commit that has brought it into its base, or "".
+	MergedAs string
 	// IsOfThisRepository is false for a fork's, also once the fork has been deleted.
 	IsOfThisRepository bool
 }
@@ -48,8 +50,13 @@ func (c *Client) Details(ctx context.Context, number int) (Details, error) {
 	if !hasState || pull.GetHead().GetSHA() == "" {
 		return Details{}, fmt.Errorf("GitHub's answer about pull request #%d is not clear", number)
 	}
+	var mergedAs string
+	if isMerged(pull) { // An open one has its test merge there.
+		mergedAs = pull.GetMergeCommitSHA()
+	}
 	return Details{
 		Number:             number,
+		MergedAs:           mergedAs,
 		IsOpen:             pull.GetState() == "open",
 		IsDraft:            pull.GetDraft(),
 		Author:             pull.GetUser().GetLogin(),
@@ -59,6 +66,8 @@ func (c *Client) Details(ctx context.Context, number int) (Details, error) {
 		IsOfThisRepository: strings.EqualFold(pull.GetHead().GetRepo().GetFullName(), c.owner+"/"+c.repo),
 	}, nil
 }
+
+func isMerged(pull *gogithub.PullRequest) bool { return pull.MergedAt != nil || pull.GetMerged() }
 
 // LookUp is Details for callers that have no client.
 func (w Workflow) LookUp(ctx context.Context, number int) (Details, error) {
@@ -96,7 +105,7 @@ func (c *Client) PullsOf(ctx context.Context, commit string) ([]Pull, error) {
 			Number:   pull.GetNumber(),
 			Head:     pull.GetHead().GetSHA(),
 			Merge:    pull.GetMergeCommitSHA(),
-			IsMerged: pull.MergedAt != nil || pull.GetMerged(),
+			IsMerged: isMerged(pull),
 		}
 		isOpenAtCommit := pull.GetState() == "open" && found.Head == commit
 		if found.IsMerged || isOpenAtCommit {
@@ -113,8 +122,8 @@ func (c *Client) pullsOfNewCommit(ctx context.Context, commit string) ([]Pull, e
 	deadline := c.connection.began.Add(linkDelay)
 	for count := 1; ; count++ {
 		pulls, err := c.PullsOf(ctx, commit)
-		isMerged := slices.ContainsFunc(pulls, func(pull Pull) bool { return pull.IsMerged })
-		if err != nil || isMerged || count == lookUps || time.Now().After(deadline) {
+		hasMerged := slices.ContainsFunc(pulls, func(pull Pull) bool { return pull.IsMerged })
+		if err != nil || hasMerged || count == lookUps || time.Now().After(deadline) {
 			return pulls, err
 		}
 		if err := task.Sleep(ctx, min(time.Duration(2*count)*c.FirstDelay, time.Until(deadline))); err != nil {

@@ -11,7 +11,7 @@ import (
 	"github.com/stackhand/stackhand/internal/pulumi"
 )
 
-// Subject names a stack and a command. It only finds their posts, and is never shown, so that it needs no redacting.
+// Subject names a command, and one stack or a step on many. It only finds their posts, and is never shown, so that it needs no redacting.
 type Subject struct {
 	// FullName is the same for every spelling of the stack's name.
 	FullName string
@@ -19,7 +19,7 @@ type Subject struct {
 	Command, Project, Stack string
 }
 
-// StackSubject names one stack. command is as the user spelt it.
+// StackSubject names one stack.
 func StackSubject(command, project, stack string) Subject {
 	return Subject{FullName: pulumi.FullName(project, stack), Command: command, Project: project, Stack: stack}
 }
@@ -34,7 +34,7 @@ func ManySubject(dir, pattern string) Subject {
 	return Subject{FullName: "stacks: " + dir + " " + pattern}
 }
 
-// Thread is what one stack has on GitHub: a comment for each command, and a drift issue.
+// Thread is what a subject has on GitHub: a comment for each command, and a drift issue.
 type Thread struct {
 	workflow Workflow
 	subject  Subject

@@ -46,7 +46,7 @@ type Request struct {
 	// OutboxDir takes what is left for the post step to send. With "", nothing is.
 	OutboxDir string
 	Workflow  github.Workflow
-	// Thread is nil where the run names no stack.
+	// Thread is that of the one stack, or of all together. It is nil for a run without any.
 	Thread *github.Thread
 	// StackThreads has one for each of many stacks.
 	StackThreads []*github.Thread

@@ -22,9 +22,14 @@ func driftForIssue(ctx context.Context, stack pulumi.Stack, request deploy.Reque
 	if err != nil && !pulumi.IsNotFound(err) {
 		found.MayHideDrift = true
 		request.Log.Warnf("The drift issue is left as it is: %v", err)
-	} else if slices.ContainsFunc(history.SinceLastDeploy(), pulumi.Update.TookInDrift) {
+	} else if slices.ContainsFunc(history.SinceLastDeploy(), mayHaveTakenInDrift) {
 		found.MayHideDrift = true
-		found.Remark = "A refresh has taken changes into the state since the last deploy. A drift issue stays open until the next up."
+		found.Remark = "An update since the last deploy may have taken drift into the state. A drift issue stays open until the next deploy."
 	}
 	return outcome
+}
+
+// mayHaveTakenInDrift also holds for a failed or partial up. Its entry does not show what a refresh within it has found.
+func mayHaveTakenInDrift(update pulumi.Update) bool {
+	return update.TookInDrift() || (update.IsUp() && !update.IsDeploy())
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/stackhand/stackhand/internal/github"
 	"github.com/stackhand/stackhand/internal/inputs"
 	"github.com/stackhand/stackhand/internal/pulumi"
+	"github.com/stackhand/stackhand/internal/pulumi/project"
 	"github.com/stackhand/stackhand/internal/run/comment"
 	"github.com/stackhand/stackhand/internal/run/refactor"
 	"github.com/stackhand/stackhand/internal/run/review"
@@ -22,7 +23,7 @@ type Job struct {
 	// Tools has the job's backend and environment.
 	Tools   *toolchain.Toolchain
 	Records deploy.Records
-	// Checkout is set for an up, and for a preview if git can read it.
+	// Checkout is set for an up and for many stacks, and for the preview of one if git can read it.
 	Checkout *stacks.Checkout
 	// Note is for the history entry of an up.
 	Note pulumi.Note
@@ -182,8 +183,9 @@ func (b jobBuilder) addGuards(job *Job, settings inputs.Settings) {
 	if settings.Command.Deploys && !job.Spec.Project.IsStandIn {
 		job.Guards = append(job.Guards, gate.Twin{Checkout: b.checkout, Project: job.Spec.Project})
 	}
-	if settings.Command.Deploys {
-		b.addRollbackGuard(job)
+	rollback := b.rollbackGuard(job.Spec.Project)
+	if settings.Command.Deploys && rollback != nil {
+		job.Guards = append(job.Guards, rollback)
 	}
 	isUpByComment := b.step.SlashCommand != nil && b.step.SlashCommand.Verb == comment.Up
 	if isUpByComment {
@@ -197,20 +199,21 @@ func (b jobBuilder) addGuards(job *Job, settings inputs.Settings) {
 		job.Guards = append(job.Guards, b.approvals[settings.Approvals])
 	}
 	if settings.Command.Deploys {
-		job.Hold = &gate.Hold{Workflow: b.workflow, Takes: isUpByComment}
+		job.Hold = &gate.Hold{Workflow: b.workflow, Takes: isUpByComment, Rollback: rollback}
 		job.Guards = append(job.Guards, job.Hold)
 	}
 }
 
-// addRollbackGuard lets a run go back only if somebody has chosen both its commit and its stacks.
-func (b jobBuilder) addRollbackGuard(job *Job) {
+// rollbackGuard lets a run go back only if somebody has chosen both its commit and its stacks. It may be nil.
+func (b jobBuilder) rollbackGuard(p *project.Project) *gate.Rollback {
 	settings := b.step.Settings
 	trigger := b.workflow.Trigger
 	selectsByChanges := settings.Stacks != "" && !settings.Select.All && b.step.SlashCommand == nil
 	isAllowed := !selectsByChanges && !trigger.IsNewPush()
 	// A warning alone is not worth a fetch for what is being tried out.
 	isTrial := b.step.InTerminal || (trigger.Pull != nil && !trigger.IsOnBranch()) || trigger.IsQueued
-	if !isAllowed || !isTrial {
-		job.Guards = append(job.Guards, &gate.Rollback{Checkout: b.checkout, Project: job.Spec.Project, IsAllowed: isAllowed})
+	if isAllowed && isTrial {
+		return nil
 	}
+	return &gate.Rollback{Checkout: b.checkout, Project: p, IsAllowed: isAllowed}
 }

@@ -41,6 +41,7 @@ func queryOf(step Step) stacks.Query {
 	query := settings.Select
 	query.Uncommitted = step.InTerminal
 	query.Deploys = settings.Command.RunsProgram
+	query.ForeseesConfig = settings.Deploy.Operation.Verb == pulumi.Preview && step.deploysOrPreviews() && query.Since == "" && step.SlashCommand == nil
 	query.IsStatus = settings.Command.Work == command.Status
 	query.IsForOtherJobs = !settings.Command.NeedsStack() && !query.IsStatus
 	query.ObeysDeclarations = step.deploysOrPreviews() || query.IsStatus || settings.Command.Work == command.ListStacks

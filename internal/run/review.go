@@ -78,10 +78,19 @@ func (b jobBuilder) buildReview(ctx context.Context, settings inputs.Settings, p
 func (b jobBuilder) checkBesideOriginal(ctx context.Context, job Job) error {
 	spec := job.Spec
 	original := stacks.Named{Project: spec.Project, Name: pulumi.SiblingName(spec.Stack.Name, spec.ConfigFrom)}
-	if spec.ConfigFrom == "" || b.step.open(ctx, b.tools, original).Place() == job.Tools.Stack(spec.Stack).Place() {
+	account := b.step.settingsOf(stacks.Named{Project: spec.Project, Name: spec.Stack.Name}).Tools.Account
+	var difference string
+	switch {
+	case spec.ConfigFrom == "":
+		return nil
+	case b.step.open(ctx, b.tools, original).Place() != job.Tools.Stack(spec.Stack).Place():
+		difference = "another backend"
+	case account.FallsShortOf(b.step.settingsOf(original).Tools.Account, b.step.Settings.Tools.Account):
+		difference = "other credentials"
+	default:
 		return nil
 	}
-	message := fmt.Sprintf("review: per-stack gives %s another backend than %s, which it is to be a copy of.", job.Key(), spec.ConfigFrom)
+	message := fmt.Sprintf("review: per-stack gives %s %s than %s, which it is to be a copy of.", job.Key(), difference, spec.ConfigFrom)
 	return result.Fail(result.ReasonInput, message, "Nothing was deployed. Give both one entry, with a pattern such as `{staging,pr-*}`.")
 }
 

@@ -110,8 +110,8 @@ func runJobs(ctx context.Context, step Step) (o outcome) {
 
 // runScheduled runs the jobs, and meanwhile logs in for the workflow's later steps.
 func runScheduled(ctx context.Context, step Step, tools *toolchain.Toolchain, jobs []Job, clock *phase.Clock) (stacks []deploy.Outcome, firstToFail int, err error) {
-	ctx, stopReadingAhead := context.WithCancel(ctx)
-	defer stopReadingAhead()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
 	settings := step.Settings
 	clock.Stop()
 	if settings.IsAboutMany() { // One stack's own phases say more.

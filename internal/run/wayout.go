@@ -13,6 +13,7 @@ import (
 	"github.com/stackhand/stackhand/internal/gate/accept"
 	"github.com/stackhand/stackhand/internal/git"
 	"github.com/stackhand/stackhand/internal/github/actions"
+	"github.com/stackhand/stackhand/internal/redact"
 	"github.com/stackhand/stackhand/internal/result"
 )
 
@@ -61,18 +62,23 @@ func wayOut(step Step, outcomes []deploy.Outcome) *result.WayOut {
 		return way
 	}
 	ref := strings.TrimPrefix(strings.TrimPrefix(trigger.Ref, git.BranchPrefix), git.TagPrefix)
-	words := []string{"gh", "workflow", "run", path.Base(file), "--repo", repository, "--ref", ref}
-	words = append(words, otherInputs(step.Event)...)
-	way.Line = shellquote.Join(append(words, "-f", "accept="+value)...)
+	start := shellquote.Join("gh", "workflow", "run", path.Base(file), "--repo", repository, "--ref", ref)
+	way.Line = start + otherInputs(step.Event, step.Host.Log.Secrets()) + " -f " + shellquote.Join("accept="+value)
 	return way
 }
 
 // otherInputs are the flags that repeat a manual run's inputs. Without them, the next run would do other work than was refused.
-func otherInputs(event actions.Event) (flags []string) {
+// The shell asks for a secret one: quoted, it would get past the redactor, and hidden, it would be deployed as stars.
+func otherInputs(event actions.Event, secrets *redact.Set) (flags string) {
 	for _, name := range slices.Sorted(maps.Keys(event.Inputs)) {
-		value := event.Inputs[name]
-		if name != "accept" && value != nil && value != "" {
-			flags = append(flags, "-f", fmt.Sprintf("%s=%v", name, value))
+		value := fmt.Sprint(event.Inputs[name])
+		switch {
+		case name == "accept" || event.Inputs[name] == nil || value == "":
+		case secrets.Text(value) != value || len(redact.RandomParts(name, value)) > 0:
+			variable := "INPUT_" + strings.ToUpper(strings.ReplaceAll(name, "-", "_"))
+			flags += fmt.Sprintf(` -f %s="${%s:?set this variable first}"`, shellquote.Join(name), variable)
+		default:
+			flags += " -f " + shellquote.Join(name+"="+value)
 		}
 	}
 	return flags

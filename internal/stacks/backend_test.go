@@ -20,6 +20,7 @@ import (
 // stored is what a pretend backend has of one stack.
 type stored struct {
 	references []string
+	resources  result.Tree
 	updates    []pulumi.Update
 	err        error
 	isSilent   bool
@@ -61,7 +62,7 @@ func (s stored) EncryptedState(ctx context.Context) (*pulumi.State, error) {
 		<-ctx.Done()
 		return nil, ctx.Err()
 	}
-	return &pulumi.State{URNs: []string{"a resource"}, References: s.references}, s.err
+	return &pulumi.State{URNs: []string{"a resource"}, References: s.references, Tree: s.resources}, s.err
 }
 
 func (s stored) History(context.Context) (pulumi.History, error) {
@@ -195,6 +196,18 @@ func TestStackWithoutAFile(t *testing.T) {
 	selection, err := c.query(Query{All: true, Pattern: "net/prod"})
 	require.NoError(t, err)
 	assert.ErrorContains(t, selection.Stacks[0].Problem, "denied", "it may exist")
+}
+
+func TestDeletedStackFileStaysDeletedInAnotherFolder(t *testing.T) {
+	c := newCheckout(t, projects(nil, "old/dropped go prod", "old/unfiled go"))
+	testlab.Git(t, c.dir, "rm", "old/dropped/Pulumi.prod.yaml")
+	testlab.Git(t, c.dir, "mv", "old", "new")
+	testlab.Commit(t, c.dir)
+	deployedIn := func(folder string) stored {
+		return stored{updates: []pulumi.Update{up("succeeded", c.base, "vcs.root="+folder)}}
+	}
+	c.backend = backendWith(map[string]stored{"dropped/prod": deployedIn("old/dropped"), "unfiled/prod": deployedIn("old/unfiled")})
+	assert.Equal(t, "unfiled/prod", c.waves(Query{Since: LastDeploy, Pattern: "prod"}))
 }
 
 func TestUnknownOrderWarns(t *testing.T) {

@@ -46,6 +46,9 @@ type Declaration struct {
 	Pattern *regexp.Regexp
 	File    string // within the repository
 	Line    int
+
+	// isNameTaken means that a project has the earlier name of RenamedFrom again.
+	isNameTaken bool
 }
 
 // Declarations are in the order of their files and lines.
@@ -112,7 +115,7 @@ func (all Declarations) Retiring(projectName, stackName string) *Declaration {
 // NameNow is the present name of a project that may have been renamed.
 func (all Declarations) NameNow(projectName string) string {
 	for _, one := range all {
-		if one.Kind == RenamedFrom && one.From == projectName {
+		if one.Kind == RenamedFrom && one.From == projectName && !one.isNameTaken {
 			return one.Project
 		}
 	}
@@ -202,6 +205,22 @@ func (t *tree) noteDeclarations(file string, found settings, err error) {
 	text, readErr := os.ReadFile(t.Absolute(file))
 	if readErr != nil || mentionsKind.Match(text) {
 		t.declaredErr = t.shorten(err)
+	}
+}
+
+// noteTakenNames keeps a renamed-from that has stayed from capturing a later project of the earlier name.
+func (t *tree) noteTakenNames() {
+	if !slices.ContainsFunc(t.declared, func(one Declaration) bool { return one.Kind == RenamedFrom }) {
+		return
+	}
+	isTaken := map[string]bool{}
+	for _, file := range t.All {
+		if project.IsProjectFile(file) && !t.IsVendored(file) && !t.isSkipped(file) {
+			isTaken[project.GuessName(t.Absolute(path.Dir(file)))] = true
+		}
+	}
+	for i, one := range t.declared {
+		t.declared[i].isNameTaken = isTaken[one.From]
 	}
 }
 

@@ -2,12 +2,17 @@ package stacks
 
 import (
 	"fmt"
+	"os"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/stackhand/stackhand/internal/base/environ"
 	"github.com/stackhand/stackhand/internal/e2e/testlab"
+	"github.com/stackhand/stackhand/internal/git"
+	"github.com/stackhand/stackhand/internal/result"
 )
 
 func TestDeclarationsAreReadFromEveryFile(t *testing.T) {
@@ -74,4 +79,27 @@ func TestEntriesThatWereTakenOutAreFoundSinceADeploy(t *testing.T) {
 	testlab.Commit(t, c.dir)
 	assert.Contains(t, since(), "::brief")
 	assert.NotContains(t, since(), "::obeyed")
+}
+
+func TestDependentBringsTheOtherStackOfItsMove(t *testing.T) {
+	c := newCheckout(t, projects(files{"db/stackhand.yaml": `moved-from: {app: "**::orders"}`, "web/stackhand.yaml": "after: db"},
+		"net go dev", "app go dev", "db go dev", "web go dev"))
+	app := reading("organization/net/dev")
+	app.resources = result.Tree{"urn:pulumi:dev::app::a:b:C::orders": {}}
+	c.backend = backendWith(map[string]stored{"net/dev": {}, "app/dev": app})
+	c.touch("net/main.go")
+	assert.Equal(t, "db/dev net/dev | app/dev web/dev", c.waves(Query{Since: "HEAD~1", ObeysDeclarations: true}))
+}
+
+func TestEarlierNamesAreFoundHoweverTheirFileWasSaved(t *testing.T) {
+	for _, file := range []string{"name: app\n", "\uFEFFname: app\r\n", "'name': 'app'\n", `{"name": "app"}`} {
+		c := newCheckout(t, files{"Pulumi.yaml": file})
+		testlab.Write(t, c.dir+"/Pulumi.yaml", strings.Replace(file, "app", "shop", 1))
+		testlab.Commit(t, c.dir)
+		read, err := Open(t.Context(), Query{WorkDir: c.dir, Git: git.Access{Env: environ.Parse(os.Environ())}})
+		require.NoError(t, err)
+		assert.True(t, read.MayHaveLostAProject(t.Context()), file)
+		assert.False(t, read.HasNeverHad(t.Context(), "app"), file)
+		assert.True(t, read.HasNeverHad(t.Context(), "ap"), file)
+	}
 }

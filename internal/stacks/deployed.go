@@ -148,7 +148,11 @@ func (c *Checkout) standingOf(ctx context.Context, s *stack, facts standing.Fact
 
 // ask takes nil for a stack whose files are not to be compared.
 func (c *Checkout) ask(ctx context.Context, s *stack, facts standing.Facts) standing.Standing {
-	found := standing.Of(ctx, facts, gitOf{checkout: c, stack: s})
+	return withRefusal(ctx, standing.Of(ctx, facts, gitOf{checkout: c, stack: s}))
+}
+
+// withRefusal turns what git cannot tell into the failure of a run.
+func withRefusal(ctx context.Context, found standing.Standing) standing.Standing {
 	if found.Err != nil && ctx.Err() == nil {
 		message := fmt.Sprintf("This run could roll the stack back: %s. %v", found.Reason, found.Err)
 		found.Err = result.Fail(result.ReasonUnknownHistory, message,
@@ -167,6 +171,24 @@ func (c *Checkout) StandingNow(ctx context.Context, p *project.Project, stackNam
 		c.mu.Unlock()
 	}
 	return c.ask(ctx, s, standing.Facts{Stack: now, Project: p.Name, Config: c.query.configOf(Named{p, stackName}), HasWholeConfig: true})
+}
+
+// StandingAfterMerge is for a stack that a pull request was deployed to, which has since been merged as a commit. It only says
+// whether a deploy of the checkout would go back.
+func (c *Checkout) StandingAfterMerge(ctx context.Context, merge string, history pulumi.History) standing.Standing {
+	deploy, _ := history.LastDeploy()
+	var hasCheckout bool
+	isLater, err := c.lineage.isLaterCommit(ctx, merge, c.query.Trigger.Ref)
+	if isLater {
+		hasCheckout, err = c.lineage.hasHead(ctx, deploy.Commit())
+	}
+	switch {
+	case err != nil:
+		return withRefusal(ctx, standing.CannotTell("git cannot tell whether the pull request that was deployed to it was merged after this commit", err))
+	case isLater:
+		return standing.Standing{State: standing.Current, Later: merge, IsMixed: !hasCheckout}
+	}
+	return standing.Standing{}
 }
 
 func (c *Checkout) factsOf(ctx context.Context, v *surveyor, s *stack) (standing.Facts, error) {

@@ -244,3 +244,27 @@ func TestWhichStacksAreOrphans(t *testing.T) {
 	assert.Equal(t, []string{"kept/dev current", "kept/prod orphaned"}, states(Query{WorkDir: "kept"}))
 	assert.Equal(t, []string{"kept/prod orphaned"}, states(Query{Pattern: "prod"}))
 }
+
+func TestPreviewForeseesWhatConfigMapWillDeploy(t *testing.T) {
+	c := newCheckout(t, projects(nil, "deployed go dev", "new go dev"))
+	configOf := func(text string) stackconfig.Map {
+		config, err := stackconfig.ParseMap(text)
+		require.NoError(t, err)
+		return config
+	}
+	deploy := up("succeeded", c.base)
+	deploy.Config = stackconfig.Recorded{"deployed:size": {Value: new("small")}}
+	deploy.Environment = testlab.Recorded(pulumi.Note{Commit: c.base, ConfigKeys: configOf("size: small").KeysDigest()}.Variables())
+	c.backend = backendWith(map[string]stored{"deployed/dev": {updates: []pulumi.Update{deploy}}})
+	for _, one := range [][3]string{
+		{"README.md", "size: small", ""},
+		{"README.md", "size: large", "deployed/dev"},
+		{"README.md", "", ""},
+		{".github/workflows/up.yml", "size: small", ""},
+		{".github/workflows/up.yml", "", "deployed/dev"},
+	} {
+		c.touch(one[0])
+		config := func(Named) stackconfig.Map { return configOf(one[1]) }
+		assert.Equal(t, one[2], c.waves(Query{Since: "HEAD~1", ForeseesConfig: true, Config: config}), one)
+	}
+}

@@ -47,6 +47,7 @@ func (t *tree) readSharedSettings() (firstErr error) {
 		}
 		t.ignored = append(t.ignored, found.ignoredFrom(dir)...)
 	}
+	t.noteTakenNames()
 	return firstErr
 }
 

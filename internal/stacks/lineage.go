@@ -48,7 +48,11 @@ func newLineage(repository *git.Repository, head string, trigger actions.Trigger
 // isLater is false for a deploy that names no commit, or one that the server lacks. It is also false for one from a pull
 // request that was never merged, or that a force push has taken back.
 func (l *lineage) isLater(ctx context.Context, deploy pulumi.Update) (bool, error) {
-	commit := deploy.Commit()
+	return l.isLaterCommit(ctx, deploy.Commit(), deploy.Ref())
+}
+
+// isLaterCommit takes the ref that the commit was deployed from, or "".
+func (l *lineage) isLaterCommit(ctx context.Context, commit, fromRef string) (bool, error) {
 	// A push has moved the branch away from the commit before it. That is the usual case, and needs no fetch.
 	isReplacedByPush := l.trigger.Event == "push" && commit == l.trigger.Base && (l.head == "" || l.head == l.trigger.Commit)
 	if !git.IsCommitID(commit) || commit == cmp.Or(l.head, l.trigger.Commit) || isReplacedByPush {
@@ -65,12 +69,12 @@ func (l *lineage) isLater(ctx context.Context, deploy pulumi.Update) (bool, erro
 	}
 	refs := l.ownRefs(ctx)
 	// Without a server, a branch may have been reset to an older commit only to look at that.
-	if !l.repository.HasOrigin(ctx) && slices.Contains(refs, deploy.Ref()) {
+	if !l.repository.HasOrigin(ctx) && slices.Contains(refs, fromRef) {
 		return true, nil
 	}
 	// A release may be on no branch but its own.
-	if strings.HasPrefix(l.trigger.Ref, git.TagPrefix) && strings.HasPrefix(deploy.Ref(), git.TagPrefix) {
-		refs = append(refs, deploy.Ref())
+	if strings.HasPrefix(l.trigger.Ref, git.TagPrefix) && strings.HasPrefix(fromRef, git.TagPrefix) {
+		refs = append(refs, fromRef)
 	}
 	for _, ref := range refs {
 		isOn, err := l.isOn(ctx, ref, commit)
@@ -79,6 +83,13 @@ func (l *lineage) isLater(ctx context.Context, deploy pulumi.Update) (bool, erro
 		}
 	}
 	return false, nil
+}
+
+// hasHead reports whether a commit, on whichever branch, has the checkout's in its history.
+func (l *lineage) hasHead(ctx context.Context, commit string) (bool, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.descendsFromHead(ctx, commit)
 }
 
 func (l *lineage) descendsFromHead(ctx context.Context, commit string) (bool, error) {

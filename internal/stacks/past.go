@@ -17,8 +17,8 @@ import (
 
 // This file asks git what earlier commits have declared, and which projects they had.
 
-// nameLine starts a pattern, for git, of the line that names a project.
-const nameLine = `^[[:space:]{]*"?name"?[[:space:]]*:`
+// nameLine starts a pattern, for git, of the line that names a project. Before the key may be a byte order mark, a brace and a quote.
+const nameLine = `^[^[:alnum:]#_-]*name["']?[[:space:]]*:`
 
 // HadDeclared reports whether a commit already had a declaration, for the same project. It is false if git cannot tell.
 func (c *Checkout) HadDeclared(ctx context.Context, commit string, declaration Declaration) bool {
@@ -151,6 +151,20 @@ func (c *Checkout) IsFromHere(ctx context.Context, update pulumi.Update, name st
 		return false, nil
 	}
 	return err == nil, err
+}
+
+// folderAt finds that of the project which an update was run in.
+func (c *Checkout) folderAt(ctx context.Context, update pulumi.Update) (folder string, isFound bool) {
+	if c.head == "" || c.repository.ObtainCommit(ctx, update.Commit()) != nil {
+		return "", false
+	}
+	files, _ := c.repository.FilesAt(ctx, update.Commit())
+	for _, file := range files {
+		if project.IsProjectFile(file) && pulumi.FolderID(path.Dir(file)) == update.Folder() {
+			return path.Dir(file), true
+		}
+	}
+	return "", false
 }
 
 // IsLater reports whether an update's commit comes after the checkout's. It is false if git cannot tell.

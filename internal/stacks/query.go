@@ -29,6 +29,8 @@ type Query struct {
 	Uncommitted, Deploys bool
 	// Config, if it is set, gives a stack's config-map. Only for a command that Deploys is a key that it lacks a change too.
 	Config func(Named) stackconfig.Map
+	// ForeseesConfig also selects, beside what has changed since a base, each stack whose last deploy had another config-map.
+	ForeseesConfig bool
 	// ObeysDeclarations selects by what stackhand.yaml retires and moves too.
 	ObeysDeclarations bool
 	// RulesOut, if it is set, tells a stack that cannot exist although stack-name spells its name out.

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/stackhand/stackhand/internal/base/fspath"
-	"github.com/stackhand/stackhand/internal/pulumi"
 	"github.com/stackhand/stackhand/internal/pulumi/project"
 )
 
@@ -75,14 +74,9 @@ func (c *Checkout) layWithinScope(ctx context.Context, v *surveyor, s *stack) bo
 		return true
 	}
 	history, _ := v.history(ctx, s) // The job meets the same error.
-	last := history.LastUp()
-	if c.head != "" && c.repository.ObtainCommit(ctx, last.Commit()) == nil {
-		files, _ := c.repository.FilesAt(ctx, last.Commit())
-		for _, file := range files {
-			if project.IsProjectFile(file) && pulumi.FolderID(path.Dir(file)) == last.Folder() {
-				return fspath.Within(file, t.Scope)
-			}
-		}
+	folder, isFound := c.folderAt(ctx, history.LastUp())
+	if isFound {
+		return fspath.Within(folder, t.Scope)
 	}
 	return fspath.Within(s.retiredBy.File, t.Scope)
 }
@@ -129,17 +123,31 @@ func selectRetired(ordered []*stack, changed map[string]bool) {
 	}
 }
 
-// selectBothOfMoves keeps the two stacks of a move together, for as long as the source has anything that it could be about.
-func (t *tree) selectBothOfMoves() {
-	for range t.declared { // One move can lead to another.
-		for _, line := range t.declared {
-			if line.Kind == MovedFrom {
-				t.selectBothOf(line)
-			}
+// selectFollowers selects the dependents, and keeps the two stacks of a move together. Each of those can lead to more of both.
+func (t *tree) selectFollowers(ordered []*stack, declared Declarations) {
+	moves := declared.Where(func(line Declaration) bool { return line.Kind == MovedFrom })
+	for {
+		before := countSelected(ordered)
+		for _, line := range moves {
+			t.selectBothOf(line)
+		}
+		selectDependents(ordered)
+		if countSelected(ordered) == before {
+			return
 		}
 	}
 }
 
+func countSelected(all []*stack) (count int) {
+	for _, s := range all {
+		if s.reason != "" {
+			count++
+		}
+	}
+	return count
+}
+
+// selectBothOf does so for as long as the source has anything that the move could be about.
 func (t *tree) selectBothOf(line Declaration) {
 	for _, source := range t.stacks {
 		isRenamed := source.state.isMissing && len(t.declared.Of(source.project.Name, RenamedFrom)) > 0

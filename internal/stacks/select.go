@@ -5,7 +5,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/stackhand/stackhand/internal/base/fspath"
+	"github.com/stackhand/stackhand/internal/base/task"
+	"github.com/stackhand/stackhand/internal/git"
 	"github.com/stackhand/stackhand/internal/result"
+	"github.com/stackhand/stackhand/internal/stacks/standing"
 )
 
 // Select answers the query. It can be called once.
@@ -20,7 +24,7 @@ func (c *Checkout) Select(ctx context.Context, backend Backend) (*Selection, err
 	if c.NeedsBackend() {
 		found, err = c.selectByStanding(ctx, v)
 	} else {
-		found, err = c.selectByChanges(ctx)
+		found, err = c.selectByChanges(ctx, v)
 	}
 	if err != nil {
 		return nil, err
@@ -40,16 +44,13 @@ func (c *Checkout) Select(ctx context.Context, backend Backend) (*Selection, err
 	} else {
 		selectRetired(ordered, changed)
 	}
-	if q.ObeysDeclarations {
-		t.selectBothOfMoves()
-	}
 	if q.WithUpstreams { // What reads a stack that is only held would bring ever more stacks in.
 		selectDependents(ordered)
 		err = t.selectHeld(ctx, v)
 		selectUpstreams(ordered)
 	} else {
 		err = t.selectHeld(ctx, v)
-		selectDependents(ordered)
+		t.selectFollowers(ordered, v.declared)
 	}
 	if err != nil {
 		return nil, err
@@ -102,7 +103,7 @@ func (c *Checkout) survey(ctx context.Context, backend Backend) (*surveyor, erro
 }
 
 // selectByChanges compares all stacks with one base. The impact is nil where nothing was compared.
-func (c *Checkout) selectByChanges(ctx context.Context) (*impact, error) {
+func (c *Checkout) selectByChanges(ctx context.Context, v *surveyor) (*impact, error) {
 	t := c.tree
 	compared, err := c.changes(ctx)
 	if err != nil {
@@ -125,7 +126,36 @@ func (c *Checkout) selectByChanges(ctx context.Context) (*impact, error) {
 	for s, reason := range found.reasons {
 		s.selectFor(reason)
 	}
-	return found, nil
+	if c.query.ForeseesConfig {
+		err = c.selectByConfig(ctx, v, TouchWorkflows(compared.changes))
+	}
+	return found, err
+}
+
+// selectByConfig selects what the up after a merge would deploy for its config-map alone. Only an edit of the workflows can
+// have taken the last entry away.
+func (c *Checkout) selectByConfig(ctx context.Context, v *surveyor, hasOtherWorkflows bool) error {
+	return task.Each(len(c.tree.stacks), parallelReads, func(i int) error {
+		s := c.tree.stacks[i]
+		if !s.isAskedFor || s.reason != "" {
+			return nil
+		}
+		facts := standing.Facts{Project: s.project.Name, Config: c.query.configOf(c.query.named(s)), HasWholeConfig: true}
+		if len(facts.Config.Entries) == 0 && !hasOtherWorkflows {
+			return nil
+		}
+		history, err := v.history(ctx, s)
+		deploy, isDeployed := history.LastDeploy()
+		if err == nil && isDeployed {
+			s.selectFor(facts.WhyOtherConfig(deploy))
+		}
+		return nil
+	})
+}
+
+// TouchWorkflows reports whether some changes may have given a step another config-map.
+func TouchWorkflows(changes []git.Change) bool {
+	return slices.ContainsFunc(changes, func(change git.Change) bool { return fspath.Within(change.Path, ".github") })
 }
 
 // selectUnreadable selects the projects of which it is not known what they use.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -77,7 +78,7 @@ func (c *Checkout) countsWithoutFile(ctx context.Context, v *surveyor, s *stack)
 	wasDeleted := false
 	if err == nil && c.head != "" {
 		deploy, _ := history.LastDeploy()
-		wasDeleted, err = c.wasDeleted(ctx, s.file, deploy.Commit())
+		wasDeleted, err = c.wasDeleted(ctx, s, deploy)
 	}
 	if err != nil {
 		failure := result.Explain(err, result.ReasonOther).Within(fmt.Sprintf("%s has no stack file, and whether it is to be run cannot be told: %v", s, err))
@@ -97,17 +98,31 @@ func isUnderEarlierName(ctx context.Context, v *surveyor, s *stack) bool {
 	})
 }
 
-// wasDeleted takes the commit of the stack's last deploy. Without one, it goes through the whole history.
-func (c *Checkout) wasDeleted(ctx context.Context, file, deployed string) (wasThere bool, err error) {
-	err = c.repository.ObtainCommit(ctx, deployed)
+// wasDeleted takes the stack's last deploy. Without one, it goes through the whole history.
+func (c *Checkout) wasDeleted(ctx context.Context, s *stack, deploy pulumi.Update) (wasThere bool, err error) {
+	has := func(commit, file string) bool {
+		_, err := c.repository.TextAt(ctx, commit, file)
+		return err == nil
+	}
+	err = c.repository.ObtainCommit(ctx, deploy.Commit())
 	switch {
 	case err == nil:
-		wasThere = slices.ContainsFunc([]string{deployed, c.head}, func(commit string) bool {
-			_, err := c.repository.TextAt(ctx, commit, file)
-			return err == nil
-		})
+		wasThere = has(deploy.Commit(), s.file) || has(c.head, s.file) || has(deploy.Commit(), c.stackFileAt(ctx, s, deploy))
 	case errors.Is(err, git.ErrUnknownRevision):
-		wasThere, err = c.repository.HasHad(ctx, c.head, file)
+		wasThere, err = c.repository.HasHad(ctx, c.head, s.file)
 	}
 	return wasThere, result.Because(result.ReasonUnknownHistory, err)
+}
+
+// stackFileAt is where a stack's file belonged at a deploy, since which the project's folder may have moved.
+func (c *Checkout) stackFileAt(ctx context.Context, s *stack, deploy pulumi.Update) string {
+	if deploy.Folder() == pulumi.FolderID(s.project.dir) {
+		return s.file
+	}
+	folder, isFound := c.folderAt(ctx, deploy)
+	withinProject, err := filepath.Rel(s.project.dir, s.file)
+	if !isFound || err != nil {
+		return s.file
+	}
+	return path.Join(folder, filepath.ToSlash(withinProject))
 }

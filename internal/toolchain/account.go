@@ -36,6 +36,15 @@ func (a Account) id() string {
 	return fmt.Sprintf("%.8x", sha256.Sum256([]byte(jsontext.Compact([]any{a.OIDC, a.Logins, a.Env}))))
 }
 
+// FallsShortOf reports whether the account has the step's credentials where another one has its own.
+func (a Account) FallsShortOf(other, ofStep Account) bool {
+	hasOwn := a.Logins != ofStep.Logins || a.OIDC != ofStep.OIDC
+	for name, value := range a.Env {
+		hasOwn = hasOwn || value != other.Env[name]
+	}
+	return !hasOwn && a.id() != other.id()
+}
+
 // Contradicts reports whether the account has another backend than a project names. It takes nil for no project.
 func (a Account) Contradicts(p *project.Project) bool {
 	namesBoth := a.HasOwnBackend && a.CloudURL != "" && p != nil && p.BackendURL != ""

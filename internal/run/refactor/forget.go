@@ -24,10 +24,10 @@ func (m *Member) planForgetting(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		covered := coveredBy(line, resources)
+		covered := coveredBy(line, slices.Concat(resources, m.arriving))
 		for _, one := range covered {
 			m.spare(one.URN, result.Forget, "")
-			m.spare(one.Provider, result.Forget, "")
+			m.spare(inProject(one.Provider, m.project()), result.Forget, "")
 		}
 		if len(covered) > 0 && m.entry.Kind == "" {
 			m.entry = line

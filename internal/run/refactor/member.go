@@ -34,6 +34,8 @@ type Member struct {
 
 	// movedIn and movedOut are the changes of the moves.
 	movedIn, movedOut []result.Change
+	// arriving are the resources of movedIn, as they will be here.
+	arriving []pulumi.Resource
 	// dropped has, by URN, what it means if the program drops a resource, where that is no deletion.
 	dropped map[string]result.Change
 	// awaited are the entries that have nothing to move here, and so are right only if the program creates such a resource.
@@ -119,16 +121,12 @@ func (m *Member) resources() ([]pulumi.Resource, error) {
 	return resources, err
 }
 
-// planOwn sees to the entries that are about no other stack.
+// planOwn sees to the entries that are about the stack as a whole.
 func (m *Member) planOwn(ctx context.Context) error {
 	err := m.planRename(ctx)
-	if err == nil {
-		err = m.planForgetting(ctx)
-	}
 	if err == nil && m.Retirement != nil {
 		err = m.planRetirement(ctx)
 	}
-	m.IsConcerned = m.IsConcerned || err != nil
 	return err
 }
 
@@ -137,6 +135,14 @@ func (m *Member) wasDeployedWith(ctx context.Context, line stacks.Declaration) (
 	history, err := m.stored.history()
 	last, isDeployed := history.LastDeploy()
 	return isDeployed && m.plan.planner.Checkout.HadDeclared(ctx, last.Commit(), line), err
+}
+
+// hasPassedChecksOf is wasDeployedWith for a deploy of ours. The bare CLI knows of no entries.
+func (m *Member) hasPassedChecksOf(ctx context.Context, line stacks.Declaration) bool {
+	history, _ := m.stored.history()
+	last, _ := history.LastDeploy()
+	_, isOurs := last.Note()
+	return isOurs && m.plan.planner.Checkout.HadDeclared(ctx, last.Commit(), line)
 }
 
 // hasShrunk reports whether the state has fewer resources than its last deploy has left.

@@ -56,7 +56,7 @@ func (p *Plan) planMoves(ctx context.Context) error {
 	problems = append(problems, err)
 	for _, one := range claims {
 		if err == nil {
-			problems = append(problems, p.checkClaim(one, holdings))
+			problems = append(problems, p.checkClaim(ctx, one, holdings))
 		}
 	}
 	for _, one := range p.moves {
@@ -182,7 +182,7 @@ func (p *Plan) holdings(claims []*claim) (map[*Member][]pulumi.Resource, error) 
 const correctIt = "Correct the entry. If it is only for some stacks, start its pattern with urn:pulumi:STACK::. If it has nothing left to move, take it out."
 
 // checkClaim takes the holdings as they will be after all moves.
-func (p *Plan) checkClaim(c *claim, holdings map[*Member][]pulumi.Resource) error {
+func (p *Plan) checkClaim(ctx context.Context, c *claim, holdings map[*Member][]pulumi.Resource) error {
 	if c.hasMatched {
 		return c.checkCanMove()
 	}
@@ -192,6 +192,11 @@ func (p *Plan) checkClaim(c *claim, holdings map[*Member][]pulumi.Resource) erro
 			c.spareProviders(resources)
 			return nil
 		}
+	}
+	// An alias may have given the resources other names there, and then the source's own deploy has failed.
+	if c.destination.hasPassedChecksOf(ctx, c.line) {
+		c.spareProviders(holdings[c.destination])
+		return nil
 	}
 	for _, m := range p.Members {
 		resources, _ := m.resources() // Its own job fails for that.
@@ -302,6 +307,7 @@ func (v *move) note() {
 	out, in := v.changes()
 	v.source.movedOut = append(v.source.movedOut, out...)
 	v.destination.movedIn = append(v.destination.movedIn, in...)
+	v.destination.arriving = append(v.destination.arriving, v.after...)
 	for _, one := range v.before { // Pulumi copies a provider, and leaves it in the source too.
 		v.source.spare(one.Provider, result.MoveOut, v.destination.Key())
 	}

@@ -53,13 +53,12 @@ func (p *Planner) Plan(ctx context.Context, requests []deploy.Request) *Plan {
 		member := plan.add(ctx, request)
 		member.isInStep = true
 	}
-	problems := make([]error, len(requests))
-	bug := task.Each(len(requests), 2*runtime.NumCPU(), func(i int) error {
-		problems[i] = plan.Members[i].planOwn(ctx)
-		return nil
-	})
-	problems = append(problems, bug, plan.planMoves(ctx))
-	plan.Problem = joined(problems...)
+	inStep := slices.Clone(plan.Members)
+	ofOwn := planEach(ctx, inStep, (*Member).planOwn)
+	ofMoves := plan.planMoves(ctx)
+	// A stack that lags behind may be about to get a resource that its program has already dropped.
+	ofForgetting := planEach(ctx, inStep, (*Member).planForgetting)
+	plan.Problem = joined(slices.Concat(ofOwn, []error{ofMoves}, ofForgetting)...)
 	if plan.Problem == nil {
 		plan.Problem = plan.checkEdited(ctx)
 	}
@@ -68,6 +67,17 @@ func (p *Planner) Plan(ctx context.Context, requests []deploy.Request) *Plan {
 		m.IsConcerned = m.IsConcerned || result.ReasonOf(plan.Problem) == result.ReasonInput
 	}
 	return plan
+}
+
+// planEach does so side by side.
+func planEach(ctx context.Context, members []*Member, plan func(*Member, context.Context) error) (problems []error) {
+	problems = make([]error, len(members))
+	bug := task.Each(len(members), 2*runtime.NumCPU(), func(i int) error {
+		problems[i] = plan(members[i], ctx)
+		members[i].IsConcerned = members[i].IsConcerned || problems[i] != nil
+		return nil
+	})
+	return append(problems, bug)
 }
 
 // joined has each different cause once, and the reason and the next step of the first.

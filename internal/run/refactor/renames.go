@@ -42,7 +42,7 @@ func (m *Member) planRenameFrom(ctx context.Context, line stacks.Declaration) er
 	switch {
 	case err != nil:
 		return err
-	case isSelfManaged && !state.IsEmpty() && (earlierState.IsCopyOf(state) || (earlierState == nil && m.mayBeHalfRenamed(ctx, line))):
+	case isSelfManaged && !m.IsRenamed() && !state.IsEmpty() && (earlierState.IsCopyOf(state) || (earlierState == nil && m.mayBeHalfRenamed(ctx, line))):
 		m.unfinished = earlier
 		m.entry = line
 		m.IsConcerned = true

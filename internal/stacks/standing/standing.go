@@ -37,7 +37,7 @@ type Standing struct {
 	Reason string
 	// Later is a later commit of the run's branch that the stack runs, or "". A deploy of the checkout would then go back.
 	Later string
-	// IsMixed means that an up of a commit that is not later has since got through a part of it.
+	// IsMixed means that it runs only a part of that, as after a partial up of a commit that is not later.
 	IsMixed bool
 	// Deploy is the last complete up. It is empty if there is none, or the stack has been destroyed since.
 	Deploy pulumi.Update
@@ -97,7 +97,7 @@ func Of(ctx context.Context, facts Facts, checkout Checkout) Standing {
 		if err != nil {
 			return found.unplaced(err)
 		}
-		otherConfig := facts.whyOtherConfig(found.Deploy)
+		otherConfig := facts.WhyOtherConfig(found.Deploy)
 		if otherFiles != "" && otherConfig == "" {
 			// The run for a revert, or for a pull request that was deployed before its merge, finds nothing to do and leaves no
 			// entry. The stack runs that commit all the same.
@@ -148,7 +148,7 @@ func hasUpThatIsNotLater(ctx context.Context, history pulumi.History, checkout C
 // Refusal is nil unless a run that must not go back can neither deploy the stack nor call it deployed.
 func (s Standing) Refusal() error {
 	if s.IsMixed {
-		message := fmt.Sprintf("The stack was deployed from %.7s, a later commit of this branch, and has since had a part of another.", s.Later)
+		message := fmt.Sprintf("The stack has parts of %.7s, a later commit of this branch, and parts of another.", s.Later)
 		return result.Fail(result.ReasonBehindBase, message, "Nothing was changed. Run the workflow for the branch's newest commit.")
 	}
 	return s.Err
@@ -185,7 +185,8 @@ func whyNotOfItsCommit(deploy pulumi.Update) string {
 	return ""
 }
 
-func (f Facts) whyOtherConfig(deploy pulumi.Update) string {
+// WhyOtherConfig is "" if a deploy is known to have had the step's config-map.
+func (f Facts) WhyOtherConfig(deploy pulumi.Update) string {
 	otherValue := f.Config.DifferenceFrom(deploy.Config, f.Project)
 	note, hasNote := deploy.Note()
 	if otherValue == "" && f.HasWholeConfig && hasNote && note.ConfigKeys != f.Config.KeysDigest() {
