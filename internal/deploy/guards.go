@@ -11,7 +11,6 @@ import (
 	"github.com/stackhand/stackhand/internal/github/actions"
 	"github.com/stackhand/stackhand/internal/pulumi"
 	"github.com/stackhand/stackhand/internal/pulumi/engine"
-	"github.com/stackhand/stackhand/internal/pulumi/stackconfig"
 	"github.com/stackhand/stackhand/internal/result"
 )
 
@@ -36,8 +35,8 @@ func (l LeftAlone) Error() string { return l.Remark }
 type Turn struct {
 	Stack pulumi.Stack
 	Log   *actions.Log
-	// Config is the job's config-map.
-	Config stackconfig.Map
+	// HasOtherConfig is the request's.
+	HasOtherConfig func(context.Context) bool
 	// HasWaited means that another run has had the stack's lock since the first turn.
 	HasWaited bool
 	// History is empty for a stack that does not exist. For that, pulumi.IsNotFound holds for the error of State.
@@ -86,9 +85,10 @@ func (t *Turn) mayOverlapAnUpdate() bool {
 // guardPost asks a request's guards.
 type guardPost struct {
 	guards []Guard
-	config stackconfig.Map
 	owner  *engine.LockOwner
 	log    *actions.Log
+	// hasOtherConfig is handed on to each turn.
+	hasOtherConfig func(context.Context) bool
 	// hasWaited is set by whoever waits for another run's lock. turn is the last one.
 	hasWaited bool
 	turn      *Turn
@@ -118,7 +118,7 @@ func (p *guardPost) admit(ctx context.Context) error {
 
 func (p *guardPost) ask(ctx context.Context) error {
 	turn := NewTurn(ctx, p.owner.Stack, p.log)
-	turn.Config = p.config
+	turn.HasOtherConfig = p.hasOtherConfig
 	turn.HasWaited = p.hasWaited
 	p.turn = turn
 	if len(p.guards) == 0 {

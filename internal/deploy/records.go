@@ -162,10 +162,22 @@ func (r *recordSearch) readHistory(ctx context.Context) error {
 	if since == "" && provisional >= 0 {
 		since = cmp.Or(r.Records[provisional].Merge, r.Records[provisional].Commit)
 	}
-	if since != "" {
+	switch {
+	case since != "":
 		r.commits, r.whyNoMore = r.commitsSince(ctx, since)
+	case !r.lastDeploy().IsDeploy(): // The run's own pull request need not be about this stack.
+		r.commits = r.commitsSinceAdded(ctx)
 	}
 	return nil
+}
+
+// commitsSinceAdded goes back to the oldest commit in reach that has changed the stack.
+func (r *recordSearch) commitsSinceAdded(ctx context.Context) []string {
+	commits, _ := r.commitsSince(ctx, "") // Without them, only the run's own preview counts.
+	for len(commits) > 0 && !r.isChangedBy(ctx, commits[len(commits)-1]) {
+		commits = commits[:len(commits)-1]
+	}
+	return commits
 }
 
 func (r *recordSearch) commitsSince(ctx context.Context, deployed string) ([]string, error) {

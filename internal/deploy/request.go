@@ -66,7 +66,7 @@ type Records interface {
 	OwnRecords(ctx context.Context, target string) (record.Search, error)
 	// MergedRecords searches the merged pull requests that have brought a commit in, but for those that are known.
 	MergedRecords(ctx context.Context, target, commit string, known []int) (record.Search, error)
-	// CommitsSince lists, newest first, up to limit commits that the checkout in dir has gained since a commit.
+	// CommitsSince lists, newest first, up to limit commits that the checkout in dir has gained since a commit, or ever for "".
 	CommitsSince(ctx context.Context, dir, commit string, limit int) ([]string, error)
 	// RunCommit is the commit that the run is for, and ReportedCommit the one that its report names.
 	RunCommit() string
@@ -86,8 +86,10 @@ type Request struct {
 	RelayEverything bool
 	Later           *toolchain.LaterSteps // may be nil
 	Records         Records               // needed only for the gates
-	// IsChangedBy reports whether a commit may have changed the stack's own files. It is needed only with NeedRecord.
+	// IsChangedBy reports whether a commit may have changed the stack's own files or its config-map. It is needed only with NeedRecord.
 	IsChangedBy func(ctx context.Context, commit string) bool
+	// HasOtherConfig reports whether config-map may differ from that of the stack's last deploy. It reads the backend.
+	HasOtherConfig func(context.Context) bool
 	// IdleRules, if it is set, is shown the stack's resources.
 	IdleRules *forbid.Idle
 	// Of several guards that refuse, the first is the one that counts.

@@ -34,7 +34,7 @@ func Open(request Request) *Session {
 	stack := request.Tools.Stack(request.Stack)
 	page := request.Journal.NewPage(stack)
 	owner := &engine.LockOwner{Stack: stack, Log: request.Log, Scratch: request.Scratch, Grace: request.Grace, Notes: page}
-	guards := &guardPost{guards: request.Guards, config: request.Config, owner: owner, log: request.Log}
+	guards := &guardPost{guards: request.Guards, hasOtherConfig: request.HasOtherConfig, owner: owner, log: request.Log}
 	return &Session{
 		request: request,
 		stack:   stack,

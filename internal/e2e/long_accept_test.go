@@ -173,6 +173,51 @@ export const key = pulumi.secret({value: vpc.password.apply(() => "`+tag+`")});`
 	assert.Contains(t, job.Fail("not-previewed", "up", changedStacks, gated).Said("error"), "orders (testbed:index:Box): replace was not previewed")
 }
 
+func TestNewOutputDoesNotMakeAReplacementCertain(t *testing.T) {
+	job := newJob(t)
+	const network = `export const id = new Box("vpc", {content: "one"}).id;`
+	job.TypeScriptAt("net", "net", network)
+	job.TypeScriptAt("db", "db", `new Box("orders", {zone: new pulumi.StackReference("organization/net/dev").getOutput("id")});`)
+	job.Write("db/stackhand.yaml", "after: net")
+	initStacks(job, "net", "db")
+	pushMain(job)
+	job.Pass("up", allStacks)
+	job.TypeScriptAt("net", "net", network+`export const subnet = new Box("subnet", {content: "two"}).id;`)
+	step := proposeWith(job, 1, with{"forbid": forbidDelete}).Passes()
+	assert.Zero(t, stackResults(t, step)["db/dev"].ChangeCounts["replace"])
+}
+
+func TestFirstDeployFindsItsPreviewBehindLaterMerges(t *testing.T) {
+	job := newJob(t)
+	pushMain(job)
+	addProject(job, "search", "index: {content: previewed}")
+	initStacks(job, "search")
+	proposeWith(job, 1, gated).Passes()
+	job.Merge(1)
+	job.OnOtherPullRequest(2)
+	job.Write("README.md", "")
+	job.Merge(2)
+	checkOut(job, pushMain(job))
+	assert.Contains(t, job.Pass("up", changedStacks, gated).Log(), "those that pull request #1 previewed")
+	assert.Equal(t, []string{"index"}, job.Boxes())
+}
+
+func TestSameSecretInConfigMapNeedsNoApprovalOfTheWorkflow(t *testing.T) {
+	job := newJob(t)
+	job.Program("a: {}")
+	pushMain(job)
+	password := func(value string) with { return with{"config-map": "password: {value: " + value + ", secret: true}"} }
+	job.Pass("up", password("the-first-one"))
+	job.Write(".github/workflows/deploy.yml", "")
+	pushMain(job)
+	job.OnOtherPullRequest(1)
+	job.Merge(1)
+	job.GitHub.Review(1, "writer", "APPROVED")
+	approved := with{"require-approvals": "1"}
+	assert.Contains(t, job.Fail("not-approved", "up", approved, password("the-second-one")).Said("error"), "comes from no pull request")
+	job.Pass("up", approved, password("the-first-one"))
+}
+
 func TestDriftIsAdoptedAsItsIssueSays(t *testing.T) {
 	job := newJob(t)
 	job.Program("web: {content: planned}")

@@ -36,7 +36,9 @@ func TestForgottenResourceOutlivesItsDependentAndItsProtection(t *testing.T) {
 func TestMistypedOrRemovedForgetDeletesNothing(t *testing.T) {
 	job := newJob(t)
 	job.Write("app/stackhand.yaml", `forget: "**::orders"`)
-	deployApp(job)
+	deployApp(job, "cache: {}")
+	job.Shell("rm " + job.Cloud + "/cache.box")
+	job.Pulumi("refresh", "--yes", "--skip-preview", "--stack=dev", "--cwd=app") // That is no sign of an entry's work.
 	one := with{"work-dir": "app"}
 	addProject(job, "app", "web: {}")
 	job.Write("app/stackhand.yaml", `forget: "**::odrers"`)

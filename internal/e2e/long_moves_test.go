@@ -393,6 +393,7 @@ func main() {
 func TestProductionCatchesUpWithAMoveAndAForget(t *testing.T) {
 	job := newJob(t)
 	deployApp(job)
+	job.Pulumi("state", "protect", "--yes", "--stack=dev", "--cwd=app", "urn:pulumi:dev::app::testbed:index:Box::orders")
 	split(job, ordersMoved+"\n"+`forget: "**::orders"`)
 	addProject(job, "db", "other: {}")
 	assert.Equal(t, 1, stackResults(t, proposeWith(job, 1, allGates).Passes())["db/dev"].ChangeCounts["forget"])

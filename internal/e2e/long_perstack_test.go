@@ -132,6 +132,8 @@ func TestReviewStackStaysBesideItsOriginal(t *testing.T) {
 	assert.Contains(t, startReview(job, with{"work-dir": "net"}, entryFor("staging")).Outputs["error-message"], "another backend than staging")
 	ownKeys := with{"cloud-url": "file://" + job.Root + "/other", "per-stack": "staging: {env: {AWS_PROFILE: staging}}"}
 	assert.Contains(t, startReview(job, with{"work-dir": "net"}, ownKeys).Outputs["error-message"], "other credentials than staging")
+	ownKeys["per-stack"] += "\npr-*: {aws-role: 'arn:aws:iam::111111111111:role/review'}"
+	assert.Contains(t, startReview(job, with{"work-dir": "net"}, ownKeys).Outputs["error-message"], "id-token: write", "it may have a login of its own")
 	assert.Empty(t, boxesOf(job, "pr-7"))
 	passReview(job, allStacks, entryFor("{staging,pr-*}"))
 	assert.Equal(t, []string{"net"}, boxesOf(job, "pr-7"))
@@ -148,4 +150,19 @@ func TestInstallerNeedsNoLoginWithANewerCLI(t *testing.T) {
 	job.Wrap(`[ "$1" = version ] && echo v3.999.0 || exec "$REAL" "$@"`)
 	job.Pass("up", allStacks, withOwnBackend(job), with{"cloud-url": "", "install-command": "true"})
 	assert.Equal(t, []string{"zone"}, job.Boxes())
+}
+
+func TestReaderWithAnotherPassphraseIsPreviewedAndDeployed(t *testing.T) {
+	job := newJob(t)
+	addProject(job, "net", "vpc: {}", `outputs: {cidr: known, password: "${vpc.password}"}`)
+	ownKey := with{"per-stack": "net/*: {env: {PULUMI_CONFIG_PASSPHRASE: that-of-the-network}}"}
+	job.Pass("up", allStacks, ownKey)
+	pushMain(job)
+	addProject(job, "app", reads("net"), `web: {content: '${net.outputs["cidr"]}'}`)
+	initStacks(job, "app")
+	preview := proposeWith(job, 1, gated, ownKey).Passes()
+	job.Merge(1)
+	step := job.Pass("up", changedStacks, gated, ownKey)
+	assert.Equal(t, `"known"`, web(job))
+	assert.NotContains(t, published(job, preview)+published(job, step)+step.Log(), passwordOf("vpc"))
 }

@@ -60,6 +60,7 @@ func TestRenameKeepsHistoryHoldAndStackFile(t *testing.T) {
 
 	testlab.Git(t, job.Workspace, "push", "origin", "HEAD:main")
 	checkOut(job, old)
+	testlab.Git(t, job.Workspace, "fetch", "--unshallow", "origin", old)
 	assert.Contains(t, refusedWithoutWrite(job, "behind-base", with{"work-dir": "app"}), "A later commit has renamed this stack to shop/dev")
 }
 
@@ -129,6 +130,9 @@ func TestProductionCatchesUpWithTwoRenamesAndItsFirstNameIsUsedAgain(t *testing.
 	job.Shell("git mv app store; sed -i 's/name: shop/name: store/' store/Pulumi.yaml")
 	job.Write("store/stackhand.yaml", "renamed-from: [app, shop]")
 	pushMain(job)
+	addProject(job, "app", "cache: {}")
+	assert.Contains(t, refusedWithoutWrite(job, "input", with{"work-dir": "app"}), "app/dev has not been renamed yet")
+	job.Shell("rm -r app")
 	job.Pass("up", changedStacks)
 	assert.Equal(t, "orders web", namesIn(job, "store"))
 	assertKept(job, "orders")
@@ -145,4 +149,14 @@ func TestProductionCatchesUpWithTwoRenamesAndItsFirstNameIsUsedAgain(t *testing.
 	job.Pass("up", changedStacks)
 	assert.Equal(t, "ledger", namesIn(job, "db"))
 	assertKept(job, "orders", "ledger")
+}
+
+func TestStackThatIsRenamedAndRetiredAtOnceIsDestroyed(t *testing.T) {
+	job := newJob(t)
+	deployApp(job)
+	renameApp(job, "app", "shop")
+	job.Write("app/stackhand.yaml", "renamed-from: app\nretire: dev")
+	pushMain(job)
+	job.Pass("up", changedStacks)
+	assert.Empty(t, job.Boxes())
 }

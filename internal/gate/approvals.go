@@ -15,10 +15,8 @@ import (
 	"github.com/stackhand/stackhand/internal/deploy"
 	"github.com/stackhand/stackhand/internal/git"
 	"github.com/stackhand/stackhand/internal/github"
-	"github.com/stackhand/stackhand/internal/pulumi"
 	"github.com/stackhand/stackhand/internal/result"
 	"github.com/stackhand/stackhand/internal/stacks"
-	"github.com/stackhand/stackhand/internal/stacks/standing"
 )
 
 const (
@@ -82,7 +80,7 @@ func (a *Approvals) Admit(ctx context.Context, turn *deploy.Turn) error {
 	refused := refusedCommits{own: own}
 	last, isDeployed := history.LastDeploy()
 	if err == nil && isDeployed {
-		refused.earlier, err = a.judgeSince(ctx, turn, last)
+		refused.earlier, err = a.judgeSince(ctx, turn, last.Commit())
 	}
 	if errors.Is(err, errEarlierUnknown) {
 		refused.whyUnknown = err
@@ -194,9 +192,8 @@ func (a *Approvals) judgePull(ctx context.Context, pull github.Pull) (string, er
 }
 
 // judgeSince keeps what nobody has approved from riding in with the run's own pull request.
-func (a *Approvals) judgeSince(ctx context.Context, turn *deploy.Turn, last pulumi.Update) (refused []unapproved, err error) {
+func (a *Approvals) judgeSince(ctx context.Context, turn *deploy.Turn, deployed string) (refused []unapproved, err error) {
 	stack := turn.Stack
-	deployed := last.Commit()
 	commits, err := a.commitsSince(ctx, deployed)
 	if err != nil {
 		return nil, err
@@ -205,9 +202,9 @@ func (a *Approvals) judgeSince(ctx context.Context, turn *deploy.Turn, last pulu
 		return nil, fmt.Errorf("%w: there are more than %d", errEarlierUnknown, maxCommits)
 	}
 	deployedFrom := []stacks.Located{{ProjectDir: stack.Dir, Name: stack.Name}}
-	hasOtherConfig := standing.Facts{Project: stack.Project, Config: turn.Config, HasWholeConfig: true}.WhyOtherConfig(last) != ""
+	hasOtherConfig := sync.OnceValue(func() bool { return turn.HasOtherConfig(ctx) })
 	isUntouched := func(from, to string) bool {
-		if hasOtherConfig && a.history.touchesWorkflows(ctx, from, to) {
+		if a.history.touchesWorkflows(ctx, from, to) && hasOtherConfig() {
 			return false
 		}
 		affected := a.history.affected(ctx, from, to)

@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"context"
 	"fmt"
 	"net/http"
 	"os"
@@ -16,7 +17,6 @@ import (
 	"github.com/stackhand/stackhand/internal/e2e/testlab"
 	"github.com/stackhand/stackhand/internal/github/actions"
 	"github.com/stackhand/stackhand/internal/pulumi"
-	"github.com/stackhand/stackhand/internal/pulumi/stackconfig"
 	"github.com/stackhand/stackhand/internal/result"
 )
 
@@ -112,14 +112,13 @@ func TestUnapprovedConfigMapDoesNotRideIn(t *testing.T) {
 	s.hasStates = true
 	s.push(".github/workflows")
 	s.merge(1, "writer")
-	admit := func(configMap string) (err error) {
+	admit := func(hasOtherConfig bool) error {
 		turn := s.turn()
-		turn.Config, err = stackconfig.ParseMap(configMap)
-		require.NoError(t, err)
+		turn.HasOtherConfig = func(context.Context) bool { return hasOtherConfig }
 		return NewApprovals(workflowOn(s.server, s.trigger), 1, s.dir, "", deploy.Gates{}).Admit(t.Context(), turn)
 	}
-	require.NoError(t, admit(""))
-	require.ErrorContains(t, admit("size: large"), "comes from no pull request")
+	require.NoError(t, admit(false))
+	require.ErrorContains(t, admit(true), "comes from no pull request")
 }
 
 func TestWhoMayAcceptUnapprovedCommits(t *testing.T) {

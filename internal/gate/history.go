@@ -43,7 +43,7 @@ func (h *history) affected(ctx context.Context, from, to string) stacks.Affected
 
 func (h *history) touchesWorkflows(ctx context.Context, from, to string) bool {
 	changes, err := h.Changes(ctx, from, to)
-	return err != nil || stacks.TouchWorkflows(changes)
+	return err == nil && stacks.TouchWorkflows(changes) // With an error, every stack is affected.
 }
 
 // upstreamsOf reads the states, because in most languages nothing else shows which stacks a program reads.

@@ -157,10 +157,10 @@ func (r *Repository) HasHadLine(ctx context.Context, commit, expression string, 
 	return found != "", err
 }
 
-// HasNeverLostLine reports whether the checkout has all its history, and that shows no edit or deletion of a matching line
-// in a file of one of the names. It fetches nothing.
-func (r *Repository) HasNeverLostLine(ctx context.Context, expression string, names []string) bool {
-	args := []string{"log", "--max-count=1", "--format=%H", "--no-renames", "--diff-filter=MD", "-G" + expression, "HEAD", "--"}
+// HasNeverLostLine reports whether the checkout has all its history, and that shows no edit or deletion of a line in a
+// file of one of the names. It fetches nothing.
+func (r *Repository) HasNeverLostLine(ctx context.Context, names []string) bool {
+	args := []string{"log", "--max-count=1", "--format=%H", "--no-renames", "--diff-filter=MD", "HEAD", "--"}
 	found, err := r.run(ctx, append(args, anywhere(names)...)...)
 	return found == "" && err == nil && !r.isShallow(ctx)
 }

@@ -142,3 +142,14 @@ func (r *Repository) CommitsBetween(ctx context.Context, commit, tip string, lim
 	commits, err := r.run(ctx, "rev-list", "--first-parent", fmt.Sprint("--max-count=", limit), commit+".."+tip, "--")
 	return strings.Fields(commits), err
 }
+
+// LastCommits is CommitsBetween from the start of the history.
+func (r *Repository) LastCommits(ctx context.Context, tip string, limit int) (commits []string, err error) {
+	hasAll := func() (bool, error) {
+		listed, err := r.run(ctx, "rev-list", "--first-parent", fmt.Sprint("--max-count=", limit), tip, "--")
+		commits = strings.Fields(listed)
+		return len(commits) == limit, err
+	}
+	err = r.deepenUntil(ctx, "the last commits", hasAll, tip)
+	return commits, err
+}

@@ -45,11 +45,14 @@ func (t *Thread) OpenPullBase() string {
 	return t.workflow.Trigger.Base
 }
 
-// CommitsSince lists, newest first, up to limit commits that the checkout in dir has gained since a commit.
+// CommitsSince lists, newest first, up to limit commits that the checkout in dir has gained since a commit, or ever for "".
 func (t *Thread) CommitsSince(ctx context.Context, dir, commit string, limit int) ([]string, error) {
 	repository, err := git.Open(ctx, dir, t.workflow.Git())
 	if err != nil {
 		return nil, err
+	}
+	if commit == "" {
+		return repository.LastCommits(ctx, repository.Resolve(ctx, "HEAD"), limit)
 	}
 	return repository.CommitsBetween(ctx, commit, repository.Resolve(ctx, "HEAD"), limit)
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/stackhand/stackhand/internal/inputs/command"
 	"github.com/stackhand/stackhand/internal/pulumi"
 	"github.com/stackhand/stackhand/internal/stacks"
+	"github.com/stackhand/stackhand/internal/toolchain/cloud"
 	"github.com/stackhand/stackhand/internal/toolchain/oidc"
 )
 
@@ -90,6 +91,7 @@ func (d draft) settledFor(stack stacks.Named, settle func(*draft)) (Settings, er
 
 	d.problems = nil
 	d.stack = &stack
+	d.StepAccount = d.Tools.Account
 	unset := map[string]string{}
 	for _, one := range d.perStack {
 		if one.fits(stack) {
@@ -123,7 +125,13 @@ func (d *draft) apply(one entry, unset map[string]string) {
 	_, hasBackend := one.values["cloud-url"]
 	d.Tools.HasOwnBackend = d.Tools.HasOwnBackend || hasBackend
 
-	d.Tools.Env = d.Tools.Env.With(one.env)
+	logins := cloud.Logins{AWSRole: one.values["aws-role"], GoogleIdentityProvider: one.values["gcp-identity-provider"], AzureClientID: one.values["azure-client-id"]}
+	for name := range d.Tools.Env {
+		if logins.Displaces(name) {
+			delete(unset, envKey+": "+name)
+		}
+	}
+	d.Tools.Env = d.Tools.Env.Without(logins.Displaces).With(one.env)
 	for name := range one.env {
 		delete(unset, envKey+": "+name)
 	}

@@ -33,6 +33,16 @@ func settingsFor(t *testing.T, key, perStack string, more Values) (Settings, err
 	return settings.ForStack(stacks.Named{Project: project.Named(projectName, t.TempDir()), Name: stackName})
 }
 
+func TestLoginDisplacesOnlyTheKeysOfEarlierEntries(t *testing.T) {
+	const perStack = `
+"*": {env: {AWS_ACCESS_KEY_ID: of-dev, AWS_SECRET_ACCESS_KEY: {from: EMPTY}, AWS_REGION: eu, ARM_CLIENT_SECRET: of-dev}}
+prod: {aws-role: "arn:aws:iam::222222222222:role/deploy", env: {AWS_PROFILE: of-prod}}`
+	settings, err := settingsFor(t, "app/prod", perStack, nil)
+	require.NoError(t, err)
+	assert.Equal(t, environ.Env{"AWS_REGION": "eu", "ARM_CLIENT_SECRET": "of-dev", "AWS_PROFILE": "of-prod"}, settings.Tools.Env)
+	assert.Empty(t, settings.StepAccount.Logins)
+}
+
 func TestEntriesApplyInTheirOrder(t *testing.T) {
 	const perStack = `
 "*":

@@ -39,6 +39,10 @@ type Settings struct {
 	ReviewTTL time.Duration
 	// ReviewStack is the last part of the name of the review stacks. In a sweep, it only stands for them in per-stack's patterns.
 	ReviewStack string
+	// SweptName is the last part of a sweep's stack-name, or "" without one.
+	SweptName string
+	// StepAccount is that of the step itself. It is set in the settings of a stack that per-stack has been applied to.
+	StepAccount toolchain.Account
 	DriftIssue  bool
 	// Approvals is how many are needed. With 0, none are looked for.
 	Approvals int

@@ -69,6 +69,7 @@ func (d *draft) settleReviewStack(trigger actions.Trigger) {
 	switch {
 	case trigger.Event == "schedule" || trigger.IsManual():
 		d.IsSweep = true
+		d.SweptName = pulumi.ShortName(*name)
 		*name = cmp.Or(*name, "pr-1")
 	case trigger.Pull == nil:
 		d.require(false, "review: runs on a pull request's events, on schedule and on workflow_dispatch, and not on %q", trigger.Event)

@@ -77,23 +77,31 @@ type Planned struct {
 	UnknownSecrets []string
 }
 
-// WithPlannedOutputs is OnlyOutputs as it will be after an update, in two forms. The first has an unknown value wherever
-// only the update will tell. The second supposes that such a value stays as it is deployed.
-func (e *Export) WithPlannedOutputs(planned Planned) (worstCase, ifUnchanged *Export, err error) {
+// PlannedStates are OnlyOutputs as it will be after an update.
+type PlannedStates struct {
+	// WorstCase has an unknown value wherever only the update will tell.
+	WorstCase *Export
+	// IfUnchanged supposes that such a value stays as it is deployed. ForUnchangedReader also lacks the new outputs that are
+	// unknown, because in Node.js those would make all the others unknown again.
+	IfUnchanged, ForUnchangedReader *Export
+}
+
+// WithPlannedOutputs takes the previews of an update.
+func (e *Export) WithPlannedOutputs(planned Planned) (states PlannedStates, err error) {
 	if len(planned.Plans) == 0 {
-		return nil, nil, ErrNoPlannedOutputs
+		return states, ErrNoPlannedOutputs
 	}
 	urn, outputs, err := plannedOutputs(planned.Plans[0])
 	if err != nil {
-		return nil, nil, err
+		return states, err
 	}
 	_, again, err := plannedOutputs(planned.Plans[len(planned.Plans)-1])
 	if err != nil {
-		return nil, nil, err
+		return states, err
 	}
 	deployed, err := e.outputs()
 	if err != nil {
-		return nil, nil, err
+		return states, err
 	}
 	canBeDecrypted := e.Deployment["secrets_providers"] != nil
 	unchanged := object{}
@@ -109,10 +117,16 @@ func (e *Export) WithPlannedOutputs(planned Planned) (worstCase, ifUnchanged *Ex
 			unchanged[name] = deployed[name]
 		}
 	}
-	worstCase, worstErr := e.withOutputs(urn, outputs, planned.UnknownSecrets)
 	newSecrets := slices.DeleteFunc(slices.Clone(planned.UnknownSecrets), func(name string) bool { return deployed[name] != nil })
-	ifUnchanged, err = e.withOutputs(urn, unchanged, newSecrets)
-	return worstCase, ifUnchanged, errors.Join(worstErr, err)
+	known := maps.Clone(unchanged)
+	maps.DeleteFunc(known, func(name string, value any) bool {
+		return deployed[name] == nil && (holdsUnknown(value) || slices.Contains(newSecrets, name))
+	})
+	var worstErr, unchangedErr error
+	states.WorstCase, worstErr = e.withOutputs(urn, outputs, planned.UnknownSecrets)
+	states.IfUnchanged, unchangedErr = e.withOutputs(urn, unchanged, newSecrets)
+	states.ForUnchangedReader, err = e.withOutputs(urn, known, nil)
+	return states, errors.Join(worstErr, unchangedErr, err)
 }
 
 func (e *Export) outputs() (object, error) {

@@ -13,6 +13,9 @@ import (
 func (s Stack) UpstreamSecrets(ctx context.Context, upstream result.Upstream) ([]redact.Secret, error) {
 	other := Stack{CLI: s.CLI, Env: s.Env, Dir: s.Dir, Backend: s.Backend, Name: upstream.Name, Retry: s.Retry}
 	text, err := other.read(ctx, "read the outputs of the referenced stack "+other.Name, "stack", "output", "--json", "--show-secrets")
+	if printed(err, "incorrect passphrase") { // Pulumi has had the same one, and has given the program no secret.
+		return nil, nil
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/stackhand/stackhand/internal/run/refactor"
 	"github.com/stackhand/stackhand/internal/run/review"
 	"github.com/stackhand/stackhand/internal/stacks"
+	"github.com/stackhand/stackhand/internal/stacks/standing"
 	"github.com/stackhand/stackhand/internal/toolchain"
 )
 
@@ -69,7 +70,6 @@ func (j Job) request(step Step) deploy.Request {
 		RelayEverything: j.RelayEverything,
 		Records:         j.Records,
 		IdleRules:       step.IdleRules,
-		IsChangedBy:     j.isChangedBy,
 		Guards:          j.Guards,
 		Note:            j.Note,
 		Refactoring:     deploy.Refactoring{Rehearsed: j.Rehearsal.Rehearsed, Accepted: j.Rehearsal.Result.Accepted},
@@ -78,14 +78,28 @@ func (j Job) request(step Step) deploy.Request {
 		Scratch:         step.RawDir,
 		Grace:           step.Grace,
 	}
+	request.HasOtherConfig = func(ctx context.Context) bool { return j.hasOtherConfig(ctx, step.RawDir) }
+	request.IsChangedBy = func(ctx context.Context, commit string) bool {
+		isOfFiles := j.Checkout.IsChangedBy(ctx, j.Spec.Project, j.Spec.Stack.Name, commit)
+		return isOfFiles || (j.Checkout.ChangesWorkflows(ctx, commit) && j.hasOtherConfig(ctx, step.RawDir))
+	}
 	if j.Note.Holder != "" {
 		request.OnceLocked = j.Hold.Tag
 	}
 	return request
 }
 
-func (j Job) isChangedBy(ctx context.Context, commit string) bool {
-	return j.Checkout.IsChangedBy(ctx, j.Spec.Project, j.Spec.Stack.Name, commit)
+// hasOtherConfig is true in doubt, and false for a stack that has not been deployed.
+func (j Job) hasOtherConfig(ctx context.Context, scratch string) bool {
+	stack := j.Tools.Stack(j.Spec.Stack)
+	state, err := stack.EncryptedState(ctx)
+	if err != nil {
+		return !pulumi.IsNotFound(err)
+	}
+	history, err := stack.RevealedHistory(ctx, state.Outline(), scratch)
+	last, isDeployed := history.LastDeploy()
+	facts := standing.Facts{Project: stack.Project, Config: j.Spec.Config, HasWholeConfig: true}
+	return err != nil || (isDeployed && facts.WhyOtherConfig(last) != "")
 }
 
 // jobList is in deploy order.

@@ -46,9 +46,6 @@ type trial struct {
 	unknown []result.PendingOutputs
 }
 
-// plannedStates are as pulumi.Export.WithPlannedOutputs gives them.
-type plannedStates struct{ worstCase, ifUnchanged *pulumi.Export }
-
 func (s *scheduler) preview(ctx context.Context, r *jobRun, request deploy.Request) deploy.Outcome {
 	p := &previewer{scheduler: s, own: r, request: request, reads: slices.Clone(r.job.Selected.Outline.References), exports: map[string]*pulumi.Export{}}
 	p.mustUseBackend = pulumi.IsCloud(request.Tools.Backend())
@@ -134,9 +131,12 @@ func (p *previewer) makeCopy(ctx context.Context) (trial, error) {
 	isCopied := map[string]bool{}
 	for _, upstream := range p.pendingUpstreams() {
 		states, err := upstream.plannedStates()
-		planned := states.worstCase
-		if p.supposesUnchanged {
-			planned = states.ifUnchanged
+		planned := states.WorstCase
+		switch {
+		case p.supposesUnchanged && p.own.job.Selected.IsCurrent != nil: // It is selected only for its upstreams.
+			planned = states.ForUnchangedReader
+		case p.supposesUnchanged:
+			planned = states.IfUnchanged
 		}
 		if err == nil {
 			err = copied.Put(upstream.stack.Project, upstream.stack.Name, planned)
@@ -260,10 +260,10 @@ func (p *previewer) describe(last trial) {
 	stack := last.tools.WithLog(p.scheduler.step.Host.Log).Stack(p.request.Stack)
 	planned := pulumi.Planned{Plans: last.Plans, UnknownSecrets: last.UnknownSecrets}
 	waiting := p.request.Grace.Waiting
-	p.own.plannedStates = sync.OnceValues(func() (states plannedStates, err error) {
+	p.own.plannedStates = sync.OnceValues(func() (states pulumi.PlannedStates, err error) {
 		state, err := stack.Export(waiting)
 		if err == nil {
-			states.worstCase, states.ifUnchanged, err = state.WithPlannedOutputs(planned)
+			states, err = state.WithPlannedOutputs(planned)
 		}
 		return states, err
 	})

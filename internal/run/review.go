@@ -78,14 +78,14 @@ func (b jobBuilder) buildReview(ctx context.Context, settings inputs.Settings, p
 func (b jobBuilder) checkBesideOriginal(ctx context.Context, job Job) error {
 	spec := job.Spec
 	original := stacks.Named{Project: spec.Project, Name: pulumi.SiblingName(spec.Stack.Name, spec.ConfigFrom)}
-	account := b.step.settingsOf(stacks.Named{Project: spec.Project, Name: spec.Stack.Name}).Tools.Account
+	own := b.step.settingsOf(stacks.Named{Project: spec.Project, Name: spec.Stack.Name})
 	var difference string
 	switch {
 	case spec.ConfigFrom == "":
 		return nil
 	case b.step.open(ctx, b.tools, original).Place() != job.Tools.Stack(spec.Stack).Place():
 		difference = "another backend"
-	case account.FallsShortOf(b.step.settingsOf(original).Tools.Account, b.step.Settings.Tools.Account):
+	case own.Tools.FallsShortOf(b.step.settingsOf(original).Tools.Account, own.StepAccount):
 		difference = "other credentials"
 	default:
 		return nil

@@ -41,7 +41,7 @@ type jobRun struct {
 	// blockedBy is the job that it had to wait for in vain, or nil.
 	blockedBy *jobRun
 	// plannedStates is set after a preview. It gives the state with the outputs of that preview.
-	plannedStates func() (plannedStates, error)
+	plannedStates func() (pulumi.PlannedStates, error)
 	// mayBeBehind is set after a preview. It holds for the stack's upstreams too.
 	mayBeBehind bool
 }

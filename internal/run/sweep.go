@@ -41,35 +41,44 @@ func (s sweep) list(ctx context.Context, tools *toolchain.Toolchain, clock *phas
 	list.whyNotAll = whyNotAll
 	search := review.Sweep{Workflow: s.step.Workflow, Pull: s.pull, Log: s.step.Host.Log}
 	builder := newJobBuilder(s.step, tools, nil)
-	guards := make([]*review.Ownership, len(candidates))
-	warnings := make([]string, len(candidates))
+	all := make([]swept, len(candidates))
 	err := task.Each(len(candidates), runtime.NumCPU(), func(i int) error {
-		one := candidates[i]
-		ttl := s.step.settingsOf(one).ReviewTTL
-		guards[i], warnings[i] = search.Judge(ctx, review.Candidate{Stack: s.step.open(ctx, tools, one), TTL: ttl, IsOfCheckout: one.Project.HasFile()})
+		one := &all[i]
+		one.Named = candidates[i]
+		one.stack = s.step.open(ctx, tools, one.Named)
+		ttl := s.step.settingsOf(one.Named).ReviewTTL
+		one.guard, one.warning = search.Judge(ctx, review.Candidate{Stack: one.stack, TTL: ttl, IsOfCheckout: one.Project.HasFile()})
 		return nil
 	})
+	if err == nil {
+		err = s.learnReads(ctx, all)
+	}
 	if err != nil || ctx.Err() != nil {
 		return list, errors.Join(err, ctx.Err())
 	}
-	for i, one := range candidates {
-		if warnings[i] != "" {
-			s.step.Host.Log.Warnf("%s", warnings[i])
-			list.remarks.Warnings = append(list.remarks.Warnings, warnings[i])
+	keepWhatIsRead(all)
+	var destroyed []swept
+	for _, one := range all {
+		if one.warning != "" {
+			s.step.Host.Log.Warnf("%s", one.warning)
+			list.remarks.Warnings = append(list.remarks.Warnings, one.warning)
 		}
-		if guards[i] == nil {
+		if one.guard == nil {
 			continue
 		}
-		settings := builder.settingsOf(one)
+		settings := builder.settingsOf(one.Named)
 		settings.Deploy = review.AsDestroy(settings.Deploy)
-		job := builder.buildOwned(ctx, settings, guards[i])
+		job := builder.buildOwned(ctx, settings, one.guard)
+		job.Problem = cmp.Or(job.Problem, one.whyUnread)
 		if one.Project.HasFile() {
 			workDir, _ := filepath.Rel(settings.Deploy.Workspace, one.Project.Dir)
 			job.Selected.WorkDir = filepath.ToSlash(workDir)
 		}
 		list.jobs = append(list.jobs, job)
+		destroyed = append(destroyed, one)
 	}
-	return list, s.orderReadersFirst(ctx, list.jobs)
+	orderReadersFirst(list.jobs, destroyed)
+	return list, nil
 }
 
 // candidates lists each backend's stacks that may be review stacks. Across projects, those include the stacks of a project
@@ -87,6 +96,10 @@ func (s sweep) candidates(ctx context.Context, tools *toolchain.Toolchain) (cand
 		for _, name := range names {
 			isOfOtherPull := s.pull != 0 && pulumi.ShortName(name) != s.step.Settings.ReviewStack
 			if isOfOtherPull || !review.MayBeNameOf(name) {
+				continue
+			}
+			if !review.IsOfStep(name, s.step.Settings.SweptName) { // Another step may keep it in another account.
+				s.step.Host.Log.Infof("The stack %s stays: it does not fit stack-name.", name)
 				continue
 			}
 			stack, isOurs := s.locate(ctx, first, name)
@@ -126,7 +139,7 @@ func (s sweep) locate(ctx context.Context, beside stacks.Named, name string) (st
 		return stack, false
 	}
 	ofRepository, _ := s.repository.checkout.Project(ctx, projectName) // The repository has been read.
-	if ofRepository != nil {
+	if ofRepository != nil || !stacks.Fits(s.repository.query.Pattern, projectName, pulumi.SiblingName(name, s.step.Settings.Deploy.ConfigFrom)) {
 		return stack, false
 	}
 	// Pulumi refuses a full name beside another project's file.
@@ -134,42 +147,4 @@ func (s sweep) locate(ctx context.Context, beside stacks.Named, name string) (st
 	standIn := project.Named(projectName, dir)
 	standIn.BackendURL = beside.Project.BackendURL
 	return stacks.Named{Project: standIn, Name: name}, err == nil
-}
-
-// orderReadersFirst has each job wait for the pull request's other stacks that read it, by their states or by the checkout.
-func (s sweep) orderReadersFirst(ctx context.Context, jobs []Job) error {
-	if s.repository == nil || len(jobs) < 2 {
-		return nil
-	}
-	reads := make([][]string, len(jobs))
-	err := task.Each(len(jobs), runtime.NumCPU(), func(i int) error {
-		job := &jobs[i]
-		state, err := job.Tools.WithLog(s.step.Host.Log).Stack(job.Spec.Stack).EncryptedState(ctx)
-		if err == nil {
-			reads[i] = state.References
-		} else if !pulumi.IsNotFound(err) {
-			job.Problem = cmp.Or(job.Problem, err)
-		}
-		return nil
-	})
-	for i, reader := range jobs {
-		declared := s.repository.checkout.ProjectsBefore(reader.Spec.Project, s.step.Settings.Deploy.ConfigFrom)
-		for j, upstream := range jobs {
-			isIt := func(name string) bool { return stacks.KeyOf(reader.Spec.Stack.Project, name) == upstream.Key() }
-			mayRead := reader.Problem != nil || slices.ContainsFunc(reads[i], isIt) || slices.Contains(declared, upstream.Spec.Stack.Project)
-			if mayRead && reader.ReviewStack.Pull == upstream.ReviewStack.Pull && !waitsFor(jobs, i, j, map[int]bool{}) {
-				jobs[j].Selected.After = append(jobs[j].Selected.After, i)
-			}
-		}
-	}
-	return cmp.Or(err, ctx.Err())
-}
-
-// waitsFor also holds for a job and itself.
-func waitsFor(jobs []Job, later, earlier int, visited map[int]bool) bool {
-	if later == earlier || visited[later] {
-		return later == earlier
-	}
-	visited[later] = true
-	return slices.ContainsFunc(jobs[later].Selected.After, func(next int) bool { return waitsFor(jobs, next, earlier, visited) })
 }

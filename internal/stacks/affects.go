@@ -37,6 +37,10 @@ func (c *Checkout) Affects(changes []git.Change) Affected {
 		if u == nil || u.unreadable != nil || slices.Contains(found.withoutStacks, u) {
 			return true
 		}
+		retirement := c.tree.declared.Retiring(u.Name, stackName)
+		if retirement != nil && found.changed[retirement.File] {
+			return true
+		}
 		// A stack without a file of its own shares the fate of its project's others.
 		return slices.ContainsFunc(stacksNamedOrAll([]*unit{u}, pulumi.ShortName(stackName)), func(s *stack) bool {
 			isChanged := func(one *stack) bool { return found.reasons[one] != "" }

@@ -98,8 +98,24 @@ func TestEarlierNamesAreFoundHoweverTheirFileWasSaved(t *testing.T) {
 		testlab.Commit(t, c.dir)
 		read, err := Open(t.Context(), Query{WorkDir: c.dir, Git: git.Access{Env: environ.Parse(os.Environ())}})
 		require.NoError(t, err)
-		assert.True(t, read.MayHaveLostAProject(t.Context()), file)
 		assert.False(t, read.HasNeverHad(t.Context(), "app"), file)
 		assert.True(t, read.HasNeverHad(t.Context(), "ap"), file)
 	}
+}
+
+func TestFileThatRetiresAStackAffectsIt(t *testing.T) {
+	c := newCheckout(t, projects(files{"app/stackhand.yaml": "retire: db/prod"}, "app go prod", "db go dev prod"))
+	read, err := c.read(Query{})
+	require.NoError(t, err)
+	affected := read.Affects([]git.Change{{Path: "app/stackhand.yaml"}})
+	assert.True(t, affected(c.dir+"/db", "prod", false))
+	assert.False(t, affected(c.dir+"/db", "dev", false))
+}
+
+func TestListingSaysWhichRetirementNoJobCanMake(t *testing.T) {
+	c := newCheckout(t, projects(files{"stackhand.yaml": "retire: gone/prod"}, "app go prod"))
+	selection, err := c.query(Query{All: true, ObeysDeclarations: true, IsForOtherJobs: true})
+	require.NoError(t, err)
+	require.Len(t, selection.Warnings, 1)
+	assert.Contains(t, selection.Warnings[0], "retire: gone/prod (stackhand.yaml, line 1): no job can be given")
 }

@@ -213,7 +213,7 @@ func TestProjectInASubmoduleIsNotedWithTheOuterCommit(t *testing.T) {
 }
 
 func TestWhichStacksAreOrphans(t *testing.T) {
-	c := newCheckout(t, projects(nil, "kept go dev prod", "gone go dev", "renamed go dev", "old/moved go dev", "unfiled go"))
+	c := newCheckout(t, projects(files{"stackhand.yaml": "skip: bootstrap"}, "bootstrap go dev", "kept go dev prod", "gone go dev", "renamed go dev", "old/moved go dev", "unfiled go"))
 	testlab.Git(t, c.dir, "switch", "--create", "topic")
 	testlab.WriteAll(t, c.dir, projects(nil, "proposed go dev"))
 	topic := testlab.Commit(t, c.dir)
@@ -221,9 +221,10 @@ func TestWhichStacksAreOrphans(t *testing.T) {
 	testlab.Git(t, c.dir, "rm", "-r", "gone", "kept/Pulumi.prod.yaml", "unfiled")
 	testlab.Git(t, c.dir, "mv", "old", "new")
 	testlab.Write(t, c.dir+"/renamed/Pulumi.yaml", "name: fresh\nruntime: go")
+	testlab.Write(t, c.dir+"/bootstrap/Pulumi.yaml", "name: bootstrap\nruntime: yaml")
 	testlab.Commit(t, c.dir)
 	backend := map[string]stored{"proposed/dev": deployedFrom(topic), "gone/pr-7": deployedFrom(topic), "theirs/dev": deployedFrom(strings.Repeat("f", 40))}
-	for _, key := range []string{"kept/dev", "kept/prod", "kept/laptop", "gone/dev", "renamed/dev", "moved/dev", "unfiled/dev"} {
+	for _, key := range []string{"bootstrap/dev", "kept/dev", "kept/prod", "kept/laptop", "gone/dev", "renamed/dev", "moved/dev", "unfiled/dev"} {
 		backend[key] = deployedFrom(c.base)
 	}
 	c.backend = backendWith(backend)

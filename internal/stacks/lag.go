@@ -57,6 +57,12 @@ func (c *Checkout) IsChangedBy(ctx context.Context, p *project.Project, stackNam
 	return differs || err != nil
 }
 
+// ChangesWorkflows takes a commit that IsChangedBy has been able to compare with its parent.
+func (c *Checkout) ChangesWorkflows(ctx context.Context, commit string) bool {
+	changes, err := c.repository.Changes(ctx, commit+"^", commit)
+	return err != nil || TouchWorkflows(changes)
+}
+
 func (c *Checkout) differsBetween(ctx context.Context, p *project.Project, stackName, from, to string) (bool, error) {
 	from, fromErr := c.repository.Obtain(ctx, from)
 	to, toErr := c.repository.Obtain(ctx, to)

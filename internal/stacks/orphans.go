@@ -140,7 +140,7 @@ func (c *Checkout) whyOrphaned(ctx context.Context, one *stray, deployed string)
 		isItsFile := change.Deleted && project.StackNameOf(file) == pulumi.ShortName(one.name)
 		// A stack need not have had a file, and a project that gets another name keeps its own.
 		mayBeItsProject := shared == deployed && project.IsProjectFile(file) && len(c.tree.named[one.source.Name]) == 0
-		isOurs := (isItsFile || mayBeItsProject) && fspath.Within(file, c.tree.Scope)
+		isOurs := (isItsFile || mayBeItsProject) && fspath.Within(file, c.tree.Scope) && !c.tree.isSkipped(file)
 		if !isOurs || projectNameAt(ctx, c.repository, shared, path.Dir(file)) != one.source.Name {
 			continue
 		}

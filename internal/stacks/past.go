@@ -69,7 +69,7 @@ func (c *Checkout) declaredAt(ctx context.Context, commit, file string) Declarat
 
 // MayHaveLostAnEntry is false only if it is known without a fetch that no commit has taken a line out of a stackhand.yaml.
 func (c *Checkout) MayHaveLostAnEntry(ctx context.Context) bool {
-	return c.head != "" && !c.repository.HasNeverLostLine(ctx, ".", project.SettingsNames)
+	return c.head != "" && !c.repository.HasNeverLostLine(ctx, project.SettingsNames)
 }
 
 // DeclaredSince lists what the commits after a deployed one have declared, and the checkout's may not. It is empty for a commit
@@ -132,10 +132,8 @@ func (c *Checkout) HasNeverHad(ctx context.Context, projectName string) bool {
 	return !hasHad && err == nil
 }
 
-// MayHaveLostAProject is false only if that is known without a fetch, or there is no history that could show one.
-func (c *Checkout) MayHaveLostAProject(ctx context.Context) bool {
-	return c.head != "" && (len(c.edits) > 0 || !c.repository.HasNeverLostLine(ctx, nameLine, project.FileNames))
-}
+// HasHistory is false without a repository or a commit.
+func (c *Checkout) HasHistory() bool { return c.head != "" }
 
 // IsFromHere reports whether an update was run from this repository. It is false for one that names no commit.
 // name is the repository's, as "owner/name". It decides for a commit that was never pushed.

@@ -22,8 +22,11 @@ func (c *Checkout) addRetired(v *surveyor) error {
 		for _, s := range found {
 			s.retiredBy = &line
 		}
-		// No other job could be told where a stand-in is.
-		if len(found) > 0 || c.query.IsForOtherJobs || !c.query.fits(line.Project, line.Stack) {
+		if len(found) > 0 || !c.query.fits(line.Project, line.Stack) {
+			continue
+		}
+		if c.query.IsForOtherJobs {
+			t.warnf("%s: no job can be given a stack whose files are gone. Destroy it by an up with stacks, and then take the entry out.", line)
 			continue
 		}
 		standIn, err := project.NewStandIn(v.Scratch, line.Project)
@@ -108,7 +111,7 @@ func (t *tree) putRetiredLast() {
 }
 
 // selectRetired overrules the selection by files. changed is nil where the stacks were not compared with one base.
-func selectRetired(ordered []*stack, changed map[string]bool) {
+func selectRetired(ctx context.Context, v *surveyor, ordered []*stack, changed map[string]bool) {
 	for _, s := range ordered {
 		if s.retiredBy == nil {
 			continue
@@ -117,7 +120,7 @@ func selectRetired(ordered []*stack, changed map[string]bool) {
 		followsOne := slices.ContainsFunc(s.after, func(reader *stack) bool { return reader.reason != "" })
 		isDue := s.reason != "" || changed == nil || changed[s.retiredBy.File] || followsOne
 		s.reason = ""
-		if isDue && !s.state.isEmpty() {
+		if isDue && (!s.state.isEmpty() || (s.state.isMissing && isUnderEarlierName(ctx, v, s))) {
 			s.selectFor(s.retiredBy.File + " retires it")
 		}
 	}

@@ -40,9 +40,9 @@ func (c *Checkout) Select(ctx context.Context, backend Backend) (*Selection, err
 		return nil, err
 	}
 	if c.NeedsBackend() {
-		selectRetired(ordered, nil)
+		selectRetired(ctx, v, ordered, nil)
 	} else {
-		selectRetired(ordered, changed)
+		selectRetired(ctx, v, ordered, changed)
 	}
 	if q.WithUpstreams { // What reads a stack that is only held would bring ever more stacks in.
 		selectDependents(ordered)

@@ -38,11 +38,16 @@ func (a Account) id() string {
 
 // FallsShortOf reports whether the account has the step's credentials where another one has its own.
 func (a Account) FallsShortOf(other, ofStep Account) bool {
-	hasOwn := a.Logins != ofStep.Logins || a.OIDC != ofStep.OIDC
+	hasOwn := a.Logins != ofStep.Logins || (a.OIDC.Organization != "" && a.OIDC != ofStep.OIDC)
 	for name, value := range a.Env {
-		hasOwn = hasOwn || value != other.Env[name]
+		hasOwn = hasOwn || (cloud.IsCredential(name) && value != other.Env[name])
 	}
-	return !hasOwn && a.id() != other.id()
+	lacksAny := a.Logins != other.Logins || a.OIDC != other.OIDC
+	for name := range other.Env { // It may be the token of any provider.
+		_, hasIt := a.Env[name]
+		lacksAny = lacksAny || !hasIt
+	}
+	return lacksAny && !hasOwn
 }
 
 // Contradicts reports whether the account has another backend than a project names. It takes nil for no project.

@@ -25,6 +25,8 @@ func TestWhichAccountFallsShortOfAnother(t *testing.T) {
 		"it has keys of its own":    {account("prod", environ.Env{"AWS_PROFILE": "review"}), account("staging", nil), false},
 		"it lacks the role":         {ofStep, account("staging", nil), true},
 		"it shares only a variable": {account("prod", region), account("staging", region), true},
+		"it has only a variable":    {account("prod", region), account("staging", nil), true},
+		"it has one variable more":  {account("prod", region), ofStep, false},
 		"it lacks a variable":       {ofStep, account("prod", region), true},
 	} {
 		assert.Equal(t, c.want, c.own.FallsShortOf(c.other, ofStep), name)

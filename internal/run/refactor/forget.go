@@ -20,11 +20,11 @@ func (m *Member) planForgetting(ctx context.Context) error {
 		if line.IsOnlyForOtherStacks(pulumi.ShortName(m.present.stack.Name)) {
 			continue
 		}
-		resources, err := m.resources()
+		resources, err := m.withArriving()
 		if err != nil {
 			return err
 		}
-		covered := coveredBy(line, slices.Concat(resources, m.arriving))
+		covered := coveredBy(line, resources)
 		for _, one := range covered {
 			m.spare(one.URN, result.Forget, "")
 			m.spare(inProject(one.Provider, m.project()), result.Forget, "")

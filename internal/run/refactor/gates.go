@@ -72,7 +72,7 @@ func (m *Member) sparesProtected(stage Stage) bool {
 	if !m.IsEdited() && !m.MayForget() {
 		return false
 	}
-	resources, _ := m.resources()
+	resources, _ := m.withArriving()
 	return slices.ContainsFunc(resources, func(one pulumi.Resource) bool { return one.IsProtected && m.spared(one.URN, stage).Op != "" })
 }
 
@@ -103,7 +103,11 @@ func (m *Member) restate(changes []result.Change, stage Stage) (restated []resul
 	for _, change := range m.movedIn {
 		restated = append(restated, change)
 		if stage == Unedited && !has(m.movedOut, result.MoveOut, change.URN) && !createsLike(changes, change.URN) {
-			restated = append(restated, result.Change{URN: change.URN, Op: result.Delete, Progress: result.Planned})
+			dropping, isSpared := m.dropped[change.URN]
+			if !isSpared {
+				dropping = result.Change{URN: change.URN, Op: result.Delete, Progress: result.Planned}
+			}
+			restated = append(restated, dropping)
 		}
 	}
 	return restated
@@ -142,7 +146,7 @@ func (m *Member) Verify(preview *result.Result, stage Stage) error {
 		problems = append(problems, m.verifyMoves(preview.Changes, stage))
 	}
 	if m.sparesProtected(stage) {
-		resources, _ := m.resources()
+		resources, _ := m.withArriving()
 		protected := slices.DeleteFunc(resources, func(one pulumi.Resource) bool {
 			return !one.IsProtected || !has(preview.Changes, result.Delete, one.URN)
 		})

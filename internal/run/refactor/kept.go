@@ -112,15 +112,13 @@ func (m *Member) whyKeptForOthers(ctx context.Context, line stacks.Declaration) 
 // DoubtLostMoves has both stacks of a move pass their gates together if its entry is gone too soon, or is reverted. Otherwise
 // one would be refused its deletion while the other builds a copy. known has the last deployed commits that need no reading.
 func (p *Plan) DoubtLostMoves(ctx context.Context, known map[string]string) {
-	if !p.planner.Checkout.MayHaveLostAnEntry(ctx) {
-		return
-	}
+	isWorthARead := p.planner.Checkout.MayHaveLostAnEntry(ctx)
 	lost := make([]stacks.Declarations, len(p.Members))
 	// Whatever cannot be read here fails the stack at its turn.
 	_ = task.Each(len(p.Members), 2*runtime.NumCPU(), func(i int) error {
 		m := p.Members[i]
 		deployed, isKnown := known[m.Key()]
-		if !isKnown && m.isInStep {
+		if !isKnown && m.isInStep && isWorthARead {
 			history, _ := m.stored.history()
 			deployed = history.LastUp().Commit()
 		}

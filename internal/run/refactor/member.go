@@ -6,6 +6,8 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/pulumi/pulumi/sdk/v3/go/common/apitype"
+
 	"github.com/stackhand/stackhand/internal/deploy"
 	"github.com/stackhand/stackhand/internal/gate/forbid"
 	"github.com/stackhand/stackhand/internal/pulumi"
@@ -121,9 +123,18 @@ func (m *Member) resources() ([]pulumi.Resource, error) {
 	return resources, err
 }
 
+// withArriving also has those that the moves are about to bring.
+func (m *Member) withArriving() ([]pulumi.Resource, error) {
+	resources, err := m.resources()
+	return append(resources, m.arriving...), err
+}
+
 // planOwn sees to the entries that are about the stack as a whole.
 func (m *Member) planOwn(ctx context.Context) error {
-	err := m.planRename(ctx)
+	err := m.checkIsOwnState(ctx)
+	if err == nil {
+		err = m.planRename(ctx)
+	}
 	if err == nil && m.Retirement != nil {
 		err = m.planRetirement(ctx)
 	}
@@ -145,7 +156,7 @@ func (m *Member) hasPassedChecksOf(ctx context.Context, line stacks.Declaration)
 	return isOurs && m.plan.planner.Checkout.HadDeclared(ctx, last.Commit(), line)
 }
 
-// hasShrunk reports whether the state has fewer resources than its last deploy has left.
+// hasShrunk reports whether the state has fewer resources than its history accounts for, as after an edit.
 func (m *Member) hasShrunk() bool {
 	history, _ := m.stored.history()
 	state, _ := m.stored.state()
@@ -154,6 +165,11 @@ func (m *Member) hasShrunk() bool {
 	for _, one := range state.All() {
 		if !one.IsRead && !result.IsDefaultProvider(one.URN) {
 			count++
+		}
+	}
+	for _, update := range history.SinceLastDeploy() {
+		if !update.IsDeploy() {
+			count += update.ResourceChanges[string(apitype.OpDelete)]
 		}
 	}
 	return count < last.ResourcesLeft()

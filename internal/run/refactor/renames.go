@@ -1,6 +1,7 @@
 package refactor
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -106,6 +107,28 @@ func (m *Member) checkNameIsFree(ctx context.Context, line stacks.Declaration) e
 		return refuse(line, "The repository still has a project named "+line.From+".", "To take over only some of its resources, use moved-from.")
 	}
 	return result.Because(result.ReasonInput, err)
+}
+
+// checkIsOwnState is for a new project that has taken a renamed one's name. A stack that lags behind still has that one's
+// resources, which the new program would delete.
+func (m *Member) checkIsOwnState(ctx context.Context) error {
+	planner := m.plan.planner
+	for _, line := range planner.Declared {
+		if line.Kind != stacks.RenamedFrom || line.From != m.project() || m.isOrphan {
+			continue
+		}
+		history, historyErr := m.present.history()
+		state, stateErr := m.present.state()
+		if historyErr != nil || stateErr != nil {
+			return cmp.Or(historyErr, stateErr)
+		}
+		last := history.LastUp()
+		if !state.IsEmpty() && last.IsUp() && !planner.Checkout.HadDeclared(ctx, last.Commit(), line) {
+			return refuse(line, m.Key()+" has not been renamed yet, and the repository has a project of that name.",
+				"Deploy the rename before the name is used again, or take the entry out.")
+		}
+	}
+	return nil
 }
 
 func (m *Member) warnOfEarlierNamespace(earlier string) {

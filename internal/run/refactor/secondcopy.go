@@ -18,7 +18,7 @@ import (
 // under another name.
 func (m *Member) checkNotRenamed(ctx context.Context) error {
 	planner := m.plan.planner
-	if m.IsRenamed() || !planner.Checkout.MayHaveLostAProject(ctx) {
+	if m.IsRenamed() || !planner.Checkout.HasHistory() {
 		return nil
 	}
 	own := m.present.stack
@@ -66,7 +66,11 @@ func (m *Member) checkIsNot(ctx context.Context, other pulumi.Stack) error {
 	}
 	message := fmt.Sprintf("This project was named %s, and %s has resources. A deploy would build them all a second time.\n"+
 		"To keep them, add to %s:\n  renamed-from: %s", other.Project, key, settingsFileOf(own.Project.Dir, own.Workspace), other.Project)
-	return result.Fail(result.ReasonInput, message, nothingChanged+"Add that line. To build anew instead, add retire: ["+key+"].")
+	nextStep := "Add that line. To build anew instead, add retire: [" + key + "]."
+	if note, _ := last.Note(); note.Holder != "" {
+		nextStep = "If the pull request that has renamed it is still open, merge that. If not: " + nextStep
+	}
+	return result.Fail(result.ReasonInput, message, nothingChanged+nextStep)
 }
 
 // isTakingOver reports whether an entry says what is to become of another project's stack.

@@ -16,6 +16,7 @@ const markTag = "stackhand:review"
 
 var (
 	markValue = regexp.MustCompile(`^v1 (\S+)#([1-9]\d{0,8}) (\S+) (\d{1,12})$`)
+	words     = regexp.MustCompile(`[A-Za-z]+`)
 	digits    = regexp.MustCompile(`\d+`)
 )
 
@@ -49,4 +50,11 @@ func MayBeNameOf(stack string) bool { return digits.MatchString(pulumi.ShortName
 // HasNumber reports whether a stack's own name has a pull request's number, and not only a longer one that contains it.
 func HasNumber(stack string, pull int) bool {
 	return slices.Contains(digits.FindAllString(pulumi.ShortName(stack), -1), strconv.Itoa(pull))
+}
+
+// IsOfStep reports whether a stack has each word of a sweep's stack-name, in which the number, and whatever else comes from a
+// pull request, is missing.
+func IsOfStep(stack, stackName string) bool {
+	own := words.FindAllString(pulumi.ShortName(stack), -1)
+	return !slices.ContainsFunc(words.FindAllString(stackName, -1), func(word string) bool { return !slices.Contains(own, word) })
 }

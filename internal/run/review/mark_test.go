@@ -42,3 +42,12 @@ func TestOnlyAnUpKeepsAStackAlive(t *testing.T) {
 	assert.Equal(t, at(10), lastDeployed(own, nil))
 	assert.Equal(t, at(20), lastDeployed(own, []pulumi.Update{{Kind: "refresh", StartTime: at(30)}, {Kind: "update", Result: "failed", StartTime: at(20)}}))
 }
+
+func TestWhichStacksASweepTakes(t *testing.T) {
+	for names, want := range map[[2]string]bool{
+		{"demo-7", ""}: true, {"pr-7-eu", "pr--eu"}: true, {"org/app/pr7", "pr-1"}: true, {"fix-login-7", "-"}: true,
+		{"pr-7-us", "pr--eu"}: false, {"demo-7", "pr-"}: false,
+	} {
+		assert.Equal(t, want, IsOfStep(names[0], names[1]), names)
+	}
+}

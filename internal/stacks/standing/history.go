@@ -9,7 +9,7 @@ import (
 	"github.com/stackhand/stackhand/internal/pulumi"
 )
 
-const leftNoEntry = "its state was changed by an update that did not finish"
+const leftNoEntry = "its state was changed by an update that did not finish, or is still running"
 
 // sinceDeploy is the standing as far as the backend shows it: Current if nothing has happened since the last deploy.
 func (s Stack) sinceDeploy() Standing {

@@ -14,7 +14,7 @@ var AWSRoleFormat = regexp.MustCompile(`^arn:[\w-]+:iam:[\w-]*:\d*:role/\S+$`)
 // The files in ~/.aws, and a container's or an instance's credentials, lose everywhere.
 var awsRivals = []string{
 	"AWS_ACCESS_KEY_ID", "AWS_ACCESS_KEY", "AWS_SECRET_ACCESS_KEY", "AWS_SECRET_KEY", "AWS_SESSION_TOKEN", "AWS_SECURITY_TOKEN",
-	"AWS_CREDENTIAL_EXPIRATION", "AWS_PROFILE", "AWS_DEFAULT_PROFILE",
+	"AWS_CREDENTIAL_EXPIRATION", "AWS_PROFILE", "AWS_DEFAULT_PROFILE", "AWS_ROLE_ARN", "AWS_WEB_IDENTITY_TOKEN_FILE",
 }
 
 func awsLogin(role string, env environ.Env) login {
@@ -22,7 +22,6 @@ func awsLogin(role string, env environ.Env) login {
 	session := strings.TrimSuffix("stackhand-"+env["GITHUB_RUN_ID"], "-")
 	return login{
 		audience: "sts.amazonaws.com",
-		rivals:   awsRivals,
 		variables: func(tokenFile string) (environ.Env, error) {
 			return environ.Env{"AWS_ROLE_ARN": role, "AWS_WEB_IDENTITY_TOKEN_FILE": tokenFile, "AWS_ROLE_SESSION_NAME": session}, nil
 		},

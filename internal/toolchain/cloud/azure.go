@@ -12,6 +12,8 @@ var AzureIDFormat = regexp.MustCompile(`^[\w.-]+$`)
 var azureRivals = []string{
 	// The SDK's default credential
 	"AZURE_CLIENT_SECRET", "AZURE_CLIENT_CERTIFICATE_PATH", "AZURE_CLIENT_CERTIFICATE_PASSWORD", "AZURE_USERNAME", "AZURE_PASSWORD", "AZURE_TOKEN_CREDENTIALS",
+	// Another identity
+	"AZURE_CLIENT_ID", "AZURE_TENANT_ID", "ARM_CLIENT_ID", "ARM_TENANT_ID",
 	// The azblob backend
 	"AZURE_STORAGE_KEY", "AZURE_STORAGE_SAS_TOKEN", "AZURE_STORAGE_CONNECTION_STRING", "AZURE_STORAGEBLOB_CONNECTIONSTRING",
 	// The providers
@@ -27,7 +29,6 @@ var azureRivals = []string{
 func azureLogin(clientID, tenantID string) login {
 	return login{
 		audience: "api://AzureADTokenExchange",
-		rivals:   azureRivals,
 		variables: func(tokenFile string) (environ.Env, error) {
 			return environ.Env{
 				"AZURE_CLIENT_ID":            clientID,

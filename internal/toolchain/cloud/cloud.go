@@ -22,10 +22,20 @@ type TokenFile func(ctx context.Context, audience string) (string, error)
 // login is that of one cloud.
 type login struct {
 	audience string
-	// rivals are the inherited variables that would win over it, or make it fail.
-	rivals []string
 	// variables may write a file beside the token's.
 	variables func(tokenFile string) (environ.Env, error)
+}
+
+// Displaces reports whether one of the logins takes the place of a variable, which would win over it or make it fail.
+func (l Logins) Displaces(name string) bool {
+	return (l.AWSRole != "" && slices.Contains(awsRivals, name)) ||
+		(l.GoogleIdentityProvider != "" && slices.Contains(googleRivals, name)) ||
+		(l.AzureClientID != "" && slices.Contains(azureRivals, name))
+}
+
+// IsCredential reports whether a variable is one by which any of the clouds logs in.
+func IsCredential(name string) bool {
+	return slices.Contains(slices.Concat(awsRivals, googleRivals, azureRivals), name)
 }
 
 // Apply returns an environment in which the logins take the place of those clouds' inherited credentials.
@@ -40,6 +50,7 @@ func (l Logins) Apply(ctx context.Context, env environ.Env, tokenFile TokenFile)
 	if l.AzureClientID != "" {
 		logins = append(logins, azureLogin(l.AzureClientID, l.AzureTenantID))
 	}
+	env = env.Without(l.Displaces)
 	for _, one := range logins {
 		path, err := tokenFile(ctx, one.audience)
 		if err != nil {
@@ -49,7 +60,7 @@ func (l Logins) Apply(ctx context.Context, env environ.Env, tokenFile TokenFile)
 		if err != nil {
 			return nil, err
 		}
-		env = env.Without(func(name string) bool { return slices.Contains(one.rivals, name) }).With(variables)
+		env = env.With(variables)
 	}
 	return env, nil
 }

@@ -21,14 +21,13 @@ var (
 // lead the providers on to another account than the one that was asked for.
 var googleRivals = []string{
 	"GOOGLE_CREDENTIALS", "GOOGLE_OAUTH_ACCESS_TOKEN", "GOOGLE_CLOUD_KEYFILE_JSON", "GCLOUD_KEYFILE_JSON", "GOOGLE_IMPERSONATE_SERVICE_ACCOUNT",
-	"GOOGLE_GHA_CREDS_PATH", "CLOUDSDK_AUTH_ACCESS_TOKEN", "CLOUDSDK_AUTH_ACCESS_TOKEN_FILE", "CLOUDSDK_AUTH_IMPERSONATE_SERVICE_ACCOUNT",
+	"GOOGLE_APPLICATION_CREDENTIALS", "GOOGLE_GHA_CREDS_PATH", "CLOUDSDK_AUTH_ACCESS_TOKEN", "CLOUDSDK_AUTH_ACCESS_TOKEN_FILE", "CLOUDSDK_AUTH_IMPERSONATE_SERVICE_ACCOUNT",
 }
 
 // googleLogin takes "" for a service account if the provider's identities have been given roles directly.
 func googleLogin(provider, serviceAccount string) login {
 	return login{
 		audience: "https://iam.googleapis.com/" + provider,
-		rivals:   googleRivals,
 		variables: func(tokenFile string) (environ.Env, error) {
 			credentials := []byte(jsontext.Compact(externalAccount(provider, serviceAccount, tokenFile)))
 			path := filepath.Join(filepath.Dir(tokenFile), fmt.Sprintf("google-%.8x.json", sha256.Sum256(credentials)))
