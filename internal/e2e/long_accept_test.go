@@ -204,10 +204,14 @@ func TestFirstDeployFindsItsPreviewBehindLaterMerges(t *testing.T) {
 
 func TestSameSecretInConfigMapNeedsNoApprovalOfTheWorkflow(t *testing.T) {
 	job := newJob(t)
-	job.Program("a: {}")
+	addProject(job, "app", "web: {}")
+	initStacks(job, "app")
 	pushMain(job)
-	password := func(value string) with { return with{"config-map": "password: {value: " + value + ", secret: true}"} }
+	password := func(value string) with {
+		return with{"work-dir": "app", "config-map": "password: {value: " + value + ", secret: true}"}
+	}
 	job.Pass("up", password("the-first-one"))
+	testlab.Git(t, job.Workspace, "restore", "app")
 	job.Write(".github/workflows/deploy.yml", "")
 	pushMain(job)
 	job.OnOtherPullRequest(1)
