@@ -173,7 +173,10 @@ func (r *recordSearch) readHistory(ctx context.Context) error {
 
 // commitsSinceAdded goes back to the oldest commit in reach that has changed the stack.
 func (r *recordSearch) commitsSinceAdded(ctx context.Context) []string {
-	commits, _ := r.commitsSince(ctx, "") // Without them, only the run's own preview counts.
+	commits, err := r.commitsSince(ctx, "") // Without them, only the run's own preview counts.
+	if err == nil && len(commits) > 0 {     // The repository's first has no parent to be compared with, and no pull request.
+		commits = commits[:len(commits)-1]
+	}
 	for len(commits) > 0 && !r.isChangedBy(ctx, commits[len(commits)-1]) {
 		commits = commits[:len(commits)-1]
 	}

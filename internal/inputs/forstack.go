@@ -126,8 +126,9 @@ func (d *draft) apply(one entry, unset map[string]string) {
 	d.Tools.HasOwnBackend = d.Tools.HasOwnBackend || hasBackend
 
 	logins := cloud.Logins{AWSRole: one.values["aws-role"], GoogleIdentityProvider: one.values["gcp-identity-provider"], AzureClientID: one.values["azure-client-id"]}
-	for name := range d.Tools.Env {
+	for name, value := range d.Tools.Env {
 		if logins.Displaces(name) {
+			d.Tools.Displaced = d.Tools.Displaced.With(environ.Env{name: value})
 			delete(unset, envKey+": "+name)
 		}
 	}

@@ -40,6 +40,7 @@ prod: {aws-role: "arn:aws:iam::222222222222:role/deploy", env: {AWS_PROFILE: of-
 	settings, err := settingsFor(t, "app/prod", perStack, nil)
 	require.NoError(t, err)
 	assert.Equal(t, environ.Env{"AWS_REGION": "eu", "ARM_CLIENT_SECRET": "of-dev", "AWS_PROFILE": "of-prod"}, settings.Tools.Env)
+	assert.Equal(t, "of-dev", settings.Tools.Displaced["AWS_ACCESS_KEY_ID"])
 	assert.Empty(t, settings.StepAccount.Logins)
 }
 

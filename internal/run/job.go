@@ -2,6 +2,7 @@ package run
 
 import (
 	"context"
+	"sync"
 
 	"github.com/stackhand/stackhand/internal/deploy"
 	"github.com/stackhand/stackhand/internal/deploy/phase"
@@ -79,9 +80,15 @@ func (j Job) request(step Step) deploy.Request {
 		Grace:           step.Grace,
 	}
 	request.HasOtherConfig = func(ctx context.Context) bool { return j.hasOtherConfig(ctx, step.RawDir) }
+	var comparing sync.Once
+	var hasOtherConfig bool
 	request.IsChangedBy = func(ctx context.Context, commit string) bool {
 		isOfFiles := j.Checkout.IsChangedBy(ctx, j.Spec.Project, j.Spec.Stack.Name, commit)
-		return isOfFiles || (j.Checkout.ChangesWorkflows(ctx, commit) && j.hasOtherConfig(ctx, step.RawDir))
+		if isOfFiles || !j.Checkout.ChangesWorkflows(ctx, commit) {
+			return isOfFiles
+		}
+		comparing.Do(func() { hasOtherConfig = j.hasOtherConfig(ctx, step.RawDir) })
+		return hasOtherConfig
 	}
 	if j.Note.Holder != "" {
 		request.OnceLocked = j.Hold.Tag

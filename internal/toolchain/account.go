@@ -27,6 +27,8 @@ type Account struct {
 	Logins        cloud.Logins
 	// Env has the variables that only this stack gets.
 	Env environ.Env
+	// Displaced has those that it would have got too, but for a later entry's login.
+	Displaced environ.Env
 	// Problem is why the account must not be used.
 	Problem error
 }
@@ -40,7 +42,8 @@ func (a Account) id() string {
 func (a Account) FallsShortOf(other, ofStep Account) bool {
 	hasOwn := a.Logins != ofStep.Logins || (a.OIDC.Organization != "" && a.OIDC != ofStep.OIDC)
 	for name, value := range a.Env {
-		hasOwn = hasOwn || (cloud.IsCredential(name) && value != other.Env[name])
+		isCredential := cloud.IsCredential(name) || name == pulumi.TokenVariable || name == "KUBECONFIG"
+		hasOwn = hasOwn || (isCredential && value != other.Env[name] && value != other.Displaced[name])
 	}
 	lacksAny := a.Logins != other.Logins || a.OIDC != other.OIDC
 	for name := range other.Env { // It may be the token of any provider.

@@ -15,6 +15,7 @@ func TestWhichAccountFallsShortOfAnother(t *testing.T) {
 	}
 	ofStep := account("prod", nil)
 	region := environ.Env{"AWS_REGION": "eu-west-1"}
+	keys := environ.Env{"AWS_ACCESS_KEY_ID": "of-all"}
 	for name, c := range map[string]struct {
 		own, other Account
 		want       bool
@@ -27,6 +28,8 @@ func TestWhichAccountFallsShortOfAnother(t *testing.T) {
 		"it shares only a variable": {account("prod", region), account("staging", region), true},
 		"it has only a variable":    {account("prod", region), account("staging", nil), true},
 		"it has one variable more":  {account("prod", region), ofStep, false},
+		"it has the keys of all":    {account("prod", keys), Account{Logins: cloud.Logins{AWSRole: "staging"}, Displaced: keys}, true},
+		"it has a token of its own": {account("prod", environ.Env{"PULUMI_ACCESS_TOKEN": "review"}), account("staging", nil), false},
 		"it lacks a variable":       {ofStep, account("prod", region), true},
 	} {
 		assert.Equal(t, c.want, c.own.FallsShortOf(c.other, ofStep), name)

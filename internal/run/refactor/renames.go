@@ -122,8 +122,16 @@ func (m *Member) checkIsOwnState(ctx context.Context) error {
 		if historyErr != nil || stateErr != nil {
 			return cmp.Or(historyErr, stateErr)
 		}
-		last := history.LastUp()
-		if !state.IsEmpty() && last.IsUp() && !planner.Checkout.HadDeclared(ctx, last.Commit(), line) {
+		newest := slices.IndexFunc(history.Updates, pulumi.Update.IsUp)
+		if state.IsEmpty() || newest < 0 || planner.Checkout.HadDeclared(ctx, history.Updates[newest].Commit(), line) {
+			continue
+		}
+		var renamed *pulumi.Snapshot
+		other, _ := m.present.ofProject(ctx, line.Project) // In doubt, the rename is still to come.
+		if other != nil {
+			renamed, _ = other.state()
+		}
+		if renamed.IsEmpty() || state.IsCopyOf(renamed) {
 			return refuse(line, m.Key()+" has not been renamed yet, and the repository has a project of that name.",
 				"Deploy the rename before the name is used again, or take the entry out.")
 		}

@@ -55,6 +55,7 @@ func HasNumber(stack string, pull int) bool {
 // IsOfStep reports whether a stack has each word of a sweep's stack-name, in which the number, and whatever else comes from a
 // pull request, is missing.
 func IsOfStep(stack, stackName string) bool {
-	own := words.FindAllString(pulumi.ShortName(stack), -1)
-	return !slices.ContainsFunc(words.FindAllString(stackName, -1), func(word string) bool { return !slices.Contains(own, word) })
+	wordsOf := func(name string) []string { return words.FindAllString(digits.ReplaceAllString(name, ""), -1) }
+	own := wordsOf(pulumi.ShortName(stack))
+	return !slices.ContainsFunc(wordsOf(stackName), func(word string) bool { return !slices.Contains(own, word) })
 }

@@ -45,7 +45,7 @@ func TestOnlyAnUpKeepsAStackAlive(t *testing.T) {
 
 func TestWhichStacksASweepTakes(t *testing.T) {
 	for names, want := range map[[2]string]bool{
-		{"demo-7", ""}: true, {"pr-7-eu", "pr--eu"}: true, {"org/app/pr7", "pr-1"}: true, {"fix-login-7", "-"}: true,
+		{"demo-7", ""}: true, {"pr-7-eu", "pr--eu"}: true, {"org/app/pr7", "pr-1"}: true, {"fix-login-7", "-"}: true, {"pr7eu", "preu"}: true,
 		{"pr-7-us", "pr--eu"}: false, {"demo-7", "pr-"}: false,
 	} {
 		assert.Equal(t, want, IsOfStep(names[0], names[1]), names)
