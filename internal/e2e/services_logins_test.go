@@ -125,7 +125,11 @@ func TestTwoServersWithTheirOwnCredentialsInOneStep(t *testing.T) {
 		`web: {zone: "${pulumi.stack}", content: '${net.outputs["zone"]}'}`))
 	job.Shell("touch {net,app}/Pulumi.{staging,prod}.yaml")
 	pushMain(job)
-	job.Wrap(`case "$*" in *staging*) who=staging;; *prod*) who=prod;; *) who=step;; esac; env >>` + job.Root + `/env-of-$who; exec "$REAL" "$@"`)
+	// A listing names no stack, so its backend says whose it is.
+	job.Wrap(fmt.Sprintf(`case "$* $PULUMI_BACKEND_URL" in "stack ls "*%q) who=staging;; "stack ls "*%q) who=prod;; *)
+  case "$*" in *staging*) who=staging;; *prod*) who=prod;; *) who=step;; esac
+esac
+env >>%s/env-of-$who; exec "$REAL" "$@"`, staging.BackendOf(testlab.S3Bucket), prod.BackendOf(testlab.S3Bucket), job.Root))
 
 	step := job.Pass("up", changedStacks, own)
 	assert.Empty(t, step.Said("warning"))
