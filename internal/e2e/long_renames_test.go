@@ -60,6 +60,8 @@ func TestRenameKeepsHistoryHoldAndStackFile(t *testing.T) {
 
 	testlab.Git(t, job.Workspace, "push", "origin", "HEAD:main")
 	checkOut(job, old)
+	assert.Contains(t, refusedWithoutWrite(job, "behind-base", with{"work-dir": "app"}), "A later commit has renamed this stack to shop/dev")
+	checkOut(job, old)
 	testlab.Git(t, job.Workspace, "fetch", "--unshallow", "origin", old)
 	assert.Contains(t, refusedWithoutWrite(job, "behind-base", with{"work-dir": "app"}), "A later commit has renamed this stack to shop/dev")
 }

@@ -204,11 +204,11 @@ func (a *Approvals) judgeSince(ctx context.Context, turn *deploy.Turn, deployed 
 	deployedFrom := []stacks.Located{{ProjectDir: stack.Dir, Name: stack.Name}}
 	hasOtherConfig := sync.OnceValue(func() bool { return turn.HasOtherConfig(ctx) })
 	isUntouched := func(from, to string) bool {
-		if a.history.touchesWorkflows(ctx, from, to) && hasOtherConfig() {
+		found := a.history.effectOf(ctx, from, to)
+		if found.touchesWorkflows && hasOtherConfig() {
 			return false
 		}
-		affected := a.history.affected(ctx, from, to)
-		return !slices.ContainsFunc(deployedFrom, func(one stacks.Located) bool { return affected(one.ProjectDir, one.Name, true) })
+		return !slices.ContainsFunc(deployedFrom, func(one stacks.Located) bool { return found.affected(one.ProjectDir, one.Name, true) })
 	}
 	isOfOthers := func(commit string) bool { return isUntouched(commit+"^", commit) }
 	if len(commits) > 0 && (isUntouched(deployed, "HEAD") || slices.ContainsFunc(commits, isOfOthers)) {

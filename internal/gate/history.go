@@ -14,9 +14,15 @@ import (
 type history struct {
 	*git.Repository
 	checkout *stacks.Checkout // nil if the projects cannot be read
-	ranges   map[[2]string]stacks.Affected
+	ranges   map[[2]string]*effect
 	// references are those in each state that has been read.
 	references map[string][]string
+}
+
+// effect is what a range of commits changes.
+type effect struct {
+	affected         stacks.Affected
+	touchesWorkflows bool
 }
 
 // openHistory takes ignoresFrom as a stacks.Query does.
@@ -26,24 +32,20 @@ func openHistory(ctx context.Context, dir string, access git.Access, ignoresFrom
 		return nil, err
 	}
 	checkout, _ := stacks.Read(ctx, stacks.Query{WorkDir: repository.Root, IgnoresFrom: ignoresFrom, Git: access})
-	return &history{Repository: repository, checkout: checkout, ranges: map[[2]string]stacks.Affected{}, references: map[string][]string{}}, nil
+	return &history{Repository: repository, checkout: checkout, ranges: map[[2]string]*effect{}, references: map[string][]string{}}, nil
 }
 
-func (h *history) affected(ctx context.Context, from, to string) stacks.Affected {
+// effectOf asks git once for each range that it can answer for.
+func (h *history) effectOf(ctx context.Context, from, to string) *effect {
 	key := [2]string{from, to}
 	if h.ranges[key] == nil {
 		changes, err := h.Changes(ctx, from, to)
 		if err != nil || h.checkout == nil {
-			return stacks.Everything
+			return &effect{affected: stacks.Everything}
 		}
-		h.ranges[key] = h.checkout.Affects(changes)
+		h.ranges[key] = &effect{affected: h.checkout.Affects(changes), touchesWorkflows: stacks.TouchWorkflows(changes)}
 	}
 	return h.ranges[key]
-}
-
-func (h *history) touchesWorkflows(ctx context.Context, from, to string) bool {
-	changes, err := h.Changes(ctx, from, to)
-	return err == nil && stacks.TouchWorkflows(changes) // With an error, every stack is affected.
 }
 
 // upstreamsOf reads the states, because in most languages nothing else shows which stacks a program reads.
@@ -82,7 +84,7 @@ func BehindBase(ctx context.Context, query stacks.Query, selection *stacks.Selec
 		return nil, result.Because(result.ReasonBehindBase, err)
 	}
 	for _, s := range selection.Stacks {
-		if h.affected(ctx, fork, base)(s.Source.Dir, s.StackName, false) {
+		if h.effectOf(ctx, fork, base).affected(s.Source.Dir, s.StackName, false) {
 			behind = append(behind, s.Key())
 		}
 	}

@@ -71,6 +71,8 @@ func (j Job) request(step Step) deploy.Request {
 		RelayEverything: j.RelayEverything,
 		Records:         j.Records,
 		IdleRules:       step.IdleRules,
+		IsChangedBy:     j.isChangedBy(step.RawDir),
+		HasOtherConfig:  func(ctx context.Context) bool { return j.hasOtherConfig(ctx, step.RawDir) },
 		Guards:          j.Guards,
 		Note:            j.Note,
 		Refactoring:     deploy.Refactoring{Rehearsed: j.Rehearsal.Rehearsed, Accepted: j.Rehearsal.Result.Accepted},
@@ -79,21 +81,24 @@ func (j Job) request(step Step) deploy.Request {
 		Scratch:         step.RawDir,
 		Grace:           step.Grace,
 	}
-	request.HasOtherConfig = func(ctx context.Context) bool { return j.hasOtherConfig(ctx, step.RawDir) }
-	var comparing sync.Once
-	var hasOtherConfig bool
-	request.IsChangedBy = func(ctx context.Context, commit string) bool {
-		isOfFiles := j.Checkout.IsChangedBy(ctx, j.Spec.Project, j.Spec.Stack.Name, commit)
-		if isOfFiles || !j.Checkout.ChangesWorkflows(ctx, commit) {
-			return isOfFiles
-		}
-		comparing.Do(func() { hasOtherConfig = j.hasOtherConfig(ctx, step.RawDir) })
-		return hasOtherConfig
-	}
 	if j.Note.Holder != "" {
 		request.OnceLocked = j.Hold.Tag
 	}
 	return request
+}
+
+// isChangedBy is for one request, in which it compares config-map at most once.
+func (j Job) isChangedBy(scratch string) func(context.Context, string) bool {
+	var comparing sync.Once
+	var hasOtherConfig bool
+	return func(ctx context.Context, commit string) bool {
+		isOfFiles := j.Checkout.IsChangedBy(ctx, j.Spec.Project, j.Spec.Stack.Name, commit)
+		if isOfFiles || !j.Checkout.ChangesWorkflows(ctx, commit) {
+			return isOfFiles
+		}
+		comparing.Do(func() { hasOtherConfig = j.hasOtherConfig(ctx, scratch) })
+		return hasOtherConfig
+	}
 }
 
 // hasOtherConfig is true in doubt, and false for a stack that has not been deployed.

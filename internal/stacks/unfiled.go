@@ -107,7 +107,11 @@ func (c *Checkout) wasDeleted(ctx context.Context, s *stack, deploy pulumi.Updat
 	err = c.repository.ObtainCommit(ctx, deploy.Commit())
 	switch {
 	case err == nil:
-		wasThere = has(deploy.Commit(), s.file) || has(c.head, s.file) || has(deploy.Commit(), c.stackFileAt(ctx, s, deploy))
+		wasThere = has(deploy.Commit(), s.file) || has(c.head, s.file)
+		if !wasThere {
+			earlier := c.stackFileAt(ctx, s, deploy)
+			wasThere = earlier != s.file && has(deploy.Commit(), earlier)
+		}
 	case errors.Is(err, git.ErrUnknownRevision):
 		wasThere, err = c.repository.HasHad(ctx, c.head, s.file)
 	}

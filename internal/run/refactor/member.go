@@ -153,7 +153,11 @@ func (m *Member) hasPassedChecksOf(ctx context.Context, line stacks.Declaration)
 	history, _ := m.stored.history()
 	last, _ := history.LastDeploy()
 	_, isOurs := last.Note()
-	return isOurs && m.plan.planner.Checkout.HadDeclared(ctx, last.Commit(), line)
+	if !isOurs {
+		return false
+	}
+	hadIt, _ := m.wasDeployedWith(ctx, line)
+	return hadIt
 }
 
 // hasShrunk reports whether the state has fewer resources than its history accounts for, as after an edit.
