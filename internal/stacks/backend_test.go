@@ -1,6 +1,7 @@
 package stacks
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -23,6 +24,7 @@ type stored struct {
 	resources  result.Tree
 	updates    []pulumi.Update
 	err        error
+	historyErr error
 	isSilent   bool
 	reads      *atomic.Int64
 	// isDown gives the whole backend the stack's fault. place and listed are the backend's.
@@ -66,7 +68,7 @@ func (s stored) EncryptedState(ctx context.Context) (*pulumi.State, error) {
 }
 
 func (s stored) History(context.Context) (pulumi.History, error) {
-	return pulumi.History{Updates: s.updates}, s.err
+	return pulumi.History{Updates: s.updates}, cmp.Or(s.err, s.historyErr)
 }
 
 func backendWith(all map[string]stored) Backend {

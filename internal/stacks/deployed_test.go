@@ -268,4 +268,7 @@ func TestPreviewForeseesWhatConfigMapWillDeploy(t *testing.T) {
 		config := func(Named) stackconfig.Map { return configOf(one[1]) }
 		assert.Equal(t, one[2], c.waves(Query{Since: "HEAD~1", ForeseesConfig: true, Config: config}), one)
 	}
+
+	c.backend = backendWith(map[string]stored{"deployed/dev": {historyErr: result.Fail(result.ReasonOther, "damaged", "")}})
+	assert.Equal(t, "deployed/dev", c.waves(Query{Since: "HEAD~1", ForeseesConfig: true}), "its config-map may have changed")
 }

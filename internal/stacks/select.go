@@ -146,7 +146,10 @@ func (c *Checkout) selectByConfig(ctx context.Context, v *surveyor, hasOtherWork
 		}
 		history, err := v.history(ctx, s)
 		deploy, isDeployed := history.LastDeploy()
-		if err == nil && isDeployed {
+		switch {
+		case err != nil && s.state.isKnown(): // A state that cannot be read has a warning of its own.
+			s.selectFor("its history cannot be read, so config-map may have changed")
+		case isDeployed:
 			s.selectFor(facts.WhyOtherConfig(deploy))
 		}
 		return nil
