@@ -10,7 +10,7 @@ import (
 	"github.com/stackhand/stackhand/internal/github/actions"
 	"github.com/stackhand/stackhand/internal/publish"
 	"github.com/stackhand/stackhand/internal/pulumi/project"
-	"github.com/stackhand/stackhand/internal/run/comment"
+	"github.com/stackhand/stackhand/internal/run/slash"
 	"github.com/stackhand/stackhand/internal/stacks"
 	"github.com/stackhand/stackhand/internal/toolchain"
 )
@@ -32,7 +32,7 @@ func (s invocation) postStep(left journal.Contents, timeout time.Duration) bool 
 		Host: s.Host,
 		Publish: func(latest journal.Contents) {
 			if latest.Status != nil {
-				comment.EndAbandoned(s.Stop.Grace.Ending, workflow, *latest.Status, s.Host.Log)
+				slash.EndAbandoned(s.Stop.Grace.Ending, workflow, *latest.Status, s.Host.Log)
 			}
 			publish.Finish(s.Stop.Grace.Ending, workflow, latest.Dir, s.Host.Log)
 		},

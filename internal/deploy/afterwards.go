@@ -20,7 +20,7 @@ import (
 const waitBeforeSecondRead = time.Second
 
 // readAfter learns the outputs and the secrets that an update has made. That is still done after a cancellation.
-func (c *conclusion) readAfter(before *pulumi.Revealed, update execution) {
+func (c *conclusion) readAfter(before *pulumi.Revealed, update processOutcome) {
 	c.clock.StartInSameGroup("outputs")
 	ctx := c.request.Grace.Ending
 	after, err := c.secrets.learnCurrent(ctx)
@@ -54,7 +54,7 @@ func (c *conclusion) withhold(reason error) {
 }
 
 // withholdUnlessNoSecret is for a state that does not have, or does not give, the secrets that the update has made.
-func (c *conclusion) withholdUnlessNoSecret(update execution, reason error) {
+func (c *conclusion) withholdUnlessNoSecret(update processOutcome, reason error) {
 	neverRanTheProgram := update.Ended && update.ExitCode != 0 && len(update.Events.Tree()) == 0
 	hasNoNewSecret := len(c.rounds) == 0 && (neverRanTheProgram || update.Events.MadeNoSecret())
 	if !hasNoNewSecret || c.secrets.upstreamErr != nil {
@@ -62,7 +62,7 @@ func (c *conclusion) withholdUnlessNoSecret(update execution, reason error) {
 	}
 }
 
-func (c *conclusion) compareWithRun(after *pulumi.State, update execution) stateFacts {
+func (c *conclusion) compareWithRun(after *pulumi.State, update processOutcome) stateFacts {
 	facts := stateFacts{
 		lastStepBy:      update.Events.EndedBy(),
 		writtenBefore:   c.before.Written,
@@ -79,7 +79,7 @@ func (c *conclusion) compareWithRun(after *pulumi.State, update execution) state
 
 // keepToOwnEvents is for a state that the next run has already written. Its outputs are not ours to hand on, and a secret
 // that we made may no longer be in it.
-func (c *conclusion) keepToOwnEvents(theirs *pulumi.State, update execution) {
+func (c *conclusion) keepToOwnEvents(theirs *pulumi.State, update processOutcome) {
 	r := &c.outcome.Result
 	warning := "Another run has changed the stack since this one ended."
 	c.withholdUnlessNoSecret(update, result.Fail(result.ReasonOther, warning, ""))
@@ -118,7 +118,7 @@ func (c *conclusion) handOnPlain(public map[string]any) (withheld []string) {
 
 // readPublicOutputs saves what it can where secrets cannot be read. If later steps would get nothing for some output,
 // the run fails.
-func (c *conclusion) readPublicOutputs(ctx context.Context, update execution) {
+func (c *conclusion) readPublicOutputs(ctx context.Context, update processOutcome) {
 	outputs, err := c.owner.Stack.PublicOutputs(ctx)
 	isKnown := err == nil
 	// Without the state, nothing shows whether those that were just read are still ours.

@@ -30,7 +30,7 @@ type operator struct {
 }
 
 // operate passes the gates and runs the operation. It returns the last Pulumi process of that.
-func (o *operator) operate(ctx context.Context, gates *gatekeeper) execution {
+func (o *operator) operate(ctx context.Context, gates *gatekeeper) processOutcome {
 	if o.spec.Gates.areSet() {
 		return o.applyThroughGates(ctx, gates)
 	}
@@ -38,10 +38,10 @@ func (o *operator) operate(ctx context.Context, gates *gatekeeper) execution {
 }
 
 // apply runs the operation itself. planned is nil unless the gates have given it a plan.
-func (o *operator) apply(ctx context.Context, command engine.Command, planned *plannedFrom) execution {
+func (o *operator) apply(ctx context.Context, command engine.Command, planned *plannedFrom) processOutcome {
 	isFirstRound := len(o.rounds) == 0
 	if isFirstRound {
-		if err := o.announce(ctx); err != nil {
+		if err := o.lastChecks(ctx); err != nil {
 			return neverStarted(err)
 		}
 	}
@@ -60,7 +60,7 @@ func (o *operator) apply(ctx context.Context, command engine.Command, planned *p
 	return ran
 }
 
-func (o *operator) executeIfAdmitted(ctx context.Context, command engine.Command, asksAgain bool) execution {
+func (o *operator) executeIfAdmitted(ctx context.Context, command engine.Command, asksAgain bool) processOutcome {
 	if asksAgain {
 		if err := o.guards.admit(ctx); err != nil {
 			return neverStarted(err)
@@ -70,7 +70,8 @@ func (o *operator) executeIfAdmitted(ctx context.Context, command engine.Command
 	return o.executor.execute(ctx, command)
 }
 
-func (o *operator) announce(ctx context.Context) error {
+// lastChecks comes right before the operation, which does not start if it fails.
+func (o *operator) lastChecks(ctx context.Context) error {
 	if err := o.checkNobodyCameBetween(ctx); err != nil {
 		return err
 	}
@@ -83,7 +84,7 @@ func (o *operator) announce(ctx context.Context) error {
 	return o.setup.noteTemporary(journal.Temporary{Destroy: true, Remove: o.setup.created})
 }
 
-func (o *operator) noteWhatIsLeftToUndo(ran execution) error {
+func (o *operator) noteWhatIsLeftToUndo(ran processOutcome) error {
 	leftToUndo := journal.Temporary{Remove: o.setup.created}
 	switch {
 	case ran.Execution == nil:
@@ -113,7 +114,7 @@ func (o *operator) checkNobodyCameBetween(ctx context.Context) error {
 }
 
 // isFalseAlarm knows the two cases in which Pulumi complains of unexpected changes, and is wrong. It says so in the log.
-func (o *operator) isFalseAlarm(ran execution, hasOurPlan bool) bool {
+func (o *operator) isFalseAlarm(ran processOutcome, hasOurPlan bool) bool {
 	if result.ReasonOf(ran.err) != result.ReasonUnexpectedChanges {
 		return false
 	}

@@ -26,7 +26,7 @@ type conclusion struct {
 	ignoredErrors []result.Cause
 }
 
-func factsOf(last execution, before *pulumi.State, hasEarlierRounds bool) runFacts {
+func factsOf(last processOutcome, before *pulumi.State, hasEarlierRounds bool) runFacts {
 	facts := runFacts{reason: result.ReasonOf(last.err), hadPending: len(before.Pending) > 0}
 	if last.Execution != nil {
 		facts.writes = last.Operation.Writes()
@@ -46,7 +46,7 @@ func factsOf(last execution, before *pulumi.State, hasEarlierRounds bool) runFac
 	return facts
 }
 
-func (c *conclusion) conclude(ctx context.Context, last execution, facts runFacts) {
+func (c *conclusion) conclude(ctx context.Context, last processOutcome, facts runFacts) {
 	r := &c.outcome.Result
 	before, err := c.secrets.earlier.Wait()
 	isSuccessfulUpdate := facts.writes && facts.succeeded
@@ -87,7 +87,7 @@ func (c *conclusion) conclude(ctx context.Context, last execution, facts runFact
 }
 
 // revealAfterAll tries once more for the secrets that could not be read beside an update, which has gone on without them.
-func (c *conclusion) revealAfterAll(last execution) *pulumi.Revealed {
+func (c *conclusion) revealAfterAll(last processOutcome) *pulumi.Revealed {
 	before, err := c.secrets.learnEarlier()
 	if err == nil {
 		if last.Ended {
@@ -101,17 +101,17 @@ func (c *conclusion) revealAfterAll(last execution) *pulumi.Revealed {
 }
 
 // lastUpdate is the last process that had the stack to itself.
-func (c *conclusion) lastUpdate(last execution) execution {
+func (c *conclusion) lastUpdate(last processOutcome) processOutcome {
 	isUpdate := last.Execution != nil && last.Operation.Writes()
 	hasApplied := isUpdate && last.Events.Applied()
 	if len(c.rounds) == 0 || hasApplied {
 		return last
 	}
-	return execution{Execution: c.rounds[len(c.rounds)-1], err: last.err}
+	return processOutcome{Execution: c.rounds[len(c.rounds)-1], err: last.err}
 }
 
 // describe puts what a run's events, text and exit code say into the result.
-func (c *conclusion) describe(last execution) {
+func (c *conclusion) describe(last processOutcome) {
 	r := &c.outcome.Result
 	// expect-no-changes fails only after it has seen everything. A plan's violation has the same reason, but an error event.
 	onlyFoundChanges := result.ReasonOf(last.err) == result.ReasonUnexpectedChanges && len(last.Events.Errors()) == 0
@@ -159,7 +159,7 @@ func (c *conclusion) describeSecretOutputs(plan string) {
 	}
 }
 
-func (c *conclusion) noteWhatDidNotRun(last execution) {
+func (c *conclusion) noteWhatDidNotRun(last processOutcome) {
 	failure := c.outcome.Result.Failure
 	if failure == nil || last.Execution == nil || !last.Events.Applied() || last.Operation.Verb == pulumi.Refresh {
 		return

@@ -28,16 +28,16 @@ type executor struct {
 	unshown []*engine.Execution
 }
 
-// execution is a Pulumi process, and why it failed. Both are nil where none has run.
-type execution struct {
+// processOutcome is a Pulumi process, and why it failed. Both are nil where none has run.
+type processOutcome struct {
 	*engine.Execution
 	err error
 }
 
-func neverStarted(why error) execution { return execution{err: why} }
+func neverStarted(why error) processOutcome { return processOutcome{err: why} }
 
 // execute runs an operation. Unless the command is a quiet one, its text goes to the log and to the published files.
-func (x *executor) execute(ctx context.Context, command engine.Command) execution {
+func (x *executor) execute(ctx context.Context, command engine.Command) processOutcome {
 	started, err := x.start(ctx, command)
 	if err != nil {
 		return neverStarted(err)
@@ -61,7 +61,7 @@ func (x *executor) execute(ctx context.Context, command engine.Command) executio
 		x.outcome.Runs = append(x.outcome.Runs, ran.Run)
 	}
 	x.outcome.Reads = append(x.outcome.Reads, ran.Events.References()...)
-	ended := execution{Execution: ran}
+	ended := processOutcome{Execution: ran}
 	switch {
 	case ran.Succeeded() && x.request.SavesPlans && !x.cannotPlan:
 		x.outcome.Plans = append(x.outcome.Plans, ran.Operation.Plan)

@@ -53,7 +53,7 @@ func newGatekeeper(request Request, clock *phase.Clock, x *executor, turn *Turn,
 
 // pass previews an operation and judges that preview. A refusal is the preview's error.
 // If the operation is an up without a plan of the user's, the returned plan holds it to what was judged.
-func (g *gatekeeper) pass(ctx context.Context, operation pulumi.Operation, hasChangedSomething bool) (preview execution, plan string) {
+func (g *gatekeeper) pass(ctx context.Context, operation pulumi.Operation, hasChangedSomething bool) (preview processOutcome, plan string) {
 	isUp := operation.Verb == pulumi.Up
 	command := engine.Command{Operation: operation, SavePlan: isUp || g.before.HasSecretOutputs()}
 	title := g.spec.operationTitle()

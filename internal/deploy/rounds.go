@@ -21,7 +21,7 @@ const (
 )
 
 // applyThroughGates returns the last Pulumi process. The earlier updates are in o.rounds.
-func (o *operator) applyThroughGates(ctx context.Context, gates *gatekeeper) execution {
+func (o *operator) applyThroughGates(ctx context.Context, gates *gatekeeper) processOutcome {
 	lockDeadline := time.Now()
 	previewed := o.before
 	for {
@@ -60,7 +60,7 @@ func (o *operator) applyThroughGates(ctx context.Context, gates *gatekeeper) exe
 	}
 }
 
-func (o *operator) needsAnotherRound(ran execution) bool {
+func (o *operator) needsAnotherRound(ran processOutcome) bool {
 	if ran.err == nil || ran.Execution == nil || !ran.Ended || result.ReasonOf(ran.err) == result.ReasonCancelled {
 		return false
 	}
@@ -75,7 +75,7 @@ func (o *operator) needsAnotherRound(ran execution) bool {
 	return facts.leadsToAnother(maxRounds)
 }
 
-func (o *operator) lostTheLockBetweenRounds(ran execution) bool {
+func (o *operator) lostTheLockBetweenRounds(ran processOutcome) bool {
 	hasApplied := ran.Execution != nil && ran.Events.Applied()
 	return len(o.rounds) > 0 && result.ReasonOf(ran.err) == result.ReasonLocked && !hasApplied
 }

@@ -34,7 +34,7 @@ func TestCauseInTypeScript(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			job := newJob(t)
+			job := newVaultJob(t)
 			job.TypeScript(c.source)
 			if name == "type error" {
 				job.CheckTypes()
@@ -59,7 +59,7 @@ new PolicyPack("house-rules", { policies: [{ name: "tags", description: "Tags.",
 		"by exiting":        {fmt.Sprintf(checks, `console.error("Error: no licence"); process.exit(3);`), "policy", "no licence"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			job := newJob(t)
+			job := newVaultJob(t)
 			job.Program("a: {}")
 			pack := job.PolicyPack("rules", c.source)
 			annotation := onlyCause(t, job.Fail(c.reason, "preview", with{"policyPacks": pack}))
@@ -70,7 +70,7 @@ new PolicyPack("house-rules", { policies: [{ name: "tags", description: "Tags.",
 }
 
 func TestBackendThatIsNotThere(t *testing.T) {
-	job := newJob(t)
+	job := newVaultJob(t)
 	job.Program("a: {}")
 	missing := onlyCause(t, job.Fail("backend", "up", with{"cloud-url": "file://" + filepath.Join(job.Root, "no", "such")}))
 	assert.Contains(t, headline(missing), "does not exist")
@@ -81,7 +81,7 @@ func TestBackendThatIsNotThere(t *testing.T) {
 }
 
 func TestDynamicProviderWithoutItsPackages(t *testing.T) {
-	job := newJob(t)
+	job := newVaultJob(t)
 	job.TypeScript(`class Table extends pulumi.dynamic.Resource {}
 new Table({ async create() { return { id: "1", outs: {} }; } }, "dinner", {});
 `)
@@ -93,7 +93,7 @@ new Table({ async create() { return { id: "1", outs: {} }; } }, "dinner", {});
 }
 
 func TestCrashedDynamicProviderGivesItsOwnError(t *testing.T) {
-	job := newJob(t)
+	job := newVaultJob(t)
 	job.TypeScript(`class Table extends pulumi.dynamic.Resource {}
 new Table({ async create() { console.error(new Error("the kitchen is closed")); process.exit(1); } }, "dinner", {});
 `)

@@ -13,7 +13,7 @@ import (
 )
 
 func TestComponentsAssetsAndDynamicProviders(t *testing.T) {
-	job := newJob(t)
+	job := newVaultJob(t)
 	program := func(zone string) {
 		job.Write("site/index.html", "in zone "+zone)
 		job.TypeScript(`const shop = new pulumi.ComponentResource("acme:app:Shop", "shop");
@@ -35,7 +35,7 @@ new (class extends pulumi.dynamic.Resource {})({ create: async () => ({ id: "mad
 }
 
 func TestPreviewThatDidNotFinishKnowsNoChanges(t *testing.T) {
-	job := newJob(t)
+	job := newVaultJob(t)
 	job.TypeScript(`new Box("a", {});`)
 	job.Pass("up")
 	job.TypeScript(`new Box("a", {}).id.apply(() => { throw new Error("halfway"); });`)
@@ -47,7 +47,7 @@ func TestRenameWithAReplacementIsOneReplacement(t *testing.T) {
 	t.Parallel()
 	for option, want := range map[string]string{"deleteBeforeReplace: false": "\n", "deleteBeforeReplace: true": "; **the old one is deleted first**\n"} {
 		t.Run(option, func(t *testing.T) {
-			job := newJob(t)
+			job := newVaultJob(t)
 			job.Program("old: {zone: a}")
 			job.Pass("up")
 			job.Program(boxWith("new", "{zone: b}", fmt.Sprintf("aliases: [%q], %s", urn("old"), option)))

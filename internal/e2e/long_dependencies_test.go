@@ -12,7 +12,7 @@ import (
 )
 
 func TestGoHoldsToItsModuleFiles(t *testing.T) {
-	job := newJob(t)
+	job := newVaultJob(t)
 	job.InstallGo()
 	testlab.WriteAll(t, job.Workspace, map[string]string{
 		"Pulumi.yaml": "name: shop\nruntime: go\n",

@@ -10,7 +10,7 @@ import (
 
 // An exit code and a lack of memory each reach the engine by a route of their own.
 func TestFailuresOfATypeScriptProgram(t *testing.T) {
-	job := newJob(t)
+	job := newVaultJob(t)
 	job.TypeScript(`process.exit(7);`)
 	assert.Contains(t, job.Fail("program", "preview").File("stdout-file"), "Program exited with non-zero exit code: 7")
 
@@ -20,7 +20,7 @@ func TestFailuresOfATypeScriptProgram(t *testing.T) {
 }
 
 func TestCancellingATypeScriptProgramLeavesASoundStack(t *testing.T) {
-	job := newJob(t)
+	job := newVaultJob(t)
 	job.TypeScript(`const a = new Box("a", { seconds: 0.01 });
 new Box("b", { content: a.password });
 `)
@@ -34,7 +34,7 @@ new Box("b", { content: a.password });
 }
 
 func TestDynamicProviderInTypeScript(t *testing.T) {
-	job := newJob(t)
+	job := newVaultJob(t)
 	job.TypeScript(`const provider: pulumi.dynamic.ResourceProvider = {
   async create(inputs: { seats: number }) {
     return { id: "table-for-" + inputs.seats, outs: inputs };

@@ -41,7 +41,12 @@ func buildAndRun(m *testing.M) (exitCode int) {
 		fmt.Println("cannot build the binary:", err)
 		return 1
 	}
-	return m.Run()
+	exitCode = m.Run()
+	if err := testlab.StopSharedVault(); err != nil {
+		fmt.Println(err)
+		return 1
+	}
+	return exitCode
 }
 
 func buildBinary() error {
@@ -68,13 +73,17 @@ func newJob(t *testing.T) *testlab.Job {
 func newSerialJob(t *testing.T) *testlab.Job {
 	t.Helper()
 	job := testlab.NewJob(t, binary)
-	// These only save time: the jobs share what is known of the CLI and what Node.js has compiled, and collect less garbage.
+	// These only save time: the jobs share what is known of the CLI and what Node.js has compiled, and seldom collect garbage.
 	require.NoError(t, os.MkdirAll(job.Env["RUNNER_TOOL_CACHE"], 0o755))
 	require.NoError(t, os.Symlink(filepath.Dir(binary), filepath.Join(job.Env["RUNNER_TOOL_CACHE"], pulumi.VersionsFolder)))
 	job.Env["NODE_COMPILE_CACHE"] = filepath.Join(filepath.Dir(binary), "node")
-	job.Env["GOGC"] = "400"
+	job.Env["GOGC"] = "off"
+	job.Env["GOMEMLIMIT"] = "384MiB"
 	if withRaceDetector {
 		failOnRace(t, job)
+	} else {
+		// The tests run side by side, so a second thread finds no free core, and waking it costs a fifth of a preview.
+		job.Env["GOMAXPROCS"] = "1"
 	}
 	return job
 }

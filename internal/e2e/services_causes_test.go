@@ -88,7 +88,7 @@ func TestServicesCausesOnVault(t *testing.T) {
 	assert.Regexp(t, "by the secrets provider: .*permission denied", headline(refused))
 	assert.Regexp(t, "Next step: .*VAULT_SERVER_TOKEN", refused.Data)
 
-	vault.Stop()
+	vault.Stop(t)
 	away := onlyCause(t, job.Fail("backend", "up"))
 	assert.Regexp(t, "^Pulumi could not reach the secrets provider: .*connection refused", headline(away))
 }

@@ -28,7 +28,7 @@ var (
 const triesOfAWSClient = 3
 
 func onS3(t *testing.T) (*testlab.Job, *testlab.S3) {
-	job := newJob(t)
+	job := newVaultJob(t)
 	return job, testlab.NewS3(job)
 }
 

@@ -23,7 +23,7 @@ func TestServicesKubernetesSecretMovesToAnotherVaultKey(t *testing.T) {
 	job := newJob(t)
 	cluster := testlab.NewCluster(job)
 	vault := testlab.NewVault(job)
-	vault.Run("write", "-force", "transit/keys/other")
+	vault.Run(t, "write", "-force", "transit/keys/other")
 	keys := with{"per-stack": "app/*: {secrets-provider: '" + vault.SecretsProvider + "'}\ndb/*: {secrets-provider: 'hashivault://other'}"}
 	addProject(job, "app", secretOfDB(), idleDeployment("front", `{name: front, image: front, envFrom: [{secretRef: {name: "${db.metadata.name}"}}]}`))
 	addProject(job, "db")
@@ -41,8 +41,8 @@ func TestServicesKubernetesSecretMovesToAnotherVaultKey(t *testing.T) {
 	assert.Equal(t, "front", namesIn(job, "app"))
 	assert.NotContains(t, published(job, step)+step.Log(), passwordOfDB)
 
-	vault.Run("write", "transit/keys/shop/config", "deletion_allowed=true")
-	vault.Run("delete", "transit/keys/shop")
+	vault.Run(t, "write", "transit/keys/shop/config", "deletion_allowed=true")
+	vault.Run(t, "delete", "transit/keys/shop")
 	stored := base64.StdEncoding.EncodeToString([]byte(passwordOfDB))
 	assert.NotContains(t, job.Pulumi("stack", "export", "--stack=organization/db/dev"), stored)
 	assert.Contains(t, job.Pulumi("stack", "export", "--show-secrets", "--stack=organization/db/dev"), stored)
@@ -115,7 +115,7 @@ func TestServicesRefactoringsUnderFaults(t *testing.T) {
 					aim = target{at: 1 + random.IntN(writes*9/10), onlyWrites: true}
 				}
 				t.Run(fmt.Sprintf("%d %s at %d", round, fault.name, aim.at), func(t *testing.T) {
-					newRefactoringRun(newJob(t), kind).disturbed(t, fault, aim, burst)
+					newRefactoringRun(newJobWithRandomKey(t, random), kind).disturbed(t, fault, aim, burst)
 				})
 			}
 		})

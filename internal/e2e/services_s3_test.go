@@ -29,7 +29,7 @@ func TestServicesPassingS3FaultsAreSurvived(t *testing.T) {
 	t.Parallel()
 	for name, fault := range faults {
 		t.Run(name, func(t *testing.T) {
-			job := newJob(t)
+			job := newVaultJob(t)
 			bucket := testlab.NewS3(job)
 			job.Program("a: {content: 1}")
 			job.Pass("up")
@@ -60,7 +60,7 @@ func TestServicesPassingS3FaultsAreSurvived(t *testing.T) {
 }
 
 func TestServicesLockOnS3IsFreedAfterAStalledRunIsKilled(t *testing.T) {
-	job := newJob(t)
+	job := newVaultJob(t)
 	bucket := testlab.NewS3(job)
 	job.Program("a: {content: 1}")
 	job.Pass("up")

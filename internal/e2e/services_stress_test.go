@@ -67,10 +67,19 @@ func TestServicesFaultsAtRandomRequests(t *testing.T) {
 		at := 1 + random.IntN(requests[isNew]-4)
 		burst := kind.bursts[random.IntN(len(kind.bursts))]
 		t.Run(fmt.Sprintf("%d %s at %d", round, kind.name, at), func(t *testing.T) {
-			run := newStressRun(newJob(t), isNew)
+			run := newStressRun(newJobWithRandomKey(t, random), isNew)
 			run.finishAndCheck(t, run.strike(t, kind, target{at: at}, burst))
 		})
 	}
+}
+
+// newJobWithRandomKey gives one job in three a passphrase, and the others a key in Vault.
+func newJobWithRandomKey(t *testing.T, random *rand.Rand) *testlab.Job {
+	t.Helper()
+	if random.IntN(3) == 0 {
+		return newJob(t)
+	}
+	return newVaultJob(t)
 }
 
 // stressRun is an up that updates, creates and deletes, or that makes a new stack.

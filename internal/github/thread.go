@@ -79,13 +79,13 @@ func (t *Thread) dated(marker Marker) Marker {
 	return marker
 }
 
-// Comment posts or updates a command's comment. It fills in all that finds the earlier one.
-func (t *Thread) Comment(ctx context.Context, pull int, command string, comment Comment) error {
+// Comment posts or updates the comment for a purpose, such as "preview". It fills in all that finds the earlier one.
+func (t *Thread) Comment(ctx context.Context, pull int, purpose string, comment Comment) error {
 	client, err := t.workflow.Client()
 	if err != nil {
 		return err
 	}
-	comment.Marker = t.dated(t.marker(command))
+	comment.Marker = t.dated(t.marker(purpose))
 	comment.Key = t.workflow.CommentKey
 	comment.OfHead = t.workflow.isForHeadOf(pull)
 	// With a key, several comments would compete for the one that pulumi/actions left.

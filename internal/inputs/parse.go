@@ -10,7 +10,7 @@ import (
 	"github.com/stackhand/stackhand/internal/github/actions"
 	"github.com/stackhand/stackhand/internal/inputs/command"
 	"github.com/stackhand/stackhand/internal/result"
-	"github.com/stackhand/stackhand/internal/run/comment"
+	"github.com/stackhand/stackhand/internal/run/slash"
 	"github.com/stackhand/stackhand/internal/stacks"
 )
 
@@ -67,7 +67,7 @@ func (in Inputs) WorkDir() string { return in.draft.Deploy.Stack.Dir }
 
 // Settle checks the inputs together, and reports all their problems in one failure. The settings come back even then, with
 // what could be read, so that the failure can be published. requested is nil unless a comment has asked for the run.
-func (in Inputs) Settle(trigger actions.Trigger, requested *comment.Command) (Settings, error) {
+func (in Inputs) Settle(trigger actions.Trigger, requested *slash.Command) (Settings, error) {
 	settle := func(d *draft) {
 		if requested != nil {
 			d.settleRequested(trigger, *requested)

@@ -4,12 +4,12 @@ import (
 	"github.com/stackhand/stackhand/internal/deploy"
 	"github.com/stackhand/stackhand/internal/github/actions"
 	"github.com/stackhand/stackhand/internal/inputs/command"
-	"github.com/stackhand/stackhand/internal/run/comment"
+	"github.com/stackhand/stackhand/internal/run/slash"
 )
 
 // settleRequested is settle for the command that a comment asks for. The comment adds only its verb and its pattern:
 // all rules are the workflow's.
-func (d *draft) settleRequested(trigger actions.Trigger, requested comment.Command) {
+func (d *draft) settleRequested(trigger actions.Trigger, requested slash.Command) {
 	d.command = requested.Verb
 	d.Command = command.Named(requested.Verb)
 	d.Stacks = changedStacks
@@ -17,10 +17,10 @@ func (d *draft) settleRequested(trigger actions.Trigger, requested comment.Comma
 	d.requirePreviewed = true
 	d.GitHub.PullNumber = 0
 	d.Publish.Comment = true
-	d.Publish.Purpose = comment.Purpose
+	d.Publish.Purpose = slash.Purpose
 	d.commentWhen = "always"
 	switch {
-	case requested.Verb == comment.Release:
+	case requested.Verb == slash.Release:
 		// A stack may be held that the pull request no longer changes. None of its code has to run.
 		d.Stacks = allStacks
 		d.Tools.InstallDependencies = false
@@ -28,9 +28,9 @@ func (d *draft) settleRequested(trigger actions.Trigger, requested comment.Comma
 		d.requirePreviewed = false
 		d.Deploy.Gates = deploy.Gates{}
 		d.Approvals = 0
-		d.Publish.Purpose = comment.Release
+		d.Publish.Purpose = slash.Release
 		d.Publish.EditComment = false
-	case requested.Verb == comment.Preview:
+	case requested.Verb == slash.Preview:
 		d.Approvals = 0
 	case !d.hasApprovals:
 		d.Approvals = 1

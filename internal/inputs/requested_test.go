@@ -9,10 +9,10 @@ import (
 
 	"github.com/stackhand/stackhand/internal/deploy"
 	"github.com/stackhand/stackhand/internal/github/actions"
-	"github.com/stackhand/stackhand/internal/run/comment"
+	"github.com/stackhand/stackhand/internal/run/slash"
 )
 
-func settleFor(t *testing.T, requested comment.Command, more Values) (Settings, error) {
+func settleFor(t *testing.T, requested slash.Command, more Values) (Settings, error) {
 	values := Values{"command": "comment"}
 	maps.Copy(values, more)
 	return Parse(values, t.TempDir(), nil).Settle(actions.Trigger{Base: "base"}, &requested)
@@ -26,18 +26,18 @@ func TestCommentAddsOnlyItsVerbAndItsPattern(t *testing.T) {
 		approvals int
 		gates     deploy.Gates
 	}{
-		"a preview":                {verb: comment.Preview, values: Values{"require-approvals": "2"}, stacks: changedStacks, gates: deploy.Gates{WriteRecord: true}},
-		"an up":                    {verb: comment.Up, stacks: changedStacks, approvals: 1, gates: deploy.Gates{NeedRecord: true}},
-		"an up with two approvals": {verb: comment.Up, values: Values{"require-approvals": "2"}, stacks: changedStacks, approvals: 2, gates: deploy.Gates{NeedRecord: true}},
-		"an up with none":          {verb: comment.Up, values: Values{"require-approvals": "0"}, stacks: changedStacks, gates: deploy.Gates{NeedRecord: true}},
+		"a preview":                {verb: slash.Preview, values: Values{"require-approvals": "2"}, stacks: changedStacks, gates: deploy.Gates{WriteRecord: true}},
+		"an up":                    {verb: slash.Up, stacks: changedStacks, approvals: 1, gates: deploy.Gates{NeedRecord: true}},
+		"an up with two approvals": {verb: slash.Up, values: Values{"require-approvals": "2"}, stacks: changedStacks, approvals: 2, gates: deploy.Gates{NeedRecord: true}},
+		"an up with none":          {verb: slash.Up, values: Values{"require-approvals": "0"}, stacks: changedStacks, gates: deploy.Gates{NeedRecord: true}},
 		"an up with inputs for other runs": {
-			verb: comment.Up, values: Values{"stacks": "all", "require-previewed": "false", "changed-since": "v1", "comment-on-pr-number": "3"},
+			verb: slash.Up, values: Values{"stacks": "all", "require-previewed": "false", "changed-since": "v1", "comment-on-pr-number": "3"},
 			stacks: changedStacks, approvals: 1, gates: deploy.Gates{NeedRecord: true},
 		},
-		"a release": {verb: comment.Release, values: Values{"forbid": "delete", "require-approvals": "2"}, stacks: allStacks},
+		"a release": {verb: slash.Release, values: Values{"forbid": "delete", "require-approvals": "2"}, stacks: allStacks},
 	} {
 		t.Run(name, func(t *testing.T) {
-			settings, err := settleFor(t, comment.Command{Verb: c.verb, Pattern: "app/*"}, c.values)
+			settings, err := settleFor(t, slash.Command{Verb: c.verb, Pattern: "app/*"}, c.values)
 			require.NoError(t, err)
 			assert.Equal(t, c.verb, settings.Command.Name)
 			assert.Equal(t, c.stacks, settings.Stacks)
@@ -54,12 +54,12 @@ func TestCommentAddsOnlyItsVerbAndItsPattern(t *testing.T) {
 }
 
 func TestReleaseRunsNoneOfThePullRequestsCode(t *testing.T) {
-	settings, err := settleFor(t, comment.Command{Verb: comment.Release}, Values{"install-command": "make"})
+	settings, err := settleFor(t, slash.Command{Verb: slash.Release}, Values{"install-command": "make"})
 	require.NoError(t, err)
 	assert.False(t, settings.Tools.InstallsDependencies())
 }
 
 func TestUpByCommentIsNeverTurnedIntoAPreview(t *testing.T) {
-	_, err := settleFor(t, comment.Command{Verb: comment.Up}, Values{"preview-only": "true"})
+	_, err := settleFor(t, slash.Command{Verb: slash.Up}, Values{"preview-only": "true"})
 	assert.ErrorContains(t, err, "preview-only: cannot be used with comment")
 }

@@ -28,6 +28,11 @@ const (
 // credentials is the file of stored logins, field by field.
 type credentials map[string]json.RawMessage
 
+func (c credentials) current() (backend string) {
+	_ = json.Unmarshal(c["current"], &backend) // Nobody may be logged in.
+	return backend
+}
+
 func credentialsFolder(env environ.Env) string { return cmp.Or(env[CredentialsVariable], Home(env)) }
 
 // readCredentials reports whether the file is one that we can read. stored is nil if it is no JSON object.
@@ -42,11 +47,16 @@ func (c *CLI) readCredentials(folder string) (stored credentials, isReadable boo
 	return stored, stored[envelopeField] == nil && c.Has(hasKnownCredentialsFormat)
 }
 
+// isLoggedInTo is false where only the CLI could tell.
+func (c *CLI) isLoggedInTo(env environ.Env, backend string) bool {
+	stored, isReadable := c.readCredentials(credentialsFolder(env))
+	return isReadable && stored.current() == backend
+}
+
 // storedLogin is the backend of the last "pulumi login", or "".
 func (c *CLI) storedLogin(ctx context.Context, env environ.Env) (string, error) {
 	stored, isReadable := c.readCredentials(credentialsFolder(env))
-	var current string
-	_ = json.Unmarshal(stored["current"], &current) // Nobody may be logged in.
+	current := stored.current()
 	hasNoFile := stored != nil && len(stored) == 0
 	if isReadable || hasNoFile || current != "" {
 		return current, nil

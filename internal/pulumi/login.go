@@ -13,11 +13,16 @@ import (
 
 // Login makes backend the current one. The URL may hold a password, so it is not passed as an argument.
 func (s Stack) Login(ctx context.Context, backend string) error {
+	backend = WithForwardSlashes(backend)
+	// For a self-managed backend, a login stores nothing but the URL.
+	if !IsCloud(backend) && s.CLI.isLoggedInTo(s.Env, backend) {
+		return nil
+	}
 	s.Retry = s.Retry.inBackground()
 	return s.write(ctx, "log in", Call{
 		Args: []string{"login", "--non-interactive"},
 		Dir:  s.Dir,
-		Env:  s.Env.With(environ.Env{BackendVariable: WithForwardSlashes(backend)}),
+		Env:  forShortCommands.With(s.Env).With(environ.Env{BackendVariable: backend}),
 	})
 }
 

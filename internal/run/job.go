@@ -11,9 +11,9 @@ import (
 	"github.com/stackhand/stackhand/internal/inputs"
 	"github.com/stackhand/stackhand/internal/pulumi"
 	"github.com/stackhand/stackhand/internal/pulumi/project"
-	"github.com/stackhand/stackhand/internal/run/comment"
 	"github.com/stackhand/stackhand/internal/run/refactor"
 	"github.com/stackhand/stackhand/internal/run/review"
+	"github.com/stackhand/stackhand/internal/run/slash"
 	"github.com/stackhand/stackhand/internal/stacks"
 	"github.com/stackhand/stackhand/internal/stacks/standing"
 	"github.com/stackhand/stackhand/internal/toolchain"
@@ -213,7 +213,7 @@ func (b jobBuilder) addGuards(job *Job, settings inputs.Settings) {
 	if settings.Command.Deploys && rollback != nil {
 		job.Guards = append(job.Guards, rollback)
 	}
-	isUpByComment := b.step.SlashCommand != nil && b.step.SlashCommand.Verb == comment.Up
+	isUpByComment := b.step.SlashCommand != nil && b.step.SlashCommand.Verb == slash.Up
 	if isUpByComment {
 		job.Guards = append(job.Guards, b.step.SlashCommand)
 	}

@@ -12,7 +12,7 @@ import (
 	"github.com/stackhand/stackhand/internal/github/actions"
 	"github.com/stackhand/stackhand/internal/pulumi"
 	"github.com/stackhand/stackhand/internal/pulumi/project"
-	"github.com/stackhand/stackhand/internal/run/comment"
+	"github.com/stackhand/stackhand/internal/run/slash"
 )
 
 func TestWhichGuardsAJobGets(t *testing.T) {
@@ -23,7 +23,7 @@ func TestWhichGuardsAJobGets(t *testing.T) {
 	rerun := func(step *Step) { step.Workflow.Trigger.IsRerun = true }
 	approved := func(step *Step) { step.Settings.Approvals = 1 }
 	byComment := func(step *Step) {
-		step.SlashCommand = &comment.Request{Command: comment.Command{Verb: step.Settings.Command.Name}}
+		step.SlashCommand = &slash.Request{Command: slash.Command{Verb: step.Settings.Command.Name}}
 	}
 	for name, c := range map[string]struct {
 		command   string

@@ -16,7 +16,7 @@ import (
 	"github.com/stackhand/stackhand/internal/pulumi/project"
 	"github.com/stackhand/stackhand/internal/pulumi/stackconfig"
 	"github.com/stackhand/stackhand/internal/result"
-	"github.com/stackhand/stackhand/internal/run/comment"
+	"github.com/stackhand/stackhand/internal/run/slash"
 	"github.com/stackhand/stackhand/internal/stacks"
 	"github.com/stackhand/stackhand/internal/toolchain"
 )
@@ -123,7 +123,7 @@ func (r repository) backendToRun(ctx context.Context, tools *toolchain.Toolchain
 	case r.hasBackend():
 		backend = r.backendToList(ctx, tools)
 	}
-	if r.step.SlashCommand != nil && r.step.SlashCommand.Verb != comment.Release {
+	if r.step.SlashCommand != nil && r.step.SlashCommand.Verb != slash.Release {
 		backend.WhyHeld = func(ctx context.Context, p *project.Project, name string) string {
 			return gate.WhyHeld(ctx, r.step.open(ctx, tools, stacks.Named{Project: p, Name: name}), r.step.Workflow)
 		}
@@ -148,11 +148,11 @@ func (r repository) check(ctx context.Context, selection *stacks.Selection, jobs
 	if r.step.Settings.Command.Order == command.DownstreamFirst && len(selection.Stranded) > 0 {
 		return refuseToStrand(selection.Stranded)
 	}
-	if r.step.SlashCommand == nil || r.step.SlashCommand.Verb == comment.Release {
+	if r.step.SlashCommand == nil || r.step.SlashCommand.Verb == slash.Release {
 		return nil
 	}
 	behind, err := gate.BehindBase(ctx, r.query, selection, r.query.Trigger.Base)
-	if r.step.SlashCommand.Verb == comment.Up {
+	if r.step.SlashCommand.Verb == slash.Up {
 		return cmp.Or(err, gate.RefuseBehindBase(behind))
 	}
 	for i := range jobs {

@@ -11,7 +11,7 @@ import (
 	"github.com/stackhand/stackhand/internal/inputs/command"
 	"github.com/stackhand/stackhand/internal/publish/redacted"
 	"github.com/stackhand/stackhand/internal/result"
-	"github.com/stackhand/stackhand/internal/run/comment"
+	"github.com/stackhand/stackhand/internal/run/slash"
 	"github.com/stackhand/stackhand/internal/toolchain"
 )
 
@@ -49,9 +49,9 @@ func Failed(step Step, err error) redacted.Raw {
 
 func authorize(ctx context.Context, step Step) redacted.Raw {
 	if step.Workflow.Trigger.IsQueued {
-		return rawOf(deploy.OutcomeOf(comment.CopyToQueue(ctx, step.Workflow, step.Host.Log)))
+		return rawOf(deploy.OutcomeOf(slash.CopyToQueue(ctx, step.Workflow, step.Host.Log)))
 	}
-	commit, err := comment.Authorize(ctx, step.Workflow, step.Event, step.Host.Log)
+	commit, err := slash.Authorize(ctx, step.Workflow, step.Event, step.Host.Log)
 	raw := rawOf(deploy.OutcomeOf(err))
 	if err == nil {
 		raw.GitHub.RequestedCommit = commit

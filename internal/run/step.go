@@ -15,7 +15,7 @@ import (
 	"github.com/stackhand/stackhand/internal/pulumi"
 	"github.com/stackhand/stackhand/internal/pulumi/engine"
 	"github.com/stackhand/stackhand/internal/result"
-	"github.com/stackhand/stackhand/internal/run/comment"
+	"github.com/stackhand/stackhand/internal/run/slash"
 	"github.com/stackhand/stackhand/internal/toolchain"
 )
 
@@ -27,8 +27,8 @@ type Step struct {
 	// Event is only for checking a comment. All else goes by the workflow's trigger.
 	Event actions.Event
 	// SlashCommand is set if a "/pulumi" comment has asked for the run. Status is then its commit status, if it has one.
-	SlashCommand *comment.Request
-	Status       *comment.Status
+	SlashCommand *slash.Request
+	Status       *slash.Status
 
 	// IdleRules is nil in a sweep, which passes no gate.
 	IdleRules *forbid.Idle
@@ -52,7 +52,7 @@ func Resolve(ctx context.Context, host toolchain.Host, given inputs.Inputs) (Ste
 		Event:      event,
 		InTerminal: !host.Launched && !actions.InActions(host.Env),
 	}
-	var requested *comment.Command
+	var requested *slash.Command
 	var commentErr error
 	if given.ObeysComment() {
 		commentErr = task.Catch(func() error { return step.openComment(ctx, given.WorkDir()) })
@@ -80,7 +80,7 @@ func Resolve(ctx context.Context, host toolchain.Host, given inputs.Inputs) (Ste
 }
 
 func (s Step) readLedger(ctx context.Context) (record.Ledger, error) {
-	return s.Workflow.Thread(s.Settings.Subject).Ledger(ctx, comment.Purpose)
+	return s.Workflow.Thread(s.Settings.Subject).Ledger(ctx, slash.Purpose)
 }
 
 // previewsPull reports whether the step previews a pull request.
@@ -96,12 +96,12 @@ func (s Step) deploysOrPreviews() bool {
 
 // openComment makes the step that of the comment's pull request.
 func (s *Step) openComment(ctx context.Context, workDir string) (err error) {
-	s.SlashCommand, err = comment.Open(ctx, s.Workflow, s.Event, workDir, s.Host.Log)
+	s.SlashCommand, err = slash.Open(ctx, s.Workflow, s.Event, workDir, s.Host.Log)
 	if s.SlashCommand == nil {
 		return err
 	}
 	s.Workflow = s.SlashCommand.Workflow
-	if s.SlashCommand.Verb != comment.Release {
+	if s.SlashCommand.Verb != slash.Release {
 		s.Status = s.SlashCommand.Begin(ctx, s.Host.Journal, s.Host.Log)
 	}
 	return err

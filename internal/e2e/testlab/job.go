@@ -35,6 +35,8 @@ type Job struct {
 	GitHub *GitHub
 	// Backend is the URL that Start and Pulumi use. At first it names the folder State.
 	Backend string
+	// SecretsProvider is that of the stacks that Start and Pulumi create. Without one, they have a passphrase.
+	SecretsProvider string
 	// Timeout is how long a step may take before it counts as hung.
 	Timeout time.Duration
 
@@ -200,6 +202,9 @@ func (j *Job) Wrap(script string) {
 // Pulumi runs the bare CLI on the job's backend, and returns its stdout.
 func (j *Job) Pulumi(args ...string) string {
 	j.T.Helper()
+	if j.SecretsProvider != "" && strings.HasPrefix(strings.Join(args, " "), "stack init") {
+		args = append(args, "--secrets-provider="+j.SecretsProvider)
+	}
 	return j.Shell("PULUMI_BACKEND_URL='" + j.Backend + "' pulumi --non-interactive '" + strings.Join(args, "' '") + "'")
 }
 
@@ -274,7 +279,7 @@ func (j *Job) addMask(value string) {
 
 // Start starts the action on the stack dev, which it may create.
 func (j *Job) Start(command string, with ...With) *Step {
-	inputs := With{"command": command, "stack-name": "dev", "upsert": "true", "cloud-url": j.Backend}
+	inputs := With{"command": command, "stack-name": "dev", "upsert": "true", "cloud-url": j.Backend, "secrets-provider": j.SecretsProvider}
 	for _, more := range with {
 		maps.Copy(inputs, more)
 	}

@@ -93,7 +93,7 @@ func (o *LockOwner) Discard(preview *Started) {
 // Follow returns at the end of the run, or when a cancellation can wait no longer. A lock that the run may have left is
 // for Release, and the text that still waits for the run's new secrets is for Execution.EndText.
 func (o *LockOwner) Follow(ctx context.Context, command Command, started *Started) *Execution {
-	x := &executor{command: command, owner: o, process: started.process, Execution: &Execution{
+	x := &follower{command: command, owner: o, process: started.process, Execution: &Execution{
 		Operation: started.operation,
 		Run:       started.run,
 		Events:    result.NewCollector(started.operation.Verb == pulumi.Refresh),
@@ -114,7 +114,8 @@ func (o *LockOwner) Follow(ctx context.Context, command Command, started *Starte
 	return x.Execution
 }
 
-type executor struct {
+// follower turns a started process into its Execution.
+type follower struct {
 	*Execution
 	command Command
 	owner   *LockOwner
@@ -149,7 +150,7 @@ func hasEnded(process *proc.Process) bool {
 }
 
 // follow reads the run's events and text as they come. stop interrupts the run.
-func (x *executor) follow(stop func()) {
+func (x *follower) follow(stop func()) {
 	waiting := x.owner.Grace.Waiting
 	events := &eventFollower{path: x.Run.EventLog(), collector: x.Events}
 	guard := &watchdog{stack: x.owner.Stack, limit: x.command.MaxSilence}
@@ -205,7 +206,7 @@ func (x *executor) follow(stop func()) {
 	}
 }
 
-func (x *executor) beginText(secretsErr error, stop func()) {
+func (x *follower) beginText(secretsErr error, stop func()) {
 	switch {
 	case secretsErr != nil && x.Run.Writes:
 		x.TextIsHeld = true
@@ -216,7 +217,7 @@ func (x *executor) beginText(secretsErr error, stop func()) {
 	}
 }
 
-func (x *executor) sayThatItIsRunning(showsText bool) {
+func (x *follower) sayThatItIsRunning(showsText bool) {
 	switch {
 	case x.Ended || x.Operation.SuppressProgress:
 	case x.TextIsHeld:
@@ -226,7 +227,7 @@ func (x *executor) sayThatItIsRunning(showsText bool) {
 	}
 }
 
-func (x *executor) watch(guard *watchdog) {
+func (x *follower) watch(guard *watchdog) {
 	if x.Ended {
 		return
 	}
@@ -242,7 +243,7 @@ func (x *executor) watch(guard *watchdog) {
 }
 
 // tidyUp does what a Pulumi that has ended could not do itself.
-func (x *executor) tidyUp(wasCancelled bool) {
+func (x *follower) tidyUp(wasCancelled bool) {
 	stoppedHalfway := x.ExitCode != 0 && x.Events.Applied() && !x.Events.Complete()
 	crashed := x.process.Signalled() || stoppedHalfway || x.stuckFor > 0
 	if crashed || wasCancelled { // A plugin that was just starting outlives even a graceful stop.

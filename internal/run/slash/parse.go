@@ -1,5 +1,5 @@
-// Package comment turns a comment on a pull request into a request, if its author may ask for one.
-package comment
+// Package slash turns a slash command, a comment such as "/pulumi up", into a request, if its author may ask for one.
+package slash
 
 import (
 	"regexp"

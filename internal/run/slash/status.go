@@ -1,4 +1,4 @@
-package comment
+package slash
 
 import (
 	"context"
