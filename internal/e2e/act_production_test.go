@@ -38,7 +38,7 @@ type team struct {
 }
 
 func newTeam(t *testing.T) *team {
-	team := &team{Job: newJob(t), t: t}
+	team := &team{Job: newPassphraseJob(t), t: t}
 	issuer := testlab.NewIssuer(team.Job, time.Hour)
 	var buckets []string
 	for _, account := range []string{"staging", "production"} {

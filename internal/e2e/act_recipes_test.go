@@ -58,7 +58,7 @@ func followGuide(t *testing.T, job *testlab.Job, backend int, workflow string) {
 }
 
 func TestGettingStartedOnPulumiCloudUnderAct(t *testing.T) {
-	job := newJob(t)
+	job := newPassphraseJob(t)
 	cloud := testlab.NewCloud(t)
 	job.Env = job.Env.With(cloud.OIDCEnv())
 	job.Env["PULUMI_API"] = cloud.URL
@@ -68,7 +68,7 @@ func TestGettingStartedOnPulumiCloudUnderAct(t *testing.T) {
 }
 
 func TestGettingStartedOnS3UnderAct(t *testing.T) {
-	job := newJob(t)
+	job := newPassphraseJob(t)
 	issuer := testlab.NewIssuer(job, time.Hour)
 	testlab.NewS3(job, issuer.Trust()...)
 	followGuide(t, job, 1, strings.ReplaceAll(recipe(t, job, "Pulumi on S3"), "${{ vars.AWS_ROLE_ARN }}", issuer.Role))
@@ -77,7 +77,7 @@ func TestGettingStartedOnS3UnderAct(t *testing.T) {
 }
 
 func TestKubernetesRecipeUnderAct(t *testing.T) {
-	job := newJob(t)
+	job := newPassphraseJob(t)
 	cluster := testlab.NewCluster(job)
 	job.Env["KUBECONFIG_FOR_ACT"] = cluster.Kubeconfig
 	workflow := recipe(t, job, "Kubernetes")
@@ -102,7 +102,7 @@ func TestKubernetesRecipeUnderAct(t *testing.T) {
 }
 
 func TestOfflineRecipeUnderAct(t *testing.T) {
-	job := newJob(t)
+	job := newPassphraseJob(t)
 	job.Program("a: {}")
 	job.Pulumi("stack", "init", "prod")
 	job.RemovePlugins()

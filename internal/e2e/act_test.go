@@ -68,7 +68,7 @@ func steps(job *testlab.Job, text string) string {
 }
 
 func TestOutputsReachALaterStepAndJobUnderAct(t *testing.T) {
-	job := newJob(t)
+	job := newPassphraseJob(t)
 	job.Program("a: {}", `outputs: {id: "${a.id}"}`)
 	log := actPasses(t, job, "push", steps(job, `
       - uses: ./
@@ -97,7 +97,7 @@ func TestOutputsReachALaterStepAndJobUnderAct(t *testing.T) {
 }
 
 func TestDocumentedCompositeUnderAct(t *testing.T) {
-	job := newJob(t)
+	job := newPassphraseJob(t)
 	job.Program("outputs: {url: the-address}")
 	job.Write(".github/actions/deploy/action.yml", recipe(t, job, "Deploy a stack"))
 	log := actPasses(t, job, "push", steps(job, `
@@ -110,7 +110,7 @@ func TestDocumentedCompositeUnderAct(t *testing.T) {
 }
 
 func TestCacheVersion1UnderAct(t *testing.T) {
-	job := newJob(t)
+	job := newPassphraseJob(t)
 	host := providerHost(t)
 	programFrom(job, host.URL, "a: {}")
 	workflow := steps(job, "\n      - uses: ./\n        with: {command: up, stack-name: dev, upsert: true, cache: true}\n")
@@ -121,7 +121,7 @@ func TestCacheVersion1UnderAct(t *testing.T) {
 }
 
 func TestDocumentedMatrixUnderAct(t *testing.T) {
-	job := newJob(t)
+	job := newPassphraseJob(t)
 	workflow := examples(t, job)["Matrix"]
 	follower := func(name, upstream string) {
 		addProject(job, name, reads(upstream), fmt.Sprintf(`outputs: {chain: '${%s.outputs["chain"]}>%s'}`, upstream, name))
@@ -142,7 +142,7 @@ func TestDocumentedMatrixUnderAct(t *testing.T) {
 }
 
 func TestDocumentedReviewStacksUnderAct(t *testing.T) {
-	job := newJob(t)
+	job := newPassphraseJob(t)
 	workflow := examples(t, job)["Review stacks"]
 	job.Program("config: {size: {type: string}}", `site: {zone: "${pulumi.stack}"}`)
 	job.Pulumi("stack", "init", "staging")
@@ -162,7 +162,7 @@ func TestDocumentedReviewStacksUnderAct(t *testing.T) {
 }
 
 func TestDocumentedCommandsUnderAct(t *testing.T) {
-	job := newJob(t)
+	job := newPassphraseJob(t)
 	// act has its own checkout only for a step without a ref, and finds "./" only after one. The workspace is the right commit.
 	workflow := strings.NewReplacer(
 		"queue: max", "", // This key is newer than act.

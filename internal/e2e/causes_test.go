@@ -106,7 +106,7 @@ func TestSecretThatLooksLikeAnErrorListStaysHidden(t *testing.T) {
 func TestBrokenStateNamesWhatIsBroken(t *testing.T) {
 	job := newJob(t)
 	job.Program("a: {}", `b: {content: "${a.id}"}`)
-	job.Pass("up")
+	job.Deploy()
 	state := testlab.Read(t, stateFile(job))
 	testlab.Write(t, stateFile(job), strings.Replace(state, urn("a"), urn("renamed"), 1))
 	require.NoError(t, os.RemoveAll(stateFile(job)+".attrs"))

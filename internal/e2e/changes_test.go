@@ -52,7 +52,7 @@ func TestEveryEditIsShownAndNothingElse(t *testing.T) {
 func TestOptionsAndRenamesAreChanges(t *testing.T) {
 	job := newJob(t)
 	job.Program(boxWith("db", "{}", "protect: true, retainOnDelete: true"), "old: {}")
-	job.Pass("up")
+	job.Deploy()
 	job.Program(boxWith("db", "{}", ""), boxWith("new", "{}", fmt.Sprintf("aliases: [%q]", urn("old"))))
 	for _, command := range []string{"preview", "up"} {
 		step := job.Pass(command)
@@ -67,7 +67,7 @@ func TestOptionsAndRenamesAreChanges(t *testing.T) {
 func TestCountsAgreeWithTheListsAfterAFailure(t *testing.T) {
 	job := newJob(t)
 	job.Program(boxWith("db", "{zone: a}", "deleteBeforeReplace: true"))
-	job.Pass("up")
+	job.Deploy()
 	job.Program("first: {}", boxWith("db", `{zone: b, content: "${first.id}", fail: "no room"}`, "deleteBeforeReplace: true"))
 	step := job.Fail("resource", "up")
 	assert.Equal(t, []string{"first"}, job.Boxes())
@@ -95,7 +95,7 @@ func TestUpWithoutChangesKeepsItsOutputsInTheComment(t *testing.T) {
 func TestRecordCoversWhatTheReportShows(t *testing.T) {
 	job := newJob(t)
 	job.Program(boxWith("db", "{content: 1}", "protect: true"))
-	job.Pass("up")
+	job.Deploy()
 	job.OnPullRequest("abc1234")
 	gated := with{"require-previewed": "true"}
 	job.Program(boxWith("db", "{content: 2}", "protect: true"))

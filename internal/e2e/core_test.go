@@ -15,7 +15,7 @@ import (
 )
 
 func TestLifeOfAStack(t *testing.T) {
-	job := newJob(t)
+	job := newPassphraseJob(t)
 	job.Program("a: {content: 1}", `outputs: {id: "${a.id}", n: 1.5, ok: true, list: [1, b], map: {k: "<&>"}, text: "x\ny\n"}`)
 
 	preview := job.Pass("preview", with{"plan": "plan.json"})

@@ -54,7 +54,7 @@ func copyLauncher(t *testing.T, dir string) {
 }
 
 func TestDocumentedWorkflowsPassActionlint(t *testing.T) {
-	job := newJob(t)
+	job := newPassphraseJob(t)
 	copyLauncher(t, job.Workspace)
 	count := 0
 	for name, text := range examples(t, job) {
@@ -106,7 +106,7 @@ func TestTroubleshootingHasAnEntryForEachReason(t *testing.T) {
 }
 
 func TestDocumentedWorkflowsInstallTheirDependenciesAndLimitTheirToken(t *testing.T) {
-	for name, text := range examples(t, newJob(t)) {
+	for name, text := range examples(t, newPassphraseJob(t)) {
 		assert.Contains(t, text, "install-dependencies: true", name)
 		if !strings.Contains(text, "using: composite") {
 			assert.Contains(t, text, "\npermissions:\n  contents: read\n", name)
@@ -133,7 +133,7 @@ func TestDocsLinkToPlacesThatExist(t *testing.T) {
 }
 
 func TestProductionPageIsShortAndQueuesEachJobApart(t *testing.T) {
-	documented := examples(t, newJob(t))
+	documented := examples(t, newPassphraseJob(t))
 	assert.LessOrEqual(t, strings.Count(documented["Deploy"]+documented["Watch"], "\n"), 100)
 	// act has no queues. A group of the whole workflow would have staging wait for production's approval.
 	assert.NotContains(t, documented["Deploy"], "\nconcurrency:")

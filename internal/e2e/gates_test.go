@@ -18,7 +18,7 @@ var gated = with{"require-previewed": "true"}
 func TestGatesRunAgainAfterALock(t *testing.T) {
 	job := newJob(t)
 	job.Program("a: {}")
-	job.Pass("up")
+	job.Deploy()
 	job.Program("a: {content: 2}")
 	lock := holdLock(job)
 	step := job.Start("up", with{"lock-timeout": "2m", "forbid": "delete"})
@@ -47,7 +47,7 @@ func TestForbid(t *testing.T) {
 func TestProgramThatChangesAfterItsGateAppliesNothing(t *testing.T) {
 	job := newJob(t)
 	job.Program("db: {}")
-	job.Pass("up")
+	job.Deploy()
 	job.Program("db: {}", "cache: {}")
 	job.Wrap(`if [ "$1" = up ]; then sed -i.bak '/db:/d' Pulumi.yaml; fi; exec "$REAL" "$@"`)
 	step := job.Fail("unexpected-changes", "up", with{"forbid": "delete"})

@@ -37,7 +37,7 @@ func lastComment(job *testlab.Job) string {
 }
 
 func TestForbiddenChangeIsAcceptedOnceForThePullRequestAndItsDeploy(t *testing.T) {
-	job := newVaultJob(t)
+	job := newJob(t)
 	gates := with{"forbid": "delete", "require-previewed": "true", "comment-on-pr": "true"}
 	addProject(job, "net", "old: {}", "db: {zone: a, autoName: true}", `outputs: {cidr: one, name: "${db.name}"}`)
 	addProject(job, "app", reads("net"), `web: {content: '${net.outputs["cidr"]}'}`, `user: {zone: '${net.outputs["name"]}'}`)
@@ -68,7 +68,7 @@ func TestForbiddenChangeIsAcceptedOnceForThePullRequestAndItsDeploy(t *testing.T
 }
 
 func TestDirectPushGetsPastAllGatesByTheirNextSteps(t *testing.T) {
-	job := newVaultJob(t)
+	job := newJob(t)
 	gates := with{"forbid": "delete", "require-previewed": "true", "require-approvals": "1"}
 	job.Env["GITHUB_WORKFLOW_REF"] = "octo/infra/.github/workflows/deploy.yml@refs/heads/main"
 	job.Write(".github/workflows/deploy.yml", "jobs: {}")
@@ -105,7 +105,7 @@ func propose(job *testlab.Job, number int) *testlab.Step {
 }
 
 func TestRevertIsPreviewedBeforeTheBadMergeIsDeployed(t *testing.T) {
-	job := newVaultJob(t)
+	job := newJob(t)
 	network := func(cidr string) { addProject(job, "net", "vpc: {content: "+cidr+"}", "outputs: {cidr: "+cidr+"}") }
 	network("good")
 	addProject(job, "app", reads("net"), `web: {content: '${net.outputs["cidr"]}'}`)
@@ -134,7 +134,7 @@ func TestRevertIsPreviewedBeforeTheBadMergeIsDeployed(t *testing.T) {
 }
 
 func TestIDOfAnImportIsShownAndCompared(t *testing.T) {
-	job := newVaultJob(t)
+	job := newJob(t)
 	program := func(id string) {
 		testlab.Write(t, job.Cloud+"/"+id+".box", "1")
 		job.Write("Pulumi.yaml", testlab.Program("shop", "version: 1.0.0, import: "+id, "db: {content: 1}"))
@@ -149,7 +149,7 @@ func TestIDOfAnImportIsShownAndCompared(t *testing.T) {
 }
 
 func TestReplacementThatIsOnlyPossible(t *testing.T) {
-	job := newVaultJob(t)
+	job := newJob(t)
 	network := func(tag string) {
 		job.TypeScriptAt("net", "net", `const vpc = new Box("vpc", {content: "`+tag+`"});
 export const key = pulumi.secret({value: vpc.password.apply(() => "`+tag+`")});`)
@@ -174,7 +174,7 @@ export const key = pulumi.secret({value: vpc.password.apply(() => "`+tag+`")});`
 }
 
 func TestNewOutputDoesNotMakeAReplacementCertain(t *testing.T) {
-	job := newVaultJob(t)
+	job := newJob(t)
 	const network = `export const id = new Box("vpc", {content: "one"}).id;`
 	job.TypeScriptAt("net", "net", network)
 	job.TypeScriptAt("db", "db", `new Box("orders", {zone: new pulumi.StackReference("organization/net/dev").getOutput("id")});`)
@@ -188,7 +188,7 @@ func TestNewOutputDoesNotMakeAReplacementCertain(t *testing.T) {
 }
 
 func TestFirstDeployFindsItsPreviewBehindLaterMerges(t *testing.T) {
-	job := newVaultJob(t)
+	job := newJob(t)
 	pushMain(job)
 	addProject(job, "search", "index: {content: previewed}")
 	initStacks(job, "search")
@@ -203,7 +203,7 @@ func TestFirstDeployFindsItsPreviewBehindLaterMerges(t *testing.T) {
 }
 
 func TestSameSecretInConfigMapNeedsNoApprovalOfTheWorkflow(t *testing.T) {
-	job := newVaultJob(t)
+	job := newJob(t)
 	addProject(job, "app", "web: {}")
 	initStacks(job, "app")
 	pushMain(job)
@@ -223,7 +223,7 @@ func TestSameSecretInConfigMapNeedsNoApprovalOfTheWorkflow(t *testing.T) {
 }
 
 func TestDriftIsAdoptedAsItsIssueSays(t *testing.T) {
-	job := newVaultJob(t)
+	job := newJob(t)
 	job.Program("web: {content: planned}")
 	pushMain(job)
 	job.Pass("up")
@@ -240,7 +240,7 @@ func TestDriftIsAdoptedAsItsIssueSays(t *testing.T) {
 }
 
 func TestRuleAboutAStackThatIsNotSelectedDoesNotWarn(t *testing.T) {
-	job := newVaultJob(t)
+	job := newJob(t)
 	addProject(job, "data", "orders: {}")
 	addProject(job, "app", "web: {content: 1}")
 	initStacks(job, "data", "app")

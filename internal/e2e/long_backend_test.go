@@ -25,7 +25,7 @@ func TestNestedPulumiObeysItsOwnProject(t *testing.T) {
 		"a newer CLI": `if [ "$1" = version ]; then echo v3.999.0; else exec "$REAL" "$@"; fi`,
 	} {
 		t.Run(name, func(t *testing.T) {
-			job := newVaultJob(t)
+			job := newPassphraseJob(t)
 			if wrapper != "" {
 				job.Wrap(wrapper)
 			}
@@ -52,7 +52,7 @@ cat Pulumi.yaml`)
 }
 
 func TestProjectIsFoundUpwardsOrNotNeeded(t *testing.T) {
-	job := newVaultJob(t)
+	job := newJob(t)
 	job.Program("a: {}")
 	job.Write("src/notes.txt", "")
 	job.Pass("up", with{"work-dir": "src", "config-map": "{tags: [a], pw: {value: hunter2-77c1, secret: true}}"})
@@ -70,7 +70,7 @@ func TestProjectIsFoundUpwardsOrNotNeeded(t *testing.T) {
 }
 
 func TestRunProgram(t *testing.T) {
-	job := newVaultJob(t)
+	job := newJob(t)
 	runs := filepath.Join(job.Root, "runs")
 	job.Write("build.sh", "echo >>"+runs+"; cat Pulumi.yaml")
 	program := testlab.Program("shop", "version: 1.0.0", "a: {content: 1}")
@@ -93,7 +93,7 @@ func TestRunProgram(t *testing.T) {
 }
 
 func TestStackWithItsConfigInPulumiCloud(t *testing.T) {
-	job := newVaultJob(t)
+	job := newJob(t)
 	cloud := testlab.NewCloud(t)
 	job.Env["PULUMI_ACCESS_TOKEN"] = testlab.CloudToken
 	inputs := with{"cloud-url": cloud.URL, "stack-name": "octo/dev"}
@@ -113,7 +113,7 @@ func TestStackWithItsConfigInPulumiCloud(t *testing.T) {
 }
 
 func TestPluginFromGitGetsPastTheRelay(t *testing.T) {
-	job := newVaultJob(t)
+	job := newJob(t)
 	job.Program()
 	repositories := t.TempDir()
 	source := filepath.Join(repositories, "org", "thing.git")
@@ -135,7 +135,7 @@ func TestPluginFromGitGetsPastTheRelay(t *testing.T) {
 }
 
 func TestPluginWithAStartScriptGetsItsDependencies(t *testing.T) {
-	job := newVaultJob(t)
+	job := newJob(t)
 	job.Script("{}")
 	archive := testlab.Archive(t, map[string]string{"pulumi-resource-testbed": "#!/bin/sh\n", "PulumiPlugin.yaml": "runtime: script\n"})
 	host := testlab.NewHost(t, map[string][]byte{archiveName("2.0.0"): archive})

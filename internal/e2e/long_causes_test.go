@@ -27,6 +27,7 @@ func TestCauseInTypeScript(t *testing.T) {
 		},
 		"thrown object":   {`throw { code: 42 };`, "program", "threw an object that is not an Error", ""},
 		"missing package": {`require("no-such-package");`, "dependencies", "^Cannot find module 'no-such-package'$", "file=index.ts,line=2"},
+		"exit code":       {`process.exit(7);`, "program", "exit code:? 7", ""},
 		"killed":          {`process.kill(process.pid, "SIGKILL");`, "program", "killed by a signal, which often means .* out of memory", ""},
 		"full heap": {
 			`const all: number[][] = []; for (;;) all.push(new Array(1e6).fill(0.5));`,
@@ -34,7 +35,7 @@ func TestCauseInTypeScript(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			job := newVaultJob(t)
+			job := newJob(t)
 			job.TypeScript(c.source)
 			if name == "type error" {
 				job.CheckTypes()
@@ -59,7 +60,7 @@ new PolicyPack("house-rules", { policies: [{ name: "tags", description: "Tags.",
 		"by exiting":        {fmt.Sprintf(checks, `console.error("Error: no licence"); process.exit(3);`), "policy", "no licence"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			job := newVaultJob(t)
+			job := newJob(t)
 			job.Program("a: {}")
 			pack := job.PolicyPack("rules", c.source)
 			annotation := onlyCause(t, job.Fail(c.reason, "preview", with{"policyPacks": pack}))
@@ -70,7 +71,7 @@ new PolicyPack("house-rules", { policies: [{ name: "tags", description: "Tags.",
 }
 
 func TestBackendThatIsNotThere(t *testing.T) {
-	job := newVaultJob(t)
+	job := newJob(t)
 	job.Program("a: {}")
 	missing := onlyCause(t, job.Fail("backend", "up", with{"cloud-url": "file://" + filepath.Join(job.Root, "no", "such")}))
 	assert.Contains(t, headline(missing), "does not exist")
@@ -81,11 +82,13 @@ func TestBackendThatIsNotThere(t *testing.T) {
 }
 
 func TestDynamicProviderWithoutItsPackages(t *testing.T) {
-	job := newVaultJob(t)
+	job := newJob(t)
 	job.TypeScript(`class Table extends pulumi.dynamic.Resource {}
-new Table({ async create() { return { id: "1", outs: {} }; } }, "dinner", {});
+export const booking = new Table({ async create() { return { id: "table-for-4", outs: {} }; } }, "dinner", {}).id;
 `)
-	job.Pass("up")
+	step := job.Pass("up")
+	assert.Equal(t, "table-for-4", step.Outputs["booking"])
+	assert.Contains(t, step.Summary, "`dinner`")
 	require.NoError(t, os.Remove(filepath.Join(job.Workspace, "node_modules")))
 	annotation := onlyCause(t, job.Fail("dependencies", "destroy"))
 	assert.Contains(t, headline(annotation), "@pulumi/pulumi")
@@ -93,7 +96,7 @@ new Table({ async create() { return { id: "1", outs: {} }; } }, "dinner", {});
 }
 
 func TestCrashedDynamicProviderGivesItsOwnError(t *testing.T) {
-	job := newVaultJob(t)
+	job := newJob(t)
 	job.TypeScript(`class Table extends pulumi.dynamic.Resource {}
 new Table({ async create() { console.error(new Error("the kitchen is closed")); process.exit(1); } }, "dinner", {});
 `)

@@ -13,7 +13,7 @@ import (
 )
 
 func TestComponentsAssetsAndDynamicProviders(t *testing.T) {
-	job := newVaultJob(t)
+	job := newJob(t)
 	program := func(zone string) {
 		job.Write("site/index.html", "in zone "+zone)
 		job.TypeScript(`const shop = new pulumi.ComponentResource("acme:app:Shop", "shop");
@@ -35,7 +35,7 @@ new (class extends pulumi.dynamic.Resource {})({ create: async () => ({ id: "mad
 }
 
 func TestPreviewThatDidNotFinishKnowsNoChanges(t *testing.T) {
-	job := newVaultJob(t)
+	job := newJob(t)
 	job.TypeScript(`new Box("a", {});`)
 	job.Pass("up")
 	job.TypeScript(`new Box("a", {}).id.apply(() => { throw new Error("halfway"); });`)
@@ -47,9 +47,9 @@ func TestRenameWithAReplacementIsOneReplacement(t *testing.T) {
 	t.Parallel()
 	for option, want := range map[string]string{"deleteBeforeReplace: false": "\n", "deleteBeforeReplace: true": "; **the old one is deleted first**\n"} {
 		t.Run(option, func(t *testing.T) {
-			job := newVaultJob(t)
+			job := newJob(t)
 			job.Program("old: {zone: a}")
-			job.Pass("up")
+			job.Deploy()
 			job.Program(boxWith("new", "{zone: b}", fmt.Sprintf("aliases: [%q], %s", urn("old"), option)))
 			job.Fail("forbidden-change", "preview", with{"forbid": "delete **::old"})
 			for _, command := range []string{"preview", "up"} {

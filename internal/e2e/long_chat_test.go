@@ -80,7 +80,7 @@ func lastStatus(job *testlab.Job) string {
 func web(job *testlab.Job) string { return testlab.Read(job.T, job.Cloud+"/web.box") }
 
 func TestStatusIsGreenOnlyOnceAllChangedStacksAreDone(t *testing.T) {
-	job := newVaultJob(t)
+	job := newJob(t)
 	main := withOriginOfTwo(job)
 	head := pushTo(job, 7, main, func() {
 		setWeb(job, "seven")()
@@ -117,7 +117,7 @@ func TestStatusIsGreenOnlyOnceAllChangedStacksAreDone(t *testing.T) {
 }
 
 func TestUpByCommentRefusesAllButWhatWasReviewed(t *testing.T) {
-	job := newVaultJob(t)
+	job := newJob(t)
 	main := withOrigin(job)
 	pushTo(job, 7, main, setWeb(job, "reviewed"))
 	require.Empty(t, say(job, 7, "/pulumi preview"))
@@ -172,7 +172,7 @@ func TestUpByCommentRefusesAllButWhatWasReviewed(t *testing.T) {
 }
 
 func TestDeployedPullRequestHoldsItsStack(t *testing.T) {
-	job := newVaultJob(t)
+	job := newJob(t)
 	main := withOriginOfTwo(job)
 	job.Pulumi("stack", "tag", "set", "team", "web", "--stack", "organization/app/dev")
 	for _, number := range []int{7, 8} {
@@ -213,7 +213,7 @@ func TestDeployedPullRequestHoldsItsStack(t *testing.T) {
 }
 
 func TestOlderPushDoesNotUndoASquashedPullRequest(t *testing.T) {
-	job := newVaultJob(t)
+	job := newJob(t)
 	main := withOrigin(job)
 	push := func(file string) string {
 		job.Write(file, "")
@@ -245,7 +245,7 @@ func TestOlderPushDoesNotUndoASquashedPullRequest(t *testing.T) {
 }
 
 func TestHoldGoesToTheUpThatGotTheLock(t *testing.T) {
-	job := newVaultJob(t)
+	job := newJob(t)
 	main := withOrigin(job)
 	pushTo(job, 7, main, setWeb(job, "seven"))
 	job.GitHub.Review(7, "writer", "APPROVED")
@@ -275,7 +275,7 @@ func TestHoldGoesToTheUpThatGotTheLock(t *testing.T) {
 }
 
 func TestOfTwoUpsAtOnceTheOneWithTheLockHolds(t *testing.T) {
-	job := newVaultJob(t)
+	job := newJob(t)
 	main := withOrigin(job)
 	heads := map[int]string{}
 	for _, number := range []int{7, 8} {
@@ -303,7 +303,7 @@ exec "$REAL" "$@"`)
 }
 
 func TestStatusEndsWhenTheStepIsCancelledOrKilled(t *testing.T) {
-	job := newVaultJob(t)
+	job := newJob(t)
 	pushTo(job, 7, withOrigin(job), setWeb(job, "seven"))
 	job.Wrap(`if [ "$1" = preview ]; then touch "$TESTBED_CLOUD/began"; fi; exec "$REAL" "$@"`)
 	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGKILL} {
@@ -320,7 +320,7 @@ func TestStatusEndsWhenTheStepIsCancelledOrKilled(t *testing.T) {
 }
 
 func TestNothingRidesInWithAnApprovedPullRequest(t *testing.T) {
-	job := newVaultJob(t)
+	job := newJob(t)
 	withOriginOfTwo(job)
 	approved := with{"require-approvals": "1", "work-dir": "app"}
 	mergeApproved := func(number int, content string) {
@@ -345,7 +345,7 @@ func TestNothingRidesInWithAnApprovedPullRequest(t *testing.T) {
 }
 
 func TestUnapprovedChangeOfAnUpstreamThatOnlyStatesShowIsRefused(t *testing.T) {
-	job := newVaultJob(t)
+	job := newJob(t)
 	addProject(job, "net", "outputs: {cidr: one}")
 	addProject(job, "db", reads("net"), `outputs: {cidr: '${net.outputs["cidr"]}'}`)
 	addProject(job, "app", reads("db"), "web: {}")
@@ -364,7 +364,7 @@ func TestUnapprovedChangeOfAnUpstreamThatOnlyStatesShowIsRefused(t *testing.T) {
 }
 
 func TestCommentThatAPushHasOvertakenIsWrittenAgain(t *testing.T) {
-	job := newVaultJob(t)
+	job := newJob(t)
 	main := withOrigin(job)
 	first := pushTo(job, 7, main, setWeb(job, "first"))
 	job.On("issue_comment", strings.Repeat("d", 40), job.GitHub.Say(7, testlab.Author, "/pulumi up"))

@@ -41,7 +41,7 @@ func TestConfigMapGivesWhatTheCLIGives(t *testing.T) {
 	for round := range 4 {
 		t.Run(fmt.Sprint(round), func(t *testing.T) {
 			random := rand.New(rand.NewPCG(14, uint64(round)))
-			job := newJob(t)
+			job := newPassphraseJob(t)
 			job.Program()
 			job.Pulumi("stack", "init", "dev")
 			start := testlab.Read(t, job.Workspace+"/Pulumi.dev.yaml") + anchoredConfig
@@ -78,7 +78,7 @@ func TestConfigMapGivesWhatTheCLIGives(t *testing.T) {
 }
 
 func TestUpsertSaysHowToCommitTheStackFile(t *testing.T) {
-	job := newJob(t)
+	job := newPassphraseJob(t)
 	job.Program("a: {}")
 	assert.Contains(t, job.Pass("up").Said("notice"), "upsert has written Pulumi.dev.yaml. Commit that file")
 	assert.Empty(t, job.Pass("up").Said("notice"))

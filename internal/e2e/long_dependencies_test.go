@@ -12,7 +12,7 @@ import (
 )
 
 func TestGoHoldsToItsModuleFiles(t *testing.T) {
-	job := newVaultJob(t)
+	job := newJob(t)
 	job.InstallGo()
 	testlab.WriteAll(t, job.Workspace, map[string]string{
 		"Pulumi.yaml": "name: shop\nruntime: go\n",

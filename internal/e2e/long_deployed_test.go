@@ -13,7 +13,7 @@ import (
 )
 
 func TestConfigMapIsComparedWithTheLastDeploy(t *testing.T) {
-	job := newVaultJob(t)
+	job := newJob(t)
 	addProject(job, "app", "config: {tag: {type: string}, key: {type: string, secret: true}}", `web: {content: "${tag}"}`)
 	job.Shell("rm app/Pulumi.dev.yaml")
 	commit := pushMain(job)
@@ -42,7 +42,7 @@ func TestConfigMapIsComparedWithTheLastDeploy(t *testing.T) {
 }
 
 func TestDependentsRunOnlyIfAnUpstreamHasChangedSomething(t *testing.T) {
-	job := newVaultJob(t)
+	job := newPassphraseJob(t)
 	addProject(job, "net", "config: {key: {type: string, secret: true}}", `outputs: {key: "${key}"}`)
 	addProject(job, "db", reads("net"), `store: {content: '${net.outputs["key"]}'}`, `outputs: {host: "${store.id}"}`)
 	addProject(job, "app", "web: {}")
@@ -78,7 +78,7 @@ func TestDependentsRunOnlyIfAnUpstreamHasChangedSomething(t *testing.T) {
 }
 
 func TestUpWhoseHistoryEntryIsLostIsMadeGood(t *testing.T) {
-	job := newVaultJob(t)
+	job := newJob(t)
 	addProject(job, "app", "web: {content: good}", "db: {}")
 	initStacks(job, "app")
 	good := pushMain(job)
@@ -98,7 +98,7 @@ func TestUpWhoseHistoryEntryIsLostIsMadeGood(t *testing.T) {
 }
 
 func TestOlderPushOfOneStackThatWaitsForTheNewerOne(t *testing.T) {
-	job := newVaultJob(t)
+	job := newJob(t)
 	job.Program("web: {content: older}", "outputs: {from: older}")
 	older := pushMain(job)
 	job.Program("web: {content: newer, seconds: 0.01}", "outputs: {from: newer}")
@@ -124,7 +124,7 @@ func TestOlderPushOfOneStackThatWaitsForTheNewerOne(t *testing.T) {
 }
 
 func TestUpWithoutHistoryIsDeployedByItsNextStep(t *testing.T) {
-	job := newVaultJob(t)
+	job := newJob(t)
 	job.Program("web: {content: older}")
 	pushMain(job)
 	job.Pass("up")
@@ -138,7 +138,7 @@ func TestUpWithoutHistoryIsDeployedByItsNextStep(t *testing.T) {
 }
 
 func TestCopyOfAProjectInAStepOfItsOwn(t *testing.T) {
-	job := newVaultJob(t)
+	job := newJob(t)
 	addProject(job, "orders", "db: {}")
 	pushMain(job)
 	job.Pass("up", with{"work-dir": "orders"})
@@ -152,7 +152,7 @@ func TestCopyOfAProjectInAStepOfItsOwn(t *testing.T) {
 }
 
 func TestOwnFailureIsNotReportedAsSkipped(t *testing.T) {
-	job := newVaultJob(t)
+	job := newJob(t)
 	addProject(job, "net", "vpc: {fail: quota exceeded}")
 	addProject(job, "app")
 	job.Write("app/Pulumi.yaml", "name: app\nruntime: a: b")
@@ -161,7 +161,7 @@ func TestOwnFailureIsNotReportedAsSkipped(t *testing.T) {
 }
 
 func TestOwnFailureAfterReadingAnUpstreamTooEarly(t *testing.T) {
-	job := newVaultJob(t)
+	job := newJob(t)
 	addProject(job, "app", "web: {}")
 	addProject(job, "net", "vpc: {}", "outputs: {cidr: old}")
 	job.Pass("up", allStacks)
@@ -173,7 +173,7 @@ func TestOwnFailureAfterReadingAnUpstreamTooEarly(t *testing.T) {
 }
 
 func TestProjectInASubmodule(t *testing.T) {
-	job := newVaultJob(t)
+	job := newJob(t)
 	library := job.Root + "/library"
 	release := func(content string) {
 		testlab.Write(t, library+"/app/Pulumi.yaml", testlab.Program("app", "version: 1.0.0", "web: {content: "+content+"}"))
@@ -203,7 +203,7 @@ func TestProjectInASubmodule(t *testing.T) {
 }
 
 func TestDriftIssueOutlastsARefresh(t *testing.T) {
-	job := newVaultJob(t)
+	job := newJob(t)
 	job.Program("a: {}")
 	job.Pass("up")
 	job.Shell("rm " + job.Cloud + "/a.box")
@@ -226,7 +226,7 @@ func TestDriftIssueOutlastsARefresh(t *testing.T) {
 }
 
 func TestPreviewShowsAnotherConfigMap(t *testing.T) {
-	job := newVaultJob(t)
+	job := newJob(t)
 	addProject(job, "app", "config: {size: {type: string}}", `web: {content: "${size}"}`)
 	initStacks(job, "app")
 	pushMain(job)

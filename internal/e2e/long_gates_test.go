@@ -24,7 +24,7 @@ func review(job *testlab.Job, number int) {
 }
 
 func TestEveryMergeSinceTheLastDeployCounts(t *testing.T) {
-	job := newVaultJob(t)
+	job := newJob(t)
 	program := func(a, b, c int) {
 		job.Program(fmt.Sprintf("a: {content: %d}", a), fmt.Sprintf("b: {content: %d}", b), fmt.Sprintf(`c: {content: "%d ${b.content}"}`, c))
 	}
@@ -72,7 +72,7 @@ func TestEveryMergeSinceTheLastDeployCounts(t *testing.T) {
 }
 
 func TestValuesThatAreNotCompared(t *testing.T) {
-	job := newVaultJob(t)
+	job := newPassphraseJob(t)
 	program := func(build int, image string) {
 		job.Program("config: {tag: {type: string}, token: {type: string, secret: true}}",
 			fmt.Sprintf(`a: {content: {build: %d, image: "%s:${tag}", token: "${token}"}}`, build, image), `outputs: {token: "${token}"}`)
@@ -102,7 +102,7 @@ export const url = cert.password.apply(() => new Box("validation").password.appl
 `
 
 func TestResourcesThatAreDeclaredDuringTheUpdate(t *testing.T) {
-	job := newVaultJob(t)
+	job := newJob(t)
 	job.TypeScript(lateResources)
 	review(job, 1)
 
@@ -116,9 +116,9 @@ func TestResourcesThatAreDeclaredDuringTheUpdate(t *testing.T) {
 }
 
 func TestResourceThatAnotherRunDeletesBetweenRoundsIsNotLate(t *testing.T) {
-	job := newVaultJob(t)
+	job := newJob(t)
 	job.TypeScript(`new Box("queue");`)
-	job.Pass("up")
+	job.Deploy()
 	job.TypeScript(`new Box("queue"); new Box("cert").password.apply(() => new Box("validation"));`)
 	review(job, 1)
 	job.Env["PULUMI_BACKEND_URL"] = job.Backend
@@ -135,7 +135,7 @@ func TestRerunFinishesALateResource(t *testing.T) {
 	t.Parallel()
 	for _, failing := range []string{"validation", "other"} {
 		t.Run(failing, func(t *testing.T) {
-			job := newVaultJob(t)
+			job := newJob(t)
 			program := func(zone string) {
 				job.TypeScript(`const cert = new Box("cert"); new Box("other", {seconds: 3});
 cert.password.apply(() => new Box("validation", {content: 2` + zone + `}));`)
@@ -157,7 +157,7 @@ cert.password.apply(() => new Box("validation", {content: 2` + zone + `}));`)
 }
 
 func TestProviderThatIsConfiguredDuringTheUpdate(t *testing.T) {
-	job := newVaultJob(t)
+	job := newJob(t)
 	program := func(options string) {
 		job.TypeScript(`const cluster = new Box("cluster", {content: 1});
 const provider = new (class extends pulumi.ProviderResource {})("testbed", "k8s", {kubeconfig: cluster.id}, {version: "1.0.0"});
@@ -176,9 +176,9 @@ cluster.password.apply(() => new Box("chart"));`)
 }
 
 func TestRoundsAreOneRun(t *testing.T) {
-	job := newVaultJob(t)
+	job := newJob(t)
 	job.TypeScript(`new Box("cert");`)
-	job.Pass("up")
+	job.Deploy()
 	job.TypeScript(`export const id = new Box("cert").password.apply(() => new Box("validation").id);`)
 	step := job.Pass("up", with{"forbid": "delete **::databsae", "replace": "**::cert"})
 	assert.JSONEq(t, `{"create": 1, "replace": 1, "same": 1}`, step.Outputs["change-counts"])
@@ -189,7 +189,7 @@ func TestRoundsAreOneRun(t *testing.T) {
 }
 
 func TestTemporaryStackIsDestroyedAfterSeveralRounds(t *testing.T) {
-	job := newVaultJob(t)
+	job := newJob(t)
 	job.TypeScript(`new Box("cert").password.apply(() => new Box("validation", {seconds: 1}));`)
 	step := job.Start("up", temporary, with{"forbid": "delete"})
 	awaitStart(job, "validation")
@@ -201,10 +201,10 @@ func TestTemporaryStackIsDestroyedAfterSeveralRounds(t *testing.T) {
 }
 
 func TestTheUsersPlanIsJudged(t *testing.T) {
-	job := newVaultJob(t)
+	job := newJob(t)
 	plan := with{"plan": "plan.json"}
 	job.Program("db: {}", "a: {content: 1}")
-	job.Pass("up")
+	job.Deploy()
 	job.Program("a: {content: 3}")
 	job.Pass("preview", plan)
 	job.Program("db: {}", "a: {content: 2}")

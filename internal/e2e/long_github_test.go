@@ -37,7 +37,7 @@ func statusOf(job *testlab.Job, commit, context string) (state string) {
 }
 
 func TestPostStepFinishesWhatGitHubHasRefused(t *testing.T) {
-	job := newVaultJob(t)
+	job := newJob(t)
 	head := pushTo(job, 7, withOrigin(job), setWeb(job, "seven"))
 	job.GitHub.Review(7, "writer", "APPROVED")
 
@@ -65,7 +65,7 @@ func TestPostStepFinishesWhatGitHubHasRefused(t *testing.T) {
 }
 
 func TestPostStepLeavesANewerCommentAndNoTokenOnDisk(t *testing.T) {
-	job := newVaultJob(t)
+	job := newJob(t)
 	job.Program("a: {}")
 	job.OnOtherPullRequest(1)
 	lift := limitRate(job, func(r *http.Request) bool { return strings.HasSuffix(r.URL.Path, "/comments") })
@@ -80,7 +80,7 @@ func TestPostStepLeavesANewerCommentAndNoTokenOnDisk(t *testing.T) {
 }
 
 func TestDeployFindsAPullRequestThatIsLinkedLate(t *testing.T) {
-	job := newVaultJob(t)
+	job := newJob(t)
 	job.Program("a: {}")
 	job.OnOtherPullRequest(1)
 	job.Merge(1)
@@ -96,7 +96,7 @@ func TestDeployFindsAPullRequestThatIsLinkedLate(t *testing.T) {
 }
 
 func TestReleaseTakesTheDeployBackAndAQueueGetsTheStatuses(t *testing.T) {
-	job := newVaultJob(t)
+	job := newJob(t)
 	head := pushTo(job, 7, withOriginOfTwo(job), func() {
 		setWeb(job, "seven")()
 		addProject(job, "dns", "zone: {content: seven}")
@@ -126,7 +126,7 @@ func TestReleaseTakesTheDeployBackAndAQueueGetsTheStatuses(t *testing.T) {
 }
 
 func TestPreviewSaysThatItsBranchIsBehind(t *testing.T) {
-	job := newVaultJob(t)
+	job := newJob(t)
 	old := withOrigin(job)
 	addProject(job, "app", "web: {content: main}", "database: {}")
 	job.On("push", testlab.Commit(t, job.Workspace), map[string]any{})
@@ -138,7 +138,7 @@ func TestPreviewSaysThatItsBranchIsBehind(t *testing.T) {
 }
 
 func TestEmptyPassphraseIsCalledEmpty(t *testing.T) {
-	job := newVaultJob(t)
+	job := newPassphraseJob(t)
 	job.Program("a: {}")
 	job.Pulumi("stack", "init", "dev")
 	job.Env["PULUMI_CONFIG_PASSPHRASE"] = ""
@@ -182,12 +182,12 @@ func main() {
 `
 
 func TestStateMigrationPassesTheGates(t *testing.T) {
-	job := newVaultJob(t)
+	job := newJob(t)
 	program := func(name string) {
 		job.GoProgram(map[string]string{"main.go": strings.Replace(migratingProgram, "NAME", name, 1)})
 	}
 	program("old")
-	job.Pass("up")
+	job.Deploy()
 	program("new")
 	review(job, 1)
 	job.Fail("forbidden-change", "up", gated, with{"forbid": "update"})

@@ -13,7 +13,7 @@ import (
 )
 
 func TestForgottenResourceOutlivesItsDependentAndItsProtection(t *testing.T) {
-	job := newVaultJob(t)
+	job := newJob(t)
 	deployApp(job, boxWith("vault", "{}", "protect: true"), boxWith("safe", "{}", "protect: true"), `cache: {content: "${orders.id}"}`)
 	markBoxes(job, "vault")
 	base := testlab.Git(t, job.Workspace, "rev-parse", "HEAD")
@@ -34,7 +34,7 @@ func TestForgottenResourceOutlivesItsDependentAndItsProtection(t *testing.T) {
 }
 
 func TestMistypedOrRemovedForgetDeletesNothing(t *testing.T) {
-	job := newVaultJob(t)
+	job := newJob(t)
 	job.Write("app/stackhand.yaml", `forget: "**::orders"`)
 	deployApp(job, "cache: {}")
 	job.Shell("rm " + job.Cloud + "/cache.box")
@@ -57,7 +57,7 @@ func TestMistypedOrRemovedForgetDeletesNothing(t *testing.T) {
 }
 
 func TestRetiredStackIsDestroyedAfterItsReadersAndStaysEmpty(t *testing.T) {
-	job := newVaultJob(t)
+	job := newJob(t)
 	addProject(job, "net", "vpc: {}", "outputs: {cidr: known}")
 	addProject(job, "db", reads("net"), "store: {}", "outputs: {host: known}")
 	addProject(job, "app", reads("db"), "web: {}")
@@ -98,7 +98,7 @@ func TestRetiredStackIsDestroyedAfterItsReadersAndStaysEmpty(t *testing.T) {
 }
 
 func TestProjectIsEmptiedAndRetiredAtOnce(t *testing.T) {
-	job := newVaultJob(t)
+	job := newJob(t)
 	deployApp(job, boxWith("safe", "{}", "protect: true"))
 	testlab.Git(t, job.Workspace, "rm", "-r", "app")
 	addProject(job, "db", ordersBox)
@@ -116,7 +116,7 @@ func TestProjectIsEmptiedAndRetiredAtOnce(t *testing.T) {
 }
 
 func TestForgetThatGoesWithItsFolderStopsTheRetirement(t *testing.T) {
-	job := newVaultJob(t)
+	job := newJob(t)
 	job.Write("app/stackhand.yaml", `forget: "**::orders"`)
 	deployApp(job)
 	testlab.Git(t, job.Workspace, "rm", "-r", "app")

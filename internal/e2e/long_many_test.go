@@ -16,7 +16,7 @@ import (
 )
 
 func TestFailureSkipsOnlyItsDependentsAndIsMadeUpFor(t *testing.T) {
-	job := newVaultJob(t)
+	job := newJob(t)
 	addProject(job, "net", "vpc: {}", "outputs: {cidr: one}")
 	addProject(job, "db", reads("net"), `store: {content: '${net.outputs["cidr"]}'}`)
 	addProject(job, "app", "web: {}")
@@ -62,7 +62,7 @@ func TestFailureSkipsOnlyItsDependentsAndIsMadeUpFor(t *testing.T) {
 }
 
 func TestStackThatReadTooEarlyRunsAgain(t *testing.T) {
-	job := newVaultJob(t)
+	job := newJob(t)
 	addProject(job, "app", "web: {}")
 	addProject(job, "net", "vpc: {}", "outputs: {cidr: old}")
 	job.Pass("up", allStacks)
@@ -76,7 +76,7 @@ func TestStackThatReadTooEarlyRunsAgain(t *testing.T) {
 }
 
 func TestManyTemporaryStacksGoInReverse(t *testing.T) {
-	job := newVaultJob(t)
+	job := newJob(t)
 	addProject(job, "app", reads("net"), "web: {}")
 	addProject(job, "net", "vpc: {}")
 	post := job.Post(job.Pass("up", allStacks, with{"destroy-on-exit": "true"})).Log()
@@ -88,7 +88,7 @@ func TestManyTemporaryStacksGoInReverse(t *testing.T) {
 func TestCancelledAndKilledStepsWithManyStacksLeaveNoLock(t *testing.T) {
 	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGKILL} {
 		t.Run(signal.String(), func(t *testing.T) {
-			job := newVaultJob(t)
+			job := newJob(t)
 			addProject(job, "one", "a: {seconds: 0.01}", "afterA: {content: '${a.id}'}")
 			addProject(job, "two", "b: {seconds: 0.01}")
 			addProject(job, "later", "never: {}")
@@ -114,7 +114,7 @@ func TestCancelledAndKilledStepsWithManyStacksLeaveNoLock(t *testing.T) {
 }
 
 func TestManyStacksInstallOnceAndTakeTurnsInAProject(t *testing.T) {
-	job := newVaultJob(t)
+	job := newJob(t)
 	host := providerHost(t)
 	job.RemovePlugins()
 	for _, name := range []string{"a", "b"} {
@@ -133,7 +133,7 @@ func TestManyStacksInstallOnceAndTakeTurnsInAProject(t *testing.T) {
 }
 
 func TestManyStacksDriftWaitAndAreForbiddenOneByOne(t *testing.T) {
-	job := newVaultJob(t)
+	job := newJob(t)
 	addProject(job, "one", "a: {content: 1}")
 	addProject(job, "two", "b: {content: 1}", "outputs: {name: two}")
 	job.Pass("up", allStacks)
@@ -158,7 +158,7 @@ func TestManyStacksDriftWaitAndAreForbiddenOneByOne(t *testing.T) {
 }
 
 func TestListingWithABackendThatIsAwayOnlyWarns(t *testing.T) {
-	job := newVaultJob(t)
+	job := newJob(t)
 	addProject(job, "app", reads("net"))
 	addProject(job, "net")
 	testlab.Commit(t, job.Workspace)

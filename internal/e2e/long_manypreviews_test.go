@@ -28,7 +28,7 @@ func previewAll(job *testlab.Job, number int, more ...with) *testlab.Step {
 }
 
 func TestNewStacksArePreviewedWithoutBeingCreatedAndThenDeployed(t *testing.T) {
-	job := newVaultJob(t)
+	job := newPassphraseJob(t)
 	// The auto-name differs in every run, so the one of the preview must not be held against the deploy.
 	addProject(job, "net", "a: {autoName: true}", `outputs: {cidr: known, name: "${a.name}", key: {"fn::secret": a-secret-of-the-network}}`)
 	addProject(job, "db", reads("net"), `store: {content: '${net.outputs["name"]}'}`, `keyed: {content: '${net.outputs["key"]}'}`, `outputs: {host: "${store.id}"}`)
@@ -46,7 +46,7 @@ func TestNewStacksArePreviewedWithoutBeingCreatedAndThenDeployed(t *testing.T) {
 }
 
 func TestTypeScriptPreviewSeesWhatItsUpstreamWillChange(t *testing.T) {
-	job := newVaultJob(t)
+	job := newJob(t)
 	backend := fmt.Sprintf("backend: {url: '%s'}", job.Backend)
 	network := func(zone string) { addProject(job, "net", "outputs: {zone: "+zone+"}", backend) }
 	database := func(source string) {
@@ -83,7 +83,7 @@ net.getOutputValue("zone").then(zone => new Box("record", {content: zone.toUpper
 }
 
 func TestProvisionalPreviewAllowsNoReplacement(t *testing.T) {
-	job := newVaultJob(t)
+	job := newJob(t)
 	addProject(job, "net", "outputs: {zone: a}")
 	addProject(job, "db", reads("net"), `store: {zone: '${net.outputs["zone"]}'}`)
 	testlab.Commit(t, job.Workspace)

@@ -39,7 +39,7 @@ func refusedWithoutWrite(job *testlab.Job, reason string, inputs ...with) string
 }
 
 func TestNoticedMoveIsPastedAndPassesTheGates(t *testing.T) {
-	job := newVaultJob(t)
+	job := newJob(t)
 	base := deployApp(job)
 	// As is usual, the project that gives the resource away now reads it.
 	change := func(settings string) {
@@ -86,7 +86,7 @@ func TestNoticedMoveIsPastedAndPassesTheGates(t *testing.T) {
 }
 
 func TestRevertedMoveIsRefusedUntilItIsMovedBack(t *testing.T) {
-	job := newVaultJob(t)
+	job := newJob(t)
 	addProject(job, "db")
 	initStacks(job, "db")
 	deployApp(job)
@@ -105,7 +105,7 @@ func TestRevertedMoveIsRefusedUntilItIsMovedBack(t *testing.T) {
 }
 
 func TestMovesThatPulumiCannotMakeHaveAWayOut(t *testing.T) {
-	job := newVaultJob(t)
+	job := newJob(t)
 	account := func(options string) string {
 		return "account: {type: pulumi:providers:testbed, options: {version: 1.0.0, " + options + "}}"
 	}
@@ -138,7 +138,7 @@ func TestMovesThatPulumiCannotMakeHaveAWayOut(t *testing.T) {
 }
 
 func TestUnsoundEntriesWriteNothing(t *testing.T) {
-	job := newVaultJob(t)
+	job := newPassphraseJob(t)
 	addProject(job, "net", "vpc: {}")
 	initStacks(job, "net")
 	base := deployApp(job)
@@ -173,7 +173,7 @@ func TestUnsoundEntriesWriteNothing(t *testing.T) {
 }
 
 func TestStackThatIsLockedOrInterruptedIsNotEdited(t *testing.T) {
-	job := newVaultJob(t)
+	job := newJob(t)
 	deployApp(job)
 	split(job, ordersMoved)
 	pushMain(job)
@@ -209,7 +209,7 @@ class Account extends pulumi.ProviderResource {
 `
 
 func TestComponentMovesWithItsProviderAndLeavesADependencyBehind(t *testing.T) {
-	job := newVaultJob(t)
+	job := newJob(t)
 	const network = `const vpc = new Box("vpc", { content: "10.0.0.0/16" });` + "\n"
 	const database = `const db = new Database("orders", new Account("account"));` + "\n"
 	job.TypeScriptAt("app", "app", fmt.Sprintf(shopWithDatabase, "vpc.id")+network+database+`new Box("web", { content: db.disk.id });`)
@@ -234,7 +234,7 @@ func TestComponentMovesWithItsProviderAndLeavesADependencyBehind(t *testing.T) {
 func TestHalfMadeMoveIsFinished(t *testing.T) {
 	for name, dependent := range map[string]string{"alone": "{}", "with a dependent": `{content: "${orders.id}"}`} {
 		t.Run(name, func(t *testing.T) {
-			job := newVaultJob(t)
+			job := newJob(t)
 			deployApp(job, "cache: "+dependent)
 			split(job, ordersMoved)
 			initStacks(job, "db")
@@ -252,7 +252,7 @@ func TestHalfMadeMoveIsFinished(t *testing.T) {
 }
 
 func TestMoveIsMadeInPlaceWhereNoCopyCanStandIn(t *testing.T) {
-	job := newVaultJob(t)
+	job := newJob(t)
 	addProject(job, "db")
 	initStacks(job, "db")
 	deployApp(job, "cache: {}")
@@ -278,7 +278,7 @@ exec "$REAL" "$@"`, job.Backend, job.Root))
 }
 
 func TestProductionCatchesUpWithTwoMovesAndARename(t *testing.T) {
-	job := newVaultJob(t)
+	job := newJob(t)
 	job.Write("app/Pulumi.prod.yaml", "")
 	deployApp(job)
 	prod := with{"stack-name": "prod", "stacks": "changed"}
@@ -313,7 +313,7 @@ func TestProductionCatchesUpWithTwoMovesAndARename(t *testing.T) {
 }
 
 func TestCommentMovesAndHoldsBothStacks(t *testing.T) {
-	job := newVaultJob(t)
+	job := newJob(t)
 	main := withOriginOfTwo(job)
 	markBoxes(job, "web")
 	pushTo(job, 8, main, func() { addProject(job, "dns", "zone: {content: eight}") })
@@ -373,7 +373,7 @@ func main() {
 	}
 	for language, program := range map[string]func(*testlab.Job, string, bool, string){"typescript": typeScript, "go": golang, "yaml": yaml} {
 		t.Run(language, func(t *testing.T) {
-			job := newVaultJob(t)
+			job := newJob(t)
 			program(job, "orders", true, "")
 			job.Pass("up")
 			markBoxes(job, "orders")
@@ -391,7 +391,7 @@ func main() {
 }
 
 func TestProductionCatchesUpWithAMoveAndAForget(t *testing.T) {
-	job := newVaultJob(t)
+	job := newJob(t)
 	deployApp(job)
 	job.Pulumi("state", "protect", "--yes", "--stack=dev", "--cwd=app", "urn:pulumi:dev::app::testbed:index:Box::orders")
 	split(job, ordersMoved+"\n"+`forget: "**::orders"`)
@@ -405,7 +405,7 @@ func TestProductionCatchesUpWithAMoveAndAForget(t *testing.T) {
 }
 
 func TestMoveUnderAnAliasIsFinishedAfterItsSourceHasFailed(t *testing.T) {
-	job := newVaultJob(t)
+	job := newJob(t)
 	deployApp(job)
 	split(job, ordersMoved)
 	addProject(job, "app", "web: {fail: over quota}")

@@ -15,7 +15,7 @@ import (
 // These stories have another job, or a failing read of ours, beside the run.
 
 func TestAnotherJobsWorkIsCalledRunning(t *testing.T) {
-	job := newVaultJob(t)
+	job := newJob(t)
 	job.Program("a: {seconds: 0.01}")
 	release := job.HoldBox("a")
 	other := job.Start("up")
@@ -34,7 +34,7 @@ func TestAnotherJobsWorkIsCalledRunning(t *testing.T) {
 }
 
 func TestInterruptedWorkIsReportedUntilItIsCleared(t *testing.T) {
-	job := newVaultJob(t)
+	job := newJob(t)
 	job.Program("a: {seconds: 600}")
 	step := job.Start("up")
 	awaitStart(job, "a")
@@ -59,7 +59,7 @@ func TestNextJobDeploysBeforeTheStateIsRead(t *testing.T) {
 	t.Parallel()
 	for name, theirURL := range map[string]string{"other outputs": "theirs", "the same outputs": "ours"} {
 		t.Run(name, func(t *testing.T) {
-			job := newVaultJob(t)
+			job := newJob(t)
 			job.Program("a: {leakPassword: true}", `outputs: {url: ours, password: "${a.password}"}`)
 			job.Write("next/Pulumi.yaml", testlab.Program("shop", "version: 1.0.0", "b: {}", `outputs: {url: `+theirURL+`, password: "${b.password}"}`))
 			job.Wrap(`if [[ $2 = export && -e $TESTBED_CLOUD/a.box ]]; then "$REAL" up -fy -s dev -C next >/dev/null; fi; exec "$REAL" "$@"`)
@@ -86,7 +86,7 @@ func TestFailedSideReadNeverStopsAnUp(t *testing.T) {
 		"for good":               {failsWhile: "1"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			job := newVaultJob(t)
+			job := newJob(t)
 			job.Program("config: {pw: {type: string, secret: true}}", `a: {seconds: 1, warn: "`+secret+`"}`, `b: {content: "${a.id}"}`)
 			job.Pulumi("stack", "init", "dev")
 			job.Pulumi("config", "set", "--stack=dev", "--secret", "pw", secret)

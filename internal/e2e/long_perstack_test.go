@@ -23,7 +23,7 @@ func withOwnBackend(job *testlab.Job, more ...string) with {
 }
 
 func TestEachStackHasItsOwnConfigAndReports(t *testing.T) {
-	job := newJob(t)
+	job := newPassphraseJob(t)
 	job.Env["DNS_KEY"] = "key-of-dns-7c1e"
 	for _, name := range []string{"app", "dns"} {
 		addProject(job, name, "config: {size: {type: string}}", name+`: {content: "${size}"}`, "outputs: {address: address-of-"+name+"}")
@@ -58,7 +58,7 @@ func TestEachStackHasItsOwnConfigAndReports(t *testing.T) {
 }
 
 func TestOneStackHasItsOwnSettingsAlsoInThePostStepAndAsAFlag(t *testing.T) {
-	job := newJob(t)
+	job := newPassphraseJob(t)
 	addProject(job, "app")
 	addProject(job, "dns", "zone: {}")
 	own := withOwnBackend(job, "destroy-on-exit: true")
@@ -82,7 +82,7 @@ func TestOneStackHasItsOwnSettingsAlsoInThePostStepAndAsAFlag(t *testing.T) {
 }
 
 func TestCommentObeysEachStacksBackendAndApprovals(t *testing.T) {
-	job := newJob(t)
+	job := newPassphraseJob(t)
 	own := withOwnBackend(job, "require-approvals: 0")
 	own["stack-name"] = ""
 	addProject(job, "app", "web: {content: main}")
@@ -103,7 +103,7 @@ func TestCommentObeysEachStacksBackendAndApprovals(t *testing.T) {
 }
 
 func TestStacksOwnTokenForPulumiCloudIsStoredNowhereElse(t *testing.T) {
-	job := newJob(t)
+	job := newPassphraseJob(t)
 	cloud := testlab.NewCloud(t)
 	job.Env = job.Env.With(cloud.OIDCEnv())
 	job.Env["OF_SHOP"] = testlab.CloudToken
@@ -145,7 +145,7 @@ func TestReviewStackStaysBesideItsOriginal(t *testing.T) {
 }
 
 func TestInstallerNeedsNoLoginWithANewerCLI(t *testing.T) {
-	job := newJob(t)
+	job := newPassphraseJob(t)
 	addProject(job, "dns", "zone: {}")
 	job.Wrap(`[ "$1" = version ] && echo v3.999.0 || exec "$REAL" "$@"`)
 	job.Pass("up", allStacks, withOwnBackend(job), with{"cloud-url": "", "install-command": "true"})
@@ -153,7 +153,7 @@ func TestInstallerNeedsNoLoginWithANewerCLI(t *testing.T) {
 }
 
 func TestReaderWithAnotherPassphraseIsPreviewedAndDeployed(t *testing.T) {
-	job := newJob(t)
+	job := newPassphraseJob(t)
 	addProject(job, "net", "vpc: {}", `outputs: {cidr: known, password: "${vpc.password}"}`)
 	ownKey := with{"per-stack": "net/*: {env: {PULUMI_CONFIG_PASSPHRASE: that-of-the-network}}"}
 	job.Pass("up", allStacks, ownKey)

@@ -9,7 +9,7 @@ import (
 )
 
 func TestOutputNeedsAKeyOnlyForSecretOutputs(t *testing.T) {
-	job := newJob(t)
+	job := newPassphraseJob(t)
 	job.Program("a: {}", "outputs: {url: shop.example}")
 	job.Pass("up")
 	job.Program("a: {}", `outputs: {password: "${a.password}"}`)

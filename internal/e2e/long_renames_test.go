@@ -17,7 +17,7 @@ func historyOf(job *testlab.Job, project string) int {
 }
 
 func TestRenameKeepsHistoryHoldAndStackFile(t *testing.T) {
-	job := newVaultJob(t)
+	job := newJob(t)
 	addProject(job, "mail", reads("app"), "smtp: {}")
 	initStacks(job, "mail")
 	deployApp(job)
@@ -76,7 +76,7 @@ func TestInterruptedRenameIsFinished(t *testing.T) {
 		"before the tags are copied": rename,
 	} {
 		t.Run(name, func(t *testing.T) {
-			job := newVaultJob(t)
+			job := newJob(t)
 			deployApp(job)
 			job.Pulumi("stack", "tag", "set", "team", "payments", "--stack=organization/app/dev")
 			renameApp(job, "app", "shop")
@@ -95,7 +95,7 @@ func TestInterruptedRenameIsFinished(t *testing.T) {
 }
 
 func TestStacksOfAnotherRepositoryAreNotTouched(t *testing.T) {
-	job := newVaultJob(t)
+	job := newJob(t)
 	testlab.Write(t, job.Root+"/theirs/Pulumi.yaml", testlab.Program("billing", "version: 1.0.0", "ledger: {}"))
 	testlab.Commit(t, job.Root+"/theirs")
 	job.Pulumi("stack", "init", "dev", "--cwd=../theirs")
@@ -111,7 +111,7 @@ func TestStacksOfAnotherRepositoryAreNotTouched(t *testing.T) {
 }
 
 func TestRenameIsNoticedInAnotherFolderAndANewProjectIsNot(t *testing.T) {
-	job := newVaultJob(t)
+	job := newJob(t)
 	deployApp(job)
 	testlab.Git(t, job.Workspace, "mv", "app", "store")
 	renameApp(job, "store", "store")
@@ -125,7 +125,7 @@ func TestRenameIsNoticedInAnotherFolderAndANewProjectIsNot(t *testing.T) {
 }
 
 func TestProductionCatchesUpWithTwoRenamesAndItsFirstNameIsUsedAgain(t *testing.T) {
-	job := newVaultJob(t)
+	job := newJob(t)
 	deployApp(job)
 	renameApp(job, "app", "shop")
 	pushMain(job)
@@ -154,7 +154,7 @@ func TestProductionCatchesUpWithTwoRenamesAndItsFirstNameIsUsedAgain(t *testing.
 }
 
 func TestStackThatIsRenamedAndRetiredAtOnceIsDestroyed(t *testing.T) {
-	job := newVaultJob(t)
+	job := newPassphraseJob(t)
 	deployApp(job)
 	renameApp(job, "app", "shop")
 	job.Write("app/stackhand.yaml", "renamed-from: app\nretire: dev")

@@ -10,7 +10,7 @@ import (
 )
 
 func TestTimeoutNamesItsCauseAndWhatWasWaitedFor(t *testing.T) {
-	job := newVaultJob(t)
+	job := newJob(t)
 	job.Program(`web: {seconds: 2, status: "[1/2] Waiting for the ReplicaSet", warn: "[Pod web-1]: 0/3 nodes are available",`+
 		` fail: "4 errors occurred:\n\t* the API server reported that web failed to start: 'web' timed out waiting to be Ready\n\t* [MinimumReplicasUnavailable]\n`+
 		`\t* Failed to bind PersistentVolumeClaim(s): \"data\"\n\t* Minimum number of live Pods was not attained"}`, `ingress: {content: "${web.id}"}`)

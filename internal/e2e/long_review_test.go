@@ -48,7 +48,7 @@ func hasStack(job *testlab.Job, name string) bool {
 }
 
 func TestLifeOfAReviewStack(t *testing.T) {
-	job := newVaultJob(t)
+	job := newPassphraseJob(t)
 	withStaging(job)
 	job.OnOtherPullRequest(7)
 	assert.Contains(t, startReview(job, with{"stack-name": "pr-77"}).Outputs["error-message"], "lacks the pull request's number")
@@ -88,7 +88,7 @@ func TestLifeOfAReviewStack(t *testing.T) {
 }
 
 func TestSweepDestroysOnlyWhatIsProvablyOurs(t *testing.T) {
-	job := newVaultJob(t)
+	job := newJob(t)
 	withStaging(job)
 	for number := 1; number <= 4; number++ {
 		job.OnOtherPullRequest(number)
@@ -124,7 +124,7 @@ func TestSweepDestroysOnlyWhatIsProvablyOurs(t *testing.T) {
 }
 
 func TestReviewTakesOverWhatItsOwnDeadRunHasLeft(t *testing.T) {
-	job := newVaultJob(t)
+	job := newJob(t)
 	withStaging(job)
 	job.OnOtherPullRequest(7)
 	job.Pulumi("stack", "init", "pr-7")
@@ -181,7 +181,7 @@ func boxesOf(job *testlab.Job, stack string) (names []string) {
 }
 
 func TestReviewStacksAcrossProjects(t *testing.T) {
-	job := newVaultJob(t)
+	job := newJob(t)
 	main := reviewAcrossProjects(job)
 	pushForReview(job, 7, main, func() { job.Write("db/notes", "") })
 	assert.Empty(t, passReview(job, changedStacks).Said("warning"))
@@ -205,7 +205,7 @@ func TestReviewStacksAcrossProjects(t *testing.T) {
 }
 
 func TestSweepAcrossProjectsFindsOneThatOnlyThePullRequestHad(t *testing.T) {
-	job := newVaultJob(t)
+	job := newJob(t)
 	main := reviewAcrossProjects(job)
 	pushForReview(job, 7, main, func() {
 		addReviewed(job, "new", "net")

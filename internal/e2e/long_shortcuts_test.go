@@ -29,7 +29,7 @@ func noteCalls(job *testlab.Job, script string) (calls func() string) {
 }
 
 func TestPreviewStartsBesideTheReadAndItsTextWaits(t *testing.T) {
-	job := newJob(t)
+	job := newPassphraseJob(t)
 	job.Program("a: {}")
 	job.Pass("up")
 	job.Program("a: {}", "b: {}")
@@ -78,7 +78,7 @@ func TestServerOfTheStateStandsInOnlyWhenThatOfTheProgramFails(t *testing.T) {
 
 // The states of many stacks are first read for their order, which may be long before a stack's turn.
 func TestStackThatHasWaitedKnowsWhatAnotherRunMadeMeanwhile(t *testing.T) {
-	job := newJob(t)
+	job := newPassphraseJob(t)
 	addProject(job, "early", "first: {}")
 	addProject(job, "late", "other: {}")
 	job.Write("late/stackhand.yaml", "after: early")
@@ -149,7 +149,7 @@ func TestManySecretsTakeFewProcessesAndNoArguments(t *testing.T) {
 		"a wrapper drops the variable": {script: "unset PULUMI_OPTION_SECRET", count: 2, maxSets: 11},
 	} {
 		t.Run(name, func(t *testing.T) {
-			job := newJob(t)
+			job := newPassphraseJob(t)
 			job.Program("a: {}")
 			wanted := map[string]any{
 				"awkward": " hidden \"a\", b=c\n\nü\n",

@@ -41,12 +41,7 @@ func buildAndRun(m *testing.M) (exitCode int) {
 		fmt.Println("cannot build the binary:", err)
 		return 1
 	}
-	exitCode = m.Run()
-	if err := testlab.StopSharedVault(); err != nil {
-		fmt.Println(err)
-		return 1
-	}
-	return exitCode
+	return m.Run()
 }
 
 func buildBinary() error {
@@ -63,13 +58,23 @@ func buildBinary() error {
 	return build.Run()
 }
 
+// newJob has its stacks' keys in a key service. With a passphrase, each Pulumi process that opens a stack spends as long on
+// deriving the key as on a small preview.
 func newJob(t *testing.T) *testlab.Job {
+	t.Helper()
+	job := newPassphraseJob(t)
+	job.UseKeyService()
+	return job
+}
+
+// newPassphraseJob is for the tests of secrets and of passphrases, and for at least one story of each feature.
+func newPassphraseJob(t *testing.T) *testlab.Job {
 	t.Helper()
 	t.Parallel()
 	return newSerialJob(t)
 }
 
-// newSerialJob is newJob for a test that is not to be marked as parallel.
+// newSerialJob is newPassphraseJob for a test that is not to be marked as parallel.
 func newSerialJob(t *testing.T) *testlab.Job {
 	t.Helper()
 	job := testlab.NewJob(t, binary)

@@ -53,7 +53,7 @@ func reads(project string) string {
 }
 
 func TestManyStacksLearnTheirOrderAndShareTheirSecrets(t *testing.T) {
-	job := newJob(t)
+	job := newPassphraseJob(t)
 	addProject(job, "net", "a: {}", `outputs: {cidr: 10.0.0.0/16, key: "${a.password}"}`)
 	addProject(job, "app", reads("net"), `web: {content: '${net.outputs["cidr"]}', warn: "it is `+passwordOfA+`"}`, `outputs: {seen: "${web.content}"}`)
 	testlab.Commit(t, job.Workspace)

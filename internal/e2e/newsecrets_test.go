@@ -36,7 +36,7 @@ export const copy = pulumi.unsecret(a.password);`
 	t.Parallel()
 	for name, inputs := range map[string]with{"rows": {"color": "always"}, "diff": {"diff": "true"}, "many stacks": allStacks} {
 		t.Run(name, func(t *testing.T) {
-			job := newJob(t)
+			job := newPassphraseJob(t)
 			job.TypeScript(program)
 			job.Write("Pulumi.dev.yaml", "")
 			step := job.Pass("up", inputs)
@@ -52,7 +52,7 @@ export const copy = pulumi.unsecret(a.password);`
 }
 
 func TestLongWaitSaysWhyAndKeepsItsSecret(t *testing.T) {
-	job := newJob(t)
+	job := newPassphraseJob(t)
 	job.TypeScript(`new Box("a", {leakPassword: true, seconds: 0.01, status: "waiting for pod web-7d9f8b6c5-x2kq9"});`)
 	release := job.HoldBox("a")
 	step := job.Start("up")
@@ -66,7 +66,7 @@ func TestLongWaitSaysWhyAndKeepsItsSecret(t *testing.T) {
 }
 
 func TestOnlyWaitingTextMakesARunReadTheState(t *testing.T) {
-	job := newJob(t)
+	job := newPassphraseJob(t)
 	job.Wrap(`echo "$*" >>../calls; exec "$REAL" "$@"`)
 	exports := func() int { return strings.Count(testlab.Read(t, job.Root+"/calls"), "stack export") }
 	job.TypeScript(`new Box("b", {seconds: 1}, {dependsOn: [new Box("a")]});`)
@@ -86,7 +86,7 @@ func TestAnnotationsHaveNoNewSecret(t *testing.T) {
 	const program = `new Box("a").password.apply(password => { throw new Error("cannot log in with " + password); });`
 	t.Parallel()
 	t.Run("of many stacks", func(t *testing.T) {
-		job := newJob(t)
+		job := newPassphraseJob(t)
 		job.TypeScript(program)
 		job.Write("Pulumi.dev.yaml", "")
 		step := job.Start("up", allStacks).Wait()
@@ -94,7 +94,7 @@ func TestAnnotationsHaveNoNewSecret(t *testing.T) {
 		assert.NotContains(t, everythingOf(job, step), passwordOfA)
 	})
 	t.Run("if the state cannot be read", func(t *testing.T) {
-		job := newJob(t)
+		job := newPassphraseJob(t)
 		job.TypeScript(program)
 		job.Wrap(`if [[ "$*" = *--show-secrets* && -e $TESTBED_CLOUD/a.box ]]; then echo "error: access denied" >&2; exit 1; fi; exec "$REAL" "$@"`)
 		step := job.Fail("program", "up")
@@ -104,7 +104,7 @@ func TestAnnotationsHaveNoNewSecret(t *testing.T) {
 }
 
 func TestSecretOfAFailedCreateIsHidden(t *testing.T) {
-	job := newJob(t)
+	job := newPassphraseJob(t)
 	job.TypeScript(`new Box("a", {warn: pulumi.secret("issued " + "q8ZrT3xWv1LmN5bK"), fail: "request 7Hq2Lw9Zr4Xc8Mv1 was refused"});`)
 	step := job.Fail("resource", "up")
 	assert.NotContains(t, everythingOf(job, step), "q8ZrT3xWv1LmN5bK")
@@ -112,7 +112,7 @@ func TestSecretOfAFailedCreateIsHidden(t *testing.T) {
 }
 
 func TestCancelledStepAndItsPostStepShowNoNewSecret(t *testing.T) {
-	job := newJob(t)
+	job := newPassphraseJob(t)
 	job.TypeScript(`new Box("a", {leakPassword: true, seconds: 0.01, failDelete: "cannot delete with ` + passwordOfA[:3] + `" + "` + passwordOfA[3:] + `"});`)
 	release := job.HoldBox("a")
 	step := job.Start("up", with{"destroy-on-exit": "true"})
@@ -132,7 +132,7 @@ func TestNewSecretsPrintedAtRandomMoments(t *testing.T) {
 	encodings := []string{"utf8", "base64", "hex"}
 	for seed := range uint64(3) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
-			job := newJob(t)
+			job := newPassphraseJob(t)
 			random := rand.New(rand.NewPCG(seed, 0))
 			const boxes = 12
 			var program strings.Builder

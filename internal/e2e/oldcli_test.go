@@ -15,7 +15,7 @@ import (
 )
 
 func newOldJob(t *testing.T) *testlab.Job {
-	job := newJob(t)
+	job := newPassphraseJob(t)
 	job.Env["PATH"] = job.Root + "/bin:" + testlab.Tool(t, "old-pulumi") + ":/usr/bin:/bin"
 	job.Script(`{"boxes": [{"name": "a", "inputs": {"content": 1, "leakPassword": true}}], "outputs": {"k": "v"}}`)
 	return job

@@ -11,7 +11,7 @@ import (
 )
 
 func TestPlainPartsOfASecretStayPlain(t *testing.T) {
-	job := newJob(t)
+	job := newPassphraseJob(t)
 	job.Program(`web: {content: {cluster: 7c1f9a2be04d5a68}}`, `outputs: {endpoint: "https://203.0.113.7:6443", kubeconfig: {fn::secret: `+
 		`"clusters:\n- name: production\n  id: 7c1f9a2be04d5a68\n  server: https://203.0.113.7:6443\nusers:\n- token: deploy-token\n  session: q8ZrT3xWv1LmN5bK\n"}}`)
 	step := job.Pass("up", with{"stack-name": "production"})
@@ -23,7 +23,7 @@ func TestPlainPartsOfASecretStayPlain(t *testing.T) {
 }
 
 func TestOnlyACredentialIsTakenOutOfAPlainOutput(t *testing.T) {
-	job := newJob(t)
+	job := newPassphraseJob(t)
 	job.Program(`outputs: {console: "https://admin.shop.example", url: "postgres://admin:open-sesame-42@db"}`)
 	step := job.Pass("up", with{"config-map": "{dbUser: {value: admin, secret: true}, dbPassword: {value: open-sesame-42, secret: true}}"})
 	assert.JSONEq(t, `{"console": "https://admin.shop.example", "url": "postgres://admin:***@db"}`, step.Outputs["stack-outputs"])
@@ -33,7 +33,7 @@ func TestOnlyACredentialIsTakenOutOfAPlainOutput(t *testing.T) {
 }
 
 func TestSecretObjectInConfigMapKeepsItsRegion(t *testing.T) {
-	job := newJob(t)
+	job := newPassphraseJob(t)
 	job.Program()
 	inputs := with{"config-map": "db: {value: {region: eu-west-1, password: open-sesame-42}, secret: true}"}
 	job.Pass("preview", inputs)
@@ -49,7 +49,7 @@ func deployUpstream(job *testlab.Job, outputs string) {
 }
 
 func TestSecretOfAnUpstreamStackIsShownNowhere(t *testing.T) {
-	job := newJob(t)
+	job := newPassphraseJob(t)
 	deployUpstream(job, `{host: db.internal, login: {fn::secret: {user: app-writer, password: of-the-upstream}}}`)
 	job.TypeScript(`const db = new pulumi.StackReference("organization/db/prod");
 pulumi.all([db.getOutput("host"), db.getOutput("login")]).apply(([host, login]) => {
@@ -69,7 +69,7 @@ pulumi.all([db.getOutput("host"), db.getOutput("login")]).apply(([host, login]) 
 }
 
 func TestChangedUpstreamOutputIsNotDrift(t *testing.T) {
-	job := newJob(t)
+	job := newPassphraseJob(t)
 	deployUpstream(job, "{host: one}")
 	job.Program("db: {type: pulumi:pulumi:StackReference, properties: {name: organization/db/prod}}", `a: {content: "${db.outputs.host}"}`)
 	job.Pass("up")
@@ -82,7 +82,7 @@ func TestChangedUpstreamOutputIsNotDrift(t *testing.T) {
 }
 
 func TestSecretThatDriftReadsInClearIsHidden(t *testing.T) {
-	job := newJob(t)
+	job := newPassphraseJob(t)
 	job.Program("a: {content: {fn::secret: first-password}}")
 	job.Pass("up")
 	testlab.Write(t, job.Cloud+"/a.box", `"rotated-by-hand"`)
@@ -92,7 +92,7 @@ func TestSecretThatDriftReadsInClearIsHidden(t *testing.T) {
 }
 
 func TestEnvironmentIsOpenedOnlyByTheOperation(t *testing.T) {
-	job := newJob(t)
+	job := newPassphraseJob(t)
 	cloud := testlab.NewCloud(t)
 	job.Env["PULUMI_ACCESS_TOKEN"] = testlab.CloudToken
 	job.Backend = cloud.URL
@@ -108,7 +108,7 @@ func TestEnvironmentIsOpenedOnlyByTheOperation(t *testing.T) {
 }
 
 func TestLargeSecretCostsTheRunnerLittle(t *testing.T) {
-	job := newJob(t)
+	job := newPassphraseJob(t)
 	var secret strings.Builder
 	for i := 0; secret.Len() < 1<<20; i++ {
 		fmt.Fprintf(&secret, "<%x>", i*2654435761)

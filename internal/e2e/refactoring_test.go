@@ -91,7 +91,7 @@ func pasted(t *testing.T, report, after string) string {
 }
 
 func TestResourceIsMovedWithItsSecret(t *testing.T) {
-	job := newJob(t)
+	job := newPassphraseJob(t)
 	deployApp(job)
 	split(job, ordersMoved)
 	addProject(job, "db", ordersBox, `outputs: {password: "${orders.password}"}`)

@@ -32,7 +32,7 @@ func TestProgramDiesAfterChangingResources(t *testing.T) {
 		box("cluster", map[string]int{"content": 1, "seconds": 1}),
 		box("app", map[string]int{}),
 	)
-	job.Pass("up")
+	job.Deploy()
 	job.Write("main.go", "package main")
 	problem := "program failed: rpc error: code = Unknown desc = invocation of kubernetes:kustomize:directory returned an error: " +
 		strings.Repeat("accumulating resources: recursed accumulation of path 'overlays/prod': ", 12) +
@@ -98,7 +98,7 @@ func TestManyFailuresRespectTheAnnotationLimits(t *testing.T) {
 func TestProtectedResource(t *testing.T) {
 	job := newJob(t)
 	job.Write("Pulumi.yaml", testlab.Program("shop", "version: 1.0.0, protect: true", "a: {}"))
-	job.Pass("up")
+	job.Deploy()
 	assert.Contains(t, job.Fail("resource", "destroy").Said("error"), "Next step: If the deletion is meant")
 	job.Pass("destroy", with{"exclude-protected": "true"})
 	assert.Equal(t, []string{"a"}, job.Boxes())
@@ -119,7 +119,7 @@ func TestPolicies(t *testing.T) {
 func TestReportOfAReplacement(t *testing.T) {
 	job := newJob(t)
 	job.Program("db: {zone: a, content: {size: 1, tags: [x]}}", "old: {}", "outputs: {endpoint: shown-output}")
-	job.Pass("up")
+	job.Deploy()
 	job.Program("db: {zone: b, content: {size: 2, tags: [x]}}", "outputs: {endpoint: shown-output-2}")
 	summary := job.Pass("preview").Summary
 	assert.Regexp(t, "(?s)1 to delete, 1 to replace.*> - to delete: `old`.*> - to replace: `db` .*, forced by `zone`.*\n- content.size: 1\n\\+ content.size: 2\n", summary)

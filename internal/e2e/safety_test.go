@@ -26,7 +26,7 @@ func TestLocks(t *testing.T) {
 func TestDrift(t *testing.T) {
 	job := newJob(t)
 	job.Program("a: {content: {size: 1}}", "b: {}")
-	job.Pass("up")
+	job.Deploy()
 	state := testlab.Read(t, stateFile(job))
 	issue := with{"drift-issue": "true"}
 	assert.Equal(t, "false", job.Pass("drift", issue).Outputs["has-changes"])

@@ -26,9 +26,9 @@ func config(job *testlab.Job, args ...string) map[string]setting {
 // eitherDecrypter runs a test with the state decrypted in our own process, and by the CLI, as it is behind a wrapper.
 func eitherDecrypter(t *testing.T, test func(t *testing.T, job *testlab.Job)) {
 	t.Parallel()
-	t.Run("in process", func(t *testing.T) { test(t, newJob(t)) })
+	t.Run("in process", func(t *testing.T) { test(t, newPassphraseJob(t)) })
 	t.Run("through the CLI", func(t *testing.T) {
-		job := newJob(t)
+		job := newPassphraseJob(t)
 		job.Wrap(`exec "$REAL" "$@"`)
 		test(t, job)
 	})
@@ -69,7 +69,7 @@ func TestSecretsOfAFailedRunStayOnTheRunner(t *testing.T) {
 }
 
 func TestLongSecretIsHiddenWherePulumiCutsIt(t *testing.T) {
-	job := newJob(t)
+	job := newPassphraseJob(t)
 	job.Env["DEPLOY_TOKEN"] = strings.Repeat("0123456789", 25)
 	job.Program(`a: {content: "` + job.Env["DEPLOY_TOKEN"] + `"}`)
 	step := job.Pass("preview", with{"diff": "true"})
@@ -77,7 +77,7 @@ func TestLongSecretIsHiddenWherePulumiCutsIt(t *testing.T) {
 }
 
 func TestGuessedSecretsLeaveStackOutputsAlone(t *testing.T) {
-	job := newJob(t)
+	job := newPassphraseJob(t)
 	job.Env["SECRET_ID"] = "prod/database"
 	job.Program("outputs: {id: prod/database}")
 	step := job.Pass("up")
@@ -86,7 +86,7 @@ func TestGuessedSecretsLeaveStackOutputsAlone(t *testing.T) {
 }
 
 func TestNoTextLeavesWhenSecretsCannotBeRead(t *testing.T) {
-	job := newJob(t)
+	job := newPassphraseJob(t)
 	job.OnPullRequest("abc1234")
 	job.Program("a: {leakPassword: true}", `outputs: {id: "${a.id}", password: "${a.password}"}`)
 	job.Wrap(`if [[ "$*" = *--show-secrets* && -e $TESTBED_CLOUD/a.box ]]; then echo "error: the backend is away" >&2; exit 1; fi; exec "$REAL" "$@"`)
@@ -100,7 +100,7 @@ func TestNoTextLeavesWhenSecretsCannotBeRead(t *testing.T) {
 }
 
 func TestChildrenGetNoSecretOfOurs(t *testing.T) {
-	job := newJob(t)
+	job := newPassphraseJob(t)
 	job.Program()
 	job.Env = job.Env.With(map[string]string{"ACTIONS_RUNTIME_TOKEN": "runtime", "GITHUB_TOKEN": "of-the-user", "PULUMI_OPTION_SHOW_SECRETS": "true"})
 	job.Wrap(`echo "$*" >>../arguments; cat /proc/$$/environ >>../environments; exec "$REAL" "$@"`)
@@ -113,7 +113,7 @@ func TestChildrenGetNoSecretOfOurs(t *testing.T) {
 }
 
 func TestConfigArrivesIntact(t *testing.T) {
-	job := newJob(t)
+	job := newPassphraseJob(t)
 	job.Program()
 	job.Write("Pulumi.dev.yaml", "# keep me\nconfig:\n  shop:db:\n    host: old\n    ratio: 2.5\n")
 	step := job.Pass("preview", with{"config-map": `
@@ -150,7 +150,7 @@ func TestConfigArrivesIntact(t *testing.T) {
 }
 
 func TestConfigFileAndConfigFrom(t *testing.T) {
-	job := newJob(t)
+	job := newPassphraseJob(t)
 	job.Program("config: {size: {type: string}}", `outputs: {size: "${size}"}`)
 	job.Write("other.yaml", "config: {shop:size: small}")
 	assert.Equal(t, "large", job.Pass("up", with{"config-file": "other.yaml", "config-map": "size: large"}).Outputs["size"])
@@ -165,7 +165,7 @@ func TestConfigFileAndConfigFrom(t *testing.T) {
 }
 
 func TestVaultStackKeepsItsProvider(t *testing.T) {
-	job := newJob(t)
+	job := newPassphraseJob(t)
 	job.Env = job.Env.With(testlab.Vault(t))
 	job.Program("a: {}", `outputs: {password: "${a.password}"}`)
 	stackFile := filepath.Join(job.Workspace, "Pulumi.dev.yaml")
@@ -191,7 +191,7 @@ func TestVaultStackKeepsItsProvider(t *testing.T) {
 }
 
 func TestWrongOrMissingPassphrase(t *testing.T) {
-	job := newJob(t)
+	job := newPassphraseJob(t)
 	job.Program("a: {}")
 	job.Pass("up")
 	state := testlab.Read(t, stateFile(job))
@@ -208,7 +208,7 @@ func TestWrongOrMissingPassphrase(t *testing.T) {
 }
 
 func TestOIDC(t *testing.T) {
-	job := newJob(t)
+	job := newPassphraseJob(t)
 	cloud := testlab.NewCloud(t)
 	job.Program("a: {}")
 	inputs := with{"cloud-url": cloud.URL, "stack-name": "octo/dev", "oidc-organization": "octo", "oidc-team": "ops"}
@@ -233,7 +233,7 @@ func TestOIDC(t *testing.T) {
 }
 
 func TestForkUnderPullRequestTargetWarns(t *testing.T) {
-	job := newJob(t)
+	job := newPassphraseJob(t)
 	job.Program()
 	base := testlab.Commit(t, job.Workspace)
 	job.On("pull_request_target", base, map[string]any{"pull_request": map[string]any{"head": map[string]any{"repo": map[string]string{"full_name": "stranger/infra"}}}})

@@ -78,7 +78,7 @@ func TestServicesCredentialsExpireDuringAnUpdate(t *testing.T) {
 }
 
 func TestServicesCausesOnVault(t *testing.T) {
-	job := newJob(t)
+	job := newPassphraseJob(t)
 	vault := testlab.NewVault(job)
 	job.Program("a: {}")
 	job.Pass("up", with{"secrets-provider": vault.SecretsProvider})
@@ -88,7 +88,7 @@ func TestServicesCausesOnVault(t *testing.T) {
 	assert.Regexp(t, "by the secrets provider: .*permission denied", headline(refused))
 	assert.Regexp(t, "Next step: .*VAULT_SERVER_TOKEN", refused.Data)
 
-	vault.Stop(t)
+	vault.Stop()
 	away := onlyCause(t, job.Fail("backend", "up"))
 	assert.Regexp(t, "^Pulumi could not reach the secrets provider: .*connection refused", headline(away))
 }

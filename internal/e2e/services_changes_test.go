@@ -24,7 +24,7 @@ func secretOfDB() string {
 }
 
 func TestServicesChangesOfADeploymentAreShownBesideItsSecret(t *testing.T) {
-	job := newVaultJob(t)
+	job := newJob(t)
 	testlab.NewCluster(job)
 	program := func(image, firstVariables string) {
 		job.Program(
@@ -42,7 +42,7 @@ func TestServicesChangesOfADeploymentAreShownBesideItsSecret(t *testing.T) {
 }
 
 func TestServicesDriftShowsNeitherNoiseNorARotatedPassword(t *testing.T) {
-	job := newVaultJob(t)
+	job := newJob(t)
 	cluster := testlab.NewCluster(job)
 	job.Program(secretOfDB(), idleDeployment("front", "{name: front, image: front}"))
 	job.Pass("up")
@@ -59,7 +59,7 @@ func TestServicesDriftShowsNeitherNoiseNorARotatedPassword(t *testing.T) {
 }
 
 func TestServicesPasswordThatTheStateHoldsAsBase64IsKnown(t *testing.T) {
-	job := newVaultJob(t)
+	job := newJob(t)
 	testlab.NewCluster(job)
 	job.Program(secretOfDB())
 	job.Pass("up")
@@ -70,7 +70,7 @@ func TestServicesPasswordThatTheStateHoldsAsBase64IsKnown(t *testing.T) {
 }
 
 func TestServicesHelmReleaseKeepsItsNames(t *testing.T) {
-	job := newVaultJob(t)
+	job := newJob(t)
 	cluster := testlab.NewCluster(job)
 	job.Write("chart/Chart.yaml", "apiVersion: v2\nname: web\nversion: 0.1.0\n")
 	job.Write("chart/templates/settings.yaml", "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: settings}\ndata: {image: '{{ .Values.image }}'}\n")
@@ -90,7 +90,7 @@ func TestServicesHelmReleaseKeepsItsNames(t *testing.T) {
 }
 
 func TestServicesResourceThatNeverGetsReadyCountsAsChanged(t *testing.T) {
-	job := newVaultJob(t)
+	job := newJob(t)
 	cluster := testlab.NewCluster(job)
 	job.Program(testlab.KubernetesResource("web", "apps/v1:Deployment", `{metadata: {name: web, annotations: {pulumi.com/timeoutSeconds: "2"}},
 		spec: {selector: {matchLabels: {app: web}}, template: {metadata: {labels: {app: web}}, spec: {containers: [{name: web, image: web}]}}}}`))

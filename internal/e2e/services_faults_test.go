@@ -28,7 +28,7 @@ var (
 const triesOfAWSClient = 3
 
 func onS3(t *testing.T) (*testlab.Job, *testlab.S3) {
-	job := newVaultJob(t)
+	job := newJob(t)
 	return job, testlab.NewS3(job)
 }
 
@@ -61,7 +61,7 @@ func anyRequest(*http.Request) bool { return true }
 func TestServicesRefusedLastSaveIsAFailure(t *testing.T) {
 	job, bucket := onS3(t)
 	job.Program("a: {}", "outputs: {url: old}")
-	job.Pass("up")
+	job.Deploy()
 	job.Program("a: {}", "outputs: {url: new}")
 	failWhen(bucket, expiredToken, writesState)
 	step := job.Fail("auth", "up")
@@ -194,7 +194,7 @@ func TestServicesCancelWhileTheStackIsCreated(t *testing.T) {
 func TestServicesRemovalIsChecked(t *testing.T) {
 	job, bucket := onS3(t)
 	job.Program("a: {}")
-	job.Pass("up")
+	job.Deploy()
 	failWhen(bucket, accessDenied, func(r *http.Request) bool {
 		return r.Method == http.MethodDelete && strings.Contains(r.URL.Path, "/stacks/")
 	})

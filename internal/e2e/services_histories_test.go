@@ -22,7 +22,7 @@ func TestServicesHistories(t *testing.T) {
 	rounds, _ := strconv.Atoi(os.Getenv("STRESS_ROUNDS"))
 	for seed := range max(rounds, 1) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
-			testlab.PlayHistory(t, newRealWorld(newVaultJob(t)), uint64(seed), 5)
+			testlab.PlayHistory(t, newRealWorld(newJob(t)), uint64(seed), 5)
 		})
 	}
 }

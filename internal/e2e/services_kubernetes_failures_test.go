@@ -23,7 +23,7 @@ func firstLineOfOnlyError(t *testing.T, step *testlab.Step) string {
 }
 
 func TestServicesKustomizeDirectoryWithABadURL(t *testing.T) {
-	job := newVaultJob(t)
+	job := newJob(t)
 	testlab.NewCluster(job)
 	mistyped := testlab.Serve(t, http.NotFoundHandler()) + "/acme/operator/releases/download/vv1.2.0/install.yaml"
 	job.Write("operator/kustomization.yaml", "resources:\n  - "+mistyped+"\n")
@@ -37,7 +37,7 @@ new k8s.kustomize.Directory("operator", { directory: "./operator" });
 }
 
 func TestServicesDeploymentTimesOutOnAnUnboundClaim(t *testing.T) {
-	job := newVaultJob(t)
+	job := newJob(t)
 	cluster := testlab.NewCluster(job)
 	// Pulumi does not wait for a claim whose class binds late, so it is the Deployment that fails.
 	class := testlab.KubernetesResource("class", "storage.k8s.io/v1:StorageClass",

@@ -40,7 +40,7 @@ func filesWithTokens(job *testlab.Job) string {
 }
 
 func TestUpOutlastsItsTokens(t *testing.T) {
-	job := newJob(t)
+	job := newPassphraseJob(t)
 	issuer, bucket := withAWSLogin(job, shortLife)
 	role := with{"aws-role": issuer.Role}
 	job.Program("slow: {seconds: 0.01}", `outputs: {id: "${slow.id}"}`)
@@ -62,7 +62,7 @@ func TestUpOutlastsItsTokens(t *testing.T) {
 }
 
 func TestCancelledUpOutlastsItsTokensBeforeAndDuringThePostStep(t *testing.T) {
-	job := newJob(t)
+	job := newPassphraseJob(t)
 	issuer, bucket := withAWSLogin(job, shortLife)
 	role := with{"aws-role": issuer.Role}
 	job.Program("slow: {seconds: 0.01}")
@@ -83,7 +83,7 @@ func TestCancelledUpOutlastsItsTokensBeforeAndDuringThePostStep(t *testing.T) {
 }
 
 func TestLoginThatFailsSaysWhy(t *testing.T) {
-	job := newJob(t)
+	job := newPassphraseJob(t)
 	issuer, _ := withAWSLogin(job, time.Hour)
 	addProject(job, "app", "a: {}")
 	pushMain(job)
@@ -103,7 +103,7 @@ func TestLoginThatFailsSaysWhy(t *testing.T) {
 }
 
 func TestTwoServersWithTheirOwnCredentialsInOneStep(t *testing.T) {
-	job := newJob(t)
+	job := newPassphraseJob(t)
 	const stagingKey, stagingPhrase, prodPhrase = "key-of-staging-5d1c", "the phrase of staging", "the phrase of production"
 	staging := testlab.NewS3(job, "MINIO_ROOT_PASSWORD="+stagingKey)
 	issuer, prod := withAWSLogin(job, time.Hour)
@@ -179,7 +179,7 @@ func tokenEndpoints(issuer *testlab.Issuer) http.Handler {
 }
 
 func TestGoogleAndAzureLibrariesReadTheirLogins(t *testing.T) {
-	job := newJob(t)
+	job := newPassphraseJob(t)
 	const provider = "projects/7/locations/global/workloadIdentityPools/pool/providers/github"
 	issuer := testlab.NewIssuer(job, shortLife)
 	endpoints := strings.TrimPrefix(testlab.Serve(t, tokenEndpoints(issuer)), "http://")

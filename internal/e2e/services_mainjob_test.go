@@ -51,7 +51,7 @@ type storefront struct {
 }
 
 func TestServicesMainJob(t *testing.T) {
-	job := newJob(t)
+	job := newPassphraseJob(t)
 	vault := testlab.NewVault(job)
 	s := storefront{
 		t:       t,

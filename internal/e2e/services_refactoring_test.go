@@ -20,10 +20,10 @@ import (
 )
 
 func TestServicesKubernetesSecretMovesToAnotherVaultKey(t *testing.T) {
-	job := newJob(t)
+	job := newPassphraseJob(t)
 	cluster := testlab.NewCluster(job)
 	vault := testlab.NewVault(job)
-	vault.Run(t, "write", "-force", "transit/keys/other")
+	vault.Run("write", "-force", "transit/keys/other")
 	keys := with{"per-stack": "app/*: {secrets-provider: '" + vault.SecretsProvider + "'}\ndb/*: {secrets-provider: 'hashivault://other'}"}
 	addProject(job, "app", secretOfDB(), idleDeployment("front", `{name: front, image: front, envFrom: [{secretRef: {name: "${db.metadata.name}"}}]}`))
 	addProject(job, "db")
@@ -41,8 +41,8 @@ func TestServicesKubernetesSecretMovesToAnotherVaultKey(t *testing.T) {
 	assert.Equal(t, "front", namesIn(job, "app"))
 	assert.NotContains(t, published(job, step)+step.Log(), passwordOfDB)
 
-	vault.Run(t, "write", "transit/keys/shop/config", "deletion_allowed=true")
-	vault.Run(t, "delete", "transit/keys/shop")
+	vault.Run("write", "transit/keys/shop/config", "deletion_allowed=true")
+	vault.Run("delete", "transit/keys/shop")
 	stored := base64.StdEncoding.EncodeToString([]byte(passwordOfDB))
 	assert.NotContains(t, job.Pulumi("stack", "export", "--stack=organization/db/dev"), stored)
 	assert.Contains(t, job.Pulumi("stack", "export", "--show-secrets", "--stack=organization/db/dev"), stored)
@@ -59,21 +59,21 @@ type refactoringKind struct {
 
 var refactoringKinds = []refactoringKind{
 	{
-		name: "rename",
-		change: func(job *testlab.Job) {
-			renameApp(job, "app", "shop")
-			job.Write("app/stackhand.yaml", "renamed-from: app")
-		},
-		states: map[string]string{"app": "", "shop": "cache orders web"},
-		kept:   []string{"cache", "orders", "web"},
-	},
-	{
 		name: "move",
 		change: func(job *testlab.Job) {
 			split(job, ordersMoved)
 			addProject(job, "app", "web: {}", "cache: {content: orders}")
 		},
 		states: map[string]string{"app": "cache web", "db": "orders"},
+		kept:   []string{"cache", "orders", "web"},
+	},
+	{
+		name: "rename",
+		change: func(job *testlab.Job) {
+			renameApp(job, "app", "shop")
+			job.Write("app/stackhand.yaml", "renamed-from: app")
+		},
+		states: map[string]string{"app": "", "shop": "cache orders web"},
 		kept:   []string{"cache", "orders", "web"},
 	},
 	{
@@ -95,17 +95,18 @@ var refactoringKinds = []refactoringKind{
 	},
 }
 
-// TestServicesRefactoringsUnderFaults disturbs each kind once. "make stress" asks for 200 runs.
+// TestServicesRefactoringsUnderFaults disturbs one run. "make stress" asks for 200, which take turns among the kinds.
 func TestServicesRefactoringsUnderFaults(t *testing.T) {
 	t.Parallel()
 	rounds, _ := strconv.Atoi(os.Getenv("STRESS_ROUNDS"))
-	for i, kind := range refactoringKinds {
+	rounds = max(rounds, 1)
+	for i, kind := range refactoringKinds[:min(rounds, len(refactoringKinds))] {
 		t.Run(kind.name, func(t *testing.T) {
 			t.Parallel()
 			var writes, requests int
 			t.Run("undisturbed", func(t *testing.T) { writes, requests = newRefactoringRun(newSerialJob(t), kind).undisturbed(t) })
 			require.NotZero(t, writes)
-			for round := i; round < max(rounds, len(refactoringKinds)); round += len(refactoringKinds) {
+			for round := i; round < rounds; round += len(refactoringKinds) {
 				random := rand.New(rand.NewPCG(27, uint64(round)))
 				fault := faultKinds[random.IntN(len(faultKinds))]
 				burst := fault.bursts[random.IntN(len(fault.bursts))]

@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"fmt"
 	"net/http"
 	"strings"
 	"sync/atomic"
@@ -26,41 +27,36 @@ func TestServicesPassingS3FaultsAreSurvived(t *testing.T) {
 		"reset":      testlab.S3Reset,
 		"lost reply": testlab.S3LoseReply,
 	}
-	t.Parallel()
+	job, bucket := onS3(t)
+	job.Program("a: {content: first}")
+	job.Deploy()
 	for name, fault := range faults {
-		t.Run(name, func(t *testing.T) {
-			job := newVaultJob(t)
-			bucket := testlab.NewS3(job)
-			job.Program("a: {content: 1}")
-			job.Pass("up")
-
-			// The first read of the state and the first write of it fail, once each.
-			var failedRead, failedWrite atomic.Bool
-			bucket.SetFault(func(r *http.Request) testlab.S3Fault {
-				readsState := r.Method == http.MethodGet && strings.HasSuffix(r.URL.Path, "/dev.json")
-				if readsState && !failedRead.Swap(true) {
-					return fault
-				}
-				if writesState(r) && !failedWrite.Swap(true) {
-					return fault
-				}
-				return nil
-			})
-			job.Program("a: {content: 2}", "b: {}")
-			step := job.Pass("up")
-			require.True(t, failedRead.Load(), "the state was never read")
-			require.True(t, failedWrite.Load(), "the state was never written")
-
-			assert.JSONEq(t, `{"create": 1, "same": 1, "update": 1}`, step.Outputs["change-counts"])
-			assert.Empty(t, step.Said("error"))
-			assert.Empty(t, bucket.Locks())
-			assert.Equal(t, "false", job.Pass("preview").Outputs["has-changes"])
+		// The first read of the state and the first write of it fail, once each.
+		var failedRead, failedWrite atomic.Bool
+		bucket.SetFault(func(r *http.Request) testlab.S3Fault {
+			readsState := r.Method == http.MethodGet && strings.HasSuffix(r.URL.Path, "/dev.json")
+			if readsState && !failedRead.Swap(true) {
+				return fault
+			}
+			if writesState(r) && !failedWrite.Swap(true) {
+				return fault
+			}
+			return nil
 		})
+		job.Program(fmt.Sprintf("a: {content: %q}", name))
+		step := job.Pass("up")
+		require.True(t, failedRead.Load(), "%s: the state was never read", name)
+		require.True(t, failedWrite.Load(), "%s: the state was never written", name)
+
+		assert.JSONEq(t, `{"same": 1, "update": 1}`, step.Outputs["change-counts"], name)
+		assert.Empty(t, step.Said("error"), name)
+		assert.Empty(t, bucket.Locks(), name)
+		assert.Contains(t, job.Pulumi("stack", "export", "--stack=dev"), fmt.Sprintf(`"content": %q`, name))
 	}
 }
 
 func TestServicesLockOnS3IsFreedAfterAStalledRunIsKilled(t *testing.T) {
-	job := newVaultJob(t)
+	job := newJob(t)
 	bucket := testlab.NewS3(job)
 	job.Program("a: {content: 1}")
 	job.Pass("up")

@@ -73,13 +73,13 @@ func TestServicesFaultsAtRandomRequests(t *testing.T) {
 	}
 }
 
-// newJobWithRandomKey gives one job in three a passphrase, and the others a key in Vault.
+// newJobWithRandomKey gives one job in three a passphrase, and the others a key service.
 func newJobWithRandomKey(t *testing.T, random *rand.Rand) *testlab.Job {
 	t.Helper()
 	if random.IntN(3) == 0 {
-		return newJob(t)
+		return newPassphraseJob(t)
 	}
-	return newVaultJob(t)
+	return newJob(t)
 }
 
 // stressRun is an up that updates, creates and deletes, or that makes a new stack.
@@ -98,8 +98,7 @@ func newStressRun(job *testlab.Job, isNew bool) stressRun {
 	run := withImpatientS3(job)
 	if !isNew {
 		job.Program("a: {content: old}", "gone: {}", "outputs: {url: old}")
-		job.Pulumi("stack", "init", "dev")
-		job.Pulumi("up", "--yes", "--skip-preview", "--stack=dev")
+		job.Deploy()
 	}
 	job.Program("a: {content: new}", `b: {content: "${a.content}"}`, `outputs: {url: "${b.content}"}`)
 	return run

@@ -19,7 +19,7 @@ type stackStanding struct {
 }
 
 func TestStatus(t *testing.T) {
-	job := newJob(t)
+	job := newPassphraseJob(t)
 	names := []string{"same", "edited", "gone", "held"}
 	for _, name := range names {
 		addProject(job, name, name+": {}")

@@ -86,13 +86,6 @@ func (d *daemon) await(t testing.TB, isReady func() bool) {
 
 // stop kills the server, and fails the test if it ever asked for an outside host. It may be called twice.
 func (d *daemon) stop(t testing.TB) {
-	if err := d.kill(); err != nil {
-		t.Error(err)
-	}
-}
-
-// kill is stop for a server that belongs to no one test.
-func (d *daemon) kill() error {
 	_ = d.process.Kill() // It may have ended.
 	<-d.exited
 	d.proxy.Close()
@@ -100,9 +93,8 @@ func (d *daemon) kill() error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if len(d.outsideHosts) > 0 {
-		return fmt.Errorf("%s asked for the outside hosts %v", d.name, d.outsideHosts)
+		t.Errorf("%s asked for the outside hosts %v", d.name, d.outsideHosts)
 	}
-	return nil
 }
 
 // takenPorts holds the ports that freeAddress has handed out. The system offers one again until its server listens.

@@ -208,6 +208,13 @@ func (j *Job) Pulumi(args ...string) string {
 	return j.Shell("PULUMI_BACKEND_URL='" + j.Backend + "' pulumi --non-interactive '" + strings.Join(args, "' '") + "'")
 }
 
+// Deploy creates and deploys the stack dev with the bare CLI. That is the cheapest start for a test that is about a later step.
+func (j *Job) Deploy() {
+	j.T.Helper()
+	j.Pulumi("stack", "init", "dev")
+	j.Pulumi("up", "--yes", "--skip-preview", "--stack=dev")
+}
+
 // Shell is a later "run:" step that must succeed. It returns its stdout.
 func (j *Job) Shell(script string) string {
 	j.T.Helper()
