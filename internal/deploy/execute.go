@@ -46,6 +46,7 @@ func (x *executor) execute(ctx context.Context, command engine.Command) processO
 	command.Secrets = x.secrets
 	command.Slot = x.request.Slot
 	ran := x.follow(ctx, command, started)
+	ran.Events.TakeUnknownsFrom(x.request.WorstCase)
 	if ran.Operation.Writes() {
 		x.unshown = append(x.unshown, ran)
 	} else {

@@ -19,7 +19,7 @@ func (r *recordSearch) place(ctx context.Context, records []record.Reviewed, age
 		one := &records[i]
 		one.Age = age
 		one.IsPending = age < len(r.commits)
-		if one.Deployed != "" && one.Base != "" {
+		if one.Base != "" {
 			one.BaseAge = r.ageOf(ctx, one.Base, maxCommits)
 			one.DeployedAge = r.ageOf(ctx, one.Deployed, 0)
 		}
@@ -32,12 +32,20 @@ func (r *recordSearch) ageOf(ctx context.Context, commit string, inDoubt int) in
 	if isKnown {
 		return age
 	}
-	commits, err := r.commitsSince(ctx, commit)
+	commits, err := r.commitsSinceDeploy(ctx, commit)
 	if err != nil && len(commits) == 0 {
 		return inDoubt
 	}
 	r.ages[commit] = len(commits)
 	return len(commits)
+}
+
+// commitsSinceDeploy takes "" for the time before the stack's first deploy.
+func (r *recordSearch) commitsSinceDeploy(ctx context.Context, commit string) ([]string, error) {
+	if commit == "" {
+		return r.commitsSinceAdded(ctx), nil
+	}
+	return r.commitsSince(ctx, commit)
 }
 
 // lookBack adds the records of the pull requests that were deployed after the oldest preview so far. It reports whether
@@ -51,7 +59,7 @@ func (r *recordSearch) lookBack(ctx context.Context) bool {
 	if oldest.DeployedAge <= r.searched || r.whyNoMore != nil {
 		return false
 	}
-	commits, _ := r.commitsSince(ctx, oldest.Deployed) // It has answered before. Without them, the update is only refused.
+	commits, _ := r.commitsSinceDeploy(ctx, oldest.Deployed) // It has answered before. Without them, the update is only refused.
 	for r.searched < len(commits) {
 		found, err := r.searchNext(ctx, commits[r.searched])
 		if err != nil {

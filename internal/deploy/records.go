@@ -46,6 +46,8 @@ type recordSearch struct {
 	deployed []record.Reviewed
 	// ages has how many commits the branch has gained since each.
 	ages map[string]int
+	// sinceAdded is nil until commitsSinceAdded has been asked.
+	sinceAdded *[]string
 }
 
 // settle searches until a comparison passes, or there is nothing more to find. compare uses the records found so far.
@@ -173,6 +175,9 @@ func (r *recordSearch) readHistory(ctx context.Context) error {
 
 // commitsSinceAdded goes back to the oldest commit in reach that has changed the stack.
 func (r *recordSearch) commitsSinceAdded(ctx context.Context) []string {
+	if r.sinceAdded != nil {
+		return *r.sinceAdded
+	}
 	commits, err := r.commitsSince(ctx, "") // Without them, only the run's own preview counts.
 	if err == nil && len(commits) > 0 {     // The repository's first has no parent to be compared with, and no pull request.
 		commits = commits[:len(commits)-1]
@@ -180,6 +185,7 @@ func (r *recordSearch) commitsSinceAdded(ctx context.Context) []string {
 	for len(commits) > 0 && !r.isChangedBy(ctx, commits[len(commits)-1]) {
 		commits = commits[:len(commits)-1]
 	}
+	r.sinceAdded = &commits
 	return commits
 }
 

@@ -1,12 +1,14 @@
 package deploy
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
 	"math/rand/v2"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -14,6 +16,7 @@ import (
 
 	"github.com/stackhand/stackhand/internal/gate/record"
 	"github.com/stackhand/stackhand/internal/pulumi"
+	"github.com/stackhand/stackhand/internal/pulumi/diff"
 	"github.com/stackhand/stackhand/internal/redact"
 	"github.com/stackhand/stackhand/internal/result"
 )
@@ -23,7 +26,11 @@ type program map[setting]any
 
 type setting struct{ resource, property string }
 
-var settings = []setting{{"web", "image"}, {"web", "tag"}, {"db", "size"}}
+var (
+	settings = []setting{{"web", "image"}, {"web", "tag"}, {"db", "size"}}
+	list     = setting{"web", "list"}
+	output   = setting{"outputs", "url"}
+)
 
 func (p program) with(at setting, value any) program {
 	changed := maps.Clone(p)
@@ -31,20 +38,39 @@ func (p program) with(at setting, value any) program {
 	return changed
 }
 
+// previewOf takes nil for a stack that has not been deployed. The setting "list" has its items as one text.
 func previewOf(state, wanted program) record.Description {
-	var changes []result.Change
+	var preview record.Preview
 	for _, resource := range []string{"web", "db"} {
 		change := result.Change{URN: "urn:pulumi:prod::shop::t:m:Box::" + resource, Op: result.Update}
-		for _, at := range settings {
-			if at.resource == resource && state[at] != wanted[at] {
-				change.Properties = append(change.Properties, result.Property{Path: at.property, Old: state[at], New: wanted[at]})
-			}
+		change.Properties = diff.Objects(state.inputsOf(resource), wanted.inputsOf(resource))
+		if state == nil {
+			change.Op = result.Create
 		}
-		if len(change.Properties) > 0 {
-			changes = append(changes, change)
+		if len(change.Properties) > 0 || state == nil {
+			preview.Changes = append(preview.Changes, change)
 		}
 	}
-	return record.Describe(record.Preview{Changes: changes}, record.Setting{Secrets: &redact.Set{}})
+	preview.Outputs = diff.Objects(state.inputsOf("outputs"), wanted.inputsOf("outputs"))
+	return record.Describe(preview, record.Setting{Secrets: &redact.Set{}})
+}
+
+func (p program) inputsOf(resource string) map[string]any {
+	inputs := map[string]any{}
+	for at, value := range p {
+		if at.resource != resource || value == nil {
+			continue
+		}
+		if at == list {
+			var items []any
+			for item := range strings.FieldsSeq(value.(string)) {
+				items = append(items, item)
+			}
+			value = items
+		}
+		inputs[at.property] = value
+	}
+	return inputs
 }
 
 // proposal is a pull request that sets one value.
@@ -73,6 +99,13 @@ func newBranch() *branch {
 	return &branch{programs: []program{{settings[0]: "v0", settings[2]: "v0"}}, merged: map[int]*proposal{}}
 }
 
+// newBranchWithNewStack has a stack that a pull request has added, and that has not been deployed.
+func newBranchWithNewStack(first program) *branch {
+	adding := &proposal{number: 100, stored: previewOf(nil, first).Record()}
+	adding.stored.Base = "0"
+	return &branch{programs: []program{nil, first}, merged: map[int]*proposal{1: adding}}
+}
+
 func (b *branch) tip() int { return len(b.programs) - 1 }
 
 func (b *branch) preview(p *proposal) {
@@ -81,7 +114,9 @@ func (b *branch) preview(p *proposal) {
 	description := previewOf(b.programs[b.deployed], b.programs[p.base].with(p.at, p.value))
 	p.stored = description.Record()
 	p.stored.Base = strconv.Itoa(p.base)
-	p.stored.Deployed = strconv.Itoa(p.deployed)
+	if b.programs[b.deployed] != nil {
+		p.stored.Deployed = strconv.Itoa(p.deployed)
+	}
 	b.story = append(b.story, fmt.Sprintf("preview #%d: %v = %v", p.number, p.at, p.value))
 }
 
@@ -129,7 +164,7 @@ func (b *branch) MergedRecords(_ context.Context, _, commit string, known []int)
 }
 
 func (b *branch) CommitsSince(_ context.Context, _, commit string, _ int) (commits []string, err error) {
-	since, err := strconv.Atoi(commit)
+	since, err := strconv.Atoi(cmp.Or(commit, "-1"))
 	for i := b.tip(); i > since; i-- {
 		commits = append(commits, strconv.Itoa(i))
 	}
@@ -140,6 +175,9 @@ func (b *branch) judge(t *testing.T, state program) (*record.Comparison, *record
 	last := pulumi.Update{Kind: "update", Result: "succeeded", Environment: map[string]string{"git.head": strconv.Itoa(b.deployed)}}
 	if b.namesNoCommit {
 		last.Environment = nil
+	}
+	if b.programs[b.deployed] == nil {
+		last = pulumi.Update{}
 	}
 	search := &recordSearch{
 		records:     b,
@@ -177,6 +215,15 @@ func (b *branch) wasPreviewed(at setting, value any) bool {
 	return false
 }
 
+func (b *branch) hasPendingPreviewOfCreation() bool {
+	for commit, p := range b.merged {
+		if p != nil && commit > b.deployed && b.programs[p.deployed] == nil {
+			return true
+		}
+	}
+	return false
+}
+
 // assertNothingSlipsIn tries a direct push of each value that the branch has had, and of a new one. It also tries to
 // overwrite drift.
 func (b *branch) assertNothingSlipsIn(t *testing.T, seed uint64) {
@@ -195,15 +242,26 @@ func (b *branch) assertNothingSlipsIn(t *testing.T, seed uint64) {
 				require.False(t, pushed.passes(t), "seed %d: %q", seed, pushed.story)
 			}
 		}
-		drifted, _ := b.judge(t, state.with(at, "drift"))
-		require.False(t, drifted.Passes(), "seed %d, drift of %v: %q", seed, at, b.story)
+		if !b.hasPendingPreviewOfCreation() {
+			drifted, _ := b.judge(t, state.with(at, "drift"))
+			require.False(t, drifted.Passes(), "seed %d, drift of %v: %q", seed, at, b.story)
+		}
 	}
+}
+
+func (b *branch) deploy(t *testing.T, commit int, seed uint64) {
+	b.story = append(b.story, fmt.Sprint("deploy ", commit))
+	require.True(t, b.upTo(commit).passes(t), "seed %d: %q", seed, b.story)
+	b.deployed = commit
 }
 
 func TestPreviewedUpdatesPassInAnyOrderAndNoOthers(t *testing.T) {
 	for seed := range uint64(500) {
 		random := rand.New(rand.NewPCG(25, seed))
 		b := newBranch()
+		if seed%4 == 3 {
+			b = newBranchWithNewStack(b.programs[0])
+		}
 		var open []*proposal
 		for number := 1; number <= 5 || len(open) > 0 || b.deployed < b.tip(); {
 			switch action := random.IntN(4); {
@@ -220,13 +278,59 @@ func TestPreviewedUpdatesPassInAnyOrderAndNoOthers(t *testing.T) {
 				i := random.IntN(len(open))
 				b.merge(open[i])
 				open = slices.Delete(open, i, i+1)
+			case action == 3 && b.programs[b.deployed] == nil: // A creation has to be as one pull request has shown it.
+				b.deploy(t, 1, seed)
 			case action == 3 && b.deployed < b.tip():
 				b.assertNothingSlipsIn(t, seed)
-				commit := b.deployed + 1 + random.IntN(b.tip()-b.deployed)
-				b.story = append(b.story, fmt.Sprint("deploy ", commit))
-				require.True(t, b.upTo(commit).passes(t), "seed %d: %q", seed, b.story)
-				b.deployed = commit
+				b.deploy(t, b.deployed+1+random.IntN(b.tip()-b.deployed), seed)
 			}
+		}
+	}
+}
+
+func TestValuesOfALaggingStack(t *testing.T) {
+	// Each case has two pull requests, which are both previewed before either is deployed. second is what the second has set,
+	// and merged what the branch has in the end, be that by git's merge or by a push.
+	for name, c := range map[string]struct {
+		at                           setting
+		start, first, second, merged any
+		isSideBySide, passes         bool
+	}{
+		"a second removal from a list":       {list, "a b c d", "b c d", "b c", "b c", false, true},
+		"two removals side by side":          {list, "a b c d", "b c d", "a b c", "b c", true, true},
+		"an insertion behind a removal":      {list, "a b c", "b c", "a b c d", "b c d", true, true},
+		"an edit behind an insertion":        {list, "a b c", "x a b c", "a b e", "x a b e", true, true},
+		"the removal of another item":        {list, "a b c d", "b c d", "b c", "b d", false, false},
+		"the insertion of another item":      {list, "a b c", "b c", "a b c d", "b c e", true, false},
+		"another place in a list that stays": {list, "a b c", "e b c", "a b c d", "e d b c", true, false},
+		"a second change of an output":       {output, "v0", "v1", "v2", "v2", false, true},
+		"the removal of an output":           {output, "v0", "v1", nil, nil, false, true},
+		"an output that nobody has seen":     {output, "v0", "v1", "v2", "v3", false, false},
+		"the removal of a property":          {settings[0], "v0", "v1", nil, nil, false, true},
+		"a removal that nobody has seen":     {settings[0], "v0", "v1", "v2", nil, false, false},
+	} {
+		for _, isNew := range []bool{false, true} {
+			if isNew && c.isSideBySide { // The second preview then shows a whole list that the branch never has.
+				continue
+			}
+			b := newBranchWithNewStack(program{c.at: c.start})
+			if !isNew {
+				b.deployed = 1
+			}
+			first := &proposal{number: 1, at: c.at, value: c.first}
+			second := &proposal{number: 2, at: c.at, value: c.second}
+			b.preview(first)
+			b.preview(second)
+			b.merge(first)
+			if !c.isSideBySide {
+				b.preview(second)
+			}
+			b.push(c.at, c.merged)
+			b.merged[b.tip()] = second
+			for b.deployed < 2 {
+				b.deploy(t, b.deployed+1, 0)
+			}
+			assert.Equal(t, c.passes, b.passes(t), "%s, previewed before the first deploy: %t", name, isNew)
 		}
 	}
 }

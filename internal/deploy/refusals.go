@@ -23,6 +23,8 @@ type refusal struct {
 	changes []result.Change
 	// exact is the code for the changes with their values, and loose that without. Both go by the secrets that are known.
 	exact, loose func() string
+	// withGaps, if it is set, is the code that an earlier preview with those gaps has given for the same changes.
+	withGaps func(accept.Gaps) string
 	// checked is what exact has given when the preview was judged.
 	checked string
 	// awaitsValues means that the deploy will have values which this preview does not know.
@@ -41,7 +43,13 @@ func (r *refusal) code() string {
 // codeAmong is "" if none of the codes fits.
 func (r *refusal) codeAmong(codes accept.Codes) string {
 	r.checked = r.exact()
-	for _, code := range []string{r.checked, r.loose()} {
+	fitting := []string{r.checked, r.loose()}
+	if r.withGaps != nil {
+		for _, gaps := range append(codes.Gaps(), nil) {
+			fitting = append(fitting, r.withGaps(gaps))
+		}
+	}
+	for _, code := range fitting {
 		if codes.Has(code) {
 			return code
 		}
@@ -59,14 +67,40 @@ func (g *gatekeeper) refusalByForbid(seen *previews) *refusal {
 	target := g.executor.outcome.Target
 	commits := []string{g.recorder.records.ReportedCommit(), g.recorder.records.RunCommit()}
 	describe := func() record.Description { return g.recorder.describePreviews(*seen, commits) }
+	withGaps := func(gaps accept.Gaps) string {
+		harm := describe().FingerprintOfHarm(forbidden, gaps)
+		if len(gaps) == 0 {
+			return accept.Forbid.Code(target, harm)
+		}
+		// Any value fits a gap, so the code has to end once the changes are made.
+		return gaps.Code(target, harm, g.lastChangeOf(forbidden))
+	}
+	exact := func() string {
+		if !g.executor.request.ReadsUnknowns {
+			return withGaps(nil)
+		}
+		return withGaps(describe().GapsOfHarm(forbidden))
+	}
 	return &refusal{
 		gate:         accept.Forbid,
 		failure:      forbid.CheckRules(rules, forbidden, g.resources),
 		changes:      forbidden,
-		exact:        func() string { return accept.Forbid.Code(target, describe().FingerprintOfHarm(forbidden)) },
+		exact:        exact,
+		withGaps:     withGaps,
 		loose:        func() string { return accept.Forbid.Code(target, describe().FingerprintOfSteps(forbidden)) },
 		awaitsValues: !g.spec.Operation.Writes() && slices.ContainsFunc(forbidden, record.IsForcedByUnknown),
 	}
+}
+
+// lastChangeOf is when the state last had a change of one of the resources, in Unix nanoseconds. It is 0 for new ones.
+func (g *gatekeeper) lastChangeOf(changes []result.Change) (last int64) {
+	for _, change := range changes {
+		modified, isDated := g.before.ModifiedAt[change.URN]
+		if isDated {
+			last = max(last, modified.UnixNano())
+		}
+	}
+	return last
 }
 
 func (g *gatekeeper) isAccepted(change result.Change) bool {

@@ -16,6 +16,7 @@ import (
 	"github.com/stackhand/stackhand/internal/pulumi/engine"
 	"github.com/stackhand/stackhand/internal/pulumi/project"
 	"github.com/stackhand/stackhand/internal/pulumi/stackconfig"
+	"github.com/stackhand/stackhand/internal/result"
 	"github.com/stackhand/stackhand/internal/toolchain"
 )
 
@@ -100,6 +101,10 @@ type Request struct {
 	// OnceLocked, if it is set, runs beside an update that has got the stack's lock. Its error is only a warning.
 	OnceLocked func(context.Context, pulumi.Stack) error
 	Slot       *engine.Slot // may be nil
+	// ReadsUnknowns means that a preview gets outputs of other stacks whose values only their deploys will tell.
+	ReadsUnknowns bool
+	// WorstCase is set for a preview that gets stand-ins for those. It is the preview that had them unknown.
+	WorstCase *result.Result
 	// SavesPlans asks for Outcome.Plans.
 	SavesPlans bool
 	Journal    *journal.Journal

@@ -176,34 +176,106 @@ export const key = pulumi.secret({value: vpc.password.apply(() => "`+tag+`")});`
 func TestNewOutputDoesNotMakeAReplacementCertain(t *testing.T) {
 	job := newJob(t)
 	const network = `export const id = new Box("vpc", {content: "one"}).id;`
+	const database = `const net = new pulumi.StackReference("organization/net/dev"); new Box("orders", {zone: net.getOutput("id")});`
 	job.TypeScriptAt("net", "net", network)
-	job.TypeScriptAt("db", "db", `new Box("orders", {zone: new pulumi.StackReference("organization/net/dev").getOutput("id")});`)
-	job.Write("db/stackhand.yaml", "after: net")
-	initStacks(job, "net", "db")
+	for _, reader := range []string{"db", "app"} {
+		job.TypeScriptAt(reader, reader, strings.Replace(database, "orders", reader+"-orders", 1))
+		job.Write(reader+"/stackhand.yaml", "after: net")
+	}
+	initStacks(job, "net", "db", "app")
 	pushMain(job)
 	job.Pass("up", allStacks)
+
+	// One reader stays as it is, and the other uses the new output.
 	job.TypeScriptAt("net", "net", network+`export const subnet = new Box("subnet", {content: "two"}).id;`)
-	step := proposeWith(job, 1, with{"forbid": forbidDelete}).Passes()
+	job.TypeScriptAt("app", "app", strings.Replace(database, "orders", "app-orders", 1)+
+		`new Box("web", {content: net.getOutput("subnet").apply(id => id.toUpperCase())});`)
+	step := proposeWith(job, 1, allGates).Passes()
 	assert.Zero(t, stackResults(t, step)["db/dev"].ChangeCounts["replace"])
+	assert.Zero(t, stackResults(t, step)["app/dev"].ChangeCounts["replace"])
+	assert.Contains(t, lastComment(job), "to replace: `app-orders`")
+	assert.NotContains(t, strings.ToLower(lastComment(job)), "known-after-deploy")
+	job.Merge(1)
+	job.Pass("up", changedStacks, allGates)
+	assert.Equal(t, `"SUBNET"`, web(job))
 }
 
-func TestFirstDeployFindsItsPreviewBehindLaterMerges(t *testing.T) {
+func TestCodeForAnUpdateWithAnUpstreamsUnknownOutputServesOneDeploy(t *testing.T) {
+	job := newJob(t)
+	network := func(zone string) {
+		addProject(job, "net", "db: {zone: "+zone+", autoName: true}", `outputs: {name: "${db.name}"}`)
+	}
+	network("a")
+	addProject(job, "app", reads("net"), `web: {content: '${net.outputs["name"]}'}`)
+	initStacks(job, "net", "app")
+	pushMain(job)
+	job.Pass("up", allStacks)
+	rule := with{"forbid": "update **::web"}
+	network("b")
+	accept := paste(job, proposeWith(job, 1, rule).Summary)
+	job.Merge(1)
+	job.Pass("up", changedStacks, rule, accept)
+	network("c")
+	pushMain(job)
+	job.Fail("forbidden-change", "up", changedStacks, rule, accept)
+}
+
+func TestRevertOfAConfigMapIsPreviewedBeforeTheBadMergeIsDeployed(t *testing.T) {
+	job := newJob(t)
+	addProject(job, "app", "config: {size: {type: string}}", `web: {content: "${size}"}`)
+	initStacks(job, "app")
+	size := func(value string) with {
+		job.Write(".github/workflows/deploy.yml", "# config-map:\n#   size: "+value)
+		return with{"config-map": "size: " + value}
+	}
+	good := size("good")
+	pushMain(job)
+	job.Pass("up", changedStacks, good)
+	var merges []string
+	for i, value := range []string{"bad", "good"} {
+		testlab.Git(t, job.Workspace, "restore", "app")
+		step := proposeWith(job, 1+i, gated, size(value)).Passes()
+		assert.Equal(t, map[string]string{"app": "succeeded"}, statuses(t, step))
+		testlab.Git(t, job.Workspace, "restore", "app")
+		job.Merge(1 + i)
+		merges = append(merges, job.Env["GITHUB_SHA"])
+	}
+	written := job.Workspace
+	for i, value := range []string{"bad", "good"} {
+		testlab.Git(t, written, "push", job.Root+"/origin.git", merges[i]+":refs/heads/main")
+		checkOut(job, merges[i])
+		job.Pass("up", changedStacks, gated, with{"config-map": "size: " + value})
+		assert.Contains(t, web(job), value)
+	}
+}
+
+func TestFirstDeploysFindTheirPreviewsBehindLaterMerges(t *testing.T) {
 	job := newJob(t)
 	pushMain(job)
-	addProject(job, "search", "index: {content: previewed}")
+	addProject(job, "search", "index: {content: previewed}", "outputs: {url: first, old: first}")
 	initStacks(job, "search")
 	proposeWith(job, 1, gated).Passes()
 	job.Merge(1)
 	job.OnOtherPullRequest(2)
 	job.Write("README.md", "")
 	job.Merge(2)
-	checkOut(job, pushMain(job))
+	first := pushMain(job)
+	addProject(job, "search", "index: {}", "outputs: {url: second}")
+	proposeWith(job, 3, gated).Passes()
+	job.Merge(3)
+	second := job.Env["GITHUB_SHA"]
+	written := job.Workspace
+	checkOut(job, first)
 	assert.Contains(t, job.Pass("up", changedStacks, gated).Log(), "those that pull request #1 previewed")
 	assert.Equal(t, []string{"index"}, job.Boxes())
+
+	testlab.Git(t, written, "push", job.Root+"/origin.git", "main")
+	checkOut(job, second)
+	assert.Equal(t, 1, stackResults(t, job.Pass("up", changedStacks, gated))["search/dev"].ChangeCounts["update"])
 }
 
 func TestSameSecretInConfigMapNeedsNoApprovalOfTheWorkflow(t *testing.T) {
-	job := newJob(t)
+	job := newPassphraseJob(t)
 	addProject(job, "app", "web: {}")
 	initStacks(job, "app")
 	pushMain(job)

@@ -1,6 +1,7 @@
 package pulumi
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -81,8 +82,8 @@ type Planned struct {
 type PlannedStates struct {
 	// WorstCase has an unknown value wherever only the update will tell.
 	WorstCase *Export
-	// IfUnchanged supposes that such a value stays as it is deployed. ForUnchangedReader also lacks the new outputs that are
-	// unknown, because in Node.js those would make all the others unknown again.
+	// The others suppose that such a value stays as it is deployed. In Node.js, a new one would make them all unknown again.
+	// So IfUnchanged has a stand-in for it, and ForUnchangedReader lacks a new output that has one.
 	IfUnchanged, ForUnchangedReader *Export
 }
 
@@ -124,7 +125,7 @@ func (e *Export) WithPlannedOutputs(planned Planned) (states PlannedStates, err 
 	})
 	var worstErr, unchangedErr error
 	states.WorstCase, worstErr = e.withOutputs(urn, outputs, planned.UnknownSecrets)
-	states.IfUnchanged, unchangedErr = e.withOutputs(urn, unchanged, newSecrets)
+	states.IfUnchanged, unchangedErr = e.withStandIns(urn, unchanged, newSecrets)
 	states.ForUnchangedReader, err = e.withOutputs(urn, known, nil)
 	return states, errors.Join(worstErr, unchangedErr, err)
 }
@@ -149,6 +150,26 @@ func (e *Export) withOutputs(root resource.URN, outputs object, unknownSecrets [
 		}
 	}
 	return state, err
+}
+
+// withStandIns still names the outputs that have them as Unknown.
+func (e *Export) withStandIns(root resource.URN, outputs object, unknownSecrets []string) (*Export, error) {
+	const standIn = "known-after-deploy"
+	state, err := e.withOutputs(root, outputs, unknownSecrets)
+	if err != nil {
+		return nil, err
+	}
+	outputs = maps.Clone(outputs)
+	for _, name := range unknownSecrets {
+		outputs[name] = standIn
+	}
+	filled, err := e.withOutputs(root, outputs, nil)
+	if err != nil {
+		return nil, err
+	}
+	filled.Deployment["resources"] = bytes.ReplaceAll(filled.Deployment["resources"], []byte(sig.UnknownStringValue), []byte(standIn))
+	filled.Unknown = state.Unknown
+	return filled, nil
 }
 
 func holdsUnknown(value any) bool {

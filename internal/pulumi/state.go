@@ -32,15 +32,16 @@ type State struct {
 	References []string
 	// Written is when the state was saved, and Modified when a resource was last changed, by the clock of who did that.
 	Written, Modified time.Time
+	// ModifiedAt has that for each resource, by its URN.
+	ModifiedAt map[string]time.Time
 
 	outputs object // with Pulumi's wrapper around each secret
 	// read has the outputs that the program has got under each of References.
-	read    map[string]object
-	secrets []redact.Secret // of the resources, each value still in its wrapper
-	plain   map[string]bool
-	// dated says when each resource that has a secret was last changed.
-	dated       map[string]time.Time
-	isEncrypted bool // some secret is there only as ciphertext
+	read        map[string]object
+	secrets     []redact.Secret // of the resources, each value still in its wrapper
+	plain       map[string]bool
+	hasSecrets  map[string]bool // by URN
+	isEncrypted bool            // some secret is there only as ciphertext
 	source      exported
 	// These two are for the Outline.
 	modifiedSeconds map[time.Time]bool
@@ -91,8 +92,9 @@ func (s *State) addResource(resource apitype.ResourceV3) {
 	}
 	earlier := len(s.secrets)
 	s.addSecrets(resource)
-	if len(s.secrets) > earlier && resource.Modified != nil && !resource.Delete {
-		s.dated[urn] = *resource.Modified
+	if resource.Modified != nil && !resource.Delete {
+		s.ModifiedAt[urn] = *resource.Modified
+		s.hasSecrets[urn] = len(s.secrets) > earlier
 	}
 }
 
@@ -105,7 +107,7 @@ func (s *State) setOutputs(outputs object) {
 // HasSecretsSince reports whether the state has the secrets that a step, begun after a moment, has given a resource.
 // Pulumi reports a step before it saves it, and a backend may hand out an older state while an update runs.
 func (s *State) HasSecretsSince(urn string, moment time.Time) bool {
-	return s.dated[urn].After(moment) && !s.HasPending(urn)
+	return s.hasSecrets[urn] && s.ModifiedAt[urn].After(moment) && !s.HasPending(urn)
 }
 
 func (s *State) addReference(resource apitype.ResourceV3) {

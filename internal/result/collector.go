@@ -38,6 +38,8 @@ type Collector struct {
 	references references
 	// unchanged are the resources that exist, and that the run leaves as they are.
 	unchanged []string
+	// worstCase is set for a preview with stand-ins.
+	worstCase *Result
 
 	reachedAResource, applied, metExisting, refreshed, readSecrets, unreadable bool
 }
@@ -224,7 +226,7 @@ func (c *Collector) DidLessThanPlanned() bool {
 func (c *Collector) Complete() bool { return c.summary != nil && !c.unreadable }
 
 // Changes lists all changes in the order of the events, those of default providers too.
-func (c *Collector) Changes() []Change { return c.changes.list() }
+func (c *Collector) Changes() []Change { return withUnknownsOf(c.worstCase, c.changes.list()) }
 
 // Tree has every resource that had a step.
 func (c *Collector) Tree() Tree { return c.tree }

@@ -32,7 +32,11 @@ func (c *Collector) OutputChanges() []Property {
 	if c.root == nil {
 		return nil
 	}
-	return diff.Objects(outputsOf(c.root.Old), outputsOf(c.root.New))
+	changes := diff.Objects(outputsOf(c.root.Old), outputsOf(c.root.New))
+	if c.worstCase == nil {
+		return changes
+	}
+	return withUnknownProperties(c.worstCase.OutputChanges, changes)
 }
 
 // Outputs are those that a complete run has left, with "[secret]" for each that the events do not have as it is.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/stackhand/stackhand/internal/deploy"
 	"github.com/stackhand/stackhand/internal/gate"
+	"github.com/stackhand/stackhand/internal/pulumi"
 	"github.com/stackhand/stackhand/internal/stacks"
 )
 
@@ -22,20 +23,26 @@ type lag struct {
 
 // lagOf is empty for what cannot be read. The preview meets and reports a backend's failure itself.
 func (s *scheduler) lagOf(ctx context.Context, job Job) lag {
-	if !s.step.previewsPull() || job.Refactoring == nil || (job.Selected.IsMissing && !job.isEdited()) {
+	if !s.step.previewsPull() || job.Refactoring == nil {
 		return lag{}
 	}
 	ctx, cancel := context.WithTimeout(ctx, timeToFindLag)
 	defer cancel()
-	stack := job.Refactoring.Stored()
-	stack.Retry = nil
-	history, err := job.Refactoring.History()
-	if err != nil || len(history.Updates) == 0 {
+	var history pulumi.History
+	var err error
+	if !job.Selected.IsMissing || job.isEdited() {
+		history, err = job.Refactoring.History()
+	}
+	if err != nil && !pulumi.IsNotFound(err) {
 		return lag{}
 	}
 	last, _ := history.LastDeploy()
-	found := lag{deployed: last.Commit(), hold: gate.HoldAgainst(ctx, stack, history, s.step.Workflow)}
-	found.Lag = job.Checkout.LagOf(ctx, job.Spec.Project, job.Spec.Stack.Name, found.deployed)
+	found := lag{Lag: job.Checkout.LagOf(ctx, job.Spec.Project, job.Spec.Stack.Name, history), deployed: last.Commit()}
+	if len(history.Updates) > 0 {
+		stack := job.Refactoring.Stored()
+		stack.Retry = nil
+		found.hold = gate.HoldAgainst(ctx, stack, history, s.step.Workflow)
+	}
 	return found
 }
 

@@ -20,13 +20,17 @@ func (p *previewer) setPossibleApart(ctx context.Context, worst trial) trial {
 		return worst
 	}
 	p.request.Log.Infof("That may only come from outputs which are not known yet. Previewing again with their deployed values.")
-	p.supposesUnchanged = true
+	p.worstCase = &worst
 	certain := p.try(ctx)
 	possible := changesOnlyOf(&worst.Result, &certain.Result)
 	if !wasJudged(&certain.Result) || !slices.ContainsFunc(possible, result.Change.Destructive) {
 		return worst
 	}
 	certain.Result.Possible = &result.Possible{Changes: possible, HangsOn: hangsOn}
+	if certain.hasStandIns { // Its own readers must not take those for values.
+		certain.Plans = worst.Plans
+		certain.UnknownSecrets = worst.UnknownSecrets
+	}
 	return certain
 }
 

@@ -31,8 +31,8 @@ type previewer struct {
 	reads []string
 	// mustUseBackend is set once a copy has turned out to be of no use.
 	mustUseBackend bool
-	// supposesUnchanged puts the deployed outputs in the place of the unknown ones.
-	supposesUnchanged bool
+	// worstCase is the trial with unknown outputs, once the next is to have the deployed ones in their place.
+	worstCase *trial
 	// exports are the states that have been read for the copy, by their key. One that does not exist is nil.
 	exports map[string]*pulumi.Export
 }
@@ -44,6 +44,8 @@ type trial struct {
 	onCopy bool
 	// unknown are the upstreams' outputs that the copy has no value for.
 	unknown []result.PendingOutputs
+	// hasStandIns means that it has made-up values for some of those.
+	hasStandIns bool
 }
 
 func (s *scheduler) preview(ctx context.Context, r *jobRun, request deploy.Request) deploy.Outcome {
@@ -110,6 +112,10 @@ func (p *previewer) try(ctx context.Context) trial {
 	request.Log.Infof("Previewing on a private copy of the states.")
 	request.Tools = tried.tools
 	request.Create = p.own.isMissing()
+	request.ReadsUnknowns = len(tried.unknown) > 0
+	if tried.hasStandIns {
+		request.WorstCase = &p.worstCase.Result
+	}
 	tried.Outcome = p.scheduler.previewAt(ctx, p.own, request, refactor.Rehearsed)
 	return tried
 }
@@ -133,10 +139,12 @@ func (p *previewer) makeCopy(ctx context.Context) (trial, error) {
 		states, err := upstream.plannedStates()
 		planned := states.WorstCase
 		switch {
-		case p.supposesUnchanged && p.own.job.Selected.IsCurrent != nil: // It is selected only for its upstreams.
+		case err != nil || p.worstCase == nil:
+		case p.own.job.Selected.IsCurrent != nil && len(states.ForUnchangedReader.Unknown) == 0: // It is selected only for its upstreams.
 			planned = states.ForUnchangedReader
-		case p.supposesUnchanged:
+		default:
 			planned = states.IfUnchanged
+			tried.hasStandIns = tried.hasStandIns || len(planned.Unknown) > 0
 		}
 		if err == nil {
 			err = copied.Put(upstream.stack.Project, upstream.stack.Name, planned)

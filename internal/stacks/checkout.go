@@ -33,6 +33,8 @@ type Checkout struct {
 	// interests know of the deleted files that are listed beside them.
 	interests *interests
 	deleted   []string
+	// takenBack has the answers of takesBackConfigMap.
+	takenBack map[[2]string]bool
 	// diffs are the changes between two commits, and impacts what they select. editImpact is that of the edits.
 	diffs      map[[2]string][]git.Change
 	impacts    map[[2]string]*impact
@@ -54,6 +56,7 @@ func Open(ctx context.Context, q Query) (c *Checkout, err error) {
 		return nil, err
 	}
 	c = &Checkout{query: q, diffs: map[[2]string][]git.Change{}, impacts: map[[2]string]*impact{}, beforePush: map[string]*impact{}, declaredSince: map[string]Declarations{}}
+	c.takenBack = map[[2]string]bool{}
 	c.repository, err = git.Open(ctx, q.WorkDir, q.Git)
 	needsHistory := q.Since != "" && !q.All
 	if err != nil && (needsHistory || !errors.Is(err, git.ErrNoRepository)) {

@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/stackhand/stackhand/internal/git"
+	"github.com/stackhand/stackhand/internal/pulumi"
 	"github.com/stackhand/stackhand/internal/pulumi/project"
 )
 
@@ -16,15 +17,19 @@ type Lag struct {
 	IsBehind, MayBeBehind bool
 }
 
-// LagOf takes the commit of a stack's last deploy.
-func (c *Checkout) LagOf(ctx context.Context, p *project.Project, stackName, deployed string) Lag {
-	trigger := c.query.Trigger
-	if c.head == "" || trigger.Pull == nil || !git.IsCommitID(deployed) {
+// LagOf takes a stack's history, which is empty for one that does not exist.
+func (c *Checkout) LagOf(ctx context.Context, p *project.Project, stackName string, history pulumi.History) Lag {
+	last, isDeployed := history.LastDeploy()
+	deployed := last.Commit()
+	if c.head == "" || c.query.Trigger.Pull == nil || (isDeployed && !git.IsCommitID(deployed)) {
 		return Lag{}
 	}
 	base, err := c.baseOfPull(ctx)
 	if err != nil {
 		return Lag{MayBeBehind: true}
+	}
+	if !isDeployed {
+		return Lag{Base: base}
 	}
 	lag := Lag{Base: base, MayBeBehind: deployed != base}
 	if !lag.MayBeBehind {
@@ -34,7 +39,7 @@ func (c *Checkout) LagOf(ctx context.Context, p *project.Project, stackName, dep
 	if err != nil {
 		return lag
 	}
-	lag.MayBeBehind = differs
+	lag.MayBeBehind = differs || c.takesBackConfigMap(ctx, deployed, base)
 	if differs { // A stack that another pull request has deployed differs too.
 		lag.IsBehind, _ = c.repository.IsAncestor(ctx, deployed, lag.Base)
 	}
@@ -55,12 +60,6 @@ func (c *Checkout) baseOfPull(ctx context.Context) (_ string, err error) {
 func (c *Checkout) IsChangedBy(ctx context.Context, p *project.Project, stackName, commit string) bool {
 	differs, err := c.differsBetween(ctx, p, stackName, commit+"^", commit)
 	return differs || err != nil
-}
-
-// ChangesWorkflows takes a commit that IsChangedBy has been able to compare with its parent.
-func (c *Checkout) ChangesWorkflows(ctx context.Context, commit string) bool {
-	changes, err := c.repository.Changes(ctx, commit+"^", commit)
-	return err != nil || TouchWorkflows(changes)
 }
 
 func (c *Checkout) differsBetween(ctx context.Context, p *project.Project, stackName, from, to string) (bool, error) {

@@ -5,11 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/stackhand/stackhand/internal/base/fspath"
-	"github.com/stackhand/stackhand/internal/base/task"
-	"github.com/stackhand/stackhand/internal/git"
 	"github.com/stackhand/stackhand/internal/result"
-	"github.com/stackhand/stackhand/internal/stacks/standing"
 )
 
 // Select answers the query. It can be called once.
@@ -127,38 +123,9 @@ func (c *Checkout) selectByChanges(ctx context.Context, v *surveyor) (*impact, e
 		s.selectFor(reason)
 	}
 	if c.query.ForeseesConfig {
-		err = c.selectByConfig(ctx, v, TouchWorkflows(compared.changes))
+		err = c.selectByConfig(ctx, v, compared)
 	}
 	return found, err
-}
-
-// selectByConfig selects what the up after a merge would deploy for its config-map alone. Only an edit of the workflows can
-// have taken the last entry away.
-func (c *Checkout) selectByConfig(ctx context.Context, v *surveyor, hasOtherWorkflows bool) error {
-	return task.Each(len(c.tree.stacks), parallelReads, func(i int) error {
-		s := c.tree.stacks[i]
-		if !s.isAskedFor || s.reason != "" {
-			return nil
-		}
-		facts := standing.Facts{Project: s.project.Name, Config: c.query.configOf(c.query.named(s)), HasWholeConfig: true}
-		if len(facts.Config.Entries) == 0 && !hasOtherWorkflows {
-			return nil
-		}
-		history, err := v.history(ctx, s)
-		deploy, isDeployed := history.LastDeploy()
-		switch {
-		case err != nil && s.state.isKnown(): // A state that cannot be read has a warning of its own.
-			s.selectFor("its history cannot be read, so config-map may have changed")
-		case isDeployed:
-			s.selectFor(facts.WhyOtherConfig(deploy))
-		}
-		return nil
-	})
-}
-
-// TouchWorkflows reports whether some changes may have given a step another config-map.
-func TouchWorkflows(changes []git.Change) bool {
-	return slices.ContainsFunc(changes, func(change git.Change) bool { return fspath.Within(change.Path, ".github") })
 }
 
 // selectUnreadable selects the projects of which it is not known what they use.

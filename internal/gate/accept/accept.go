@@ -22,17 +22,47 @@ const (
 	Approvals Gate = "require-approvals"
 )
 
-const separator = "."
+const (
+	separator = "."
+	// gapLength is that of a gap in a code, and maxGaps keeps a code short.
+	gapLength = 3
+	maxGaps   = 12
+)
 
 var (
 	letters  = map[Gate]string{Forbid: "f", Previewed: "p", Approvals: "a"}
-	partText = regexp.MustCompile(`^[fpa]-[0-9a-f]{16}$`)
+	partText = regexp.MustCompile(`^(?:[fpa]-[0-9a-f]{16}|f-[0-9a-f]{16}-((?:[0-9a-f]{3}){1,12}))$`)
 )
 
 // Code stands for what a gate has refused. None of that may be a hidden value: the code would confirm a guess of it.
 func (g Gate) Code(refused ...any) string {
 	return fmt.Sprintf("%s-%.8x", letters[g], sha256.Sum256([]byte(jsontext.Compact(refused))))
 }
+
+// Gaps stand for the names of properties whose values a code of Forbid leaves open. They follow it after a hyphen, because the
+// run that gets the code has those values, and could not tell which they are.
+type Gaps []string
+
+// GapsFor is empty if there are too many names for a code.
+func GapsFor(names []string) (gaps Gaps) {
+	for _, name := range names {
+		gaps = append(gaps, gapFor(name))
+	}
+	slices.Sort(gaps)
+	gaps = slices.Compact(gaps)
+	if len(gaps) > maxGaps {
+		return nil
+	}
+	return gaps
+}
+
+func gapFor(name string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(name)))[:gapLength] }
+
+// Has reports whether a property is left open.
+func (g Gaps) Has(name string) bool { return slices.Contains(g, gapFor(name)) }
+
+// Code is that of Forbid, with the gaps. They are part of what it stands for, so that nobody can add one.
+func (g Gaps) Code(refused ...any) string { return Forbid.Code(g, refused) + "-" + strings.Join(g, "") }
 
 // IsIn reports whether a code has a part of the gate's.
 func (g Gate) IsIn(code string) bool {
@@ -49,6 +79,20 @@ type Codes []string
 
 // Has reports whether one part is among them.
 func (c Codes) Has(part string) bool { return slices.Contains(c, part) }
+
+// Gaps lists those of each part that has some.
+func (c Codes) Gaps() (all []Gaps) {
+	for _, part := range c {
+		var gaps Gaps
+		for gap := range slices.Chunk([]byte(partText.FindStringSubmatch(part)[1]), gapLength) {
+			gaps = append(gaps, string(gap))
+		}
+		if len(gaps) > 0 {
+			all = append(all, gaps)
+		}
+	}
+	return all
+}
 
 // Parse reads the input accept. Its error quotes nothing, because a secret may have been pasted by mistake.
 func Parse(text string) (codes Codes, err error) {

@@ -25,3 +25,14 @@ func TestTextThatIsNoCode(t *testing.T) {
 		assert.NotContains(t, err.Error(), "hunter2")
 	}
 }
+
+func TestCodeCarriesItsGaps(t *testing.T) {
+	gaps := GapsFor([]string{"subnets", "zone", "subnets"})
+	codes, err := Parse(Join(gaps.Code("a"), Previewed.Code("a")) + " " + Forbid.Code("b"))
+	require.NoError(t, err)
+	assert.Equal(t, []Gaps{gaps}, codes.Gaps())
+	assert.True(t, gaps.Has("zone"))
+	assert.False(t, gaps.Has("size"))
+	assert.NotContains(t, GapsFor([]string{"size"}).Code("a"), gaps.Code("a")[:18], "no gap can be put into a code")
+	assert.Empty(t, GapsFor(strings.Split("abcdefghijklmnopqrstuvwxyz", "")))
+}

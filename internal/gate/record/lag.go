@@ -8,13 +8,14 @@ import (
 )
 
 // Where a stack lags behind its branch, a preview compares the program with a state that other deploys change before its
-// own. The value that an update starts from is then not the one that its preview had. It passes in two cases:
+// own. The value that an update starts from is then not the one that its preview had. It passes in three cases:
 //
 //   - Its new value was previewed.
 //   - It takes back a change that was merged and not yet deployed when a pull request was previewed, and that this preview
 //     did not show. So the pull request had taken it back.
+//   - It was previewed at another index of a list that another pull request has made longer or shorter.
 //
-// In both, the old value has to be one that the records know. An update still cannot overwrite, unseen, what drift or a
+// In each, the old value has to be one that the records know. An update still cannot overwrite, unseen, what drift or a
 // deploy from a laptop has left.
 
 // absent is the side of a value that does not exist.
@@ -29,7 +30,7 @@ func (c *Comparison) MayBeOfLag() bool {
 		return slices.ContainsFunc(change.values, func(value comparedValue) bool {
 			return !value.isCovered && slices.ContainsFunc(c.records, func(one Reviewed) bool {
 				mayUndo := change.kind == result.Update && one.BaseAge < one.DeployedAge
-				return mayUndo || one.leadsTo(change.id, value.slot, value.shown.after)
+				return mayUndo || one.leadsTo(change.id, value.slot, value.shown.after) || one.hasItem(change.id, value.describedValue)
 			})
 		})
 	})
@@ -49,6 +50,8 @@ func (c *Comparison) AllowLag(deployed []Reviewed, searched int) {
 			}
 			lag := laggedValue{id: change.id, describedValue: value.describedValue, all: all, searched: searched, wasAtAge: map[int]bool{}}
 			switch {
+			case slices.ContainsFunc(c.records, lag.isShiftedFrom):
+				value.cover("")
 			case !slices.ContainsFunc(all, lag.hasOldValue):
 			case slices.ContainsFunc(c.records, lag.hasNewValue):
 				value.cover("")
@@ -69,6 +72,17 @@ func (r Record) creates(id string) bool {
 	return r.hasSide(stepFact(id, result.Create)) || r.hasSide(stepFact(id, result.Import))
 }
 
+// hasItem reports whether a record has what becomes of a value in a list, at any index.
+func (r Record) hasItem(id string, v describedValue) bool {
+	if v.list == "" {
+		return false
+	}
+	if v.shown.after == absent {
+		return r.hasSide(lostFact(id, v.shape, v.shown.before))
+	}
+	return r.hasSide(gainedFact(id, v.shape, v.shown.after))
+}
+
 // laggedValue is one that no record has with both its sides.
 type laggedValue struct {
 	describedValue
@@ -84,12 +98,26 @@ func (v laggedValue) hasNewValue(r Reviewed) bool {
 }
 
 func (v laggedValue) hasOldValue(r Reviewed) bool {
-	// A preview of a stack that had never been deployed has no commit from which to search for the others.
-	if r.IsPending && r.Deployed == "" && r.creates(v.id) {
+	// What a stack was first deployed with may have come by no pull request.
+	isNewOutput := v.id == outputsName && r.hasSide(fromFact(v.id, v.slot, absent))
+	if r.IsPending && r.Deployed == "" && (r.creates(v.id) || isNewOutput) {
 		return true
 	}
 	before := v.shown.before
+	if before == absent && r.creates(v.id) && !r.hasSide(touchedFact(v.id, v.slot)) {
+		return true
+	}
 	return r.leadsTo(v.id, v.slot, before) || r.hasSide(fromFact(v.id, v.slot, before)) || v.isOpenIn(r) || (v.isUnseen() && v.isTouchedBy(r))
+}
+
+func (v laggedValue) isShiftedFrom(r Reviewed) bool {
+	before := v.shown.before
+	hasOldItem := func(one Reviewed) bool {
+		return one.hasSide(lostFact(v.id, v.shape, before)) || one.hasSide(gainedFact(v.id, v.shape, before))
+	}
+	resizesList := func(other Reviewed) bool { return other.Pull != r.Pull && other.hasSide(resizedFact(v.id, v.list)) }
+	return r.hasItem(v.id, v.describedValue) && slices.ContainsFunc(v.all, resizesList) &&
+		(before == absent || slices.ContainsFunc(v.all, hasOldItem))
 }
 
 // isUnseen reports whether nothing but the value's path can be compared.
@@ -126,6 +154,9 @@ func (v laggedValue) reversed() laggedValue {
 }
 
 func (v laggedValue) isSilentIn(r Reviewed) bool {
+	if r.creates(v.id) && v.list != "" { // Another item may have taken its place.
+		return !r.hasSide(gainedFact(v.id, v.shape, v.shown.before))
+	}
 	return r.Detail == bothSides && !r.hasSide(touchedFact(v.id, v.slot))
 }
 
@@ -146,7 +177,7 @@ func (v laggedValue) mayComeFrom(r Reviewed) bool {
 	if !v.isTouchedBy(r) {
 		return v.isLeftOutBy(r) && v.wasAt(r.DeployedAge)
 	}
-	leavesItOut := r.creates(v.id) && v.shown.after == absent
+	leavesItOut := r.creates(v.id) && v.shown.after == absent && v.isSilentIn(r)
 	return v.hasNewValue(r) || leavesItOut || v.isOpenIn(r) || v.isUnseen()
 }
 

@@ -42,6 +42,7 @@ type Record struct {
 	// Merge is the commit that the preview's run was for, which is usually the pull request's test merge.
 	Merge string `json:"merge,omitempty"`
 	// Deployed is the commit of the stack's last deploy at the time of the preview, and Base that of the base branch.
+	// With Base alone, the stack had never been deployed.
 	Deployed string `json:"deployed,omitempty"`
 	Base     string `json:"base,omitempty"`
 	// IsProvisional means that the preview could not see the outputs that an upstream stack was about to change.

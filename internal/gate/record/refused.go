@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/stackhand/stackhand/internal/base/jsontext"
+	"github.com/stackhand/stackhand/internal/gate/accept"
 	"github.com/stackhand/stackhand/internal/result"
 )
 
@@ -25,13 +26,13 @@ func (d Description) Fingerprint(changes []result.Change) string {
 }
 
 // FingerprintOfHarm stands for what some of the changes bring about, whatever else is deployed before them. So it has no old
-// values, and of a replacement only the values that force it.
-func (d Description) FingerprintOfHarm(changes []result.Change) string {
+// values, of a replacement only the values that force it, and nothing of the properties that are gaps.
+func (d Description) FingerprintOfHarm(changes []result.Change, gaps accept.Gaps) string {
 	return d.fingerprint(changes, func(change describedChange) any {
 		var values []string
 		for _, value := range change.values {
 			switch {
-			case len(change.ForcedBy) > 0 && !forces(change.Change, value.property):
+			case !change.harmsBy(value) || gaps.Has(value.top()):
 			case value.whyOpen != "":
 				values = append(values, value.place)
 			default:
@@ -42,6 +43,25 @@ func (d Description) FingerprintOfHarm(changes []result.Change) string {
 		return digestOfSet(values)
 	})
 }
+
+// GapsOfHarm are the properties of such a fingerprint that have an unknown value.
+func (d Description) GapsOfHarm(changes []result.Change) accept.Gaps {
+	var names []string
+	for _, change := range d.described(changes) {
+		for _, value := range change.values {
+			if change.harmsBy(value) && value.whyOpen == result.WasUnknown {
+				names = append(names, value.top())
+			}
+		}
+	}
+	return accept.GapsFor(names)
+}
+
+func (c describedChange) harmsBy(value describedValue) bool {
+	return len(c.ForcedBy) == 0 || forces(c.Change, value.property)
+}
+
+func (v describedValue) top() string { return result.Property{Path: v.place}.Top() }
 
 // FingerprintOfSteps stands for some of the changes whatever their values are.
 func (d Description) FingerprintOfSteps(changes []result.Change) string {
@@ -60,18 +80,22 @@ func forces(change result.Change, property result.Property) bool {
 }
 
 func (d Description) fingerprint(changes []result.Change, valuesOf func(describedChange) any) string {
+	var all []string
+	for _, change := range d.described(changes) {
+		all = append(all, digest(16, change.id, change.kind, change.oldID, valuesOf(change)))
+	}
+	return digestOfSet(all)
+}
+
+func (d Description) described(changes []result.Change) []describedChange {
 	type identity struct{ urn, kind, oldID string }
 	isMeant := map[identity]bool{}
 	for _, change := range changes {
 		isMeant[identity{change.URN, kindOf(change), change.OldID}] = true
 	}
-	var all []string
-	for _, change := range d.changes {
-		if isMeant[identity{change.URN, change.kind, change.OldID}] {
-			all = append(all, digest(16, change.id, change.kind, change.oldID, valuesOf(change)))
-		}
-	}
-	return digestOfSet(all)
+	return slices.DeleteFunc(slices.Clone(d.changes), func(change describedChange) bool {
+		return !isMeant[identity{change.URN, change.kind, change.OldID}]
+	})
 }
 
 // Accept lets the refused changes pass, with the values that they have now. again describes the same preview, and knows

@@ -5,6 +5,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/stackhand/stackhand/internal/gate/accept"
+	"github.com/stackhand/stackhand/internal/pulumi/diff"
 	"github.com/stackhand/stackhand/internal/result"
 )
 
@@ -46,7 +48,7 @@ func TestWhatAFingerprintStandsFor(t *testing.T) {
 		one, other := Describe(showing(c.one), setting), Describe(showing(c.other), setting)
 		ones, others := []result.Change{c.one}, []result.Change{c.other}
 		assert.Equal(t, c.isSame, one.Fingerprint(ones) == other.Fingerprint(others), name)
-		assert.Equal(t, c.sameHarm, one.FingerprintOfHarm(ones) == other.FingerprintOfHarm(others), name)
+		assert.Equal(t, c.sameHarm, one.FingerprintOfHarm(ones, nil) == other.FingerprintOfHarm(others, nil), name)
 	}
 }
 
@@ -64,4 +66,24 @@ func TestTheIDOfAnImportIsCompared(t *testing.T) {
 	unrelated := stored(t, plainSetting(), updating(1, 2), updating(1, 2))
 	unrelated.Version = secondVersion
 	assert.False(t, compared(plainSetting(), showing(importing("i-2")), reviewed, unrelated).Passes())
+}
+
+func TestFingerprintWithGaps(t *testing.T) {
+	fingerprintOf := func(c result.Change, gaps accept.Gaps) string {
+		return Describe(showing(c), plainSetting()).FingerprintOfHarm([]result.Change{c}, gaps)
+	}
+	previewed := change(result.Update, "a", "size", 1, 2, "subnets", []any{"a"}, diff.UnknownText)
+	gaps := Describe(showing(previewed), plainSetting()).GapsOfHarm([]result.Change{previewed})
+	for name, c := range map[string]struct {
+		deployed result.Change
+		fits     bool
+	}{
+		"known by now":           {change(result.Update, "a", "size", 1, 2, "subnets[1]", nil, "b"), true},
+		"the same as before":     {change(result.Update, "a", "size", 1, 2), true},
+		"another known value":    {change(result.Update, "a", "size", 1, 3, "subnets[1]", nil, "b"), false},
+		"another property, too":  {change(result.Update, "a", "size", 1, 2, "public", false, true), false},
+		"without the known part": {change(result.Update, "a", "subnets[1]", nil, "b"), false},
+	} {
+		assert.Equal(t, c.fits, fingerprintOf(previewed, gaps) == fingerprintOf(c.deployed, gaps), name)
+	}
 }

@@ -1,0 +1,56 @@
+package result
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/stackhand/stackhand/internal/base/jsontext"
+	"github.com/stackhand/stackhand/internal/pulumi/diff"
+)
+
+// A preview that has got stand-ins for unknown values shows which steps are certain. Its values may be made of the stand-ins,
+// so only those count that the worst case knows too.
+
+// TakeUnknownsFrom marks the preview as one with stand-ins, unless worst is nil.
+func (c *Collector) TakeUnknownsFrom(worst *Result) { c.worstCase = worst }
+
+func withUnknownsOf(worst *Result, changes []Change) []Change {
+	if worst == nil {
+		return changes
+	}
+	properties := map[string][]Property{}
+	for _, change := range worst.Changes {
+		properties[change.URN] = append(properties[change.URN], change.Properties...)
+	}
+	for i, change := range changes {
+		if change.Op != Delete && !IsDefaultProvider(change.URN) {
+			changes[i].Properties = withUnknownProperties(properties[change.URN], change.Properties)
+		}
+	}
+	return changes
+}
+
+// withUnknownProperties goes by top-level properties, because what is unknown as a whole has no paths within it.
+func withUnknownProperties(worst, own []Property) (kept []Property) {
+	isDone := map[string]bool{}
+	for _, property := range own {
+		top := property.Top()
+		ofWorst := slices.DeleteFunc(slices.Clone(worst), func(other Property) bool { return other.Top() != top })
+		switch {
+		case isDone[top]:
+		case len(ofWorst) == 0: // There, the resource was not even declared.
+			kept = append(kept, Property{Path: top, New: diff.UnknownText})
+			isDone[top] = true
+		case slices.ContainsFunc(ofWorst, isUnknown):
+			kept = append(kept, ofWorst...)
+			isDone[top] = true
+		default:
+			kept = append(kept, property)
+		}
+	}
+	return kept
+}
+
+func isUnknown(property Property) bool {
+	return strings.Contains(jsontext.Compact(property.New), diff.UnknownText)
+}
