@@ -187,13 +187,13 @@ func TestNewOutputDoesNotMakeAReplacementCertain(t *testing.T) {
 	job.Pass("up", allStacks)
 
 	// One reader stays as it is, and the other uses the new output.
-	job.TypeScriptAt("net", "net", network+`export const subnet = new Box("subnet", {content: "two"}).id;`)
+	job.TypeScriptAt("net", "net", network+`export const subnet = pulumi.unsecret(new Box("subnet").password.apply(() => "subnet"));`)
 	job.TypeScriptAt("app", "app", strings.Replace(database, "orders", "app-orders", 1)+
 		`new Box("web", {content: net.getOutput("subnet").apply(id => id.toUpperCase())});`)
 	step := proposeWith(job, 1, allGates).Passes()
 	assert.Zero(t, stackResults(t, step)["db/dev"].ChangeCounts["replace"])
 	assert.Zero(t, stackResults(t, step)["app/dev"].ChangeCounts["replace"])
-	assert.Contains(t, lastComment(job), "to replace: `app-orders`")
+	assert.Regexp(t, "(?s)to replace: `app-orders`.*to replace: `db-orders`", lastComment(job))
 	assert.NotContains(t, strings.ToLower(lastComment(job)), "known-after-deploy")
 	job.Merge(1)
 	job.Pass("up", changedStacks, allGates)

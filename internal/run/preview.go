@@ -68,6 +68,10 @@ func (s *scheduler) preview(ctx context.Context, r *jobRun, request deploy.Reque
 		request.Log.Infof("%s Previewing again.", why)
 		last = p.try(ctx)
 	}
+	if p.mayMisleadARule(last) {
+		request.Log.Infof("Previewing again, to tell which outputs differ in every run.")
+		last.Plans = append(last.Plans, p.try(ctx).Plans...)
+	}
 	last = p.setPossibleApart(ctx, last)
 	p.describe(last)
 	found, bug := findingLag.Wait()
@@ -221,6 +225,17 @@ func (p *previewer) whyAgain(ctx context.Context, last trial) (string, error) {
 		return "The program has failed with outputs that are not known yet, so it gets the present ones.", nil
 	}
 	return "", nil
+}
+
+// mayMisleadARule reports whether an output may be a new auto-name, and a stack with forbid reads it. The code of a refusal
+// would stand for that name, which the deploy does not repeat. Only two plans show that.
+func (p *previewer) mayMisleadARule(last trial) bool {
+	makesResource := func(change result.Change) bool { return change.Op == result.Create || change.Op == result.Replace }
+	isGuardedReader := func(other *jobRun) bool {
+		return len(other.job.Spec.Gates.Forbid) > 0 && slices.Contains(p.scheduler.queue.upstreamsOf(other.index), p.own.index)
+	}
+	return len(last.Plans) == 1 && len(last.Result.OutputChanges) > 0 && slices.ContainsFunc(last.Result.Changes, makesResource) &&
+		slices.ContainsFunc(p.scheduler.runs, isGuardedReader)
 }
 
 // mayHaveTrippedOverUnknowns is for a program that needs an output's value at once, and not only as a resource's input.
