@@ -129,3 +129,21 @@ func TestForgetThatGoesWithItsFolderStopsTheRetirement(t *testing.T) {
 	assert.Equal(t, []string{"orders"}, job.Boxes())
 	assert.Empty(t, namesIn(job, "app"))
 }
+
+func TestReleaseFreesAStackWhoseFilesThePullRequestDeletes(t *testing.T) {
+	job := newJob(t)
+	main := withOriginOfTwo(job)
+	for _, project := range []string{"app", "dns"} {
+		job.Pulumi("stack", "tag", "set", "stackhand:held-by", "v1 octo/infra#7", "--stack=organization/"+project+"/dev")
+	}
+	pushTo(job, 7, main, func() {
+		testlab.Git(t, job.Workspace, "rm", "-r", "app", "dns")
+		addProject(job, "site", "web: {content: main}")
+		job.Write("site/stackhand.yaml", "moved-from: {app: '**::web'}\nretire: [dns/dev, removed/dev]")
+	})
+	step := startComment(job, job.GitHub.Say(7, testlab.Author, "/pulumi release")).Passes()
+	assert.Equal(t, map[string]string{"app": "succeeded", "dns": "succeeded"}, statuses(t, step))
+	testlab.Git(t, job.Workspace, "checkout", "main")
+	job.On("push", main, map[string]any{})
+	job.Pass("up", allStacks)
+}

@@ -45,6 +45,7 @@ func queryOf(step Step) stacks.Query {
 	query.IsStatus = settings.Command.Work == command.Status
 	query.IsForOtherJobs = !settings.Command.NeedsStack() && !query.IsStatus
 	query.ObeysDeclarations = step.deploysOrPreviews() || query.IsStatus || settings.Command.Work == command.ListStacks
+	query.WithGone = settings.Command.Work == command.Release
 	query.Config = func(stack stacks.Named) stackconfig.Map { return step.settingsOf(stack).Deploy.Config }
 	query.RulesOut = func(stack stacks.Named) bool { return step.settingsOf(stack).Tools.Contradicts(stack.Project) }
 	query.Plan = settings.Deploy.Operation.Plan
@@ -117,6 +118,7 @@ func (r repository) backendToRun(ctx context.Context, tools *toolchain.Toolchain
 	order := r.step.Settings.Command.Order
 	switch {
 	case order == command.AnyOrder && r.query.All:
+		backend.Scratch = r.step.RawDir
 	case !r.query.IsForOtherJobs:
 		backend = r.backendOf(ctx, tools)
 		backend.ReadsEveryState = order == command.DownstreamFirst

@@ -33,6 +33,8 @@ type Query struct {
 	ForeseesConfig bool
 	// ObeysDeclarations selects by what stackhand.yaml retires and moves too.
 	ObeysDeclarations bool
+	// WithGone also lists the stacks that stackhand.yaml speaks of and that have no files, without obeying it.
+	WithGone bool
 	// RulesOut, if it is set, tells a stack that cannot exist although stack-name spells its name out.
 	RulesOut func(Named) bool
 	// WithUpstreams also selects all that the selected stacks come after, among those that are asked for.

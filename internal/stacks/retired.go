@@ -1,7 +1,9 @@
 package stacks
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"path"
 	"slices"
@@ -29,22 +31,62 @@ func (c *Checkout) addRetired(v *surveyor) error {
 			t.warnf("%s: no job can be given a stack whose files are gone. Destroy it by an up with stacks, and then take the entry out.", line)
 			continue
 		}
-		standIn, err := project.NewStandIn(v.Scratch, line.Project)
+		s, err := c.addStandIn(v, line.Project, line.Stack, path.Dir(line.File))
 		if err != nil {
 			return err
 		}
-		dir := path.Dir(line.File)
-		u := &unit{Project: standIn, dir: dir, inScope: fspath.Within(dir, t.Scope) || fspath.Within(t.Scope, dir)}
-		for _, own := range t.named[line.Project] {
-			standIn.BackendURL = own.BackendURL
-			u.dir = own.dir
-			u.inScope = own.inScope
-		}
-		s := &stack{project: u, name: line.Stack, retiredBy: &line, isAskedFor: u.inScope}
-		s.isLeftOut = c.query.leavesOut(s)
-		t.stacks = append(t.stacks, s)
+		s.retiredBy = &line
 	}
 	return nil
+}
+
+// addStandIn adds a stack that has no files. dir is the folder that speaks of it, for where its project has none either.
+func (c *Checkout) addStandIn(v *surveyor, projectName, stackName, dir string) (*stack, error) {
+	t := c.tree
+	standIn, err := project.NewStandIn(v.Scratch, projectName)
+	if err != nil {
+		return nil, err
+	}
+	u := &unit{Project: standIn, dir: dir, inScope: fspath.Within(dir, t.Scope) || fspath.Within(t.Scope, dir)}
+	for _, own := range t.named[projectName] {
+		standIn.BackendURL = own.BackendURL
+		u.dir = own.dir
+		u.inScope = own.inScope
+	}
+	s := &stack{project: u, name: stackName, isAskedFor: u.inScope}
+	s.isLeftOut = c.query.leavesOut(s)
+	t.stacks = append(t.stacks, s)
+	return s, nil
+}
+
+// addGone adds each stack without files that an entry may have had an up work on: a retired one, the source of a move, and
+// one under an earlier name.
+func (c *Checkout) addGone(v *surveyor) error {
+	t := c.tree
+	add := func(projectName, stackName string, line Declaration, backendURL string) error {
+		isListed := slices.ContainsFunc(t.stacks, func(s *stack) bool { return s.String() == projectName+"/"+stackName })
+		if isListed {
+			return nil
+		}
+		s, err := c.addStandIn(v, projectName, stackName, path.Dir(line.File))
+		if err == nil {
+			s.project.BackendURL = cmp.Or(s.project.BackendURL, backendURL)
+		}
+		return err
+	}
+	own := slices.Clone(t.stacks)
+	var errs []error
+	for _, line := range t.declared {
+		if line.Kind == Retire && c.query.fits(line.Project, line.Stack) {
+			errs = append(errs, add(line.Project, line.Stack, line, ""))
+		}
+		for _, s := range own {
+			if line.From != "" && s.isAskedFor && s.project.Name == line.Project {
+				errs = append(errs, add(line.From, s.name, line, s.project.BackendURL))
+			}
+		}
+	}
+	return errors.Join(errs...)
 }
 
 // confirmRetired is for once the states have been read. It drops each stand-in that the backend lacks, or whose project lay

@@ -89,6 +89,9 @@ func (c *Checkout) survey(ctx context.Context, backend Backend) (*surveyor, erro
 	if err == nil && len(v.declared) > 0 {
 		err = c.addRetired(v)
 	}
+	if err == nil && c.query.WithGone {
+		err = c.addGone(v)
+	}
 	if err == nil {
 		err = c.tree.linkByStates(ctx, v)
 	}
