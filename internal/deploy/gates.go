@@ -34,7 +34,7 @@ type gatekeeper struct {
 }
 
 func newGatekeeper(request Request, clock *phase.Clock, x *executor, turn *Turn, before *pulumi.State) *gatekeeper {
-	recorder := &recorder{spec: request.Spec, log: request.Log, records: request.Records, executor: x}
+	recorder := &recorder{spec: request.Spec, log: request.Log, records: request.Records, executor: x, before: before}
 	search := &recordSearch{
 		records: request.Records, dir: request.WorkDir, target: x.outcome.Target,
 		history: request.Refactoring.historyOf(turn), isChangedBy: request.IsChangedBy,

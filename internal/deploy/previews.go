@@ -23,6 +23,8 @@ type recorder struct {
 	log      *actions.Log
 	records  Records
 	executor *executor
+	// before is the state that the previews start from.
+	before *pulumi.State
 }
 
 func notPreviewed(message, nextStep string) *result.Failure {
@@ -108,10 +110,11 @@ func (r *recorder) keepRecord(ctx context.Context, seen *previews) error {
 	}
 	merge := r.records.RunCommit()
 	r.executor.outcome.Recording = &record.Recording{
-		Target:   r.executor.outcome.Target,
-		Commit:   commit,
-		Merge:    merge,
-		Describe: func() record.Description { return r.describePreviews(*seen, []string{commit, merge}) },
+		Target:           r.executor.outcome.Target,
+		Commit:           commit,
+		Merge:            merge,
+		FoundNoResources: r.before.IsEmpty(),
+		Describe:         func() record.Description { return r.describePreviews(*seen, []string{commit, merge}) },
 	}
 	return nil
 }

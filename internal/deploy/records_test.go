@@ -64,13 +64,26 @@ func (p program) inputsOf(resource string) map[string]any {
 		if at == list {
 			var items []any
 			for item := range strings.FieldsSeq(value.(string)) {
-				items = append(items, item)
+				items = append(items, itemOf(item))
 			}
 			value = items
 		}
 		inputs[at.property] = value
 	}
 	return inputs
+}
+
+// itemOf makes a rule without a name of a text such as "443:office,vpn".
+func itemOf(text string) any {
+	port, sources, isRule := strings.Cut(text, ":")
+	if !isRule {
+		return text
+	}
+	var from []any
+	for source := range strings.SplitSeq(sources, ",") {
+		from = append(from, source)
+	}
+	return map[string]any{"protocol": "tcp", "port": port, "from": from}
 }
 
 // proposal is a pull request that sets one value.
@@ -303,6 +316,9 @@ func TestValuesOfALaggingStack(t *testing.T) {
 		"the removal of another item":        {list, "a b c d", "b c d", "b c", "b d", false, false},
 		"the insertion of another item":      {list, "a b c", "b c", "a b c d", "b c e", true, false},
 		"another place in a list that stays": {list, "a b c", "e b c", "a b c d", "e d b c", true, false},
+		"a second removal of a rule":         {list, "1:a 2:b 3:c", "2:b 3:c", "2:b", "2:b", false, true},
+		"the removal of another rule":        {list, "1:a 2:b 3:c", "2:b 3:c", "2:b", "3:c", false, false},
+		"a source for another rule":          {list, "22:a 443:a", "22:a 443:a 80:a", "22:a 443:a,all 80:a", "22:a,all 443:a 80:a", false, false},
 		"a second change of an output":       {output, "v0", "v1", "v2", "v2", false, true},
 		"the removal of an output":           {output, "v0", "v1", nil, nil, false, true},
 		"an output that nobody has seen":     {output, "v0", "v1", "v2", "v3", false, false},

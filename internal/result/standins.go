@@ -38,10 +38,9 @@ func withUnknownProperties(worst, own []Property) (kept []Property) {
 		ofWorst := slices.DeleteFunc(slices.Clone(worst), func(other Property) bool { return other.Top() != top })
 		switch {
 		case isDone[top]:
-		case len(ofWorst) == 0: // There, the resource was not even declared.
-			kept = append(kept, Property{Path: top, New: diff.UnknownText})
-			isDone[top] = true
-		case slices.ContainsFunc(ofWorst, isUnknown):
+		case len(ofWorst) == 0 && property.New != nil: // There, the resource was not even declared.
+			kept = append(kept, Property{Path: property.Path, Old: property.Old, New: diff.UnknownText, Item: property.Item})
+		case slices.ContainsFunc(ofWorst, mayBeUnknown):
 			kept = append(kept, ofWorst...)
 			isDone[top] = true
 		default:
@@ -51,6 +50,8 @@ func withUnknownProperties(worst, own []Property) (kept []Property) {
 	return kept
 }
 
-func isUnknown(property Property) bool {
-	return strings.Contains(jsontext.Compact(property.New), diff.UnknownText)
+// mayBeUnknown also holds for a secret, because Pulumi encrypts an unknown value like any other.
+func mayBeUnknown(property Property) bool {
+	text := jsontext.Compact(property.New)
+	return strings.Contains(text, diff.UnknownText) || strings.Contains(text, diff.SecretText)
 }

@@ -29,12 +29,8 @@ func (s *scheduler) lagOf(ctx context.Context, job Job) lag {
 	ctx, cancel := context.WithTimeout(ctx, timeToFindLag)
 	defer cancel()
 	var history pulumi.History
-	var err error
 	if !job.Selected.IsMissing || job.isEdited() {
-		history, err = job.Refactoring.History()
-	}
-	if err != nil && !pulumi.IsNotFound(err) {
-		return lag{}
+		history, _ = job.Refactoring.History() // One that cannot be read is empty.
 	}
 	last, _ := history.LastDeploy()
 	found := lag{Lag: job.Checkout.LagOf(ctx, job.Spec.Project, job.Spec.Stack.Name, history), deployed: last.Commit()}
@@ -58,7 +54,9 @@ func (s *scheduler) noteLag(r *jobRun, found lag, outcome *deploy.Outcome) {
 	}
 	isEdited := !s.step.Settings.Select.All && r.job.Selected.IsCurrent == nil
 	outcome.Recording.CountsIfEmpty = r.mayBeBehind || isEdited
-	if found.Base != "" {
+	// A history without a deploy may also be lost or unreadable.
+	isNew := outcome.Recording.FoundNoResources && !r.job.isEdited()
+	if found.Base != "" && (found.deployed != "" || isNew) {
 		outcome.Recording.Deployed = found.deployed
 		outcome.Recording.Base = found.Base
 	}

@@ -25,13 +25,13 @@ const (
 const (
 	separator = "."
 	// gapLength is that of a gap in a code, and maxGaps keeps a code short.
-	gapLength = 3
+	gapLength = 4
 	maxGaps   = 12
 )
 
 var (
 	letters  = map[Gate]string{Forbid: "f", Previewed: "p", Approvals: "a"}
-	partText = regexp.MustCompile(`^(?:[fpa]-[0-9a-f]{16}|f-[0-9a-f]{16}-((?:[0-9a-f]{3}){1,12}))$`)
+	partText = regexp.MustCompile(`^(?:[fpa]-[0-9a-f]{16}|f-[0-9a-f]{16}-((?:[0-9a-f]{4}){1,12}))$`)
 )
 
 // Code stands for what a gate has refused. None of that may be a hidden value: the code would confirm a guess of it.
@@ -39,7 +39,7 @@ func (g Gate) Code(refused ...any) string {
 	return fmt.Sprintf("%s-%.8x", letters[g], sha256.Sum256([]byte(jsontext.Compact(refused))))
 }
 
-// Gaps stand for the names of properties whose values a code of Forbid leaves open. They follow it after a hyphen, because the
+// Gaps stand for the places whose values a code of Forbid leaves open. They follow it after a hyphen, because the
 // run that gets the code has those values, and could not tell which they are.
 type Gaps []string
 
@@ -58,7 +58,7 @@ func GapsFor(names []string) (gaps Gaps) {
 
 func gapFor(name string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(name)))[:gapLength] }
 
-// Has reports whether a property is left open.
+// Has reports whether a place is left open.
 func (g Gaps) Has(name string) bool { return slices.Contains(g, gapFor(name)) }
 
 // Code is that of Forbid, with the gaps. They are part of what it stands for, so that nobody can add one.

@@ -22,6 +22,8 @@ type Recording struct {
 	// CountsIfEmpty means that even a preview without changes says something: that the pull request's edit of the stack
 	// changes nothing, or that it takes back what its base has yet to deploy.
 	CountsIfEmpty bool
+	// FoundNoResources means that the stack was empty, as it is before its first deploy.
+	FoundNoResources bool
 	// Describe is called at the end of the step. By then, another stack may have shown one of its values to be secret.
 	Describe func() Description
 }

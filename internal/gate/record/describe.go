@@ -25,8 +25,6 @@ const (
 // lastIndex matches a path around its last index, if a field follows that.
 var lastIndex = regexp.MustCompile(`^(.*)\[\d+\](\.[^\[]*)$`)
 
-var anyIndex = regexp.MustCompile(`\[\d+\]`)
-
 // Setting is what differs between the run that previews and the run that deploys, or has to stay out of a record.
 type Setting struct {
 	Checkout string
@@ -61,10 +59,9 @@ type describedValue struct {
 	namedKey string
 	// slot is the same for place. It names the value whatever happens to it.
 	slot string
-	// list is the outermost list that the value lies in, and shape its slot without any index. Both are "" unless only an index
-	// says where it is.
-	list, shape string
-	isRemoved   bool
+	// item is the place of the list item that changes with it: one that is new or gone, or the value itself. It may be "".
+	item      string
+	isRemoved bool
 	// shown is the value as the comment has it. raw still has the secrets that only we hide, and never gets into a record.
 	shown, raw sides
 	// whyOpen says why a record cannot hold the value, or is "". Any value may then take its place.
@@ -172,9 +169,10 @@ func (s Setting) describe(property result.Property) describedValue {
 	}
 	value.namedKey = s.byItem(value.key, property.Item)
 	value.slot = s.byItem(value.place, property.Item)
-	if anyIndex.MatchString(value.slot) && !saysWhatHappens {
-		value.list = anyIndex.Split(value.slot, 2)[0]
-		value.shape = anyIndex.ReplaceAllString(value.slot, "[]")
+	if property.WholeItem != "" {
+		value.item = s.name(property.WholeItem)
+	} else if finalIndex.MatchString(value.place) && !saysWhatHappens {
+		value.item = value.place
 	}
 	// The report opens a document in a string, and may only then recognise a secret in it.
 	hiddenOnlyInEdits := strings.Contains(jsontext.Compact(clean.Edits), redact.Placeholder) &&

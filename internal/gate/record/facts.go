@@ -53,13 +53,6 @@ func fromFact(id, slot, before string) fact { return newFact("from", id, slot, b
 
 func toFact(id, slot, after string) fact { return newFact("to", id, slot, after) }
 
-// lostFact and gainedFact have the sides of a value in a list, wherever it stands. resizedFact says that others may have moved.
-func lostFact(id, shape, before string) fact { return newFact("lost", id, shape, before) }
-
-func gainedFact(id, shape, after string) fact { return newFact("gained", id, shape, after) }
-
-func resizedFact(id, list string) fact { return newFact("resized", id, list) }
-
 // Detail is how much a record says. A large preview gets less, to fit into its comment.
 type Detail int
 
@@ -129,32 +122,15 @@ func (d Description) facts(detail Detail) []fact {
 
 func (c describedChange) factsOfSides() (facts []fact) {
 	for _, value := range c.values {
-		isSettled := value.whyOpen == "" && value.volatile == nil
 		facts = append(facts, touchedFact(c.id, value.slot))
-		if isSettled {
+		if value.whyOpen == "" && value.volatile == nil {
 			facts = append(facts, toFact(c.id, value.slot, value.shown.after))
 		}
 		if !isCreation(c.kind) {
 			facts = append(facts, fromFact(c.id, value.slot, value.shown.before))
 		}
-		if isSettled && value.list != "" {
-			facts = append(facts, c.factsOfItem(value)...)
-		}
 	}
-	return facts
-}
-
-func (c describedChange) factsOfItem(value describedValue) (facts []fact) {
-	if value.shown.before != absent {
-		facts = append(facts, lostFact(c.id, value.shape, value.shown.before))
-	}
-	if value.shown.after != absent {
-		facts = append(facts, gainedFact(c.id, value.shape, value.shown.after))
-	}
-	if len(facts) == 1 && !isCreation(c.kind) {
-		facts = append(facts, resizedFact(c.id, value.list))
-	}
-	return facts
+	return append(facts, c.factsOfItems()...)
 }
 
 func (c describedChange) facts(detail Detail) []fact {

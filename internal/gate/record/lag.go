@@ -27,10 +27,11 @@ func (c *Comparison) MayBeOfLag() bool {
 		if isCreation(change.kind) || change.finding().match == previewed {
 			return false
 		}
+		items := change.items()
 		return slices.ContainsFunc(change.values, func(value comparedValue) bool {
 			return !value.isCovered && slices.ContainsFunc(c.records, func(one Reviewed) bool {
 				mayUndo := change.kind == result.Update && one.BaseAge < one.DeployedAge
-				return mayUndo || one.leadsTo(change.id, value.slot, value.shown.after) || one.hasItem(change.id, value.describedValue)
+				return mayUndo || one.leadsTo(change.id, value.slot, value.shown.after) || one.hasItem(change.id, items[value.item])
 			})
 		})
 	})
@@ -43,12 +44,16 @@ func (c *Comparison) AllowLag(deployed []Reviewed, searched int) {
 	slices.SortStableFunc(all, func(a, b Reviewed) int { return a.Age - b.Age })
 	for i := range c.changes {
 		change := &c.changes[i]
+		items := change.items()
 		for j := range change.values {
 			value := &change.values[j]
 			if value.isCovered || isCreation(change.kind) {
 				continue
 			}
-			lag := laggedValue{id: change.id, describedValue: value.describedValue, all: all, searched: searched, wasAtAge: map[int]bool{}}
+			lag := laggedValue{
+				id: change.id, describedValue: value.describedValue, listItem: items[value.item],
+				all: all, searched: searched, wasAtAge: map[int]bool{},
+			}
 			switch {
 			case slices.ContainsFunc(c.records, lag.isShiftedFrom):
 				value.cover("")
@@ -72,21 +77,12 @@ func (r Record) creates(id string) bool {
 	return r.hasSide(stepFact(id, result.Create)) || r.hasSide(stepFact(id, result.Import))
 }
 
-// hasItem reports whether a record has what becomes of a value in a list, at any index.
-func (r Record) hasItem(id string, v describedValue) bool {
-	if v.list == "" {
-		return false
-	}
-	if v.shown.after == absent {
-		return r.hasSide(lostFact(id, v.shape, v.shown.before))
-	}
-	return r.hasSide(gainedFact(id, v.shape, v.shown.after))
-}
-
 // laggedValue is one that no record has with both its sides.
 type laggedValue struct {
 	describedValue
 	id string
+	// listItem is empty unless the value's whole item changes.
+	listItem listItem
 	// all is newest first. It is complete for the searched commits.
 	all      []Reviewed
 	searched int
@@ -108,16 +104,6 @@ func (v laggedValue) hasOldValue(r Reviewed) bool {
 		return true
 	}
 	return r.leadsTo(v.id, v.slot, before) || r.hasSide(fromFact(v.id, v.slot, before)) || v.isOpenIn(r) || (v.isUnseen() && v.isTouchedBy(r))
-}
-
-func (v laggedValue) isShiftedFrom(r Reviewed) bool {
-	before := v.shown.before
-	hasOldItem := func(one Reviewed) bool {
-		return one.hasSide(lostFact(v.id, v.shape, before)) || one.hasSide(gainedFact(v.id, v.shape, before))
-	}
-	resizesList := func(other Reviewed) bool { return other.Pull != r.Pull && other.hasSide(resizedFact(v.id, v.list)) }
-	return r.hasItem(v.id, v.describedValue) && slices.ContainsFunc(v.all, resizesList) &&
-		(before == absent || slices.ContainsFunc(v.all, hasOldItem))
 }
 
 // isUnseen reports whether nothing but the value's path can be compared.
@@ -154,8 +140,10 @@ func (v laggedValue) reversed() laggedValue {
 }
 
 func (v laggedValue) isSilentIn(r Reviewed) bool {
-	if r.creates(v.id) && v.list != "" { // Another item may have taken its place.
-		return !r.hasSide(gainedFact(v.id, v.shape, v.shown.before))
+	item := v.listItem
+	isGoneItem := item.list != "" && item.after == "" && !item.isOpen && v.shown.after == absent
+	if isGoneItem && r.creates(v.id) && !r.hasSide(openListFact(v.id, item.list)) { // Another may have taken its place.
+		return !r.hasSide(gainedFact(v.id, item.list, item.before))
 	}
 	return r.Detail == bothSides && !r.hasSide(touchedFact(v.id, v.slot))
 }

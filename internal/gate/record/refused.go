@@ -26,13 +26,14 @@ func (d Description) Fingerprint(changes []result.Change) string {
 }
 
 // FingerprintOfHarm stands for what some of the changes bring about, whatever else is deployed before them. So it has no old
-// values, of a replacement only the values that force it, and nothing of the properties that are gaps.
+// values, of a replacement only the values that force it, and nothing of what lies in a gap.
 func (d Description) FingerprintOfHarm(changes []result.Change, gaps accept.Gaps) string {
 	return d.fingerprint(changes, func(change describedChange) any {
+		isGap := func(place string) bool { return gaps.Has(change.id + " " + place) }
 		var values []string
 		for _, value := range change.values {
 			switch {
-			case !change.harmsBy(value) || gaps.Has(value.top()):
+			case !change.harmsBy(value) || slices.ContainsFunc(enclosingPlaces(value.place), isGap):
 			case value.whyOpen != "":
 				values = append(values, value.place)
 			default:
@@ -44,13 +45,13 @@ func (d Description) FingerprintOfHarm(changes []result.Change, gaps accept.Gaps
 	})
 }
 
-// GapsOfHarm are the properties of such a fingerprint that have an unknown value.
+// GapsOfHarm are the places of such a fingerprint that have an unknown value.
 func (d Description) GapsOfHarm(changes []result.Change) accept.Gaps {
 	var names []string
 	for _, change := range d.described(changes) {
 		for _, value := range change.values {
 			if change.harmsBy(value) && value.whyOpen == result.WasUnknown {
-				names = append(names, value.top())
+				names = append(names, change.id+" "+value.place)
 			}
 		}
 	}
@@ -60,8 +61,6 @@ func (d Description) GapsOfHarm(changes []result.Change) accept.Gaps {
 func (c describedChange) harmsBy(value describedValue) bool {
 	return len(c.ForcedBy) == 0 || forces(c.Change, value.property)
 }
-
-func (v describedValue) top() string { return result.Property{Path: v.place}.Top() }
 
 // FingerprintOfSteps stands for some of the changes whatever their values are.
 func (d Description) FingerprintOfSteps(changes []result.Change) string {

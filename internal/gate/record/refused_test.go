@@ -72,17 +72,17 @@ func TestFingerprintWithGaps(t *testing.T) {
 	fingerprintOf := func(c result.Change, gaps accept.Gaps) string {
 		return Describe(showing(c), plainSetting()).FingerprintOfHarm([]result.Change{c}, gaps)
 	}
-	previewed := change(result.Update, "a", "size", 1, 2, "subnets", []any{"a"}, diff.UnknownText)
+	previewed := change(result.Update, "a", "size", 1, 2, "spec.subnets", []any{"a"}, diff.UnknownText)
 	gaps := Describe(showing(previewed), plainSetting()).GapsOfHarm([]result.Change{previewed})
 	for name, c := range map[string]struct {
 		deployed result.Change
 		fits     bool
 	}{
-		"known by now":           {change(result.Update, "a", "size", 1, 2, "subnets[1]", nil, "b"), true},
+		"known by now":           {change(result.Update, "a", "size", 1, 2, "spec.subnets[1]", nil, "b"), true},
 		"the same as before":     {change(result.Update, "a", "size", 1, 2), true},
-		"another known value":    {change(result.Update, "a", "size", 1, 3, "subnets[1]", nil, "b"), false},
-		"another property, too":  {change(result.Update, "a", "size", 1, 2, "public", false, true), false},
-		"without the known part": {change(result.Update, "a", "subnets[1]", nil, "b"), false},
+		"another known value":    {change(result.Update, "a", "size", 1, 3, "spec.subnets[1]", nil, "b"), false},
+		"another property, too":  {change(result.Update, "a", "size", 1, 2, "spec.public", false, true), false},
+		"without the known part": {change(result.Update, "a", "spec.subnets[1]", nil, "b"), false},
 	} {
 		assert.Equal(t, c.fits, fingerprintOf(previewed, gaps) == fingerprintOf(c.deployed, gaps), name)
 	}

@@ -47,6 +47,9 @@ func compareLists(found []leaf, at place, before, after []any) []leaf {
 		if p.before != p.after && item.shiftedIn == nil {
 			item.shiftedIn = at.path
 		}
+		if (p.before == absent || p.after == absent) && item.wholeItem == nil {
+			item.wholeItem = item.path
+		}
 		if p.moved {
 			found = append(found, leaf{place: item, note: fmt.Sprintf("moved from position %d", p.before)})
 		}

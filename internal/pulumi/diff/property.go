@@ -26,6 +26,8 @@ type Property struct {
 	New  any    `json:"new,omitempty"`
 	// Item is the name of the innermost list item that the path leads through, if it has one.
 	Item string `json:"item,omitempty"`
+	// WholeItem is the path of the outermost list item around the leaf that is new or gone as a whole, or "".
+	WholeItem string `json:"-"`
 	// Note says what the two values cannot, such as that the item has moved.
 	Note string `json:"note,omitempty"`
 	// Edits are the differences within a text that is a JSON or YAML document.
@@ -70,6 +72,7 @@ type place struct {
 	item string
 	// shiftedIn is the outermost list in which the path leads through an item that is new, gone or at another index.
 	shiftedIn resource.PropertyPath
+	wholeItem resource.PropertyPath
 }
 
 func (p place) child(element any) place {
@@ -89,6 +92,7 @@ func properties(leaves []leaf) []Property {
 	for _, found := range leaves {
 		all = append(all, Property{
 			Path: spell(found.path), Old: display(found.before), New: display(found.after), Item: found.item, Note: found.note,
+			WholeItem: spell(found.wholeItem),
 		})
 	}
 	return all
