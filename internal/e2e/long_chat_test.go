@@ -53,13 +53,13 @@ func setWeb(job *testlab.Job, content string) func() {
 }
 
 // startComment is the documented workflow, up to the start of its last step.
-func startComment(job *testlab.Job, event map[string]any) *testlab.Step {
+func startComment(job *testlab.Job, event map[string]any, inputs ...with) *testlab.Step {
 	job.T.Helper()
 	job.On("issue_comment", strings.Repeat("d", 40), event)
 	noName := with{"stack-name": ""}
 	commit := job.Pass("authorize", noName).Outputs["requested-commit"]
 	testlab.Git(job.T, job.Workspace, "checkout", "--detach", commit)
-	return job.Start("comment", noName)
+	return job.Start("comment", append(inputs, noName)...)
 }
 
 // say returns the reason of the failure, or "".

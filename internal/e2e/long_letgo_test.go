@@ -147,3 +147,29 @@ func TestReleaseFreesAStackWhoseFilesThePullRequestDeletes(t *testing.T) {
 	job.On("push", main, map[string]any{})
 	job.Pass("up", allStacks)
 }
+
+func TestCommentRenamesForgetsAndRetires(t *testing.T) {
+	job := newJob(t)
+	main := withOriginOfTwo(job)
+	markBoxes(job, "web")
+	pushTo(job, 7, main, func() {
+		addProject(job, "app", "cache: {}")
+		renameApp(job, "app", "shop")
+		job.Write("app/stackhand.yaml", "renamed-from: app\nforget: '**::web'\nretire: dns/dev")
+	})
+	job.GitHub.Review(7, "writer", "APPROVED")
+	rule := with{"forbid": forbidDelete}
+	refused := startComment(job, job.GitHub.Say(7, testlab.Author, "/pulumi preview"), rule).Wait()
+	assert.Equal(t, map[string]string{"shop": "succeeded", "dns": "failed"}, statuses(t, refused))
+	startComment(job, job.GitHub.Say(7, testlab.Author, "/pulumi up"), rule, paste(job, refused.Summary)).Passes()
+	assert.Equal(t, "stackhand/up success", lastStatus(job))
+	assert.Equal(t, "cache", namesIn(job, "shop"))
+	assert.Equal(t, []string{"cache", "web"}, job.Boxes())
+	assertKept(job, "web")
+
+	testlab.Git(t, job.Workspace, "checkout", "main")
+	job.On("push", main, map[string]any{})
+	push := job.Start("up", allStacks).Wait()
+	assert.Equal(t, map[string]string{"app": "failed", "dns": "failed"}, statuses(t, push))
+	assert.Equal(t, []string{"cache", "web"}, job.Boxes())
+}

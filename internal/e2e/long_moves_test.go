@@ -86,22 +86,60 @@ func TestNoticedMoveIsPastedAndPassesTheGates(t *testing.T) {
 }
 
 func TestRevertedMoveIsRefusedUntilItIsMovedBack(t *testing.T) {
+	for name, hasOwnPast := range map[string]bool{"the destination stays": true, "the revert deletes its folder": false} {
+		t.Run(name, func(t *testing.T) {
+			job := newJob(t)
+			if hasOwnPast {
+				addProject(job, "db")
+				initStacks(job, "db")
+			}
+			deployApp(job)
+			split(job, ordersMoved)
+			if !hasOwnPast {
+				initStacks(job, "db")
+			}
+			pushMain(job)
+			job.Pass("up", changedStacks)
+			testlab.Git(t, job.Workspace, "revert", "--no-edit", "HEAD")
+			checkOut(job, pushMain(job))
+			_, entry, _ := strings.Cut(refusedWithoutWrite(job, "forbidden-change", changedStacks), "give app the entry ")
+			entry, _, _ = strings.Cut(entry, ". Or else")
+			job.Write("app/stackhand.yaml", entry)
+			pushMain(job)
+			job.Pass("up", changedStacks)
+			assert.Equal(t, "orders web", namesIn(job, "app"))
+			assertKept(job, "orders")
+		})
+	}
+}
+
+func TestPastedMoveFitsStacksWithOtherResources(t *testing.T) {
 	job := newJob(t)
-	addProject(job, "db")
-	initStacks(job, "db")
-	deployApp(job)
-	split(job, ordersMoved)
+	// The program is made for its stack: orders is named after that, and only prod has a replica.
+	writeProgram := func(project, resources string) {
+		job.Write(project+"/Pulumi.yaml", "name: "+project+"\nruntime: {name: yaml, options: {compiler: sh program.sh}}")
+		job.Write(project+"/program.sh", `box() { echo "  $1: {type: testbed:index:Box, properties: {content: $1}, options: {version: 1.0.0}}"; }
+echo "resources:"; box `+project+`-$STACK; `+resources)
+	}
+	const moving = `box orders-$STACK; [ $STACK = dev ] || box replica`
+	writeProgram("app", moving)
+	writeProgram("db", "")
+	for _, file := range []string{"app/Pulumi.dev.yaml", "app/Pulumi.prod.yaml", "db/Pulumi.dev.yaml", "db/Pulumi.prod.yaml"} {
+		job.Write(file, "")
+	}
+	each := with{"stack-name": "*", "per-stack": "dev: {env: {STACK: dev}}\nprod: {env: {STACK: prod}}"}
+	job.Pass("up", allStacks, each, with{"stack-name": "app/*"})
 	pushMain(job)
-	job.Pass("up", changedStacks)
-	testlab.Git(t, job.Workspace, "revert", "--no-edit", "HEAD")
-	checkOut(job, pushMain(job))
-	_, entry, _ := strings.Cut(refusedWithoutWrite(job, "forbidden-change", changedStacks), "give app the entry ")
-	entry, _, _ = strings.Cut(entry, ". Or else")
-	job.Write("app/stackhand.yaml", entry)
-	pushMain(job)
-	job.Pass("up", changedStacks)
-	assert.Equal(t, "orders web", namesIn(job, "app"))
-	assertKept(job, "orders")
+	writeProgram("app", "")
+	writeProgram("db", moving)
+	report := job.Pass("preview", allStacks, each).Summary
+	const orders = `"urn:pulumi:dev::**::orders-dev", "urn:pulumi:prod::**::orders-prod"`
+	const replica = `"urn:pulumi:prod::**::replica"`
+	assert.Equal(t, "moved-from:\n  app: ["+orders+"]", pasted(t, report, "`orders-dev` seems"))
+	assert.Equal(t, "moved-from:\n  app: ["+replica+"]", pasted(t, report, "`replica` seems"))
+	job.Write("db/stackhand.yaml", "moved-from: {app: ["+orders+", "+replica+"]}")
+	step := job.Pass("preview", allStacks, each, with{"forbid": forbidDelete})
+	assert.Equal(t, 2, stackResults(t, step)["db/prod"].ChangeCounts["move-in"])
 }
 
 func TestMovesThatPulumiCannotMakeHaveAWayOut(t *testing.T) {

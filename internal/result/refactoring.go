@@ -12,6 +12,8 @@ type Refactoring struct {
 	URN    string  `json:"urn"`
 	Stack  string  `json:"stack,omitempty"`
 	Pastes []Paste `json:"pastes"`
+	// IsMade means that the run has created the new one, which is then in the way.
+	IsMade bool `json:"made,omitempty"`
 }
 
 // Paste is some lines, and where they go.
@@ -27,6 +29,9 @@ func (f *Refactoring) Sentence(deleted string, quote func(string) string) string
 	_, oldName := SplitURN(deleted)
 	_, name := SplitURN(f.URN)
 	switch {
+	case f.Stack != "" && f.IsMade:
+		return quote(oldName) + " seems to have moved to " + quote(f.Stack) + ", where this run has already made a new one. " +
+			"First get rid of that, by a destroy of that stack with the target " + quote(f.URN) + "."
 	case f.Stack != "":
 		return quote(oldName) + " seems to have moved to " + quote(f.Stack) + "."
 	case name == oldName:

@@ -21,7 +21,7 @@ var operations = []string{result.Create, result.Update, result.Replace, result.D
 type Rule struct {
 	text, op, glob string
 	pattern        *regexp.Regexp
-	// why is set for a rule that Keep has made.
+	// why is set for a rule of our own.
 	why string
 }
 
@@ -38,6 +38,11 @@ func Keep(urns []string, why string) Rule {
 // KeepAll is Keep for every resource.
 func KeepAll(why string) Rule {
 	return Rule{op: result.Delete, pattern: regexp.MustCompile(""), why: why}
+}
+
+// KeepFromCreation is a rule of our own against making resources again that still exist elsewhere.
+func KeepFromCreation(pattern *regexp.Regexp, why string) Rule {
+	return Rule{op: result.Create, pattern: pattern, why: why}
 }
 
 // ParseRules reads one rule a line, and reports every bad one.

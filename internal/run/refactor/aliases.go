@@ -10,9 +10,9 @@ import (
 	"github.com/stackhand/stackhand/internal/result"
 )
 
-// aliasSyntax is the aliases option in one language. byName takes the earlier name, and byURN what follows the stack's name in
-// the earlier URN. Both come quoted.
-type aliasSyntax struct{ language, byName, byURN string }
+// aliasSyntax is the aliases option in one language. byName takes an expression for the earlier name, and byURN one for the
+// earlier URN. stack is the expression for the stack's name.
+type aliasSyntax struct{ language, byName, byURN, stack string }
 
 // aliasSyntaxes are by a project's runtime.
 var aliasSyntaxes = map[string]aliasSyntax{
@@ -21,36 +21,55 @@ var aliasSyntaxes = map[string]aliasSyntax{
 	"python": {
 		language: "python",
 		byName:   `aliases=[pulumi.Alias(name=%s)],`,
-		byURN:    `aliases=["urn:pulumi:" + pulumi.get_stack() + %s],`,
+		byURN:    `aliases=[%s],`,
+		stack:    `pulumi.get_stack()`,
 	},
 	"go": {
 		language: "go",
 		byName:   `pulumi.Aliases([]pulumi.Alias{{Name: pulumi.String(%s)}}),`,
-		byURN:    `pulumi.Aliases([]pulumi.Alias{{URN: pulumi.URN("urn:pulumi:" + ctx.Stack() + %s)}}),`,
+		byURN:    `pulumi.Aliases([]pulumi.Alias{{URN: pulumi.URN(%s)}}),`,
+		stack:    `ctx.Stack()`,
 	},
 	"dotnet": {
 		language: "csharp",
 		byName:   `Aliases = { new Alias { Name = %s } },`,
-		byURN:    `Aliases = { new Alias { Urn = "urn:pulumi:" + Pulumi.Deployment.Instance.StackName + %s } },`,
+		byURN:    `Aliases = { new Alias { Urn = %s } },`,
+		stack:    `Pulumi.Deployment.Instance.StackName`,
 	},
 }
 
 var typeScriptAlias = aliasSyntax{
 	language: "typescript",
 	byName:   `aliases: [{ name: %s }],`,
-	byURN:    `aliases: ["urn:pulumi:" + pulumi.getStack() + %s],`,
+	byURN:    `aliases: [%s],`,
+	stack:    `pulumi.getStack()`,
 }
 
-// alias holds for every stack of the project. A runtime without a row gets the form of YAML.
-func alias(runtime string, earlier, present resource.URN) result.Paste {
-	rest := strings.TrimPrefix(string(earlier), "urn:pulumi:"+string(earlier.Stack()))
+// alias holds for every stack of the project. name is the earlier one, and may have stackMark. A runtime without a row gets
+// the form of YAML.
+func alias(runtime string, earlier resource.URN, name string, present resource.URN) result.Paste {
+	urn := fmt.Sprintf("urn:pulumi:%s::%s::%s::%s", stackMark, earlier.Project(), earlier.QualifiedType(), name)
 	syntax, isKnown := aliasSyntaxes[runtime]
 	switch {
 	case !isKnown:
-		urn := "urn:pulumi:${pulumi.stack}" + strings.ReplaceAll(rest, "$", "$$")
+		urn = strings.NewReplacer("$", "$$", stackMark, "${pulumi.stack}").Replace(urn)
 		return result.Paste{Language: "yaml", Lines: fmt.Sprintf("aliases: [%s]", jsontext.Compact(urn))}
 	case earlier.QualifiedType() == present.QualifiedType():
-		return result.Paste{Language: syntax.language, Lines: fmt.Sprintf(syntax.byName, jsontext.Compact(earlier.Name()))}
+		return result.Paste{Language: syntax.language, Lines: fmt.Sprintf(syntax.byName, syntax.expression(name))}
 	}
-	return result.Paste{Language: syntax.language, Lines: fmt.Sprintf(syntax.byURN, jsontext.Compact(rest))}
+	return result.Paste{Language: syntax.language, Lines: fmt.Sprintf(syntax.byURN, syntax.expression(urn))}
+}
+
+// expression spells a text that may have stackMark.
+func (s aliasSyntax) expression(text string) string {
+	var terms []string
+	for i, part := range strings.Split(text, stackMark) {
+		if i > 0 {
+			terms = append(terms, s.stack)
+		}
+		if part != "" {
+			terms = append(terms, jsontext.Compact(part))
+		}
+	}
+	return strings.Join(terms, " + ")
 }

@@ -44,7 +44,29 @@ func (m *Member) kept(ctx context.Context, history pulumi.History, tree result.T
 			left = slices.DeleteFunc(left, isCovered)
 		}
 	}
+	return append(rules, m.againstCopies(ctx, lost, deployed)...)
+}
+
+// againstCopies is for the source of a move that has been reverted. The destination's own refusal is not enough: the step may
+// lack it, and the revert may have deleted its folder.
+func (m *Member) againstCopies(ctx context.Context, lost stacks.Declarations, deployed string) (rules []forbid.Rule) {
+	planner := m.plan.planner
+	var seen stacks.Declarations
+	for _, line := range lost {
+		isSource := line.Kind == stacks.MovedFrom && planner.Declared.NameNow(line.From) == m.project()
+		if !isSource || seen.Has(line) || !planner.Checkout.HadDeclared(ctx, deployed, line) {
+			continue
+		}
+		seen = append(seen, line)
+		why := fmt.Sprintf("%s has taken these away, and seems to have been reverted. %s. Or else they are made a second time:",
+			line, wayBack(line, m.project(), planner.Declared.NameNow(line.Project)))
+		rules = append(rules, forbid.KeepFromCreation(line.Pattern, why))
+	}
 	return rules
+}
+
+func wayBack(line stacks.Declaration, source, destination string) string {
+	return fmt.Sprintf("To move them back, give %s the entry moved-from: {%s: [%q]}", source, destination, line.Glob)
 }
 
 // lostEntries are those that a deployed commit or a later one has had, and the checkout has not.
@@ -73,8 +95,7 @@ func (m *Member) whyKept(ctx context.Context, line stacks.Declaration, deployed 
 	case !isSource && !wasDeployedWithIt:
 		return "brings these here, but the program does not declare them under these names:"
 	case !isSource && isLost && m.mayGiveBack(ctx, line, deployed):
-		return fmt.Sprintf("has brought these here, and seems to have been reverted. To move them back, give %s the entry moved-from: {%s: [%q]}. Or else they are deleted:",
-			line.From, m.project(), line.Glob)
+		return "has brought these here, and seems to have been reverted. " + wayBack(line, line.From, m.project()) + ". Or else they are deleted:"
 	case !isSource:
 		return ""
 	case line.Kind == stacks.Forget && !isLost:

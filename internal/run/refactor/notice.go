@@ -1,12 +1,9 @@
 package refactor
 
 import (
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
-
-	"github.com/pulumi/pulumi/sdk/v3/go/common/resource"
 
 	"github.com/stackhand/stackhand/internal/base/jsontext"
 	"github.com/stackhand/stackhand/internal/deploy"
@@ -59,7 +56,7 @@ func Notice(all []Seen) {
 		// Parts follow their component, in a move and under an alias.
 		followsParent := slices.ContainsFunc(deleted, func(other sighting) bool { return one.isPartOf(other) && successors[other].Change != nil })
 		if isPaired && !followsParent {
-			one.LooksLike = remedy(one, successor)
+			one.LooksLike = remedy(all, one, successor)
 			leadWith(one)
 		}
 	}
@@ -148,26 +145,6 @@ func haveSameInputs(old, fresh map[string]string) bool {
 		}
 	}
 	return true
-}
-
-func remedy(old, fresh sighting) *result.Refactoring {
-	found := &result.Refactoring{URN: fresh.URN}
-	known := old.URN
-	destination := fresh.in.Spec
-	if old.in != fresh.in {
-		glob := "**::" + old.name()
-		if old.SharesName {
-			glob = "**" + old.kind() + "::" + old.name()
-		}
-		lines := fmt.Sprintf("moved-from:\n  %s: [%s]", old.in.Spec.Stack.Project, jsontext.Compact(glob))
-		found.Stack = fresh.in.key()
-		found.Pastes = []result.Paste{{File: settingsFileOf(destination.Project.Dir, destination.Workspace), Language: "yaml", Lines: lines}}
-		known = movedTo(old.URN, destination.Stack.Project, "")
-	}
-	if known != fresh.URN {
-		found.Pastes = append(found.Pastes, alias(destination.Project.Runtime, resource.URN(known), resource.URN(fresh.URN)))
-	}
-	return found
 }
 
 // leadWith puts the remedy first in a refusal by forbid.

@@ -108,14 +108,20 @@ func change(op, project, path string, inputs ...string) result.Change {
 	return one
 }
 
+func seenAs(name string) *Seen {
+	return &Seen{Spec: deploy.Spec{Stack: toolchain.Location{Project: name, Name: "dev"}, Project: &project.Project{Dir: name}, Workspace: "."}}
+}
+
 // noticed lists the lines to paste.
 func noticed(runtime string, changes ...result.Change) (lines []string) {
 	var all []Seen
 	for _, name := range []string{"app", "db"} {
 		own := result.Result{Changes: changes}
 		own.Changes = own.Where(func(one result.Change) bool { return strings.Contains(one.URN, "::"+name+"::") })
-		spec := deploy.Spec{Stack: toolchain.Location{Project: name, Name: "dev"}, Project: &project.Project{Runtime: runtime, Dir: name}, Workspace: "."}
-		all = append(all, Seen{Spec: spec, Result: &own})
+		seen := seenAs(name)
+		seen.Spec.Project.Runtime = runtime
+		seen.Result = &own
+		all = append(all, *seen)
 	}
 	Notice(all)
 	for _, one := range all[0].Result.Where(func(one result.Change) bool { return one.LooksLike != nil }) {
@@ -134,12 +140,14 @@ func TestRefactoringsAreNoticed(t *testing.T) {
 		changes []result.Change
 		lines   []string
 	}{
-		"other inputs":  {changes: []result.Change{change(del, "app", "a", "size", "1"), change(add, "app", "b", "size", "2")}},
-		"fewer inputs":  {changes: []result.Change{change(del, "app", "a", "size", "1"), change(add, "app", "b")}},
-		"two that fit":  {changes: []result.Change{change(del, "app", "a"), change(add, "app", "b"), change(add, "app", "c")}},
-		"the same name": {[]result.Change{change(del, "app", "a"), change(add, "app", "b"), change(add, "db", "a")}, []string{moved}},
-		"auto-names":    {[]result.Change{change(del, "app", "a", "bucket", "a-0f1e2d3"), change(add, "app", "b", "bucket", "b-4c5b6a7")}, []string{alias("a")}},
-		"an unknown":    {[]result.Change{change(del, "app", "a", "nets[0]", "1"), change(add, "db", "b", "nets", diff.UnknownText)}, []string{moved, alias("a")}},
+		"other inputs":          {changes: []result.Change{change(del, "app", "a", "size", "1"), change(add, "app", "b", "size", "2")}},
+		"fewer inputs":          {changes: []result.Change{change(del, "app", "a", "size", "1"), change(add, "app", "b")}},
+		"two that fit":          {changes: []result.Change{change(del, "app", "a"), change(add, "app", "b"), change(add, "app", "c")}},
+		"the same name":         {[]result.Change{change(del, "app", "a"), change(add, "app", "b"), change(add, "db", "a")}, []string{moved}},
+		"auto-names":            {[]result.Change{change(del, "app", "a", "bucket", "a-0f1e2d3"), change(add, "app", "b", "bucket", "b-4c5b6a7")}, []string{alias("a")}},
+		"an unknown":            {[]result.Change{change(del, "app", "a", "nets[0]", "1"), change(add, "db", "b", "nets", diff.UnknownText)}, []string{moved, alias("a")}},
+		"named after its stack": {[]result.Change{change(del, "app", "a-dev"), change(add, "app", "b-dev")}, []string{`aliases: [{ name: "a-" + pulumi.getStack() }],`}},
+		"only a like word":      {[]result.Change{change(del, "app", "devices"), change(add, "app", "b")}, []string{alias("devices")}},
 		"a component": {
 			[]result.Change{change(del, "app", "a"), change(del, "app", "a/a-x", "size", "1"), change(add, "app", "b"), change(add, "app", "b/b-x", "size", "1")},
 			[]string{alias("a")},
@@ -156,4 +164,12 @@ func TestAliasesForLanguagesThatNoTestRuns(t *testing.T) {
 	assert.Equal(t, []string{`aliases=["urn:pulumi:" + pulumi.get_stack() + "::app::a:b:C::a"],`}, noticed("python", adopted...))
 	assert.Equal(t, []string{`Aliases = { new Alias { Name = "a\"" } },`}, noticed("dotnet", renamed...))
 	assert.Equal(t, []string{`Aliases = { new Alias { Urn = "urn:pulumi:" + Pulumi.Deployment.Instance.StackName + "::app::a:b:C::a" } },`}, noticed("dotnet", adopted...))
+}
+
+func TestMoveThatAnUpHasHalfMadeSaysToDestroyTheCopy(t *testing.T) {
+	deleted := sighting{Change: new(change(result.Delete, "app", "a")), in: seenAs("app")}
+	made := sighting{Change: new(change(result.Create, "db", "a")), in: seenAs("db")}
+	assert.NotContains(t, remedy(nil, deleted, made).Plain(deleted.URN), "destroy")
+	made.Progress = result.Done
+	assert.Contains(t, remedy(nil, deleted, made).Plain(deleted.URN), "destroy of that stack with the target "+made.URN)
 }
