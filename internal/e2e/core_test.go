@@ -266,7 +266,7 @@ func TestPulumiCloud(t *testing.T) {
 }
 
 func TestCommandLine(t *testing.T) {
-	job := newJob(t)
+	job := newPassphraseJob(t)
 	job.Program(`a: {warn: "::error::x"}`, `outputs: {id: "${a.id}", password: "${a.password}"}`)
 	for name := range job.Env {
 		if strings.HasPrefix(name, "GITHUB_") {
