@@ -17,11 +17,12 @@ RACE_PACKAGES := $(addprefix ./internal/,app/... base/... deploy/... github/acti
 SEEDED_STORIES := TestPreviewedUpdatesPassInAnyOrder
 RACE_STORIES := cancel_test.go long_cancel_test.go install_test.go many_test.go
 # The end-to-end tests that lean most on how the CLI behaves.
-HOSTED_STORIES := core_test.go
+HOSTED_STORIES := ^Test(LifeOfAStack|MissingStack|UpWithPreviewOnly|OutgrownPlan|TargetsAnd|ChangedOutputs|ProjectBackend|PulumiCloud$$)
 # A pattern for the tests in some files of the end-to-end package.
 stories = '^($(shell cd internal/e2e && grep -Eho '^func Test[[:alnum:]_]+' $(1) | cut -d ' ' -f 2 | paste -sd '|' -))$$'
-# CI sets this after test-race, whose stories need not run again without the detector.
+# CI sets AFTER_RACE after test-race, whose stories and packages need not run again without the detector.
 UNRACED = $(if $(AFTER_RACE),-skip $(call stories,$(RACE_STORIES)))
+PACKAGES = $(if $(AFTER_RACE),$(filter-out $(shell go list $(RACE_PACKAGES)),$(shell go list ./...)),./...)
 FUZZ_TIME ?= 30s
 
 .PHONY: demo test test-long test-race test-old test-hosted test-release test-image stress fuzz bench lint generate dist
@@ -31,7 +32,7 @@ demo:
 
 test:
 	@$(TOOLS) pulumi testbed node-sdk package-managers actionlint octokit >/dev/null
-	$(TEST) $(UNRACED) ./...
+	$(TEST) $(UNRACED) $(PACKAGES)
 
 # One process runs them all, so that some can compute while others wait for a server. ONLY narrows them.
 test-long:
@@ -43,6 +44,7 @@ test-race: export CGO_ENABLED := 1
 test-race:
 	@$(TOOLS) pulumi testbed node-sdk package-managers actionlint octokit >/dev/null
 	$(TEST) -race -skip $(SEEDED_STORIES) $(RACE_PACKAGES)
+	CGO_ENABLED=0 $(TEST) -run $(SEEDED_STORIES) ./internal/deploy
 	$(TEST) -race -tags long -run $(call stories,$(RACE_STORIES)) ./internal/e2e
 
 test-old:
@@ -55,7 +57,7 @@ test-old:
 # GitHub's hosted runners have a CLI of about this age, which fits the default pulumi-version.
 test-hosted:
 	@$(TOOLS) hosted-pulumi testbed >/dev/null
-	TEST_CLI=hosted-pulumi $(TEST) -tags long -run $(call stories,$(HOSTED_STORIES)) ./internal/e2e
+	TEST_CLI=hosted-pulumi $(TEST) -run '$(HOSTED_STORIES)' ./internal/e2e
 
 test-release:
 	$(TEST) -tags release -run Release ./internal/e2e

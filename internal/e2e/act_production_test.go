@@ -31,6 +31,8 @@ type team struct {
 	t *testing.T
 	// createStacks are the page's commands, with this team's buckets.
 	createStacks []string
+	// backends are the buckets, by their accounts.
+	backends map[string]string
 	// accepted is the repository's variable STACKHAND_ACCEPT.
 	accepted string
 	// writes counts the requests that have changed a bucket.
@@ -38,7 +40,7 @@ type team struct {
 }
 
 func newTeam(t *testing.T) *team {
-	team := &team{Job: newPassphraseJob(t), t: t}
+	team := &team{Job: newPassphraseJob(t), t: t, backends: map[string]string{}}
 	issuer := testlab.NewIssuer(team.Job, time.Hour)
 	var buckets []string
 	for _, account := range []string{"staging", "production"} {
@@ -49,7 +51,8 @@ func newTeam(t *testing.T) *team {
 			}
 			return nil
 		})
-		buckets = append(buckets, "s3://"+account+"-state", bucket.BackendOf(testlab.S3Bucket))
+		team.backends[account] = bucket.BackendOf(testlab.S3Bucket)
+		buckets = append(buckets, "s3://"+account+"-state", team.backends[account])
 	}
 	putIn := strings.NewReplacer(buckets...)
 	for file, name := range map[string]string{"deploy.yml": "Deploy", "watch.yml": "Watch"} {
@@ -211,10 +214,11 @@ func TestProductionPageFromPullRequestToAcceptUnderAct(t *testing.T) {
 func TestProductionPageWhileProductionLagsUnderAct(t *testing.T) {
 	team := newTeam(t)
 	team.program("shop", ownBox("main-database", ""), ownBox("web", "content: v1"))
-	team.passes(team.preview(1))
-	team.merge(1)
-	team.passes(team.deploy("production"))
-	inProduction := team.git("rev-parse", "HEAD")
+	inProduction := testlab.Commit(t, team.Workspace)
+	team.git("push", "origin", "main")
+	for account, backend := range team.backends {
+		team.Shell(fmt.Sprintf("PULUMI_BACKEND_URL='%s' PULUMI_CONFIG_PASSPHRASE='the phrase of %s' pulumi up -fy -C shop -s %[2]s", backend, account))
+	}
 
 	team.Shell("mkdir search && touch search/Pulumi.{staging,production}.yaml")
 	team.program("search", ownBox("index", ""))

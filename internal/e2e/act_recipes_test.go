@@ -77,7 +77,7 @@ func TestGettingStartedOnS3UnderAct(t *testing.T) {
 }
 
 func TestKubernetesRecipeUnderAct(t *testing.T) {
-	job := newPassphraseJob(t)
+	job := newJob(t)
 	cluster := testlab.NewCluster(job)
 	job.Env["KUBECONFIG_FOR_ACT"] = cluster.Kubeconfig
 	workflow := recipe(t, job, "Kubernetes")
@@ -102,7 +102,7 @@ func TestKubernetesRecipeUnderAct(t *testing.T) {
 }
 
 func TestOfflineRecipeUnderAct(t *testing.T) {
-	job := newPassphraseJob(t)
+	job := newJob(t)
 	job.Program("a: {}")
 	job.Pulumi("stack", "init", "prod")
 	job.RemovePlugins()

@@ -142,7 +142,7 @@ func TestDocumentedMatrixUnderAct(t *testing.T) {
 }
 
 func TestDocumentedReviewStacksUnderAct(t *testing.T) {
-	job := newPassphraseJob(t)
+	job := newJob(t)
 	workflow := examples(t, job)["Review stacks"]
 	job.Program("config: {size: {type: string}}", `site: {zone: "${pulumi.stack}"}`)
 	job.Pulumi("stack", "init", "staging")
@@ -162,7 +162,7 @@ func TestDocumentedReviewStacksUnderAct(t *testing.T) {
 }
 
 func TestDocumentedCommandsUnderAct(t *testing.T) {
-	job := newPassphraseJob(t)
+	job := newJob(t)
 	// act has its own checkout only for a step without a ref, and finds "./" only after one. The workspace is the right commit.
 	workflow := strings.NewReplacer(
 		"queue: max", "", // This key is newer than act.

@@ -39,6 +39,23 @@ func initStacks(job *testlab.Job, projects ...string) {
 	}
 }
 
+// deployMain pushes the workspace, and deploys the stack dev of some projects in the given order. It is for a test that is about
+// a later step: the bare CLI takes a quarter of the time of a first up.
+func deployMain(job *testlab.Job, projects ...string) (commit string) {
+	job.T.Helper()
+	initStacks(job, projects...)
+	commit = pushMain(job)
+	deployBare(job, projects...)
+	return commit
+}
+
+func deployBare(job *testlab.Job, projects ...string) {
+	job.T.Helper()
+	for _, dir := range projects {
+		job.Pulumi("up", "--yes", "--skip-preview", "--stack=dev", "--cwd="+dir)
+	}
+}
+
 // spyOnPulumi returns a function that lists the commands that have been run since its last call, each after its folder.
 func spyOnPulumi(job *testlab.Job) func() []string {
 	calls := job.Root + "/calls"

@@ -41,8 +41,7 @@ func TestForbiddenChangeIsAcceptedOnceForThePullRequestAndItsDeploy(t *testing.T
 	gates := with{"forbid": "delete", "require-previewed": "true", "comment-on-pr": "true"}
 	addProject(job, "net", "old: {}", "db: {zone: a, autoName: true}", `outputs: {cidr: one, name: "${db.name}"}`)
 	addProject(job, "app", reads("net"), `web: {content: '${net.outputs["cidr"]}'}`, `user: {zone: '${net.outputs["name"]}'}`)
-	testlab.Commit(t, job.Workspace)
-	job.Pass("up", allStacks)
+	deployMain(job, "net", "app")
 
 	// The new name is unknown in the preview, and known when app is deployed.
 	addProject(job, "net", "db: {zone: b, autoName: true}", `outputs: {cidr: two, name: "${db.name}"}`)
@@ -109,9 +108,7 @@ func TestRevertIsPreviewedBeforeTheBadMergeIsDeployed(t *testing.T) {
 	network := func(cidr string) { addProject(job, "net", "vpc: {content: "+cidr+"}", "outputs: {cidr: "+cidr+"}") }
 	network("good")
 	addProject(job, "app", reads("net"), `web: {content: '${net.outputs["cidr"]}'}`)
-	initStacks(job, "net", "app")
-	pushMain(job)
-	job.Pass("up", changedStacks)
+	deployMain(job, "net", "app")
 
 	var merges []string
 	for i, cidr := range []string{"bad", "good"} {
@@ -158,8 +155,7 @@ export const key = pulumi.secret({value: vpc.password.apply(() => "`+tag+`")});`
 	job.Write("net/Pulumi.dev.yaml", "")
 	addProject(job, "db", reads("net"), `orders: {zone: '${net.outputs["key"]["value"]}'}`)
 	addProject(job, "app", reads("net"), `web: {content: '${net.outputs["key"]["value"]}'}`)
-	testlab.Commit(t, job.Workspace)
-	job.Pass("up", allStacks)
+	deployMain(job, "net", "db", "app")
 
 	network("two")
 	step := previewAll(job, 1, with{"forbid": "delete **::orders"})
@@ -182,9 +178,7 @@ func TestNewOutputDoesNotMakeAReplacementCertain(t *testing.T) {
 		job.TypeScriptAt(reader, reader, strings.Replace(database, "orders", reader+"-orders", 1))
 		job.Write(reader+"/stackhand.yaml", "after: net")
 	}
-	initStacks(job, "net", "db", "app")
-	pushMain(job)
-	job.Pass("up", allStacks)
+	deployMain(job, "net", "db", "app")
 
 	// One reader stays as it is, and the other uses the new output.
 	job.TypeScriptAt("net", "net", network+`export const subnet = pulumi.unsecret(new Box("subnet").password.apply(() => "subnet"));`)
@@ -207,9 +201,7 @@ func TestCodeForAnUpdateWithAnUpstreamsUnknownOutputServesOneDeploy(t *testing.T
 	}
 	network("a")
 	addProject(job, "app", reads("net"), `web: {content: '${net.outputs["name"]}'}`)
-	initStacks(job, "net", "app")
-	pushMain(job)
-	job.Pass("up", allStacks)
+	deployMain(job, "net", "app")
 	rule := with{"forbid": "update **::web"}
 	network("b")
 	accept := paste(job, proposeWith(job, 1, rule).Summary)
@@ -315,9 +307,7 @@ func TestRuleAboutAStackThatIsNotSelectedDoesNotWarn(t *testing.T) {
 	job := newJob(t)
 	addProject(job, "data", "orders: {}")
 	addProject(job, "app", "web: {content: 1}")
-	initStacks(job, "data", "app")
-	pushMain(job)
-	job.Pass("up", changedStacks)
+	deployMain(job, "data", "app")
 	addProject(job, "app", "web: {content: 2}")
 	pushMain(job)
 	step := job.Pass("up", changedStacks, with{"forbid": "delete **::orders\ndelete **::odrers"})

@@ -17,23 +17,19 @@ import (
 	"github.com/stackhand/stackhand/internal/e2e/testlab"
 )
 
-// withOrigin deploys the project app from main, and pushes that. It returns the commit.
-func withOrigin(job *testlab.Job) string {
+// withOrigin deploys the project app from main, after the other projects, and pushes that. It returns the commit.
+func withOrigin(job *testlab.Job, others ...string) string {
 	addProject(job, "app", "web: {content: main}")
-	initStacks(job, "app")
-	main := testlab.Commit(job.T, job.Workspace)
-	job.Pass("up", allStacks)
-	testlab.Git(job.T, job.Root, "init", "--bare", "origin.git")
+	main := deployMain(job, append(others, "app")...)
 	testlab.Git(job.T, job.Workspace, "remote", "add", "origin", job.Root+"/origin.git")
-	testlab.Git(job.T, job.Workspace, "push", "origin", "main")
+	testlab.Git(job.T, job.Workspace, "fetch", "origin")
 	return main
 }
 
 // withOriginOfTwo also has the project dns.
 func withOriginOfTwo(job *testlab.Job) string {
 	addProject(job, "dns", "zone: {content: main}")
-	initStacks(job, "dns")
-	return withOrigin(job)
+	return withOrigin(job, "dns")
 }
 
 // pushTo makes a commit on top of base the last one of a pull request.
@@ -349,8 +345,7 @@ func TestUnapprovedChangeOfAnUpstreamThatOnlyStatesShowIsRefused(t *testing.T) {
 	addProject(job, "net", "outputs: {cidr: one}")
 	addProject(job, "db", reads("net"), `outputs: {cidr: '${net.outputs["cidr"]}'}`)
 	addProject(job, "app", reads("db"), "web: {}")
-	testlab.Commit(t, job.Workspace)
-	job.Pass("up", allStacks)
+	deployMain(job, "net", "db", "app")
 
 	addProject(job, "net", "outputs: {cidr: pushed-straight-to-main}")
 	job.Shell("rm net/Pulumi.dev.yaml") // An upstream counts without a stack file too.

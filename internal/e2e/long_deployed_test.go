@@ -50,7 +50,7 @@ func TestDependentsRunOnlyIfAnUpstreamHasChangedSomething(t *testing.T) {
 	initStacks(job, "net", "db", "app")
 	job.Pulumi("config", "set", "--secret", "key", "first-hunter2", "--stack", "dev", "--cwd", "net")
 	first := pushMain(job)
-	job.Pass("up", changedStacks)
+	deployBare(job, "net", "db", "app")
 
 	calls := spyOnPulumi(job)
 	job.Write("net/README.md", "How the network is laid out")
@@ -164,7 +164,7 @@ func TestOwnFailureAfterReadingAnUpstreamTooEarly(t *testing.T) {
 	job := newJob(t)
 	addProject(job, "app", "web: {}")
 	addProject(job, "net", "vpc: {}", "outputs: {cidr: old}")
-	job.Pass("up", allStacks)
+	deployMain(job, "app", "net")
 	addProject(job, "app", reads("net"), `web: {content: '${net.outputs["cidr"]}', fail: no such image}`)
 	addProject(job, "net", "vpc: {fail: quota exceeded}", "outputs: {cidr: new}")
 	step := job.Fail("resource", "up", allStacks, with{"stack-parallel": "1"})

@@ -61,9 +61,7 @@ func TestRetiredStackIsDestroyedAfterItsReadersAndStaysEmpty(t *testing.T) {
 	addProject(job, "net", "vpc: {}", "outputs: {cidr: known}")
 	addProject(job, "db", reads("net"), "store: {}", "outputs: {host: known}")
 	addProject(job, "app", reads("db"), "web: {}")
-	initStacks(job, "net", "db", "app")
-	old := pushMain(job)
-	job.Pass("up", allStacks)
+	old := deployMain(job, "net", "db", "app")
 
 	testlab.Git(t, job.Workspace, "rm", "-r", "db")
 	step := proposeWith(job, 1).Passes()

@@ -22,8 +22,7 @@ func TestFailureSkipsOnlyItsDependentsAndIsMadeUpFor(t *testing.T) {
 	addProject(job, "app", "web: {}")
 	job.Write("app/stackhand.yaml", "after: db")
 	addProject(job, "dns", "zone: {}")
-	first := testlab.Commit(t, job.Workspace)
-	job.Pass("up", changedStacks)
+	first := deployMain(job, "net", "db", "app", "dns")
 
 	addProject(job, "net", "vpc: {fail: quota exceeded}", "outputs: {cidr: two}")
 	addProject(job, "dns", "zone: {content: 2}")
@@ -65,7 +64,7 @@ func TestStackThatReadTooEarlyRunsAgain(t *testing.T) {
 	job := newJob(t)
 	addProject(job, "app", "web: {}")
 	addProject(job, "net", "vpc: {}", "outputs: {cidr: old}")
-	job.Pass("up", allStacks)
+	deployMain(job, "app", "net")
 
 	addProject(job, "app", reads("net"), "extra: {}", `web: {content: '${net.outputs["cidr"]}'}`)
 	addProject(job, "net", "vpc: {}", "outputs: {cidr: new}")
@@ -86,6 +85,7 @@ func TestManyTemporaryStacksGoInReverse(t *testing.T) {
 }
 
 func TestCancelledAndKilledStepsWithManyStacksLeaveNoLock(t *testing.T) {
+	t.Parallel()
 	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGKILL} {
 		t.Run(signal.String(), func(t *testing.T) {
 			job := newJob(t)
@@ -136,7 +136,7 @@ func TestManyStacksDriftWaitAndAreForbiddenOneByOne(t *testing.T) {
 	job := newJob(t)
 	addProject(job, "one", "a: {content: 1}")
 	addProject(job, "two", "b: {content: 1}", "outputs: {name: two}")
-	job.Pass("up", allStacks)
+	deployMain(job, "one", "two")
 	assert.Equal(t, map[string]any{"name": "two"}, stackResults(t, job.Pass("output", allStacks))["two/dev"].Outputs)
 
 	require.NoError(t, os.Remove(job.Cloud+"/b.box"))

@@ -58,9 +58,8 @@ func TestTypeScriptPreviewSeesWhatItsUpstreamWillChange(t *testing.T) {
 	database(store)
 	job.Write("db/Pulumi.dev.yaml", "")
 	addProject(job, "dns", "outputs: {domain: example}", backend)
-	testlab.Commit(t, job.Workspace)
+	deployMain(job, "net", "dns", "db")
 	byProject := with{"cloud-url": ""}
-	job.Pass("up", allStacks, byProject)
 
 	network("b")
 	database(store + `new Box("record", {content: read("dns").requireOutput("domain")});`)
@@ -86,8 +85,7 @@ func TestProvisionalPreviewAllowsNoReplacement(t *testing.T) {
 	job := newJob(t)
 	addProject(job, "net", "outputs: {zone: a}")
 	addProject(job, "db", reads("net"), `store: {zone: '${net.outputs["zone"]}'}`)
-	testlab.Commit(t, job.Workspace)
-	job.Pass("up", allStacks)
+	deployMain(job, "net", "db")
 	// Behind this wrapper no copy can be used, as on Pulumi Cloud.
 	job.Wrap(`PULUMI_BACKEND_URL='` + job.Backend + `' exec "$REAL" "$@"`)
 	addProject(job, "net", "outputs: {zone: b}")

@@ -85,7 +85,12 @@ func TestNoticedMoveIsPastedAndPassesTheGates(t *testing.T) {
 	assert.Equal(t, []string{"orders", "web"}, job.Boxes())
 }
 
+func moveOrdersByHand(job *testlab.Job) {
+	job.Pulumi("state", "move", "--yes", "--source=organization/app/dev", "--dest=organization/db/dev", "urn:pulumi:dev::app::testbed:index:Box::orders")
+}
+
 func TestRevertedMoveIsRefusedUntilItIsMovedBack(t *testing.T) {
+	t.Parallel()
 	for name, hasOwnPast := range map[string]bool{"the destination stays": true, "the revert deletes its folder": false} {
 		t.Run(name, func(t *testing.T) {
 			job := newJob(t)
@@ -99,7 +104,8 @@ func TestRevertedMoveIsRefusedUntilItIsMovedBack(t *testing.T) {
 				initStacks(job, "db")
 			}
 			pushMain(job)
-			job.Pass("up", changedStacks)
+			moveOrdersByHand(job)
+			deployBare(job, "db", "app")
 			testlab.Git(t, job.Workspace, "revert", "--no-edit", "HEAD")
 			checkOut(job, pushMain(job))
 			_, entry, _ := strings.Cut(refusedWithoutWrite(job, "forbidden-change", changedStacks), "give app the entry ")
@@ -150,7 +156,7 @@ func TestMovesThatPulumiCannotMakeHaveAWayOut(t *testing.T) {
 	addProject(job, "db", "other: {}")
 	initStacks(job, "db")
 	job.Pulumi("config", "set", "testbed:region", "far", "--stack=dev", "--cwd=db")
-	job.Pulumi("up", "--yes", "--skip-preview", "--stack=dev", "--cwd=db")
+	deployBare(job, "db")
 	deployApp(job, account(`parent: "${orders}"`))
 	for _, one := range []struct {
 		refusal string
@@ -158,12 +164,12 @@ func TestMovesThatPulumiCannotMakeHaveAWayOut(t *testing.T) {
 	}{
 		{"because the provider account", func() {
 			addProject(job, "app", "web: {}", ordersBox, account(`aliases: ["urn:pulumi:dev::app::testbed:index:Box$$pulumi:providers:testbed::account"]`))
-			job.Pulumi("up", "--yes", "--skip-preview", "--stack=dev", "--cwd=app")
+			deployBare(job, "app")
 		}},
 		{"both have the provider default", func() {
 			addProject(job, "db", "other: {}")
 			job.Pulumi("config", "rm", "testbed:region", "--stack=dev", "--cwd=db")
-			job.Pulumi("up", "--yes", "--skip-preview", "--stack=dev", "--cwd=db")
+			deployBare(job, "db")
 		}},
 	} {
 		split(job, ordersMoved)
@@ -180,7 +186,7 @@ func TestUnsoundEntriesWriteNothing(t *testing.T) {
 	addProject(job, "net", "vpc: {}")
 	initStacks(job, "net")
 	base := deployApp(job)
-	job.Pulumi("up", "--yes", "--skip-preview", "--stack=dev", "--cwd=net")
+	deployBare(job, "net")
 	for _, one := range []struct {
 		change  func()
 		inputs  with
@@ -251,9 +257,7 @@ func TestComponentMovesWithItsProviderAndLeavesADependencyBehind(t *testing.T) {
 	const network = `const vpc = new Box("vpc", { content: "10.0.0.0/16" });` + "\n"
 	const database = `const db = new Database("orders", new Account("account"));` + "\n"
 	job.TypeScriptAt("app", "app", fmt.Sprintf(shopWithDatabase, "vpc.id")+network+database+`new Box("web", { content: db.disk.id });`)
-	initStacks(job, "app")
-	pushMain(job)
-	job.Pass("up", allStacks)
+	deployMain(job, "app")
 	markBoxes(job, "vpc", "orders-disk", "web")
 
 	job.TypeScriptAt("app", "app", network+`new Box("web", { content: "orders-disk" });`)
@@ -270,6 +274,7 @@ func TestComponentMovesWithItsProviderAndLeavesADependencyBehind(t *testing.T) {
 }
 
 func TestHalfMadeMoveIsFinished(t *testing.T) {
+	t.Parallel()
 	for name, dependent := range map[string]string{"alone": "{}", "with a dependent": `{content: "${orders.id}"}`} {
 		t.Run(name, func(t *testing.T) {
 			job := newJob(t)
@@ -279,7 +284,7 @@ func TestHalfMadeMoveIsFinished(t *testing.T) {
 			pushMain(job)
 			file := job.State + "/.pulumi/stacks/app/dev.json"
 			whole := testlab.Read(t, file)
-			job.Pulumi("state", "move", "--yes", "--source=organization/app/dev", "--dest=organization/db/dev", "urn:pulumi:dev::app::testbed:index:Box::orders")
+			moveOrdersByHand(job)
 			testlab.Write(t, file, whole)
 			job.Pass("up", changedStacks)
 			assert.Equal(t, "web", namesIn(job, "app"))
@@ -320,13 +325,11 @@ func TestProductionCatchesUpWithTwoMovesAndARename(t *testing.T) {
 	job.Write("app/Pulumi.prod.yaml", "")
 	deployApp(job)
 	prod := with{"stack-name": "prod", "stacks": "changed"}
-	staging := with{"stack-name": "dev", "stacks": "changed"}
 	job.Pass("up", prod)
 	markBoxes(job, "orders")
 	split(job, ordersMoved)
 	job.Write("db/Pulumi.prod.yaml", "")
 	pushMain(job)
-	job.Pass("up", staging)
 
 	// The line goes too soon.
 	job.Write("db/stackhand.yaml", "")
@@ -346,7 +349,7 @@ func TestProductionCatchesUpWithTwoMovesAndARename(t *testing.T) {
 	for project, box := range map[string]string{"shop": "web", "data": "orders"} {
 		assert.Contains(t, testlab.Read(t, job.State+"/.pulumi/stacks/"+project+"/prod.json"), "urn:pulumi:prod::"+project+"::testbed:index:Box::"+box)
 	}
-	assert.Equal(t, "orders", namesIn(job, "db"), "staging has not run")
+	assert.Equal(t, "orders web", namesIn(job, "app"), "staging has not run")
 	assertKept(job, "orders")
 }
 
@@ -376,14 +379,25 @@ func TestCommentMovesAndHoldsBothStacks(t *testing.T) {
 	assertKept(job, "web")
 }
 
-func TestPastedAliasesKeepTheResource(t *testing.T) {
-	typeScript := func(job *testlab.Job, name string, hasParent bool, alias string) {
-		parent := map[bool]string{true: `parent: new pulumi.ComponentResource("shop:index:Shelf", "shelf"),`}[hasParent]
-		job.TypeScript(fmt.Sprintf(`new Box(%q, { content: "large", autoName: true }, { %s %s });`, name, parent, alias))
+// aliasedBox is one of a program that also has the parent shelf.
+type aliasedBox struct {
+	name, content, alias string
+	isOnShelf            bool
+}
+
+// declarations spells boxes by a format, which takes the name, the content and the options.
+func declarations(boxes []aliasedBox, format, parentOption string) (lines []string) {
+	for _, box := range boxes {
+		options := box.alias
+		if box.isOnShelf {
+			options = parentOption + options
+		}
+		lines = append(lines, fmt.Sprintf(format, box.name, box.content, options))
 	}
-	golang := func(job *testlab.Job, name string, hasParent bool, alias string) {
-		parent := map[bool]string{true: "pulumi.Parent(shelf),"}[hasParent]
-		job.GoProgram(map[string]string{"main.go": fmt.Sprintf(`package main
+	return lines
+}
+
+const goProgramWithShelf = `package main
 
 import (
 	"example.com/infra/testbed"
@@ -393,37 +407,48 @@ import (
 func main() {
 	pulumi.Run(func(ctx *pulumi.Context) error {
 		shelf := &pulumi.ResourceState{}
-		if err := ctx.RegisterComponentResource("shop:index:Shelf", "shelf", shelf); err != nil {
-			return err
-		}
-		_, err := testbed.NewBox(ctx, %q, pulumi.Map{"content": pulumi.String("large")},
-			%s
-			%s
-		)
+		err := ctx.RegisterComponentResource("shop:index:Shelf", "shelf", shelf)
+		%s
 		return err
 	})
 }
-`, name, parent, alias)})
-	}
-	yaml := func(job *testlab.Job, name string, hasParent bool, alias string) {
-		parent := map[bool]string{true: `parent: "${shelf}", `}[hasParent]
-		job.Program("shelf: {}", boxWith(name, "{content: large}", parent+alias))
-	}
-	for language, program := range map[string]func(*testlab.Job, string, bool, string){"typescript": typeScript, "go": golang, "yaml": yaml} {
+`
+
+var programsWithShelf = map[string]func(*testlab.Job, ...aliasedBox){
+	"typescript": func(job *testlab.Job, boxes ...aliasedBox) {
+		lines := declarations(boxes, `new Box(%q, { content: %q, autoName: true }, { %s });`, "parent: shelf, ")
+		job.TypeScript(`const shelf = new pulumi.ComponentResource("shop:index:Shelf", "shelf");` + strings.Join(lines, "\n"))
+	},
+	"go": func(job *testlab.Job, boxes ...aliasedBox) {
+		lines := declarations(boxes, `_, _ = testbed.NewBox(ctx, %q, pulumi.Map{"content": pulumi.String(%q)}, %s)`, "pulumi.Parent(shelf), ")
+		job.GoProgram(map[string]string{"main.go": fmt.Sprintf(goProgramWithShelf, strings.Join(lines, "\n"))})
+	},
+	"yaml": func(job *testlab.Job, boxes ...aliasedBox) {
+		lines := declarations(boxes, boxWith("%s", "{content: %s}", "%s"), `parent: "${shelf}", `)
+		job.Program(append(lines, "shelf: {}")...)
+	},
+}
+
+func TestPastedAliasesKeepTheResource(t *testing.T) {
+	t.Parallel()
+	for language, program := range programsWithShelf {
 		t.Run(language, func(t *testing.T) {
 			job := newJob(t)
-			program(job, "orders", true, "")
-			job.Pass("up")
-			markBoxes(job, "orders")
-			for name, hasParent := range map[string]bool{"sales": true, "orders": false} {
-				program(job, name, hasParent, "")
-				alias := pasted(t, job.Pass("preview").Summary, "add to the options of `"+name+"`")
-				program(job, name, hasParent, alias)
-				job.CheckTypes()
-				counts := resultOf(t, job.Pass("preview")).Counts
-				assert.Equal(t, 1, counts["rename"], alias)
-				assert.Zero(t, counts["create"], alias)
-			}
+			renamed := aliasedBox{name: "orders", content: "large", isOnShelf: true}
+			takenOff := aliasedBox{name: "stock", content: "small", isOnShelf: true}
+			program(job, renamed, takenOff)
+			job.Deploy()
+			renamed.name = "sales"
+			takenOff.isOnShelf = false
+			program(job, renamed, takenOff)
+			report := job.Pass("preview").Summary
+			renamed.alias = pasted(t, report, "add to the options of `sales`")
+			takenOff.alias = pasted(t, report, "add to the options of `stock`")
+			program(job, renamed, takenOff)
+			job.CheckTypes()
+			counts := resultOf(t, job.Pass("preview")).Counts
+			assert.Equal(t, 2, counts["rename"], report)
+			assert.Zero(t, counts["create"], report)
 		})
 	}
 }

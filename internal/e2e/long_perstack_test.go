@@ -87,7 +87,9 @@ func TestCommentObeysEachStacksBackendAndApprovals(t *testing.T) {
 	own["stack-name"] = ""
 	addProject(job, "app", "web: {content: main}")
 	addProject(job, "dns", "zone: {content: main}")
-	job.Pass("up", allStacks, own)
+	initStacks(job, "app")
+	job.Shell(`PULUMI_CONFIG_PASSPHRASE=$OF_DNS PULUMI_BACKEND_URL=file://` + job.Root + `/other pulumi stack init dev --cwd dns`)
+	job.Write("dns/stackhand.yaml", "after: app")
 	main := pushMain(job)
 	job.Pass("up", allStacks, own)
 	testlab.Git(t, job.Workspace, "remote", "add", "origin", job.Root+"/origin.git")

@@ -24,7 +24,7 @@ func TestRenameKeepsHistoryHoldAndStackFile(t *testing.T) {
 	addProject(job, "app", "web: {}", ordersBox, "config: {token: {type: string, secret: true}}", `outputs: {token: "${token}"}`)
 	job.Pulumi("config", "set", "--secret", "token", "tk-1f6e0c7a", "--stack=dev", "--cwd=app")
 	old := pushMain(job)
-	job.Pass("up", allStacks)
+	deployBare(job, "app", "mail")
 	job.Pulumi("stack", "tag", "set", "team", "payments", "--stack=organization/app/dev")
 	job.Pulumi("stack", "tag", "set", "stackhand:held-by", "v1 octo/infra#9", "--stack=organization/app/dev")
 	job.OnOtherPullRequest(9)
@@ -67,6 +67,7 @@ func TestRenameKeepsHistoryHoldAndStackFile(t *testing.T) {
 }
 
 func TestInterruptedRenameIsFinished(t *testing.T) {
+	t.Parallel()
 	const rename = "pulumi stack rename organization/shop/dev --stack organization/app/dev --cwd app"
 	for name, interrupt := range map[string]string{
 		"before the old state is deleted": "cp -r $S $S.0; " + rename + "; rm -r $S/history; cp -r $S.0/. $S",

@@ -160,7 +160,10 @@ func reviewAcrossProjects(job *testlab.Job) (main string) {
 	addReviewed(job, "app", "db")
 	addReviewed(job, "mail")
 	addProject(job, "dns", "zone: {}")
-	job.Pass("up", allStacks, with{"stack-name": "staging"})
+	for _, dir := range []string{"net", "db", "app", "mail"} {
+		job.Pulumi("stack", "init", "staging", "--cwd="+dir)
+		job.Pulumi("up", "--yes", "--skip-preview", "--cwd="+dir)
+	}
 	return testlab.Commit(job.T, job.Workspace)
 }
 

@@ -82,7 +82,7 @@ func TestStackThatHasWaitedKnowsWhatAnotherRunMadeMeanwhile(t *testing.T) {
 	addProject(job, "early", "first: {}")
 	addProject(job, "late", "other: {}")
 	job.Write("late/stackhand.yaml", "after: early")
-	job.Pass("up", allStacks)
+	deployMain(job, "early", "late")
 
 	addProject(job, "early", "first: {content: 2}")
 	addProject(job, "late", "other: {}", "a: {}", `outputs: {password: "${a.password}"}`)
@@ -96,47 +96,54 @@ func TestStackThatHasWaitedKnowsWhatAnotherRunMadeMeanwhile(t *testing.T) {
 	assert.Regexp(t, `late/dev: up succeeded after \S+: no changes`, step.Log())
 }
 
+// upWithMeanwhile runs a gated up of app, and a script while its first preview reads the file node_modules/signal.
+// Nothing in a folder of that name counts as a change of the program.
+func upWithMeanwhile(job *testlab.Job, script string) *testlab.Step {
+	job.Shell("rm app/node_modules/signal; mkfifo app/node_modules/signal")
+	// Opening the pipe waits for the program, which then waits until the pipe is closed. Later runs find an empty file.
+	job.Write("meanwhile", "exec 3>node_modules/signal; rm node_modules/signal; touch node_modules/signal\n"+script)
+	step := job.Start("up", with{"work-dir": "app", "forbid": "delete"})
+	job.Shell("cd app; PULUMI_BACKEND_URL=" + job.Backend + " timeout 120 bash -e ../meanwhile")
+	return step.Wait()
+}
+
 func TestGatedUpRunsTheProgramTwiceUnlessSomethingHasChangedInBetween(t *testing.T) {
 	job := newJob(t)
-	// None of these may look like a change when an event is compared with the state.
-	const otherOutputs = `key: {"fn::secret": hidden-key}, ports: [80, 0.5, 12345678901234], tags: {a: "<ü>", b: null, c: []}, empty: ""`
-	addProject(job, "net", "outputs: {zone: one, "+otherOutputs+"}")
-	job.Pass("up", with{"work-dir": "net"})
-	// Once it has read its upstream, the program runs the script "meanwhile" if there is one, and takes that away.
-	program := func(content int) {
-		job.TypeScriptAt("app", "shop", fmt.Sprintf(`import * as fs from "fs"; import { execSync } from "child_process";
-const zone = new pulumi.StackReference("organization/net/dev").getOutput("zone");
-zone.apply(() => fs.existsSync("../meanwhile") && execSync("mv ../meanwhile ../done && sh ../done", {stdio: "ignore"}));
-const web = new Box("web", {content: "%d"});
-new Box("db", {zone}, {dependsOn: web});`, content))
+	network := func(zone string) {
+		// None of the last four may look like a change when an event is compared with the state.
+		addProject(job, "net", "outputs: {zone: "+zone+`, file: node_modules/signal,
+  key: {"fn::secret": hidden-key}, ports: [80, 0.5, 12345678901234], tags: {a: "<ü>", b: null, c: []}, empty: ""}`)
 	}
-	guarded := with{"work-dir": "app", "forbid": "delete"}
-	previews := func(step *testlab.Step) int { return strings.Count(step.Log(), "Previewing update") }
+	program := func(content int) {
+		addProject(job, "app", reads("net"), `variables: {signal: {"fn::readFile": '${net.outputs["file"]}'}}`,
+			fmt.Sprintf(`web: {content: "%d${signal}"}`, content), boxWith("db", `{zone: '${net.outputs["zone"]}'}`, `dependsOn: ["${web}"]`))
+	}
+	job.Write("app/node_modules/signal", "")
+	network("one")
 	program(1)
-	job.Pass("up", with{"work-dir": "app"})
+	deployMain(job, "net", "app")
+	previews := func(step *testlab.Step) int { return strings.Count(step.Passes().Log(), "Previewing update") }
 	program(2)
-	assert.Equal(t, 1, previews(job.Pass("up", guarded)))
-	assert.Equal(t, 2, previews(job.Pass("up", guarded, with{"refresh": "true"})))
+	assert.Equal(t, 1, previews(upWithMeanwhile(job, "true")))
+	assert.Equal(t, 2, previews(job.Start("up", with{"work-dir": "app", "forbid": "delete", "refresh": "true"})))
 	// An import keeps the state's time, and this one its resources too.
 	importEdited := `pulumi stack export -s dev | sed 's/"custom": true/&, "retainOnDelete": true/' | pulumi stack import -s dev`
-	for _, meanwhile := range []string{"echo >>index.ts", "pulumi refresh -fy -s dev", importEdited} {
-		job.Write("meanwhile", meanwhile)
-		assert.Equal(t, 2, previews(job.Pass("up", guarded)), meanwhile)
+	for _, meanwhile := range []string{"echo >>Pulumi.yaml", "pulumi refresh -fy -s dev", importEdited} {
+		assert.Equal(t, 2, previews(upWithMeanwhile(job, meanwhile)), meanwhile)
 	}
 
 	// The network moves. That would replace the database, which comes after web.
 	program(3)
-	addProject(job, "net", "outputs: {zone: two}")
-	job.Write("meanwhile", "pulumi up -fy -s dev -C ../net")
-	job.Fail("unexpected-changes", "up", guarded)
-	assert.Contains(t, testlab.Read(t, job.Cloud+"/web.box"), "2")
+	network("two")
+	assert.Equal(t, "unexpected-changes", upWithMeanwhile(job, "pulumi up -fy -s dev -C ../net").Outputs["failure-reason"])
+	assert.Contains(t, web(job), "2")
 
 	// It moves back, and then again by an import, which keeps the time of its state.
-	addProject(job, "net", "outputs: {zone: one}")
-	job.Pass("up", with{"work-dir": "net"})
-	job.Write("meanwhile", `cd ../net; pulumi stack export -s dev | sed 's/"zone": "one"/"zone": "two"/' | pulumi stack import -s dev`)
-	job.Fail("unexpected-changes", "up", guarded)
-	assert.Contains(t, testlab.Read(t, job.Cloud+"/web.box"), "2")
+	network("one")
+	deployBare(job, "net")
+	byImport := `cd ../net; pulumi stack export -s dev | sed 's/"zone": "one"/"zone": "two"/' | pulumi stack import -s dev`
+	assert.Equal(t, "unexpected-changes", upWithMeanwhile(job, byImport).Outputs["failure-reason"])
+	assert.Contains(t, web(job), "2")
 }
 
 func TestManySecretsTakeFewProcessesAndNoArguments(t *testing.T) {

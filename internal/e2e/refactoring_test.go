@@ -25,9 +25,7 @@ const (
 // deployApp deploys the project app, with the box orders and other lines. A box that is made again loses its mark.
 func deployApp(job *testlab.Job, lines ...string) (commit string) {
 	addProject(job, "app", append([]string{"web: {}", ordersBox}, lines...)...)
-	initStacks(job, "app")
-	commit = pushMain(job)
-	job.Pulumi("up", "--yes", "--skip-preview", "--stack=dev", "--cwd=app")
+	commit = deployMain(job, "app")
 	markBoxes(job, "orders")
 	return commit
 }

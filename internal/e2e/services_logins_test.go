@@ -62,7 +62,7 @@ func TestUpOutlastsItsTokens(t *testing.T) {
 }
 
 func TestCancelledUpOutlastsItsTokensBeforeAndDuringThePostStep(t *testing.T) {
-	job := newPassphraseJob(t)
+	job := newJob(t)
 	issuer, bucket := withAWSLogin(job, shortLife)
 	role := with{"aws-role": issuer.Role}
 	job.Program("slow: {seconds: 0.01}")
@@ -179,7 +179,7 @@ func tokenEndpoints(issuer *testlab.Issuer) http.Handler {
 }
 
 func TestGoogleAndAzureLibrariesReadTheirLogins(t *testing.T) {
-	job := newPassphraseJob(t)
+	job := newJob(t)
 	const provider = "projects/7/locations/global/workloadIdentityPools/pool/providers/github"
 	issuer := testlab.NewIssuer(job, shortLife)
 	endpoints := strings.TrimPrefix(testlab.Serve(t, tokenEndpoints(issuer)), "http://")

@@ -24,8 +24,7 @@ func TestStatus(t *testing.T) {
 	for _, name := range names {
 		addProject(job, name, name+": {}")
 	}
-	first := pushMain(job)
-	job.Pass("up", allStacks)
+	first := deployMain(job, names...)
 	job.OnOtherPullRequest(7)
 	job.Pulumi("stack", "tag", "set", "stackhand:held-by", "v1 octo/infra#7", "--stack", "organization/held/dev")
 	addProject(job, "edited", "edited: {content: 2}")

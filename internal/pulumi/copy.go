@@ -59,8 +59,11 @@ func (c Copy) write(name string, data []byte) error {
 	return os.WriteFile(path, data, 0o600)
 }
 
-// CheckBackend asks the CLI which backend it uses for the stack, and fails if that is another than it was told.
+// CheckBackend fails if a wrapper leads the CLI to another backend than the stack's. The CLI itself always goes where it is told.
 func (s Stack) CheckBackend(ctx context.Context) error {
+	if !s.CLI.Wrapped {
+		return nil
+	}
 	answer, err := s.whoami(ctx)
 	if err != nil {
 		return err

@@ -131,12 +131,8 @@ func (p *previewer) makeCopy(ctx context.Context) (trial, error) {
 		return trial{}, err
 	}
 	tried := trial{tools: p.request.Tools.OnCopy(copied), onCopy: true}
-	// Creating the stack is the one write, and must not reach the real backend.
-	onCopy := tried.tools.Stack(p.request.Stack)
-	if p.own.isMissing() || onCopy.CLI.Wrapped {
-		if err := onCopy.CheckBackend(ctx); err != nil {
-			return trial{}, err
-		}
+	if err := tried.tools.Stack(p.request.Stack).CheckBackend(ctx); err != nil {
+		return trial{}, err
 	}
 	isCopied := map[string]bool{}
 	for _, upstream := range p.pendingUpstreams() {

@@ -47,7 +47,8 @@ func SampleProgram(language string) string {
 func (j *Job) GoProgram(files map[string]string) {
 	j.T.Helper()
 	j.InstallGo()
-	j.Write("Pulumi.yaml", "name: shop\nruntime: go\n")
+	// With a lasting target, Go links the program again only when it has changed.
+	j.Write("Pulumi.yaml", fmt.Sprintf("name: shop\nruntime: {name: go, options: {buildTarget: %q}}\n", filepath.Join(j.Root, "program")))
 	for _, name := range []string{"go.mod", "go.sum", "testbed/box.go"} {
 		j.Write(name, Read(j.T, filepath.Join(SampleProgram("go"), name)))
 	}

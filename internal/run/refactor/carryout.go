@@ -57,29 +57,35 @@ func (p *Plan) Rehearse(ctx context.Context) error {
 			return fmt.Errorf("%s: %w", m.entry, err)
 		}
 	}
-	states := map[*Member]*pulumi.Snapshot{}
+	for _, one := range p.moves {
+		if err := one.rehearse(ctx, editors); err != nil {
+			return fmt.Errorf("%s: %w", one.destination.entry, err)
+		}
+	}
 	for _, m := range edited {
-		if states[m], err = editors[m].look(ctx); err != nil {
+		if m.rehearsed != nil {
+			continue
+		}
+		if m.rehearsed, err = editors[m].look(ctx); err != nil {
 			return err
 		}
 	}
-	for _, one := range p.moves {
-		v := &mover{move: one, from: editors[one.source], to: editors[one.destination]}
-		if err := v.makeMove(ctx); err != nil {
-			return fmt.Errorf("%s: %w", one.destination.entry, err)
-		}
-		for _, m := range []*Member{one.destination, one.source} {
-			after, err := editors[m].look(ctx)
-			if err != nil {
-				return err
-			}
-			one.writes = append(one.writes, write{member: m, before: states[m], after: after})
-			states[m] = after
-		}
+	return nil
+}
+
+// rehearse notes the states that the move has made on the copy.
+func (v *move) rehearse(ctx context.Context, editors map[*Member]*editor) error {
+	onCopy := &mover{move: v, from: editors[v.source], to: editors[v.destination]}
+	first, last, err := onCopy.makeMove(ctx)
+	if err != nil {
+		return err
 	}
-	for m, state := range states {
-		m.rehearsed = state
+	v.writes = []write{
+		{member: v.destination, before: first.destination, after: last.destination},
+		{member: v.source, before: first.source, after: last.source},
 	}
+	v.destination.rehearsed = last.destination
+	v.source.rehearsed = last.source
 	return nil
 }
 
@@ -191,7 +197,8 @@ func (p *Plan) edit(ctx context.Context, editors map[*Member]*editor) error {
 func (v *move) carryOut(ctx context.Context, editors map[*Member]*editor) error {
 	if v.writes == nil {
 		inPlace := &mover{move: v, from: editors[v.source], to: editors[v.destination]}
-		return inPlace.makeMove(ctx)
+		_, _, err := inPlace.makeMove(ctx)
+		return err
 	}
 	for _, w := range v.writes {
 		if err := w.carryOut(ctx, editors[w.member]); err != nil {

@@ -27,9 +27,16 @@ type progress struct {
 	isAnyLost                  bool
 }
 
-func (v *mover) makeMove(ctx context.Context) error {
-	return v.to.repeat(ctx, func() (edit, error) {
+// makeMove returns how it has found the states, and how it has left them.
+func (v *mover) makeMove(ctx context.Context) (first, last progress, err error) {
+	hasLooked := false
+	err = v.to.repeat(ctx, func() (edit, error) {
 		now, err := v.look(ctx)
+		if !hasLooked {
+			hasLooked = true
+			first = now
+		}
+		last = now
 		switch {
 		case err != nil:
 			return nil, err
@@ -40,6 +47,7 @@ func (v *mover) makeMove(ctx context.Context) error {
 		}
 		return v.next(ctx, now), cmp.Or(v.from.checkIdle(ctx, now.source), v.to.checkIdle(ctx, now.destination))
 	})
+	return first, last, err
 }
 
 func (v *mover) look(ctx context.Context) (now progress, err error) {

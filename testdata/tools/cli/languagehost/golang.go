@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -21,7 +22,8 @@ func (h goHost) Run(ctx context.Context, request *rpc.RunRequest) (*rpc.RunRespo
 		return nil, err
 	}
 	defer os.RemoveAll(folder)
-	binary := filepath.Join(folder, "program")
+	buildTarget := request.Info.Options.GetFields()["buildTarget"].GetStringValue()
+	binary := cmp.Or(buildTarget, filepath.Join(folder, "program"))
 	if err := h.compile(ctx, request.Info.ProgramDirectory, binary); err != nil {
 		return nil, fmt.Errorf("error in compiling Go: %w", err)
 	}
