@@ -124,9 +124,9 @@ func (e *Export) WithPlannedOutputs(planned Planned) (states PlannedStates, err 
 		return deployed[name] == nil && (holdsUnknown(value) || slices.Contains(newSecrets, name))
 	})
 	var worstErr, unchangedErr error
-	states.WorstCase, worstErr = e.withOutputs(urn, outputs, planned.UnknownSecrets)
+	states.WorstCase, worstErr = e.withOutputs(urn, outputs, unknownNames(outputs, planned.UnknownSecrets))
 	states.IfUnchanged, unchangedErr = e.withStandIns(urn, unchanged, newSecrets)
-	states.ForUnchangedReader, err = e.withOutputs(urn, known, nil)
+	states.ForUnchangedReader, err = e.withOutputs(urn, known, unknownNames(known, nil))
 	return states, errors.Join(worstErr, unchangedErr, err)
 }
 
@@ -142,34 +142,28 @@ func (e *Export) outputs() (object, error) {
 	return roots[0].Outputs, nil
 }
 
-func (e *Export) withOutputs(root resource.URN, outputs object, unknownSecrets []string) (*Export, error) {
+func (e *Export) withOutputs(root resource.URN, outputs object, unknown []string) (*Export, error) {
 	state, err := e.withResources([]apitype.ResourceV3{{URN: root, Type: resource.RootStackType, Outputs: outputs}})
-	for _, name := range slices.Sorted(maps.Keys(outputs)) {
-		if holdsUnknown(outputs[name]) || slices.Contains(unknownSecrets, name) {
-			state.Unknown = append(state.Unknown, name)
-		}
-	}
+	state.Unknown = unknown
 	return state, err
+}
+
+func unknownNames(outputs object, unknownSecrets []string) []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(outputs)), func(name string) bool {
+		return !holdsUnknown(outputs[name]) && !slices.Contains(unknownSecrets, name)
+	})
 }
 
 // withStandIns still names the outputs that have them as Unknown.
 func (e *Export) withStandIns(root resource.URN, outputs object, unknownSecrets []string) (*Export, error) {
 	const standIn = "known-after-deploy"
-	state, err := e.withOutputs(root, outputs, unknownSecrets)
-	if err != nil {
-		return nil, err
-	}
-	outputs = maps.Clone(outputs)
+	filled := maps.Clone(outputs)
 	for _, name := range unknownSecrets {
-		outputs[name] = standIn
+		filled[name] = standIn
 	}
-	filled, err := e.withOutputs(root, outputs, nil)
-	if err != nil {
-		return nil, err
-	}
-	filled.Deployment["resources"] = bytes.ReplaceAll(filled.Deployment["resources"], []byte(sig.UnknownStringValue), []byte(standIn))
-	filled.Unknown = state.Unknown
-	return filled, nil
+	state, err := e.withOutputs(root, filled, unknownNames(outputs, unknownSecrets))
+	state.Deployment["resources"] = bytes.ReplaceAll(state.Deployment["resources"], []byte(sig.UnknownStringValue), []byte(standIn))
+	return state, err
 }
 
 func holdsUnknown(value any) bool {

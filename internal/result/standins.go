@@ -32,10 +32,14 @@ func withUnknownsOf(worst *Result, changes []Change) []Change {
 
 // withUnknownProperties goes by top-level properties, because what is unknown as a whole has no paths within it.
 func withUnknownProperties(worst, own []Property) (kept []Property) {
+	worstByTop := map[string][]Property{}
+	for _, property := range worst {
+		worstByTop[property.Top()] = append(worstByTop[property.Top()], property)
+	}
 	isDone := map[string]bool{}
 	for _, property := range own {
 		top := property.Top()
-		ofWorst := slices.DeleteFunc(slices.Clone(worst), func(other Property) bool { return other.Top() != top })
+		ofWorst := worstByTop[top]
 		switch {
 		case isDone[top]:
 		case len(ofWorst) == 0 && property.New != nil: // There, the resource was not even declared.

@@ -51,13 +51,11 @@ func (m *Member) kept(ctx context.Context, history pulumi.History, tree result.T
 // lack it, and the revert may have deleted its folder.
 func (m *Member) againstCopies(ctx context.Context, lost stacks.Declarations, deployed string) (rules []forbid.Rule) {
 	planner := m.plan.planner
-	var seen stacks.Declarations
 	for _, line := range lost {
 		isSource := line.Kind == stacks.MovedFrom && planner.Declared.NameNow(line.From) == m.project()
-		if !isSource || seen.Has(line) || !planner.Checkout.HadDeclared(ctx, deployed, line) {
+		if !isSource || !planner.Checkout.HadDeclared(ctx, deployed, line) {
 			continue
 		}
-		seen = append(seen, line)
 		why := fmt.Sprintf("%s has taken these away, and seems to have been reverted. %s. Or else they are made a second time:",
 			line, wayBack(line, m.project(), planner.Declared.NameNow(line.Project)))
 		rules = append(rules, forbid.KeepFromCreation(line.Pattern, why))
@@ -77,8 +75,13 @@ func (m *Member) lostEntries(ctx context.Context, deployed string) (stacks.Decla
 	ofDeployed := planner.Checkout.DeclaredBy(ctx, deployed).Where(func(line stacks.Declaration) bool {
 		return line.Kind == stacks.MovedFrom || m.Retirement != nil
 	})
-	all := slices.Concat(since, ofDeployed)
-	return all.Where(func(line stacks.Declaration) bool { return line.Pattern != nil && !planner.Declared.Has(line) }), err
+	var lost stacks.Declarations
+	for _, line := range slices.Concat(since, ofDeployed) {
+		if line.Pattern != nil && !planner.Declared.Has(line) && !lost.Has(line) {
+			lost = append(lost, line)
+		}
+	}
+	return lost, err
 }
 
 // whyKept takes an entry whose pattern fits some of the stack's resources. It is "" if that is not about them.
