@@ -13,7 +13,7 @@ OTHER_SYSTEMS := darwin/arm64 windows/amd64
 TEST_MODULES := testdata/tools/cli testdata/tools/kubernetes testdata/programs/go
 # The packages and the end-to-end tests in which goroutines share most, and which therefore run under the race detector.
 RACE_PACKAGES := $(addprefix ./internal/,app/... base/... deploy/... github/actions pulumi/engine run run/refactor run/review stacks toolchain/fetch toolchain/install)
-# This one has a single goroutine, and takes ten times as long under the detector.
+# These have a single goroutine, and take ten times as long under the detector.
 SEEDED_STORIES := TestPreviewedUpdatesPassInAnyOrder
 RACE_STORIES := cancel_test.go long_cancel_test.go install_test.go many_test.go
 # The end-to-end tests that lean most on how the CLI behaves.

@@ -171,9 +171,8 @@ export const key = pulumi.secret({value: vpc.password.apply(() => "`+tag+`")});`
 
 func TestNewOutputDoesNotMakeAReplacementCertain(t *testing.T) {
 	job := newJob(t)
-	const network = `export const id = new Box("vpc", {content: "one"}).id;`
 	const database = `const net = new pulumi.StackReference("organization/net/dev"); new Box("orders", {zone: net.getOutput("id")});`
-	job.TypeScriptAt("net", "net", network)
+	addProject(job, "net", "vpc: {}", `outputs: {id: "${vpc.id}"}`)
 	for _, reader := range []string{"db", "app"} {
 		job.TypeScriptAt(reader, reader, strings.Replace(database, "orders", reader+"-orders", 1))
 		job.Write(reader+"/stackhand.yaml", "after: net")
@@ -181,7 +180,7 @@ func TestNewOutputDoesNotMakeAReplacementCertain(t *testing.T) {
 	deployMain(job, "net", "db", "app")
 
 	// One reader stays as it is, and the other uses the new output.
-	job.TypeScriptAt("net", "net", network+`export const subnet = pulumi.unsecret(new Box("subnet").password.apply(() => "subnet"));`)
+	addProject(job, "net", "vpc: {}", "subnet: {}", `outputs: {id: "${vpc.id}", subnet: "${subnet.password}"}`)
 	job.TypeScriptAt("app", "app", strings.Replace(database, "orders", "app-orders", 1)+
 		`new Box("web", {content: net.getOutput("subnet").apply(id => id.toUpperCase())});`)
 	step := proposeWith(job, 1, allGates).Passes()
@@ -191,7 +190,7 @@ func TestNewOutputDoesNotMakeAReplacementCertain(t *testing.T) {
 	assert.NotContains(t, strings.ToLower(lastComment(job)), "known-after-deploy")
 	job.Merge(1)
 	job.Pass("up", changedStacks, allGates)
-	assert.Equal(t, `"SUBNET"`, web(job))
+	assert.Contains(t, web(job), strings.ToUpper(passwordOf("subnet")))
 }
 
 func TestCodeForAnUpdateWithAnUpstreamsUnknownOutputServesOneDeploy(t *testing.T) {

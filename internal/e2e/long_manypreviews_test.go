@@ -45,24 +45,18 @@ func TestNewStacksArePreviewedWithoutBeingCreatedAndThenDeployed(t *testing.T) {
 	assert.Contains(t, deployed.Summary, "not known in the preview")
 }
 
-func TestTypeScriptPreviewSeesWhatItsUpstreamWillChange(t *testing.T) {
+func TestPreviewSeesWhatItsUpstreamWillChange(t *testing.T) {
 	job := newJob(t)
 	backend := fmt.Sprintf("backend: {url: '%s'}", job.Backend)
-	network := func(zone string) { addProject(job, "net", "outputs: {zone: "+zone+"}", backend) }
-	database := func(source string) {
-		job.TypeScriptAt("db", "db", `const read = (name: string) => new pulumi.StackReference("organization/" + name + "/dev");`+source)
-		job.Write("db/Pulumi.yaml", "name: db\nruntime: nodejs\n"+backend)
-	}
-	const store = `new Box("store", {zone: read("net").getOutput("zone")});`
-	network("a")
-	database(store)
-	job.Write("db/Pulumi.dev.yaml", "")
+	const store = `store: {zone: '${net.outputs["zone"]}'}`
+	addProject(job, "net", "outputs: {zone: a}", backend)
+	addProject(job, "db", reads("net"), store, backend)
 	addProject(job, "dns", "outputs: {domain: example}", backend)
 	deployMain(job, "net", "dns", "db")
-	byProject := with{"cloud-url": ""}
 
-	network("b")
-	database(store + `new Box("record", {content: read("dns").requireOutput("domain")});`)
+	byProject := with{"cloud-url": ""}
+	addProject(job, "net", "outputs: {zone: b}", backend)
+	addProject(job, "db", reads("net"), store, reads("dns"), `record: {content: '${dns.outputs["domain"]}'}`, backend)
 	step := previewAll(job, 11, byProject)
 	assert.Equal(t, map[string]int{"replace": 1, "create": 1, "read": 1, "same": 1}, stackResults(t, step)["db/dev"].ChangeCounts)
 	assert.Contains(t, step.Summary, "Previewed with the pending outputs of `net/dev` (`zone`).")
@@ -70,15 +64,19 @@ func TestTypeScriptPreviewSeesWhatItsUpstreamWillChange(t *testing.T) {
 	// The record of a step with many stacks also serves a matrix of single ones.
 	job.Pass("up", gated, byProject, with{"work-dir": "net"})
 	job.Pass("up", changedStacks, gated, byProject)
+}
 
+func TestProgramThatNeedsAnUnknownOutputAtOnceIsPreviewedProvisionally(t *testing.T) {
+	job := newJob(t)
+	addProject(job, "net", "outputs: {zone: b}")
+	// From an async export, the SDK would spin for a minute.
+	job.TypeScriptAt("db", "db", `new pulumi.StackReference("organization/net/dev").getOutputValue("zone")
+  .then(zone => new Box("record", {content: zone.toUpperCase()}));`)
+	deployMain(job, "net", "db")
 	job.TypeScriptAt("net", "net", `export const zone = pulumi.unsecret(new Box("a").password.apply(() => "c"));`)
-	job.Write("net/Pulumi.yaml", "name: net\nruntime: nodejs\n"+backend)
-	// This program needs the value at once, and fails on an unknown one. From an async export, the SDK would spin for a minute.
-	database(`const net = read("net"); new Box("store", {zone: "b"});
-net.getOutputValue("zone").then(zone => new Box("record", {content: zone.toUpperCase()}));`)
-	assert.Contains(t, previewAll(job, 12, byProject).Summary, "Provisional: previewed with the present outputs of `net/dev` (`zone`)")
+	assert.Contains(t, previewAll(job, 12).Summary, "Provisional: previewed with the present outputs of `net/dev` (`zone`)")
 	job.Merge(12)
-	assert.Contains(t, job.Pass("up", changedStacks, gated, byProject).Summary, "allowed because that was provisional")
+	assert.Contains(t, job.Pass("up", changedStacks, gated).Summary, "allowed because that was provisional")
 }
 
 func TestProvisionalPreviewAllowsNoReplacement(t *testing.T) {

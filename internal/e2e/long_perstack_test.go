@@ -88,10 +88,11 @@ func TestCommentObeysEachStacksBackendAndApprovals(t *testing.T) {
 	addProject(job, "app", "web: {content: main}")
 	addProject(job, "dns", "zone: {content: main}")
 	initStacks(job, "app")
-	job.Shell(`PULUMI_CONFIG_PASSPHRASE=$OF_DNS PULUMI_BACKEND_URL=file://` + job.Root + `/other pulumi stack init dev --cwd dns`)
-	job.Write("dns/stackhand.yaml", "after: app")
+	asDNS := "PULUMI_CONFIG_PASSPHRASE=$OF_DNS PULUMI_BACKEND_URL=file://" + job.Root + "/other pulumi --cwd dns "
+	job.Shell(asDNS + "stack init dev")
 	main := pushMain(job)
-	job.Pass("up", allStacks, own)
+	deployBare(job, "app")
+	job.Shell(asDNS + "up --yes --skip-preview")
 	testlab.Git(t, job.Workspace, "remote", "add", "origin", job.Root+"/origin.git")
 	pushTo(job, 7, main, func() { job.Shell("sed -i s/main/seven/ */Pulumi.yaml") })
 	comment := func(text string) *testlab.Step {

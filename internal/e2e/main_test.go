@@ -59,11 +59,12 @@ func buildBinary() error {
 }
 
 // newJob has its stacks' keys in a key service. With a passphrase, each Pulumi process that opens a stack spends as long on
-// deriving the key as on a small preview.
+// deriving the key as on a small preview. It is logged in, as after an earlier step.
 func newJob(t *testing.T) *testlab.Job {
 	t.Helper()
 	job := newPassphraseJob(t)
 	job.UseKeyService()
+	testlab.Write(t, job.Home+"/credentials.json", fmt.Sprintf(`{"current": %q}`, job.Backend))
 	return job
 }
 
@@ -83,7 +84,7 @@ func newSerialJob(t *testing.T) *testlab.Job {
 	require.NoError(t, os.Symlink(filepath.Dir(binary), filepath.Join(job.Env["RUNNER_TOOL_CACHE"], pulumi.VersionsFolder)))
 	job.Env["NODE_COMPILE_CACHE"] = filepath.Join(filepath.Dir(binary), "node")
 	job.Env["GOGC"] = "off"
-	job.Env["GOMEMLIMIT"] = "384MiB"
+	job.Env["GOMEMLIMIT"] = "1536MiB"
 	if withRaceDetector {
 		failOnRace(t, job)
 	} else {
