@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/pulumi/pulumi/sdk/v3/go/common/resource/sig"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -73,15 +74,20 @@ func (p program) inputsOf(resource string) map[string]any {
 	return inputs
 }
 
-// itemOf makes a rule without a name of a text such as "443:office,vpn".
+// itemOf makes a rule without a name of a text such as "443:office,vpn", and a container of one such as "web=debug".
+// A source that is not known yet is "?".
 func itemOf(text string) any {
+	name, argument, isContainer := strings.Cut(text, "=")
+	if isContainer {
+		return map[string]any{"name": name, "args": []any{argument}, "env": []any{map[string]any{"name": "MODE", "value": argument}}}
+	}
 	port, sources, isRule := strings.Cut(text, ":")
 	if !isRule {
 		return text
 	}
 	var from []any
 	for source := range strings.SplitSeq(sources, ",") {
-		from = append(from, source)
+		from = append(from, strings.Replace(source, "?", sig.UnknownStringValue, 1))
 	}
 	return map[string]any{"protocol": "tcp", "port": port, "from": from}
 }
@@ -319,6 +325,15 @@ func TestValuesOfALaggingStack(t *testing.T) {
 		"a second removal of a rule":         {list, "1:a 2:b 3:c", "2:b 3:c", "2:b", "2:b", false, true},
 		"the removal of another rule":        {list, "1:a 2:b 3:c", "2:b 3:c", "2:b", "3:c", false, false},
 		"a source for another rule":          {list, "22:a 443:a", "22:a 443:a 80:a", "22:a 443:a,all 80:a", "22:a,all 443:a 80:a", false, false},
+		"a source for a shifted rule":        {list, "22:a 443:a", "8:x 22:a 443:a", "22:a 443:b", "8:x 22:a 443:b", true, true},
+		"that source for its neighbour":      {list, "22:a 443:a", "8:x 9:x 22:a 443:a", "22:a 443:b", "8:x 9:x 22:b 443:a", true, false},
+		"an edit that becomes a removal":     {list, "22:a 443:a", "8:x 22:a 443:a", "22:a 443:b", "8:x 22:a", true, false},
+		"an unknown in a shifted rule":       {list, "22:a 443:a", "8:x 22:a 443:a", "22:a 443:?", "8:x 22:a 443:b", true, true},
+		"an unknown for its neighbour":       {list, "22:a 443:a", "8:x 9:x 22:a 443:a", "22:a 443:?", "8:x 9:x 22:b 443:a", true, false},
+		"a new rule with an unknown":         {list, "22:a", "8:x 22:a", "22:a 443:?", "8:x 22:a 443:b", true, true},
+		"two new rules that are mixed":       {list, "1:a", "0:x 1:a", "1:a 22:b 443:all", "0:x 1:a 22:all", true, false},
+		"a container behind a new one":       {list, "web=a", "proxy=x web=a", "web=b", "proxy=x web=b", true, true},
+		"that edit of the new container":     {list, "web=a", "proxy=x y=x web=a", "web=b", "proxy=x y=b web=a", true, false},
 		"a second change of an output":       {output, "v0", "v1", "v2", "v2", false, true},
 		"the removal of an output":           {output, "v0", "v1", nil, nil, false, true},
 		"an output that nobody has seen":     {output, "v0", "v1", "v2", "v3", false, false},

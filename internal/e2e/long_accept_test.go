@@ -130,6 +130,30 @@ func TestRevertIsPreviewedBeforeTheBadMergeIsDeployed(t *testing.T) {
 	assert.Contains(t, web(job), "good")
 }
 
+func TestEditOfARuleThatAnotherPullRequestHasShifted(t *testing.T) {
+	job := newJob(t)
+	rules := func(list string) { addProject(job, "app", "web: {content: ["+list+"]}") }
+	const ssh = "{port: 22, from: office}, "
+	rules(ssh + "{port: 443, from: office}")
+	base := deployMain(job, "app")
+	rules(ssh + "{port: 443, from: anywhere}")
+	propose(job, 2)
+	testlab.Git(t, job.Workspace, "reset", "--hard", base)
+	const added = "{port: 8, from: vpn}, {port: 9, from: vpn}, "
+	rules(added + ssh + "{port: 443, from: office}")
+	propose(job, 1)
+	job.Merge(1)
+	job.Pass("up", changedStacks, gated)
+
+	rules(added + ssh + "{port: 443, from: anywhere}")
+	job.Merge(2)
+	rules(added + "{port: 22, from: anywhere}, {port: 443, from: office}")
+	assert.Contains(t, job.Fail("not-previewed", "up", changedStacks, gated).Said("error"), "differs from the preview in content[2].from")
+	testlab.Git(t, job.Workspace, "restore", "app")
+	job.Pass("up", changedStacks, gated)
+	assert.Contains(t, web(job), "anywhere")
+}
+
 func TestIDOfAnImportIsShownAndCompared(t *testing.T) {
 	job := newJob(t)
 	program := func(id string) {

@@ -3,9 +3,12 @@ package record
 import (
 	"fmt"
 	"math/rand/v2"
+	"strconv"
 	"strings"
 	"testing"
 
+	"github.com/pulumi/pulumi/sdk/v3/go/common/apitype"
+	"github.com/pulumi/pulumi/sdk/v3/go/common/resource"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -235,6 +238,33 @@ func TestKnownLateChangeCoversOnlyItsRest(t *testing.T) {
 	}
 }
 
+// editBeside changes the port of a list's item, whose other field has the given values.
+func editBeside(name, oldOther, newOther string, hideDiffs ...resource.PropertyPath) result.Change {
+	inputs := func(port int, other string) *apitype.StepEventStateMetadata {
+		rules := []any{map[string]any{"port": port, "other": other}}
+		return &apitype.StepEventStateMetadata{Inputs: map[string]any{"rules": rules}, HideDiffs: hideDiffs}
+	}
+	step := apitype.StepEventMetadata{Old: inputs(80, oldOther), New: inputs(443, newOther)}
+	return result.Change{URN: box(name), Op: result.Update, Properties: diff.Step(step, false).Properties}
+}
+
+func TestCreationHasAllOfOnePreviewAndMoreOnlyFromOthers(t *testing.T) {
+	creating := func(properties ...string) Preview {
+		created := change(result.Create, "db")
+		for _, name := range properties {
+			created.Properties = append(created.Properties, result.Property{Path: name, New: true})
+		}
+		return showing(created)
+	}
+	var records []Reviewed
+	for _, preview := range []Preview{creating("encrypted", "team"), creating("encrypted", "cost")} {
+		records = append(records, stored(t, plainSetting(), preview, preview))
+	}
+	for properties, passes := range map[string]bool{"encrypted team cost": true, "team cost": false, "encrypted": false, "encrypted team public": false} {
+		assert.Equal(t, passes, compared(plainSetting(), creating(strings.Fields(properties)...), records...).Passes(), properties)
+	}
+}
+
 func TestRecordIsTheSameWhateverAHiddenValueIs(t *testing.T) {
 	recordWith := func(password string) string {
 		setting := plainSetting()
@@ -245,6 +275,12 @@ func TestRecordIsTheSameWhateverAHiddenValueIs(t *testing.T) {
 			change(result.Update, "b", "config", `{"pw": "`+password+`", "n": 1}`, `{"pw": "`+password+`", "n": 2}`),
 		)
 		preview.Changes = append(preview.Changes, change(result.Create, "c", "file", nil, "[asset, content "+testlab.SHA256([]byte(password))[:12]+"]"))
+		document := `{"pw": "` + password + `"}`
+		untold := "unknown-to-this-run-" + strconv.Itoa(len(password))
+		preview.Changes = append(preview.Changes,
+			editBeside("d", password, password), editBeside("e", document, document), editBeside("f", untold, password),
+			editBeside("g", untold, untold, resource.PropertyPath{"rules", 0, "other"}),
+		)
 		preview.Outputs = []result.Property{{Path: "suppressed", New: len(password)}}
 		record := stored(t, setting, preview, preview)
 		comparison := compared(setting, preview, record)

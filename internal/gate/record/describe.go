@@ -48,6 +48,8 @@ type describedChange struct {
 	oldID  string // without secrets
 	kind   string // the operation, as far as it matters how much harm it can do
 	values []describedValue
+	// setting describes the list items around the values, which few comparisons need.
+	setting Setting
 }
 
 // describedValue is one changed property.
@@ -57,10 +59,8 @@ type describedValue struct {
 	place, key string
 	// namedKey is key with a list item's name for its index, which another merge may shift. It is key where there is no name.
 	namedKey string
-	// slot is the same for place. It names the value whatever happens to it.
-	slot string
-	// item is the place of the list item that changes with it: one that is new or gone, or the value itself. It may be "".
-	item      string
+	// slot is place with the names of all its items that have one. It names the value whatever happens to it.
+	slot      string
 	isRemoved bool
 	// shown is the value as the comment has it. raw still has the secrets that only we hide, and never gets into a record.
 	shown, raw sides
@@ -90,7 +90,7 @@ func Describe(preview Preview, setting Setting) Description {
 		if change.Op == result.Delete && result.IsDefaultProvider(change.URN) {
 			continue
 		}
-		described := describedChange{Change: change, id: setting.name(change.URN), oldID: setting.Secrets.Text(change.OldID), kind: kindOf(change)}
+		described := describedChange{Change: change, id: setting.name(change.URN), oldID: setting.Secrets.Text(change.OldID), kind: kindOf(change), setting: setting}
 		subject := change.URN
 		if subject == outputsName {
 			subject = preview.Root
@@ -127,6 +127,7 @@ func (s Setting) withDocumentsOpened(urn string, properties []result.Property) [
 				edit.Path = "." + edit.Path
 			}
 			edit.Path = property.Path + edit.Path
+			edit.Within = property.Within
 			opened = append(opened, edit)
 		}
 	}
@@ -168,12 +169,7 @@ func (s Setting) describe(property result.Property) describedValue {
 		value.isRemoved = true
 	}
 	value.namedKey = s.byItem(value.key, property.Item)
-	value.slot = s.byItem(value.place, property.Item)
-	if property.WholeItem != "" {
-		value.item = s.name(property.WholeItem)
-	} else if finalIndex.MatchString(value.place) && !saysWhatHappens {
-		value.item = value.place
-	}
+	value.slot = s.byNames(property.Path, property.Within)
 	// The report opens a document in a string, and may only then recognise a secret in it.
 	hiddenOnlyInEdits := strings.Contains(jsontext.Compact(clean.Edits), redact.Placeholder) &&
 		!strings.Contains(value.shown.before+value.shown.after, redact.Placeholder)
@@ -194,6 +190,18 @@ func (s Setting) byItem(path, item string) string {
 		return path
 	}
 	return lastIndex.ReplaceAllString(path, "${1}[]${2}") + " of " + s.name(item)
+}
+
+// byNames does so for each item that a path leads through.
+func (s Setting) byNames(path string, within []*diff.ListItem) string {
+	named := path
+	for _, item := range slices.Backward(within) {
+		isAbove := len(item.Path()) < len(path)
+		if item.Name != "" && isAbove {
+			named = item.List() + "[name " + item.Name + "]" + named[len(item.Path()):]
+		}
+	}
+	return s.name(named)
 }
 
 func (v *describedValue) hide() {

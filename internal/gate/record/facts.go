@@ -122,15 +122,20 @@ func (d Description) facts(detail Detail) []fact {
 
 func (c describedChange) factsOfSides() (facts []fact) {
 	for _, value := range c.values {
-		facts = append(facts, touchedFact(c.id, value.slot))
-		if value.whyOpen == "" && value.volatile == nil {
-			facts = append(facts, toFact(c.id, value.slot, value.shown.after))
-		}
-		if !isCreation(c.kind) {
-			facts = append(facts, fromFact(c.id, value.slot, value.shown.before))
-		}
+		facts = append(facts, c.factsOfValue(value)...)
 	}
 	return append(facts, c.factsOfItems()...)
+}
+
+func (c describedChange) factsOfValue(value describedValue) []fact {
+	facts := []fact{touchedFact(c.id, value.slot)}
+	if value.whyOpen == "" && value.volatile == nil {
+		facts = append(facts, toFact(c.id, value.slot, value.shown.after))
+	}
+	if !isCreation(c.kind) {
+		facts = append(facts, fromFact(c.id, value.slot, value.shown.before))
+	}
+	return facts
 }
 
 func (c describedChange) facts(detail Detail) []fact {

@@ -1,110 +1,166 @@
 package record
 
 import (
-	"regexp"
-	"slices"
+	"fmt"
 	"strings"
+
+	"github.com/stackhand/stackhand/internal/pulumi/diff"
 )
 
-// An item that has no name is known only by its index, which another pull request shifts if it adds or removes an earlier
-// one. So a record also has each item that comes or goes by its content.
+// A path has the index of a list's item, which another pull request shifts if it adds or removes an earlier one. So a record
+// also says which item has stood at that index, and it has each item without a name as a value of its own.
 
-var finalIndex = regexp.MustCompile(`\[\d+\]$`)
+const (
+	// maxShift is how far from its previewed index an item is looked for.
+	maxShift = 32
+	// inList is the side of an item that its list has.
+	inList = "true"
+)
 
-// listItem is what a change does at one index of a list.
+// listItem is one that a change adds, edits or removes.
 type listItem struct {
-	list string
-	// before and after are digests of the whole item. One of them is "" for an item that is new or gone.
-	before, after string
-	// isOpen means that a record cannot hold all of its values.
+	index int
+	// outer are the items that its list lies in. The next four are of that list.
+	outer                []*diff.ListItem
+	listPlace, listSlot  string
+	oldLength, newLength int
+	// name is "" for an item that has none. Only that has before and after, the digests of its content where it exists.
+	name, before, after string
+	isNew, isGone       bool
+	// isOpen means that a record cannot hold all of its new content.
 	isOpen bool
+	// hidesOldValue means that before must stay out of a record: it may have a secret that this run no longer knows.
+	hidesOldValue bool
 }
 
-// lostFact and gainedFact each have one side of an item, wherever it stands.
-func lostFact(id string, item listItem) fact { return newFact("lost", id, item.list, item.before) }
+func (i listItem) placeAt(index int) string { return fmt.Sprintf("%s[%d]", i.listPlace, index) }
 
-func gainedFact(id, list, after string) fact { return newFact("gained", id, list, after) }
-
-// resizedFact says that the other items may have moved, and openListFact that the list has an item without a fact.
-func resizedFact(id, list string) fact { return newFact("resized", id, list) }
-
-func openListFact(id, list string) fact { return newFact("open list", id, list) }
-
-// items are by their places. A creation has those of nested lists too, because a later update can take out any one of them.
-func (c describedChange) items() map[string]listItem {
-	valuesAt := map[string][]describedValue{}
-	for _, value := range c.values {
-		places := []string{value.item}
-		if isCreation(c.kind) {
-			places = enclosingPlaces(value.place)
-		}
-		for _, place := range places {
-			if finalIndex.MatchString(place) {
-				valuesAt[place] = append(valuesAt[place], value)
-			}
-		}
+// shifted spells one of the item's values as if the item had another index.
+func (i listItem) shifted(value describedValue, index int) describedValue {
+	for _, text := range []*string{&value.place, &value.key, &value.namedKey} {
+		*text = strings.Replace(*text, i.placeAt(i.index), i.placeAt(index), 1)
 	}
-	items := map[string]listItem{}
-	for place, values := range valuesAt {
-		items[place] = listItem{
-			list:   finalIndex.ReplaceAllString(place, ""),
-			before: digestOfItem(place, values, func(v describedValue) string { return v.shown.before }),
-			after:  digestOfItem(place, values, func(v describedValue) string { return v.shown.after }),
-			isOpen: slices.ContainsFunc(values, func(v describedValue) bool { return v.whyOpen != "" || v.volatile != nil }),
+	return value
+}
+
+// placedFact says which item a change has had at an index. A new one without a name is known only by its values.
+func placedFact(id string, item listItem, index int) fact {
+	return newFact("placed", id, item.placeAt(index), item.name, item.before)
+}
+
+// resizedFact says that the other items may have moved, and openListFact that the list has an item whose digest will differ.
+func resizedFact(id, listSlot string) fact { return newFact("resized", id, listSlot) }
+
+func openListFact(id, listSlot string) fact { return newFact("open list", id, listSlot) }
+
+// items are those that the change's values lie in.
+func (c describedChange) items() map[*diff.ListItem]listItem {
+	items := map[*diff.ListItem]listItem{}
+	for _, value := range c.values {
+		for depth, one := range value.property.Within {
+			item, isKnown := items[one]
+			if !isKnown {
+				item = c.setting.describeItem(one, value.property.Within[:depth])
+			}
+			item.isOpen = item.isOpen || value.whyOpen != "" || value.volatile != nil
+			item.hidesOldValue = item.hidesOldValue || (value.shown.before == "" && !item.isNew && item.name == "")
+			items[one] = item
 		}
 	}
 	return items
 }
 
-func digestOfItem(place string, values []describedValue, sideOf func(describedValue) string) string {
-	var leaves []string
-	for _, value := range values {
-		if sideOf(value) != absent {
-			leaves = append(leaves, strings.TrimPrefix(value.place, place)+" "+sideOf(value))
-		}
+func (s Setting) describeItem(one *diff.ListItem, outer []*diff.ListItem) listItem {
+	item := listItem{
+		index:     one.Index(),
+		outer:     outer,
+		oldLength: one.OldLength,
+		newLength: one.NewLength,
+		listPlace: s.name(one.List()),
+		listSlot:  s.byNames(one.List()+"[]", outer),
+		name:      s.name(one.Name),
+		isNew:     one.IsNew(),
+		isGone:    one.IsGone(),
 	}
+	if one.Name == "" {
+		item.before = s.digestOfItem(one, one.OldLeaves())
+		item.after = s.digestOfItem(one, one.NewLeaves())
+	}
+	return item
+}
+
+// digestOfItem has each leaf as a comment would show it, and so nothing of a hidden one. It is "" for no leaves.
+func (s Setting) digestOfItem(item *diff.ListItem, leaves []diff.Property) string {
 	if len(leaves) == 0 {
 		return ""
 	}
-	return digestOfSet(leaves)
+	var texts []string
+	for _, leaf := range leaves {
+		texts = append(texts, s.name(strings.TrimPrefix(leaf.Path, item.Path()))+" "+s.describe(leaf).shown.after)
+	}
+	return digestOfSet(texts)
+}
+
+// asValues has an item without a name as up to two values: its old content goes, and its new content comes.
+func (i listItem) asValues() (values []describedValue) {
+	add := func(content string, change sides) {
+		property := diff.Property{Within: i.outer}
+		values = append(values, describedValue{property: property, place: i.listPlace, slot: i.listSlot + content, shown: change, raw: change})
+	}
+	if i.isOpen || i.hidesOldValue || i.before == i.after {
+		return nil
+	}
+	if i.before != "" {
+		add(i.before, sides{before: inList, after: absent})
+	}
+	if i.after != "" {
+		add(i.after, sides{before: absent, after: inList})
+	}
+	return values
 }
 
 func (c describedChange) factsOfItems() (facts []fact) {
+	hasLengths := map[string]bool{}
 	for _, item := range c.items() {
-		if (item.before == "" || item.after == "") && !isCreation(c.kind) {
-			facts = append(facts, resizedFact(c.id, item.list))
+		if item.isOpen || item.hidesOldValue {
+			facts = append(facts, openListFact(c.id, item.listSlot))
 		}
-		if item.isOpen {
-			facts = append(facts, openListFact(c.id, item.list))
+		for _, value := range item.asValues() {
+			facts = append(facts, c.factsOfValue(value)...)
+		}
+		if item.name == "" && !hasLengths[item.listSlot] {
+			hasLengths[item.listSlot] = true
+			facts = append(facts, lengthFacts(c.id, item)...)
+		}
+		if isCreation(c.kind) {
 			continue
 		}
-		if item.before != "" {
-			facts = append(facts, lostFact(c.id, item))
+		if !item.hidesOldValue {
+			facts = append(facts, placedFact(c.id, item, item.index))
 		}
-		if item.after != "" {
-			facts = append(facts, gainedFact(c.id, item.list, item.after))
+		if item.isNew || item.isGone {
+			facts = append(facts, resizedFact(c.id, item.listSlot))
 		}
 	}
 	return facts
 }
 
-// hasItem reports whether a record has what becomes of an item, at any index.
-func (r Record) hasItem(id string, item listItem) bool {
-	switch {
-	case item.list == "" || item.isOpen:
-		return false
-	case item.after == "":
-		return r.hasSide(lostFact(id, item))
+// indexesOf lists those near its own at which a record has an item.
+func (r Record) indexesOf(id string, item listItem) (indexes []int) {
+	for index := max(item.index-maxShift, 0); index <= item.index+maxShift; index++ {
+		if r.hasSide(placedFact(id, item, index)) {
+			indexes = append(indexes, index)
+		}
 	}
-	return r.hasSide(gainedFact(id, item.list, item.after))
+	return indexes
 }
 
-// isShiftedFrom reports whether a record has the value's item, and another pull request may have moved that.
-func (v laggedValue) isShiftedFrom(r Reviewed) bool {
-	item := v.listItem
-	hasOldItem := func(one Reviewed) bool {
-		return one.hasSide(lostFact(v.id, item)) || one.hasSide(gainedFact(v.id, item.list, item.before))
+// resizes reports whether a record adds or removes items of a list, or has seen more or fewer than the state has now.
+func (r Record) resizes(id string, item listItem) bool {
+	side := "old"
+	if r.creates(id) {
+		side = "new"
 	}
-	resizesList := func(other Reviewed) bool { return other.Pull != r.Pull && other.hasSide(resizedFact(v.id, item.list)) }
-	return r.hasItem(v.id, item) && slices.ContainsFunc(v.all, resizesList) && (item.before == "" || slices.ContainsFunc(v.all, hasOldItem))
+	length, hasList := r.lengthIn(id, item, side)
+	return r.hasSide(resizedFact(id, item.listSlot)) || (hasList && length != item.oldLength)
 }

@@ -13,7 +13,7 @@ import (
 //   - Its new value was previewed.
 //   - It takes back a change that was merged and not yet deployed when a pull request was previewed, and that this preview
 //     did not show. So the pull request had taken it back.
-//   - It was previewed at another index of a list that another pull request has made longer or shorter.
+//   - It was previewed in the same item of a list, which another pull request has shifted.
 //
 // In each, the old value has to be one that the records know. An update still cannot overwrite, unseen, what drift or a
 // deploy from a laptop has left.
@@ -24,18 +24,20 @@ const absent = "null"
 // MayBeOfLag reports whether the records of pull requests that are already deployed could let more changes pass.
 func (c *Comparison) MayBeOfLag() bool {
 	return slices.ContainsFunc(c.changes, func(change comparedChange) bool {
-		if isCreation(change.kind) || change.finding().match == previewed {
+		if !change.mayLag() {
 			return false
 		}
-		items := change.items()
-		return slices.ContainsFunc(change.values, func(value comparedValue) bool {
-			return !value.isCovered && slices.ContainsFunc(c.records, func(one Reviewed) bool {
-				mayUndo := change.kind == result.Update && one.BaseAge < one.DeployedAge
-				return mayUndo || one.leadsTo(change.id, value.slot, value.shown.after) || one.hasItem(change.id, items[value.item])
+		return slices.ContainsFunc(c.records, func(one Reviewed) bool {
+			mayUndo := change.kind == result.Update && one.BaseAge < one.DeployedAge
+			return slices.ContainsFunc(change.values, func(value comparedValue) bool {
+				mayBeShifted := len(value.property.Within) > 0 && change.hasStep
+				return !value.isCovered && (mayUndo || mayBeShifted || one.leadsTo(change.id, value.slot, value.shown.after))
 			})
 		})
 	})
 }
+
+func (c comparedChange) mayLag() bool { return !isCreation(c.kind) && c.finding().match != previewed }
 
 // AllowLag takes the records of pull requests that are already deployed. Those only explain where a value comes from.
 // searched is how many of the branch's commits have been searched for records.
@@ -43,28 +45,9 @@ func (c *Comparison) AllowLag(deployed []Reviewed, searched int) {
 	all := slices.DeleteFunc(slices.Concat(c.records, deployed), func(r Reviewed) bool { return r.Detail != bothSides || r.isOfThisRun })
 	slices.SortStableFunc(all, func(a, b Reviewed) int { return a.Age - b.Age })
 	for i := range c.changes {
-		change := &c.changes[i]
-		items := change.items()
-		for j := range change.values {
-			value := &change.values[j]
-			if value.isCovered || isCreation(change.kind) {
-				continue
-			}
-			lag := laggedValue{
-				id: change.id, describedValue: value.describedValue, listItem: items[value.item],
-				all: all, searched: searched, wasAtAge: map[int]bool{},
-			}
-			switch {
-			case slices.ContainsFunc(c.records, lag.isShiftedFrom):
-				value.cover("")
-			case !slices.ContainsFunc(all, lag.hasOldValue):
-			case slices.ContainsFunc(c.records, lag.hasNewValue):
-				value.cover("")
-			case change.kind == result.Update && slices.ContainsFunc(c.records, lag.isTakenBackBy):
-				value.cover(value.whyOpen)
-				change.hasStep = true
-				change.listsValues = true
-			}
+		if c.changes[i].mayLag() {
+			lagged := laggedChange{comparedChange: &c.changes[i], items: c.changes[i].items(), pending: c.records, all: all, searched: searched}
+			lagged.allow()
 		}
 	}
 }
@@ -81,8 +64,10 @@ func (r Record) creates(id string) bool {
 type laggedValue struct {
 	describedValue
 	id string
-	// listItem is empty unless the value's whole item changes.
-	listItem listItem
+	// unnamed are the items whose indexes the value's slot has.
+	unnamed []listItem
+	// contentOf is the slot of a list, if the value is the content of one of its items.
+	contentOf string
 	// all is newest first. It is complete for the searched commits.
 	all      []Reviewed
 	searched int
@@ -139,13 +124,16 @@ func (v laggedValue) reversed() laggedValue {
 	return v
 }
 
+// mayHaveShifted means that the value's slot has an index, which need not stand for the same item in all records.
+func (v laggedValue) mayHaveShifted() bool {
+	return slices.ContainsFunc(v.unnamed, func(item listItem) bool {
+		return slices.ContainsFunc(v.all, func(r Reviewed) bool { return r.resizes(v.id, item) })
+	})
+}
+
+// isSilentIn is false where a record may have the value in an item that it cannot hold.
 func (v laggedValue) isSilentIn(r Reviewed) bool {
-	item := v.listItem
-	isGoneItem := item.list != "" && item.after == "" && !item.isOpen && v.shown.after == absent
-	if isGoneItem && r.creates(v.id) && !r.hasSide(openListFact(v.id, item.list)) { // Another may have taken its place.
-		return !r.hasSide(gainedFact(v.id, item.list, item.before))
-	}
-	return r.Detail == bothSides && !r.hasSide(touchedFact(v.id, v.slot))
+	return r.Detail == bothSides && !r.hasSide(touchedFact(v.id, v.slot)) && !r.hasSide(openListFact(v.id, v.contentOf))
 }
 
 // pendingAt lists the records whose pull requests were merged, and not deployed, at the time of a preview.

@@ -13,7 +13,7 @@ type lookup struct {
 	hasChange bool
 	// hasStep means that the record has a step for the resource that covers this one, as a replacement covers an update.
 	hasStep bool
-	// hasKeys means that a creation has the properties that it had in the preview.
+	// hasKeys means that a creation has all the properties that it had in the preview. Other records have to cover any more.
 	hasKeys bool
 	values  []valueLookup
 }
@@ -48,7 +48,7 @@ func (r Record) lookUp(change describedChange) lookup {
 		found.values = append(found.values, one)
 		if one.openPlace != "" {
 			keys = append(keys, openKey(one.openPlace))
-		} else if one.whyOpen == "" {
+		} else if one.whyOpen == "" && r.mayHaveKey(change.id, value) {
 			keys = append(keys, value.key)
 		}
 	}
@@ -59,6 +59,10 @@ func (r Record) lookUp(change describedChange) lookup {
 		return r.Facts.has(stepFact(change.id, kind))
 	})
 	return found
+}
+
+func (r Record) mayHaveKey(id string, value describedValue) bool {
+	return r.Detail < bothSides || r.hasSide(touchedFact(id, value.slot))
 }
 
 func (r Record) lookUpWhole(change describedChange) lookup {

@@ -40,15 +40,13 @@ func compareLists(found []leaf, at place, before, after []any) []leaf {
 			newItem = after[p.after]
 			index, names = p.after, newNames
 		}
-		item := at.child(index)
+		name := ""
 		if areNamed {
-			item.item = names[index]
+			name = names[index]
 		}
+		item := at.child(index).intoItem(ListItem{Name: name, OldLength: len(before), NewLength: len(after), before: oldItem, after: newItem})
 		if p.before != p.after && item.shiftedIn == nil {
 			item.shiftedIn = at.path
-		}
-		if (p.before == absent || p.after == absent) && item.wholeItem == nil {
-			item.wholeItem = item.path
 		}
 		if p.moved {
 			found = append(found, leaf{place: item, note: fmt.Sprintf("moved from position %d", p.before)})

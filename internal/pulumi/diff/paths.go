@@ -85,21 +85,22 @@ func childOf(value, element any) any {
 	return nil
 }
 
-// itemAt is the name of the innermost list item that a path leads through, or "".
-func itemAt(value any, path resource.PropertyPath) (name string) {
+// placeIn knows the names of the list items that a path leads through.
+func placeIn(value any, path resource.PropertyPath) (at place) {
 	for _, element := range path {
 		list, _ := value.([]any)
 		value = childOf(value, element)
+		at = at.child(element)
 		index, isIndex := element.(int)
 		if !isIndex || value == nil {
 			continue
 		}
 		names, _, areNamed := itemNames(list, nil)
 		if areNamed {
-			name = names[index]
+			at = at.intoItem(ListItem{Name: names[index]})
 		}
 	}
-	return name
+	return at
 }
 
 // trimTo leaves out of an output the fields that the input does not set: defaults, status, and what others wrote.

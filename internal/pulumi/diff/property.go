@@ -26,8 +26,8 @@ type Property struct {
 	New  any    `json:"new,omitempty"`
 	// Item is the name of the innermost list item that the path leads through, if it has one.
 	Item string `json:"item,omitempty"`
-	// WholeItem is the path of the outermost list item around the leaf that is new or gone as a whole, or "".
-	WholeItem string `json:"-"`
+	// Within are the list items that the path leads through or to, outermost first. Their leaves share them.
+	Within []*ListItem `json:"-"`
 	// Note says what the two values cannot, such as that the item has moved.
 	Note string `json:"note,omitempty"`
 	// Edits are the differences within a text that is a JSON or YAML document.
@@ -68,16 +68,32 @@ func Whole(name string, before, after any) Property {
 
 // place is where a comparison has got to.
 type place struct {
-	path resource.PropertyPath
-	item string
+	path   resource.PropertyPath
+	within []*ListItem
 	// shiftedIn is the outermost list in which the path leads through an item that is new, gone or at another index.
 	shiftedIn resource.PropertyPath
-	wholeItem resource.PropertyPath
 }
 
 func (p place) child(element any) place {
 	p.path = append(slices.Clip(p.path), element)
 	return p
+}
+
+// intoItem is for a place whose path ends in the item's index.
+func (p place) intoItem(item ListItem) place {
+	item.path = p.path
+	p.within = append(slices.Clip(p.within), &item)
+	return p
+}
+
+// itemName is that of the innermost item that has one, or "".
+func (p place) itemName() string {
+	for _, item := range slices.Backward(p.within) {
+		if item.Name != "" {
+			return item.Name
+		}
+	}
+	return ""
 }
 
 // leaf is a Property whose path can still be compared with others.
@@ -91,8 +107,8 @@ func properties(leaves []leaf) []Property {
 	var all []Property
 	for _, found := range leaves {
 		all = append(all, Property{
-			Path: spell(found.path), Old: display(found.before), New: display(found.after), Item: found.item, Note: found.note,
-			WholeItem: spell(found.wholeItem),
+			Path: spell(found.path), Old: display(found.before), New: display(found.after), Note: found.note,
+			Item: found.itemName(), Within: found.within,
 		})
 	}
 	return all

@@ -153,14 +153,14 @@ func (s sides) withinCrossing(c claim) leaf {
 		found.after = nil
 	}
 	if found.before != nil {
-		found.item = itemAt(s.oldInputs, c.path)
+		found.place = placeIn(s.oldInputs, c.path)
 	}
 	return found
 }
 
 // beyondInputs describes a path at which the inputs look alike: the real resource has changed, or a secret has.
 func (s sides) beyondInputs(c claim) []leaf {
-	at := place{path: c.path, item: itemAt(s.newInputs, c.path)}
+	at := placeIn(s.newInputs, c.path)
 	oldInput, newInput := lookUp(s.oldInputs, c.path), lookUp(s.newInputs, c.path)
 	oldOutput, newOutput := lookUp(s.oldOutputs, c.path), lookUp(s.newOutputs, c.path)
 	// A provider that echoes an input which holds a secret may mark all of it as secret.
@@ -258,6 +258,9 @@ func markHidden(leaves []leaf, hidden []resource.PropertyPath) []leaf {
 	for i, found := range leaves {
 		if slices.ContainsFunc(hidden, func(path resource.PropertyPath) bool { return path.Contains(found.path) }) {
 			leaves[i].note = NoteHidden
+		}
+		for _, item := range found.within {
+			item.hidden = hidden
 		}
 	}
 	return leaves
