@@ -331,6 +331,8 @@ func TestValuesOfALaggingStack(t *testing.T) {
 		"an unknown in a shifted rule":       {list, "22:a 443:a", "8:x 22:a 443:a", "22:a 443:?", "8:x 22:a 443:b", true, true},
 		"an unknown for its neighbour":       {list, "22:a 443:a", "8:x 9:x 22:a 443:a", "22:a 443:?", "8:x 9:x 22:b 443:a", true, false},
 		"a new rule with an unknown":         {list, "22:a", "8:x 22:a", "22:a 443:?", "8:x 22:a 443:b", true, true},
+		"a second rule for that unknown":     {list, "22:a", "8:x 22:a", "22:a 443:?", "8:x 22:a 443:b 443:all", true, false},
+		"a second edit, and an unknown":      {list, "22:a", "22:b", "22:c 443:?", "22:c 443:d", false, true},
 		"two new rules that are mixed":       {list, "1:a", "0:x 1:a", "1:a 22:b 443:all", "0:x 1:a 22:all", true, false},
 		"a container behind a new one":       {list, "web=a", "proxy=x web=a", "web=b", "proxy=x web=b", true, true},
 		"that edit of the new container":     {list, "web=a", "proxy=x y=x web=a", "web=b", "proxy=x y=b web=a", true, false},

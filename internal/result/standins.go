@@ -43,7 +43,7 @@ func withUnknownProperties(worst, own []Property) (kept []Property) {
 		switch {
 		case isDone[top]:
 		case len(ofWorst) == 0 && property.New != nil: // There, the resource was not even declared.
-			kept = append(kept, Property{Path: property.Path, Old: property.Old, New: diff.UnknownText, Item: property.Item})
+			kept = append(kept, Property{Path: property.Path, Old: property.Old, New: diff.UnknownText, Item: property.Item, Within: property.Within})
 		case slices.ContainsFunc(ofWorst, mayBeUnknown):
 			kept = append(kept, ofWorst...)
 			isDone[top] = true

@@ -245,7 +245,28 @@ func editBeside(name, oldOther, newOther string, hideDiffs ...resource.PropertyP
 		return &apitype.StepEventStateMetadata{Inputs: map[string]any{"rules": rules}, HideDiffs: hideDiffs}
 	}
 	step := apitype.StepEventMetadata{Old: inputs(80, oldOther), New: inputs(443, newOther)}
+	step.DetailedDiff = map[string]apitype.PropertyDiff{"rules[0].port": {Kind: apitype.DiffUpdate}}
 	return result.Change{URN: box(name), Op: result.Update, Properties: diff.Step(step, false).Properties}
+}
+
+func TestShiftedItemIsFoundInADocument(t *testing.T) {
+	setting := plainSetting()
+	var err error
+	setting.MayDiffer, err = ParseExemptions("** policy.Id")
+	require.NoError(t, err)
+	allowing := func(before, after string) Preview {
+		policy := func(actions string) string { return `{"Id": 1, "Action": [` + actions + `]}` }
+		return showing(change(result.Update, "a", "policy", policy(before), policy(after)))
+	}
+	first, second := allowing(`"get"`, `"list", "get"`), allowing(`"get"`, `"get", "put"`)
+	deployed, pending := stored(t, setting, first, first), stored(t, setting, second, second)
+	deployed.Pull, deployed.Age, deployed.BaseAge, deployed.DeployedAge = 6, 1, 2, 2
+	pending.BaseAge, pending.DeployedAge = 2, 2
+	for action, passes := range map[string]bool{`"put"`: true, `"delete"`: false} {
+		comparison := compared(setting, allowing(`"list", "get"`, `"list", "get", `+action), pending)
+		comparison.AllowLag([]Reviewed{deployed}, 2)
+		assert.Equal(t, passes, comparison.Passes(), action)
+	}
 }
 
 func TestCreationHasAllOfOnePreviewAndMoreOnlyFromOthers(t *testing.T) {
@@ -281,7 +302,7 @@ func TestRecordIsTheSameWhateverAHiddenValueIs(t *testing.T) {
 			editBeside("d", password, password), editBeside("e", document, document), editBeside("f", untold, password),
 			editBeside("g", untold, untold, resource.PropertyPath{"rules", 0, "other"}),
 		)
-		preview.Outputs = []result.Property{{Path: "suppressed", New: len(password)}}
+		preview.Outputs = diff.Objects(nil, map[string]any{"suppressed": len(password), "keys": []any{map[string]any{"id": untold}}})
 		record := stored(t, setting, preview, preview)
 		comparison := compared(setting, preview, record)
 		assert.True(t, comparison.Passes())

@@ -96,9 +96,14 @@ func Describe(preview Preview, setting Setting) Description {
 			subject = preview.Root
 		}
 		for _, property := range setting.withDocumentsOpened(subject, change.Properties) {
+			isSuppressed := change.URN == outputsName && setting.HideOutputs
+			if isSuppressed { // The names of its items are values too.
+				property.Item = ""
+				property.Within = nil
+			}
 			value := setting.describe(property)
 			value.isExempt = slices.ContainsFunc(setting.MayDiffer, func(e Exemption) bool { return e.covers(subject, property.Path) })
-			if change.URN == outputsName && setting.HideOutputs {
+			if isSuppressed {
 				value.hide()
 			}
 			described.values = append(described.values, value)
@@ -115,19 +120,25 @@ func Describe(preview Preview, setting Setting) Description {
 func (s Setting) withDocumentsOpened(urn string, properties []result.Property) []result.Property {
 	var opened []result.Property
 	for _, property := range properties {
-		var edits []result.Property
+		var clean result.Property
 		if slices.ContainsFunc(s.MayDiffer, func(e Exemption) bool { return e.leadsInto(urn, property.Path) }) {
-			edits = result.RedactProperty(property, s.Secrets).Edits
+			clean = result.RedactProperty(property, s.Secrets)
 		}
-		if len(edits) == 0 {
+		if len(clean.Edits) == 0 {
 			opened = append(opened, property)
+			continue
 		}
-		for _, edit := range edits {
+		// Redacting drops an edit's list items. It keeps their order, and adds any of its own at the end.
+		located := diff.DocumentsIn(property, clean.Old, clean.New)
+		for i, edit := range clean.Edits {
+			edit.Within = property.Within
+			if i < len(located) {
+				edit.Within = located[i].Within
+			}
 			if !strings.HasPrefix(edit.Path, "[") {
 				edit.Path = "." + edit.Path
 			}
 			edit.Path = property.Path + edit.Path
-			edit.Within = property.Within
 			opened = append(opened, edit)
 		}
 	}
@@ -196,7 +207,7 @@ func (s Setting) byItem(path, item string) string {
 func (s Setting) byNames(path string, within []*diff.ListItem) string {
 	named := path
 	for _, item := range slices.Backward(within) {
-		isAbove := len(item.Path()) < len(path)
+		isAbove := strings.HasPrefix(path, item.Path()) && path != item.Path()
 		if item.Name != "" && isAbove {
 			named = item.List() + "[name " + item.Name + "]" + named[len(item.Path()):]
 		}

@@ -2,9 +2,11 @@ package record
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/stackhand/stackhand/internal/pulumi/diff"
+	"github.com/stackhand/stackhand/internal/result"
 )
 
 // A path has the index of a list's item, which another pull request shifts if it adds or removes an earlier one. So a record
@@ -35,6 +37,11 @@ type listItem struct {
 
 func (i listItem) placeAt(index int) string { return fmt.Sprintf("%s[%d]", i.listPlace, index) }
 
+// shiftsOthers is false for an item that comes or goes behind all that stay.
+func (i listItem) shiftsOthers() bool {
+	return (i.isNew || i.isGone) && i.index < min(i.oldLength, i.newLength)
+}
+
 // shifted spells one of the item's values as if the item had another index.
 func (i listItem) shifted(value describedValue, index int) describedValue {
 	for _, text := range []*string{&value.place, &value.key, &value.namedKey} {
@@ -48,9 +55,12 @@ func placedFact(id string, item listItem, index int) fact {
 	return newFact("placed", id, item.placeAt(index), item.name, item.before)
 }
 
-// resizedFact says that the other items may have moved, and openListFact that the list has an item whose digest will differ.
+// resizedFact says that an item comes or goes, and shiftedFact that others follow it in its list.
 func resizedFact(id, listSlot string) fact { return newFact("resized", id, listSlot) }
 
+func shiftedFact(id, listSlot string) fact { return newFact("shifted", id, listSlot) }
+
+// openListFact says that the list has an item whose digest will differ.
 func openListFact(id, listSlot string) fact { return newFact("open list", id, listSlot) }
 
 // items are those that the change's values lie in.
@@ -63,7 +73,6 @@ func (c describedChange) items() map[*diff.ListItem]listItem {
 				item = c.setting.describeItem(one, value.property.Within[:depth])
 			}
 			item.isOpen = item.isOpen || value.whyOpen != "" || value.volatile != nil
-			item.hidesOldValue = item.hidesOldValue || (value.shown.before == "" && !item.isNew && item.name == "")
 			items[one] = item
 		}
 	}
@@ -85,11 +94,15 @@ func (s Setting) describeItem(one *diff.ListItem, outer []*diff.ListItem) listIt
 	if one.Name == "" {
 		item.before = s.digestOfItem(one, one.OldLeaves())
 		item.after = s.digestOfItem(one, one.NewLeaves())
+		item.hidesOldValue = !item.isNew && slices.ContainsFunc(one.Edits(), func(edit diff.Property) bool {
+			value := s.describe(edit)
+			return value.whyOpen == result.IsSecret || value.holdsSecret()
+		})
 	}
 	return item
 }
 
-// digestOfItem has each leaf as a comment would show it, and so nothing of a hidden one. It is "" for no leaves.
+// digestOfItem has unchanged leaves too, each redacted as for a comment. It is "" for no leaves.
 func (s Setting) digestOfItem(item *diff.ListItem, leaves []diff.Property) string {
 	if len(leaves) == 0 {
 		return ""
@@ -141,6 +154,9 @@ func (c describedChange) factsOfItems() (facts []fact) {
 		if item.isNew || item.isGone {
 			facts = append(facts, resizedFact(c.id, item.listSlot))
 		}
+		if item.shiftsOthers() {
+			facts = append(facts, shiftedFact(c.id, item.listSlot))
+		}
 	}
 	return facts
 }
@@ -155,12 +171,17 @@ func (r Record) indexesOf(id string, item listItem) (indexes []int) {
 	return indexes
 }
 
-// resizes reports whether a record adds or removes items of a list, or has seen more or fewer than the state has now.
+// resizes reports whether a record adds or removes items of a list.
 func (r Record) resizes(id string, item listItem) bool {
+	return r.hasSide(resizedFact(id, item.listSlot)) || (r.creates(id) && r.hasSeenOtherLength(id, item))
+}
+
+// hasSeenOtherLength compares the state's list with the one that a record has started from, or has created.
+func (r Record) hasSeenOtherLength(id string, item listItem) bool {
 	side := "old"
 	if r.creates(id) {
 		side = "new"
 	}
 	length, hasList := r.lengthIn(id, item, side)
-	return r.hasSide(resizedFact(id, item.listSlot)) || (hasList && length != item.oldLength)
+	return hasList && length != item.oldLength
 }

@@ -64,8 +64,6 @@ func (r Record) creates(id string) bool {
 type laggedValue struct {
 	describedValue
 	id string
-	// unnamed are the items whose indexes the value's slot has.
-	unnamed []listItem
 	// contentOf is the slot of a list, if the value is the content of one of its items.
 	contentOf string
 	// all is newest first. It is complete for the searched commits.
@@ -122,13 +120,6 @@ func (v laggedValue) reversed() laggedValue {
 	v.raw = sides{before: v.raw.after, after: v.raw.before}
 	v.wasAtAge = map[int]bool{}
 	return v
-}
-
-// mayHaveShifted means that the value's slot has an index, which need not stand for the same item in all records.
-func (v laggedValue) mayHaveShifted() bool {
-	return slices.ContainsFunc(v.unnamed, func(item listItem) bool {
-		return slices.ContainsFunc(v.all, func(r Reviewed) bool { return r.resizes(v.id, item) })
-	})
 }
 
 // isSilentIn is false where a record may have the value in an item that it cannot hold.

@@ -38,7 +38,7 @@ func (c laggedChange) allow() {
 		}
 		item := c.items[one]
 		for _, r := range c.pending {
-			if c.isResizedBesides(r, item) {
+			if c.isResizedBesides(r, item) && !c.mayBeOneTooMany(item) {
 				c.coverShifted(r.Record, item, values)
 			}
 		}
@@ -60,18 +60,23 @@ func (c laggedChange) coverBy(found origin, values ...*comparedValue) {
 }
 
 func (c laggedChange) lagged(value describedValue) laggedValue {
-	lagged := laggedValue{describedValue: value, id: c.id, all: c.all, searched: c.searched, wasAtAge: map[int]bool{}}
-	for _, one := range value.property.Within {
-		if one.Name == "" {
-			lagged.unnamed = append(lagged.unnamed, c.items[one])
-		}
+	return laggedValue{describedValue: value, id: c.id, all: c.all, searched: c.searched, wasAtAge: map[int]bool{}}
+}
+
+// mayHaveShifted reports whether an item is known by an index that need not stand for the same one in all records.
+func (c laggedChange) mayHaveShifted(one *diff.ListItem) bool {
+	if one.Name != "" {
+		return false
 	}
-	return lagged
+	item := c.items[one]
+	shifts := func(r Reviewed) bool { return r.hasSide(shiftedFact(c.id, item.listSlot)) }
+	hasOtherLength := func(r Reviewed) bool { return r.resizes(c.id, item) || r.hasSeenOtherLength(c.id, item) }
+	return slices.ContainsFunc(c.all, shifts) || (slices.ContainsFunc(c.all, hasOtherLength) && !c.hasPreviewedLength(item))
 }
 
 func (c laggedChange) originOf(value laggedValue, records []Reviewed) origin {
 	switch {
-	case value.mayHaveShifted(), !slices.ContainsFunc(c.all, value.hasOldValue):
+	case slices.ContainsFunc(value.property.Within, c.mayHaveShifted), !slices.ContainsFunc(c.all, value.hasOldValue):
 		return unexplained
 	case slices.ContainsFunc(records, value.hasNewValue):
 		return asPreviewed
@@ -101,6 +106,11 @@ func (c laggedChange) originOfContent(item listItem, values []*comparedValue) (f
 		return unexplained
 	}
 	return found
+}
+
+// mayBeOneTooMany is for a new item without a name. One that was previewed with unknown values fits any number of them.
+func (c laggedChange) mayBeOneTooMany(item listItem) bool {
+	return item.isNew && item.name == "" && !c.hasPreviewedLength(item)
 }
 
 // hasSameIndex is needed because the order of a list can matter. Only another pull request excuses another index.

@@ -38,7 +38,8 @@ func (r Record) lookUp(change describedChange) lookup {
 	}
 	gainsDefaults := !change.IsUnchecked && r.Facts.has(uncheckedFact(change.id))
 	found := lookup{}
-	var keys []string
+	// ownKeys are those of them that the record has.
+	var keys, ownKeys []string
 	for _, value := range change.values {
 		one := r.lookUpValue(change.id, value)
 		mayBeDefault := gainsDefaults && !value.isRemoved && !strings.HasPrefix(value.key, optionPrefix)
@@ -48,21 +49,21 @@ func (r Record) lookUp(change describedChange) lookup {
 		found.values = append(found.values, one)
 		if one.openPlace != "" {
 			keys = append(keys, openKey(one.openPlace))
-		} else if one.whyOpen == "" && r.mayHaveKey(change.id, value) {
+			ownKeys = append(ownKeys, openKey(one.openPlace))
+		} else if one.whyOpen == "" {
 			keys = append(keys, value.key)
+			if r.hasSide(touchedFact(change.id, value.slot)) {
+				ownKeys = append(ownKeys, value.key)
+			}
 		}
 	}
 	found.hasChange = r.hasChange(change, found.values)
-	areKeysRecorded := r.Detail >= allValues && r.Facts.has(keysFact(change, keys))
+	areKeysRecorded := r.Detail >= allValues && (r.Facts.has(keysFact(change, keys)) || r.hasSide(keysFact(change, ownKeys)))
 	found.hasKeys = r.isOfThisRun || areKeysRecorded
 	found.hasStep = r.Detail >= editedValues && slices.ContainsFunc(kindsThatCover(change.kind), func(kind string) bool {
 		return r.Facts.has(stepFact(change.id, kind))
 	})
 	return found
-}
-
-func (r Record) mayHaveKey(id string, value describedValue) bool {
-	return r.Detail < bothSides || r.hasSide(touchedFact(id, value.slot))
 }
 
 func (r Record) lookUpWhole(change describedChange) lookup {

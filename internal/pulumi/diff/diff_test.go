@@ -36,6 +36,14 @@ func brief(found []Property) (lines []string) {
 	return lines
 }
 
+func TestChangedSecretIsNoNewItem(t *testing.T) {
+	const side = `{"inputs": {"rules": [{"pw": SECRET}]}}`
+	step := decode[apitype.StepEventMetadata](t, `{"diffs": ["rules"], "old": `+side+`, "new": `+side+`}`)
+	item := Step(step, false).Properties[0].Within[0]
+	assert.False(t, item.IsNew())
+	assert.Equal(t, []int{1, 1}, []int{item.OldLength, item.NewLength})
+}
+
 func TestObjects(t *testing.T) {
 	for name, c := range map[string]struct {
 		before, after string

@@ -24,7 +24,14 @@ var documentBreak = regexp.MustCompile(`(?m)^---[ \t\r]*$`)
 // Documents lists by path the edits between two texts that are JSON or YAML. It returns nothing if they are not, or if
 // paths would hide an edit, such as one of a comment. A new text is opened only if it is JSON on one line: anything
 // else reads well as it is.
-func Documents(before, after any) []Property {
+func Documents(before, after any) []Property { return documentsAt(place{}, before, after) }
+
+// DocumentsIn is Documents for the texts of a property, whose path and list items the edits then start with.
+func DocumentsIn(property Property, before, after any) []Property {
+	return documentsAt(place{path: parsePath(property.Path), within: property.Within}, before, after)
+}
+
+func documentsAt(at place, before, after any) []Property {
 	newText, isText := after.(string)
 	oldText, wasText := before.(string)
 	isNewLine := before == nil && !strings.Contains(strings.TrimSpace(newText), "\n")
@@ -42,8 +49,8 @@ func Documents(before, after any) []Property {
 	if !slices.Equal(oldDocument.comments, newDocument.comments) {
 		return nil
 	}
-	leaves := compare(nil, place{}, oldDocument.value, newDocument.value)
-	if len(leaves) == 1 && len(leaves[0].path) == 0 {
+	leaves := compare(nil, at, oldDocument.value, newDocument.value)
+	if len(leaves) == 1 && len(leaves[0].path) == len(at.path) {
 		return nil
 	}
 	return properties(leaves)

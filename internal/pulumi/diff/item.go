@@ -34,11 +34,14 @@ func (i *ListItem) IsNew() bool { return i.before == nil && i.after != nil }
 func (i *ListItem) IsGone() bool { return i.before != nil && i.after == nil }
 
 // OldLeaves has all of the old item, each leaf as the New of a property.
-func (i *ListItem) OldLeaves() []Property { return i.leavesOf(i.before) }
+func (i *ListItem) OldLeaves() []Property { return i.compare(nil, i.before) }
 
 // NewLeaves has all of the new item.
-func (i *ListItem) NewLeaves() []Property { return i.leavesOf(i.after) }
+func (i *ListItem) NewLeaves() []Property { return i.compare(nil, i.after) }
 
-func (i *ListItem) leavesOf(content any) []Property {
-	return properties(markHidden(compare(nil, place{path: i.path}, nil, content), i.hidden))
+// Edits are all leaves in which the two differ, also those that the provider has not named.
+func (i *ListItem) Edits() []Property { return i.compare(i.before, i.after) }
+
+func (i *ListItem) compare(before, after any) []Property {
+	return properties(markHidden(compare(nil, place{path: i.path}, before, after), i.hidden))
 }

@@ -215,6 +215,10 @@ func secretsIn(at place, value any) []leaf {
 	})
 	for i := range suspects {
 		suspects[i].before = suspects[i].after
+		for _, item := range suspects[i].within[len(at.within):] {
+			item.before = item.after
+			item.OldLength = item.NewLength
+		}
 		if len(suspects) > 1 {
 			suspects[i].note = NoteUncertain
 		}
