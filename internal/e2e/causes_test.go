@@ -173,7 +173,7 @@ func TestAnswersOfOtherClouds(t *testing.T) {
 }
 
 func TestLoginThatAloneFailsIsAWarning(t *testing.T) {
-	job := newJob(t)
+	job := newPassphraseJob(t)
 	job.Program("a: {}")
 	job.Wrap(`if [[ $1 = login ]]; then echo "error: the disk is full" >&2; exit 1; fi; exec "$REAL" "$@"`)
 	assert.Equal(t, "Could not log in for later steps: the disk is full\n", job.Pass("preview").Said("warning"))

@@ -207,7 +207,7 @@ func TestBadInputsComeTogetherBeforeAnyChange(t *testing.T) {
 }
 
 func TestInstallOnlyIgnoresTheOtherInputs(t *testing.T) {
-	job := newJob(t)
+	job := newPassphraseJob(t)
 	step := job.Pass("", with{"work-dir": "not-checked-out", "config-map": "{{", "cloud-url": "s3://nowhere"})
 	assert.Equal(t, strings.TrimPrefix(job.Pulumi("version"), "v"), step.Outputs["pulumi-version"])
 	assert.Empty(t, step.Summary)

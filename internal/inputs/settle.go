@@ -209,6 +209,7 @@ func (d *draft) settleReports() {
 	reports.StatusIssue = reports.StatusIssue && d.Command.Work == command.Status
 	switch {
 	case stack.Project == "" || stack.Name == "" || d.IsSweep:
+		// Many stacks already have their subject. Without any, no comment is posted.
 	case d.Command.KeepsReviewStack:
 		d.Subject = github.ReviewSubject(stack.Project, stack.Name)
 	default:

@@ -20,12 +20,12 @@ func postComment(ctx context.Context, p *publication) error {
 }
 
 func (p *publication) sendComment(ctx context.Context, thread *github.Thread, comment commentPost, action string) error {
-	return p.send(ctx, post{Subject: thread.Subject(), Comment: &comment, Action: action, Permission: "pull-requests: write"})
+	return p.sendOrPostpone(ctx, post{Subject: thread.Subject(), Comment: &comment, Action: action, Permission: "pull-requests: write"})
 }
 
-// postStacksComments is for a sweep, whose stacks each belong to a pull request. It updates the comment that the pull
+// postSweepComments is for a sweep, whose stacks each belong to a pull request. It updates the comment that the pull
 // request's own runs have kept: that of the one stack, or with a thread of the step's that of them all.
-func postStacksComments(ctx context.Context, p *publication) error {
+func postSweepComments(ctx context.Context, p *publication) error {
 	many, isMany := p.run.Many()
 	if !isMany {
 		return nil
@@ -99,7 +99,7 @@ func postOf(status github.Status) post {
 }
 
 func (p *publication) sendStatus(ctx context.Context, status github.Status) {
-	_ = p.send(ctx, postOf(status)) // It has warned.
+	_ = p.sendOrPostpone(ctx, postOf(status)) // It has warned.
 }
 
 func (p *publication) comment() commentPost {
@@ -161,7 +161,7 @@ func syncDriftIssues(ctx context.Context, p *publication) error {
 		add(p.run, p.Thread, p.render)
 	}
 	if len(issues) > 0 {
-		_ = p.send(ctx, post{Issues: issues, Action: "update the drift issue", Permission: "issues: write"}) // It has warned.
+		_ = p.sendOrPostpone(ctx, post{Issues: issues, Action: "update the drift issue", Permission: "issues: write"}) // It has warned.
 	}
 	return nil
 }
@@ -172,7 +172,7 @@ func syncStatusIssue(ctx context.Context, p *publication) error {
 		return nil
 	}
 	issue := github.Issue{Marker: p.Thread.StatusMarker(), Title: "What is deployed", Text: p.render(p.commentOptions(0)), Open: true}
-	_ = p.send(ctx, post{Issues: []github.Issue{issue}, Action: "update the status issue", Permission: "issues: write"}) // It has warned.
+	_ = p.sendOrPostpone(ctx, post{Issues: []github.Issue{issue}, Action: "update the status issue", Permission: "issues: write"}) // It has warned.
 	return nil
 }
 

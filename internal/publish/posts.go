@@ -55,12 +55,12 @@ func (p post) send(ctx context.Context, workflow github.Workflow) error {
 	case p.Status != nil:
 		return workflow.SetStatus(ctx, *p.Status)
 	case p.Comment != nil:
-		return p.Comment.send(ctx, thread)
+		return p.Comment.postTo(ctx, thread)
 	}
 	return thread.SyncIssues(ctx, p.Issues)
 }
 
-func (c commentPost) send(ctx context.Context, thread *github.Thread) (err error) {
+func (c commentPost) postTo(ctx context.Context, thread *github.Thread) (err error) {
 	if c.Pull == 0 {
 		c.Pull, err = thread.MergedPull(ctx)
 	}
@@ -95,7 +95,7 @@ type outbox struct {
 	Posts    []post
 }
 
-func (p *publication) send(ctx context.Context, one post) error {
+func (p *publication) sendOrPostpone(ctx context.Context, one post) error {
 	err := one.send(ctx, p.Workflow)
 	more := ""
 	if github.MayPass(err) && p.postpone(one) {

@@ -25,7 +25,7 @@ var destinations = []destination{
 	{write: writeOutputs, canBeCorrected: true},
 	{write: writeSummary},
 	{write: postComment},
-	{write: postStacksComments},
+	{write: postSweepComments},
 	{write: endStatus},
 	{write: syncDriftIssues},
 	{write: syncStatusIssue},

@@ -34,8 +34,8 @@ func (s *scheduler) previewAt(ctx context.Context, r *jobRun, request deploy.Req
 // updater runs a job's operation that writes.
 type updater func(context.Context, *jobRun, deploy.Request) deploy.Outcome
 
-// write runs every operation that does so. It first takes out of the state what that would delete, and is not to.
-func (s *scheduler) write(ctx context.Context, r *jobRun, request deploy.Request, update updater) deploy.Outcome {
+// forgetAndUpdate is for an up or a retirement. It first takes out of the state what forget keeps from being deleted.
+func (s *scheduler) forgetAndUpdate(ctx context.Context, r *jobRun, request deploy.Request, update updater) deploy.Outcome {
 	member := r.job.Refactoring
 	if member == nil {
 		return update(ctx, r, request)
@@ -118,7 +118,7 @@ func (s *scheduler) retire(ctx context.Context, r *jobRun, request deploy.Reques
 	if isPreview {
 		return s.preview(ctx, r, request)
 	}
-	return s.write(ctx, r, request, func(ctx context.Context, _ *jobRun, request deploy.Request) deploy.Outcome {
+	return s.forgetAndUpdate(ctx, r, request, func(ctx context.Context, _ *jobRun, request deploy.Request) deploy.Outcome {
 		return deploy.Run(ctx, request)
 	})
 }

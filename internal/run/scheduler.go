@@ -185,7 +185,7 @@ func (s *scheduler) carryOut(ctx context.Context, r *jobRun, request deploy.Requ
 	case r.job.isRetired():
 		return s.retire(ctx, r, request)
 	case request.Operation.Verb == pulumi.Up:
-		return s.write(ctx, r, request, s.update)
+		return s.forgetAndUpdate(ctx, r, request, s.update)
 	case request.Operation.Verb == pulumi.Preview:
 		return s.preview(ctx, r, request)
 	case r.job.KeepsDriftIssue:
