@@ -13,7 +13,7 @@ OTHER_SYSTEMS := darwin/arm64 windows/amd64
 TEST_MODULES := testdata/tools/cli testdata/tools/kubernetes testdata/programs/go
 # The packages and the end-to-end tests in which goroutines share most, and which therefore run under the race detector.
 RACE_PACKAGES := $(addprefix ./internal/,app/... base/... deploy/... github/actions pulumi/engine run run/refactor run/review stacks toolchain/fetch toolchain/install)
-# These have a single goroutine, and take ten times as long under the detector.
+# These tests of deploy have a single goroutine, and take ten times as long under the detector.
 SEEDED_STORIES := TestPreviewedUpdatesPassInAnyOrder
 RACE_STORIES := cancel_test.go long_cancel_test.go install_test.go many_test.go
 # The end-to-end tests that lean most on how the CLI behaves.
@@ -22,7 +22,8 @@ HOSTED_STORIES := ^Test(LifeOfAStack|MissingStack|UpWithPreviewOnly|OutgrownPlan
 stories = '^($(shell cd internal/e2e && grep -Eho '^func Test[[:alnum:]_]+' $(1) | cut -d ' ' -f 2 | paste -sd '|' -))$$'
 # CI sets AFTER_RACE after test-race, whose stories and packages need not run again without the detector.
 UNRACED = $(if $(AFTER_RACE),-skip $(call stories,$(RACE_STORIES)))
-PACKAGES = $(if $(AFTER_RACE),$(filter-out $(shell go list $(RACE_PACKAGES)),$(shell go list ./...)),./...)
+RACED_WHOLE = $(filter-out %/internal/deploy,$(shell go list $(RACE_PACKAGES)))
+PACKAGES = $(if $(AFTER_RACE),$(filter-out $(RACED_WHOLE),$(shell go list ./...)),./...)
 FUZZ_TIME ?= 30s
 
 .PHONY: demo test test-long test-race test-old test-hosted test-release test-image stress fuzz bench lint generate dist
@@ -44,7 +45,6 @@ test-race: export CGO_ENABLED := 1
 test-race:
 	@$(TOOLS) pulumi testbed node-sdk package-managers actionlint octokit >/dev/null
 	$(TEST) -race -skip $(SEEDED_STORIES) $(RACE_PACKAGES)
-	CGO_ENABLED=0 $(TEST) -run $(SEEDED_STORIES) ./internal/deploy
 	$(TEST) -race -tags long -run $(call stories,$(RACE_STORIES)) ./internal/e2e
 
 test-old:

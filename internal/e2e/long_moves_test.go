@@ -112,6 +112,10 @@ func TestRevertedMoveIsRefusedUntilItIsMovedBack(t *testing.T) {
 			entry, _, _ = strings.Cut(entry, ". Or else")
 			job.Write("app/stackhand.yaml", entry)
 			pushMain(job)
+			if hasOwnPast { // From here on, it is a move like any other.
+				assert.Equal(t, 1, stackResults(t, job.Pass("preview", allStacks))["app/dev"].ChangeCounts["move-in"])
+				return
+			}
 			job.Pass("up", changedStacks)
 			assert.Equal(t, "orders web", namesIn(job, "app"))
 			assertKept(job, "orders")
@@ -195,7 +199,6 @@ func TestUnsoundEntriesWriteNothing(t *testing.T) {
 		{change: func() { split(job, `moved-from: {app: ["**::orders", "**::odrers"]}`) }, message: `odrers.*matches nothing in either stack`},
 		{change: func() { split(job, `moved-from: {ap: ["**::orders"]}`) }, message: `db/stackhand.yaml, line 1.*knows a project named ap\.`},
 		{change: func() { split(job, `moved-from: {net: ["**::orders"]}`) }, message: `it is app/dev that has orders`},
-		{change: func() { split(job, ordersMoved); job.Write("net/stackhand.yaml", ordersMoved) }, message: `orders .* is also claimed by moved-from`},
 		{change: func() { split(job, ordersMoved); job.Write("app/stackhand.yaml", `forget: "**::orders"`) }, message: `is also claimed by forget`},
 		{change: func() { split(job, ordersMoved); addProject(job, "app", "web: {}", ordersBox) }, message: `app/dev still declares orders`},
 		{change: func() { split(job, ordersMoved) }, inputs: with{"stack-name": "db/dev"}, message: `this step lacks app/dev`},

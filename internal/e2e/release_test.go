@@ -58,8 +58,18 @@ func assertIsSmall(t *testing.T, binary string) {
 	assert.False(t, strings.Contains(content, "golang.org/x/net/trace."), "%s has gRPC's debug pages", binary)
 }
 
+// lastingClone has the same path in each run from this checkout, without which Go's build cache would not serve it.
+func lastingClone(t *testing.T, url string) string {
+	userCache, err := os.UserCacheDir()
+	require.NoError(t, err)
+	dir := filepath.Join(userCache, "stackhand-clones", testlab.SHA256([]byte(testlab.Root())))
+	require.NoError(t, os.RemoveAll(dir))
+	testlab.Git(t, "", "clone", url, dir)
+	return dir
+}
+
 func TestBeforeAnyRelease(t *testing.T) {
-	source := clone(t, publishedRepository(t))
+	source := lastingClone(t, publishedRepository(t))
 	testlab.Write(t, source+"/internal/launcher/release.json", `{"binaries": {}}`)
 	job := deployingJob(t, source)
 	withGo(t, job)
