@@ -29,7 +29,9 @@ func (c *Checkout) changes(ctx context.Context) (compared comparison, err error)
 		return comparison{whyEverything: "there is no git history to compare with"}, nil
 	}
 	base := cmp.Or(q.Since, q.Trigger.Base)
-	if strings.Trim(base, "0") == "" { // A first push names a commit of zeros.
+	// A first push names a commit of zeros.
+	isOfFirstPush := len(base) >= shortestCommitID && strings.Trim(base, "0") == ""
+	if base == "" || isOfFirstPush {
 		return comparison{whyEverything: "there is no base to compare with"}, nil
 	}
 	tip := "HEAD"

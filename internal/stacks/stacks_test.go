@@ -269,9 +269,11 @@ func TestBranchNamedLikeTheStartOfItsCommitIsStillABranch(t *testing.T) {
 	testlab.Git(t, c.dir, "branch", "topic")
 	ahead := c.touch("b/x")
 	testlab.Git(t, c.dir, "branch", ahead[:2])
+	testlab.Git(t, c.dir, "branch", "0")
 	testlab.Git(t, c.dir, "switch", "topic")
 	c.touch("a/x")
 	assert.Equal(t, "a/dev", c.waves(Query{Since: ahead[:2]}))
+	assert.Equal(t, "a/dev", c.waves(Query{Since: "0"}), "that is not the commit of a first push")
 	assert.Equal(t, "a/dev b/dev", c.waves(Query{Since: ahead[:7]}), "a commit id is used as it is")
 	assert.Equal(t, "a/dev b/dev", c.waves(Query{Since: strings.ToUpper(ahead)}))
 }
