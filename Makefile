@@ -3,8 +3,8 @@ SHELL := bash
 export CGO_ENABLED := 0
 
 TOOLS := testdata/tools/build
-# The end-to-end tests run a binary that Go's test cache cannot see.
-TEST := go test -count=1 -parallel 6 -timeout 40m
+# The end-to-end tests run a binary that Go's test cache cannot see. Many tests wait for a process, so more run than there are cores.
+TEST := go test -count=1 -p 4 -parallel 6 -timeout 40m
 PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
 # No source depends on the processor, so one platform of each system is vetted beside this one. With the flags of a
 # release, that shares its compiled packages with test-release.

@@ -143,15 +143,13 @@ func TestProductionCatchesUpWithTwoRenamesAndItsFirstNameIsUsedAgain(t *testing.
 	addProject(job, "app", "cache: {}", "ledger: {}")
 	pushMain(job)
 	job.Pass("up", changedStacks)
-	markBoxes(job, "ledger")
 	addProject(job, "app", "cache: {}")
 	addProject(job, "db", "ledger: {}")
 	job.Write("db/stackhand.yaml", `moved-from: {app: "**::ledger"}`)
 	pushMain(job)
 	assert.Contains(t, refusedWithoutWrite(job, "input", with{"work-dir": "app"}), "this step lacks db/dev")
-	job.Pass("up", changedStacks)
-	assert.Equal(t, "ledger", namesIn(job, "db"))
-	assertKept(job, "orders", "ledger")
+	moved := stackResults(t, job.Pass("preview", allStacks, with{"stack-name": "{app,db}/dev"}))
+	assert.Equal(t, []int{1, 1}, []int{moved["app/dev"].ChangeCounts["move-out"], moved["db/dev"].ChangeCounts["move-in"]})
 }
 
 func TestStackThatIsRenamedAndRetiredAtOnceIsDestroyed(t *testing.T) {

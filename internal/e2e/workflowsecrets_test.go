@@ -38,7 +38,7 @@ export const all = values.join(" ");`
 var fromWorkflow = with{"config-map": "dog: starlight", "comment-on-pr": "true"}
 
 func newJobOfWorkflow(t *testing.T) *testlab.Job {
-	job := newPassphraseJob(t)
+	job := newJob(t)
 	job.TypeScript(readsItsSurroundings)
 	job.Write(workflowPath, workflowText)
 	job.Write(".github/actions/deploy/action.yml", compositeText)
