@@ -336,6 +336,8 @@ func TestValuesOfALaggingStack(t *testing.T) {
 		"two new rules that are mixed":       {list, "1:a", "0:x 1:a", "1:a 22:b 443:all", "0:x 1:a 22:all", true, false},
 		"a container behind a new one":       {list, "web=a", "proxy=x web=a", "web=b", "proxy=x web=b", true, true},
 		"that edit of the new container":     {list, "web=a", "proxy=x y=x web=a", "web=b", "proxy=x y=b web=a", true, false},
+		"a new order behind a new one":       {list, "a=1 b=1 c=1", "x=1 a=1 b=1 c=1", "b=1 c=1 a=1", "x=1 b=1 c=1 a=1", true, true},
+		"a new order that nobody saw":        {list, "a=1 b=1 c=1", "x=1 a=1 b=1 c=1", "a=2 b=1 c=1", "x=1 b=1 c=1 a=2", true, false},
 		"a second change of an output":       {output, "v0", "v1", "v2", "v2", false, true},
 		"the removal of an output":           {output, "v0", "v1", nil, nil, false, true},
 		"an output that nobody has seen":     {output, "v0", "v1", "v2", "v3", false, false},

@@ -37,6 +37,10 @@ type listItem struct {
 
 func (i listItem) placeAt(index int) string { return fmt.Sprintf("%s[%d]", i.listPlace, index) }
 
+func (i listItem) slotAt(index int) string {
+	return fmt.Sprintf("%s[%d]", strings.TrimSuffix(i.listSlot, "[]"), index)
+}
+
 // shiftsOthers is false for an item that comes or goes behind all that stay.
 func (i listItem) shiftsOthers() bool {
 	return (i.isNew || i.isGone) && i.index < min(i.oldLength, i.newLength)
@@ -47,7 +51,15 @@ func (i listItem) shifted(value describedValue, index int) describedValue {
 	for _, text := range []*string{&value.place, &value.key, &value.namedKey} {
 		*text = strings.Replace(*text, i.placeAt(i.index), i.placeAt(index), 1)
 	}
+	if i.isMovedBy(value) {
+		value.slot = i.slotAt(index)
+	}
 	return value
+}
+
+// isMovedBy reports whether a value says that a named item changes its place among the others.
+func (i listItem) isMovedBy(value describedValue) bool {
+	return i.name != "" && value.slot == i.slotAt(i.index)
 }
 
 // placedFact says which item a change has had at an index. A new one without a name is known only by its values.

@@ -129,7 +129,11 @@ func (c laggedChange) coverShifted(r Record, item listItem, values []*comparedVa
 		found := map[*comparedValue]valueLookup{}
 		isWhole := true
 		for _, value := range values {
-			one := r.lookUpValue(c.id, item.shifted(value.describedValue, index))
+			shifted := item.shifted(value.describedValue, index)
+			one := r.lookUpValue(c.id, shifted)
+			if item.isMovedBy(value.describedValue) { // Its key also has the index that the item comes from.
+				one.isRecorded = r.hasSide(touchedFact(c.id, shifted.slot))
+			}
 			if one.isRecorded || one.whyOpen != "" {
 				found[value] = one
 			} else if !value.isExempt {
