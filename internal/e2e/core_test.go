@@ -57,7 +57,7 @@ func TestLifeOfAStack(t *testing.T) {
 }
 
 func TestOutputSelectsOnlyWhereNothingIsSelected(t *testing.T) {
-	job := newJob(t)
+	job := newPassphraseJob(t)
 	job.Program()
 	job.Pulumi("stack", "init", "prod", "--no-select")
 	job.Pass("output", with{"stack-name": "prod"})
@@ -296,7 +296,7 @@ func TestCommandLine(t *testing.T) {
 }
 
 func TestStacksCommand(t *testing.T) {
-	job := newJob(t)
+	job := newPassphraseJob(t)
 	// With no backend to ask, the command needs no CLI.
 	job.Env["PATH"] = job.Root + "/bin:/usr/bin:/bin"
 	job.Write("net/Pulumi.yaml", testlab.Program("net", ""))

@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"fmt"
+	"os"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -54,6 +55,7 @@ func TestPreviewSeesWhatItsUpstreamWillChange(t *testing.T) {
 	addProject(job, "dns", "outputs: {domain: example}", backend)
 	deployMain(job, "net", "dns", "db")
 
+	require.NoError(t, os.Remove(job.Home+"/credentials.json")) // Only the projects are to name the backend.
 	byProject := with{"cloud-url": ""}
 	addProject(job, "net", "outputs: {zone: b}", backend)
 	addProject(job, "db", reads("net"), store, reads("dns"), `record: {content: '${dns.outputs["domain"]}'}`, backend)
