@@ -134,31 +134,18 @@ func TestPreviewedUpdatesPassInAnyOrderInLists(t *testing.T) {
 				b.branch = newBranchWithNewStack(b.programs[0])
 				b.lists = []rules{nil, first}
 			}
-			var open []*proposal
-			for number := 1; number <= 5 || len(open) > 0 || b.deployed < b.tip(); {
-				switch action := random.IntN(4); {
-				case action == 0 && number <= 5:
-					p := &proposal{number: number, at: list}
-					port := random.IntN(ports)
-					reverted := b.lists[random.IntN(len(b.lists))].at(port)
-					b.changes[p] = []rule{{port, fmt.Sprint("v", number)}, {port: port}, reverted}[random.IntN(3)]
-					if b.changes[p] == b.lists[b.tip()].at(port) {
-						continue
-					}
-					b.previewRule(p)
-					open = append(open, p)
-					number++
-				case action <= 2 && len(open) > 0:
-					i := random.IntN(len(open))
-					b.mergeRule(open[i])
-					open = slices.Delete(open, i, i+1)
-				case action == 3 && b.programs[b.deployed] == nil:
-					b.deploy(t, 1, seed)
-				case action == 3 && b.deployed < b.tip():
-					b.assertNoRuleSlipsIn(t, seed)
-					b.deploy(t, b.deployed+1+random.IntN(b.tip()-b.deployed), seed)
+			open := func(number int) *proposal {
+				p := &proposal{number: number, at: list}
+				port := random.IntN(ports)
+				reverted := b.lists[random.IntN(len(b.lists))].at(port)
+				b.changes[p] = []rule{{port, fmt.Sprint("v", number)}, {port: port}, reverted}[random.IntN(3)]
+				if b.changes[p] == b.lists[b.tip()].at(port) {
+					return nil
 				}
+				b.previewRule(p)
+				return p
 			}
+			b.interleave(t, seed, random, pullRequests{open: open, merge: b.mergeRule, assertNothingSlipsIn: b.assertNoRuleSlipsIn})
 		})
 	}
 }

@@ -274,6 +274,38 @@ func (b *branch) deploy(t *testing.T, commit int, seed uint64) {
 	b.deployed = commit
 }
 
+// pullRequests are what differs between the seeded stories.
+type pullRequests struct {
+	// open previews a new one. It returns nil if it has drawn no change.
+	open                 func(number int) *proposal
+	merge                func(*proposal)
+	assertNothingSlipsIn func(t *testing.T, seed uint64)
+}
+
+// interleave previews and merges five pull requests, with lagging deploys in between.
+func (b *branch) interleave(t *testing.T, seed uint64, random *rand.Rand, pulls pullRequests) {
+	var open []*proposal
+	for number := 1; number <= 5 || len(open) > 0 || b.deployed < b.tip(); {
+		switch action := random.IntN(4); {
+		case action == 0 && number <= 5:
+			p := pulls.open(number)
+			if p != nil {
+				open = append(open, p)
+				number++
+			}
+		case action <= 2 && len(open) > 0:
+			i := random.IntN(len(open))
+			pulls.merge(open[i])
+			open = slices.Delete(open, i, i+1)
+		case action == 3 && b.programs[b.deployed] == nil: // A creation needs all that one pull request has shown.
+			b.deploy(t, 1, seed)
+		case action == 3 && b.deployed < b.tip():
+			pulls.assertNothingSlipsIn(t, seed)
+			b.deploy(t, b.deployed+1+random.IntN(b.tip()-b.deployed), seed)
+		}
+	}
+}
+
 func TestPreviewedUpdatesPassInAnyOrderAndNoOthers(t *testing.T) {
 	for seed := range uint64(500) {
 		random := rand.New(rand.NewPCG(25, seed))
@@ -281,29 +313,16 @@ func TestPreviewedUpdatesPassInAnyOrderAndNoOthers(t *testing.T) {
 		if seed%4 == 3 {
 			b = newBranchWithNewStack(b.programs[0])
 		}
-		var open []*proposal
-		for number := 1; number <= 5 || len(open) > 0 || b.deployed < b.tip(); {
-			switch action := random.IntN(4); {
-			case action == 0 && number <= 5:
-				p := &proposal{number: number, at: settings[random.IntN(1+int(seed%3))], value: fmt.Sprint("v", number)}
-				earlier := b.programs[random.IntN(len(b.programs))][p.at]
-				if random.IntN(2) == 0 && earlier != b.programs[b.tip()][p.at] { // A revert.
-					p.value = earlier
-				}
-				b.preview(p)
-				open = append(open, p)
-				number++
-			case action <= 2 && len(open) > 0:
-				i := random.IntN(len(open))
-				b.merge(open[i])
-				open = slices.Delete(open, i, i+1)
-			case action == 3 && b.programs[b.deployed] == nil: // A creation has to be as one pull request has shown it.
-				b.deploy(t, 1, seed)
-			case action == 3 && b.deployed < b.tip():
-				b.assertNothingSlipsIn(t, seed)
-				b.deploy(t, b.deployed+1+random.IntN(b.tip()-b.deployed), seed)
+		open := func(number int) *proposal {
+			p := &proposal{number: number, at: settings[random.IntN(1+int(seed%3))], value: fmt.Sprint("v", number)}
+			earlier := b.programs[random.IntN(len(b.programs))][p.at]
+			if random.IntN(2) == 0 && earlier != b.programs[b.tip()][p.at] { // A revert.
+				p.value = earlier
 			}
+			b.preview(p)
+			return p
 		}
+		b.interleave(t, seed, random, pullRequests{open: open, merge: b.merge, assertNothingSlipsIn: b.assertNothingSlipsIn})
 	}
 }
 

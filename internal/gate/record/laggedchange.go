@@ -37,8 +37,9 @@ func (c laggedChange) allow() {
 			continue
 		}
 		item := c.items[one]
+		mayBeShifted := !c.mayBeOneTooMany(item)
 		for _, r := range c.pending {
-			if c.isResizedBesides(r, item) && !c.mayBeOneTooMany(item) {
+			if mayBeShifted && c.isResizedBesides(r, item) {
 				c.coverShifted(r.Record, item, values)
 			}
 		}
