@@ -11,7 +11,7 @@ import (
 // gained since.
 
 // maxLookBacks bounds the search among deployed pull requests, each of whose records can lead further back.
-const maxLookBacks = 3
+const maxLookBacks = 5
 
 // place gives records the ages of their commits.
 func (r *recordSearch) place(ctx context.Context, records []record.Reviewed, age int) {

@@ -23,13 +23,16 @@ type rule struct {
 type rules []rule
 
 // with takes a rule without a source for its removal.
-func (list rules) with(changed rule) rules {
-	others := slices.DeleteFunc(slices.Clone(list), func(other rule) bool { return other.port == changed.port })
-	if changed.source != "" {
-		others = append(others, changed)
+func (list rules) with(changes ...rule) rules {
+	list = slices.Clone(list)
+	for _, changed := range changes {
+		list = slices.DeleteFunc(list, func(other rule) bool { return other.port == changed.port })
+		if changed.source != "" {
+			list = append(list, changed)
+		}
 	}
-	slices.SortFunc(others, func(a, b rule) int { return a.port - b.port })
-	return others
+	slices.SortFunc(list, func(a, b rule) int { return a.port - b.port })
+	return list
 }
 
 func (list rules) at(port int) rule {
@@ -43,12 +46,20 @@ func (list rules) at(port int) rule {
 // listShapes spell a rule for itemOf.
 var listShapes = []string{"%d-%s", "%d:%s", "%d=%s"}
 
-// listBranch is a branch whose pull requests each add, edit or remove one rule.
+// sources are few, so that neighbours often look alike and get the same edit. A rule with none is removed.
+var sources = []string{"a", "b", "c", ""}
+
+const ports = 6
+
+// listBranch is a branch whose pull requests each add, edit or remove one or two rules.
 type listBranch struct {
 	*branch
 	shape   string
 	lists   []rules
-	changes map[*proposal]rule
+	changes map[*proposal]rules
+	random  *rand.Rand
+	// unknownSource is "" if previews know all sources.
+	unknownSource string
 }
 
 func (b *listBranch) spell(list rules) string {
@@ -60,17 +71,30 @@ func (b *listBranch) spell(list rules) string {
 }
 
 func (b *listBranch) previewRule(p *proposal) {
-	p.value = b.spell(b.lists[b.tip()].with(b.changes[p]))
+	p.value = b.spell(b.withUnknowns(b.lists[b.tip()].with(b.changes[p]...), b.deployed))
 	b.preview(p)
+}
+
+// withUnknowns is a list as a preview has it. Its source is not known until a rule is deployed with it.
+func (b *listBranch) withUnknowns(list rules, deployed int) rules {
+	list = slices.Clone(list)
+	for i, one := range list {
+		if one.source == b.unknownSource && b.lists[deployed].at(one.port) != one {
+			list[i].source = "?"
+		}
+	}
+	return list
 }
 
 // mergeRule has a conflict only if the same rule has changed since the preview.
 func (b *listBranch) mergeRule(p *proposal) {
-	port := b.changes[p].port
-	if slices.ContainsFunc(b.lists[p.base:], func(later rules) bool { return later.at(port) != b.lists[p.base].at(port) }) {
+	hasConflict := func(one rule) bool {
+		return slices.ContainsFunc(b.lists[p.base:], func(later rules) bool { return later.at(one.port) != b.lists[p.base].at(one.port) })
+	}
+	if slices.ContainsFunc(b.changes[p], hasConflict) {
 		b.previewRule(p)
 	}
-	b.lists = append(b.lists, b.lists[b.tip()].with(b.changes[p]))
+	b.lists = append(b.lists, b.lists[b.tip()].with(b.changes[p]...))
 	b.push(list, b.spell(b.lists[len(b.lists)-1]))
 	b.merged[b.tip()] = p
 	b.story = append(b.story, fmt.Sprintf("that was #%d", p.number))
@@ -79,11 +103,21 @@ func (b *listBranch) mergeRule(p *proposal) {
 // wasShown is wasPreviewed for a rule.
 func (b *listBranch) wasShown(one rule) bool {
 	for commit, p := range b.merged {
-		if p == nil || commit <= b.deployed {
+		if p == nil || b.changes[p] == nil {
 			continue
 		}
+		turnsIntoAnother := func(from int) bool { return b.turnsIntoAnother(b.programs[from], p, one.port) }
+		if one.source != "" && slices.ContainsFunc([]int{p.deployed, p.base, b.deployed}, turnsIntoAnother) {
+			return true
+		}
+		if commit <= b.deployed {
+			continue
+		}
+		if one.source != "" && b.withUnknowns(b.lists[p.base].with(b.changes[p]...), p.deployed).at(one.port).source == "?" {
+			return true
+		}
 		differs := func(between rules) bool { return between.at(one.port) != one }
-		isInProgram := b.lists[p.base].with(b.changes[p]).at(one.port) == one
+		isInProgram := b.lists[p.base].with(b.changes[p]...).at(one.port) == one
 		if isInProgram && slices.ContainsFunc(b.lists[p.deployed:p.base+1], differs) {
 			return true
 		}
@@ -96,50 +130,80 @@ func (b *listBranch) wasShown(one rule) bool {
 
 // showsAsGone may also hold for an edited rule. A report cannot know which new content belongs to which old one.
 func (b *listBranch) showsAsGone(p *proposal, port int) bool {
-	hasPort := func(leaf diff.Property) bool { return strings.HasPrefix(leaf.New.(string), strconv.Itoa(port)) }
-	shown := diff.Objects(b.programs[p.deployed].inputsOf(list.resource), program{list: p.value}.inputsOf(list.resource))
-	return slices.ContainsFunc(shown, func(property diff.Property) bool {
-		return slices.ContainsFunc(property.Within, func(item *diff.ListItem) bool {
-			return slices.ContainsFunc(item.OldLeaves(), hasPort) && !slices.ContainsFunc(item.NewLeaves(), hasPort)
-		})
+	return slices.ContainsFunc(changedItems(b.programs[p.deployed], p), func(item *diff.ListItem) bool {
+		return hasPort(item.OldLeaves(), port) && !hasPort(item.NewLeaves(), port)
 	})
 }
 
-// assertNoRuleSlipsIn tries a direct push of each rule that the branch has had, of its removal, and of a new source for it.
+// turnsIntoAnother is for the same reason. A rule that goes and one that comes in its place read as one with a new port. The
+// gate then judges its port and its source each on its own, as it does any two properties.
+func (b *listBranch) turnsIntoAnother(from program, p *proposal, port int) bool {
+	return slices.ContainsFunc(changedItems(from, p), func(item *diff.ListItem) bool {
+		hasFields := len(item.OldLeaves()) > 1 && len(item.NewLeaves()) > 1
+		return hasFields && hasPort(item.OldLeaves(), port) != hasPort(item.NewLeaves(), port)
+	})
+}
+
+func changedItems(from program, p *proposal) (items []*diff.ListItem) {
+	for _, property := range diff.Objects(from.inputsOf(list.resource), program{list: p.value}.inputsOf(list.resource)) {
+		items = append(items, property.Within[0])
+	}
+	return items
+}
+
+func hasPort(leaves []diff.Property, port int) bool {
+	return slices.ContainsFunc(leaves, func(leaf diff.Property) bool { return strings.HasPrefix(leaf.New.(string), strconv.Itoa(port)) })
+}
+
+func (b *listBranch) anyRule() rule {
+	return rule{b.random.IntN(ports), sources[b.random.IntN(len(sources))]}
+}
+
+// assertNoRuleSlipsIn tries direct pushes of a rule. Every other one also takes a merged change back, as if a bad merge had
+// put that into another rule.
 func (b *listBranch) assertNoRuleSlipsIn(t *testing.T, seed uint64) {
-	tried := map[rule]bool{}
-	for _, earlier := range slices.Concat(b.lists...) {
-		for _, one := range []rule{earlier, {port: earlier.port}, {port: earlier.port, source: "unseen"}} {
-			if tried[one] || b.lists[b.deployed].at(one.port) == one || b.wasShown(one) {
-				continue
-			}
-			tried[one] = true
-			pushed := b.upTo(b.tip())
-			pushed.push(list, b.spell(b.lists[b.tip()].with(one)))
-			require.False(t, pushed.passes(t), "seed %d: %q", seed, pushed.story)
+	state, merged := b.lists[b.deployed], b.lists[b.tip()]
+	pending := slices.DeleteFunc(slices.Concat(state, merged), func(one rule) bool { return state.at(one.port) == merged.at(one.port) })
+	for attempt := range 20 {
+		one := b.anyRule()
+		if state.at(one.port) == one || b.wasShown(one) {
+			continue
 		}
+		changes := rules{one}
+		if attempt%2 == 1 && len(pending) > 0 {
+			changes = rules{state.at(pending[b.random.IntN(len(pending))].port), one}
+		}
+		pushed := b.upTo(b.tip())
+		pushed.push(list, b.spell(merged.with(changes...)))
+		require.False(t, pushed.passes(t), "seed %d: %q", seed, pushed.story)
 	}
 }
 
 func TestPreviewedUpdatesPassInAnyOrderInLists(t *testing.T) {
-	const ports = 6
-	for seed := range uint64(160) {
+	for seed := range uint64(120) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			t.Parallel()
 			random := rand.New(rand.NewPCG(25, seed))
-			first := rules{{1, "a"}, {3, "b"}, {4, "c"}}
-			b := &listBranch{branch: newBranch(), shape: listShapes[int(seed)%len(listShapes)], lists: []rules{first}, changes: map[*proposal]rule{}}
+			first := rules{{1, "a"}, {3, "a"}, {4, "a"}}
+			b := &listBranch{branch: newBranch(), shape: listShapes[int(seed)%len(listShapes)], lists: []rules{first}, changes: map[*proposal]rules{}, random: random}
 			b.programs[0] = program{list: b.spell(first)}
+			if b.shape != listShapes[0] && seed%5 < 3 {
+				b.unknownSource = "c"
+			}
 			if seed%4 == 3 {
 				b.branch = newBranchWithNewStack(b.programs[0])
 				b.lists = []rules{nil, first}
 			}
 			open := func(number int) *proposal {
 				p := &proposal{number: number, at: list}
-				port := random.IntN(ports)
-				reverted := b.lists[random.IntN(len(b.lists))].at(port)
-				b.changes[p] = []rule{{port, fmt.Sprint("v", number)}, {port: port}, reverted}[random.IntN(3)]
-				if b.changes[p] == b.lists[b.tip()].at(port) {
+				for range 1 + random.IntN(2) {
+					one := b.anyRule()
+					if random.IntN(3) == 0 { // A revert.
+						one = b.lists[random.IntN(len(b.lists))].at(one.port)
+					}
+					b.changes[p] = append(b.changes[p], one)
+				}
+				if slices.Equal(b.lists[b.tip()].with(b.changes[p]...), b.lists[b.tip()]) {
 					return nil
 				}
 				b.previewRule(p)

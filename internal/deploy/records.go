@@ -66,9 +66,11 @@ func (r *recordSearch) settle(ctx context.Context, compare func() (*record.Compa
 			continue
 		}
 		for range maxLookBacks {
-			comparison.AllowLag(r.deployed, r.searched)
 			if !comparison.MayBeOfLag() || !r.lookBack(ctx) {
 				break
+			}
+			if !comparison.NeedsAllRecords() {
+				comparison.AllowLag(r.deployed, r.searched)
 			}
 		}
 		comparison.AllowLag(r.deployed, r.searched)

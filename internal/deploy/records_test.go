@@ -79,6 +79,7 @@ func (p program) inputsOf(resource string) map[string]any {
 func itemOf(text string) any {
 	name, argument, isContainer := strings.Cut(text, "=")
 	if isContainer {
+		argument = strings.Replace(argument, "?", sig.UnknownStringValue, 1)
 		return map[string]any{"name": name, "args": []any{argument}, "env": []any{map[string]any{"name": "MODE", "value": argument}}}
 	}
 	port, sources, isRule := strings.Cut(text, ":")
@@ -346,6 +347,13 @@ func TestValuesOfALaggingStack(t *testing.T) {
 		"a source for another rule":          {list, "22:a 443:a", "22:a 443:a 80:a", "22:a 443:a,all 80:a", "22:a,all 443:a 80:a", false, false},
 		"a source for a shifted rule":        {list, "22:a 443:a", "8:x 22:a 443:a", "22:a 443:b", "8:x 22:a 443:b", true, true},
 		"that source for its neighbour":      {list, "22:a 443:a", "8:x 9:x 22:a 443:a", "22:a 443:b", "8:x 9:x 22:b 443:a", true, false},
+		"that source at the previewed index": {list, "22:a 443:a", "8:x 22:a 443:a", "22:a 443:b", "8:x 22:b 443:a", true, false},
+		"the same in a list of that length":  {list, "22:a 443:a 9:x", "8:x 22:a 443:a", "22:a 443:b 9:x", "8:x 22:b 443:a", true, false},
+		"an unknown at the previewed index":  {list, "22:a 443:a", "8:x 22:a 443:a", "22:a 443:?", "8:x 22:b 443:a", true, false},
+		"a container at the previewed index": {list, "db=a web=a", "proxy=x db=a web=a", "db=a web=b", "proxy=x db=b web=a", true, false},
+		"a source for the other new rule":    {list, "22:a", "22:a 80:a", "22:a 443:all", "22:a 80:all 443:all", true, false},
+		"an unknown in a new, edited rule":   {list, "22:a 443:a", "8:x 22:a 443:b", "8:x 22:a 443:?", "8:x 22:a 443:c", false, true},
+		"two edits of a shifted rule":        {list, "22:a 443:a", "8:x 22:a 444:a", "22:a 443:b", "8:x 22:a 444:b", true, true},
 		"an edit that becomes a removal":     {list, "22:a 443:a", "8:x 22:a 443:a", "22:a 443:b", "8:x 22:a", true, false},
 		"an unknown in a shifted rule":       {list, "22:a 443:a", "8:x 22:a 443:a", "22:a 443:?", "8:x 22:a 443:b", true, true},
 		"an unknown for its neighbour":       {list, "22:a 443:a", "8:x 9:x 22:a 443:a", "22:a 443:?", "8:x 9:x 22:b 443:a", true, false},

@@ -2,8 +2,10 @@ package record
 
 import (
 	"slices"
+	"sync"
 
 	v1 "github.com/stackhand/stackhand/internal/gate/record/v1"
+	"github.com/stackhand/stackhand/internal/pulumi/diff"
 	"github.com/stackhand/stackhand/internal/result"
 )
 
@@ -46,6 +48,8 @@ type comparedChange struct {
 	// isExcused means that it passes only because the preview was provisional.
 	isExcused bool
 	values    []comparedValue
+	// listItems describes them when it is first asked.
+	listItems func() map[*diff.ListItem]listItem
 }
 
 type comparedValue struct {
@@ -61,7 +65,7 @@ type comparedValue struct {
 func Compare(present Description) *Comparison {
 	c := &Comparison{present: present}
 	for _, change := range present.changes {
-		compared := comparedChange{describedChange: change}
+		compared := comparedChange{describedChange: change, listItems: sync.OnceValue(change.items)}
 		for _, value := range change.values {
 			one := comparedValue{describedValue: value}
 			if value.isExempt {
@@ -102,7 +106,7 @@ func (c *Comparison) Add(reviewed Reviewed) {
 		if lacksImportID {
 			described.values = described.values[:len(described.values)-1]
 		}
-		found := reviewed.lookUp(described)
+		found := change.withoutOtherItems(reviewed.Record, reviewed.lookUp(described), func(listItem) bool { return false })
 		if lacksImportID && found.hasChange {
 			change.values[len(described.values)].cover(result.WasUnknown)
 		}
@@ -129,9 +133,7 @@ func (c *comparedChange) add(found lookup, detail Detail) {
 		c.listsValues = c.listsValues || detail >= allValues || !isCreation(c.kind)
 	}
 	for i, one := range found.values {
-		// The change as a whole says nothing about the values that were left out of it.
-		isInChange := found.hasChange && !c.values[i].isExempt
-		if one.whyOpen != "" || one.isRecorded || isInChange {
+		if one.isFound() {
 			c.values[i].cover(one.whyOpen)
 			c.values[i].hasGaps = c.values[i].hasGaps || one.isVolatile
 		}

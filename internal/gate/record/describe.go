@@ -58,7 +58,7 @@ type describedValue struct {
 	// place is the path without secrets and commit ids, and key also says what happens there.
 	place, key string
 	// namedKey is key with a list item's name for its index, which another merge may shift. It is key where there is no name.
-	namedKey string
+	namedKey, itemName string
 	// slot is place with the names of all its items that have one. It names the value whatever happens to it.
 	slot      string
 	isRemoved bool
@@ -69,6 +69,9 @@ type describedValue struct {
 	isExempt bool
 	// volatile is set if a second preview had another value.
 	volatile *template
+	// list is set if the value is that the list has an item with some content.
+	list    *describedList
+	content content
 }
 
 // sides are the old and the new value as JSON.
@@ -179,7 +182,8 @@ func (s Setting) describe(property result.Property) describedValue {
 		value.key += removedMark // Another item of the list may have taken its place.
 		value.isRemoved = true
 	}
-	value.namedKey = s.byItem(value.key, property.Item)
+	value.itemName = s.name(property.Item)
+	value.namedKey = byItem(value.key, value.itemName)
 	value.slot = s.byNames(property.Path, property.Within)
 	// The report opens a document in a string, and may only then recognise a secret in it.
 	hiddenOnlyInEdits := strings.Contains(jsontext.Compact(clean.Edits), redact.Placeholder) &&
@@ -196,11 +200,11 @@ func (s Setting) describe(property result.Property) describedValue {
 }
 
 // byItem puts a list item's name, if it has one, in the place of its index.
-func (s Setting) byItem(path, item string) string {
+func byItem(path, item string) string {
 	if item == "" {
 		return path
 	}
-	return lastIndex.ReplaceAllString(path, "${1}[]${2}") + " of " + s.name(item)
+	return lastIndex.ReplaceAllString(path, "${1}[]${2}") + " of " + item
 }
 
 // byNames does so for each item that a path leads through.
@@ -209,7 +213,7 @@ func (s Setting) byNames(path string, within []*diff.ListItem) string {
 	for _, item := range slices.Backward(within) {
 		isAbove := strings.HasPrefix(path, item.Path()) && path != item.Path()
 		if item.Name != "" && isAbove {
-			named = item.List() + "[name " + item.Name + "]" + named[len(item.Path()):]
+			named = item.List.Path() + "[name " + item.Name + "]" + named[len(item.Path()):]
 		}
 	}
 	return s.name(named)

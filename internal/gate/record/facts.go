@@ -53,6 +53,9 @@ func fromFact(id, slot, before string) fact { return newFact("from", id, slot, b
 
 func toFact(id, slot, after string) fact { return newFact("to", id, slot, after) }
 
+// openSlotFact says that the new side could not be recorded.
+func openSlotFact(id, slot string) fact { return newFact("open slot", id, slot) }
+
 // Detail is how much a record says. A large preview gets less, to fit into its comment.
 type Detail int
 
@@ -131,6 +134,9 @@ func (c describedChange) factsOfValue(value describedValue) []fact {
 	facts := []fact{touchedFact(c.id, value.slot)}
 	if value.whyOpen == "" && value.volatile == nil {
 		facts = append(facts, toFact(c.id, value.slot, value.shown.after))
+	}
+	if value.whyOpen != "" && !value.isRemoved {
+		facts = append(facts, openSlotFact(c.id, value.slot))
 	}
 	if !isCreation(c.kind) {
 		facts = append(facts, fromFact(c.id, value.slot, value.shown.before))

@@ -37,6 +37,14 @@ func (c *Comparison) MayBeOfLag() bool {
 	})
 }
 
+// NeedsAllRecords reports whether an older record could also speak against a change: it may show that a list has shifted.
+func (c *Comparison) NeedsAllRecords() bool {
+	isKnownByIndex := func(value comparedValue) bool {
+		return !value.isCovered && slices.ContainsFunc(value.property.Within, func(item *diff.ListItem) bool { return item.Name == "" })
+	}
+	return slices.ContainsFunc(c.changes, func(change comparedChange) bool { return slices.ContainsFunc(change.values, isKnownByIndex) })
+}
+
 func (c comparedChange) mayLag() bool { return !isCreation(c.kind) && c.finding().match != previewed }
 
 // AllowLag takes the records of pull requests that are already deployed. Those only explain where a value comes from.
@@ -45,9 +53,8 @@ func (c *Comparison) AllowLag(deployed []Reviewed, searched int) {
 	all := slices.DeleteFunc(slices.Concat(c.records, deployed), func(r Reviewed) bool { return r.Detail != bothSides || r.isOfThisRun })
 	slices.SortStableFunc(all, func(a, b Reviewed) int { return a.Age - b.Age })
 	for i := range c.changes {
-		if c.changes[i].mayLag() {
-			lagged := laggedChange{comparedChange: &c.changes[i], items: c.changes[i].items(), pending: c.records, all: all, searched: searched}
-			lagged.allow()
+		if c.changes[i].finding().match != previewed {
+			newLaggedChange(&c.changes[i], c.records, all, searched).allow()
 		}
 	}
 }
@@ -64,42 +71,48 @@ func (r Record) creates(id string) bool {
 type laggedValue struct {
 	describedValue
 	id string
-	// contentOf is the slot of a list, if the value is the content of one of its items.
-	contentOf string
 	// all is newest first. It is complete for the searched commits.
 	all      []Reviewed
 	searched int
 	wasAtAge map[int]bool
 }
 
+// slotIn differs from the value's own for an item that a record has with unknown fields.
+func (v laggedValue) slotIn(r Reviewed) string {
+	if v.list == nil {
+		return v.slot
+	}
+	return v.list.slot + r.spellingOf(v.id, v.list, v.content).digest
+}
+
 func (v laggedValue) hasNewValue(r Reviewed) bool {
-	return r.leadsTo(v.id, v.slot, v.shown.after) || r.leadsTo(v.id, v.slot, v.raw.after)
+	return r.leadsTo(v.id, v.slotIn(r), v.shown.after) || r.leadsTo(v.id, v.slotIn(r), v.raw.after)
 }
 
 func (v laggedValue) hasOldValue(r Reviewed) bool {
 	// What a stack was first deployed with may have come by no pull request.
-	isNewOutput := v.id == outputsName && r.hasSide(fromFact(v.id, v.slot, absent))
+	isNewOutput := v.id == outputsName && r.hasSide(fromFact(v.id, v.slotIn(r), absent))
 	if r.IsPending && r.Deployed == "" && (r.creates(v.id) || isNewOutput) {
 		return true
 	}
 	before := v.shown.before
-	if before == absent && r.creates(v.id) && !r.hasSide(touchedFact(v.id, v.slot)) {
+	if before == absent && r.creates(v.id) && !r.hasSide(touchedFact(v.id, v.slotIn(r))) {
 		return true
 	}
-	return r.leadsTo(v.id, v.slot, before) || r.hasSide(fromFact(v.id, v.slot, before)) || v.isOpenIn(r) || (v.isUnseen() && v.isTouchedBy(r))
+	return r.leadsTo(v.id, v.slotIn(r), before) || r.hasSide(fromFact(v.id, v.slotIn(r), before)) || v.isOpenIn(r) || (v.isUnseen() && v.isTouchedBy(r))
 }
 
 // isUnseen reports whether nothing but the value's path can be compared.
 func (v laggedValue) isUnseen() bool { return v.whyOpen != "" || v.property.New == diff.SecretText }
 
+// isOpenIn also tries the value's place, because the record may not have known the names of its items.
 func (v laggedValue) isOpenIn(r Reviewed) bool {
-	return r.Detail == bothSides && slices.ContainsFunc(enclosingPlaces(v.place), func(place string) bool {
-		return r.whyOpenAt(v.id, place, false) != ""
-	})
+	slots := slices.Concat(enclosingPlaces(v.slot), enclosingPlaces(v.place))
+	return slices.ContainsFunc(slots, func(slot string) bool { return r.hasSide(openSlotFact(v.id, slot)) })
 }
 
 func (v laggedValue) isTouchedBy(r Reviewed) bool {
-	return r.hasSide(touchedFact(v.id, v.slot)) || r.creates(v.id) || v.isOpenIn(r)
+	return r.hasSide(touchedFact(v.id, v.slotIn(r))) || r.creates(v.id) || v.isOpenIn(r)
 }
 
 // isTakenBackBy reports whether a preview has shown that the value stays what the update would now make it again, although
@@ -122,9 +135,18 @@ func (v laggedValue) reversed() laggedValue {
 	return v
 }
 
-// isSilentIn is false where a record may have the value in an item that it cannot hold.
 func (v laggedValue) isSilentIn(r Reviewed) bool {
-	return r.Detail == bothSides && !r.hasSide(touchedFact(v.id, v.slot)) && !r.hasSide(openListFact(v.id, v.contentOf))
+	return r.Detail == bothSides && !r.hasSide(touchedFact(v.id, v.slotIn(r))) && !v.mayBeHiddenIn(r)
+}
+
+// mayBeHiddenIn reports whether the value may be an item whose content a record cannot hold.
+func (v laggedValue) mayBeHiddenIn(r Reviewed) bool {
+	return v.list != nil && r.hasSide(openListFact(v.id, v.list.slot))
+}
+
+// isUnseenIn reports whether a record would read the same for other values.
+func (v laggedValue) isUnseenIn(r Reviewed) bool {
+	return v.isOpenIn(r) || v.slotIn(r) != v.slot || (v.mayBeHiddenIn(r) && !v.isTouchedBy(r))
 }
 
 // pendingAt lists the records whose pull requests were merged, and not deployed, at the time of a preview.
@@ -179,7 +201,10 @@ func (v laggedValue) findAt(age int) bool {
 		if r.DeployedAge > v.searched { // What it has taken back is not known.
 			return false
 		}
-		if !v.isTouchedBy(r) && !v.isLeftOutBy(r) {
+		if v.isUnseenIn(r) && !slices.ContainsFunc(v.pendingAt(r), v.isUnseenIn) { // It has set a value that no record has.
+			return false
+		}
+		if v.isUnseenIn(r) || (!v.isTouchedBy(r) && !v.isLeftOutBy(r)) {
 			continue
 		}
 		hasIt := v.mayComeFrom(r)
@@ -187,5 +212,5 @@ func (v laggedValue) findAt(age int) bool {
 			return hasIt
 		}
 	}
-	return seen.hasSide(fromFact(v.id, v.slot, v.shown.after))
+	return seen.hasSide(fromFact(v.id, v.slotIn(*seen), v.shown.after))
 }

@@ -10,10 +10,18 @@ import (
 // laggedChange is one that the records do not have as it is.
 type laggedChange struct {
 	*comparedChange
-	items map[*diff.ListItem]listItem
 	// pending are the records that the deploy may rely on. all and searched are as in a laggedValue.
 	pending, all []Reviewed
 	searched     int
+	// These remember what hasPreviewedLength and keepsWhatIsToGo say, for all items of a list.
+	isLengthRight, keepsTooMuch func(*describedList) bool
+}
+
+func newLaggedChange(change *comparedChange, pending, all []Reviewed, searched int) laggedChange {
+	c := laggedChange{comparedChange: change, pending: pending, all: all, searched: searched}
+	c.isLengthRight = remembered(c.hasPreviewedLength)
+	c.keepsTooMuch = remembered(c.keepsWhatIsToGo)
+	return c
 }
 
 // origin is where the new side of a value comes from.
@@ -26,34 +34,52 @@ const (
 )
 
 func (c laggedChange) allow() {
+	c.coverUnshifted()
+	if !c.mayLag() {
+		return
+	}
 	for i := range c.values {
 		value := &c.values[i]
 		if !value.isCovered {
-			c.coverBy(c.originOf(c.lagged(value.describedValue), c.pending), value)
+			c.coverBy(c.originOf(c.lagged(value.describedValue), c.pending), value, value.whyOpen)
 		}
 	}
 	for one, values := range c.valuesByItem() {
 		if all(values, func(value *comparedValue) bool { return value.isCovered }) {
 			continue
 		}
-		item := c.items[one]
-		mayBeShifted := !c.mayBeOneTooMany(item)
+		item := c.listItems()[one]
+		// A new item that was previewed with unknown values fits any number of them.
+		mayBeOneTooMany := item.fitsAnyNewOne() && !c.isLengthRight(item.list)
 		for _, r := range c.pending {
-			if mayBeShifted && c.isResizedBesides(r, item) {
-				c.coverShifted(r.Record, item, values)
+			if (item.name != "" || c.isResizedBesides(r, item.list)) && !mayBeOneTooMany {
+				c.coverShifted(r, item, values)
 			}
 		}
-		c.coverBy(c.originOfContent(item, values), values...)
+		found := c.originOfContent(item)
+		for _, value := range values {
+			why := value.whyOpen
+			if found != unexplained && c.wasUnknown(item, c.setting.fieldOf(one, value.property)) {
+				why = result.WasUnknown
+			}
+			c.coverBy(found, value, why)
+		}
 	}
 }
 
-func (c laggedChange) coverBy(found origin, values ...*comparedValue) {
+// wasUnknown reports whether a record has an item's new content without one of its fields.
+func (c laggedChange) wasUnknown(item listItem, field string) bool {
+	return slices.ContainsFunc(c.pending, func(r Reviewed) bool {
+		isUnknown := r.spellingOf(c.id, item.list, item.after).isUnknown
+		return isUnknown != nil && slices.ContainsFunc(enclosingFields(field), isUnknown)
+	})
+}
+
+func (c laggedChange) coverBy(found origin, value *comparedValue, whyNotCompared string) {
 	if found == unexplained {
 		return
 	}
-	for _, value := range values {
-		value.cover(value.whyOpen)
-	}
+	value.cover(whyNotCompared)
 	if found == takenBack { // The record of a revert lacks the step.
 		c.hasStep = true
 		c.listsValues = true
@@ -64,24 +90,35 @@ func (c laggedChange) lagged(value describedValue) laggedValue {
 	return laggedValue{describedValue: value, id: c.id, all: c.all, searched: c.searched, wasAtAge: map[int]bool{}}
 }
 
-// mayHaveShifted reports whether an item is known by an index that need not stand for the same one in all records.
-func (c laggedChange) mayHaveShifted(one *diff.ListItem) bool {
-	if one.Name != "" {
-		return false
-	}
-	item := c.items[one]
-	shifts := func(r Reviewed) bool { return r.hasSide(shiftedFact(c.id, item.listSlot)) }
-	hasOtherLength := func(r Reviewed) bool { return r.resizes(c.id, item) || r.hasSeenOtherLength(c.id, item) }
-	return slices.ContainsFunc(c.all, shifts) || (slices.ContainsFunc(c.all, hasOtherLength) && !c.hasPreviewedLength(item))
+// mayHaveShifted reports whether the indexes of an item's list need not stand for the same items in all records.
+func (c laggedChange) mayHaveShifted(item listItem) bool {
+	list := item.list
+	shifts := func(r Reviewed) bool { return r.hasSide(shiftedFact(c.id, list.slot)) }
+	hasOtherLength := func(r Reviewed) bool { return r.resizes(c.id, list) || r.hasSeenOtherLength(c.id, list) }
+	return slices.ContainsFunc(c.all, shifts) || (slices.ContainsFunc(c.all, hasOtherLength) && !c.isLengthRight(list))
 }
 
 func (c laggedChange) originOf(value laggedValue, records []Reviewed) origin {
+	// byIndex are the items that the value's slot has no name for.
+	var byIndex []listItem
+	for _, one := range value.property.Within {
+		if one.Name == "" {
+			byIndex = append(byIndex, c.listItems()[one])
+		}
+	}
+	bringsIt := func(r Reviewed) bool {
+		return value.hasNewValue(r) && all(byIndex, func(item listItem) bool { return c.isSameItem(r, item) })
+	}
+	takesItBack := func(r Reviewed) bool {
+		isKept := func(item listItem) bool { return r.keepsOldContent(c.id, item) }
+		return value.isTakenBackBy(r) && !slices.ContainsFunc(byIndex, isKept)
+	}
 	switch {
-	case slices.ContainsFunc(value.property.Within, c.mayHaveShifted), !slices.ContainsFunc(c.all, value.hasOldValue):
+	case slices.ContainsFunc(byIndex, c.mayHaveShifted), !slices.ContainsFunc(c.all, value.hasOldValue):
 		return unexplained
-	case slices.ContainsFunc(records, value.hasNewValue):
+	case slices.ContainsFunc(records, bringsIt):
 		return asPreviewed
-	case c.kind == result.Update && slices.ContainsFunc(records, value.isTakenBackBy):
+	case c.kind == result.Update && slices.ContainsFunc(records, takesItBack):
 		return takenBack
 	}
 	return unexplained
@@ -89,13 +126,14 @@ func (c laggedChange) originOf(value laggedValue, records []Reviewed) origin {
 
 // originOfContent is for an item without a name. Its old content has to go, and its new content to come, as the records say.
 // The list must also get the length that they lead to, or a previewed edit would pass as a removal.
-func (c laggedChange) originOfContent(item listItem, values []*comparedValue) (found origin) {
-	for _, content := range item.asValues() {
-		lagged := c.lagged(content)
-		lagged.contentOf = item.listSlot
+func (c laggedChange) originOfContent(item listItem) (found origin) {
+	for _, value := range item.asValues() {
+		lagged := c.lagged(value)
 		records := slices.DeleteFunc(slices.Clone(c.pending), func(r Reviewed) bool {
-			brings := content.shown.after == inList && lagged.hasNewValue(r)
-			return brings && !c.hasSameIndex(r, values) && !c.isResizedBesides(r, item)
+			brings := value.shown.after == inList && lagged.hasNewValue(r)
+			hasSameIndex := r.hasSide(becomesFact(c.id, item, r.spellingOf(c.id, item.list, item.after).digest))
+			// The order of a list can matter. Only another pull request excuses another index.
+			return brings && !hasSameIndex && !c.isResizedBesides(r, item.list)
 		})
 		one := c.originOf(lagged, records)
 		if one == unexplained {
@@ -103,52 +141,27 @@ func (c laggedChange) originOfContent(item listItem, values []*comparedValue) (f
 		}
 		found = max(found, one)
 	}
-	if found == unexplained || !c.hasPreviewedLength(item) {
+	if found == unexplained || !c.isLengthRight(item.list) || c.keepsTooMuch(item.list) {
 		return unexplained
 	}
 	return found
 }
 
-// mayBeOneTooMany is for a new item without a name. One that was previewed with unknown values fits any number of them.
-func (c laggedChange) mayBeOneTooMany(item listItem) bool {
-	return item.isNew && item.name == "" && !c.hasPreviewedLength(item)
-}
-
-// hasSameIndex is needed because the order of a list can matter. Only another pull request excuses another index.
-func (c laggedChange) hasSameIndex(r Reviewed, values []*comparedValue) bool {
-	return all(values, func(value *comparedValue) bool { return c.lagged(value.describedValue).hasNewValue(r) })
-}
-
-// isResizedBesides reports whether another pull request than that of a record has made an item's list longer or shorter.
-func (c laggedChange) isResizedBesides(r Reviewed, item listItem) bool {
-	return slices.ContainsFunc(c.all, func(other Reviewed) bool { return other.Pull != r.Pull && other.resizes(c.id, item) })
-}
-
-// coverShifted looks the values of an item up at the index that it had in a record.
-func (c laggedChange) coverShifted(r Record, item listItem, values []*comparedValue) {
-	for _, index := range r.indexesOf(c.id, item) {
-		found := map[*comparedValue]valueLookup{}
-		isWhole := true
-		for _, value := range values {
-			shifted := item.shifted(value.describedValue, index)
-			one := r.lookUpValue(c.id, shifted)
-			if item.isMovedBy(value.describedValue) { // Its key also has the index that the item comes from.
-				one.isRecorded = r.hasSide(touchedFact(c.id, shifted.slot))
-			}
-			if one.isRecorded || one.whyOpen != "" {
-				found[value] = one
-			} else if !value.isExempt {
-				isWhole = false
-			}
-		}
-		if item.isNew && !isWhole { // The fields of two new items must not be mixed.
-			continue
-		}
-		for value, one := range found {
-			value.cover(one.whyOpen)
-			value.hasGaps = value.hasGaps || one.isVolatile
+// keepsWhatIsToGo reports whether a list keeps an item that the merged pull requests remove or edit. Its length then proves
+// nothing: another one can go in the place of that.
+func (c laggedChange) keepsWhatIsToGo(list *describedList) bool {
+	for index, one := range list.contents {
+		isKept := one.digest == list.oldContents[index].digest
+		if isKept && c.lagged(list.going(one)).wasAt(0) {
+			return true
 		}
 	}
+	return false
+}
+
+// isResizedBesides reports whether another pull request than that of a record has made a list longer or shorter.
+func (c laggedChange) isResizedBesides(r Reviewed, list *describedList) bool {
+	return slices.ContainsFunc(c.all, func(other Reviewed) bool { return other.Pull != r.Pull && other.resizes(c.id, list) })
 }
 
 // valuesByItem has each value under all the items that it lies in.

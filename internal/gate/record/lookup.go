@@ -20,6 +20,8 @@ type lookup struct {
 
 type valueLookup struct {
 	isRecorded bool
+	// itemName is set if the record has it under the name of its item, so that the index of that does not matter.
+	itemName string
 	// whyOpen is set if the record allows any value here, such as one that was unknown in the preview.
 	whyOpen string
 	// isVolatile means that the record allows some parts of the value to differ, such as a timestamp in a text.
@@ -29,6 +31,8 @@ type valueLookup struct {
 	// sums are the value's digests: as we would show it, and with the secrets that the other run may not have known.
 	sums [2]string
 }
+
+func (v valueLookup) isFound() bool { return v.isRecorded || v.whyOpen != "" }
 
 var reasonsToBeOpen = []string{result.WasUnknown, result.IsSecret, result.IsVolatile}
 
@@ -58,6 +62,10 @@ func (r Record) lookUp(change describedChange) lookup {
 		}
 	}
 	found.hasChange = r.hasChange(change, found.values)
+	for i, value := range change.values {
+		// The change as a whole says nothing about the values that were left out of it.
+		found.values[i].isRecorded = found.values[i].isRecorded || (found.hasChange && !value.isExempt)
+	}
 	areKeysRecorded := r.Detail >= allValues && (r.Facts.has(keysFact(change, keys)) || r.hasSide(keysFact(change, ownKeys)))
 	found.hasKeys = r.isOfThisRun || areKeysRecorded
 	found.hasStep = r.Detail >= editedValues && slices.ContainsFunc(kindsThatCover(change.kind), func(kind string) bool {
@@ -71,7 +79,7 @@ func (r Record) lookUpWhole(change describedChange) lookup {
 	for _, value := range change.values {
 		one := valueLookup{}
 		if found.hasChange {
-			one = valueLookup{whyOpen: value.whyOpen, isVolatile: value.volatile != nil}
+			one = valueLookup{isRecorded: !value.isExempt, whyOpen: value.whyOpen, isVolatile: value.volatile != nil}
 		}
 		found.values = append(found.values, one)
 	}
@@ -105,10 +113,15 @@ func (r Record) lookUpValue(id string, value describedValue) valueLookup {
 			found.sums[1] = digestAroundGaps(value.raw.after, splitter, isGap)
 		}
 	}
+	isRecordedAs := func(key string) bool {
+		hasSum := func(sum string) bool { return r.Facts.has(valueFact(id, key, sum)) }
+		return r.Detail >= editedValues && slices.ContainsFunc(found.sums[:], hasSum)
+	}
+	if value.itemName != "" && isRecordedAs(value.namedKey) {
+		found.itemName = value.itemName
+	}
 	// The item's name may have been unknown in the preview.
-	found.isRecorded = r.Detail >= editedValues && slices.ContainsFunc(found.sums[:], func(sum string) bool {
-		return r.Facts.has(valueFact(id, value.namedKey, sum)) || r.Facts.has(valueFact(id, value.key, sum))
-	})
+	found.isRecorded = found.itemName != "" || isRecordedAs(value.key)
 	return found
 }
 

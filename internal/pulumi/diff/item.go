@@ -2,30 +2,46 @@ package diff
 
 import "github.com/pulumi/pulumi/sdk/v3/go/common/resource"
 
-// ListItem is an item in which two lists differ. Its content may be secret, and is only handed out as properties.
-type ListItem struct {
-	// Name is "" in a list whose items have none.
-	Name string
-	// These are of the two lists.
-	OldLength, NewLength int
+// List is one that differs. Its items share it.
+type List struct {
+	OldLength int
 
 	path resource.PropertyPath
-	// Both of these are nil if the difference is not in the inputs.
+	// after is the new list.
+	after  []any
+	hidden []resource.PropertyPath
+}
+
+// Path is spelled like that of a Property.
+func (l *List) Path() string { return spell(l.path) }
+
+// NewLength is how many items it is to have.
+func (l *List) NewLength() int { return len(l.after) }
+
+// NewItems has all of those, also the unchanged ones, each as if it were new.
+func (l *List) NewItems() (items []*ListItem) {
+	for index, content := range l.after {
+		items = append(items, &ListItem{List: l, Index: index, after: content})
+	}
+	return items
+}
+
+// ListItem is an item in which two lists differ. Its content may be secret, and is only handed out as properties.
+type ListItem struct {
+	List *List
+	// Index is in the new list, or in the old one if the item is gone.
+	Index int
+	// Name is "" in a list whose items have none.
+	Name string
+
+	// These are equal if the difference is not in the inputs.
 	before, after any
-	hidden        []resource.PropertyPath
 }
 
-// Path ends in the item's index in the new list, or in the old one if it is gone.
-func (i *ListItem) Path() string { return spell(i.path) }
+// Path ends in its index.
+func (i *ListItem) Path() string { return spell(i.place().path) }
 
-// List is the path of its list.
-func (i *ListItem) List() string { return spell(i.path[:len(i.path)-1]) }
-
-// Index is the last part of its path.
-func (i *ListItem) Index() int {
-	index, _ := i.path[len(i.path)-1].(int)
-	return index
-}
+func (i *ListItem) place() place { return place{path: i.List.path}.child(i.Index) }
 
 // IsNew reports whether only the new list has the item.
 func (i *ListItem) IsNew() bool { return i.before == nil && i.after != nil }
@@ -43,5 +59,5 @@ func (i *ListItem) NewLeaves() []Property { return i.compare(nil, i.after) }
 func (i *ListItem) Edits() []Property { return i.compare(i.before, i.after) }
 
 func (i *ListItem) compare(before, after any) []Property {
-	return properties(markHidden(compare(nil, place{path: i.path}, before, after), i.hidden))
+	return properties(markHidden(compare(nil, i.place(), before, after), i.List.hidden))
 }

@@ -30,6 +30,7 @@ func compareLists(found []leaf, at place, before, after []any) []leaf {
 	} else {
 		pairs = pairByContent(before, after)
 	}
+	list := &List{OldLength: len(before), path: at.path, after: after}
 	for _, p := range pairs {
 		var oldItem, newItem any
 		index, names := p.before, oldNames
@@ -44,7 +45,7 @@ func compareLists(found []leaf, at place, before, after []any) []leaf {
 		if areNamed {
 			name = names[index]
 		}
-		item := at.child(index).intoItem(ListItem{Name: name, OldLength: len(before), NewLength: len(after), before: oldItem, after: newItem})
+		item := at.intoItem(ListItem{List: list, Index: index, Name: name, before: oldItem, after: newItem})
 		if p.before != p.after && item.shiftedIn == nil {
 			item.shiftedIn = at.path
 		}

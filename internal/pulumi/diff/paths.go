@@ -85,20 +85,25 @@ func childOf(value, element any) any {
 	return nil
 }
 
-// placeIn knows the names of the list items that a path leads through.
-func placeIn(value any, path resource.PropertyPath) (at place) {
+// placeIn knows the list items that a path leads through. It is for a path at which the inputs show no change.
+func placeIn(before, after any, path resource.PropertyPath) (at place) {
 	for _, element := range path {
-		list, _ := value.([]any)
-		value = childOf(value, element)
-		at = at.child(element)
+		oldList, _ := before.([]any)
+		newList, _ := after.([]any)
+		before = childOf(before, element)
+		after = childOf(after, element)
 		index, isIndex := element.(int)
-		if !isIndex || value == nil {
+		if !isIndex || after == nil {
+			at = at.child(element)
 			continue
 		}
-		names, _, areNamed := itemNames(list, nil)
+		list := &List{OldLength: len(oldList), path: at.path, after: newList}
+		item := ListItem{List: list, Index: index, before: after, after: after}
+		names, _, areNamed := itemNames(newList, nil)
 		if areNamed {
-			at = at.intoItem(ListItem{Name: names[index]})
+			item.Name = names[index]
 		}
+		at = at.intoItem(item)
 	}
 	return at
 }

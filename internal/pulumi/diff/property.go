@@ -79,9 +79,9 @@ func (p place) child(element any) place {
 	return p
 }
 
-// intoItem is for a place whose path ends in the item's index.
+// intoItem is for the place of the item's list.
 func (p place) intoItem(item ListItem) place {
-	item.path = p.path
+	p = p.child(item.Index)
 	p.within = append(slices.Clip(p.within), &item)
 	return p
 }

@@ -153,14 +153,14 @@ func (s sides) withinCrossing(c claim) leaf {
 		found.after = nil
 	}
 	if found.before != nil {
-		found.place = placeIn(s.oldInputs, c.path)
+		found.place = placeIn(s.oldInputs, s.oldInputs, c.path)
 	}
 	return found
 }
 
 // beyondInputs describes a path at which the inputs look alike: the real resource has changed, or a secret has.
 func (s sides) beyondInputs(c claim) []leaf {
-	at := placeIn(s.newInputs, c.path)
+	at := placeIn(s.oldInputs, s.newInputs, c.path)
 	oldInput, newInput := lookUp(s.oldInputs, c.path), lookUp(s.newInputs, c.path)
 	oldOutput, newOutput := lookUp(s.oldOutputs, c.path), lookUp(s.newOutputs, c.path)
 	// A provider that echoes an input which holds a secret may mark all of it as secret.
@@ -217,7 +217,7 @@ func secretsIn(at place, value any) []leaf {
 		suspects[i].before = suspects[i].after
 		for _, item := range suspects[i].within[len(at.within):] {
 			item.before = item.after
-			item.OldLength = item.NewLength
+			item.List.OldLength = item.List.NewLength()
 		}
 		if len(suspects) > 1 {
 			suspects[i].note = NoteUncertain
@@ -264,7 +264,7 @@ func markHidden(leaves []leaf, hidden []resource.PropertyPath) []leaf {
 			leaves[i].note = NoteHidden
 		}
 		for _, item := range found.within {
-			item.hidden = hidden
+			item.List.hidden = hidden
 		}
 	}
 	return leaves

@@ -1,0 +1,99 @@
+package record
+
+import "strconv"
+
+// These are the facts about lists, which only a record with both sides has. Change one, and stored records no longer agree.
+
+// placedFact says which item a change has had at a place, by its name or its old content.
+// The place of one that goes is in the old list.
+func placedFact(id, place string, item listItem) fact {
+	return newFact("placed", id, place, item.name, item.before.digest, strconv.FormatBool(item.isGone))
+}
+
+// addedFact says that it was a new one without a name.
+func addedFact(id, place string) fact { return placedFact(id, place, listItem{}) }
+
+// becomesFact says what one without a name is to be.
+func becomesFact(id string, item listItem, digest string) fact {
+	return newFact("becomes", id, item.list.slotAt(item.index), digest)
+}
+
+// besideFact has a neighbour, at the offset -1 or 1. The two tell an item whose own content has changed since, or is hidden.
+func besideFact(id, place string, offset int, neighbour content) fact {
+	return newFact("beside", id, place, strconv.Itoa(offset), neighbour.digest)
+}
+
+var neighbourOffsets = []int{-1, 1}
+
+// resizedFact says that an item comes or goes, and shiftedFact that others follow it in its list.
+func resizedFact(id, listSlot string) fact { return newFact("resized", id, listSlot) }
+
+func shiftedFact(id, listSlot string) fact { return newFact("shifted", id, listSlot) }
+
+// openListFact says that the list has an item whose digest will differ.
+func openListFact(id, listSlot string) fact { return newFact("open list", id, listSlot) }
+
+// unknownSetFact says that some of a list's items have unknown fields. Each of those has an unknownFieldFact.
+func unknownSetFact(id, listSlot string, number int) fact {
+	return newFact("unknown set", id, listSlot, strconv.Itoa(number))
+}
+
+func unknownFieldFact(id, listSlot string, number int, field string) fact {
+	return newFact("unknown field", id, listSlot, strconv.Itoa(number), field)
+}
+
+// listFact says that a record has the lengths of a list.
+func listFact(id, listSlot string) fact { return newFact("list", id, listSlot) }
+
+func lengthFact(id, listSlot, side string, length int) fact {
+	return newFact("length", id, listSlot, side, strconv.Itoa(length))
+}
+
+func (c describedChange) factsOfItems() (facts []fact) {
+	hasLengths := map[*describedList]bool{}
+	for _, item := range c.items() {
+		facts = append(facts, c.factsOfItem(item)...)
+		list := item.list
+		if item.name == "" && !hasLengths[list] {
+			hasLengths[list] = true
+			facts = append(facts, factsOfUnknowns(c.id, list)...)
+			facts = append(facts,
+				listFact(c.id, list.slot),
+				lengthFact(c.id, list.slot, "old", list.oldLength),
+				lengthFact(c.id, list.slot, "new", list.newLength),
+			)
+		}
+	}
+	return facts
+}
+
+func (c describedChange) factsOfItem(item listItem) (facts []fact) {
+	place := item.list.placeAt(item.index)
+	if item.isOpen || item.hidesOldValue {
+		facts = append(facts, openListFact(c.id, item.list.slot))
+	}
+	for _, value := range item.asValues() {
+		facts = append(facts, c.factsOfValue(value)...)
+	}
+	if !item.hidesOldValue {
+		facts = append(facts, placedFact(c.id, place, item))
+	}
+	if item.isInContents() {
+		for _, offset := range neighbourOffsets {
+			facts = append(facts, besideFact(c.id, place, offset, item.list.contentAt(item.index+offset)))
+		}
+	}
+	if item.isInContents() && !item.isOpen {
+		facts = append(facts, becomesFact(c.id, item, item.after.digest))
+	}
+	if isCreation(c.kind) {
+		return facts
+	}
+	if item.isNew || item.isGone {
+		facts = append(facts, resizedFact(c.id, item.list.slot))
+	}
+	if item.shiftsOthers() {
+		facts = append(facts, shiftedFact(c.id, item.list.slot))
+	}
+	return facts
+}
