@@ -139,7 +139,7 @@ func TestEditOfARuleThatAnotherPullRequestHasShifted(t *testing.T) {
 	rules(ssh + "{port: 443, from: anywhere}")
 	propose(job, 2)
 	testlab.Git(t, job.Workspace, "reset", "--hard", base)
-	const added = "{port: 8, from: vpn}, {port: 9, from: vpn}, "
+	const added = "{port: 8, from: vpn}, "
 	rules(added + ssh + "{port: 443, from: office}")
 	propose(job, 1)
 	job.Merge(1)
@@ -148,10 +148,35 @@ func TestEditOfARuleThatAnotherPullRequestHasShifted(t *testing.T) {
 	rules(added + ssh + "{port: 443, from: anywhere}")
 	job.Merge(2)
 	rules(added + "{port: 22, from: anywhere}, {port: 443, from: office}")
-	assert.Contains(t, job.Fail("not-previewed", "up", changedStacks, gated).Said("error"), "differs from the preview in content[2].from")
+	assert.Contains(t, job.Fail("not-previewed", "up", changedStacks, gated).Said("error"), "differs from the preview in content[1].from")
 	testlab.Git(t, job.Workspace, "restore", "app")
 	job.Pass("up", changedStacks, gated)
 	assert.Contains(t, web(job), "anywhere")
+}
+
+func TestRevertOfARuleWithAnAutoName(t *testing.T) {
+	job := newJob(t)
+	const ssh = "{port: 22, from: office}"
+	addProject(job, "app", "web: {content: ["+ssh+"]}")
+	deployMain(job, "app")
+	addProject(job, "app", "peer: {autoName: true}", `web: {content: [{port: 8, from: "${peer.name}"}, `+ssh+"]}")
+	propose(job, 1)
+	job.Merge(1)
+	bad := job.Env["GITHUB_SHA"]
+	addProject(job, "app", "peer: {autoName: true}", "web: {content: ["+ssh+"]}")
+	propose(job, 2)
+	job.Merge(2)
+	reverted := job.Env["GITHUB_SHA"]
+
+	testlab.Git(t, job.Workspace, "push", job.Root+"/origin.git", bad+":refs/heads/main")
+	written := job.Workspace
+	checkOut(job, bad)
+	job.Pass("up", changedStacks, gated)
+	assert.Contains(t, web(job), "box-")
+	testlab.Git(t, written, "push", job.Root+"/origin.git", "main")
+	checkOut(job, reverted)
+	job.Pass("up", changedStacks, gated)
+	assert.NotContains(t, web(job), "box-")
 }
 
 func TestIDOfAnImportIsShownAndCompared(t *testing.T) {

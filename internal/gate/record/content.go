@@ -1,46 +1,49 @@
 package record
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
 	"github.com/stackhand/stackhand/internal/pulumi/diff"
-	"github.com/stackhand/stackhand/internal/result"
 )
 
-// An item without a name is known by a digest of its content. Where a preview has unknown values, its record says in which
-// fields, so that a later run can leave out the same ones and get the same digest.
-
-// unknownValue stands for all that lies in such a field.
-const unknownValue = "unknown"
+// An item without a name is known by a digest of its content. Where a preview has unknown, hidden or volatile values, its
+// record says in which fields, so that a later run can leave out the same ones and get the same digest.
 
 // content is an item with its unchanged leaves too. It is the zero value where there is none.
 type content struct {
-	// leaves are by their paths within the item, and redacted as for a comment.
+	// leaves are by their fields, and redacted as for a comment. A field is a path within the item.
 	leaves map[string]string
-	digest string
+	// whyOpen has the fields that digest leaves out.
+	whyOpen map[string]string
+	digest  string
 }
 
 func (s Setting) contentOf(item *diff.ListItem, leaves []diff.Property) content {
 	if len(leaves) == 0 {
 		return content{}
 	}
-	described := content{leaves: map[string]string{}}
+	described := content{leaves: map[string]string{}, whyOpen: map[string]string{}}
 	for _, leaf := range leaves {
 		value := s.describe(leaf)
-		text := value.shown.after
-		if value.whyOpen == result.WasUnknown {
-			text = unknownValue
+		field := s.fieldOf(item, value)
+		described.leaves[field] = value.shown.after
+		if value.whyOpen != "" {
+			described.whyOpen[field] = value.whyOpen
 		}
-		described.leaves[s.fieldOf(item, leaf)] = text
 	}
-	described.digest = described.digestWithout(func(string) bool { return false })
+	described.digest = described.digestWithout(described.isOpen)
 	return described
 }
 
-// fieldOf is "" for an item that is a single value.
-func (s Setting) fieldOf(item *diff.ListItem, leaf diff.Property) string {
-	return s.name(strings.TrimPrefix(leaf.Path, item.Path()))
+// fieldOf is "" for the item as a whole.
+func (s Setting) fieldOf(item *diff.ListItem, value describedValue) string {
+	field, isWithin := strings.CutPrefix(value.place, s.name(item.Path()))
+	if !isWithin {
+		return ""
+	}
+	return field
 }
 
 // enclosingFields starts with the item as a whole.
@@ -48,64 +51,60 @@ func enclosingFields(field string) []string {
 	return slices.Concat([]string{""}, enclosingPlaces(field))
 }
 
-func (c content) digestWithout(isUnknown func(field string) bool) string {
+func (c content) isOpen(field string) bool { return c.whyOpen[field] != "" }
+
+func (c *content) leaveOpen(field, why string) {
+	c.whyOpen[field] = why
+	c.digest = c.digestWithout(c.isOpen)
+}
+
+func (c content) digestWithout(isOpen func(field string) bool) string {
 	var texts []string
 	for field, text := range c.leaves {
 		around := enclosingFields(field)
-		unknown := slices.IndexFunc(around, isUnknown)
-		if unknown >= 0 {
-			field = around[unknown]
-			text = unknownValue
+		open := slices.IndexFunc(around, isOpen)
+		if open >= 0 {
+			texts = append(texts, openKey(around[open]))
+		} else {
+			texts = append(texts, field+" "+text)
 		}
-		texts = append(texts, field+" "+text)
 	}
 	return digestOfSet(texts)
 }
 
-func (c content) unknownFields() (fields []string) {
-	for field, text := range c.leaves {
-		if text == unknownValue {
-			fields = append(fields, field)
-		}
-	}
-	slices.Sort(fields)
-	return fields
-}
-
-// factsOfUnknowns numbers the sets of fields that are unknown in the items of a list.
-func factsOfUnknowns(id string, list *describedList) (facts []fact) {
-	numbers := map[string]int{}
-	for _, one := range list.contents {
-		fields := one.unknownFields()
-		_, hasNumber := numbers[digestOfSet(fields)]
-		if len(fields) == 0 || hasNumber {
+// factsOfOpenFields numbers the sets of fields that are open in the changed items of a list.
+func factsOfOpenFields(id string, list *describedList) (facts []fact) {
+	var sets []map[string]string
+	for index, one := range list.contents {
+		isNumbered := slices.ContainsFunc(sets, func(set map[string]string) bool { return maps.Equal(set, one.whyOpen) })
+		if len(one.whyOpen) == 0 || isNumbered || list.keeps(index) {
 			continue
 		}
-		number := len(numbers)
-		numbers[digestOfSet(fields)] = number
-		facts = append(facts, unknownSetFact(id, list.slot, number))
-		for _, field := range fields {
-			facts = append(facts, unknownFieldFact(id, list.slot, number, field))
+		facts = append(facts, openSetFact(id, list.slot, len(sets)))
+		for field, why := range one.whyOpen {
+			facts = append(facts, openFieldFact(id, list.slot, len(sets), field, why))
 		}
+		sets = append(sets, one.whyOpen)
 	}
 	return facts
 }
 
-// spelling is how a record has an item's content.
-type spelling struct {
-	digest string
-	// isUnknown is nil if the record has all of the content, or has not got it.
-	isUnknown func(field string) bool
-}
-
-func (r Record) spellingOf(id string, list *describedList, one content) spelling {
+// recordedContent is an item's content as a record has it, which may leave more fields open. It is unchanged if that has none like it.
+func (r Record) recordedContent(id string, list *describedList, one content) content {
 	isRecorded := func(digest string) bool { return r.hasSide(touchedFact(id, list.slot+digest)) }
-	for number := 0; r.hasSide(unknownSetFact(id, list.slot, number)); number++ {
-		isUnknown := func(field string) bool { return r.hasSide(unknownFieldFact(id, list.slot, number, field)) }
-		digest := one.digestWithout(isUnknown)
-		if !isRecorded(one.digest) && isRecorded(digest) {
-			return spelling{digest: digest, isUnknown: isUnknown}
+	for set := 0; r.hasSide(openSetFact(id, list.slot, set)) && !isRecorded(one.digest); set++ {
+		recorded := content{leaves: one.leaves, whyOpen: map[string]string{}}
+		recorded.digest = one.digestWithout(func(field string) bool {
+			for _, why := range reasonsToBeOpen {
+				if r.hasSide(openFieldFact(id, list.slot, set, field, why)) {
+					recorded.whyOpen[field] = why
+				}
+			}
+			return recorded.isOpen(field)
+		})
+		if isRecorded(recorded.digest) {
+			return recorded
 		}
 	}
-	return spelling{digest: one.digest}
+	return one
 }

@@ -30,16 +30,16 @@ func resizedFact(id, listSlot string) fact { return newFact("resized", id, listS
 
 func shiftedFact(id, listSlot string) fact { return newFact("shifted", id, listSlot) }
 
-// openListFact says that the list has an item whose digest will differ.
+// openListFact says that the list has a changed item whose digests are missing.
 func openListFact(id, listSlot string) fact { return newFact("open list", id, listSlot) }
 
-// unknownSetFact says that some of a list's items have unknown fields. Each of those has an unknownFieldFact.
-func unknownSetFact(id, listSlot string, number int) fact {
-	return newFact("unknown set", id, listSlot, strconv.Itoa(number))
+// openSetFact says that some of a list's items have open fields. Each of those has an openFieldFact.
+func openSetFact(id, listSlot string, set int) fact {
+	return newFact("open set", id, listSlot, strconv.Itoa(set))
 }
 
-func unknownFieldFact(id, listSlot string, number int, field string) fact {
-	return newFact("unknown field", id, listSlot, strconv.Itoa(number), field)
+func openFieldFact(id, listSlot string, set int, field, why string) fact {
+	return newFact("open field", id, listSlot, strconv.Itoa(set), field, why)
 }
 
 // listFact says that a record has the lengths of a list.
@@ -56,7 +56,7 @@ func (c describedChange) factsOfItems() (facts []fact) {
 		list := item.list
 		if item.name == "" && !hasLengths[list] {
 			hasLengths[list] = true
-			facts = append(facts, factsOfUnknowns(c.id, list)...)
+			facts = append(facts, factsOfOpenFields(c.id, list)...)
 			facts = append(facts,
 				listFact(c.id, list.slot),
 				lengthFact(c.id, list.slot, "old", list.oldLength),
@@ -69,22 +69,19 @@ func (c describedChange) factsOfItems() (facts []fact) {
 
 func (c describedChange) factsOfItem(item listItem) (facts []fact) {
 	place := item.list.placeAt(item.index)
-	if item.isOpen || item.hidesOldValue {
-		facts = append(facts, openListFact(c.id, item.list.slot))
-	}
 	for _, value := range item.asValues() {
 		facts = append(facts, c.factsOfValue(value)...)
 	}
-	if !item.hidesOldValue {
+	if item.hidesOldValue {
+		facts = append(facts, openListFact(c.id, item.list.slot))
+	} else {
 		facts = append(facts, placedFact(c.id, place, item))
 	}
 	if item.isInContents() {
+		facts = append(facts, becomesFact(c.id, item, item.after.digest))
 		for _, offset := range neighbourOffsets {
 			facts = append(facts, besideFact(c.id, place, offset, item.list.contentAt(item.index+offset)))
 		}
-	}
-	if item.isInContents() && !item.isOpen {
-		facts = append(facts, becomesFact(c.id, item, item.after.digest))
 	}
 	if isCreation(c.kind) {
 		return facts

@@ -33,8 +33,6 @@ type listItem struct {
 	name          string
 	before, after content
 	isNew, isGone bool
-	// isOpen means that its new content is hidden or volatile in part.
-	isOpen bool
 	// hidesOldValue means that before must stay out of a record: it may have a secret that this run no longer knows.
 	hidesOldValue bool
 }
@@ -53,6 +51,11 @@ func (l *describedList) contentAt(index int) content {
 	return l.contents[index]
 }
 
+// keeps reports whether the item at an index of the new list stays as it is.
+func (l *describedList) keeps(index int) bool {
+	return l.contents[index].digest == l.oldContents[index].digest
+}
+
 // going and coming have an item's content as a value of its own.
 func (l *describedList) going(one content) describedValue {
 	return l.asValue(one, sides{before: inList, after: absent})
@@ -69,7 +72,7 @@ func (l *describedList) asValue(one content, change sides) describedValue {
 
 // asValues is nil for an item whose content a record cannot follow.
 func (i listItem) asValues() (values []describedValue) {
-	if i.isOpen || i.hidesOldValue || i.before.digest == i.after.digest {
+	if i.hidesOldValue || i.before.digest == i.after.digest {
 		return nil
 	}
 	if i.before.digest != "" {
@@ -91,20 +94,14 @@ func (i listItem) shiftsOthers() bool {
 
 // items are those that the change's values lie in.
 func (c describedChange) items() map[*diff.ListItem]listItem {
-	lists := map[*diff.List]*describedList{}
+	lists := c.lists()
 	items := map[*diff.ListItem]listItem{}
 	for _, value := range c.values {
-		for depth, one := range value.property.Within {
-			if lists[one.List] == nil {
-				lists[one.List] = c.setting.describeListOf(one, value.property.Within[:depth])
-			}
-			item, isKnown := items[one]
+		for _, one := range value.property.Within {
+			_, isKnown := items[one]
 			if !isKnown {
-				item = c.setting.describeItem(one, lists[one.List])
+				items[one] = c.setting.describeItem(one, lists[one.List])
 			}
-			isOpen := value.whyOpen != "" && value.whyOpen != result.WasUnknown
-			item.isOpen = item.isOpen || isOpen || value.volatile != nil
-			items[one] = item
 		}
 	}
 	for _, item := range items {
@@ -113,6 +110,22 @@ func (c describedChange) items() map[*diff.ListItem]listItem {
 		}
 	}
 	return items
+}
+
+func (c describedChange) lists() map[*diff.List]*describedList {
+	lists := map[*diff.List]*describedList{}
+	for _, value := range c.values {
+		isVolatile := value.whyOpen == result.IsVolatile || value.volatile != nil
+		for depth, one := range value.property.Within {
+			if lists[one.List] == nil {
+				lists[one.List] = c.setting.describeListOf(one, value.property.Within[:depth])
+			}
+			if isVolatile && one.Name == "" && !one.IsGone() {
+				lists[one.List].contents[one.Index].leaveOpen(c.setting.fieldOf(one, value), result.IsVolatile)
+			}
+		}
+	}
+	return lists
 }
 
 func (s Setting) describeListOf(item *diff.ListItem, outer []*diff.ListItem) *describedList {

@@ -77,12 +77,12 @@ type laggedValue struct {
 	wasAtAge map[int]bool
 }
 
-// slotIn differs from the value's own for an item that a record has with unknown fields.
+// slotIn differs from the value's own for an item that a record has with open fields.
 func (v laggedValue) slotIn(r Reviewed) string {
 	if v.list == nil {
 		return v.slot
 	}
-	return v.list.slot + r.spellingOf(v.id, v.list, v.content).digest
+	return v.list.slot + r.recordedContent(v.id, v.list, v.content).digest
 }
 
 func (v laggedValue) hasNewValue(r Reviewed) bool {
@@ -144,8 +144,8 @@ func (v laggedValue) mayBeHiddenIn(r Reviewed) bool {
 	return v.list != nil && r.hasSide(openListFact(v.id, v.list.slot))
 }
 
-// isUnseenIn reports whether a record would read the same for other values.
-func (v laggedValue) isUnseenIn(r Reviewed) bool {
+// fitsOtherValuesIn reports whether a record would read the same for other values.
+func (v laggedValue) fitsOtherValuesIn(r Reviewed) bool {
 	return v.isOpenIn(r) || v.slotIn(r) != v.slot || (v.mayBeHiddenIn(r) && !v.isTouchedBy(r))
 }
 
@@ -201,10 +201,10 @@ func (v laggedValue) findAt(age int) bool {
 		if r.DeployedAge > v.searched { // What it has taken back is not known.
 			return false
 		}
-		if v.isUnseenIn(r) && !slices.ContainsFunc(v.pendingAt(r), v.isUnseenIn) { // It has set a value that no record has.
+		if v.fitsOtherValuesIn(r) && !slices.ContainsFunc(v.pendingAt(r), v.fitsOtherValuesIn) { // It has set a value that no record has.
 			return false
 		}
-		if v.isUnseenIn(r) || (!v.isTouchedBy(r) && !v.isLeftOutBy(r)) {
+		if v.fitsOtherValuesIn(r) || (!v.isTouchedBy(r) && !v.isLeftOutBy(r)) {
 			continue
 		}
 		hasIt := v.mayComeFrom(r)

@@ -1,6 +1,8 @@
 package record
 
 import (
+	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/stackhand/stackhand/internal/pulumi/diff"
@@ -56,23 +58,30 @@ func (c laggedChange) allow() {
 				c.coverShifted(r, item, values)
 			}
 		}
-		found := c.originOfContent(item)
-		for _, value := range values {
-			why := value.whyOpen
-			if found != unexplained && c.wasUnknown(item, c.setting.fieldOf(one, value.property)) {
-				why = result.WasUnknown
-			}
-			c.coverBy(found, value, why)
-		}
+		c.coverContent(one, values)
 	}
 }
 
-// wasUnknown reports whether a record has an item's new content without one of its fields.
-func (c laggedChange) wasUnknown(item listItem, field string) bool {
-	return slices.ContainsFunc(c.pending, func(r Reviewed) bool {
-		isUnknown := r.spellingOf(c.id, item.list, item.after).isUnknown
-		return isUnknown != nil && slices.ContainsFunc(enclosingFields(field), isUnknown)
-	})
+// coverContent judges the values of an item without a name all at once.
+func (c laggedChange) coverContent(one *diff.ListItem, values []*comparedValue) {
+	item := c.listItems()[one]
+	found := c.originOfContent(item)
+	if found == unexplained {
+		return
+	}
+	whyOpen := map[string]string{}
+	for _, r := range c.pending {
+		maps.Copy(whyOpen, r.recordedContent(c.id, item.list, item.after).whyOpen)
+	}
+	for _, value := range values {
+		why := value.whyOpen
+		for _, field := range enclosingFields(c.setting.fieldOf(one, value.describedValue)) {
+			why = cmp.Or(whyOpen[field], why)
+		}
+		if why != result.IsVolatile { // Only some words of such a value may differ, which the content does not say.
+			c.coverBy(found, value, why)
+		}
+	}
 }
 
 func (c laggedChange) coverBy(found origin, value *comparedValue, whyNotCompared string) {
@@ -131,7 +140,7 @@ func (c laggedChange) originOfContent(item listItem) (found origin) {
 		lagged := c.lagged(value)
 		records := slices.DeleteFunc(slices.Clone(c.pending), func(r Reviewed) bool {
 			brings := value.shown.after == inList && lagged.hasNewValue(r)
-			hasSameIndex := r.hasSide(becomesFact(c.id, item, r.spellingOf(c.id, item.list, item.after).digest))
+			hasSameIndex := r.hasSide(becomesFact(c.id, item, r.recordedContent(c.id, item.list, item.after).digest))
 			// The order of a list can matter. Only another pull request excuses another index.
 			return brings && !hasSameIndex && !c.isResizedBesides(r, item.list)
 		})
@@ -151,8 +160,7 @@ func (c laggedChange) originOfContent(item listItem) (found origin) {
 // nothing: another one can go in the place of that.
 func (c laggedChange) keepsWhatIsToGo(list *describedList) bool {
 	for index, one := range list.contents {
-		isKept := one.digest == list.oldContents[index].digest
-		if isKept && c.lagged(list.going(one)).wasAt(0) {
+		if list.keeps(index) && c.lagged(list.going(one)).wasAt(0) {
 			return true
 		}
 	}

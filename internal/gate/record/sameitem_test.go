@@ -1,0 +1,139 @@
+package record
+
+import (
+	"encoding/json"
+	"strings"
+	"testing"
+
+	"github.com/pulumi/pulumi/sdk/v3/go/common/apitype"
+	"github.com/pulumi/pulumi/sdk/v3/go/common/resource"
+	"github.com/pulumi/pulumi/sdk/v3/go/common/resource/sig"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.yaml.in/yaml/v4"
+
+	"github.com/stackhand/stackhand/internal/pulumi/diff"
+	"github.com/stackhand/stackhand/internal/result"
+)
+
+// changingRules takes the items of two lists in YAML. Without an old one it is a creation. claims are the provider's paths.
+func changingRules(t *testing.T, before, after string, claims ...string) Preview {
+	secret, err := json.Marshal(map[string]string{resource.SigKey: resource.SecretSig, "ciphertext": diff.SecretText})
+	require.NoError(t, err)
+	state := func(items string) *apitype.StepEventStateMetadata {
+		text := strings.NewReplacer("UNKNOWN", sig.UnknownStringValue, "SECRET", string(secret)).Replace(items)
+		var inputs map[string]any
+		require.NoError(t, yaml.Unmarshal([]byte("rules: ["+text+"]"), &inputs))
+		return &apitype.StepEventStateMetadata{Inputs: inputs}
+	}
+	changed := change(result.Create, "firewall")
+	step := apitype.StepEventMetadata{New: state(after), DetailedDiff: map[string]apitype.PropertyDiff{}}
+	if before != "" {
+		changed.Op = result.Update
+		step.Old = state(before)
+	}
+	for _, path := range claims {
+		step.DetailedDiff[path] = apitype.PropertyDiff{Kind: apitype.DiffUpdate}
+	}
+	changed.Properties = diff.Step(step, false).Properties
+	return showing(changed)
+}
+
+// afterSideBySide compares with the records of pull requests that were all previewed on the same commit, oldest merge first.
+// Some of them have been deployed since.
+func afterSideBySide(t *testing.T, setting Setting, now Preview, deployed int, previews ...Preview) *Comparison {
+	var records []Reviewed
+	for i, preview := range previews {
+		one := stored(t, setting, preview, preview)
+		one.Pull = i + 1
+		one.Age = len(previews) - one.Pull
+		one.BaseAge = len(previews)
+		one.DeployedAge = len(previews)
+		records = append(records, one)
+	}
+	comparison := compared(setting, now, records[deployed:]...)
+	comparison.AllowLag(records[:deployed], len(previews))
+	return comparison
+}
+
+func TestNewSecretCountsOnlyInItsOwnItem(t *testing.T) {
+	const old = "{user: ann, pw: SECRET}, {user: bob, pw: SECRET}"
+	const longer = "{user: amy}, " + old
+	inserting := changingRules(t, old, longer)
+	ofBob := changingRules(t, old, old, "rules[1].pw")
+	for claim, passes := range map[string]bool{"rules[1].pw": false, "rules[2].pw": true} {
+		now := changingRules(t, longer, longer, claim)
+		assert.Equal(t, passes, afterSideBySide(t, plainSetting(), now, 1, inserting, ofBob).Passes(), claim)
+	}
+}
+
+func TestShiftedItemMayGainASecret(t *testing.T) {
+	const first = "{user: amy}, "
+	inserting := changingRules(t, "{user: ann}, {user: bob}", first+"{user: ann}, {user: bob}")
+	ofBob := changingRules(t, "{user: ann}, {user: bob}", "{user: ann}, {user: bob, pw: SECRET}")
+	for after, passes := range map[string]bool{"{user: ann}, {user: bob, pw: SECRET}": true, "{user: ann, pw: SECRET}, {user: bob}": false} {
+		now := changingRules(t, first+"{user: ann}, {user: bob}", first+after)
+		assert.Equal(t, passes, afterSideBySide(t, plainSetting(), now, 1, inserting, ofBob).Passes(), after)
+	}
+}
+
+func TestFieldsOfTwoNewItemsAreNotMixed(t *testing.T) {
+	const ssh, web, mixed = "{port: 22, from: office}", "{port: 443, from: all}", "{port: 22, from: all}"
+	for _, old := range []string{"", "{port: 8}"} {
+		with := func(items string) Preview { return changingRules(t, old, "{port: 8}, "+items) }
+		for _, items := range []string{mixed, mixed + ", " + web} {
+			assert.False(t, afterSideBySide(t, plainSetting(), with(items), 0, with(ssh), with(web)).Passes(), "%q from %q", items, old)
+		}
+	}
+}
+
+func TestCreationMayHaveTwoEditsOfOneItem(t *testing.T) {
+	creating := func(rule string) Preview { return changingRules(t, "", "{port: 8}, "+rule) }
+	previews := []Preview{creating("{port: 22, from: a}"), creating("{port: 23, from: a}"), creating("{port: 22, from: b}")}
+	var records []Reviewed
+	for i, preview := range previews {
+		records = append(records, Reviewed{Record: stored(t, plainSetting(), preview, preview).Record, Pull: i + 1, Age: 2 - i, BaseAge: 2, DeployedAge: 3})
+	}
+	records[0].BaseAge = 3
+	comparison := compared(plainSetting(), creating("{port: 23, from: b}"), records...)
+	comparison.AllowLag(nil, 3)
+	assert.True(t, comparison.Passes())
+}
+
+func TestItemIsKnownWithoutHistoryWhateverCommitItWasDeployedWith(t *testing.T) {
+	setting := plainSetting()
+	setting.Commits = []string{head}
+	previewed := changingRules(t, "{image: 'app:0000000', cpu: 1}", "{image: 'app:"+head+"', cpu: 2}")
+	now := changingRules(t, "{image: 'app:1111111', cpu: 1}", "{image: 'app:"+head+"', cpu: 2}")
+	assert.True(t, compared(setting, now, stored(t, setting, previewed, previewed)).Passes())
+}
+
+func TestUnknownFieldOfAShiftedItemIsListedAsNotCompared(t *testing.T) {
+	const old = "{port: 1, from: a}, {port: 3, from: a}"
+	removing := changingRules(t, old, "{port: 3, from: a}")
+	adding := changingRules(t, old, "{port: 1, from: a}, {port: 2, from: UNKNOWN}, {port: 3, from: a}")
+	// Together they read as an edit of the first rule.
+	now := changingRules(t, old, "{port: 2, from: sg-1}, {port: 3, from: a}")
+	comparison := afterSideBySide(t, plainSetting(), now, 0, removing, adding)
+	assert.True(t, comparison.Passes())
+	assert.Equal(t, []result.Uncompared{{URN: box("firewall"), Path: "rules[0].from", Why: result.WasUnknown}}, comparison.Review().NotCompared)
+}
+
+func TestValueThatWasUnknownIsNotTakenBackToAnyOther(t *testing.T) {
+	previewOf := func(changes ...result.Change) Record {
+		return stored(t, plainSetting(), showing(changes...), showing(changes...)).Record
+	}
+	setting := change(result.Update, "a", "subnet", "old", diff.UnknownText)
+	other := change(result.Update, "b", "size", 1, 2)
+	// The second pull request has repeated the first one's change. The third was previewed when that was deployed.
+	deployed := []Reviewed{
+		{Record: previewOf(setting), Pull: 1, Age: 2, BaseAge: 3, DeployedAge: 3},
+		{Record: previewOf(setting, other), Pull: 2, Age: 1, BaseAge: 2, DeployedAge: 3},
+	}
+	third := Reviewed{Record: previewOf(other), Pull: 3, BaseAge: 1, DeployedAge: 2}
+	for _, pushed := range []string{"old", "unseen"} {
+		comparison := compared(plainSetting(), showing(change(result.Update, "a", "subnet", "subnet-1", pushed)), third)
+		comparison.AllowLag(deployed, 3)
+		assert.False(t, comparison.Passes(), pushed)
+	}
+}
