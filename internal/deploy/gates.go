@@ -19,6 +19,15 @@ func (g Gates) usesRecords() bool { return g.WriteRecord || g.NeedRecord }
 
 func (g Gates) areSet() bool { return g.usesRecords() || len(g.Forbid) > 0 }
 
+// refuseUnread is for a preview of which some events are missing.
+func (g Gates) refuseUnread() error {
+	reason := result.ReasonForbiddenChange
+	if g.usesRecords() {
+		reason = result.ReasonNotPreviewed
+	}
+	return result.Fail(reason, "The preview's events could not all be read, so its changes cannot be checked.", "Run again.")
+}
+
 // gatekeeper judges the previews of one attempt.
 type gatekeeper struct {
 	spec          Spec
@@ -84,11 +93,7 @@ func (g *gatekeeper) pass(ctx context.Context, operation pulumi.Operation, hasCh
 
 func (g *gatekeeper) judgePreview(ctx context.Context, preview *engine.Execution) (mayVary, error) {
 	if !preview.Events.Complete() {
-		reason := result.ReasonForbiddenChange
-		if g.spec.Gates.usesRecords() {
-			reason = result.ReasonNotPreviewed
-		}
-		return nil, result.Fail(reason, "The preview's events could not all be read, so its changes cannot be checked.", "")
+		return nil, g.spec.Gates.refuseUnread()
 	}
 	g.see(preview.Events.Tree())
 	return g.judge(ctx, &previews{first: preview})

@@ -41,7 +41,7 @@ type Outcome struct {
 	UnknownSecrets []string
 
 	// acceptCode is set if a gate's refusal can be lifted.
-	acceptCode func() string
+	acceptCode func(knowsSecrets bool) string
 	// warnings are our own, for the log and the report. Those of an attempt that is repeated are never shown.
 	warnings []string
 }

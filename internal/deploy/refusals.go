@@ -27,14 +27,12 @@ type refusal struct {
 	withGaps func(accept.Gaps) string
 	// checked is what exact has given when the preview was judged.
 	checked string
-	// awaitsValues means that the deploy will have values which this preview does not know.
-	awaitsValues bool
 }
 
-// code is for the end of the step. By then another stack may have shown a value to be secret: an exact code would confirm a
-// guess of that, or else never fit.
-func (r *refusal) code() string {
-	if r.awaitsValues || r.exact() != r.checked {
+// code is for the end of the step. By then another stack may have shown a value to be secret, or the run may have failed to
+// learn which are. An exact code would confirm a guess of that, or else never fit.
+func (r *refusal) code(knowsSecrets bool) string {
+	if !knowsSecrets || r.exact() != r.checked {
 		return r.loose()
 	}
 	return r.checked
@@ -67,37 +65,48 @@ func (g *gatekeeper) refusalByForbid(seen *previews) *refusal {
 	target := g.executor.outcome.Target
 	commits := []string{g.recorder.records.ReportedCommit(), g.recorder.records.RunCommit()}
 	describe := func() record.Description { return g.recorder.describePreviews(*seen, commits) }
+	// A code that fits any value somewhere has to end once the changes are made.
+	lastChange := g.lastChangeOf(forbidden)
+	loose := func() string { return accept.Forbid.Code(target, describe().FingerprintOfSteps(forbidden), lastChange) }
 	withGaps := func(gaps accept.Gaps) string {
 		harm := describe().FingerprintOfHarm(forbidden, gaps)
 		if len(gaps) == 0 {
 			return accept.Forbid.Code(target, harm)
 		}
-		// Any value fits a gap, so the code has to end once the changes are made.
-		return gaps.Code(target, harm, g.lastChangeOf(forbidden))
+		return gaps.Code(target, harm, lastChange)
 	}
 	exact := func() string {
-		if !g.executor.request.ReadsUnknowns {
+		mayBeKnownAtDeploy := !g.spec.Operation.Writes() && slices.ContainsFunc(forbidden, record.IsForcedByUnknown)
+		if !mayBeKnownAtDeploy && !g.executor.request.ReadsUnknowns {
 			return withGaps(nil)
 		}
-		return withGaps(describe().GapsOfHarm(forbidden))
+		gaps := describe().GapsOfHarm(forbidden)
+		if len(gaps) > accept.MaxGaps {
+			return loose()
+		}
+		return withGaps(gaps)
 	}
 	return &refusal{
-		gate:         accept.Forbid,
-		failure:      forbid.CheckRules(rules, forbidden, g.resources),
-		changes:      forbidden,
-		exact:        exact,
-		withGaps:     withGaps,
-		loose:        func() string { return accept.Forbid.Code(target, describe().FingerprintOfSteps(forbidden)) },
-		awaitsValues: !g.spec.Operation.Writes() && slices.ContainsFunc(forbidden, record.IsForcedByUnknown),
+		gate:     accept.Forbid,
+		failure:  forbid.CheckRules(rules, forbidden, g.resources),
+		changes:  forbidden,
+		exact:    exact,
+		withGaps: withGaps,
+		loose:    loose,
 	}
 }
 
-// lastChangeOf is when the state last had a change of one of the resources, in Unix nanoseconds. It is 0 for new ones.
+// lastChangeOf is when the state last had such a change of one of the resources, in Unix nanoseconds. It is 0 for new ones.
+// So the code for a replacement outlasts an update that another pull request deploys first.
 func (g *gatekeeper) lastChangeOf(changes []result.Change) (last int64) {
 	for _, change := range changes {
-		modified, isDated := g.before.ModifiedAt[change.URN]
+		dates := g.before.ModifiedAt
+		if change.Destructive() {
+			dates = g.before.CreatedAt
+		}
+		date, isDated := dates[change.URN]
 		if isDated {
-			last = max(last, modified.UnixNano())
+			last = max(last, date.UnixNano())
 		}
 	}
 	return last
@@ -174,11 +183,11 @@ func (g *gatekeeper) nextStep(reason result.Reason) string {
 	return "If these changes are meant, accept them."
 }
 
-func codeOfAll(refusals []*refusal) func() string {
-	return func() string {
+func codeOfAll(refusals []*refusal) func(knowsSecrets bool) string {
+	return func(knowsSecrets bool) string {
 		var codes []string
 		for _, one := range refusals {
-			codes = append(codes, one.code())
+			codes = append(codes, one.code(knowsSecrets))
 		}
 		return accept.Join(codes...)
 	}
@@ -194,8 +203,7 @@ func (o *Outcome) accept(acceptance result.Acceptance) {
 // AddAcceptCode gives a gate's refusal its code, which also has the parts that the run has needed to get so far. It is for
 // the end of the step, when all its secrets are known.
 func (o *Outcome) AddAcceptCode() {
-	canShowValues := !o.Withhold && !o.Result.TextDropped
-	if o.acceptCode == nil || o.Result.Failure == nil || !canShowValues {
+	if o.acceptCode == nil || o.Result.Failure == nil {
 		return
 	}
 	var codes []string
@@ -204,7 +212,8 @@ func (o *Outcome) AddAcceptCode() {
 			codes = append(codes, acceptance.Code)
 		}
 	}
-	o.Result.Failure.AcceptCode = accept.Join(append(codes, o.acceptCode())...)
+	knowsSecrets := !o.Withhold && !o.Result.TextDropped
+	o.Result.Failure.AcceptCode = accept.Join(append(codes, o.acceptCode(knowsSecrets))...)
 }
 
 // withAcceptances has an update's message say who has accepted what, for the stack's history.

@@ -53,6 +53,11 @@ func TestProgramThatChangesAfterItsGateAppliesNothing(t *testing.T) {
 	step := job.Fail("unexpected-changes", "up", with{"forbid": "delete"})
 	assert.Contains(t, step.Said("error"), "delete is not allowed by the plan")
 	assert.Equal(t, []string{"db"}, job.Boxes())
+
+	assert.Contains(t, step.Summary, "Run again")
+	code := job.Fail("forbidden-change", "up", with{"forbid": "delete"}).Outputs["accept-code"]
+	job.Pass("up", with{"forbid": "delete", "accept": code})
+	assert.Equal(t, []string{"cache"}, job.Boxes())
 }
 
 func TestRequirePreviewed(t *testing.T) {
@@ -120,10 +125,13 @@ func TestGuardsWithoutAPlanLookAgain(t *testing.T) {
 	job.Pulumi("stack", "init", "dev")
 	// Another run deploys the stack right after each preview.
 	job.Wrap(`"$REAL" "$@"; code=$?; if [[ "$*" = *--preview-only* || $1 = preview ]]; then "$REAL" up -fy -s dev >/dev/null; fi; exit $code`)
-	job.Fail("locked", "destroy", with{"forbid": "delete **::db"})
+	rule := with{"forbid": "delete **::db"}
+	assert.Contains(t, job.Fail("locked", "destroy", rule).Summary, "Run again")
 	assert.Equal(t, []string{"db"}, job.Boxes())
+	code := job.Fail("forbidden-change", "destroy", rule).Outputs["accept-code"]
+	job.Pass("destroy", rule, with{"accept": code})
+	assert.Empty(t, job.Boxes())
 
-	job.Pulumi("destroy", "--yes", "--skip-preview", "--stack=dev")
 	job.Fail("locked", "up", temporary, with{"forbid": "update"})
 	job.Finish()
 	assert.Equal(t, []string{"db"}, job.Boxes())

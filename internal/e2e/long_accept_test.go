@@ -242,6 +242,51 @@ func TestNewOutputDoesNotMakeAReplacementCertain(t *testing.T) {
 	assert.Contains(t, web(job), strings.ToUpper(passwordOf("subnet")))
 }
 
+func TestCodeForAReplacementByAnUnknownValueServesOnlyThatReplacement(t *testing.T) {
+	job := newJob(t)
+	// The volume keeps its id when it is replaced.
+	program := func(zone, size, tag string) {
+		volume := boxWith("volume", `{content: {size: `+size+`, key: "${db.password}"}, warn: `+tag+`}`, "replaceOnChanges: [content]")
+		addProject(job, "app", "db: {zone: "+zone+"}", volume)
+	}
+	program("a", "1", "old")
+	deployMain(job, "app")
+	rule := with{"forbid": "delete **::volume"}
+	program("b", "1", "old")
+	accept := paste(job, proposeWith(job, 1, rule).Summary)
+
+	program("b", "2", "old")
+	job.Fail("forbidden-change", "up", with{"work-dir": "app"}, rule, accept)
+	program("a", "1", "new")
+	deployBare(job, "app")
+	program("b", "1", "new")
+	job.Pass("up", with{"work-dir": "app"}, rule, accept)
+	program("c", "1", "new")
+	job.Fail("forbidden-change", "up", with{"work-dir": "app"}, rule, accept)
+}
+
+func TestForbiddenChangeIsAcceptedBesideAResourceThatIsNewInEveryRun(t *testing.T) {
+	job := newJob(t)
+	job.Program("db: {zone: a}")
+	job.Deploy()
+	job.Program("db: {zone: b}", "migration0: {}")
+	job.Wrap(`if [ "$1" = preview ]; then sed -i.bak "s/migration[0-9]*/migration$$/" Pulumi.yaml; fi; exec "$REAL" "$@"`)
+	rule := with{"forbid": "delete **::db"}
+	job.Pass("preview", rule, paste(job, job.Fail("forbidden-change", "preview", rule).Summary))
+}
+
+func TestRefusalWhoseTextIsWithheldHasACode(t *testing.T) {
+	job := newPassphraseJob(t)
+	deployUpstream(job, "{login: {fn::secret: of-the-upstream}}")
+	job.Program("db: {type: pulumi:pulumi:StackReference, properties: {name: organization/db/prod}}", `web: {content: "${db.outputs.login}"}`)
+	job.Wrap(`if [[ "$*" = "stack output"*db/prod* ]]; then echo "error: access denied" >&2; exit 1; fi; exec "$REAL" "$@"`)
+	rule := with{"forbid": "create **::web"}
+	refused := job.Fail("forbidden-change", "up", rule)
+	assert.Contains(t, refused.Summary, "The error is in the job's log.")
+	job.Pass("up", rule, paste(job, refused.Summary))
+	assert.Equal(t, []string{"web"}, job.Boxes())
+}
+
 func TestCodeForAnUpdateWithAnUpstreamsUnknownOutputServesOneDeploy(t *testing.T) {
 	job := newJob(t)
 	network := func(zone string) {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -156,13 +157,21 @@ func TestUpByCommentRefusesAllButWhatWasReviewed(t *testing.T) {
 	assert.Contains(t, web(job), "main")
 
 	assert.Contains(t, job.GitHub.Comments[1].Body, "Update the branch, comment /pulumi preview, have it approved, and comment /pulumi up.")
-	// Without this, the direct push to main would count as unapproved.
 	tip := testlab.Git(t, job.Workspace, "rev-parse", "main")
-	job.GitHub.ChangePull(6, func(pull *testlab.Pull) { *pull = testlab.Pull{Head: tip, MergedAs: tip} })
-	job.GitHub.Review(6, "writer", "APPROVED")
 	pushTo(job, 7, tip, setWeb(job, "slipped"))
 	require.Empty(t, say(job, 7, "/pulumi preview"))
 	job.GitHub.Review(7, "writer", "APPROVED")
+
+	// That was a direct push to main, which nobody has approved.
+	job.GitHub.Authors[tip] = testlab.Author
+	assert.Equal(t, "not-approved", say(job, 7, "/pulumi up"))
+	line := lineToPaste.FindStringSubmatch(job.GitHub.Comments[1].Body)
+	require.NotNil(t, line, job.GitHub.Comments[1].Body)
+	assert.Contains(t, line[0], "starts, by hand, a workflow that deploys the branch")
+	testlab.Git(t, job.Workspace, "checkout", "main")
+	job.On("workflow_dispatch", tip, nil)
+	job.Env["GITHUB_TRIGGERING_ACTOR"] = "writer"
+	job.Pass("up", changedStacks, with{"require-approvals": "1", "accept": strings.TrimPrefix(line[1], "accept: ")})
 	require.Empty(t, say(job, 7, "/pulumi up"))
 	assert.Contains(t, web(job), "slipped")
 }
@@ -266,7 +275,12 @@ func TestHoldGoesToTheUpThatGotTheLock(t *testing.T) {
 	job.Shell("find " + job.State + " -name '*.pulumi-tags*' -delete")
 	require.JSONEq(t, "{}", job.Pulumi("stack", "tag", "ls", "--json", "--stack", "organization/app/dev"))
 	assert.Equal(t, "held", pushOfOneStack(), "the history has the hold too")
-	tag("set", "stackhand:held-by", "nobody")
+
+	tag("set", "stackhand:held-by", "v1 octo/other#7")
+	refused := job.Fail("held", "up", with{"work-dir": "app"})
+	command := regexp.MustCompile("run `(pulumi .*)` in its project's folder").FindStringSubmatch(refused.Summary)
+	require.NotNil(t, command, refused.Summary)
+	job.Shell("cd app; " + command[1])
 	assert.Empty(t, pushOfOneStack())
 }
 

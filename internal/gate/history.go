@@ -77,11 +77,11 @@ func (h *history) upstreamsOf(ctx context.Context, stack pulumi.Stack) ([]stacks
 func BehindBase(ctx context.Context, query stacks.Query, selection *stacks.Selection, base string) (behind []string, err error) {
 	h, err := openHistory(ctx, query.WorkDir, query.Git, base)
 	if err != nil {
-		return nil, result.Because(result.ReasonBehindBase, err)
+		return nil, result.BecauseOfGit(result.ReasonBehindBase, err)
 	}
 	fork, err := h.MergeBase(ctx, base, h.Resolve(ctx, "HEAD"))
 	if err != nil || fork == base {
-		return nil, result.Because(result.ReasonBehindBase, err)
+		return nil, result.BecauseOfGit(result.ReasonBehindBase, err)
 	}
 	for _, s := range selection.Stacks {
 		if h.effectOf(ctx, fork, base).affected(s.Source.Dir, s.StackName, false) {

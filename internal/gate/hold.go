@@ -50,9 +50,9 @@ func (h *Hold) Admit(ctx context.Context, turn *deploy.Turn) (err error) {
 	}
 	found, err := holderOf(h.tag, history)
 	if err != nil {
-		return err
+		return heldByUnknown(err, turn.Stack)
 	}
-	closed, err := judgeHolder(ctx, found, h.Workflow)
+	closed, err := judgeHolder(ctx, turn.Stack, found, h.Workflow)
 	h.isStale = closed != nil
 	// After a squash or a rebase, git does not show that the branch has what the pull request has deployed.
 	if h.isStale && closed.MergedAs != "" && h.Rollback != nil {

@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"strconv"
 
+	"github.com/kballard/go-shellquote"
+
 	"github.com/stackhand/stackhand/internal/deploy"
 	"github.com/stackhand/stackhand/internal/github"
 	"github.com/stackhand/stackhand/internal/pulumi"
@@ -22,8 +24,6 @@ const (
 	holdTag = "stackhand:held-by"
 	// nobody is written in place of removing the tag, which some CLIs fail to do for a stack's last one.
 	nobody = "nobody"
-
-	byHand = "To free the stack, run: pulumi stack tag set " + holdTag + " " + nobody
 )
 
 var (
@@ -48,6 +48,16 @@ func held(message, nextStep string) error {
 	return result.Fail(result.ReasonHeld, message, "Nothing was changed. "+nextStep)
 }
 
+// heldUntilFreedByHand is for a holder that this run can learn nothing about.
+func heldUntilFreedByHand(message string, stack pulumi.Stack) error {
+	command := shellquote.Join("pulumi", "stack", "tag", "set", holdTag, nobody, "--stack", stack.Name)
+	return held(message, "To free the stack, run `"+command+"` in its project's folder. Then run again.")
+}
+
+func heldByUnknown(err error, stack pulumi.Stack) error {
+	return heldUntilFreedByHand(fmt.Sprintf("The stack may be held: %v.", err), stack)
+}
+
 // parseHolder is nil for the tag of a stack that is free.
 func parseHolder(tag string) (*holder, error) {
 	if tag == "" || tag == nobody {
@@ -55,7 +65,7 @@ func parseHolder(tag string) (*holder, error) {
 	}
 	found := holdValue.FindStringSubmatch(tag)
 	if found == nil {
-		return nil, held(fmt.Sprintf("The stack's tag %s is %q, which this release cannot read.", holdTag, tag), byHand)
+		return nil, fmt.Errorf("its tag %s is %q, which this release cannot read", holdTag, tag)
 	}
 	pull, _ := strconv.Atoi(found[2])
 	return &holder{repository: found[1], pull: pull}, nil
@@ -108,12 +118,12 @@ func freeOf(history pulumi.History) string {
 }
 
 // judgeHolder refuses a stack that another open pull request holds. closed is nil unless its holder has been closed.
-func judgeHolder(ctx context.Context, h *holder, workflow github.Workflow) (closed *github.Details, err error) {
+func judgeHolder(ctx context.Context, stack pulumi.Stack, h *holder, workflow github.Workflow) (closed *github.Details, err error) {
 	if h == nil || h.isOwnOf(workflow) {
 		return nil, nil
 	}
 	if !workflow.IsRepository(h.repository) {
-		return nil, held(fmt.Sprintf("The stack is held by pull request #%d of %s, which this run cannot look up.", h.pull, h.repository), byHand)
+		return nil, heldUntilFreedByHand(fmt.Sprintf("The stack is held by pull request #%d of %s, which this run cannot look up.", h.pull, h.repository), stack)
 	}
 	pull, err := workflow.LookUp(ctx, h.pull)
 	switch {
@@ -122,8 +132,11 @@ func judgeHolder(ctx context.Context, h *holder, workflow github.Workflow) (clos
 	case err != nil:
 		return nil, held(fmt.Sprintf("The stack is held by pull request #%d, which cannot be looked up: %v", h.pull, err), "Run again.")
 	case pull.IsOpen: // A re-run may go back, and so would undo the merge.
-		return nil, held(fmt.Sprintf("The stack is held by pull request #%d, which has been deployed to it.", h.pull),
-			"Merge or close that pull request, or comment /pulumi release on it. Then deploy your branch's newest commit.")
+		next := "Merge or close that pull request, or comment /pulumi release on it. Then deploy your branch's newest commit."
+		if workflow.Trigger.Pull != nil {
+			next += " After a merge, update your branch first, and have it previewed and approved again."
+		}
+		return nil, held(fmt.Sprintf("The stack is held by pull request #%d, which has been deployed to it.", h.pull), next)
 	}
 	return &pull, nil
 }
@@ -140,8 +153,11 @@ func Release(ctx context.Context, turn *deploy.Turn, workflow github.Workflow, b
 		return false, err
 	}
 	h, err := holderOf(tag, history)
+	if err != nil {
+		return false, heldByUnknown(err, turn.Stack)
+	}
 	if !h.isOwnOf(workflow) {
-		return false, err
+		return false, nil
 	}
 	if err := beforeEnding(); err != nil {
 		return false, err

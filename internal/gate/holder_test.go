@@ -48,7 +48,7 @@ func TestHoldTag(t *testing.T) {
 func TestHoldTagThatCannotBeReadHoldsTheStack(t *testing.T) {
 	for _, tag := range []string{"v2 octo/infra#7", "v1 octo/infra#0", "v1 octo/infra", "v1 octo/infra#7 ", "7", "v1 a#12345678901"} {
 		_, err := parseHolder(tag)
-		assert.Equal(t, result.ReasonHeld, result.ReasonOf(err), tag)
+		assert.ErrorContains(t, err, "which this release cannot read", tag)
 	}
 }
 
@@ -111,7 +111,7 @@ func TestWhoIsKeptOffAHeldStack(t *testing.T) {
 		"a name that was taken again": {holder: &holder{"octo/infra@41", open}, trigger: ofPull(open), refusal: "#7 of octo/infra@41"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			closed, err := judgeHolder(t.Context(), c.holder, workflowOn(server, c.trigger))
+			closed, err := judgeHolder(t.Context(), pulumi.Stack{}, c.holder, workflowOn(server, c.trigger))
 			assert.Equal(t, c.isStale, closed != nil)
 			if c.refusal == "" {
 				assert.NoError(t, err)

@@ -61,7 +61,7 @@ func (s Stack) export(ctx context.Context, flags ...string) (*State, error) {
 // DecodeState reads an apitype.UntypedDeployment one resource at a time. Whole, a large one takes hundreds of megabytes.
 func DecodeState(text io.Reader) (*State, error) {
 	state := &State{
-		Tree: result.Tree{}, ModifiedAt: map[string]time.Time{},
+		Tree: result.Tree{}, ModifiedAt: map[string]time.Time{}, CreatedAt: map[string]time.Time{},
 		hasSecrets: map[string]bool{}, read: map[string]object{}, modifiedSeconds: map[time.Time]bool{},
 	}
 	fromBrace, err := skipToFirstBrace(text)

@@ -32,8 +32,8 @@ type State struct {
 	References []string
 	// Written is when the state was saved, and Modified when a resource was last changed, by the clock of who did that.
 	Written, Modified time.Time
-	// ModifiedAt has that for each resource, by its URN.
-	ModifiedAt map[string]time.Time
+	// ModifiedAt has that for each resource, by its URN, and CreatedAt when it was made or last replaced.
+	ModifiedAt, CreatedAt map[string]time.Time
 
 	outputs object // with Pulumi's wrapper around each secret
 	// read has the outputs that the program has got under each of References.
@@ -92,6 +92,9 @@ func (s *State) addResource(resource apitype.ResourceV3) {
 	}
 	earlier := len(s.secrets)
 	s.addSecrets(resource)
+	if resource.Created != nil && !resource.Delete {
+		s.CreatedAt[urn] = *resource.Created
+	}
 	if resource.Modified != nil && !resource.Delete {
 		s.ModifiedAt[urn] = *resource.Modified
 		s.hasSecrets[urn] = len(s.secrets) > earlier

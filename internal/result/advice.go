@@ -20,7 +20,7 @@ const (
 	keyAdvice               = "The stack's secrets cannot be decrypted: check the key of its secrets provider, and this job's access to it."
 	repairAdvice            = "Save a copy with pulumi stack export --disable-integrity-checking, then run pulumi state repair."
 	noChangesAdvice         = "Apply or revert the changes, or drop expect-no-changes."
-	planAdvice              = "The plan no longer fits the program or the stack: preview again."
+	planAdvice              = "The plan no longer fits the program or the stack. Run again; if the plan is your own, save it again first."
 	pinAdvice               = "Pin the plugin in the plugins input, with server= if it is not on Pulumi's own hosts."
 	protectAdvice           = "If the deletion is meant, deploy the resource with protect: false first, or run pulumi state unprotect."
 	configAdvice            = "Set the value in the stack file or in config-map."

@@ -50,6 +50,18 @@ func Because(reason Reason, err error) error {
 	return Explain(err, reason)
 }
 
+// BecauseOfGit is for a guard that has had no answer from git. It leaves nil alone.
+func BecauseOfGit(reason Reason, err error) error {
+	if err == nil {
+		return nil
+	}
+	failure := Explain(err, reason)
+	if failure.Reason == reason && failure.NextStep == "" {
+		failure.NextStep = "Run again, or check out with fetch-depth: 0."
+	}
+	return failure
+}
+
 // ReasonOf is the reason of an error, or "" for nil.
 func ReasonOf(err error) Reason {
 	if err == nil {

@@ -58,6 +58,9 @@ func wayOut(step Step, outcomes []deploy.Outcome) *result.WayOut {
 	}
 	file, _, _ := strings.Cut(step.Host.Env["GITHUB_WORKFLOW_REF"], "@")
 	if file == "" || trigger.Pull != nil { // Another workflow than this one deploys the branch.
+		if needsSecondPerson && trigger.Pull != nil {
+			way.Advice = "The base branch has to be deployed first, and then this can run again. " + way.Advice
+		}
 		way.Line = "accept: " + value
 		return way
 	}

@@ -115,7 +115,7 @@ func (c *Checkout) wasDeleted(ctx context.Context, s *stack, deploy pulumi.Updat
 	case errors.Is(err, git.ErrUnknownRevision):
 		wasThere, err = c.repository.HasHad(ctx, c.head, s.file)
 	}
-	return wasThere, result.Because(result.ReasonUnknownHistory, err)
+	return wasThere, result.BecauseOfGit(result.ReasonUnknownHistory, err)
 }
 
 // stackFileAt is where a stack's file belonged at a deploy, since which the project's folder may have moved.

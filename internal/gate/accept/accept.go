@@ -24,9 +24,10 @@ const (
 
 const (
 	separator = "."
-	// gapLength is that of a gap in a code, and maxGaps keeps a code short.
+	// gapLength is that of a gap in a code.
 	gapLength = 4
-	maxGaps   = 12
+	// MaxGaps keeps a code short.
+	MaxGaps = 12
 )
 
 var (
@@ -43,17 +44,13 @@ func (g Gate) Code(refused ...any) string {
 // run that gets the code has those values, and could not tell which they are.
 type Gaps []string
 
-// GapsFor is empty if there are too many names for a code.
+// GapsFor may have more than fit into a code.
 func GapsFor(names []string) (gaps Gaps) {
 	for _, name := range names {
 		gaps = append(gaps, gapFor(name))
 	}
 	slices.Sort(gaps)
-	gaps = slices.Compact(gaps)
-	if len(gaps) > maxGaps {
-		return nil
-	}
-	return gaps
+	return slices.Compact(gaps)
 }
 
 func gapFor(name string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(name)))[:gapLength] }

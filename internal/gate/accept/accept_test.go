@@ -34,5 +34,6 @@ func TestCodeCarriesItsGaps(t *testing.T) {
 	assert.True(t, gaps.Has("zone"))
 	assert.False(t, gaps.Has("size"))
 	assert.NotContains(t, GapsFor([]string{"size"}).Code("a"), gaps.Code("a")[:18], "no gap can be put into a code")
-	assert.Empty(t, GapsFor(strings.Split("abcdefghijklmnopqrstuvwxyz", "")))
+	_, err = Parse(GapsFor(strings.Split("abcdefghijklmnopqrstuvwxyz"[:MaxGaps], "")).Code("a"))
+	assert.NoError(t, err)
 }

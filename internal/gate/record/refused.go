@@ -62,9 +62,13 @@ func (c describedChange) harmsBy(value describedValue) bool {
 	return len(c.ForcedBy) == 0 || forces(c.Change, value.property)
 }
 
-// FingerprintOfSteps stands for some of the changes whatever their values are.
+// FingerprintOfSteps stands for some of the changes whatever their values are. An id can be made of those, so it has none.
 func (d Description) FingerprintOfSteps(changes []result.Change) string {
-	return d.fingerprint(changes, func(describedChange) any { return nil })
+	var steps []string
+	for _, change := range d.described(changes) {
+		steps = append(steps, digest(16, change.id, change.kind))
+	}
+	return digestOfSet(steps)
 }
 
 // IsForcedByUnknown reports whether a replacement hangs on a value that only an update will tell.

@@ -87,7 +87,7 @@ func (r *Request) BeforeChanges(ctx context.Context, _ *deploy.Turn) error {
 	case err != nil:
 		return result.Because(result.ReasonNotAuthorized, err)
 	case !pull.IsOpen:
-		return result.Fail(result.ReasonNotAuthorized, "The pull request has been closed meanwhile.", "Nothing was changed in this stack.")
+		return result.Fail(result.ReasonNotAuthorized, "The pull request has been closed meanwhile.", "Nothing was changed in this stack. Unless it is merged, reopen it and write a new comment.")
 	case pull.IsDraft:
 		return result.Fail(result.ReasonNotAuthorized, isDraft, "Nothing was changed in this stack.")
 	case pull.Head != r.Workflow.Commit():
