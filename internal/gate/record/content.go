@@ -54,6 +54,9 @@ func enclosingFields(field string) []string {
 func (c content) isOpen(field string) bool { return c.whyOpen[field] != "" }
 
 func (c *content) leaveOpen(field, why string) {
+	if c.digest == "" || c.isOpen(field) {
+		return
+	}
 	c.whyOpen[field] = why
 	c.digest = c.digestWithout(c.isOpen)
 }
@@ -91,8 +94,21 @@ func factsOfOpenFields(id string, list *describedList) (facts []fact) {
 
 // recordedContent is an item's content as a record has it, which may leave more fields open. It is unchanged if that has none like it.
 func (r Record) recordedContent(id string, list *describedList, one content) content {
-	isRecorded := func(digest string) bool { return r.hasSide(touchedFact(id, list.slot+digest)) }
-	for set := 0; r.hasSide(openSetFact(id, list.slot, set)) && !isRecorded(one.digest); set++ {
+	open, fits := r.openContent(id, list, one)
+	if !fits || r.hasSide(touchedFact(id, list.slot+one.digest)) {
+		return one
+	}
+	return open
+}
+
+// mayBring reports whether an item that a record has with open fields may turn out to be this one.
+func (r Record) mayBring(id string, list *describedList, one content) bool {
+	_, fits := r.openContent(id, list, one)
+	return fits
+}
+
+func (r Record) openContent(id string, list *describedList, one content) (open content, fits bool) {
+	for set := 0; r.hasSide(openSetFact(id, list.slot, set)); set++ {
 		recorded := content{leaves: one.leaves, whyOpen: map[string]string{}}
 		recorded.digest = one.digestWithout(func(field string) bool {
 			for _, why := range reasonsToBeOpen {
@@ -102,9 +118,9 @@ func (r Record) recordedContent(id string, list *describedList, one content) con
 			}
 			return recorded.isOpen(field)
 		})
-		if isRecorded(recorded.digest) {
-			return recorded
+		if len(recorded.whyOpen) > 0 && r.hasSide(touchedFact(id, list.slot+recorded.digest)) {
+			return recorded, true
 		}
 	}
-	return one
+	return content{}, false
 }

@@ -1,16 +1,19 @@
 package record
 
-import "strconv"
+import (
+	"cmp"
+	"strconv"
+)
 
 // These are the facts about lists, which only a record with both sides has. Change one, and stored records no longer agree.
 
 // placedFact says which item a change has had at a place, by its name or its old content.
 // The place of one that goes is in the old list.
 func placedFact(id, place string, item listItem) fact {
-	return newFact("placed", id, place, item.name, item.before.digest, strconv.FormatBool(item.isGone))
+	return newFact("placed", id, place, cmp.Or(item.name, item.before.digest), strconv.FormatBool(item.isGone))
 }
 
-// addedFact says that it was a new one without a name.
+// addedFact says that it was a new one.
 func addedFact(id, place string) fact { return placedFact(id, place, listItem{}) }
 
 // becomesFact says what one without a name is to be.
@@ -50,47 +53,63 @@ func lengthFact(id, listSlot, side string, length int) fact {
 }
 
 func (c describedChange) factsOfItems() (facts []fact) {
-	hasLengths := map[*describedList]bool{}
+	isListed := map[*describedList]bool{}
 	for _, item := range c.items() {
-		facts = append(facts, c.factsOfItem(item)...)
-		list := item.list
-		if item.name == "" && !hasLengths[list] {
-			hasLengths[list] = true
-			facts = append(facts, factsOfOpenFields(c.id, list)...)
-			facts = append(facts,
-				listFact(c.id, list.slot),
-				lengthFact(c.id, list.slot, "old", list.oldLength),
-				lengthFact(c.id, list.slot, "new", list.newLength),
-			)
+		if !isListed[item.list] {
+			isListed[item.list] = true
+			facts = append(facts, factsOfList(c.id, item.list)...)
+		}
+		if item.name == "" {
+			facts = append(facts, c.factsOfContent(item)...)
+		} else {
+			facts = append(facts, placedFact(c.id, item.place(), item))
+		}
+		if item.isNew && item.name != "" { // For one without a name, the two facts are the same.
+			facts = append(facts, addedFact(c.id, item.place()))
+		}
+		if isCreation(c.kind) {
+			continue
+		}
+		if item.isNew || item.isGone {
+			facts = append(facts, resizedFact(c.id, item.list.slot))
+		}
+		if item.shiftsOthers() {
+			facts = append(facts, shiftedFact(c.id, item.list.slot))
 		}
 	}
 	return facts
 }
 
-func (c describedChange) factsOfItem(item listItem) (facts []fact) {
-	place := item.list.placeAt(item.index)
+func factsOfList(id string, list *describedList) []fact {
+	facts := []fact{
+		listFact(id, list.slot),
+		lengthFact(id, list.slot, "old", list.oldLength),
+		lengthFact(id, list.slot, "new", list.newLength),
+	}
+	if list.names == nil {
+		facts = append(facts, factsOfOpenFields(id, list)...)
+	}
+	return facts
+}
+
+func (c describedChange) factsOfContent(item listItem) (facts []fact) {
 	for _, value := range item.asValues() {
 		facts = append(facts, c.factsOfValue(value)...)
 	}
 	if item.hidesOldValue {
 		facts = append(facts, openListFact(c.id, item.list.slot))
 	} else {
-		facts = append(facts, placedFact(c.id, place, item))
+		facts = append(facts, placedFact(c.id, item.place(), item))
 	}
-	if item.isInContents() {
-		facts = append(facts, becomesFact(c.id, item, item.after.digest))
-		for _, offset := range neighbourOffsets {
-			facts = append(facts, besideFact(c.id, place, offset, item.list.contentAt(item.index+offset)))
-		}
-	}
-	if isCreation(c.kind) {
+	if item.isGone {
 		return facts
 	}
-	if item.isNew || item.isGone {
-		facts = append(facts, resizedFact(c.id, item.list.slot))
-	}
-	if item.shiftsOthers() {
-		facts = append(facts, shiftedFact(c.id, item.list.slot))
+	facts = append(facts, becomesFact(c.id, item, item.after.digest))
+	for _, offset := range neighbourOffsets {
+		neighbour := item.list.contentAt(item.index + offset)
+		if len(neighbour.leaves) != 1 { // The comment need not show it, and a single value would be easy to guess.
+			facts = append(facts, besideFact(c.id, item.place(), offset, neighbour))
+		}
 	}
 	return facts
 }

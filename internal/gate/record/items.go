@@ -21,15 +21,17 @@ type describedList struct {
 	outer                []*diff.ListItem
 	place, slot          string
 	oldLength, newLength int
-	// contents has each item of the new list, and oldContents what each was before. A list of named items has neither.
+	// contents has each item of the new list, and oldContents what each was before.
 	contents, oldContents []content
+	// names is nil unless its items have some.
+	names []string
 }
 
 // listItem is one that a change adds, edits or removes.
 type listItem struct {
 	list  *describedList
 	index int
-	// name is "" for an item that has none. Only that has before and after.
+	// name is "" for an item that has none. A record has the content only of such a one, but a name may have been unknown to it.
 	name          string
 	before, after content
 	isNew, isGone bool
@@ -70,6 +72,8 @@ func (l *describedList) asValue(one content, change sides) describedValue {
 	return describedValue{property: property, place: l.place, slot: l.slot + one.digest, shown: change, raw: change, list: l, content: one}
 }
 
+func (i listItem) place() string { return i.list.placeAt(i.index) }
+
 // asValues is nil for an item whose content a record cannot follow.
 func (i listItem) asValues() (values []describedValue) {
 	if i.hidesOldValue || i.before.digest == i.after.digest {
@@ -83,9 +87,6 @@ func (i listItem) asValues() (values []describedValue) {
 	}
 	return values
 }
-
-// isInContents reports whether it has no name, and is in the new list.
-func (i listItem) isInContents() bool { return i.name == "" && !i.isGone }
 
 // shiftsOthers is false for an item that comes or goes behind all that stay.
 func (i listItem) shiftsOthers() bool {
@@ -105,7 +106,7 @@ func (c describedChange) items() map[*diff.ListItem]listItem {
 		}
 	}
 	for _, item := range items {
-		if item.isInContents() {
+		if !item.isGone {
 			item.list.oldContents[item.index] = item.before
 		}
 	}
@@ -115,13 +116,17 @@ func (c describedChange) items() map[*diff.ListItem]listItem {
 func (c describedChange) lists() map[*diff.List]*describedList {
 	lists := map[*diff.List]*describedList{}
 	for _, value := range c.values {
-		isVolatile := value.whyOpen == result.IsVolatile || value.volatile != nil
+		// A value knows more than an item's leaves: what a second preview has shown, and what the edits of a document hide.
+		whyOpen := value.whyOpen
+		if value.volatile != nil {
+			whyOpen = result.IsVolatile
+		}
 		for depth, one := range value.property.Within {
 			if lists[one.List] == nil {
 				lists[one.List] = c.setting.describeListOf(one, value.property.Within[:depth])
 			}
-			if isVolatile && one.Name == "" && !one.IsGone() {
-				lists[one.List].contents[one.Index].leaveOpen(c.setting.fieldOf(one, value), result.IsVolatile)
+			if whyOpen != "" && !one.IsGone() {
+				lists[one.List].contents[one.Index].leaveOpen(c.setting.fieldOf(one, value), whyOpen)
 			}
 		}
 	}
@@ -136,11 +141,11 @@ func (s Setting) describeListOf(item *diff.ListItem, outer []*diff.ListItem) *de
 		oldLength: item.List.OldLength,
 		newLength: item.List.NewLength(),
 	}
-	if item.Name != "" {
-		return list
-	}
 	for _, one := range item.List.NewItems() {
 		list.contents = append(list.contents, s.contentOf(one, one.NewLeaves()))
+		if one.Name != "" {
+			list.names = append(list.names, s.name(one.Name))
+		}
 	}
 	list.oldContents = slices.Clone(list.contents)
 	return list
@@ -148,9 +153,6 @@ func (s Setting) describeListOf(item *diff.ListItem, outer []*diff.ListItem) *de
 
 func (s Setting) describeItem(one *diff.ListItem, list *describedList) listItem {
 	item := listItem{list: list, index: one.Index, name: s.name(one.Name), isNew: one.IsNew(), isGone: one.IsGone()}
-	if one.Name != "" {
-		return item
-	}
 	item.before = s.contentOf(one, one.OldLeaves())
 	if !item.isGone {
 		item.after = list.contentAt(item.index)

@@ -1,8 +1,6 @@
 package record
 
 import (
-	"cmp"
-	"maps"
 	"slices"
 
 	"github.com/stackhand/stackhand/internal/pulumi/diff"
@@ -62,28 +60,6 @@ func (c laggedChange) allow() {
 	}
 }
 
-// coverContent judges the values of an item without a name all at once.
-func (c laggedChange) coverContent(one *diff.ListItem, values []*comparedValue) {
-	item := c.listItems()[one]
-	found := c.originOfContent(item)
-	if found == unexplained {
-		return
-	}
-	whyOpen := map[string]string{}
-	for _, r := range c.pending {
-		maps.Copy(whyOpen, r.recordedContent(c.id, item.list, item.after).whyOpen)
-	}
-	for _, value := range values {
-		why := value.whyOpen
-		for _, field := range enclosingFields(c.setting.fieldOf(one, value.describedValue)) {
-			why = cmp.Or(whyOpen[field], why)
-		}
-		if why != result.IsVolatile { // Only some words of such a value may differ, which the content does not say.
-			c.coverBy(found, value, why)
-		}
-	}
-}
-
 func (c laggedChange) coverBy(found origin, value *comparedValue, whyNotCompared string) {
 	if found == unexplained {
 		return
@@ -131,40 +107,6 @@ func (c laggedChange) originOf(value laggedValue, records []Reviewed) origin {
 		return takenBack
 	}
 	return unexplained
-}
-
-// originOfContent is for an item without a name. Its old content has to go, and its new content to come, as the records say.
-// The list must also get the length that they lead to, or a previewed edit would pass as a removal.
-func (c laggedChange) originOfContent(item listItem) (found origin) {
-	for _, value := range item.asValues() {
-		lagged := c.lagged(value)
-		records := slices.DeleteFunc(slices.Clone(c.pending), func(r Reviewed) bool {
-			brings := value.shown.after == inList && lagged.hasNewValue(r)
-			hasSameIndex := r.hasSide(becomesFact(c.id, item, r.recordedContent(c.id, item.list, item.after).digest))
-			// The order of a list can matter. Only another pull request excuses another index.
-			return brings && !hasSameIndex && !c.isResizedBesides(r, item.list)
-		})
-		one := c.originOf(lagged, records)
-		if one == unexplained {
-			return unexplained
-		}
-		found = max(found, one)
-	}
-	if found == unexplained || !c.isLengthRight(item.list) || c.keepsTooMuch(item.list) {
-		return unexplained
-	}
-	return found
-}
-
-// keepsWhatIsToGo reports whether a list keeps an item that the merged pull requests remove or edit. Its length then proves
-// nothing: another one can go in the place of that.
-func (c laggedChange) keepsWhatIsToGo(list *describedList) bool {
-	for index, one := range list.contents {
-		if list.keeps(index) && c.lagged(list.going(one)).wasAt(0) {
-			return true
-		}
-	}
-	return false
 }
 
 // isResizedBesides reports whether another pull request than that of a record has made a list longer or shorter.

@@ -13,8 +13,6 @@ import (
 // knowsItems is false for a record that has nothing but the indexes. An earlier round's needs no more: its lists are the same.
 func (r Record) knowsItems() bool { return r.Detail == bothSides && !r.isOfThisRun }
 
-func (i listItem) place() string { return i.list.placeAt(i.index) }
-
 // fitsAnyNewOne is for a new item without a name, which is known only by its values.
 func (i listItem) fitsAnyNewOne() bool { return i.isNew && i.name == "" }
 
@@ -31,7 +29,7 @@ func (r Record) hasSameNeighbours(id, place string, item listItem) bool {
 	isSame := func(offset int) bool {
 		return r.hasSide(besideFact(id, place, offset, item.list.contentAt(item.index+offset)))
 	}
-	return item.isInContents() && all(neighbourOffsets, isSame)
+	return !item.isGone && all(neighbourOffsets, isSame)
 }
 
 // knowsOldContent reports whether a record has an item as it now is, at whichever index.
@@ -45,11 +43,15 @@ func (r Record) hasAnotherItemAt(id string, item listItem) bool {
 	isNeighbour := func(offset int) bool {
 		return item.before.digest != "" && r.hasSide(besideFact(id, item.place(), offset, item.before))
 	}
-	isThatOfRecord := func(old content) bool {
+	hasContent := func(old content) bool {
 		isAnother := old.digest != "" && old.digest != item.before.digest
-		return isAnother && r.hasSide(placedFact(id, item.place(), listItem{before: old}))
+		return isAnother && r.hasSide(placedFact(id, item.place(), listItem{before: old})) && !r.mayBring(id, item.list, old)
 	}
-	return slices.ContainsFunc(neighbourOffsets, isNeighbour) || slices.ContainsFunc(item.list.oldContents, isThatOfRecord)
+	hasName := func(name string) bool {
+		return name != item.name && r.hasSide(placedFact(id, item.place(), listItem{name: name}))
+	}
+	return slices.ContainsFunc(neighbourOffsets, isNeighbour) ||
+		slices.ContainsFunc(item.list.oldContents, hasContent) || slices.ContainsFunc(item.list.names, hasName)
 }
 
 // keepsOldContent reports whether a record shows an item just as it now is. It had yet to be deployed then.
@@ -97,19 +99,20 @@ func (c *comparedChange) withoutOtherItems(r Record, found lookup, isSame func(l
 
 // keepsIndex reports whether the merges since a preview have left an item at the index that it had in that.
 func (c laggedChange) keepsIndex(r Reviewed, item listItem) bool {
-	length, hasLength := r.lengthIn(c.id, item.list, "new")
-	hasKnownNames := item.name != "" && !hasLength
-	if hasKnownNames || r.hasAnotherItemAt(c.id, item) || r.keepsOldContent(c.id, item) {
+	wasNew := r.hasSide(addedFact(c.id, item.place()))
+	// A name can differ between two runs, but not so that a new item gets that of an old one.
+	hasOldName := wasNew && !item.isNew && item.name != ""
+	if hasOldName || r.hasAnotherItemAt(c.id, item) || r.keepsOldContent(c.id, item) {
 		return false
 	}
 	later := slices.DeleteFunc(slices.Clone(c.all), func(other Reviewed) bool { return other.Pull == r.Pull || other.Age >= r.BaseAge })
 	resizes := func(other Reviewed) bool { return other.resizes(c.id, item.list) }
 	if !slices.ContainsFunc(later, resizes) {
+		length, hasLength := r.lengthIn(c.id, item.list, "new")
 		return !hasLength || length == item.list.newLength
 	}
 	shifts := func(other Reviewed) bool { return other.hasSide(shiftedFact(c.id, item.list.slot)) }
-	isOld := !item.isNew && !r.hasSide(addedFact(c.id, item.place()))
-	isAheadOfTheirItems := isOld && !slices.ContainsFunc(later, shifts)
+	isAheadOfTheirItems := !wasNew && !item.isNew && !slices.ContainsFunc(later, shifts)
 	return (isAheadOfTheirItems || r.hasSameNeighbours(c.id, item.place(), item)) && c.isLengthRight(item.list)
 }
 

@@ -1,7 +1,9 @@
 package record
 
 import (
+	"cmp"
 	"encoding/json"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -68,13 +70,43 @@ func TestNewSecretCountsOnlyInItsOwnItem(t *testing.T) {
 }
 
 func TestShiftedItemMayGainASecret(t *testing.T) {
-	const first = "{user: amy}, "
-	inserting := changingRules(t, "{user: ann}, {user: bob}", first+"{user: ann}, {user: bob}")
-	ofBob := changingRules(t, "{user: ann}, {user: bob}", "{user: ann}, {user: bob, pw: SECRET}")
-	for after, passes := range map[string]bool{"{user: ann}, {user: bob, pw: SECRET}": true, "{user: ann, pw: SECRET}, {user: bob}": false} {
-		now := changingRules(t, first+"{user: ann}, {user: bob}", first+after)
+	const amy, ann, bob = "{user: amy}, ", "{user: ann, role: dev}, ", "{user: bob, role: dev}"
+	withSecret := strings.NewReplacer("}", ", pw: SECRET}").Replace
+	inserting := changingRules(t, ann+bob, amy+ann+bob)
+	ofBob := changingRules(t, ann+bob, ann+withSecret(bob))
+	for after, passes := range map[string]bool{ann + withSecret(bob): true, withSecret(ann) + bob: false} {
+		now := changingRules(t, amy+ann+bob, amy+after)
 		assert.Equal(t, passes, afterSideBySide(t, plainSetting(), now, 1, inserting, ofBob).Passes(), after)
 	}
+}
+
+func TestItemsMayPairUpOtherwiseThanInThePreview(t *testing.T) {
+	for name, c := range map[string]struct{ old, previewed, again, now string }{
+		"an unknown value is the old one": {old: "host, -q", previewed: "--tls, UNKNOWN, -q", now: "--tls, host, -q"},
+		"all values are unknown":          {old: "a, b", previewed: "UNKNOWN, UNKNOWN, UNKNOWN", now: "a, x, b"},
+		"a name is unknown":               {old: "{id: a, primary: true}", previewed: "{id: UNKNOWN, primary: true}", now: "{id: b, primary: true}"},
+		"the better name is unknown":      {old: "{id: a, name: one}", previewed: "{id: a, name: one}, {id: b, name: UNKNOWN}", now: "{id: a, name: one}, {id: b, name: two}"},
+		"a name differs in every run":     {old: "{name: reg-000000}", previewed: "{name: reg-1a2b3c}", again: "{name: reg-9f8e7d}", now: "{name: reg-5d5d5d}"},
+	} {
+		first, second := changingRules(t, c.old, c.previewed), changingRules(t, c.old, cmp.Or(c.again, c.previewed))
+		reviewed := stored(t, plainSetting(), first, second)
+		reviewed.BaseAge, reviewed.DeployedAge = 1, 1
+		comparison := compared(plainSetting(), changingRules(t, c.old, c.now), reviewed)
+		comparison.AllowLag(nil, 1)
+		assert.Empty(t, comparison.Differences(), name)
+	}
+}
+
+func TestRecordHasNoDigestOfAHiddenOrLoneNeighbour(t *testing.T) {
+	recordWith := func(password string) string {
+		setting := plainSetting()
+		setting.Secrets.Add("it's " + password)
+		// Only the opened document shows that this is the secret.
+		document := strconv.Quote("user: 1\npw: 'it''s " + password + "'\n")
+		preview := changingRules(t, `{file: "user: 1\npw: none\n", mode: 1}, -v1, `+password, "{file: "+document+", mode: 1}, -v2, "+password)
+		return stored(t, setting, preview, preview).Encode()
+	}
+	assert.Equal(t, recordWith("Winter-48213"), recordWith("Summer-9917355"))
 }
 
 func TestFieldsOfTwoNewItemsAreNotMixed(t *testing.T) {
@@ -88,7 +120,7 @@ func TestFieldsOfTwoNewItemsAreNotMixed(t *testing.T) {
 }
 
 func TestCreationMayHaveTwoEditsOfOneItem(t *testing.T) {
-	creating := func(rule string) Preview { return changingRules(t, "", "{port: 8}, "+rule) }
+	creating := func(rule string) Preview { return changingRules(t, "", "{port: 8, from: a}, "+rule) }
 	previews := []Preview{creating("{port: 22, from: a}"), creating("{port: 23, from: a}"), creating("{port: 22, from: b}")}
 	var records []Reviewed
 	for i, preview := range previews {

@@ -8,7 +8,9 @@ type List struct {
 
 	path resource.PropertyPath
 	// after is the new list.
-	after  []any
+	after []any
+	// names are those of its items, or nil.
+	names  []string
 	hidden []resource.PropertyPath
 }
 
@@ -20,10 +22,19 @@ func (l *List) NewLength() int { return len(l.after) }
 
 // NewItems has all of those, also the unchanged ones, each as if it were new.
 func (l *List) NewItems() (items []*ListItem) {
-	for index, content := range l.after {
-		items = append(items, &ListItem{List: l, Index: index, after: content})
+	for index := range l.after {
+		item := l.newItem(index)
+		items = append(items, &item)
 	}
 	return items
+}
+
+func (l *List) newItem(index int) ListItem {
+	item := ListItem{List: l, Index: index, after: l.after[index]}
+	if l.names != nil {
+		item.Name = l.names[index]
+	}
+	return item
 }
 
 // ListItem is an item in which two lists differ. Its content may be secret, and is only handed out as properties.

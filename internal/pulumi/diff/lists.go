@@ -30,7 +30,7 @@ func compareLists(found []leaf, at place, before, after []any) []leaf {
 	} else {
 		pairs = pairByContent(before, after)
 	}
-	list := &List{OldLength: len(before), path: at.path, after: after}
+	list := &List{OldLength: len(before), path: at.path, after: after, names: newNames}
 	for _, p := range pairs {
 		var oldItem, newItem any
 		index, names := p.before, oldNames

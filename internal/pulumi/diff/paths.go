@@ -85,27 +85,41 @@ func childOf(value, element any) any {
 	return nil
 }
 
-// placeIn knows the list items that a path leads through. It is for a path at which the inputs show no change.
-func placeIn(before, after any, path resource.PropertyPath) (at place) {
+// placeFinder knows the list items that a path leads through. It is for paths at which the inputs show no change.
+type placeFinder struct {
+	before, after any
+	// lists are by their paths.
+	lists map[string]*List
+}
+
+func newPlaceFinder(before, after any) placeFinder {
+	return placeFinder{before: before, after: after, lists: map[string]*List{}}
+}
+
+func (f placeFinder) find(path resource.PropertyPath) (at place) {
 	for _, element := range path {
-		oldList, _ := before.([]any)
-		newList, _ := after.([]any)
-		before = childOf(before, element)
-		after = childOf(after, element)
 		index, isIndex := element.(int)
-		if !isIndex || after == nil {
+		_, isList := lookUp(f.after, at.path).([]any)
+		if !isIndex || !isList || lookUp(f.after, at.child(index).path) == nil {
 			at = at.child(element)
 			continue
 		}
-		list := &List{OldLength: len(oldList), path: at.path, after: newList}
-		item := ListItem{List: list, Index: index, before: after, after: after}
-		names, _, areNamed := itemNames(newList, nil)
-		if areNamed {
-			item.Name = names[index]
-		}
+		item := f.listAt(at.path).newItem(index)
+		item.before = item.after
 		at = at.intoItem(item)
 	}
 	return at
+}
+
+func (f placeFinder) listAt(path resource.PropertyPath) *List {
+	key := spell(path)
+	if f.lists[key] == nil {
+		before, _ := lookUp(f.before, path).([]any)
+		after, _ := lookUp(f.after, path).([]any)
+		names, _, _ := itemNames(after, nil)
+		f.lists[key] = &List{OldLength: len(before), path: path, after: after, names: names}
+	}
+	return f.lists[key]
 }
 
 // trimTo leaves out of an output the fields that the input does not set: defaults, status, and what others wrote.

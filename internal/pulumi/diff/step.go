@@ -28,6 +28,7 @@ type claim struct {
 type sides struct {
 	oldInputs, newInputs, oldOutputs, newOutputs object
 	isRefresh                                    bool
+	inOldInputs, inNewInputs                     placeFinder
 }
 
 // Step lists what a step changes. The provider decides which paths those are: it knows which spellings mean the same,
@@ -41,6 +42,8 @@ func Step(step apitype.StepEventMetadata, isRefresh bool) StepDiff {
 		return StepDiff{Properties: properties(markHidden(compare(nil, place{}, object{}, s.newInputs), step.New.HideDiffs))}
 	}
 	s.oldInputs = readableObject(step.Old.Inputs)
+	s.inOldInputs = newPlaceFinder(s.oldInputs, s.oldInputs)
+	s.inNewInputs = newPlaceFinder(s.oldInputs, s.newInputs)
 	s.oldOutputs = readableObject(step.Old.Outputs)
 	s.newOutputs = readableObject(step.New.Outputs)
 
@@ -153,14 +156,14 @@ func (s sides) withinCrossing(c claim) leaf {
 		found.after = nil
 	}
 	if found.before != nil {
-		found.place = placeIn(s.oldInputs, s.oldInputs, c.path)
+		found.place = s.inOldInputs.find(c.path)
 	}
 	return found
 }
 
 // beyondInputs describes a path at which the inputs look alike: the real resource has changed, or a secret has.
 func (s sides) beyondInputs(c claim) []leaf {
-	at := placeIn(s.oldInputs, s.newInputs, c.path)
+	at := s.inNewInputs.find(c.path)
 	oldInput, newInput := lookUp(s.oldInputs, c.path), lookUp(s.newInputs, c.path)
 	oldOutput, newOutput := lookUp(s.oldOutputs, c.path), lookUp(s.newOutputs, c.path)
 	// A provider that echoes an input which holds a secret may mark all of it as secret.
