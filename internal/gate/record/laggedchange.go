@@ -95,7 +95,8 @@ func (c laggedChange) originOf(value laggedValue, records []Reviewed) origin {
 		return value.hasNewValue(r) && all(byIndex, func(item listItem) bool { return c.isSameItem(r, item) })
 	}
 	takesItBack := func(r Reviewed) bool {
-		isKept := func(item listItem) bool { return r.keepsOldContent(c.id, item) }
+		// A record that still brings an item as it now is has taken nothing of it back.
+		isKept := func(item listItem) bool { return r.leadsTo(c.id, item.list.coming(item.before).slot, inList) }
 		return value.isTakenBackBy(r) && !slices.ContainsFunc(byIndex, isKept)
 	}
 	switch {

@@ -40,7 +40,15 @@ func (c laggedChange) coverContent(one *diff.ListItem, values []*comparedValue) 
 // originOfContent needs an item's old content to go, and its new content to come, as the records say.
 // The list must also get the length that they lead to, or a previewed edit would pass as a removal.
 func (c laggedChange) originOfContent(item listItem) (found origin) {
-	for _, value := range item.asValues() {
+	values := item.asValues()
+	leavesEditOpen := func(r Reviewed) bool {
+		open, fits := r.openContent(c.id, item.list, item.before)
+		return fits && open.digest == r.recordedContent(c.id, item.list, item.after).digest
+	}
+	if len(values) > 1 && slices.ContainsFunc(c.pending, leavesEditOpen) { // That record cannot tell the old content from the new.
+		values = []describedValue{item.list.coming(item.after)}
+	}
+	for _, value := range values {
 		lagged := c.lagged(value)
 		records := slices.DeleteFunc(slices.Clone(c.pending), func(r Reviewed) bool {
 			brings := value.shown.after == inList && lagged.hasNewValue(r)

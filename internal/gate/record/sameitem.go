@@ -21,8 +21,14 @@ func (r Record) hasItemAt(id, place string, item listItem) bool {
 	if r.hasSide(placedFact(id, place, item)) {
 		return true
 	}
-	isEdit := !item.isNew && !r.hasSide(addedFact(id, place))
-	return isEdit && r.hasSameNeighbours(id, place, item) && !r.knowsOldContent(id, item)
+	if item.isNew {
+		return false
+	}
+	item.name = "" // The preview may not have known the names.
+	if r.hasSide(placedFact(id, place, item)) {
+		return true
+	}
+	return !r.hasSide(addedFact(id, place)) && r.hasSameNeighbours(id, place, item) && !r.knowsOldContent(id, item)
 }
 
 func (r Record) hasSameNeighbours(id, place string, item listItem) bool {
@@ -37,26 +43,26 @@ func (r Record) knowsOldContent(id string, item listItem) bool {
 	return r.hasSide(touchedFact(id, item.list.going(item.before).slot))
 }
 
-// hasAnotherItemAt reports whether a record has an item at another's index. It then has the one beside the other, or the
-// list still has the record's.
+// hasAnotherItemAt reports whether a record has, at an item's index, one that stands elsewhere or beside this one.
 func (r Record) hasAnotherItemAt(id string, item listItem) bool {
+	list := item.list
+	for index, old := range list.oldContents {
+		isAnother := old.digest != "" && old.digest != item.before.digest
+		if !isAnother || !r.hasSide(placedFact(id, item.place(), listItem{before: old})) {
+			continue
+		}
+		// If an unknown value has turned out to be the old one, the preview has paired the items wrongly.
+		if !list.keeps(index) || !r.mayBring(id, list, old) {
+			return true
+		}
+	}
 	isNeighbour := func(offset int) bool {
 		return item.before.digest != "" && r.hasSide(besideFact(id, item.place(), offset, item.before))
-	}
-	hasContent := func(old content) bool {
-		isAnother := old.digest != "" && old.digest != item.before.digest
-		return isAnother && r.hasSide(placedFact(id, item.place(), listItem{before: old})) && !r.mayBring(id, item.list, old)
 	}
 	hasName := func(name string) bool {
 		return name != item.name && r.hasSide(placedFact(id, item.place(), listItem{name: name}))
 	}
-	return slices.ContainsFunc(neighbourOffsets, isNeighbour) ||
-		slices.ContainsFunc(item.list.oldContents, hasContent) || slices.ContainsFunc(item.list.names, hasName)
-}
-
-// keepsOldContent reports whether a record shows an item just as it now is. It had yet to be deployed then.
-func (r Record) keepsOldContent(id string, item listItem) bool {
-	return r.leadsTo(id, item.list.coming(item.before).slot, inList)
+	return slices.ContainsFunc(neighbourOffsets, isNeighbour) || slices.ContainsFunc(list.names, hasName)
 }
 
 // restsOn reports whether a value was found through the place of an item that it lies in.
@@ -99,13 +105,14 @@ func (c *comparedChange) withoutOtherItems(r Record, found lookup, isSame func(l
 
 // keepsIndex reports whether the merges since a preview have left an item at the index that it had in that.
 func (c laggedChange) keepsIndex(r Reviewed, item listItem) bool {
+	later := slices.DeleteFunc(slices.Clone(c.all), func(other Reviewed) bool { return other.Pull == r.Pull || other.Age >= r.BaseAge })
 	wasNew := r.hasSide(addedFact(c.id, item.place()))
-	// A name can differ between two runs, but not so that a new item gets that of an old one.
-	hasOldName := wasNew && !item.isNew && item.name != ""
-	if hasOldName || r.hasAnotherItemAt(c.id, item) || r.keepsOldContent(c.id, item) {
+	if wasNew && !item.isNew && !c.mayHaveBeenNew(r, item, later) {
 		return false
 	}
-	later := slices.DeleteFunc(slices.Clone(c.all), func(other Reviewed) bool { return other.Pull == r.Pull || other.Age >= r.BaseAge })
+	if r.hasAnotherItemAt(c.id, item) || r.knowsOldContent(c.id, item) {
+		return false
+	}
 	resizes := func(other Reviewed) bool { return other.resizes(c.id, item.list) }
 	if !slices.ContainsFunc(later, resizes) {
 		length, hasLength := r.lengthIn(c.id, item.list, "new")
@@ -114,6 +121,14 @@ func (c laggedChange) keepsIndex(r Reviewed, item listItem) bool {
 	shifts := func(other Reviewed) bool { return other.hasSide(shiftedFact(c.id, item.list.slot)) }
 	isAheadOfTheirItems := !wasNew && !item.isNew && !slices.ContainsFunc(later, shifts)
 	return (isAheadOfTheirItems || r.hasSameNeighbours(c.id, item.place(), item)) && c.isLengthRight(item.list)
+}
+
+// mayHaveBeenNew reports whether an item that now exists can be the one that a record adds at its index. It then becomes
+// what that has shown, unless a later merge has edited it too. One with a name would have been found by that.
+func (c laggedChange) mayHaveBeenNew(r Reviewed, item listItem, later []Reviewed) bool {
+	changesList := func(other Reviewed) bool { return other.hasSide(listFact(c.id, item.list.slot)) }
+	isAsShown := c.lagged(item.list.coming(item.after)).hasNewValue(r)
+	return isAsShown || (item.name == "" && slices.ContainsFunc(later, changesList))
 }
 
 // isSameItem is for an item at its own index.

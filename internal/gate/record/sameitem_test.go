@@ -86,6 +86,7 @@ func TestItemsMayPairUpOtherwiseThanInThePreview(t *testing.T) {
 		"all values are unknown":          {old: "a, b", previewed: "UNKNOWN, UNKNOWN, UNKNOWN", now: "a, x, b"},
 		"a name is unknown":               {old: "{id: a, primary: true}", previewed: "{id: UNKNOWN, primary: true}", now: "{id: b, primary: true}"},
 		"the better name is unknown":      {old: "{id: a, name: one}", previewed: "{id: a, name: one}, {id: b, name: UNKNOWN}", now: "{id: a, name: one}, {id: b, name: two}"},
+		"another name is unknown":         {old: "{id: a, size: 1}", previewed: "{id: a, size: UNKNOWN}, {id: UNKNOWN}", now: "{id: a, size: 2}, {id: b}"},
 		"a name differs in every run":     {old: "{name: reg-000000}", previewed: "{name: reg-1a2b3c}", again: "{name: reg-9f8e7d}", now: "{name: reg-5d5d5d}"},
 	} {
 		first, second := changingRules(t, c.old, c.previewed), changingRules(t, c.old, cmp.Or(c.again, c.previewed))
