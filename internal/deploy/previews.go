@@ -71,7 +71,7 @@ func (r *recorder) previewAgain(ctx context.Context, p *previews) error {
 	if !again.Events.Complete() {
 		return r.spec.Gates.refuseUnread()
 	}
-	// A code for forbid stands only for the forbidden steps, so the others may differ.
+	// forbid alone judges the first preview, and takes from the second only which values are volatile.
 	if r.spec.Gates.usesRecords() && !shown.SameSteps(r.shownBy(again.Execution)) {
 		return notPreviewed("Two previews in a row showed different steps, so there is nothing to hold a deploy to.",
 			"Make the program declare the same resources in every run.")

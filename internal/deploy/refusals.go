@@ -65,7 +65,7 @@ func (g *gatekeeper) refusalByForbid(seen *previews) *refusal {
 	target := g.executor.outcome.Target
 	commits := []string{g.recorder.records.ReportedCommit(), g.recorder.records.RunCommit()}
 	describe := func() record.Description { return g.recorder.describePreviews(*seen, commits) }
-	// A code that fits any value somewhere has to end once the changes are made.
+	// A code with gaps, or without values, must not serve a second update or replacement.
 	lastChange := g.lastChangeOf(forbidden)
 	loose := func() string { return accept.Forbid.Code(target, describe().FingerprintOfSteps(forbidden), lastChange) }
 	withGaps := func(gaps accept.Gaps) string {
@@ -76,8 +76,7 @@ func (g *gatekeeper) refusalByForbid(seen *previews) *refusal {
 		return gaps.Code(target, harm, lastChange)
 	}
 	exact := func() string {
-		mayBeKnownAtDeploy := !g.spec.Operation.Writes() && slices.ContainsFunc(forbidden, record.IsForcedByUnknown)
-		if !mayBeKnownAtDeploy && !g.executor.request.ReadsUnknowns {
+		if !slices.ContainsFunc(forbidden, record.IsForcedByUnknown) && !g.executor.request.ReadsUnknowns {
 			return withGaps(nil)
 		}
 		gaps := describe().GapsOfHarm(forbidden)

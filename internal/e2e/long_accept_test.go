@@ -262,7 +262,8 @@ func TestCodeForAReplacementByAnUnknownValueServesOnlyThatReplacement(t *testing
 	program("b", "1", "new")
 	job.Pass("up", with{"work-dir": "app"}, rule, accept)
 	program("c", "1", "new")
-	job.Fail("forbidden-change", "up", with{"work-dir": "app"}, rule, accept)
+	again := job.Fail("forbidden-change", "up", with{"work-dir": "app"}, rule, accept).Outputs["accept-code"]
+	assert.Regexp(t, `^f-\w+-\w{4}$`, again, "the code of an up has the gap too, and so ends with its replacement")
 }
 
 func TestForbiddenChangeIsAcceptedBesideAResourceThatIsNewInEveryRun(t *testing.T) {

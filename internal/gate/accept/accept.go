@@ -32,7 +32,7 @@ const (
 
 var (
 	letters  = map[Gate]string{Forbid: "f", Previewed: "p", Approvals: "a"}
-	partText = regexp.MustCompile(`^(?:[fpa]-[0-9a-f]{16}|f-[0-9a-f]{16}-((?:[0-9a-f]{4}){1,12}))$`)
+	partText = regexp.MustCompile(fmt.Sprintf(`^(?:[fpa]-[0-9a-f]{16}|f-[0-9a-f]{16}-((?:[0-9a-f]{%d}){1,%d}))$`, gapLength, MaxGaps))
 )
 
 // Code stands for what a gate has refused. None of that may be a hidden value: the code would confirm a guess of it.

@@ -53,7 +53,14 @@ func enclosingFields(field string) []string {
 
 func (c content) isOpen(field string) bool { return c.whyOpen[field] != "" }
 
+// leaveOpen takes a field within a JSON or YAML text for all of that text.
 func (c *content) leaveOpen(field, why string) {
+	for _, around := range enclosingFields(field) {
+		_, isLeaf := c.leaves[around]
+		if isLeaf {
+			field = around
+		}
+	}
 	if c.digest == "" || c.isOpen(field) {
 		return
 	}

@@ -1,16 +1,20 @@
 package record
 
-import (
-	"cmp"
-	"strconv"
-)
+import "strconv"
 
 // These are the facts about lists, which only a record with both sides has. Change one, and stored records no longer agree.
 
 // placedFact says which item a change has had at a place, by its name or its old content.
 // The place of one that goes is in the old list.
 func placedFact(id, place string, item listItem) fact {
-	return newFact("placed", id, place, cmp.Or(item.name, item.before.digest), strconv.FormatBool(item.isGone))
+	verb := "placed"
+	if item.isGone {
+		verb = "removed"
+	}
+	if item.name != "" {
+		return newFact(verb, id, place, item.name, "")
+	}
+	return newFact(verb, id, place, "", item.before.digest)
 }
 
 // addedFact says that it was a new one.

@@ -21,7 +21,7 @@ type describedList struct {
 	outer                []*diff.ListItem
 	place, slot          string
 	oldLength, newLength int
-	// contents has each item of the new list, and oldContents what each was before.
+	// contents has each item of the new list. oldContents has, at the same index, what that item was before.
 	contents, oldContents []content
 	// names is nil unless its items have some.
 	names []string

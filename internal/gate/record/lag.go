@@ -17,6 +17,8 @@ import (
 //
 // In each, the old value has to be one that the records know. An update still cannot overwrite, unseen, what drift or a
 // deploy from a laptop has left.
+//
+// A stack that does not lag comes here too, for a list item that only the merges since its preview can tell to be the same.
 
 // absent is the side of a value that does not exist.
 const absent = "null"

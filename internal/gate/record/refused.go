@@ -51,11 +51,21 @@ func (d Description) GapsOfHarm(changes []result.Change) accept.Gaps {
 	for _, change := range d.described(changes) {
 		for _, value := range change.values {
 			if change.harmsBy(value) && value.whyOpen == result.WasUnknown {
-				names = append(names, change.id+" "+value.place)
+				names = append(names, change.id+" "+change.gapAround(value))
 			}
 		}
 	}
 	return accept.GapsFor(names)
+}
+
+// gapAround is a whole list, if that forces a replacement: once its items are known, they may pair up in another way.
+func (c describedChange) gapAround(value describedValue) string {
+	for _, item := range value.property.Within {
+		if item.Name == "" && len(c.ForcedBy) > 0 {
+			return c.setting.name(item.List.Path())
+		}
+	}
+	return value.place
 }
 
 func (c describedChange) harmsBy(value describedValue) bool {

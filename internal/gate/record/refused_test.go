@@ -87,3 +87,16 @@ func TestFingerprintWithGaps(t *testing.T) {
 		assert.Equal(t, c.fits, fingerprintOf(previewed, gaps) == fingerprintOf(c.deployed, gaps), name)
 	}
 }
+
+func TestUnknownItemThatForcesAReplacementLeavesItsListOpen(t *testing.T) {
+	replacing := func(subnets string) (Description, []result.Change) {
+		preview := changingRules(t, "a, b", subnets)
+		preview.Changes[0].Op = result.Replace
+		preview.Changes[0].ForcedBy = []string{"rules"}
+		return Describe(preview, plainSetting()), preview.Changes
+	}
+	previewed, previewedChanges := replacing("UNKNOWN")
+	now, changes := replacing("b")
+	gaps := previewed.GapsOfHarm(previewedChanges)
+	assert.Equal(t, previewed.FingerprintOfHarm(previewedChanges, gaps), now.FingerprintOfHarm(changes, gaps))
+}

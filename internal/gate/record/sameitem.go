@@ -38,9 +38,10 @@ func (r Record) hasSameNeighbours(id, place string, item listItem) bool {
 	return !item.isGone && all(neighbourOffsets, isSame)
 }
 
-// knowsOldContent reports whether a record has an item as it now is, at whichever index.
+// knowsOldContent reports whether a record adds, edits or removes an item that is as this one now is, at whichever index.
+// That proves nothing where the record lacks some old contents, or hidden items look alike.
 func (r Record) knowsOldContent(id string, item listItem) bool {
-	return r.hasSide(touchedFact(id, item.list.going(item.before).slot))
+	return r.hasSide(touchedFact(id, item.list.going(item.before).slot)) && !r.hasSide(openListFact(id, item.list.slot))
 }
 
 // hasAnotherItemAt reports whether a record has, at an item's index, one that stands elsewhere or beside this one.

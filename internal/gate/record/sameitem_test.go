@@ -82,12 +82,13 @@ func TestShiftedItemMayGainASecret(t *testing.T) {
 
 func TestItemsMayPairUpOtherwiseThanInThePreview(t *testing.T) {
 	for name, c := range map[string]struct{ old, previewed, again, now string }{
-		"an unknown value is the old one": {old: "host, -q", previewed: "--tls, UNKNOWN, -q", now: "--tls, host, -q"},
-		"all values are unknown":          {old: "a, b", previewed: "UNKNOWN, UNKNOWN, UNKNOWN", now: "a, x, b"},
-		"a name is unknown":               {old: "{id: a, primary: true}", previewed: "{id: UNKNOWN, primary: true}", now: "{id: b, primary: true}"},
-		"the better name is unknown":      {old: "{id: a, name: one}", previewed: "{id: a, name: one}, {id: b, name: UNKNOWN}", now: "{id: a, name: one}, {id: b, name: two}"},
-		"another name is unknown":         {old: "{id: a, size: 1}", previewed: "{id: a, size: UNKNOWN}, {id: UNKNOWN}", now: "{id: a, size: 2}, {id: b}"},
-		"a name differs in every run":     {old: "{name: reg-000000}", previewed: "{name: reg-1a2b3c}", again: "{name: reg-9f8e7d}", now: "{name: reg-5d5d5d}"},
+		"an unknown value is the old one":  {old: "host, -q", previewed: "--tls, UNKNOWN, -q", now: "--tls, host, -q"},
+		"all values are unknown":           {old: "a, b", previewed: "UNKNOWN, UNKNOWN, UNKNOWN", now: "a, x, b"},
+		"a name is unknown":                {old: "{id: a, primary: true}", previewed: "{id: UNKNOWN, primary: true}", now: "{id: b, primary: true}"},
+		"the better name is unknown":       {old: "{id: a, name: one}", previewed: "{id: a, name: one}, {id: b, name: UNKNOWN}", now: "{id: a, name: one}, {id: b, name: two}"},
+		"another name is unknown":          {old: "{id: a, size: 1}", previewed: "{id: a, size: UNKNOWN}, {id: UNKNOWN}", now: "{id: a, size: 2}, {id: b}"},
+		"a value that goes is also hidden": {old: "--user, admin, --pw, admin", previewed: "--user, root, --pw, SECRET", now: "--user, root, --pw, SECRET"},
+		"a name differs in every run":      {old: "{name: reg-000000}", previewed: "{name: reg-1a2b3c}", again: "{name: reg-9f8e7d}", now: "{name: reg-5d5d5d}"},
 	} {
 		first, second := changingRules(t, c.old, c.previewed), changingRules(t, c.old, cmp.Or(c.again, c.previewed))
 		reviewed := stored(t, plainSetting(), first, second)
@@ -99,15 +100,20 @@ func TestItemsMayPairUpOtherwiseThanInThePreview(t *testing.T) {
 }
 
 func TestRecordHasNoDigestOfAHiddenOrLoneNeighbour(t *testing.T) {
-	recordWith := func(password string) string {
+	recordWith := func(password, mayDiffer string) string {
 		setting := plainSetting()
+		var err error
+		setting.MayDiffer, err = ParseExemptions(mayDiffer)
+		require.NoError(t, err)
 		setting.Secrets.Add("it's " + password)
 		// Only the opened document shows that this is the secret.
 		document := strconv.Quote("user: 1\npw: 'it''s " + password + "'\n")
 		preview := changingRules(t, `{file: "user: 1\npw: none\n", mode: 1}, -v1, `+password, "{file: "+document+", mode: 1}, -v2, "+password)
 		return stored(t, setting, preview, preview).Encode()
 	}
-	assert.Equal(t, recordWith("Winter-48213"), recordWith("Summer-9917355"))
+	for _, rule := range []string{"", "** rules[*].file.user"} {
+		assert.Equal(t, recordWith("Winter-48213", rule), recordWith("Summer-9917355", rule), rule)
+	}
 }
 
 func TestFieldsOfTwoNewItemsAreNotMixed(t *testing.T) {
