@@ -11,6 +11,11 @@ import (
 // An item without a name is known by a digest of its content. Where a preview has unknown, hidden or volatile values, its
 // record says in which fields, so that a later run can leave out the same ones and get the same digest.
 
+// hasManyLines keeps a text out of a digest. It may be YAML with a secret in another spelling, which only its edits show.
+const hasManyLines = "many lines"
+
+var reasonsToLeaveOut = append([]string{hasManyLines}, reasonsToBeOpen...)
+
 // content is an item with its unchanged leaves too. It is the zero value where there is none.
 type content struct {
 	// leaves are by their fields, and redacted as for a comment. A field is a path within the item.
@@ -29,11 +34,14 @@ func (s Setting) contentOf(item *diff.ListItem, leaves []diff.Property) content 
 		value := s.describe(leaf)
 		field := s.fieldOf(item, value)
 		described.leaves[field] = value.shown.after
+		text, _ := leaf.New.(string)
 		if value.whyOpen != "" {
 			described.whyOpen[field] = value.whyOpen
+		} else if strings.Contains(text, "\n") {
+			described.whyOpen[field] = hasManyLines
 		}
 	}
-	described.digest = described.digestWithout(described.isOpen)
+	described.digest = described.digestWithout(described.whyLeftOut)
 	return described
 }
 
@@ -51,7 +59,7 @@ func enclosingFields(field string) []string {
 	return slices.Concat([]string{""}, enclosingPlaces(field))
 }
 
-func (c content) isOpen(field string) bool { return c.whyOpen[field] != "" }
+func (c content) whyLeftOut(field string) string { return c.whyOpen[field] }
 
 // leaveOpen takes a field within a JSON or YAML text for all of that text.
 func (c *content) leaveOpen(field, why string) {
@@ -61,20 +69,20 @@ func (c *content) leaveOpen(field, why string) {
 			field = around
 		}
 	}
-	if c.digest == "" || c.isOpen(field) {
+	if c.digest == "" || c.whyOpen[field] != "" {
 		return
 	}
 	c.whyOpen[field] = why
-	c.digest = c.digestWithout(c.isOpen)
+	c.digest = c.digestWithout(c.whyLeftOut)
 }
 
-func (c content) digestWithout(isOpen func(field string) bool) string {
+func (c content) digestWithout(whyLeftOut func(field string) string) string {
 	var texts []string
 	for field, text := range c.leaves {
 		around := enclosingFields(field)
-		open := slices.IndexFunc(around, isOpen)
+		open := slices.IndexFunc(around, func(outer string) bool { return whyLeftOut(outer) != "" })
 		if open >= 0 {
-			texts = append(texts, openKey(around[open]))
+			texts = append(texts, openKey(around[open])+whyLeftOut(around[open]))
 		} else {
 			texts = append(texts, field+" "+text)
 		}
@@ -117,13 +125,13 @@ func (r Record) mayBring(id string, list *describedList, one content) bool {
 func (r Record) openContent(id string, list *describedList, one content) (open content, fits bool) {
 	for set := 0; r.hasSide(openSetFact(id, list.slot, set)); set++ {
 		recorded := content{leaves: one.leaves, whyOpen: map[string]string{}}
-		recorded.digest = one.digestWithout(func(field string) bool {
-			for _, why := range reasonsToBeOpen {
+		recorded.digest = one.digestWithout(func(field string) string {
+			for _, why := range reasonsToLeaveOut {
 				if r.hasSide(openFieldFact(id, list.slot, set, field, why)) {
 					recorded.whyOpen[field] = why
 				}
 			}
-			return recorded.isOpen(field)
+			return recorded.whyOpen[field]
 		})
 		if len(recorded.whyOpen) > 0 && r.hasSide(touchedFact(id, list.slot+recorded.digest)) {
 			return recorded, true

@@ -31,7 +31,8 @@ func (c laggedChange) coverContent(one *diff.ListItem, values []*comparedValue) 
 		for _, field := range enclosingFields(c.setting.fieldOf(one, value.describedValue)) {
 			why = cmp.Or(whyOpen[field], why)
 		}
-		if why != result.IsVolatile { // Only some words of such a value may differ, which the content does not say.
+		needsComparing := why == result.IsVolatile || why == hasManyLines // The content has left it out.
+		if !needsComparing {
 			c.coverBy(found, value, why)
 		}
 	}
@@ -52,7 +53,7 @@ func (c laggedChange) originOfContent(item listItem) (found origin) {
 		lagged := c.lagged(value)
 		records := slices.DeleteFunc(slices.Clone(c.pending), func(r Reviewed) bool {
 			brings := value.shown.after == inList && lagged.hasNewValue(r)
-			hasSameIndex := r.hasSide(becomesFact(c.id, item, r.recordedContent(c.id, item.list, item.after).digest))
+			hasSameIndex := r.becomes(c.id, item, item.after)
 			// The order of a list can matter. Only another pull request excuses another index.
 			return brings && !hasSameIndex && !c.isResizedBesides(r, item.list)
 		})

@@ -124,12 +124,20 @@ func (c laggedChange) keepsIndex(r Reviewed, item listItem) bool {
 	return (isAheadOfTheirItems || r.hasSameNeighbours(c.id, item.place(), item)) && c.isLengthRight(item.list)
 }
 
-// mayHaveBeenNew reports whether an item that now exists can be the one that a record adds at its index. It then becomes
-// what that has shown, unless a later merge has edited it too. One with a name would have been found by that.
+// mayHaveBeenNew reports whether an item that now exists can be the one that a record adds at its index. It then becomes what
+// that has shown. Or one pull request has put it there, and two others edit it. One with a name would have been found by that.
 func (c laggedChange) mayHaveBeenNew(r Reviewed, item listItem, later []Reviewed) bool {
+	if c.lagged(item.list.coming(item.after)).hasNewValue(r) {
+		return true
+	}
+	putsItThere := func(other Reviewed) bool { return other.becomes(c.id, item, item.before) }
 	changesList := func(other Reviewed) bool { return other.hasSide(listFact(c.id, item.list.slot)) }
-	isAsShown := c.lagged(item.list.coming(item.after)).hasNewValue(r)
-	return isAsShown || (item.name == "" && slices.ContainsFunc(later, changesList))
+	return slices.ContainsFunc(c.all, putsItThere) && slices.ContainsFunc(later, changesList)
+}
+
+// becomes reports whether a record gives the item at another's index some content.
+func (r Record) becomes(id string, item listItem, one content) bool {
+	return r.hasSide(becomesFact(id, item, r.recordedContent(id, item.list, one).digest))
 }
 
 // isSameItem is for an item at its own index.

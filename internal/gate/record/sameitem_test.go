@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.yaml.in/yaml/v4"
 
+	"github.com/stackhand/stackhand/internal/e2e/testlab"
 	"github.com/stackhand/stackhand/internal/pulumi/diff"
 	"github.com/stackhand/stackhand/internal/result"
 )
@@ -109,10 +110,24 @@ func TestRecordHasNoDigestOfAHiddenOrLoneNeighbour(t *testing.T) {
 		// Only the opened document shows that this is the secret.
 		document := strconv.Quote("user: 1\npw: 'it''s " + password + "'\n")
 		preview := changingRules(t, `{file: "user: 1\npw: none\n", mode: 1}, -v1, `+password, "{file: "+document+", mode: 1}, -v2, "+password)
-		return stored(t, setting, preview, preview).Encode()
+		unchanged := "{file: " + document + ", mode: 1}, "
+		beside := changingRules(t, unchanged+"-v1", unchanged+"-v2")
+		return stored(t, setting, preview, preview).Encode() + stored(t, setting, beside, beside).Encode()
 	}
 	for _, rule := range []string{"", "** rules[*].file.user"} {
 		assert.Equal(t, recordWith("Winter-48213", rule), recordWith("Summer-9917355", rule), rule)
+	}
+}
+
+func TestScriptOfAShiftedItemIsCompared(t *testing.T) {
+	const first, old = "{step: lint}, ", `{step: build, run: "make\n"}`
+	editing := func(ahead, script string) Preview {
+		return changingRules(t, ahead+old, ahead+"{step: test, run: "+strconv.Quote(script)+"}")
+	}
+	inserting := changingRules(t, old, first+old)
+	for script, passes := range map[string]bool{"make test\n": true, "make clean\n": false, "UNKNOWN": false} {
+		comparison := afterSideBySide(t, plainSetting(), editing(first, script), 1, inserting, editing("", "make test\n"))
+		assert.Equal(t, passes, comparison.Passes(), script)
 	}
 }
 
@@ -174,5 +189,21 @@ func TestValueThatWasUnknownIsNotTakenBackToAnyOther(t *testing.T) {
 		comparison := compared(plainSetting(), showing(change(result.Update, "a", "subnet", "subnet-1", pushed)), third)
 		comparison.AllowLag(deployed, 3)
 		assert.False(t, comparison.Passes(), pushed)
+	}
+}
+
+// Open pull requests carry records that earlier releases wrote. Never rewrite this file.
+func TestVersion3RecordStillKnowsItsItems(t *testing.T) {
+	// It is of an edit of the second rule, and of a third whose source was unknown.
+	const first, ssh, web = "{port: 8, from: vpn}, ", "{port: 22, from: a}, ", "{port: 443, from: a}"
+	record, err := DecodeRecord(testlab.Read(t, "testdata/record-v3-lists.txt"))
+	require.NoError(t, err)
+	inserting := changingRules(t, ssh+web, first+ssh+web)
+	deployed := Reviewed{Record: stored(t, plainSetting(), inserting, inserting).Record, Pull: 1, Age: 1, BaseAge: 2, DeployedAge: 2}
+	for rules, passes := range map[string]bool{ssh + "{port: 443, from: b}": true, "{port: 22, from: b}, " + web: false} {
+		now := changingRules(t, first+ssh+web, first+rules+", {port: 900, from: sg-1}")
+		comparison := compared(plainSetting(), now, Reviewed{Record: record, Pull: 2, BaseAge: 2, DeployedAge: 2})
+		comparison.AllowLag([]Reviewed{deployed}, 2)
+		assert.Equal(t, passes, comparison.Passes(), rules)
 	}
 }
