@@ -4,7 +4,6 @@ package e2e
 
 import (
 	"fmt"
-	"net"
 	"os/exec"
 	"strings"
 	"testing"
@@ -30,17 +29,13 @@ func act(t *testing.T, job *testlab.Job, event, workflow string) (log string, pa
 
 // actOnFile runs one of the workspace's committed workflows, with more flags for act.
 func actOnFile(t *testing.T, job *testlab.Job, event, file string, flags ...string) (log string, passed bool) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	require.NoError(t, err)
-	_, port, _ := net.SplitHostPort(listener.Addr().String())
-	require.NoError(t, listener.Close())
 	cmd := exec.Command(testlab.Tool(t, "act")+"/act", event, "--workflows", ".github/workflows/"+file, "--eventpath", job.Env["GITHUB_EVENT_PATH"],
 		"--platform", "ubuntu-latest=-self-hosted", "--platform", "self-hosted=-self-hosted",
 		"--secret", "DATABASE_PASSWORD="+databasePassword, "--secret", "KUBECONFIG="+job.Env["KUBECONFIG_FOR_ACT"],
 		"--action-offline-mode", "--container-daemon-socket", "-", "--action-cache-path", job.Root+"/act",
 		"--cache-server-addr", "127.0.0.1", "--cache-server-path", job.Root+"/act-cache",
-		// The runtime token, which the cache needs, comes only with the artifact server.
-		"--artifact-server-addr", "127.0.0.1", "--artifact-server-port", port, "--artifact-server-path", job.Root+"/act-artifacts",
+		// The runtime token, which the cache needs, comes only with the artifact server. Nothing calls that, so any port will do.
+		"--artifact-server-addr", "127.0.0.1", "--artifact-server-port", "0", "--artifact-server-path", job.Root+"/act-artifacts",
 		"--secret", "GITHUB_TOKEN="+testlab.WorkflowToken, "--secret", "PULUMI_CONFIG_PASSPHRASE=open sesame",
 		"--env", "GITHUB_API_URL="+job.GitHub.URL, "--env", "GITHUB_REPOSITORY=octo/infra")
 	cmd.Args = append(cmd.Args, flags...)
