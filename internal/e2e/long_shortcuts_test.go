@@ -54,6 +54,8 @@ func TestEarlyPreviewGivesWayToWhatIsMissing(t *testing.T) {
 
 	job.Pass("up")
 	programFrom(job, host.URL) // Now only the state names the plugin.
+	// On a busy machine, the early preview could fetch the plugin itself before the state has been read.
+	job.Wrap(`for _ in {1..400}; do [[ $1 != preview || -d $PULUMI_HOME/plugins/resource-testbed-v1.0.0 ]] && break; sleep 0.05; done; exec "$REAL" "$@"`)
 	step := job.Pass("preview")
 	assert.JSONEq(t, `{"delete": 1, "same": 1}`, step.Outputs["change-counts"])
 	assert.Contains(t, step.Log(), "Installed the plugin")
