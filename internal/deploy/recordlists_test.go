@@ -2,6 +2,7 @@ package deploy
 
 import (
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"strconv"
@@ -100,59 +101,70 @@ func (b *listBranch) mergeRule(p *proposal) {
 	b.story = append(b.story, fmt.Sprintf("that was #%d", p.number))
 }
 
-// wasShown is wasPreviewed for a rule.
-func (b *listBranch) wasShown(one rule) bool {
+// shownRules is wasPreviewed for all rules. A source of "?" stands for any.
+func (b *listBranch) shownRules() map[rule]bool {
+	shown := map[rule]bool{}
+	var edits []ruleEdit
 	for commit, p := range b.merged {
-		if p == nil || b.changes[p] == nil {
+		if commit <= b.deployed || b.changes[p] == nil {
 			continue
 		}
-		turnsIntoAnother := func(from int) bool { return b.turnsIntoAnother(b.programs[from], p, one.port) }
-		if one.source != "" && slices.ContainsFunc([]int{p.deployed, p.base, b.deployed}, turnsIntoAnother) {
-			return true
+		previewed := b.withUnknowns(b.lists[p.base].with(b.changes[p]...), p.deployed)
+		for port := range ports {
+			one := previewed.at(port)
+			differs := func(between rules) bool { return between.at(port) != one }
+			shown[one] = shown[one] || slices.ContainsFunc(b.lists[p.deployed:p.base+1], differs)
 		}
-		if commit <= b.deployed {
+		edits = append(edits, b.editsOf(p)...)
+	}
+	parts := map[rule]bool{}
+	for _, edit := range edits {
+		if edit.before.source == "" || (edit.after.source != "" && edit.after.port == edit.before.port) {
 			continue
 		}
-		if one.source != "" && b.withUnknowns(b.lists[p.base].with(b.changes[p]...), p.deployed).at(one.port).source == "?" {
-			return true
+		parts[rule{port: edit.before.port}] = true
+		if edit.after.source == "" || b.shape == listShapes[0] {
+			continue
 		}
-		differs := func(between rules) bool { return between.at(one.port) != one }
-		isInProgram := b.lists[p.base].with(b.changes[p]...).at(one.port) == one
-		if isInProgram && slices.ContainsFunc(b.lists[p.deployed:p.base+1], differs) {
-			return true
-		}
-		if one.source == "" && b.showsAsGone(p, one.port) {
-			return true
+		// A report cannot know that these are two rules. It has a line for the port and one for the source, and each counts.
+		parts[rule{edit.before.port, edit.after.source}] = true
+		parts[rule{edit.after.port, edit.before.source}] = true
+		for one, isShown := range shown {
+			if isShown && one.port == edit.before.port && one.source != "" {
+				parts[rule{edit.after.port, one.source}] = true
+			}
 		}
 	}
-	return false
+	maps.Copy(shown, parts)
+	return shown
 }
 
-// showsAsGone may also hold for an edited rule. A report cannot know which new content belongs to which old one.
-func (b *listBranch) showsAsGone(p *proposal, port int) bool {
-	return slices.ContainsFunc(changedItems(b.programs[p.deployed], p), func(item *diff.ListItem) bool {
-		return hasPort(item.OldLeaves(), port) && !hasPort(item.NewLeaves(), port)
-	})
-}
+// ruleEdit is as a report shows it.
+type ruleEdit struct{ before, after rule }
 
-// turnsIntoAnother is for the same reason. A rule that goes and one that comes in its place read as one with a new port. The
-// gate then judges its port and its source each on its own, as it does any two properties.
-func (b *listBranch) turnsIntoAnother(from program, p *proposal, port int) bool {
-	return slices.ContainsFunc(changedItems(from, p), func(item *diff.ListItem) bool {
-		hasFields := len(item.OldLeaves()) > 1 && len(item.NewLeaves()) > 1
-		return hasFields && hasPort(item.OldLeaves(), port) != hasPort(item.NewLeaves(), port)
-	})
-}
-
-func changedItems(from program, p *proposal) (items []*diff.ListItem) {
-	for _, property := range diff.Objects(from.inputsOf(list.resource), program{list: p.value}.inputsOf(list.resource)) {
-		items = append(items, property.Within[0])
+func (b *listBranch) editsOf(p *proposal) (edits []ruleEdit) {
+	state := b.programs[p.deployed].inputsOf(list.resource)
+	for _, property := range diff.Objects(state, program{list: p.value}.inputsOf(list.resource)) {
+		item := property.Within[0]
+		edits = append(edits, ruleEdit{before: ruleOf(item.OldLeaves()), after: ruleOf(item.NewLeaves())})
 	}
-	return items
+	return edits
 }
 
-func hasPort(leaves []diff.Property, port int) bool {
-	return slices.ContainsFunc(leaves, func(leaf diff.Property) bool { return strings.HasPrefix(leaf.New.(string), strconv.Itoa(port)) })
+// ruleOf has no source if there are no leaves.
+func ruleOf(leaves []diff.Property) (one rule) {
+	for _, leaf := range leaves {
+		text := strings.Replace(leaf.New.(string), diff.UnknownText, "?", 1)
+		for part := range strings.SplitSeq(text, "-") {
+			port, err := strconv.Atoi(part)
+			if err == nil {
+				one.port = port
+			} else if part == "?" || slices.Contains(sources, part) {
+				one.source = part
+			}
+		}
+	}
+	return one
 }
 
 func (b *listBranch) anyRule() rule {
@@ -164,9 +176,14 @@ func (b *listBranch) anyRule() rule {
 func (b *listBranch) assertNoRuleSlipsIn(t *testing.T, seed uint64) {
 	state, merged := b.lists[b.deployed], b.lists[b.tip()]
 	pending := slices.DeleteFunc(slices.Concat(state, merged), func(one rule) bool { return state.at(one.port) == merged.at(one.port) })
+	shown := b.shownRules()
 	for attempt := range 20 {
 		one := b.anyRule()
-		if state.at(one.port) == one || b.wasShown(one) {
+		if attempt%5 == 0 {
+			one.source = "unseen"
+		}
+		mayBeAny := one.source != "" && shown[rule{one.port, "?"}]
+		if state.at(one.port) == one || shown[one] || mayBeAny {
 			continue
 		}
 		changes := rules{one}
@@ -179,37 +196,36 @@ func (b *listBranch) assertNoRuleSlipsIn(t *testing.T, seed uint64) {
 	}
 }
 
-func TestPreviewedUpdatesPassInAnyOrderInLists(t *testing.T) {
-	for seed := range uint64(120) {
-		t.Run(fmt.Sprint(seed), func(t *testing.T) {
-			t.Parallel()
-			random := rand.New(rand.NewPCG(25, seed))
-			first := rules{{1, "a"}, {3, "a"}, {4, "a"}}
-			b := &listBranch{branch: newBranch(), shape: listShapes[int(seed)%len(listShapes)], lists: []rules{first}, changes: map[*proposal]rules{}, random: random}
-			b.programs[0] = program{list: b.spell(first)}
-			if b.shape != listShapes[0] && seed%5 < 3 {
-				b.unknownSource = "c"
-			}
-			if seed%4 == 3 {
-				b.branch = newBranchWithNewStack(b.programs[0])
-				b.lists = []rules{nil, first}
-			}
-			open := func(number int) *proposal {
-				p := &proposal{number: number, at: list}
-				for range 1 + random.IntN(2) {
-					one := b.anyRule()
-					if random.IntN(3) == 0 { // A revert.
-						one = b.lists[random.IntN(len(b.lists))].at(one.port)
-					}
-					b.changes[p] = append(b.changes[p], one)
-				}
-				if slices.Equal(b.lists[b.tip()].with(b.changes[p]...), b.lists[b.tip()]) {
-					return nil
-				}
-				b.previewRule(p)
-				return p
-			}
-			b.interleave(t, seed, random, pullRequests{open: open, merge: b.mergeRule, assertNothingSlipsIn: b.assertNoRuleSlipsIn})
-		})
+func playListStory(t *testing.T, seed uint64) {
+	random := rand.New(rand.NewPCG(25, seed))
+	first := rules{{1, "a"}, {3, "a"}, {4, "a"}}
+	b := &listBranch{branch: newBranch(), shape: listShapes[int(seed)%len(listShapes)], lists: []rules{first}, changes: map[*proposal]rules{}, random: random}
+	b.programs[0] = program{list: b.spell(first)}
+	if b.shape != listShapes[0] && seed%5 < 3 {
+		b.unknownSource = "c"
 	}
+	if seed%4 == 3 {
+		b.branch = newBranchWithNewStack(b.programs[0])
+		b.lists = []rules{nil, first}
+	}
+	open := func(number int) *proposal {
+		p := &proposal{number: number, at: list}
+		for range 1 + random.IntN(2) {
+			one := b.anyRule()
+			if random.IntN(3) == 0 { // A revert.
+				one = b.lists[random.IntN(len(b.lists))].at(one.port)
+			}
+			b.changes[p] = append(b.changes[p], one)
+		}
+		if slices.Equal(b.lists[b.tip()].with(b.changes[p]...), b.lists[b.tip()]) {
+			return nil
+		}
+		b.previewRule(p)
+		return p
+	}
+	b.interleave(t, seed, random, pullRequests{open: open, merge: b.mergeRule, assertNothingSlipsIn: b.assertNoRuleSlipsIn})
+}
+
+func TestPreviewedUpdatesPassInAnyOrderInLists(t *testing.T) {
+	playStories(t, playListStory, 120)
 }

@@ -3,6 +3,7 @@ package deploy
 import (
 	"cmp"
 	"context"
+	"flag"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -31,6 +32,8 @@ var (
 	settings = []setting{{"web", "image"}, {"web", "tag"}, {"db", "size"}}
 	list     = setting{"web", "list"}
 	output   = setting{"outputs", "url"}
+
+	noSecrets = &redact.Set{}
 )
 
 func (p program) with(at setting, value any) program {
@@ -53,7 +56,7 @@ func previewOf(state, wanted program) record.Description {
 		}
 	}
 	preview.Outputs = diff.Objects(state.inputsOf("outputs"), wanted.inputsOf("outputs"))
-	return record.Describe(preview, record.Setting{Secrets: &redact.Set{}})
+	return record.Describe(preview, record.Setting{Secrets: noSecrets})
 }
 
 func (p program) inputsOf(resource string) map[string]any {
@@ -307,24 +310,45 @@ func (b *branch) interleave(t *testing.T, seed uint64, random *rand.Rand, pulls 
 	}
 }
 
-func TestPreviewedUpdatesPassInAnyOrderAndNoOthers(t *testing.T) {
-	for seed := range uint64(500) {
-		random := rand.New(rand.NewPCG(25, seed))
-		b := newBranch()
-		if seed%4 == 3 {
-			b = newBranchWithNewStack(b.programs[0])
-		}
-		open := func(number int) *proposal {
-			p := &proposal{number: number, at: settings[random.IntN(1+int(seed%3))], value: fmt.Sprint("v", number)}
-			earlier := b.programs[random.IntN(len(b.programs))][p.at]
-			if random.IntN(2) == 0 && earlier != b.programs[b.tip()][p.at] { // A revert.
-				p.value = earlier
-			}
-			b.preview(p)
-			return p
-		}
-		b.interleave(t, seed, random, pullRequests{open: open, merge: b.merge, assertNothingSlipsIn: b.assertNothingSlipsIn})
+var (
+	firstStory  = flag.Uint64("first-story", 0, "the seed of the first story about a lagging stack")
+	moreStories = flag.Uint64("more-stories", 0, "how many more of those to play")
+)
+
+// playStories plays some seeds in a row, and then those with a rare order of events.
+func playStories(t *testing.T, play func(*testing.T, uint64), count uint64, rare ...uint64) {
+	var seeds []uint64
+	for seed := range count + *moreStories {
+		seeds = append(seeds, *firstStory+seed)
 	}
+	for _, seed := range slices.Concat(seeds, rare) {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			t.Parallel()
+			play(t, seed)
+		})
+	}
+}
+
+func playValueStory(t *testing.T, seed uint64) {
+	random := rand.New(rand.NewPCG(25, seed))
+	b := newBranch()
+	if seed%4 == 3 {
+		b = newBranchWithNewStack(b.programs[0])
+	}
+	open := func(number int) *proposal {
+		p := &proposal{number: number, at: settings[random.IntN(1+int(seed%3))], value: fmt.Sprint("v", number)}
+		earlier := b.programs[random.IntN(len(b.programs))][p.at]
+		if random.IntN(2) == 0 && earlier != b.programs[b.tip()][p.at] { // A revert.
+			p.value = earlier
+		}
+		b.preview(p)
+		return p
+	}
+	b.interleave(t, seed, random, pullRequests{open: open, merge: b.merge, assertNothingSlipsIn: b.assertNothingSlipsIn})
+}
+
+func TestPreviewedUpdatesPassInAnyOrderAndNoOthers(t *testing.T) {
+	playStories(t, playValueStory, 500)
 }
 
 func TestValuesOfALaggingStack(t *testing.T) {

@@ -10,15 +10,15 @@ import (
 // laggedChange is one that the records do not have as it is.
 type laggedChange struct {
 	*comparedChange
-	// pending are the records that the deploy may rely on. all and searched are as in a laggedValue.
-	pending, all []Reviewed
-	searched     int
+	branch
+	// pending are the records that the deploy may rely on.
+	pending []Reviewed
 	// These remember what hasPreviewedLength and keepsWhatIsToGo say, for all items of a list.
 	isLengthRight, keepsTooMuch func(*describedList) bool
 }
 
-func newLaggedChange(change *comparedChange, pending, all []Reviewed, searched int) laggedChange {
-	c := laggedChange{comparedChange: change, pending: pending, all: all, searched: searched}
+func newLaggedChange(change *comparedChange, pending []Reviewed, past branch) laggedChange {
+	c := laggedChange{comparedChange: change, branch: past, pending: pending}
 	c.isLengthRight = remembered(c.hasPreviewedLength)
 	c.keepsTooMuch = remembered(c.keepsWhatIsToGo)
 	return c
@@ -72,7 +72,7 @@ func (c laggedChange) coverBy(found origin, value *comparedValue, whyNotCompared
 }
 
 func (c laggedChange) lagged(value describedValue) laggedValue {
-	return laggedValue{describedValue: value, id: c.id, all: c.all, searched: c.searched, wasAtAge: map[int]bool{}}
+	return laggedValue{describedValue: value, branch: c.branch, id: c.id}
 }
 
 // mayHaveShifted reports whether the indexes of an item's list need not stand for the same items in all records.
@@ -94,17 +94,16 @@ func (c laggedChange) originOf(value laggedValue, records []Reviewed) origin {
 	bringsIt := func(r Reviewed) bool {
 		return value.hasNewValue(r) && all(byIndex, func(item listItem) bool { return c.isSameItem(r, item) })
 	}
-	takesItBack := func(r Reviewed) bool {
-		// A record that still brings an item as it now is has taken nothing of it back.
-		isKept := func(item listItem) bool { return r.leadsTo(c.id, item.list.coming(item.before).slot, inList) }
-		return value.isTakenBackBy(r) && !slices.ContainsFunc(byIndex, isKept)
+	// A record that still brings an item as it now is has taken nothing of it back.
+	dropsItsItems := func(r Reviewed) bool {
+		return all(byIndex, func(item listItem) bool { return !r.leadsTo(c.id, item.list.coming(item.before).slot, inList) })
 	}
 	switch {
 	case slices.ContainsFunc(byIndex, c.mayHaveShifted), !slices.ContainsFunc(c.all, value.hasOldValue):
 		return unexplained
 	case slices.ContainsFunc(records, bringsIt):
 		return asPreviewed
-	case c.kind == result.Update && slices.ContainsFunc(records, takesItBack):
+	case c.kind == result.Update && slices.ContainsFunc(value.takersBack(records), dropsItsItems):
 		return takenBack
 	}
 	return unexplained

@@ -73,12 +73,7 @@ func (c laggedChange) originOfContent(item listItem) (found origin) {
 // nothing: another one can go in the place of that.
 func (c laggedChange) keepsWhatIsToGo(list *describedList) bool {
 	for index, one := range list.contents {
-		going := c.lagged(list.going(one))
-		mayBring := func(r Reviewed) bool { return r.mayBring(c.id, list, one) }
-		removesForSure := func(r Reviewed) bool { return going.hasNewValue(r) && !mayBring(r) }
-		// An unknown value may have turned out to be the old one.
-		mayStay := slices.ContainsFunc(c.pending, mayBring) && !slices.ContainsFunc(c.pending, removesForSure)
-		if list.keeps(index) && !mayStay && going.wasAt(0) {
+		if list.keeps(index) && c.lagged(list.going(one)).timeline()[0] == hasIt {
 			return true
 		}
 	}

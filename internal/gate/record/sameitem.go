@@ -125,14 +125,20 @@ func (c laggedChange) keepsIndex(r Reviewed, item listItem) bool {
 }
 
 // mayHaveBeenNew reports whether an item that now exists can be the one that a record adds at its index. It then becomes what
-// that has shown. Or one pull request has put it there, and two others edit it. One with a name would have been found by that.
+// that has shown. Or one pull request has put it there, and each field is as the record or a later one has it.
+// One with a name would have been found by that.
 func (c laggedChange) mayHaveBeenNew(r Reviewed, item listItem, later []Reviewed) bool {
 	if c.lagged(item.list.coming(item.after)).hasNewValue(r) {
 		return true
 	}
-	putsItThere := func(other Reviewed) bool { return other.becomes(c.id, item, item.before) }
-	changesList := func(other Reviewed) bool { return other.hasSide(listFact(c.id, item.list.slot)) }
-	return slices.ContainsFunc(c.all, putsItThere) && slices.ContainsFunc(later, changesList)
+	for field, text := range item.after.leaves {
+		slot := item.list.slotAt(item.index) + field
+		hasField := func(one Reviewed) bool { return one.leadsTo(c.id, slot, text) || one.hasSide(openSlotFact(c.id, slot)) }
+		if !hasField(r) && !slices.ContainsFunc(later, hasField) {
+			return false
+		}
+	}
+	return len(later) > 0 && slices.ContainsFunc(c.all, func(other Reviewed) bool { return other.becomes(c.id, item, item.before) })
 }
 
 // becomes reports whether a record gives the item at another's index some content.

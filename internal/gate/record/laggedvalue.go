@@ -1,0 +1,163 @@
+package record
+
+import (
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/stackhand/stackhand/internal/pulumi/diff"
+)
+
+// laggedValue is one that no record has with both its sides.
+type laggedValue struct {
+	describedValue
+	branch
+	id string
+}
+
+// slotIn differs from the value's own for an item that a record has with open fields.
+func (v laggedValue) slotIn(r Reviewed) string {
+	if v.list == nil {
+		return v.slot
+	}
+	return v.list.slot + r.recordedContent(v.id, v.list, v.content).digest
+}
+
+func (v laggedValue) hasNewValue(r Reviewed) bool {
+	slot := v.slotIn(r)
+	return r.leadsTo(v.id, slot, v.shown.after) || r.leadsTo(v.id, slot, v.raw.after)
+}
+
+func (v laggedValue) hasOldValue(r Reviewed) bool {
+	slot := v.slotIn(r)
+	// What a stack was first deployed with may have come by no pull request.
+	isNewOutput := v.id == outputsName && r.hasSide(fromFact(v.id, slot, absent))
+	if r.IsPending && r.Deployed == "" && (r.creates(v.id) || isNewOutput) {
+		return true
+	}
+	before := v.shown.before
+	if before == absent && r.creates(v.id) && !v.isNamedIn(r) {
+		return true
+	}
+	isOneOfItsSides := r.leadsTo(v.id, slot, before) || r.hasSide(fromFact(v.id, slot, before))
+	return isOneOfItsSides || v.isOpenIn(r) || (v.isUnseen() && v.isTouchedBy(r))
+}
+
+// isUnseen reports whether nothing but the value's path can be compared.
+func (v laggedValue) isUnseen() bool { return v.whyOpen != "" || v.property.New == diff.SecretText }
+
+// isOpenIn also tries the value's place, because the record may not have known the names of its items.
+func (v laggedValue) isOpenIn(r Reviewed) bool {
+	slots := slices.Concat(enclosingPlaces(v.slot), enclosingPlaces(v.place))
+	return slices.ContainsFunc(slots, func(slot string) bool { return r.hasSide(openSlotFact(v.id, slot)) })
+}
+
+func (v laggedValue) isNamedIn(r Reviewed) bool { return r.hasSide(touchedFact(v.id, v.slotIn(r))) }
+
+func (v laggedValue) isTouchedBy(r Reviewed) bool {
+	return v.isNamedIn(r) || r.creates(v.id) || v.isOpenIn(r)
+}
+
+func (v laggedValue) isSilentIn(r Reviewed) bool {
+	return r.Detail == bothSides && !v.isNamedIn(r) && !v.mayBeHiddenIn(r)
+}
+
+// mayBeHiddenIn reports whether the value may be an item whose content a record cannot hold.
+func (v laggedValue) mayBeHiddenIn(r Reviewed) bool {
+	return v.list != nil && r.hasSide(openListFact(v.id, v.list.slot))
+}
+
+// takersBack are those of some records whose previews have shown that the value stays what the update would now make it again,
+// although their bases had the old value, and had yet to deploy that.
+func (v laggedValue) takersBack(records []Reviewed) []Reviewed {
+	newSide := sync.OnceValue(v.timeline)
+	oldSide := sync.OnceValue(v.reversed().timeline)
+	isTakenBackBy := func(r Reviewed) bool {
+		switch {
+		case r.BaseAge >= r.DeployedAge || !v.isSilentIn(r):
+			return false
+		case r.creates(v.id) && v.shown.after != absent: // Its record has every value that the resource is to have.
+			return false
+		case v.isUnseen():
+			return slices.ContainsFunc(v.pendingAt(r), v.isTouchedBy)
+		}
+		mayHaveHadOldValue := false
+		for age := r.BaseAge; age < r.DeployedAge; age++ {
+			mayHaveHadOldValue = mayHaveHadOldValue || oldSide()[age] != lacksIt
+		}
+		return mayHaveHadOldValue && newSide()[r.DeployedAge] == hasIt
+	}
+	return slices.DeleteFunc(slices.Clone(records), func(r Reviewed) bool { return !isTakenBackBy(r) })
+}
+
+// reversed has the old value as its new one.
+func (v laggedValue) reversed() laggedValue {
+	v.shown = sides{before: v.shown.after, after: v.shown.before}
+	v.raw = sides{before: v.raw.after, after: v.raw.before}
+	return v
+}
+
+// presence is the trait of a value: whether the program has its new side.
+type presence int
+
+const (
+	lacksIt presence = iota
+	hasIt
+	// mayHaveIt is for a value that a record could not hold.
+	mayHaveIt
+)
+
+func presenceOf(isThere bool) presence {
+	if isThere {
+		return hasIt
+	}
+	return lacksIt
+}
+
+func (v laggedValue) deployedIn(r Reviewed) (presence, bool) {
+	if r.creates(v.id) {
+		return presenceOf(v.shown.after == absent), true
+	}
+	return presenceOf(r.hasSide(fromFact(v.id, v.slotIn(r), v.shown.after))), v.isNamedIn(r)
+}
+
+func (v laggedValue) previewedIn(r Reviewed) (presence, bool) {
+	// An unknown value may also turn out to be the one that it takes the place of.
+	mayBeBrought := v.list != nil && r.mayBring(v.id, v.list, v.content) && !r.leadsTo(v.id, v.slot, inList)
+	switch {
+	case v.isOpenIn(r), mayBeBrought:
+		return mayHaveIt, true
+	case v.isNamedIn(r):
+		return presenceOf(v.hasNewValue(r)), true
+	case r.creates(v.id):
+		return presenceOf(v.shown.after == absent), true
+	}
+	return mayHaveIt, v.mayBeHiddenIn(r)
+}
+
+func (laggedValue) merged(parent, base, previewed presence) presence {
+	if previewed == base {
+		return parent
+	}
+	return previewed
+}
+
+// timeline says at which commits the program had the new value.
+func (v laggedValue) timeline() timeline[presence] {
+	seen := seenDeployed(v.branch, v)
+	all := maps.Clone(seen)
+	all.replay(v.branch, v)
+	// A later preview may have seen what an unknown value has turned out to be.
+	for age := range v.searched {
+		turnedOut, isSeen := seen[age]
+		if !isSeen || all[age+1] != mayHaveIt {
+			continue
+		}
+		merged, _ := all.after(age, v.branch, v)
+		if merged == mayHaveIt {
+			seen[age+1] = turnedOut
+			all[age+1] = turnedOut
+		}
+	}
+	return all
+}

@@ -1,0 +1,84 @@
+package record
+
+import "slices"
+
+// No record has the program of a commit. But one that changes something says what was deployed at its preview, and what that
+// was to become. Doing the merges over again, from the oldest, gives what the program had at each commit since.
+
+// branch is what is known of the commits up to the run's. A commit's age is how many have come after it.
+type branch struct {
+	// all is newest first. It is complete for the searched commits.
+	all      []Reviewed
+	searched int
+}
+
+// pendingAt lists the records whose pull requests were merged, and not deployed, at the time of a preview.
+func (b branch) pendingAt(r Reviewed) []Reviewed {
+	return slices.DeleteFunc(slices.Clone(b.all), func(other Reviewed) bool {
+		return other.Age < r.BaseAge || other.Age >= r.DeployedAge || other.Pull == r.Pull
+	})
+}
+
+// trait is something of a program that records tell about, such as the length of a list.
+type trait[T any] interface {
+	// deployedIn and previewedIn know nothing if the record leaves it as it is deployed.
+	deployedIn(r Reviewed) (T, bool)
+	previewedIn(r Reviewed) (T, bool)
+	// merged is what a merge makes of its parent, if the pull request has turned base into previewed.
+	merged(parent, base, previewed T) T
+}
+
+// timeline has a trait by the ages of the commits for which it is known.
+type timeline[T any] map[int]T
+
+// seenDeployed has only the commits that a preview has found deployed.
+func seenDeployed[T any](b branch, followed trait[T]) timeline[T] {
+	seen := timeline[T]{}
+	for _, r := range b.all {
+		deployed, isKnown := followed.deployedIn(r)
+		if isKnown {
+			seen[max(r.DeployedAge, r.Age+1)] = deployed
+		}
+	}
+	return seen
+}
+
+// replay fills in the other commits. What was seen counts for more, because it also has the commits without a record.
+func (t timeline[T]) replay(b branch, followed trait[T]) {
+	for age := b.searched - 1; age >= 0; age-- {
+		_, isSeen := t[age]
+		if isSeen {
+			continue
+		}
+		value, isKnown := t.after(age, b, followed)
+		if isKnown {
+			t[age] = value
+		}
+	}
+}
+
+// after needs the older commits to be filled in.
+func (t timeline[T]) after(age int, b branch, followed trait[T]) (value T, isKnown bool) {
+	value, isKnown = t[age+1]
+	for _, r := range b.all {
+		if r.Age != age {
+			continue
+		}
+		previewed, knowsPreviewed := followed.previewedIn(r)
+		if !knowsPreviewed {
+			previewed, knowsPreviewed = t[r.DeployedAge]
+		}
+		base, knowsBase := t[r.BaseAge]
+		switch {
+		case !knowsPreviewed: // No record up to its base has changed the trait, unless that is one of a commit out of reach.
+			isKnown = isKnown && r.DeployedAge <= b.searched
+		case r.BaseAge <= age+1:
+			value = previewed
+			isKnown = true
+		default:
+			value = followed.merged(value, base, previewed)
+			isKnown = isKnown && knowsBase
+		}
+	}
+	return value, isKnown
+}
