@@ -86,6 +86,9 @@ func itemOf(text string) any {
 		return map[string]any{"name": name, "args": []any{argument}, "env": []any{map[string]any{"name": "MODE", "value": argument}}}
 	}
 	port, sources, isRule := strings.Cut(text, ":")
+	if !isRule && strings.HasSuffix(text, "?") {
+		return sig.UnknownStringValue
+	}
 	if !isRule {
 		return text
 	}

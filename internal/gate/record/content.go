@@ -14,6 +14,9 @@ import (
 // hasManyLines keeps a text out of a digest. It may be YAML with a secret in another spelling, which only its edits show.
 const hasManyLines = "many lines"
 
+// maxItems is more than fit into a record. It ends a count in a damaged one, which may claim every fact.
+const maxItems = 10_000
+
 var reasonsToLeaveOut = append([]string{hasManyLines}, reasonsToBeOpen...)
 
 // content is an item with its unchanged leaves too. It is the zero value where there is none.
@@ -107,24 +110,41 @@ func factsOfOpenFields(id string, list *describedList) (facts []fact) {
 	return facts
 }
 
-// recordedContent is an item's content as a record has it, which may leave more fields open. It is unchanged if that has none like it.
-func (r Record) recordedContent(id string, list *describedList, one content) content {
-	open, fits := r.openContent(id, list, one)
-	if !fits || r.hasSide(touchedFact(id, list.slot+one.digest)) {
-		return one
+func (r Record) countOf(way direction, id string, list *describedList, digest string) (count int) {
+	for count < maxItems && r.hasSide(countFact(way, id, list.slot, digest, count)) {
+		count++
 	}
-	return open
+	return count
 }
 
-// mayBring reports whether an item that a record has with open fields may turn out to be this one.
-func (r Record) mayBring(id string, list *describedList, one content) bool {
-	_, fits := r.openContent(id, list, one)
-	return fits
+func (r Record) gainOf(id string, list *describedList, digest string) int {
+	return r.countOf(comes, id, list, digest) - r.countOf(goes, id, list, digest)
 }
 
-func (r Record) openContent(id string, list *describedList, one content) (open content, fits bool) {
-	for set := 0; r.hasSide(openSetFact(id, list.slot, set)); set++ {
-		recorded := content{leaves: one.leaves, whyOpen: map[string]string{}}
+func (r Record) brings(id string, list *describedList, digest string) bool {
+	return r.hasSide(countFact(comes, id, list.slot, digest, 0))
+}
+
+// names reports whether a record makes a content go or come.
+func (r Record) names(id string, list *describedList, digest string) bool {
+	return r.brings(id, list, digest) || r.hasSide(countFact(goes, id, list.slot, digest, 0))
+}
+
+// broughtAs lists the digests by which a record brings an item, or may bring it.
+func (r Record) broughtAs(id string, list *describedList, one content) (digests []string) {
+	if r.brings(id, list, one.digest) {
+		digests = append(digests, one.digest)
+	}
+	for _, open := range r.openContents(id, list, one) {
+		digests = append(digests, open.digest)
+	}
+	return digests
+}
+
+// openContents are those that a record brings with more open fields than an item has, and that may turn out to be that item.
+func (r Record) openContents(id string, list *describedList, one content) (fitting []content) {
+	for set := 0; set < maxItems && r.hasSide(openSetFact(id, list.slot, set)); set++ {
+		recorded := content{whyOpen: map[string]string{}}
 		recorded.digest = one.digestWithout(func(field string) string {
 			for _, why := range reasonsToLeaveOut {
 				if r.hasSide(openFieldFact(id, list.slot, set, field, why)) {
@@ -133,9 +153,9 @@ func (r Record) openContent(id string, list *describedList, one content) (open c
 			}
 			return recorded.whyOpen[field]
 		})
-		if len(recorded.whyOpen) > 0 && r.hasSide(touchedFact(id, list.slot+recorded.digest)) {
-			return recorded, true
+		if len(recorded.whyOpen) > 0 && recorded.digest != one.digest && r.brings(id, list, recorded.digest) {
+			fitting = append(fitting, recorded)
 		}
 	}
-	return content{}, false
+	return fitting
 }

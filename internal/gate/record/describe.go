@@ -69,9 +69,6 @@ type describedValue struct {
 	isExempt bool
 	// volatile is set if a second preview had another value.
 	volatile *template
-	// list is set if the value is that the list has an item with some content.
-	list    *describedList
-	content content
 }
 
 // sides are the old and the new value as JSON.

@@ -125,23 +125,18 @@ func (d Description) facts(detail Detail) []fact {
 
 func (c describedChange) factsOfSides() (facts []fact) {
 	for _, value := range c.values {
-		facts = append(facts, c.factsOfValue(value)...)
+		facts = append(facts, touchedFact(c.id, value.slot))
+		if value.whyOpen == "" && value.volatile == nil {
+			facts = append(facts, toFact(c.id, value.slot, value.shown.after))
+		}
+		if value.whyOpen != "" && !value.isRemoved {
+			facts = append(facts, openSlotFact(c.id, value.slot))
+		}
+		if !isCreation(c.kind) {
+			facts = append(facts, fromFact(c.id, value.slot, value.shown.before))
+		}
 	}
 	return append(facts, c.factsOfItems()...)
-}
-
-func (c describedChange) factsOfValue(value describedValue) []fact {
-	facts := []fact{touchedFact(c.id, value.slot)}
-	if value.whyOpen == "" && value.volatile == nil {
-		facts = append(facts, toFact(c.id, value.slot, value.shown.after))
-	}
-	if value.whyOpen != "" && !value.isRemoved {
-		facts = append(facts, openSlotFact(c.id, value.slot))
-	}
-	if !isCreation(c.kind) {
-		facts = append(facts, fromFact(c.id, value.slot, value.shown.before))
-	}
-	return facts
 }
 
 func (c describedChange) facts(detail Detail) []fact {

@@ -1,6 +1,9 @@
 package record
 
-import "strconv"
+import (
+	"slices"
+	"strconv"
+)
 
 // These are the facts about lists, which only a record with both sides has. Change one, and stored records no longer agree.
 
@@ -21,9 +24,7 @@ func placedFact(id, place string, item listItem) fact {
 func addedFact(id, place string) fact { return placedFact(id, place, listItem{}) }
 
 // becomesFact says what one without a name is to be.
-func becomesFact(id string, item listItem, digest string) fact {
-	return newFact("becomes", id, item.list.slotAt(item.index), digest)
-}
+func becomesFact(id, slot, digest string) fact { return newFact("becomes", id, slot, digest) }
 
 // besideFact has a neighbour, at the offset -1 or 1. The two tell an item whose own content has changed since, or is hidden.
 func besideFact(id, place string, offset int, neighbour content) fact {
@@ -32,10 +33,28 @@ func besideFact(id, place string, offset int, neighbour content) fact {
 
 var neighbourOffsets = []int{-1, 1}
 
+// direction is what happens to the content of an item. An edit makes one go and another come.
+type direction string
+
+const (
+	goes  direction = "goes"
+	comes direction = "comes"
+)
+
+// countFact says that this happens to more items with a content than some number.
+func countFact(way direction, id, listSlot, digest string, number int) fact {
+	return newFact(string(way), id, listSlot, digest, strconv.Itoa(number))
+}
+
 // resizedFact says that an item comes or goes, and shiftedFact that others follow it in its list.
 func resizedFact(id, listSlot string) fact { return newFact("resized", id, listSlot) }
 
 func shiftedFact(id, listSlot string) fact { return newFact("shifted", id, listSlot) }
+
+// shiftFact says that a change can shift an item of the list by more than some number of places.
+func shiftFact(id, listSlot string, places int) fact {
+	return newFact("shift", id, listSlot, strconv.Itoa(places))
+}
 
 // openListFact says that the list has a changed item whose digests are missing.
 func openListFact(id, listSlot string) fact { return newFact("open list", id, listSlot) }
@@ -51,6 +70,11 @@ func openFieldFact(id, listSlot string, set int, field, why string) fact {
 
 // listFact says that a record has the lengths of a list.
 func listFact(id, listSlot string) fact { return newFact("list", id, listSlot) }
+
+// namedFact says by which field a record knows the items of a list. That may be another one if the best was unknown.
+func namedFact(id string, list *describedList) fact {
+	return newFact("named", id, list.slot, list.namedBy)
+}
 
 func lengthFact(id, listSlot, side string, length int) fact {
 	return newFact("length", id, listSlot, side, strconv.Itoa(length))
@@ -90,16 +114,31 @@ func factsOfList(id string, list *describedList) []fact {
 		lengthFact(id, list.slot, "old", list.oldLength),
 		lengthFact(id, list.slot, "new", list.newLength),
 	}
-	if list.names == nil {
-		facts = append(facts, factsOfOpenFields(id, list)...)
+	for shift := range min(list.shift, maxShift) {
+		facts = append(facts, shiftFact(id, list.slot, shift))
+	}
+	if list.namedBy == "" {
+		return slices.Concat(facts, factsOfCounts(id, list), factsOfOpenFields(id, list))
+	}
+	hasVolatileName := func(one content) bool { return one.whyOpen["."+list.namedBy] != "" }
+	if !slices.ContainsFunc(list.contents, hasVolatileName) {
+		facts = append(facts, namedFact(id, list))
+	}
+	return facts
+}
+
+func factsOfCounts(id string, list *describedList) (facts []fact) {
+	for way, counts := range list.counts {
+		for digest, count := range counts {
+			for earlier := range count {
+				facts = append(facts, countFact(way, id, list.slot, digest, earlier))
+			}
+		}
 	}
 	return facts
 }
 
 func (c describedChange) factsOfContent(item listItem) (facts []fact) {
-	for _, value := range item.asValues() {
-		facts = append(facts, c.factsOfValue(value)...)
-	}
 	if item.hidesOldValue {
 		facts = append(facts, openListFact(c.id, item.list.slot))
 	} else {
@@ -108,7 +147,7 @@ func (c describedChange) factsOfContent(item listItem) (facts []fact) {
 	if item.isGone {
 		return facts
 	}
-	facts = append(facts, becomesFact(c.id, item, item.after.digest))
+	facts = append(facts, becomesFact(c.id, item.slot(), item.after.digest))
 	for _, offset := range neighbourOffsets {
 		neighbour := item.list.contentAt(item.index + offset)
 		if len(neighbour.leaves) != 1 { // The comment need not show it, and a single value would be easy to guess.

@@ -10,10 +10,7 @@ import (
 )
 
 // A path has the index of a list's item, which another pull request shifts if it adds or removes an earlier one. So a record
-// also says which item has stood at that index, and it has each item without a name as a value of its own.
-
-// inList is the side of an item that its list has.
-const inList = "true"
+// also says which item has stood at that index, and which contents go and come in a list without names.
 
 // describedList is one in which a change adds, edits or removes items.
 type describedList struct {
@@ -23,8 +20,17 @@ type describedList struct {
 	oldLength, newLength int
 	// contents has each item of the new list. oldContents has, at the same index, what that item was before.
 	contents, oldContents []content
-	// names is nil unless its items have some.
-	names []string
+	// previous is the old list.
+	previous []content
+	// hasEqualItems holds for the old list or the new one.
+	hasEqualItems bool
+	// shift is by how many places the change can shift an item of another one. An edit of an item without a name may be the
+	// removal of one and the addition of another, so it counts too.
+	shift int
+	// counts are of the contents that the change makes go and come, by their digests.
+	counts map[direction]map[string]int
+	// namedBy is as in a diff.List.
+	namedBy string
 }
 
 // listItem is one that a change adds, edits or removes.
@@ -58,34 +64,21 @@ func (l *describedList) keeps(index int) bool {
 	return l.contents[index].digest == l.oldContents[index].digest
 }
 
-// going and coming have an item's content as a value of its own.
-func (l *describedList) going(one content) describedValue {
-	return l.asValue(one, sides{before: inList, after: absent})
-}
-
-func (l *describedList) coming(one content) describedValue {
-	return l.asValue(one, sides{before: absent, after: inList})
-}
-
-func (l *describedList) asValue(one content, change sides) describedValue {
-	property := diff.Property{Within: l.outer}
-	return describedValue{property: property, place: l.place, slot: l.slot + one.digest, shown: change, raw: change, list: l, content: one}
+func (l *describedList) gainOf(digest string) int {
+	return l.counts[comes][digest] - l.counts[goes][digest]
 }
 
 func (i listItem) place() string { return i.list.placeAt(i.index) }
 
-// asValues is nil for an item whose content a record cannot follow.
-func (i listItem) asValues() (values []describedValue) {
-	if i.hidesOldValue || i.before.digest == i.after.digest {
-		return nil
-	}
-	if i.before.digest != "" {
-		values = append(values, i.list.going(i.before))
-	}
-	if i.after.digest != "" {
-		values = append(values, i.list.coming(i.after))
-	}
-	return values
+func (i listItem) slot() string { return i.list.slotAt(i.index) }
+
+// isCounted is false for an item whose content a record cannot follow.
+func (i listItem) isCounted() bool { return !i.hidesOldValue && i.before.digest != i.after.digest }
+
+// isAllInBalance holds for an item that no two pull requests can each have changed a part of.
+func (i listItem) isAllInBalance() bool {
+	isOneValue := len(i.before.leaves) == 1 && len(i.after.leaves) == 1
+	return i.isCounted() && (i.isNew || i.isGone || isOneValue) && len(i.after.whyOpen) == 0
 }
 
 // shiftsOthers is false for an item that comes or goes behind all that stay.
@@ -108,6 +101,15 @@ func (c describedChange) items() map[*diff.ListItem]listItem {
 	for _, item := range items {
 		if !item.isGone {
 			item.list.oldContents[item.index] = item.before
+		}
+		if item.name == "" || item.isNew || item.isGone {
+			item.list.shift++
+		}
+		if item.isCounted() && item.before.digest != "" {
+			item.list.counts[goes][item.before.digest]++
+		}
+		if item.isCounted() && item.after.digest != "" {
+			item.list.counts[comes][item.after.digest]++
 		}
 	}
 	return items
@@ -135,18 +137,21 @@ func (c describedChange) lists() map[*diff.List]*describedList {
 
 func (s Setting) describeListOf(item *diff.ListItem, outer []*diff.ListItem) *describedList {
 	list := &describedList{
-		outer:     outer,
-		place:     s.name(item.List.Path()),
-		slot:      s.byNames(item.List.Path()+"[]", outer),
-		oldLength: item.List.OldLength,
-		newLength: item.List.NewLength(),
+		outer:   outer,
+		place:   s.name(item.List.Path()),
+		slot:    s.byNames(item.List.Path()+"[]", outer),
+		counts:  map[direction]map[string]int{goes: {}, comes: {}},
+		namedBy: item.List.NamedBy,
 	}
 	for _, one := range item.List.NewItems() {
 		list.contents = append(list.contents, s.contentOf(one, one.NewLeaves()))
-		if one.Name != "" {
-			list.names = append(list.names, s.name(one.Name))
-		}
 	}
+	for _, one := range item.List.OldItems() {
+		list.previous = append(list.previous, s.contentOf(one, one.OldLeaves()))
+	}
+	list.oldLength = len(list.previous)
+	list.newLength = len(list.contents)
+	list.hasEqualItems = len(countByDigest(list.previous)) < list.oldLength || len(countByDigest(list.contents)) < list.newLength
 	list.oldContents = slices.Clone(list.contents)
 	return list
 }

@@ -1,6 +1,7 @@
 package record
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/stackhand/stackhand/internal/pulumi/diff"
@@ -13,25 +14,17 @@ type laggedChange struct {
 	branch
 	// pending are the records that the deploy may rely on.
 	pending []Reviewed
-	// These remember what hasPreviewedLength and keepsWhatIsToGo say, for all items of a list.
-	isLengthRight, keepsTooMuch func(*describedList) bool
+	// These remember what hasPreviewedLength and newBalance say, for all items of a list.
+	isLengthRight func(*describedList) bool
+	balanceOf     func(*describedList) balance
 }
 
 func newLaggedChange(change *comparedChange, pending []Reviewed, past branch) laggedChange {
 	c := laggedChange{comparedChange: change, branch: past, pending: pending}
 	c.isLengthRight = remembered(c.hasPreviewedLength)
-	c.keepsTooMuch = remembered(c.keepsWhatIsToGo)
+	c.balanceOf = remembered(c.newBalance)
 	return c
 }
-
-// origin is where the new side of a value comes from.
-type origin int
-
-const (
-	unexplained origin = iota
-	asPreviewed
-	takenBack
-)
 
 func (c laggedChange) allow() {
 	c.coverUnshifted()
@@ -39,9 +32,8 @@ func (c laggedChange) allow() {
 		return
 	}
 	for i := range c.values {
-		value := &c.values[i]
-		if !value.isCovered {
-			c.coverBy(c.originOf(c.lagged(value.describedValue), c.pending), value, value.whyOpen)
+		if !c.values[i].isCovered {
+			c.coverValue(&c.values[i])
 		}
 	}
 	for one, values := range c.valuesByItem() {
@@ -52,7 +44,7 @@ func (c laggedChange) allow() {
 		// A new item that was previewed with unknown values fits any number of them.
 		mayBeOneTooMany := item.fitsAnyNewOne() && !c.isLengthRight(item.list)
 		for _, r := range c.pending {
-			if (item.name != "" || c.isResizedBesides(r, item.list)) && !mayBeOneTooMany {
+			if !mayBeOneTooMany {
 				c.coverShifted(r, item, values)
 			}
 		}
@@ -60,19 +52,17 @@ func (c laggedChange) allow() {
 	}
 }
 
-func (c laggedChange) coverBy(found origin, value *comparedValue, whyNotCompared string) {
-	if found == unexplained {
-		return
-	}
+func (c laggedChange) isPending(r Reviewed) bool {
+	return slices.ContainsFunc(c.pending, func(one Reviewed) bool { return one.Pull == r.Pull })
+}
+
+// coverByMerges is for a value that no record need have: that of a revert lacks even the step.
+func (c laggedChange) coverByMerges(value *comparedValue, whyNotCompared string) {
 	value.cover(whyNotCompared)
-	if found == takenBack { // The record of a revert lacks the step.
+	if c.kind == result.Update {
 		c.hasStep = true
 		c.listsValues = true
 	}
-}
-
-func (c laggedChange) lagged(value describedValue) laggedValue {
-	return laggedValue{describedValue: value, branch: c.branch, id: c.id}
 }
 
 // mayHaveShifted reports whether the indexes of an item's list need not stand for the same items in all records.
@@ -83,35 +73,47 @@ func (c laggedChange) mayHaveShifted(item listItem) bool {
 	return slices.ContainsFunc(c.all, shifts) || (slices.ContainsFunc(c.all, hasOtherLength) && !c.isLengthRight(list))
 }
 
-func (c laggedChange) originOf(value laggedValue, records []Reviewed) origin {
-	// byIndex are the items that the value's slot has no name for.
-	var byIndex []listItem
-	for _, one := range value.property.Within {
+func (c laggedChange) withoutNames(items []*diff.ListItem) (unnamed []listItem) {
+	for _, one := range items {
 		if one.Name == "" {
-			byIndex = append(byIndex, c.listItems()[one])
+			unnamed = append(unnamed, c.listItems()[one])
 		}
 	}
-	bringsIt := func(r Reviewed) bool {
-		return value.hasNewValue(r) && all(byIndex, func(item listItem) bool { return c.isSameItem(r, item) })
-	}
-	// A record that still brings an item as it now is has taken nothing of it back.
-	dropsItsItems := func(r Reviewed) bool {
-		return all(byIndex, func(item listItem) bool { return !r.leadsTo(c.id, item.list.coming(item.before).slot, inList) })
-	}
-	switch {
-	case slices.ContainsFunc(byIndex, c.mayHaveShifted), !slices.ContainsFunc(c.all, value.hasOldValue):
-		return unexplained
-	case slices.ContainsFunc(records, bringsIt):
-		return asPreviewed
-	case c.kind == result.Update && slices.ContainsFunc(value.takersBack(records), dropsItsItems):
-		return takenBack
-	}
-	return unexplained
+	return unnamed
 }
 
-// isResizedBesides reports whether another pull request than that of a record has made a list longer or shorter.
-func (c laggedChange) isResizedBesides(r Reviewed, list *describedList) bool {
-	return slices.ContainsFunc(c.all, func(other Reviewed) bool { return other.Pull != r.Pull && other.resizes(c.id, list) })
+// coverValue judges a value by its slot.
+func (c laggedChange) coverValue(value *comparedValue) {
+	lagged := newLaggedValue(value.describedValue, c.id, c.branch)
+	byIndex := c.withoutNames(value.property.Within)
+	if slices.ContainsFunc(byIndex, listItem.isAllInBalance) || slices.ContainsFunc(byIndex, c.mayHaveShifted) || !slices.ContainsFunc(c.all, lagged.hasOldValue) {
+		return
+	}
+	bringsIt := func(r Reviewed) bool {
+		return lagged.hasNewValue(r) && all(byIndex, func(item listItem) bool { return c.isSameItem(r, item) })
+	}
+	if slices.ContainsFunc(c.pending, bringsIt) {
+		value.cover(value.whyOpen)
+		return
+	}
+	if c.kind != result.Update {
+		return
+	}
+	for _, r := range c.pending {
+		// A record that still brings an item as it now is has taken nothing of it back.
+		isDropped := func(item listItem) bool {
+			return !r.brings(c.id, item.list, item.before.digest) && !c.balanceOf(item.list).keepsWhatIsToGo
+		}
+		back := lagged.takenBackBy(r)
+		if back == lacksIt || !all(byIndex, isDropped) {
+			continue
+		}
+		why := value.whyOpen
+		if back == mayHaveIt {
+			why = cmp.Or(why, result.WasUnknown)
+		}
+		c.coverByMerges(value, why)
+	}
 }
 
 // valuesByItem has each value under all the items that it lies in.

@@ -13,25 +13,24 @@ type laggedValue struct {
 	describedValue
 	branch
 	id string
+	// newSide and oldSide say at which commits the program had each.
+	newSide, oldSide func() timeline[presence]
 }
 
-// slotIn differs from the value's own for an item that a record has with open fields.
-func (v laggedValue) slotIn(r Reviewed) string {
-	if v.list == nil {
-		return v.slot
-	}
-	return v.list.slot + r.recordedContent(v.id, v.list, v.content).digest
+func newLaggedValue(value describedValue, id string, past branch) laggedValue {
+	v := laggedValue{describedValue: value, branch: past, id: id}
+	v.newSide = sync.OnceValue(v.timeline)
+	v.oldSide = sync.OnceValue(v.reversed().timeline)
+	return v
 }
 
 func (v laggedValue) hasNewValue(r Reviewed) bool {
-	slot := v.slotIn(r)
-	return r.leadsTo(v.id, slot, v.shown.after) || r.leadsTo(v.id, slot, v.raw.after)
+	return r.leadsTo(v.id, v.slot, v.shown.after) || r.leadsTo(v.id, v.slot, v.raw.after)
 }
 
 func (v laggedValue) hasOldValue(r Reviewed) bool {
-	slot := v.slotIn(r)
 	// What a stack was first deployed with may have come by no pull request.
-	isNewOutput := v.id == outputsName && r.hasSide(fromFact(v.id, slot, absent))
+	isNewOutput := v.id == outputsName && r.hasSide(fromFact(v.id, v.slot, absent))
 	if r.IsPending && r.Deployed == "" && (r.creates(v.id) || isNewOutput) {
 		return true
 	}
@@ -39,7 +38,7 @@ func (v laggedValue) hasOldValue(r Reviewed) bool {
 	if before == absent && r.creates(v.id) && !v.isNamedIn(r) {
 		return true
 	}
-	isOneOfItsSides := r.leadsTo(v.id, slot, before) || r.hasSide(fromFact(v.id, slot, before))
+	isOneOfItsSides := r.leadsTo(v.id, v.slot, before) || r.hasSide(fromFact(v.id, v.slot, before))
 	return isOneOfItsSides || v.isOpenIn(r) || (v.isUnseen() && v.isTouchedBy(r))
 }
 
@@ -52,42 +51,31 @@ func (v laggedValue) isOpenIn(r Reviewed) bool {
 	return slices.ContainsFunc(slots, func(slot string) bool { return r.hasSide(openSlotFact(v.id, slot)) })
 }
 
-func (v laggedValue) isNamedIn(r Reviewed) bool { return r.hasSide(touchedFact(v.id, v.slotIn(r))) }
+func (v laggedValue) isNamedIn(r Reviewed) bool { return r.hasSide(touchedFact(v.id, v.slot)) }
 
 func (v laggedValue) isTouchedBy(r Reviewed) bool {
 	return v.isNamedIn(r) || r.creates(v.id) || v.isOpenIn(r)
 }
 
-func (v laggedValue) isSilentIn(r Reviewed) bool {
-	return r.Detail == bothSides && !v.isNamedIn(r) && !v.mayBeHiddenIn(r)
-}
-
-// mayBeHiddenIn reports whether the value may be an item whose content a record cannot hold.
-func (v laggedValue) mayBeHiddenIn(r Reviewed) bool {
-	return v.list != nil && r.hasSide(openListFact(v.id, v.list.slot))
-}
-
-// takersBack are those of some records whose previews have shown that the value stays what the update would now make it again,
-// although their bases had the old value, and had yet to deploy that.
-func (v laggedValue) takersBack(records []Reviewed) []Reviewed {
-	newSide := sync.OnceValue(v.timeline)
-	oldSide := sync.OnceValue(v.reversed().timeline)
-	isTakenBackBy := func(r Reviewed) bool {
-		switch {
-		case r.BaseAge >= r.DeployedAge || !v.isSilentIn(r):
-			return false
-		case r.creates(v.id) && v.shown.after != absent: // Its record has every value that the resource is to have.
-			return false
-		case v.isUnseen():
-			return slices.ContainsFunc(v.pendingAt(r), v.isTouchedBy)
-		}
-		mayHaveHadOldValue := false
-		for age := r.BaseAge; age < r.DeployedAge; age++ {
-			mayHaveHadOldValue = mayHaveHadOldValue || oldSide()[age] != lacksIt
-		}
-		return mayHaveHadOldValue && newSide()[r.DeployedAge] == hasIt
+// takenBackBy says whether a preview has shown that the value stays what the update would now make it again, although its
+// base had the old value, and had yet to deploy that.
+func (v laggedValue) takenBackBy(r Reviewed) presence {
+	switch {
+	case r.Detail != bothSides || r.BaseAge >= r.DeployedAge || v.isNamedIn(r):
+		return lacksIt
+	case r.creates(v.id) && v.shown.after != absent: // Its record has every value that the resource is to have.
+		return lacksIt
+	case v.isUnseen():
+		return presenceOf(slices.ContainsFunc(v.pendingAt(r), v.isTouchedBy))
 	}
-	return slices.DeleteFunc(slices.Clone(records), func(r Reviewed) bool { return !isTakenBackBy(r) })
+	stays := v.newSide()[r.DeployedAge]
+	for age := r.BaseAge; age < r.DeployedAge; age++ {
+		// Two values that no record has may well be the same one.
+		if v.oldSide()[age] == hasIt || (v.oldSide()[age] == mayHaveIt && stays == hasIt) {
+			return stays
+		}
+	}
+	return lacksIt
 }
 
 // reversed has the old value as its new one.
@@ -118,21 +106,17 @@ func (v laggedValue) deployedIn(r Reviewed) (presence, bool) {
 	if r.creates(v.id) {
 		return presenceOf(v.shown.after == absent), true
 	}
-	return presenceOf(r.hasSide(fromFact(v.id, v.slotIn(r), v.shown.after))), v.isNamedIn(r)
+	return presenceOf(r.hasSide(fromFact(v.id, v.slot, v.shown.after))), v.isNamedIn(r)
 }
 
 func (v laggedValue) previewedIn(r Reviewed) (presence, bool) {
-	// An unknown value may also turn out to be the one that it takes the place of.
-	mayBeBrought := v.list != nil && r.mayBring(v.id, v.list, v.content) && !r.leadsTo(v.id, v.slot, inList)
 	switch {
-	case v.isOpenIn(r), mayBeBrought:
+	case v.isOpenIn(r):
 		return mayHaveIt, true
 	case v.isNamedIn(r):
 		return presenceOf(v.hasNewValue(r)), true
-	case r.creates(v.id):
-		return presenceOf(v.shown.after == absent), true
 	}
-	return mayHaveIt, v.mayBeHiddenIn(r)
+	return presenceOf(v.shown.after == absent), r.creates(v.id)
 }
 
 func (laggedValue) merged(parent, base, previewed presence) presence {

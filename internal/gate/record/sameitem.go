@@ -41,7 +41,7 @@ func (r Record) hasSameNeighbours(id, place string, item listItem) bool {
 // knowsOldContent reports whether a record adds, edits or removes an item that is as this one now is, at whichever index.
 // That proves nothing where the record lacks some old contents, or hidden items look alike.
 func (r Record) knowsOldContent(id string, item listItem) bool {
-	return r.hasSide(touchedFact(id, item.list.going(item.before).slot)) && !r.hasSide(openListFact(id, item.list.slot))
+	return r.names(id, item.list, item.before.digest) && !r.hasSide(openListFact(id, item.list.slot))
 }
 
 // hasAnotherItemAt reports whether a record has, at an item's index, one that stands elsewhere or beside this one.
@@ -53,17 +53,14 @@ func (r Record) hasAnotherItemAt(id string, item listItem) bool {
 			continue
 		}
 		// If an unknown value has turned out to be the old one, the preview has paired the items wrongly.
-		if !list.keeps(index) || !r.mayBring(id, list, old) {
+		if !list.keeps(index) || len(r.openContents(id, list, old)) == 0 {
 			return true
 		}
 	}
 	isNeighbour := func(offset int) bool {
 		return item.before.digest != "" && r.hasSide(besideFact(id, item.place(), offset, item.before))
 	}
-	hasName := func(name string) bool {
-		return name != item.name && r.hasSide(placedFact(id, item.place(), listItem{name: name}))
-	}
-	return slices.ContainsFunc(neighbourOffsets, isNeighbour) || slices.ContainsFunc(list.names, hasName)
+	return slices.ContainsFunc(neighbourOffsets, isNeighbour)
 }
 
 // restsOn reports whether a value was found through the place of an item that it lies in.
@@ -106,12 +103,15 @@ func (c *comparedChange) withoutOtherItems(r Record, found lookup, isSame func(l
 
 // keepsIndex reports whether the merges since a preview have left an item at the index that it had in that.
 func (c laggedChange) keepsIndex(r Reviewed, item listItem) bool {
+	if r.hasSide(namedFact(c.id, item.list)) { // It would have the item by its name.
+		return false
+	}
 	later := slices.DeleteFunc(slices.Clone(c.all), func(other Reviewed) bool { return other.Pull == r.Pull || other.Age >= r.BaseAge })
 	wasNew := r.hasSide(addedFact(c.id, item.place()))
 	if wasNew && !item.isNew && !c.mayHaveBeenNew(r, item, later) {
 		return false
 	}
-	if r.hasAnotherItemAt(c.id, item) || r.knowsOldContent(c.id, item) {
+	if r.hasAnotherItemAt(c.id, item) || r.knowsOldContent(c.id, item) || c.balanceOf(item.list).keepsWhatIsToGo {
 		return false
 	}
 	resizes := func(other Reviewed) bool { return other.resizes(c.id, item.list) }
@@ -124,15 +124,11 @@ func (c laggedChange) keepsIndex(r Reviewed, item listItem) bool {
 	return (isAheadOfTheirItems || r.hasSameNeighbours(c.id, item.place(), item)) && c.isLengthRight(item.list)
 }
 
-// mayHaveBeenNew reports whether an item that now exists can be the one that a record adds at its index. It then becomes what
-// that has shown. Or one pull request has put it there, and each field is as the record or a later one has it.
-// One with a name would have been found by that.
+// mayHaveBeenNew reports whether an item that now exists can be the one that a record adds at its index. One pull
+// request has then put it there, and each field is as the record or a later one has it.
 func (c laggedChange) mayHaveBeenNew(r Reviewed, item listItem, later []Reviewed) bool {
-	if c.lagged(item.list.coming(item.after)).hasNewValue(r) {
-		return true
-	}
 	for field, text := range item.after.leaves {
-		slot := item.list.slotAt(item.index) + field
+		slot := item.slot() + field
 		hasField := func(one Reviewed) bool { return one.leadsTo(c.id, slot, text) || one.hasSide(openSlotFact(c.id, slot)) }
 		if !hasField(r) && !slices.ContainsFunc(later, hasField) {
 			return false
@@ -143,7 +139,7 @@ func (c laggedChange) mayHaveBeenNew(r Reviewed, item listItem, later []Reviewed
 
 // becomes reports whether a record gives the item at another's index some content.
 func (r Record) becomes(id string, item listItem, one content) bool {
-	return r.hasSide(becomesFact(id, item, r.recordedContent(id, item.list, one).digest))
+	return slices.ContainsFunc(r.broughtAs(id, item.list, one), func(digest string) bool { return r.hasSide(becomesFact(id, item.slot(), digest)) })
 }
 
 // isSameItem is for an item at its own index.
@@ -162,9 +158,9 @@ func (c laggedChange) coverUnshifted() {
 }
 
 // remembered asks a test once for each key.
-func remembered[Key comparable](test func(Key) bool) func(Key) bool {
-	answers := map[Key]bool{}
-	return func(key Key) bool {
+func remembered[Key comparable, Answer any](test func(Key) Answer) func(Key) Answer {
+	answers := map[Key]Answer{}
+	return func(key Key) Answer {
 		answer, isKnown := answers[key]
 		if !isKnown {
 			answer = test(key)

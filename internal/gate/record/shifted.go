@@ -6,12 +6,13 @@ import (
 	"github.com/stackhand/stackhand/internal/pulumi/diff"
 )
 
-// maxShift is how far from its previewed index an item is looked for.
-const maxShift = 32
-
 // coverShifted looks the values of an item up at each index near its own at which a record has it.
 func (c laggedChange) coverShifted(r Reviewed, item listItem, values []*comparedValue) {
-	for index := max(item.index-maxShift, 0); index <= item.index+maxShift; index++ {
+	reach := maxShift
+	if item.name == "" {
+		reach = c.reachOf(r, item.list)
+	}
+	for index := max(item.index-reach, 0); index <= item.index+reach; index++ {
 		if !r.hasItemAt(c.id, item.list.placeAt(index), item) {
 			continue
 		}
@@ -25,7 +26,7 @@ func (c laggedChange) coverShifted(r Reviewed, item listItem, values []*compared
 				isWhole = false
 			}
 		}
-		if item.isNew && !isWhole { // The fields of two new items must not be mixed.
+		if item.fitsAnyNewOne() && !isWhole { // The fields of two new items must not be mixed.
 			continue
 		}
 		for value, one := range found {
@@ -42,9 +43,9 @@ func (c laggedChange) lookUpShifted(r Reviewed, value describedValue, item listI
 	value.key = respell(value.key)
 	value.namedKey = respell(value.namedKey)
 	found := r.lookUpValue(c.id, value)
-	isMove := item.name != "" && value.slot == item.list.slotAt(item.index)
+	isMove := item.name != "" && value.slot == item.slot()
 	if isMove { // Its key also has the index that the item comes from.
-		found.isRecorded = r.hasSide(touchedFact(c.id, item.list.slotAt(index))) && c.isResizedBesides(r, item.list)
+		found.isRecorded = r.hasSide(touchedFact(c.id, item.list.slotAt(index))) && max(index-item.index, item.index-index) <= c.reachOf(r, item.list)
 	}
 	isSameInner := func(one *diff.ListItem) bool {
 		inner := c.listItems()[one]

@@ -12,6 +12,13 @@ type branch struct {
 	searched int
 }
 
+func (b branch) mergedAt(age int) []Reviewed {
+	byAge := func(r Reviewed, age int) int { return r.Age - age }
+	first, _ := slices.BinarySearchFunc(b.all, age, byAge)
+	end, _ := slices.BinarySearchFunc(b.all, age+1, byAge)
+	return b.all[first:end]
+}
+
 // pendingAt lists the records whose pull requests were merged, and not deployed, at the time of a preview.
 func (b branch) pendingAt(r Reviewed) []Reviewed {
 	return slices.DeleteFunc(slices.Clone(b.all), func(other Reviewed) bool {
@@ -60,10 +67,7 @@ func (t timeline[T]) replay(b branch, followed trait[T]) {
 // after needs the older commits to be filled in.
 func (t timeline[T]) after(age int, b branch, followed trait[T]) (value T, isKnown bool) {
 	value, isKnown = t[age+1]
-	for _, r := range b.all {
-		if r.Age != age {
-			continue
-		}
+	for _, r := range b.mergedAt(age) {
 		previewed, knowsPreviewed := followed.previewedIn(r)
 		if !knowsPreviewed {
 			previewed, knowsPreviewed = t[r.DeployedAge]

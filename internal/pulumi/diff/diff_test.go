@@ -41,7 +41,7 @@ func TestChangedSecretIsNoNewItem(t *testing.T) {
 	step := decode[apitype.StepEventMetadata](t, `{"diffs": ["rules"], "old": `+side+`, "new": `+side+`}`)
 	item := Step(step, false).Properties[0].Within[0]
 	assert.False(t, item.IsNew())
-	assert.Equal(t, []int{1, 1}, []int{item.List.OldLength, item.List.NewLength()})
+	assert.Equal(t, []int{1, 1}, []int{len(item.List.OldItems()), len(item.List.NewItems())})
 }
 
 func TestObjects(t *testing.T) {

@@ -4,12 +4,13 @@ import "github.com/pulumi/pulumi/sdk/v3/go/common/resource"
 
 // List is one that differs. Its items share it.
 type List struct {
-	OldLength int
+	// NamedBy is the field that has the names of its items, or "".
+	NamedBy string
 
 	path resource.PropertyPath
-	// after is the new list.
-	after []any
-	// names are those of its items, or nil.
+	// before and after are the old and the new list.
+	before, after []any
+	// names are those of the new items, or nil.
 	names  []string
 	hidden []resource.PropertyPath
 }
@@ -17,10 +18,15 @@ type List struct {
 // Path is spelled like that of a Property.
 func (l *List) Path() string { return spell(l.path) }
 
-// NewLength is how many items it is to have.
-func (l *List) NewLength() int { return len(l.after) }
+// OldItems has all that it had, each as if it were gone.
+func (l *List) OldItems() (items []*ListItem) {
+	for index, item := range l.before {
+		items = append(items, &ListItem{List: l, Index: index, before: item})
+	}
+	return items
+}
 
-// NewItems has all of those, also the unchanged ones, each as if it were new.
+// NewItems has all that it is to have, each as if it were new.
 func (l *List) NewItems() (items []*ListItem) {
 	for index := range l.after {
 		item := l.newItem(index)

@@ -10,10 +10,12 @@ const (
 	absent = -1
 	// maxComparedPairs bounds the search for the new item that is most like an old one.
 	maxComparedPairs = 10_000
+	// manifestField has the name of a Kubernetes object, which counts together with its kind.
+	manifestField = "metadata.name"
 )
 
 // nameFields are the fields by which list items are commonly known, best first.
-var nameFields = []string{"name", "Name", "Sid", "key", "Key", "id"}
+var nameFields = []string{manifestField, "name", "Name", "Sid", "key", "Key", "id"}
 
 // pair is an item's index in the old list and in the new one. Either may be absent.
 type pair struct {
@@ -23,14 +25,15 @@ type pair struct {
 
 // compareLists matches items by name or by content, so that one inserted item does not read as a change of all after it.
 func compareLists(found []leaf, at place, before, after []any) []leaf {
-	oldNames, newNames, areNamed := itemNames(before, after)
+	oldNames, newNames, namedBy := itemNames(before, after)
+	areNamed := namedBy != ""
 	var pairs []pair
 	if areNamed {
 		pairs = pairByName(oldNames, newNames)
 	} else {
 		pairs = pairByContent(before, after)
 	}
-	list := &List{OldLength: len(before), path: at.path, after: after, names: newNames}
+	list := &List{NamedBy: namedBy, path: at.path, before: before, after: after, names: newNames}
 	for _, p := range pairs {
 		var oldItem, newItem any
 		index, names := p.before, oldNames
@@ -57,23 +60,24 @@ func compareLists(found []leaf, at place, before, after []any) []leaf {
 	return found
 }
 
-// itemNames finds a field that tells all the items of each list apart.
-func itemNames(before, after []any) (oldNames, newNames []string, ok bool) {
-	namers := []func(object) string{manifestName}
+// itemNames finds a field that tells all the items of each list apart. It is "" if there is none.
+func itemNames(before, after []any) (oldNames, newNames []string, field string) {
 	for _, field := range nameFields {
-		namers = append(namers, func(item object) string {
-			name, _ := item[field].(string)
-			return name
-		})
-	}
-	for _, nameOf := range namers {
-		oldNames, oldOK := distinctNames(before, nameOf)
-		newNames, newOK := distinctNames(after, nameOf)
+		oldNames, oldOK := distinctNames(before, field)
+		newNames, newOK := distinctNames(after, field)
 		if oldOK && newOK {
-			return oldNames, newNames, true
+			return oldNames, newNames, field
 		}
 	}
-	return nil, nil, false
+	return nil, nil, ""
+}
+
+func nameOf(item object, field string) string {
+	if field == manifestField {
+		return manifestName(item)
+	}
+	name, _ := item[field].(string)
+	return name
 }
 
 // manifestName names a Kubernetes object.
@@ -87,11 +91,11 @@ func manifestName(item object) string {
 	return kind + "/" + name
 }
 
-func distinctNames(list []any, nameOf func(object) string) (names []string, ok bool) {
+func distinctNames(list []any, field string) (names []string, ok bool) {
 	seen := map[string]bool{}
 	for _, item := range list {
 		fields, _ := item.(object)
-		name := nameOf(fields)
+		name := nameOf(fields, field)
 		if name == "" || name == SecretText || name == UnknownText || seen[name] {
 			return nil, false
 		}

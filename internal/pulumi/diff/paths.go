@@ -116,8 +116,8 @@ func (f placeFinder) listAt(path resource.PropertyPath) *List {
 	if f.lists[key] == nil {
 		before, _ := lookUp(f.before, path).([]any)
 		after, _ := lookUp(f.after, path).([]any)
-		names, _, _ := itemNames(after, nil)
-		f.lists[key] = &List{OldLength: len(before), path: path, after: after, names: names}
+		names, _, namedBy := itemNames(after, nil)
+		f.lists[key] = &List{NamedBy: namedBy, path: path, before: before, after: after, names: names}
 	}
 	return f.lists[key]
 }

@@ -220,7 +220,7 @@ func secretsIn(at place, value any) []leaf {
 		suspects[i].before = suspects[i].after
 		for _, item := range suspects[i].within[len(at.within):] {
 			item.before = item.after
-			item.List.OldLength = item.List.NewLength()
+			item.List.before = item.List.after
 		}
 		if len(suspects) > 1 {
 			suspects[i].note = NoteUncertain
