@@ -48,6 +48,19 @@ func (r *recordSearch) commitsSinceDeploy(ctx context.Context, commit string) ([
 	return r.commitsSince(ctx, commit)
 }
 
+// allowLag looks back only as far as that can help.
+func (r *recordSearch) allowLag(ctx context.Context, comparison *record.Comparison) {
+	for lookBacks := 0; ; lookBacks++ {
+		hasMore := lookBacks < maxLookBacks && comparison.MayBeOfLag() && r.lookBack(ctx)
+		if !hasMore || !comparison.NeedsAllRecords() {
+			comparison.AllowLag(record.Past{Deployed: r.deployed, Searched: r.searched, HasMarkSince: r.overwrites.HasSince})
+		}
+		if !hasMore || comparison.Passes() {
+			return
+		}
+	}
+}
+
 // lookBack adds the records of the pull requests that were deployed after the oldest preview so far. It reports whether
 // there was any further back to go.
 func (r *recordSearch) lookBack(ctx context.Context) bool {

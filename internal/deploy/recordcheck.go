@@ -18,8 +18,9 @@ const (
 	// A late change is one that no preview could show, such as a resource made inside apply(). If an update fails before
 	// it, the preview of a re-run does show it, and would be refused for it. So each late change is marked with a variable
 	// whose name starts with latePrefix. Pulumi keeps such names in the stack's history, where the re-run finds them.
-	latePrefix   = "PULUMI_STACKHAND_LATE_V1_"
-	maxLateMarks = 200
+	latePrefix = "PULUMI_STACKHAND_LATE_V1_"
+	// maxMarks bounds those, and the marks of overwritten values.
+	maxMarks = 200
 
 	maxDifferences = 100
 )
@@ -43,6 +44,8 @@ type recordChecker struct {
 	unchanged map[string]bool
 	// late has the changes of those rounds that were let through because no earlier preview could show them.
 	late []record.LateChange
+	// overwritten has the marks of the last round.
+	overwritten []string
 }
 
 // judge compares a preview with those of pull requests. It is nil for a preview without changes.
@@ -95,11 +98,14 @@ func (r *recordChecker) wasLateInAnEarlierRun(change record.LateChange) bool {
 	return slices.ContainsFunc(r.search.updates, func(update pulumi.Update) bool { return !update.IsDeploy() && update.HadVariable(variable) })
 }
 
-// lateMarks are the variables for the update that follows a preview which has passed.
-func (r *recordChecker) lateMarks() environ.Env {
+// marks are the variables for the update that follows a preview which has passed.
+func (r *recordChecker) marks() environ.Env {
 	marks := environ.Env{}
-	for _, change := range r.late[:min(len(r.late), maxLateMarks)] {
+	for _, change := range r.late[:min(len(r.late), maxMarks)] {
 		marks[r.lateVariable(change)] = "true"
+	}
+	for _, mark := range r.overwritten[:min(len(r.overwritten), maxMarks)] {
+		marks[pulumi.OverwrittenPrefix+mark] = "true"
 	}
 	return marks
 }
@@ -119,7 +125,7 @@ func (r *recordChecker) markLateForRerun(ctx context.Context, operation pulumi.O
 	}
 	r.log.Infof("Noting in the stack's history which changes no preview could show, so that a re-run may finish them.")
 	note := pulumi.Operation{Verb: pulumi.Refresh, Targets: []string{"urn:pulumi:no stack has this name::**"}, Message: "Stackhand: notes for a re-run"}
-	r.recorder.executor.execute(ctx, engine.Command{Operation: note, Env: r.lateMarks(), Quiet: true})
+	r.recorder.executor.execute(ctx, engine.Command{Operation: note, Env: r.marks(), Quiet: true})
 }
 
 // notePassed takes what judge has returned. Whatever that has refused has been accepted.
@@ -141,6 +147,9 @@ func (r *recordChecker) notePassed(seen previews, comparison *record.Comparison)
 		r.recorder.executor.outcome.Rehearsed = []record.Reviewed{{Record: description.WholeRecord()}}
 	}
 	r.late = slices.Concat(r.late, comparison.Late())
+	history, _ := r.search.history() // Without it, more values get a mark.
+	lastDeploy, _ := history.LastDeploy()
+	r.overwritten = comparison.Overwritten(lastDeploy.Commit())
 	r.result.AddReview(comparison.Review())
 	if isFirstRound && len(comparison.Pulls()) > 0 {
 		r.log.Infof("The changes were compared with those that %s previewed.", namePulls(comparison.Pulls()))

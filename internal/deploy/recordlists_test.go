@@ -160,12 +160,14 @@ func (b *listBranch) shownRules() map[rule]bool {
 	return shown
 }
 
-// mayBeUnknown reports whether a rule fits one that was shown with an unknown source, or that a revert has brought back to that.
-// A text is unknown as a whole, with its port.
+// mayBeUnknown reports whether a rule fits one that was shown with an unknown source. A text is unknown as a whole.
 func (b *listBranch) mayBeUnknown(one rule, shown map[rule]bool) bool {
-	for other, isShown := range shown {
-		isUnknown := isShown && other.source != "" && (other.source == "?" || other.source == b.unknownSource)
-		if isUnknown && one.source != "" && (other.port == one.port || b.isText()) {
+	for port := range ports {
+		fits := port == one.port && one.source != ""
+		if b.isText() { // It may also turn out to be another rule that the list has, so that its own is gone.
+			fits = port == one.port || one.source != ""
+		}
+		if fits && shown[rule{port, "?"}] {
 			return true
 		}
 	}

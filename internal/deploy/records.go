@@ -44,6 +44,8 @@ type recordSearch struct {
 
 	// deployed are the records of pull requests that were merged before the last deploy.
 	deployed []record.Reviewed
+	// overwrites are those of the latest updates.
+	overwrites pulumi.Overwrites
 	// ages has how many commits the branch has gained since each.
 	ages map[string]int
 	// sinceAdded is nil until commitsSinceAdded has been asked.
@@ -65,15 +67,7 @@ func (r *recordSearch) settle(ctx context.Context, compare func() (*record.Compa
 		if hasMore {
 			continue
 		}
-		for range maxLookBacks {
-			if !comparison.MayBeOfLag() || !r.lookBack(ctx) {
-				break
-			}
-			if !comparison.NeedsAllRecords() {
-				comparison.AllowLag(r.deployed, r.searched)
-			}
-		}
-		comparison.AllowLag(r.deployed, r.searched)
+		r.allowLag(ctx, comparison)
 		return comparison, ctx.Err()
 	}
 }
@@ -159,6 +153,7 @@ func (r *recordSearch) readHistory(ctx context.Context) error {
 	r.hasHistory = true
 	r.ages = map[string]int{}
 	r.updates = history.SinceLastDeploy()
+	r.overwrites = history.Overwrites
 	since := r.lastDeploy().Commit()
 	// Without a commit to start from, the run's own preview has shown all that came before it. What has come after it
 	// matters to a provisional one, which would excuse that too.

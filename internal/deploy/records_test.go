@@ -37,7 +37,8 @@ var (
 )
 
 func (p program) with(at setting, value any) program {
-	changed := maps.Clone(p)
+	changed := program{}
+	maps.Copy(changed, p)
 	changed[at] = value
 	return changed
 }
@@ -112,9 +113,10 @@ type proposal struct {
 // branch is main, with one stack that lags behind it. A commit is its index. It is the Records of a run for its last commit.
 type branch struct {
 	Records
-	programs []program
-	merged   map[int]*proposal
-	deployed int
+	programs   []program
+	merged     map[int]*proposal
+	deployed   int
+	overwrites pulumi.Overwrites
 	// namesNoCommit is about the last deploy.
 	namesNoCommit bool
 	// story is for the message of a failure.
@@ -134,10 +136,22 @@ func newBranchWithNewStack(first program) *branch {
 
 func (b *branch) tip() int { return len(b.programs) - 1 }
 
+// asPreviewed is the program of a pull request. A value such as "u1" is unknown unless it is the deployed one.
+func (b *branch) asPreviewed(p *proposal) program {
+	previewed := b.programs[p.base].with(p.at, p.value)
+	for at, value := range previewed {
+		text, _ := value.(string)
+		if strings.HasPrefix(text, "u") && value != b.programs[p.deployed][at] {
+			previewed[at] = sig.UnknownStringValue
+		}
+	}
+	return previewed
+}
+
 func (b *branch) preview(p *proposal) {
 	p.base = b.tip()
 	p.deployed = b.deployed
-	description := previewOf(b.programs[b.deployed], b.programs[p.base].with(p.at, p.value))
+	description := previewOf(b.programs[b.deployed], b.asPreviewed(p))
 	p.stored = description.Record()
 	p.stored.Base = strconv.Itoa(p.base)
 	if b.programs[b.deployed] != nil {
@@ -163,7 +177,7 @@ func (b *branch) push(at setting, value any) {
 
 // upTo is the branch as the run for one of its commits sees it.
 func (b *branch) upTo(commit int) *branch {
-	seen := &branch{programs: slices.Clone(b.programs[:commit+1]), merged: map[int]*proposal{}, deployed: b.deployed, story: slices.Clone(b.story)}
+	seen := &branch{programs: slices.Clone(b.programs[:commit+1]), merged: map[int]*proposal{}, deployed: b.deployed, overwrites: b.overwrites, story: slices.Clone(b.story)}
 	for i := range commit + 1 {
 		seen.merged[i] = b.merged[i]
 	}
@@ -206,8 +220,10 @@ func (b *branch) judge(t *testing.T, state program) (*record.Comparison, *record
 		last = pulumi.Update{}
 	}
 	search := &recordSearch{
-		records:     b,
-		history:     func() (pulumi.History, error) { return pulumi.History{Updates: []pulumi.Update{last}}, nil },
+		records: b,
+		history: func() (pulumi.History, error) {
+			return pulumi.History{Updates: []pulumi.Update{last}, Overwrites: b.overwrites}, nil
+		},
 		isChangedBy: func(context.Context, string) bool { return true },
 	}
 	comparison, err := search.settle(t.Context(), func() (*record.Comparison, error) {
@@ -230,7 +246,13 @@ func (b *branch) passes(t *testing.T) bool {
 // change of it would not happen.
 func (b *branch) wasPreviewed(at setting, value any) bool {
 	for commit, p := range b.merged {
-		if p == nil || commit <= b.deployed || b.programs[p.base].with(p.at, p.value)[at] != value {
+		if p == nil || commit <= b.deployed {
+			continue
+		}
+		if b.asPreviewed(p)[at] == sig.UnknownStringValue && value != nil {
+			return true
+		}
+		if b.asPreviewed(p)[at] != value {
 			continue
 		}
 		differs := func(between program) bool { return between[at] != value }
@@ -241,9 +263,14 @@ func (b *branch) wasPreviewed(at setting, value any) bool {
 	return false
 }
 
-func (b *branch) hasPendingPreviewOfCreation() bool {
+// mayHaveAnyValue reports whether no record need know what the stack has for a setting.
+func (b *branch) mayHaveAnyValue(at setting) bool {
 	for commit, p := range b.merged {
-		if p != nil && commit > b.deployed && b.programs[p.deployed] == nil {
+		if p == nil {
+			continue
+		}
+		isPendingCreation := commit > b.deployed && b.programs[p.deployed] == nil
+		if isPendingCreation || b.asPreviewed(p)[at] == sig.UnknownStringValue {
 			return true
 		}
 	}
@@ -255,7 +282,7 @@ func (b *branch) hasPendingPreviewOfCreation() bool {
 func (b *branch) assertNothingSlipsIn(t *testing.T, seed uint64) {
 	state := b.programs[b.deployed]
 	for _, at := range settings {
-		values := []any{"unseen"}
+		values := []any{"new"}
 		for _, earlier := range b.programs {
 			if !slices.Contains(values, earlier[at]) {
 				values = append(values, earlier[at])
@@ -268,7 +295,7 @@ func (b *branch) assertNothingSlipsIn(t *testing.T, seed uint64) {
 				require.False(t, pushed.passes(t), "seed %d: %q", seed, pushed.story)
 			}
 		}
-		if !b.hasPendingPreviewOfCreation() {
+		if !b.mayHaveAnyValue(at) {
 			drifted, _ := b.judge(t, state.with(at, "drift"))
 			require.False(t, drifted.Passes(), "seed %d, drift of %v: %q", seed, at, b.story)
 		}
@@ -277,7 +304,10 @@ func (b *branch) assertNothingSlipsIn(t *testing.T, seed uint64) {
 
 func (b *branch) deploy(t *testing.T, commit int, seed uint64) {
 	b.story = append(b.story, fmt.Sprint("deploy ", commit))
-	require.True(t, b.upTo(commit).passes(t), "seed %d: %q", seed, b.story)
+	comparison, _ := b.upTo(commit).judge(t, b.programs[b.deployed])
+	require.True(t, comparison.Passes(), "seed %d: %q", seed, b.story)
+	marks := comparison.Overwritten(strconv.Itoa(b.deployed))
+	b.overwrites = slices.Concat(pulumi.Overwrites{{Deployed: strconv.Itoa(commit), Marks: marks}}, b.overwrites)
 	b.deployed = commit
 }
 
@@ -340,6 +370,9 @@ func playValueStory(t *testing.T, seed uint64) {
 	}
 	open := func(number int) *proposal {
 		p := &proposal{number: number, at: settings[random.IntN(1+int(seed%3))], value: fmt.Sprint("v", number)}
+		if seed%5 < 2 && random.IntN(2) == 0 {
+			p.value = fmt.Sprint("u", number)
+		}
 		earlier := b.programs[random.IntN(len(b.programs))][p.at]
 		if random.IntN(2) == 0 && earlier != b.programs[b.tip()][p.at] { // A revert.
 			p.value = earlier

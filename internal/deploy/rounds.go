@@ -34,7 +34,7 @@ func (o *operator) applyThroughGates(ctx context.Context, gates *gatekeeper) pro
 		if plan != "" {
 			planned = &plannedFrom{preview: preview.Execution, state: previewed}
 			command.Operation.Plan = plan
-			command.Env = gates.recordChecker.lateMarks()
+			command.Env = gates.recordChecker.marks()
 		}
 		ran := o.apply(ctx, command, planned)
 		switch {

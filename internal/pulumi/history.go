@@ -35,6 +35,8 @@ var (
 type History struct {
 	// Updates are newest first. Those before the last deploy have neither Environment nor Config.
 	Updates []Update
+	// Overwrites are those of all updates.
+	Overwrites Overwrites
 	// IsCut means that there may be older ones.
 	IsCut bool
 	// ListsEveryUpdate holds for Pulumi Cloud. A self-managed backend writes an entry last, and none if the runner dies.
@@ -85,7 +87,7 @@ func (h History) MissesWriteAfter(moment time.Time, state Outline) bool {
 // History needs no passphrase. If there is no such stack, IsNotFound holds for the error.
 func (s Stack) History(ctx context.Context) (History, error) { return s.history(ctx, historySizes) }
 
-// RecentHistory is History for a caller who needs nothing from before the last deploy.
+// RecentHistory is History for a caller who needs little from before the last deploy.
 func (s Stack) RecentHistory(ctx context.Context) (History, error) {
 	return s.history(ctx, recentSizes)
 }
@@ -125,6 +127,7 @@ func (s Stack) history(ctx context.Context, sizes []int, flags ...string) (histo
 			break
 		}
 	}
+	history.Overwrites = overwritesOf(history.Updates)
 	// A step may keep the histories of a thousand stacks.
 	for i := len(history.SinceLastDeploy()); i < len(history.Updates); i++ {
 		history.Updates[i].Environment = nil

@@ -9,10 +9,11 @@ import (
 // A record has an item with an unknown value as a content with open fields. Which item that has become shows only in its other
 // fields and in its place.
 
-// openGroup is a content with open fields, and the items off balance that it may have turned out to be, by their digests.
+// openGroup is a content with open fields, and the items off balance that it may have turned out to be.
 type openGroup struct {
-	open    content
-	members map[string]bool
+	open content
+	// members are by their digests.
+	members map[string]content
 }
 
 // openGroups has the smallest first, because its items may fit a larger one too.
@@ -22,24 +23,13 @@ func (c laggedChange) openGroups(list *describedList, b balance) []openGroup {
 		if b.surplus[one.digest] == 0 {
 			continue
 		}
-		fitting := map[string]content{}
 		for _, r := range c.all {
 			for _, open := range r.openContents(c.id, list, one) {
-				fitting[open.digest] = open
+				if groups[open.digest].members == nil {
+					groups[open.digest] = openGroup{open: open, members: map[string]content{}}
+				}
+				groups[open.digest].members[one.digest] = one
 			}
-		}
-		for digest, open := range fitting {
-			isInPlace := c.comesInPlace
-			if b.surplus[one.digest] < 0 {
-				isInPlace = c.hasComeInPlace
-			}
-			if !isInPlace(list, one, open) {
-				continue
-			}
-			if groups[digest].members == nil {
-				groups[digest] = openGroup{open: open, members: map[string]bool{}}
-			}
-			groups[digest].members[one.digest] = true
 		}
 	}
 	return slices.SortedFunc(maps.Values(groups), func(a, b openGroup) int {
@@ -49,32 +39,61 @@ func (c laggedChange) openGroups(list *describedList, b balance) []openGroup {
 
 // settleOpen takes a group's items for its open content, unless they are too many.
 func (c laggedChange) settleOpen(list *describedList, group openGroup, b balance) {
-	var gained, lost int
-	keepsSome := false
-	for digest := range group.members {
-		gained += max(b.surplus[digest], 0)
-		lost += max(-b.surplus[digest], 0)
-		keepsSome = keepsSome || (b.surplus[digest] > 0 && list.gainOf(digest) <= 0)
-	}
-	// A record cannot tell one unknown value from another. So one that brings the content may also put a new item in the
-	// place of one that was deployed for it.
-	swapped := 0
+	open := group.open
+	// What is still unknown now has that content's own digest.
+	stillOpen := list.gainOf(open.digest)
+	gain := c.mergedGain(list, open.digest) - stillOpen
+	// A record cannot tell one unknown value from another. One that only seems to repeat its base may have a new one.
+	brought := -stillOpen
 	for _, r := range c.pending {
-		swapped += r.countOf(comes, c.id, list, group.open.digest)
+		brought += r.countOf(comes, c.id, list, open.digest)
 	}
-	swapped = min(swapped, lost)
-	if keepsSome {
-		swapped = 0
-	}
-	room := c.mergedGain(list, group.open.digest) - list.gainOf(group.open.digest)
-	// The length of the list bounds what it loses.
-	if gained > 0 && (gained > room+swapped || lost > swapped) {
-		return
-	}
-	for digest := range group.members {
-		if b.surplus[digest] != 0 {
-			b.surplus[digest] = 0
-			b.standsFor[digest] = group.open
+	// added are new as a preview has shown. old ones are gained if the unknown value is one of them, or a revert brings it back.
+	var added, old, lost []string
+	for digest, one := range group.members {
+		isAsPreviewed := brought > 0 && c.comesInPlace(list, one, open)
+		switch surplus := b.surplus[digest]; {
+		case surplus < 0 && c.hasComeInPlace(list, one, open):
+			lost = append(lost, digest)
+		case surplus > 0 && isAsPreviewed && list.gainOf(digest) > 0:
+			added = append(added, digest)
+		case surplus > 0 && (isAsPreviewed || c.wasDeployed(list, digest)):
+			old = append(old, digest)
 		}
+	}
+	addedCount := b.sumOf(added)
+	if addedCount <= max(brought, gain) {
+		b.settle(added, open)
+	}
+	if addedCount+b.sumOf(old) <= gain {
+		b.settle(old, open)
+	}
+	// Items that are unknown as a whole may have taken each other's places in any deploy. The length of the list bounds them.
+	if -b.sumOf(lost) <= max(-gain, 0)+addedCount || open.whyOpen[""] != "" {
+		b.settle(lost, open)
+	}
+}
+
+// wasDeployed reports whether a content was seen in the state at the preview of a pending revert, or since.
+func (c laggedChange) wasDeployed(list *describedList, digest string) bool {
+	return slices.ContainsFunc(c.pending, func(r Reviewed) bool {
+		hasSeenIt := func(other Reviewed) bool {
+			return other.DeployedAge <= r.DeployedAge && other.removes(c.id, list, digest)
+		}
+		return r.mayBeRevert() && (slices.ContainsFunc(c.all, hasSeenIt) || c.hasMarkSince(r.Deployed, overwrittenMark(c.id, list.slot, digest)))
+	})
+}
+
+func (b balance) sumOf(digests []string) (sum int) {
+	for _, digest := range digests {
+		sum += b.surplus[digest]
+	}
+	return sum
+}
+
+func (b balance) settle(digests []string, open content) {
+	for _, digest := range digests {
+		b.surplus[digest] = 0
+		b.standsFor[digest] = open
 	}
 }

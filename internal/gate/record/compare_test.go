@@ -264,7 +264,7 @@ func TestShiftedItemIsFoundInADocument(t *testing.T) {
 	pending.BaseAge, pending.DeployedAge = 2, 2
 	for action, passes := range map[string]bool{`"put"`: true, `"delete"`: false} {
 		comparison := compared(setting, allowing(`"list", "get"`, `"list", "get", `+action), pending)
-		comparison.AllowLag([]Reviewed{deployed}, 2)
+		comparison.AllowLag(pastOf([]Reviewed{deployed}, 2))
 		assert.Equal(t, passes, comparison.Passes(), action)
 	}
 }
@@ -389,7 +389,7 @@ func TestVersion3RecordStillGates(t *testing.T) {
 	between := showing(change(result.Update, "b", "size", 1, 5))
 	comparison := compared(plainSetting(), showing(change(result.Update, "b", "size", 5, 2)), Reviewed{Record: record})
 	assert.False(t, comparison.Passes())
-	comparison.AllowLag([]Reviewed{stored(t, plainSetting(), between, between)}, 0)
+	comparison.AllowLag(pastOf([]Reviewed{stored(t, plainSetting(), between, between)}, 0))
 	assert.True(t, comparison.Passes())
 }
 
@@ -413,7 +413,7 @@ func TestTwoBumpsOfAStackThatWasNeverDeployed(t *testing.T) {
 	for _, isPending := range []bool{true, false} {
 		reviewed.IsPending = isPending
 		comparison := compared(plainSetting(), showing(change(result.Update, "a", "image", "v1", "v2")), reviewed)
-		comparison.AllowLag(nil, 0)
+		comparison.AllowLag(pastOf(nil, 0))
 		assert.Equal(t, isPending, comparison.Passes(), "once it is deployed, another old value is drift")
 	}
 }

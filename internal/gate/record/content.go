@@ -125,9 +125,13 @@ func (r Record) brings(id string, list *describedList, digest string) bool {
 	return r.hasSide(countFact(comes, id, list.slot, digest, 0))
 }
 
+func (r Record) removes(id string, list *describedList, digest string) bool {
+	return r.hasSide(countFact(goes, id, list.slot, digest, 0))
+}
+
 // names reports whether a record makes a content go or come.
 func (r Record) names(id string, list *describedList, digest string) bool {
-	return r.brings(id, list, digest) || r.hasSide(countFact(goes, id, list.slot, digest, 0))
+	return r.brings(id, list, digest) || r.removes(id, list, digest)
 }
 
 // broughtAs lists the digests by which a record brings an item, or may bring it.

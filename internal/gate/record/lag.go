@@ -30,7 +30,7 @@ func (c *Comparison) MayBeOfLag() bool {
 			return false
 		}
 		return slices.ContainsFunc(c.records, func(one Reviewed) bool {
-			mayUndo := change.kind == result.Update && one.BaseAge < one.DeployedAge
+			mayUndo := change.kind == result.Update && one.mayBeRevert()
 			return slices.ContainsFunc(change.values, func(value comparedValue) bool {
 				mayBeShifted := len(value.property.Within) > 0 && change.hasStep
 				return !value.isCovered && (mayUndo || mayBeShifted || one.leadsTo(change.id, value.slot, value.shown.after))
@@ -49,17 +49,29 @@ func (c *Comparison) NeedsAllRecords() bool {
 
 func (c comparedChange) mayLag() bool { return !isCreation(c.kind) && c.finding().match != previewed }
 
-// AllowLag takes the records of pull requests that are already deployed. Those only explain where a value comes from.
-// searched is how many of the branch's commits have been searched for records.
-func (c *Comparison) AllowLag(deployed []Reviewed, searched int) {
-	all := slices.DeleteFunc(slices.Concat(c.records, deployed), func(r Reviewed) bool { return r.Detail != bothSides || r.isOfThisRun })
+// Past is what is known from before the stack's last deploy.
+type Past struct {
+	// Deployed are the records of pull requests that are already deployed. Those only explain where a value comes from.
+	Deployed []Reviewed
+	// Searched is how many of the branch's commits have been searched for records.
+	Searched int
+	// HasMarkSince reports whether an up has left the mark of an overwritten value after the deploy of a commit.
+	HasMarkSince func(commit, mark string) bool
+}
+
+// AllowLag lets the changes pass that the merged pull requests lead to together.
+func (c *Comparison) AllowLag(past Past) {
+	all := slices.DeleteFunc(slices.Concat(c.records, past.Deployed), func(r Reviewed) bool { return r.Detail != bothSides || r.isOfThisRun })
 	slices.SortStableFunc(all, func(a, b Reviewed) int { return a.Age - b.Age })
 	for i := range c.changes {
 		if c.changes[i].finding().match != previewed {
-			newLaggedChange(&c.changes[i], c.records, branch{all: all, searched: searched}).allow()
+			newLaggedChange(&c.changes[i], c.records, branch{all: all, searched: past.Searched, hasMarkSince: past.HasMarkSince}).allow()
 		}
 	}
 }
+
+// mayBeRevert reports whether some merges were yet to be deployed at a preview. It may have taken those back without a trace.
+func (r Reviewed) mayBeRevert() bool { return r.BaseAge < r.DeployedAge }
 
 func (r Record) hasSide(one fact) bool { return r.Detail == bothSides && r.Facts.has(one) }
 

@@ -1,7 +1,6 @@
 package record
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/stackhand/stackhand/internal/pulumi/diff"
@@ -96,23 +95,15 @@ func (c laggedChange) coverValue(value *comparedValue) {
 		value.cover(value.whyOpen)
 		return
 	}
-	if c.kind != result.Update {
-		return
-	}
-	for _, r := range c.pending {
+	takesItBack := func(r Reviewed) bool {
 		// A record that still brings an item as it now is has taken nothing of it back.
 		isDropped := func(item listItem) bool {
 			return !r.brings(c.id, item.list, item.before.digest) && !c.balanceOf(item.list).keepsWhatIsToGo
 		}
-		back := lagged.takenBackBy(r)
-		if back == lacksIt || !all(byIndex, isDropped) {
-			continue
-		}
-		why := value.whyOpen
-		if back == mayHaveIt {
-			why = cmp.Or(why, result.WasUnknown)
-		}
-		c.coverByMerges(value, why)
+		return lagged.isTakenBackBy(r) && all(byIndex, isDropped)
+	}
+	if c.kind == result.Update && slices.ContainsFunc(c.pending, takesItBack) {
+		c.coverByMerges(value, value.whyOpen)
 	}
 }
 

@@ -57,25 +57,29 @@ func (v laggedValue) isTouchedBy(r Reviewed) bool {
 	return v.isNamedIn(r) || r.creates(v.id) || v.isOpenIn(r)
 }
 
-// takenBackBy says whether a preview has shown that the value stays what the update would now make it again, although its
-// base had the old value, and had yet to deploy that.
-func (v laggedValue) takenBackBy(r Reviewed) presence {
+// isTakenBackBy reports whether a preview has shown that the value stays what the update would now make it again, although
+// its base had the old value, and had yet to deploy that.
+func (v laggedValue) isTakenBackBy(r Reviewed) bool {
 	switch {
-	case r.Detail != bothSides || r.BaseAge >= r.DeployedAge || v.isNamedIn(r):
-		return lacksIt
+	case r.Detail != bothSides || !r.mayBeRevert() || v.isNamedIn(r):
+		return false
 	case r.creates(v.id) && v.shown.after != absent: // Its record has every value that the resource is to have.
-		return lacksIt
+		return false
 	case v.isUnseen():
-		return presenceOf(slices.ContainsFunc(v.pendingAt(r), v.isTouchedBy))
+		return slices.ContainsFunc(v.pendingAt(r), v.isTouchedBy)
 	}
 	stays := v.newSide()[r.DeployedAge]
+	if stays == lacksIt || (stays == mayHaveIt && !v.hasMarkSince(r.Deployed, overwrittenMark(v.id, v.slot, v.shown.after))) {
+		return false
+	}
+	isOldValueKnown := slices.ContainsFunc(v.all, v.reversed().hasNewValue)
 	for age := r.BaseAge; age < r.DeployedAge; age++ {
-		// Two values that no record has may well be the same one.
-		if v.oldSide()[age] == hasIt || (v.oldSide()[age] == mayHaveIt && stays == hasIt) {
-			return stays
+		old := v.oldSide()[age]
+		if old == hasIt || (old == mayHaveIt && !isOldValueKnown) {
+			return true
 		}
 	}
-	return lacksIt
+	return false
 }
 
 // reversed has the old value as its new one.
@@ -111,6 +115,8 @@ func (v laggedValue) deployedIn(r Reviewed) (presence, bool) {
 
 func (v laggedValue) previewedIn(r Reviewed) (presence, bool) {
 	switch {
+	case r.hasSide(openSlotFact(v.id, v.slot)) && v.shown.after == absent:
+		return lacksIt, true
 	case v.isOpenIn(r):
 		return mayHaveIt, true
 	case v.isNamedIn(r):

@@ -49,8 +49,7 @@ func (c laggedChange) bringsNear(r Reviewed, merges []Reviewed, list *describedL
 		return false
 	}
 	mayHaveChangedList := func(other Reviewed) bool {
-		mayBeRevert := other.BaseAge < other.DeployedAge
-		return other.Pull != r.Pull && other.Age < r.BaseAge && (mayBeRevert || other.hasSide(listFact(c.id, list.slot)))
+		return other.Pull != r.Pull && other.Age < r.BaseAge && (other.mayBeRevert() || other.hasSide(listFact(c.id, list.slot)))
 	}
 	reach := 0
 	if slices.ContainsFunc(merges, mayHaveChangedList) {

@@ -42,6 +42,11 @@ func changingRules(t *testing.T, before, after string, claims ...string) Preview
 	return showing(changed)
 }
 
+// pastOf has no marks.
+func pastOf(deployed []Reviewed, searched int) Past {
+	return Past{Deployed: deployed, Searched: searched, HasMarkSince: func(string, string) bool { return false }}
+}
+
 // afterSideBySide compares with the records of pull requests that were all previewed on the same commit, oldest merge first.
 // Some of them have been deployed since.
 func afterSideBySide(t *testing.T, setting Setting, now Preview, deployed int, previews ...Preview) *Comparison {
@@ -55,7 +60,7 @@ func afterSideBySide(t *testing.T, setting Setting, now Preview, deployed int, p
 		records = append(records, one)
 	}
 	comparison := compared(setting, now, records[deployed:]...)
-	comparison.AllowLag(records[:deployed], len(previews))
+	comparison.AllowLag(pastOf(records[:deployed], len(previews)))
 	return comparison
 }
 
@@ -95,7 +100,7 @@ func TestItemsMayPairUpOtherwiseThanInThePreview(t *testing.T) {
 		reviewed := stored(t, plainSetting(), first, second)
 		reviewed.BaseAge, reviewed.DeployedAge = 1, 1
 		comparison := compared(plainSetting(), changingRules(t, c.old, c.now), reviewed)
-		comparison.AllowLag(nil, 1)
+		comparison.AllowLag(pastOf(nil, 1))
 		assert.Empty(t, comparison.Differences(), name)
 	}
 }
@@ -150,7 +155,7 @@ func TestCreationMayHaveTwoEditsOfOneItem(t *testing.T) {
 	}
 	records[0].BaseAge = 3
 	comparison := compared(plainSetting(), creating("{port: 23, from: b}"), records...)
-	comparison.AllowLag(nil, 3)
+	comparison.AllowLag(pastOf(nil, 3))
 	assert.True(t, comparison.Passes())
 }
 
@@ -187,7 +192,7 @@ func TestValueThatWasUnknownIsNotTakenBackToAnyOther(t *testing.T) {
 	third := Reviewed{Record: previewOf(other), Pull: 3, BaseAge: 1, DeployedAge: 2}
 	for _, pushed := range []string{"old", "unseen"} {
 		comparison := compared(plainSetting(), showing(change(result.Update, "a", "subnet", "subnet-1", pushed)), third)
-		comparison.AllowLag(deployed, 3)
+		comparison.AllowLag(pastOf(deployed, 3))
 		assert.False(t, comparison.Passes(), pushed)
 	}
 }
@@ -203,7 +208,7 @@ func TestVersion3RecordStillKnowsItsItems(t *testing.T) {
 	for rules, passes := range map[string]bool{ssh + "{port: 443, from: b}": true, "{port: 22, from: b}, " + web: false} {
 		now := changingRules(t, first+ssh+web, first+rules+", {port: 900, from: sg-1}")
 		comparison := compared(plainSetting(), now, Reviewed{Record: record, Pull: 2, BaseAge: 2, DeployedAge: 2})
-		comparison.AllowLag([]Reviewed{deployed}, 2)
+		comparison.AllowLag(pastOf([]Reviewed{deployed}, 2))
 		assert.Equal(t, passes, comparison.Passes(), rules)
 	}
 }

@@ -10,6 +10,8 @@ type branch struct {
 	// all is newest first. It is complete for the searched commits.
 	all      []Reviewed
 	searched int
+	// hasMarkSince is as in a Past.
+	hasMarkSince func(commit, mark string) bool
 }
 
 func (b branch) mergedAt(age int) []Reviewed {
@@ -66,6 +68,10 @@ func (t timeline[T]) replay(b branch, followed trait[T]) {
 
 // after needs the older commits to be filled in.
 func (t timeline[T]) after(age int, b branch, followed trait[T]) (value T, isKnown bool) {
+	changesTrait := func(r Reviewed) bool {
+		_, isChanged := followed.previewedIn(r)
+		return isChanged
+	}
 	value, isKnown = t[age+1]
 	for _, r := range b.mergedAt(age) {
 		previewed, knowsPreviewed := followed.previewedIn(r)
@@ -74,8 +80,8 @@ func (t timeline[T]) after(age int, b branch, followed trait[T]) (value T, isKno
 		}
 		base, knowsBase := t[r.BaseAge]
 		switch {
-		case !knowsPreviewed: // No record up to its base has changed the trait, unless that is one of a commit out of reach.
-			isKnown = isKnown && r.DeployedAge <= b.searched
+		case !knowsPreviewed: // It changes nothing, unless it takes back what a merge has changed.
+			isKnown = isKnown && r.DeployedAge <= b.searched && !slices.ContainsFunc(b.pendingAt(r), changesTrait)
 		case r.BaseAge <= age+1:
 			value = previewed
 			isKnown = true
