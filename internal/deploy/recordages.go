@@ -53,7 +53,7 @@ func (r *recordSearch) allowLag(ctx context.Context, comparison *record.Comparis
 	for lookBacks := 0; ; lookBacks++ {
 		hasMore := lookBacks < maxLookBacks && comparison.MayBeOfLag() && r.lookBack(ctx)
 		if !hasMore || !comparison.NeedsAllRecords() {
-			comparison.AllowLag(record.Past{Deployed: r.deployed, Searched: r.searched, HasMarkSince: r.overwrites.HasSince})
+			comparison.AllowLag(record.Past{Deployed: r.deployed, Searched: r.searched, FirstMarkSince: r.overwrites.FirstSince})
 		}
 		if !hasMore || comparison.Passes() {
 			return

@@ -1,9 +1,6 @@
 package pulumi
 
-import (
-	"slices"
-	"strings"
-)
+import "strings"
 
 // OverwrittenPrefix starts the name of a variable that marks a value which an up overwrites.
 const OverwrittenPrefix = "PULUMI_STACKHAND_WAS_V1_"
@@ -35,15 +32,17 @@ func overwritesOf(updates []Update) (overwrites Overwrites) {
 	return overwrites
 }
 
-// HasSince reports whether an update has left a mark after the deploy of a commit.
-func (o Overwrites) HasSince(commit, mark string) bool {
+// FirstSince is the oldest mark with a prefix that an update has left after the deploy of a commit, or "".
+func (o Overwrites) FirstSince(commit, prefix string) (first string) {
 	for _, one := range o {
 		if one.Deployed != "" && one.Deployed == commit {
-			return false
+			break
 		}
-		if slices.Contains(one.Marks, mark) {
-			return true
+		for _, mark := range one.Marks {
+			if strings.HasPrefix(mark, prefix) {
+				first = mark
+			}
 		}
 	}
-	return false
+	return first
 }

@@ -25,8 +25,8 @@ func (c laggedChange) newBalance(list *describedList) balance {
 	for _, one := range slices.Concat(list.previous, list.contents) {
 		b.surplus[one.digest] = list.gainOf(one.digest) - c.mergedGain(list, one.digest)
 	}
-	for _, group := range c.openGroups(list, b) {
-		c.settleOpen(list, group, b)
+	for _, group := range c.openGroups(list) {
+		c.settleOpen(list, group, &b)
 	}
 	for index, one := range list.contents {
 		if list.keeps(index) && b.surplus[one.digest] > 0 {

@@ -17,12 +17,9 @@ type openGroup struct {
 }
 
 // openGroups has the smallest first, because its items may fit a larger one too.
-func (c laggedChange) openGroups(list *describedList, b balance) []openGroup {
+func (c laggedChange) openGroups(list *describedList) []openGroup {
 	groups := map[string]openGroup{}
 	for _, one := range slices.Concat(list.previous, list.contents) {
-		if b.surplus[one.digest] == 0 {
-			continue
-		}
 		for _, r := range c.all {
 			for _, open := range r.openContents(c.id, list, one) {
 				if groups[open.digest].members == nil {
@@ -37,8 +34,47 @@ func (c laggedChange) openGroups(list *describedList, b balance) []openGroup {
 	})
 }
 
+// role is what an item has to do with an open content that it fits.
+type role int
+
+const (
+	unrelated role = iota
+	// isAdded is new where a preview has shown the open content.
+	isAdded
+	// isOld is one that the state has or had. The unknown value has turned out to be that, or a revert brings it back.
+	isOld
+	// isLost and stays are what an earlier deploy may have made of the open content.
+	isLost
+	stays
+)
+
+func (c laggedChange) roleOf(list *describedList, one, open content, surplus int) role {
+	isNew := list.gainOf(one.digest) > 0
+	isBrought := slices.ContainsFunc(c.pending, func(r Reviewed) bool { return r.brings(c.id, list, open.digest) })
+	if surplus > 0 && isBrought && c.comesInPlace(list, one, open) {
+		if isNew {
+			return isAdded
+		}
+		return isOld
+	}
+	// Whatever a list keeps would fit an item that is unknown as a whole.
+	isKept := list.gainOf(one.digest) == 0
+	if (isKept && open.isWhollyOpen()) || !c.mayHaveComeAs(list, one, open) || (!isNew && !c.hasComeInPlace(list, one, open)) {
+		return unrelated
+	}
+	switch {
+	case surplus > 0 && c.wasDeployed(list, one.digest):
+		return isOld
+	case surplus < 0:
+		return isLost
+	case surplus == 0 && (isNew || isKept):
+		return stays
+	}
+	return unrelated
+}
+
 // settleOpen takes a group's items for its open content, unless they are too many.
-func (c laggedChange) settleOpen(list *describedList, group openGroup, b balance) {
+func (c laggedChange) settleOpen(list *describedList, group openGroup, b *balance) {
 	open := group.open
 	// What is still unknown now has that content's own digest.
 	stillOpen := list.gainOf(open.digest)
@@ -48,30 +84,37 @@ func (c laggedChange) settleOpen(list *describedList, group openGroup, b balance
 	for _, r := range c.pending {
 		brought += r.countOf(comes, c.id, list, open.digest)
 	}
-	// added are new as a preview has shown. old ones are gained if the unknown value is one of them, or a revert brings it back.
-	var added, old, lost []string
+	digests := map[role][]string{}
+	surplus := map[role]int{}
 	for digest, one := range group.members {
-		isAsPreviewed := brought > 0 && c.comesInPlace(list, one, open)
-		switch surplus := b.surplus[digest]; {
-		case surplus < 0 && c.hasComeInPlace(list, one, open):
-			lost = append(lost, digest)
-		case surplus > 0 && isAsPreviewed && list.gainOf(digest) > 0:
-			added = append(added, digest)
-		case surplus > 0 && (isAsPreviewed || c.wasDeployed(list, digest)):
-			old = append(old, digest)
-		}
+		its := c.roleOf(list, one, open, b.surplus[digest])
+		digests[its] = append(digests[its], digest)
+		surplus[its] += b.surplus[digest]
 	}
-	addedCount := b.sumOf(added)
-	if addedCount <= max(brought, gain) {
-		b.settle(added, open)
+	if surplus[isAdded] <= max(brought, gain) {
+		b.settle(digests[isAdded], open)
 	}
-	if addedCount+b.sumOf(old) <= gain {
-		b.settle(old, open)
+	if surplus[isAdded]+surplus[isOld] <= gain {
+		b.settle(digests[isOld], open)
 	}
 	// Items that are unknown as a whole may have taken each other's places in any deploy. The length of the list bounds them.
-	if -b.sumOf(lost) <= max(-gain, 0)+addedCount || open.whyOpen[""] != "" {
-		b.settle(lost, open)
+	if -surplus[isLost] <= max(-gain, 0)+surplus[isAdded] || open.isWhollyOpen() {
+		b.settle(digests[isLost], open)
 	}
+	if len(digests[stays]) > 0 && surplus[isLost] > gain {
+		b.keepsWhatIsToGo = true
+	}
+}
+
+// mayHaveComeAs reports whether an item may be what a deploy has made of an open content: no record knew it before.
+func (c laggedChange) mayHaveComeAs(list *describedList, one, open content) bool {
+	return slices.ContainsFunc(c.all, func(r Reviewed) bool {
+		knowsIt := func(other Reviewed) bool {
+			hasSeenItEarlier := other.DeployedAge > r.Age && other.removes(c.id, list, one.digest)
+			return other.Age <= r.Age && (hasSeenItEarlier || other.brings(c.id, list, one.digest))
+		}
+		return !c.isPending(r) && r.brings(c.id, list, open.digest) && !slices.ContainsFunc(c.all, knowsIt)
+	})
 }
 
 // wasDeployed reports whether a content was seen in the state at the preview of a pending revert, or since.
@@ -80,15 +123,8 @@ func (c laggedChange) wasDeployed(list *describedList, digest string) bool {
 		hasSeenIt := func(other Reviewed) bool {
 			return other.DeployedAge <= r.DeployedAge && other.removes(c.id, list, digest)
 		}
-		return r.mayBeRevert() && (slices.ContainsFunc(c.all, hasSeenIt) || c.hasMarkSince(r.Deployed, overwrittenMark(c.id, list.slot, digest)))
+		return r.mayBeRevert() && (slices.ContainsFunc(c.all, hasSeenIt) || c.wasOverwrittenFirst(r, c.id, list.slot+digest, ""))
 	})
-}
-
-func (b balance) sumOf(digests []string) (sum int) {
-	for _, digest := range digests {
-		sum += b.surplus[digest]
-	}
-	return sum
 }
 
 func (b balance) settle(digests []string, open content) {

@@ -64,6 +64,8 @@ func enclosingFields(field string) []string {
 
 func (c content) whyLeftOut(field string) string { return c.whyOpen[field] }
 
+func (c content) isWhollyOpen() bool { return c.whyOpen[""] != "" }
+
 // leaveOpen takes a field within a JSON or YAML text for all of that text.
 func (c *content) leaveOpen(field, why string) {
 	for _, around := range enclosingFields(field) {

@@ -55,8 +55,8 @@ type Past struct {
 	Deployed []Reviewed
 	// Searched is how many of the branch's commits have been searched for records.
 	Searched int
-	// HasMarkSince reports whether an up has left the mark of an overwritten value after the deploy of a commit.
-	HasMarkSince func(commit, mark string) bool
+	// FirstMarkSince is the oldest mark with a prefix that an up has left after the deploy of a commit, or "".
+	FirstMarkSince func(commit, prefix string) string
 }
 
 // AllowLag lets the changes pass that the merged pull requests lead to together.
@@ -65,7 +65,7 @@ func (c *Comparison) AllowLag(past Past) {
 	slices.SortStableFunc(all, func(a, b Reviewed) int { return a.Age - b.Age })
 	for i := range c.changes {
 		if c.changes[i].finding().match != previewed {
-			newLaggedChange(&c.changes[i], c.records, branch{all: all, searched: past.Searched, hasMarkSince: past.HasMarkSince}).allow()
+			newLaggedChange(&c.changes[i], c.records, branch{all: all, searched: past.Searched, firstMarkSince: past.FirstMarkSince}).allow()
 		}
 	}
 }

@@ -34,12 +34,14 @@ func (v laggedValue) hasOldValue(r Reviewed) bool {
 	if r.IsPending && r.Deployed == "" && (r.creates(v.id) || isNewOutput) {
 		return true
 	}
-	before := v.shown.before
-	if before == absent && r.creates(v.id) && !v.isNamedIn(r) {
+	if v.shown.before == absent && r.creates(v.id) && !v.isNamedIn(r) {
 		return true
 	}
-	isOneOfItsSides := r.leadsTo(v.id, v.slot, before) || r.hasSide(fromFact(v.id, v.slot, before))
-	return isOneOfItsSides || v.isOpenIn(r) || (v.isUnseen() && v.isTouchedBy(r))
+	return v.hasSeenOldValue(r) || v.isOpenIn(r) || (v.isUnseen() && v.isTouchedBy(r))
+}
+
+func (v laggedValue) hasSeenOldValue(r Reviewed) bool {
+	return r.leadsTo(v.id, v.slot, v.shown.before) || r.hasSide(fromFact(v.id, v.slot, v.shown.before))
 }
 
 // isUnseen reports whether nothing but the value's path can be compared.
@@ -69,10 +71,10 @@ func (v laggedValue) isTakenBackBy(r Reviewed) bool {
 		return slices.ContainsFunc(v.pendingAt(r), v.isTouchedBy)
 	}
 	stays := v.newSide()[r.DeployedAge]
-	if stays == lacksIt || (stays == mayHaveIt && !v.hasMarkSince(r.Deployed, overwrittenMark(v.id, v.slot, v.shown.after))) {
+	if stays == lacksIt || (stays == mayHaveIt && !v.wasOverwrittenFirst(r, v.id, v.slot, v.shown.after)) {
 		return false
 	}
-	isOldValueKnown := slices.ContainsFunc(v.all, v.reversed().hasNewValue)
+	isOldValueKnown := slices.ContainsFunc(v.all, v.hasSeenOldValue)
 	for age := r.BaseAge; age < r.DeployedAge; age++ {
 		old := v.oldSide()[age]
 		if old == hasIt || (old == mayHaveIt && !isOldValueKnown) {

@@ -12,9 +12,16 @@ import (
 // record has it at all, and the revert of the second could bring back any. So a deploy leaves a mark for each value that it
 // overwrites, unless a record has seen that in the same state.
 
-// overwrittenMark goes into the name of a variable.
+// overwrittenMark goes into the name of a variable. It starts with markOfSlot.
 func overwrittenMark(id, slot, before string) string {
-	return strings.ToUpper(digest(8, "overwritten", id, slot, before))
+	return markOfSlot(id, slot) + strings.ToUpper(digest(6, "overwritten", id, slot, before))
+}
+
+func markOfSlot(id, slot string) string { return strings.ToUpper(digest(4, "overwritten", id, slot)) }
+
+// wasOverwrittenFirst reports whether a value is the one that was deployed at a preview, by the first mark since.
+func (b branch) wasOverwrittenFirst(r Reviewed, id, slot, value string) bool {
+	return b.firstMarkSince(r.Deployed, markOfSlot(id, slot)) == overwrittenMark(id, slot, value)
 }
 
 // Overwritten lists the marks for an up that follows the deploy of a commit. There is none for a hidden value.
@@ -36,7 +43,7 @@ func (c *Comparison) Overwritten(deployed string) []string {
 		for _, item := range change.listItems() {
 			hasSeenIt := func(r Reviewed) bool { return r.removes(change.id, item.list, item.before.digest) }
 			if item.name == "" && !item.isNew && item.isCounted() && !slices.ContainsFunc(fresh, hasSeenIt) {
-				marks[overwrittenMark(change.id, item.list.slot, item.before.digest)] = true
+				marks[overwrittenMark(change.id, item.list.slot+item.before.digest, "")] = true
 			}
 		}
 	}

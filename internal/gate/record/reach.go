@@ -28,6 +28,17 @@ func (c laggedChange) reachOf(r Reviewed, list *describedList) (reach int) {
 	return min(reach, maxShift)
 }
 
+// changesSince lists the merges that came after the base of a preview, and may have changed a list.
+func changesSince(r Reviewed, merges []Reviewed, id string, list *describedList) (later []Reviewed) {
+	for _, other := range merges {
+		isLater := other.Pull != r.Pull && other.Age < r.BaseAge
+		if isLater && (other.mayBeRevert() || other.hasSide(listFact(id, list.slot))) {
+			later = append(later, other)
+		}
+	}
+	return later
+}
+
 // comesInPlace reports whether the new list has an item where a pending record brings it, as some content. A revert has no place.
 func (c laggedChange) comesInPlace(list *describedList, one, recorded content) bool {
 	brings := func(r Reviewed) bool { return r.brings(c.id, list, recorded.digest) }
@@ -48,11 +59,8 @@ func (c laggedChange) bringsNear(r Reviewed, merges []Reviewed, list *describedL
 	if !r.brings(c.id, list, recorded.digest) {
 		return false
 	}
-	mayHaveChangedList := func(other Reviewed) bool {
-		return other.Pull != r.Pull && other.Age < r.BaseAge && (other.mayBeRevert() || other.hasSide(listFact(c.id, list.slot)))
-	}
 	reach := 0
-	if slices.ContainsFunc(merges, mayHaveChangedList) {
+	if len(changesSince(r, merges, c.id, list)) > 0 {
 		reach = c.reachOf(r, list)
 	}
 	for _, index := range indexes {

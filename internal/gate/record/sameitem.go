@@ -35,7 +35,9 @@ func (r Record) hasSameNeighbours(id, place string, item listItem) bool {
 	isSame := func(offset int) bool {
 		return r.hasSide(besideFact(id, place, offset, item.list.contentAt(item.index+offset)))
 	}
-	return !item.isGone && all(neighbourOffsets, isSame)
+	// If the state has had more items between the two, the preview may be about one that goes.
+	mayBeAnother := item.list.newLength < item.list.oldLength && r.hasSeenOtherLength(id, item.list)
+	return !item.isGone && !mayBeAnother && all(neighbourOffsets, isSame)
 }
 
 // knowsOldContent reports whether a record adds, edits or removes an item that is as this one now is, at whichever index.
@@ -106,27 +108,40 @@ func (c laggedChange) keepsIndex(r Reviewed, item listItem) bool {
 	if r.hasSide(namedFact(c.id, item.list)) { // It would have the item by its name.
 		return false
 	}
-	later := slices.DeleteFunc(slices.Clone(c.all), func(other Reviewed) bool { return other.Pull == r.Pull || other.Age >= r.BaseAge })
+	later := changesSince(r, c.all, c.id, item.list)
 	wasNew := r.hasSide(addedFact(c.id, item.place()))
-	if wasNew && !item.isNew && !c.mayHaveBeenNew(r, item, later) {
+	switch {
+	case r.hasAnotherItemAt(c.id, item), r.knowsOldContent(c.id, item), c.balanceOf(item.list).keepsWhatIsToGo:
 		return false
-	}
-	if r.hasAnotherItemAt(c.id, item) || r.knowsOldContent(c.id, item) || c.balanceOf(item.list).keepsWhatIsToGo {
+	case len(later) == 0: // The list is then the previewed one.
+		mayDiffer := !c.isFullyCompared(item) && (item.isNew || !wasNew)
+		return (mayDiffer || r.becomes(c.id, item, item.after)) && c.hasItsLength(r, item.list)
+	case (wasNew || item.isNew) && !c.mayHaveTwoEdits(r, item, later):
 		return false
 	}
 	resizes := func(other Reviewed) bool { return other.resizes(c.id, item.list) }
 	if !slices.ContainsFunc(later, resizes) {
-		length, hasLength := r.lengthIn(c.id, item.list, "new")
-		return !hasLength || length == item.list.newLength
+		return c.hasItsLength(r, item.list)
 	}
 	shifts := func(other Reviewed) bool { return other.hasSide(shiftedFact(c.id, item.list.slot)) }
 	isAheadOfTheirItems := !wasNew && !item.isNew && !slices.ContainsFunc(later, shifts)
 	return (isAheadOfTheirItems || r.hasSameNeighbours(c.id, item.place(), item)) && c.isLengthRight(item.list)
 }
 
-// mayHaveBeenNew reports whether an item that now exists can be the one that a record adds at its index. One pull
-// request has then put it there, and each field is as the record or a later one has it.
-func (c laggedChange) mayHaveBeenNew(r Reviewed, item listItem, later []Reviewed) bool {
+// isFullyCompared is false for an item whose content may be another one than was previewed, although all its values pass.
+func (c laggedChange) isFullyCompared(item listItem) bool {
+	isExempt := func(value comparedValue) bool { return value.isExempt && strings.HasPrefix(value.place, item.place()) }
+	return item.name == "" && item.isCounted() && !slices.ContainsFunc(c.values, isExempt)
+}
+
+func (c laggedChange) hasItsLength(r Reviewed, list *describedList) bool {
+	length, hasLength := r.lengthIn(c.id, list, "new")
+	return !hasLength || length == list.newLength
+}
+
+// mayHaveTwoEdits is for an item that is new to a record or to the state. One pull request must have put it there before the
+// preview, and each field must be as the record or a later one has it. Otherwise it may have the fields of two new items.
+func (c laggedChange) mayHaveTwoEdits(r Reviewed, item listItem, later []Reviewed) bool {
 	for field, text := range item.after.leaves {
 		slot := item.slot() + field
 		hasField := func(one Reviewed) bool { return one.leadsTo(c.id, slot, text) || one.hasSide(openSlotFact(c.id, slot)) }
@@ -134,7 +149,11 @@ func (c laggedChange) mayHaveBeenNew(r Reviewed, item listItem, later []Reviewed
 			return false
 		}
 	}
-	return len(later) > 0 && slices.ContainsFunc(c.all, func(other Reviewed) bool { return other.becomes(c.id, item, item.before) })
+	if item.isNew {
+		addsIt := func(other Reviewed) bool { return c.isPending(other) && other.hasSide(addedFact(c.id, item.place())) }
+		return slices.ContainsFunc(c.pendingAt(r), addsIt)
+	}
+	return slices.ContainsFunc(c.all, func(other Reviewed) bool { return other.becomes(c.id, item, item.before) })
 }
 
 // becomes reports whether a record gives the item at another's index some content.

@@ -10,8 +10,8 @@ type branch struct {
 	// all is newest first. It is complete for the searched commits.
 	all      []Reviewed
 	searched int
-	// hasMarkSince is as in a Past.
-	hasMarkSince func(commit, mark string) bool
+	// firstMarkSince is as in a Past.
+	firstMarkSince func(commit, prefix string) string
 }
 
 func (b branch) mergedAt(age int) []Reviewed {
