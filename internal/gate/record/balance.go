@@ -13,10 +13,10 @@ type balance struct {
 	// surplus is, by digest, how many more items the list gains than it should. It is negative if it loses too many.
 	surplus map[string]int
 	// standsFor has, by digest, the content with open fields that an item has turned out to be.
-	standsFor       map[string]content
+	standsFor map[string]content
+	// keepsWhatIsToGo means that the list keeps an item that a merge removes or edits. Another one could go in its place.
 	keepsWhatIsToGo bool
-	// isSound means that the list has the right length and order, and keeps no item that is to go. Otherwise an edit
-	// could pass as a removal, or one item could go in the place of another.
+	// isSound means that it keeps no such item, and has the right order and length. With another, an edit could pass as a removal.
 	isSound bool
 }
 

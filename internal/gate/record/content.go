@@ -26,6 +26,8 @@ type content struct {
 	// whyOpen has the fields that digest leaves out.
 	whyOpen map[string]string
 	digest  string
+	// isRedacted means that it has a secret which another run need not know.
+	isRedacted bool
 }
 
 func (s Setting) contentOf(item *diff.ListItem, leaves []diff.Property) content {
@@ -37,6 +39,7 @@ func (s Setting) contentOf(item *diff.ListItem, leaves []diff.Property) content 
 		value := s.describe(leaf)
 		field := s.fieldOf(item, value)
 		described.leaves[field] = value.shown.after
+		described.isRedacted = described.isRedacted || value.shown.after != value.raw.after
 		text, _ := leaf.New.(string)
 		if value.whyOpen != "" {
 			described.whyOpen[field] = value.whyOpen

@@ -56,7 +56,7 @@ func shiftFact(id, listSlot string, places int) fact {
 	return newFact("shift", id, listSlot, strconv.Itoa(places))
 }
 
-// openListFact says that the list has a changed item whose digests are missing.
+// openListFact says that the list has a changed item whose digests are missing, or depend on a secret being known.
 func openListFact(id, listSlot string) fact { return newFact("open list", id, listSlot) }
 
 // openSetFact says that some of a list's items have open fields. Each of those has an openFieldFact.
@@ -120,8 +120,7 @@ func factsOfList(id string, list *describedList) []fact {
 	if list.namedBy == "" {
 		return slices.Concat(facts, factsOfCounts(id, list), factsOfOpenFields(id, list))
 	}
-	hasVolatileName := func(one content) bool { return one.whyOpen["."+list.namedBy] != "" }
-	if !slices.ContainsFunc(list.contents, hasVolatileName) {
+	if list.hasFirmNames() {
 		facts = append(facts, namedFact(id, list))
 	}
 	return facts
@@ -139,9 +138,10 @@ func factsOfCounts(id string, list *describedList) (facts []fact) {
 }
 
 func (c describedChange) factsOfContent(item listItem) (facts []fact) {
-	if item.hidesOldValue {
+	if item.hidesOldValue || item.after.isRedacted {
 		facts = append(facts, openListFact(c.id, item.list.slot))
-	} else {
+	}
+	if !item.hidesOldValue {
 		facts = append(facts, placedFact(c.id, item.place(), item))
 	}
 	if item.isGone {

@@ -21,7 +21,8 @@ type describedList struct {
 	// contents has each item of the new list. oldContents has, at the same index, what that item was before.
 	contents, oldContents []content
 	// previous is the old list.
-	previous []content
+	previous   []content
+	losesItems bool
 	// hasEqualItems holds for the old list or the new one.
 	hasEqualItems bool
 	// shift is by how many places the change can shift an item of another one. An edit of an item without a name may be the
@@ -31,6 +32,8 @@ type describedList struct {
 	counts map[direction]map[string]int
 	// namedBy is as in a diff.List.
 	namedBy string
+	// hasRespelledName means that one has a secret or a commit id.
+	hasRespelledName bool
 }
 
 // listItem is one that a change adds, edits or removes.
@@ -49,6 +52,12 @@ func (l *describedList) placeAt(index int) string { return fmt.Sprintf("%s[%d]",
 
 func (l *describedList) slotAt(index int) string {
 	return fmt.Sprintf("%s[%d]", strings.TrimSuffix(l.slot, "[]"), index)
+}
+
+// hasFirmNames reports whether any other run would know its items by the same names.
+func (l *describedList) hasFirmNames() bool {
+	hasVolatileName := func(one content) bool { return one.whyOpen["."+l.namedBy] != "" }
+	return l.namedBy != "" && !l.hasRespelledName && !slices.ContainsFunc(l.contents, hasVolatileName)
 }
 
 // contentAt is empty beyond the ends of the list.
@@ -75,8 +84,9 @@ func (i listItem) slot() string { return i.list.slotAt(i.index) }
 // isCounted is false for an item whose content a record cannot follow.
 func (i listItem) isCounted() bool { return !i.hidesOldValue && i.before.digest != i.after.digest }
 
-// isAllInBalance holds for an item that no two pull requests can each have changed a part of.
-func (i listItem) isAllInBalance() bool {
+// changesAsAWhole holds for an item that only the balance of its list may judge: its content says all, and no two pull requests
+// can each have changed a part of it.
+func (i listItem) changesAsAWhole() bool {
 	isOneValue := len(i.before.leaves) == 1 && len(i.after.leaves) == 1
 	return i.isCounted() && (i.isNew || i.isGone || isOneValue) && len(i.after.whyOpen) == 0
 }
@@ -99,7 +109,9 @@ func (c describedChange) items() map[*diff.ListItem]listItem {
 		}
 	}
 	for _, item := range items {
-		if !item.isGone {
+		if item.isGone {
+			item.list.losesItems = true
+		} else {
 			item.list.oldContents[item.index] = item.before
 		}
 		if item.name == "" || item.isNew || item.isGone {
@@ -145,6 +157,7 @@ func (s Setting) describeListOf(item *diff.ListItem, outer []*diff.ListItem) *de
 	}
 	for _, one := range item.List.NewItems() {
 		list.contents = append(list.contents, s.contentOf(one, one.NewLeaves()))
+		list.hasRespelledName = list.hasRespelledName || s.name(one.Name) != one.Name
 	}
 	for _, one := range item.List.OldItems() {
 		list.previous = append(list.previous, s.contentOf(one, one.OldLeaves()))

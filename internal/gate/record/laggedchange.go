@@ -42,8 +42,8 @@ func (c laggedChange) allow() {
 		item := c.listItems()[one]
 		// A new item that was previewed with unknown values fits any number of them.
 		mayBeOneTooMany := item.fitsAnyNewOne() && !c.isLengthRight(item.list)
-		for _, r := range c.pending {
-			if !mayBeOneTooMany {
+		if !mayBeOneTooMany {
+			for _, r := range c.pending {
 				c.coverShifted(r, item, values)
 			}
 		}
@@ -83,9 +83,12 @@ func (c laggedChange) withoutNames(items []*diff.ListItem) (unnamed []listItem) 
 
 // coverValue judges a value by its slot.
 func (c laggedChange) coverValue(value *comparedValue) {
-	lagged := newLaggedValue(value.describedValue, c.id, c.branch)
 	byIndex := c.withoutNames(value.property.Within)
-	if slices.ContainsFunc(byIndex, listItem.isAllInBalance) || slices.ContainsFunc(byIndex, c.mayHaveShifted) || !slices.ContainsFunc(c.all, lagged.hasOldValue) {
+	if slices.ContainsFunc(byIndex, listItem.changesAsAWhole) || slices.ContainsFunc(byIndex, c.mayHaveShifted) {
+		return
+	}
+	lagged := newLaggedValue(value.describedValue, c.id, c.branch)
+	if !slices.ContainsFunc(c.all, lagged.hasOldValue) {
 		return
 	}
 	bringsIt := func(r Reviewed) bool {

@@ -16,7 +16,7 @@ func (c laggedChange) coverContent(one *diff.ListItem, values []*comparedValue) 
 	if item.name != "" && !slices.ContainsFunc(c.pending, mayLackNames) {
 		return
 	}
-	if !item.isCounted() || !c.isSameList(item.list) || !c.isInBalance(item) {
+	if !item.isCounted() || !c.isInSameList(item) || !c.isInBalance(item) {
 		return
 	}
 	whyOpen := c.balanceOf(item.list).standsFor[item.after.digest].whyOpen
@@ -32,11 +32,14 @@ func (c laggedChange) coverContent(one *diff.ListItem, values []*comparedValue) 
 	}
 }
 
-// isSameList reports whether the items that a list lies in are the same in all records.
-func (c laggedChange) isSameList(list *describedList) bool {
-	return all(c.withoutNames(list.outer), func(outer listItem) bool {
-		isAnother := func(r Reviewed) bool { return r.hasSide(listFact(c.id, list.slot)) && !c.isSameItem(r, outer) }
-		return !c.mayHaveShifted(outer) && !slices.ContainsFunc(c.pending, isAnother)
+// isInSameList reports whether the items around an item are those that the records have it in.
+func (c laggedChange) isInSameList(item listItem) bool {
+	naming := slices.DeleteFunc(slices.Clone(c.pending), func(r Reviewed) bool {
+		return !r.removes(c.id, item.list, item.before.digest) && len(r.broughtAs(c.id, item.list, item.after)) == 0
+	})
+	return all(c.withoutNames(item.list.outer), func(outer listItem) bool {
+		isSame := func(r Reviewed) bool { return c.isSameItem(r, outer) }
+		return !c.mayHaveShifted(outer) && (len(naming) == 0 || slices.ContainsFunc(naming, isSame))
 	})
 }
 

@@ -16,6 +16,12 @@ func (r Record) lengthIn(id string, list *describedList, side string) (length in
 	return 0, false
 }
 
+// leadsToLength also holds for a record that has none.
+func (r Record) leadsToLength(id string, list *describedList) bool {
+	length, hasLength := r.lengthIn(id, list, "new")
+	return !hasLength || length == list.newLength
+}
+
 // resizes reports whether a record adds or removes items of a list.
 func (r Record) resizes(id string, list *describedList) bool {
 	return r.hasSide(resizedFact(id, list.slot)) || (r.creates(id) && r.hasSeenOtherLength(id, list))
