@@ -2,17 +2,12 @@ package deploy
 
 import (
 	"fmt"
-	"maps"
 	"math/rand/v2"
-	"os"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
-
-	"github.com/stackhand/stackhand/internal/pulumi/diff"
 )
 
 // rule is an item of a list. Each has a port of its own, by which a merge knows it. An edit changes its source.
@@ -112,98 +107,6 @@ func (b *listBranch) mergeRule(p *proposal) {
 	b.story = append(b.story, fmt.Sprintf("that was #%d", p.number))
 }
 
-// shownRules is wasPreviewed for all rules. A source of "?" stands for any.
-func (b *listBranch) shownRules() map[rule]bool {
-	shown := map[rule]bool{}
-	var edits []ruleEdit
-	for commit, p := range b.merged {
-		if commit <= b.deployed || b.changes[p] == nil {
-			continue
-		}
-		previewed := b.withUnknowns(b.lists[p.base].with(b.changes[p]...), p.deployed)
-		for port := range ports {
-			one := previewed.at(port)
-			differs := func(between rules) bool { return between.at(port) != one }
-			shown[one] = shown[one] || slices.ContainsFunc(b.lists[p.deployed:p.base+1], differs)
-		}
-		// An unknown text has only its place to be known by, which other pull requests shift.
-		for _, changed := range b.changes[p] {
-			if b.isText() && b.unknownSource != "" && b.lists[commit-1].at(changed.port).source == b.unknownSource {
-				for port := range ports {
-					shown[rule{port: port}] = true
-				}
-			}
-		}
-		edits = slices.Concat(edits, editsOf(b.programs[p.deployed], p), editsOf(b.programs[b.deployed], p))
-	}
-	// A report cannot know which new rule belongs to which old one. A rule that goes and one that comes may read as an edit
-	// of a port and a source. Each of those lines counts on its own, as for any two properties.
-	parts := map[rule]bool{}
-	for _, edit := range edits {
-		if edit.before.source == "" || (edit.after.source != "" && edit.after.port == edit.before.port) {
-			continue
-		}
-		parts[rule{port: edit.before.port}] = true
-		if edit.after.source == "" || b.shape != unnamedShape {
-			continue
-		}
-		for _, other := range edits {
-			if other.before.port == edit.before.port && other.before.source != "" && other.after.source != "" {
-				for _, port := range []int{edit.before.port, edit.after.port} {
-					parts[rule{port, other.before.source}] = true
-					parts[rule{port, other.after.source}] = true
-				}
-			}
-		}
-	}
-	maps.Copy(shown, parts)
-	return shown
-}
-
-// mayBeUnknown reports whether a rule fits one that was shown with an unknown source. A text is unknown as a whole.
-func (b *listBranch) mayBeUnknown(one rule, shown map[rule]bool) bool {
-	for port := range ports {
-		fits := port == one.port && one.source != ""
-		if b.isText() { // It may also turn out to be another rule that the list has, so that its own is gone.
-			fits = port == one.port || one.source != ""
-		}
-		if fits && shown[rule{port, "?"}] {
-			return true
-		}
-	}
-	return false
-}
-
-// ruleEdit is as a report shows it.
-type ruleEdit struct{ before, after rule }
-
-func editsOf(state program, p *proposal) (edits []ruleEdit) {
-	for _, property := range diff.Objects(state.inputsOf(list.resource), program{list: p.value}.inputsOf(list.resource)) {
-		if len(property.Within) == 0 { // One of the lists is empty.
-			continue
-		}
-		item := property.Within[0]
-		edits = append(edits, ruleEdit{before: ruleOf(item.OldLeaves()), after: ruleOf(item.NewLeaves())})
-	}
-	return edits
-}
-
-// ruleOf has no source if there are no leaves.
-func ruleOf(leaves []diff.Property) (one rule) {
-	for _, leaf := range leaves {
-		text := strings.Replace(leaf.New.(string), diff.UnknownText, "?", 1)
-		for part := range strings.SplitSeq(text, "-") {
-			port, err := strconv.Atoi(part)
-			if err == nil {
-				one.port = port
-			} else if part == "?" || slices.Contains(sources, part) {
-				one.source = part
-			}
-		}
-	}
-	return one
-}
-
 func (b *listBranch) anyRule() rule {
 	return rule{b.random.IntN(ports), sources[b.random.IntN(len(sources))]}
 }
@@ -211,18 +114,15 @@ func (b *listBranch) anyRule() rule {
 // assertNoRuleSlipsIn tries direct pushes of a rule. Every other one also takes a merged change back, as if a bad merge had
 // put that into another rule.
 func (b *listBranch) assertNoRuleSlipsIn(t *testing.T, seed uint64) {
-	if os.Getenv("NOSLIP") != "" {
-		return
-	}
 	state, merged := b.lists[b.deployed], b.lists[b.tip()]
 	pending := slices.DeleteFunc(slices.Concat(state, merged), func(one rule) bool { return state.at(one.port) == merged.at(one.port) })
-	shown := b.shownRules()
+	shown := b.shownByPending()
 	for attempt := range 20 {
 		one := b.anyRule()
 		if attempt%5 == 0 {
 			one.source = "unseen"
 		}
-		if state.at(one.port) == one || shown[one] || b.mayBeUnknown(one, shown) {
+		if state.at(one.port) == one || shown.has(one) {
 			continue
 		}
 		changes := rules{one}
@@ -267,5 +167,5 @@ func playListStory(t *testing.T, seed uint64) {
 }
 
 func TestPreviewedUpdatesPassInAnyOrderInLists(t *testing.T) {
-	playStories(t, playListStory, 120)
+	playStories(t, playListStory, 160, 776, 2012, 2081, 5145, 6551, 6591, 6956, 6961, 7427, 9661, 10177, 11765, 12077, 12665, 16900, 17677)
 }

@@ -50,6 +50,9 @@ func Because(reason Reason, err error) error {
 	return Explain(err, reason)
 }
 
+// NextStepForGit is for a run that git could not answer.
+const NextStepForGit = "Run again, or check out with fetch-depth: 0."
+
 // BecauseOfGit is for a guard that has had no answer from git. It leaves nil alone.
 func BecauseOfGit(reason Reason, err error) error {
 	if err == nil {
@@ -57,7 +60,7 @@ func BecauseOfGit(reason Reason, err error) error {
 	}
 	failure := Explain(err, reason)
 	if failure.Reason == reason && failure.NextStep == "" {
-		failure.NextStep = "Run again, or check out with fetch-depth: 0."
+		failure.NextStep = NextStepForGit
 	}
 	return failure
 }

@@ -237,8 +237,7 @@ func namesIn(state *pulumi.Snapshot) (names []string) {
 }
 
 func cannotTell(what string, err error) error {
-	return result.Fail(result.ReasonUnknownHistory, fmt.Sprintf("Git cannot tell %s: %v", what, err),
-		nothingChanged+"Run again, or check out with fetch-depth: 0.")
+	return result.Fail(result.ReasonUnknownHistory, fmt.Sprintf("Git cannot tell %s: %v", what, err), nothingChanged+result.NextStepForGit)
 }
 
 func (m *Member) warnf(format string, args ...any) {

@@ -1,0 +1,74 @@
+package deploy
+
+import (
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+// playScript takes steps such as "preview 1: a b", "merge 1: a b c" with the list that the branch then has, "deploy 2" for
+// the second merge, and "refuse: a c" for a direct push.
+func playScript(t *testing.T, deployed, script string) {
+	b := newBranch()
+	b.programs[0] = program{list: deployed}
+	proposals := map[int]*proposal{}
+	for step := range strings.FieldsFuncSeq(script, func(r rune) bool { return r == ';' || r == '\n' }) {
+		action, items, _ := strings.Cut(strings.TrimSpace(step), ": ")
+		verb, argument, _ := strings.Cut(action, " ")
+		number, _ := strconv.Atoi(argument)
+		switch verb {
+		case "preview":
+			proposals[number] = &proposal{number: number, at: list, value: items}
+			b.preview(proposals[number])
+		case "merge":
+			b.push(list, items)
+			b.merged[b.tip()] = proposals[number]
+		case "deploy":
+			b.deploy(t, number, 0)
+		case "refuse":
+			pushed := b.upTo(b.tip())
+			pushed.push(list, items)
+			assert.False(t, pushed.passes(t), step)
+		default:
+			require.Empty(t, verb)
+		}
+	}
+}
+
+func TestStoriesOfALaggingList(t *testing.T) {
+	for name, c := range map[string]struct{ deployed, script string }{
+		"a revert of a revert": {"a c", `
+			preview 1: x a c; merge 1: x a c; preview 2: x b c; merge 2: x b c; preview 3: x a y c; merge 3: x a y c
+			preview 4: x a y d; deploy 2; preview 5: x b y c; deploy 3; merge 5: x b y c; merge 4: x b y d; deploy 4; deploy 5`},
+		"a revert to a value that only a deploy has seen": {"1:a 2:a", `
+			preview 1: 1:a 2:?; merge 1: 1:a 2:c; preview 2: 1:a; merge 2: 1:a; deploy 1
+			preview 3: 1:a 2:c; merge 3: 1:a 2:c; deploy 2; refuse: 1:a 2:d; deploy 3`},
+		"the same in a named item": {"web=a", `
+			preview 1: web=?; merge 1: web=c; preview 2: web=b; merge 2: web=b; deploy 1
+			preview 3: web=c; merge 3: web=c; deploy 2; refuse: web=d; refuse: web=a; deploy 3`},
+		"a revert of an unknown id": {"a b", `
+			preview 1: a b ?; merge 1: a b x; preview 2: a b; merge 2: a b; deploy 1; refuse: a x; refuse: b x; deploy 2`},
+		"a removal behind an unknown id": {"a b c", `
+			preview 1: ? a b c; merge 1: x a b c; preview 2: ? a b; merge 2: x a b; deploy 1; refuse: x b c; deploy 2`},
+		"flags that repeat": {"-v a -v b", `
+			preview 1: -v a -v b -v c; merge 1: -v a -v b -v c; preview 2: -v b -v c; merge 2: -v b -v c; deploy 1
+			refuse: -v c -v b; refuse: -v a -v c; deploy 2`},
+		"flags that change places": {"-y a -y b -n c -n d", `
+			preview 1: -y a -y b -n c -n d e; merge 1: -y a -y b -n c -n d e
+			refuse: -n a -y b -y c -n d e; refuse: -y a -y c -n b -n d e; deploy 1`},
+		"two sources for one rule": {"1:a 2:a", `
+			preview 1: 1:a 2:a,b; preview 2: 1:a 2:a,c; preview 3: 1:a 2:b; merge 1: 1:a 2:a,b; merge 2: 1:a 2:a,b,c
+			deploy 1; refuse: 1:a,c 2:a,b; deploy 2`},
+		"a source that comes as another goes": {"1:a 2:a", `
+			preview 1: 1:a 2:a,d; merge 1: 1:a 2:a,d; preview 2: 1:b 2:a,d; deploy 1; merge 2: 1:b 2:a,d
+			preview 3: 1:b 2:a,c,d; preview 4: 1:b 2:a; merge 3: 1:b 2:a,c,d; merge 4: 1:b 2:a,c; deploy 4`},
+		"an edit of another container at that index": {"db=a", `
+			preview 1: web=a; merge 1: web=a; preview 2: web=a db=c; merge 2: web=a db=c; preview 3: db=c; merge 3: db=c
+			deploy 1; refuse: web=c; deploy 3`},
+	} {
+		t.Run(name, func(t *testing.T) { playScript(t, c.deployed, c.script) })
+	}
+}
