@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/stackhand/stackhand/internal/gate/record"
+	"github.com/stackhand/stackhand/internal/pulumi"
 )
 
 // Where a stack lags behind its branch, it matters when each preview was made. A commit's age is how many the branch has
@@ -53,12 +54,23 @@ func (r *recordSearch) allowLag(ctx context.Context, comparison *record.Comparis
 	for lookBacks := 0; ; lookBacks++ {
 		hasMore := lookBacks < maxLookBacks && comparison.MayBeOfLag() && r.lookBack(ctx)
 		if !hasMore || !comparison.NeedsAllRecords() {
-			comparison.AllowLag(record.Past{Deployed: r.deployed, Searched: r.searched, FirstMarkSince: r.overwrites.FirstSince})
+			comparison.AllowLag(record.Past{Deployed: r.deployed, Searched: r.searched, Unfinished: r.unfinished(), FirstMarkSince: r.overwrites.FirstSince})
 		}
 		if !hasMore || comparison.Passes() {
 			return
 		}
 	}
+}
+
+// unfinished lists the ages of the commits that an up has run for since the last deploy.
+func (r *recordSearch) unfinished() (ages []int) {
+	for age, commit := range r.commits {
+		isItsUp := func(update pulumi.Update) bool { return update.IsUp() && update.Commit() == commit }
+		if age > 0 && slices.ContainsFunc(r.updates, isItsUp) {
+			ages = append(ages, age)
+		}
+	}
+	return ages
 }
 
 // lookBack adds the records of the pull requests that were deployed after the oldest preview so far. It reports whether

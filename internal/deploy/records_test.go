@@ -113,9 +113,11 @@ type proposal struct {
 // branch is main, with one stack that lags behind it. A commit is its index. It is the Records of a run for its last commit.
 type branch struct {
 	Records
-	programs   []program
-	merged     map[int]*proposal
-	deployed   int
+	programs []program
+	merged   map[int]*proposal
+	deployed int
+	// failed is the commit of an up since then that has changed the state, or 0.
+	failed     int
 	overwrites pulumi.Overwrites
 	// namesNoCommit is about the last deploy.
 	namesNoCommit bool
@@ -124,7 +126,8 @@ type branch struct {
 }
 
 func newBranch() *branch {
-	return &branch{programs: []program{{settings[0]: "v0", settings[2]: "v0"}}, merged: map[int]*proposal{}}
+	first := program{settings[0]: "v0", settings[2]: "v0"}
+	return &branch{programs: []program{first}, merged: map[int]*proposal{}, overwrites: pulumi.Overwrites{{Deployed: "0"}}}
 }
 
 // newBranchWithNewStack has a stack that a pull request has added, and that has not been deployed.
@@ -133,6 +136,8 @@ func newBranchWithNewStack(first program) *branch {
 	adding.stored.Base = "0"
 	return &branch{programs: []program{nil, first}, merged: map[int]*proposal{1: adding}}
 }
+
+func (b *branch) state() program { return b.programs[max(b.deployed, b.failed)] }
 
 func (b *branch) tip() int { return len(b.programs) - 1 }
 
@@ -177,7 +182,7 @@ func (b *branch) push(at setting, value any) {
 
 // upTo is the branch as the run for one of its commits sees it.
 func (b *branch) upTo(commit int) *branch {
-	seen := &branch{programs: slices.Clone(b.programs[:commit+1]), merged: map[int]*proposal{}, deployed: b.deployed, overwrites: b.overwrites, story: slices.Clone(b.story)}
+	seen := &branch{programs: slices.Clone(b.programs[:commit+1]), merged: map[int]*proposal{}, deployed: b.deployed, failed: b.failed, overwrites: b.overwrites, story: slices.Clone(b.story)}
 	for i := range commit + 1 {
 		seen.merged[i] = b.merged[i]
 	}
@@ -219,10 +224,14 @@ func (b *branch) judge(t *testing.T, state program) (*record.Comparison, *record
 	if b.programs[b.deployed] == nil {
 		last = pulumi.Update{}
 	}
+	updates := []pulumi.Update{last}
+	if b.failed > b.deployed {
+		updates = []pulumi.Update{{Kind: "update", Result: "failed", Environment: map[string]string{"git.head": strconv.Itoa(b.failed)}}, last}
+	}
 	search := &recordSearch{
 		records: b,
 		history: func() (pulumi.History, error) {
-			return pulumi.History{Updates: []pulumi.Update{last}, Overwrites: b.overwrites}, nil
+			return pulumi.History{Updates: updates, Overwrites: b.overwrites}, nil
 		},
 		isChangedBy: func(context.Context, string) bool { return true },
 	}
@@ -238,7 +247,7 @@ func (b *branch) judge(t *testing.T, state program) (*record.Comparison, *record
 }
 
 func (b *branch) passes(t *testing.T) bool {
-	comparison, _ := b.judge(t, b.programs[b.deployed])
+	comparison, _ := b.judge(t, b.state())
 	return comparison.Passes()
 }
 
@@ -304,7 +313,7 @@ func (b *branch) assertNothingSlipsIn(t *testing.T, seed uint64) {
 
 func (b *branch) deploy(t *testing.T, commit int, seed uint64) {
 	b.story = append(b.story, fmt.Sprint("deploy ", commit))
-	comparison, _ := b.upTo(commit).judge(t, b.programs[b.deployed])
+	comparison, _ := b.upTo(commit).judge(t, b.state())
 	require.True(t, comparison.Passes(), "seed %d: %q", seed, b.story)
 	marks := comparison.Overwritten(strconv.Itoa(b.deployed))
 	b.overwrites = slices.Concat(pulumi.Overwrites{{Deployed: strconv.Itoa(commit), Marks: marks}}, b.overwrites)

@@ -1,6 +1,8 @@
 package deploy
 
 import (
+	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -10,7 +12,7 @@ import (
 )
 
 // playScript takes steps such as "preview 1: a b", "merge 1: a b c" with the list that the branch then has, "deploy 2" for
-// the second merge, and "refuse: a c" for a direct push.
+// the second merge, "fail 2" for an up of that which fails at its end, and "refuse: a c" for a direct push.
 func playScript(t *testing.T, deployed, script string) {
 	b := newBranch()
 	b.programs[0] = program{list: deployed}
@@ -28,6 +30,8 @@ func playScript(t *testing.T, deployed, script string) {
 			b.merged[b.tip()] = proposals[number]
 		case "deploy":
 			b.deploy(t, number, 0)
+		case "fail":
+			b.failed = number
 		case "refuse":
 			pushed := b.upTo(b.tip())
 			pushed.push(list, items)
@@ -65,10 +69,41 @@ func TestStoriesOfALaggingList(t *testing.T) {
 		"a source that comes as another goes": {"1:a 2:a", `
 			preview 1: 1:a 2:a,d; merge 1: 1:a 2:a,d; preview 2: 1:b 2:a,d; deploy 1; merge 2: 1:b 2:a,d
 			preview 3: 1:b 2:a,c,d; preview 4: 1:b 2:a; merge 3: 1:b 2:a,c,d; merge 4: 1:b 2:a,c; deploy 4`},
+		"equal items that move": {"deny a b deny v1", `
+			preview 1: deny a b deny v2; merge 1: deny a b deny v2; refuse: a b deny deny v2; deploy 1`},
+		"the removal of an equal item": {"deny a deny b", `preview 1: deny a b; merge 1: deny a b; refuse: a deny b; deploy 1`},
+		"an edit behind a new item": {"a b c -x -x d", `
+			preview 1: deny a b c -x -x d; preview 2: a b c -x -x e; merge 1: deny a b c -x -x d; merge 2: deny a b c -x -x e
+			refuse: a b c -x -x e deny; refuse: a deny b c -x -x e; deploy 2`},
+		"a move that is deployed": {"a b deny c", `
+			preview 2: a b deny c; preview 1: deny a b c; merge 1: deny a b c; deploy 1; merge 2: deny a b c; refuse: a b c deny`},
+		"a revert of a move": {"a b deny", `
+			preview 1: deny a b; merge 1: deny a b; preview 2: a b deny; merge 2: a b deny; deploy 1; deploy 2`},
+		"a revert of a removal": {"deny a b c", `
+			preview 1: a b c; merge 1: a b c; preview 2: deny a b c; merge 2: deny a b c; refuse: a b c deny
+			deploy 1; refuse: a b c deny; deploy 2`},
+		"an up that has failed": {"a", `
+			preview 1: a v1; merge 1: a v1; preview 2: x a v2; merge 2: x a v2; fail 1; refuse: x a v3; deploy 2`},
 		"an edit of another container at that index": {"db=a", `
 			preview 1: web=a; merge 1: web=a; preview 2: web=a db=c; merge 2: web=a db=c; preview 3: db=c; merge 3: db=c
 			deploy 1; refuse: web=c; deploy 3`},
 	} {
 		t.Run(name, func(t *testing.T) { playScript(t, c.deployed, c.script) })
+	}
+}
+
+func TestRevertInAListWhileTheStackAlwaysLags(t *testing.T) {
+	// At some of these distances, the first edit is the oldest record in reach.
+	for between := range 9 {
+		lists := slices.Repeat([]string{"x a v2"}, 1+between)
+		var script strings.Builder
+		for i, items := range append(lists, "x a v3", "x a v2") {
+			fmt.Fprintf(&script, "preview %d: %s; merge %[1]d: %[2]s;", i+1, items)
+			if i > 0 {
+				fmt.Fprintf(&script, "deploy %d;", i)
+			}
+		}
+		fmt.Fprintf(&script, "refuse: x a v1; deploy %d", len(lists)+2)
+		playScript(t, "a v1", script.String())
 	}
 }

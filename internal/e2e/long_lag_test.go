@@ -54,8 +54,8 @@ func TestRevertIsPreviewedBeforeTheBadMergeIsDeployed(t *testing.T) {
 
 func TestRevertBringsBackOnlyTheValueThatWasUnknown(t *testing.T) {
 	job := newJob(t)
-	point := func(at string) { addProject(job, "app", "peer: {}", "web: {content: "+at+"}") }
-	const reference = `"${peer.id}"`
+	point := func(at string) { addProject(job, "app", "peer: {autoName: true}", "web: {content: "+at+"}") }
+	const reference = `"${peer.name}"`
 	addProject(job, "app", "web: {content: first}")
 	deployMain(job, "app")
 	point(reference)

@@ -35,7 +35,7 @@ var (
 type History struct {
 	// Updates are newest first. Those before the last deploy have neither Environment nor Config.
 	Updates []Update
-	// Overwrites are those of all updates.
+	// Overwrites have what the same updates have marked.
 	Overwrites Overwrites
 	// IsCut means that there may be older ones.
 	IsCut bool

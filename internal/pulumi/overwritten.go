@@ -32,11 +32,12 @@ func overwritesOf(updates []Update) (overwrites Overwrites) {
 	return overwrites
 }
 
-// FirstSince is the oldest mark with a prefix that an update has left after the deploy of a commit, or "".
+// FirstSince is the oldest mark with a prefix that an update has left after the deploy of a commit.
+// It is "" if there is none, or if the updates do not reach back to that deploy.
 func (o Overwrites) FirstSince(commit, prefix string) (first string) {
 	for _, one := range o {
 		if one.Deployed != "" && one.Deployed == commit {
-			break
+			return first
 		}
 		for _, mark := range one.Marks {
 			if strings.HasPrefix(mark, prefix) {
@@ -44,5 +45,5 @@ func (o Overwrites) FirstSince(commit, prefix string) (first string) {
 			}
 		}
 	}
-	return first
+	return ""
 }

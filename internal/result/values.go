@@ -45,3 +45,15 @@ func redactWithin(p Property, secrets *redact.Set, depth int) Property {
 	}
 	return clean
 }
+
+// HasEscapedSecret takes a redacted value. It reports whether that is a document with a secret that only shows once it is opened.
+func HasEscapedSecret(clean any, secrets *redact.Set) bool {
+	return hasEscapedSecret(clean, secrets, maxDocumentDepth)
+}
+
+func hasEscapedSecret(clean any, secrets *redact.Set, depth int) bool {
+	text, isText := clean.(string)
+	return isText && depth > 0 && slices.ContainsFunc(diff.TextsIn(text), func(inner string) bool {
+		return secrets.Text(inner) != inner || hasEscapedSecret(inner, secrets, depth-1)
+	})
+}

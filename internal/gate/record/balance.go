@@ -1,9 +1,6 @@
 package record
 
-import (
-	"maps"
-	"slices"
-)
+import "slices"
 
 // Two previews can pair the old and the new items of a list in different ways. What they agree on is how many with each
 // content it gains or loses. A preview has that of its own pull request, plus that of the merges which were not yet deployed.
@@ -22,8 +19,8 @@ type balance struct {
 
 func (c laggedChange) newBalance(list *describedList) balance {
 	b := balance{surplus: map[string]int{}, standsFor: map[string]content{}}
-	for _, one := range slices.Concat(list.previous, list.contents) {
-		b.surplus[one.digest] = list.gainOf(one.digest) - c.mergedGain(list, one.digest)
+	for digest := range list.distinct() {
+		b.surplus[digest] = list.gainOf(digest) - c.mergedGain(list, digest)
 	}
 	for _, group := range c.openGroups(list) {
 		c.settleOpen(list, group, &b)
@@ -37,61 +34,54 @@ func (c laggedChange) newBalance(list *describedList) balance {
 	return b
 }
 
-// ownGains are what each pending pull request has itself added of a content, in the order of their merges. They are nil if
-// that depends on commits out of reach.
-func (c laggedChange) ownGains(list *describedList, digest string) (gains []int) {
+// mergedGain is how many items with a content the pending pull requests add together.
+func (c laggedChange) mergedGain(list *describedList, digest string) (gain int) {
+	// The merges that were pending at its preview are out of reach. It may only repeat them.
+	isCutOff := func(r Reviewed) bool { return r.DeployedAge > c.searched && r.names(c.id, list, digest) }
 	// totals are by the ages of commits, and count from the oldest that was searched.
 	totals := map[int]int{}
 	for age := c.searched - 1; age >= 0; age-- {
 		totals[age] = totals[age+1]
 		for _, r := range c.mergedAt(age) {
-			if r.DeployedAge > c.searched && r.names(c.id, list, digest) {
-				return nil
+			mayHideIt := r.hasSide(openListFact(c.id, list.slot)) && !r.names(c.id, list, digest)
+			if mayHideIt || isCutOff(r) || slices.ContainsFunc(c.pendingAt(r), isCutOff) {
+				continue
 			}
 			previewed := totals[max(r.DeployedAge, age+1)] + r.gainOf(c.id, list, digest)
 			own := previewed - totals[max(r.BaseAge, age+1)]
 			totals[age] += own
 			if c.isPending(r) {
-				gains = append(gains, own)
+				gain += own
 			}
 		}
 	}
-	return gains
+	return gain
 }
 
-func (c laggedChange) mergedGain(list *describedList, digest string) (sum int) {
-	for _, gain := range c.ownGains(list, digest) {
-		sum += gain
-	}
-	return sum
-}
-
-// keepsOrder leaves out the items that the pull requests add, remove or move. Equal items, such as the flags of a command,
-// are held only against each other: one of them can go with one item and come with another.
+// keepsOrder leaves out the items that the pending pull requests add, remove or move, or may have put back.
 func (c laggedChange) keepsOrder(list *describedList, b balance) bool {
+	recent := slices.Clone(c.pending)
+	for _, r := range c.pending {
+		recent = append(recent, c.pendingAt(r)...)
+	}
 	before := countByDigest(list.previous)
 	after := countByDigest(list.contents)
-	mayMove := remembered(func(digest string) bool {
+	mayMove := map[string]bool{}
+	for digest, one := range list.distinct() {
 		_, wasOpen := b.standsFor[digest]
-		moves := func(r Reviewed) bool {
-			return r.names(c.id, list, digest) && (after[digest] > 1 || r.gainOf(c.id, list, digest) == 0)
+		namesIt := func(r Reviewed) bool {
+			isThere := func(open content) bool { return c.bringsNear(r, nil, list, open, indexesOf(one, list.contents)) }
+			return r.names(c.id, list, digest) || slices.ContainsFunc(r.openContents(c.id, list, one), isThere)
 		}
-		isChange := func(gain int) bool { return gain != 0 }
-		return wasOpen || before[digest] != after[digest] || slices.ContainsFunc(c.all, moves) || slices.ContainsFunc(c.ownGains(list, digest), isChange)
-	})
-	onlyMoves := maps.Equal(before, after)
-	order := func(contents []content) []string {
-		var single, repeated []string
+		mayMove[digest] = wasOpen || before[digest] != after[digest] || slices.ContainsFunc(recent, namesIt)
+	}
+	order := func(contents []content) (digests []string) {
 		for _, one := range contents {
-			switch {
-			case mayMove(one.digest):
-			case after[one.digest] > 1 && !onlyMoves:
-				repeated = append(repeated, one.digest)
-			default:
-				single = append(single, one.digest)
+			if !mayMove[one.digest] {
+				digests = append(digests, one.digest)
 			}
 		}
-		return slices.Concat(single, repeated)
+		return digests
 	}
 	return slices.Equal(order(list.previous), order(list.contents))
 }

@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+
+	"github.com/stackhand/stackhand/internal/result"
 )
 
 // A record has an item with an unknown value as a content with open fields. Which item that has become shows only in its other
 // fields and in its place.
 
-// openGroup is a content with open fields, and the items off balance that it may have turned out to be.
+// openGroup is a content with open fields, and the items that it may have turned out to be.
 type openGroup struct {
 	open content
 	// members are by their digests.
@@ -19,7 +21,7 @@ type openGroup struct {
 // openGroups has the smallest first, because its items may fit a larger one too.
 func (c laggedChange) openGroups(list *describedList) []openGroup {
 	groups := map[string]openGroup{}
-	for _, one := range slices.Concat(list.previous, list.contents) {
+	for _, one := range list.distinct() {
 		for _, r := range c.all {
 			for _, open := range r.openContents(c.id, list, one) {
 				if groups[open.digest].members == nil {
@@ -97,8 +99,9 @@ func (c laggedChange) settleOpen(list *describedList, group openGroup, b *balanc
 	if surplus[isAdded]+surplus[isOld] <= gain {
 		b.settle(digests[isOld], open)
 	}
-	// Items that are unknown as a whole may have taken each other's places in any deploy. The length of the list bounds them.
-	if -surplus[isLost] <= max(-gain, 0)+surplus[isAdded] || open.isWhollyOpen() {
+	// Any deploy may have changed such items without a record's showing it. The length of the list bounds them.
+	mayHaveChanged := open.isWhollyOpen() || slices.Contains(slices.Collect(maps.Values(open.whyOpen)), result.IsVolatile)
+	if -surplus[isLost] <= max(-gain, 0)+surplus[isAdded] || mayHaveChanged {
 		b.settle(digests[isLost], open)
 	}
 	if len(digests[stays]) > 0 && surplus[isLost] > gain {
@@ -123,7 +126,8 @@ func (c laggedChange) wasDeployed(list *describedList, digest string) bool {
 		hasSeenIt := func(other Reviewed) bool {
 			return other.DeployedAge <= r.DeployedAge && other.removes(c.id, list, digest)
 		}
-		return r.mayBeRevert() && (slices.ContainsFunc(c.all, hasSeenIt) || c.wasOverwrittenFirst(r, c.id, list.slot+digest, ""))
+		hasMark := c.firstMarkSince(r.Deployed, markOfItem(c.id, list, digest)) != ""
+		return r.mayBeRevert() && (hasMark || slices.ContainsFunc(c.all, hasSeenIt))
 	})
 }
 

@@ -2,6 +2,7 @@ package record
 
 import (
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -16,6 +17,8 @@ const hasManyLines = "many lines"
 
 // maxItems is more than fit into a record. It ends a count in a damaged one, which may claim every fact.
 const maxItems = 10_000
+
+var anyCommit = regexp.MustCompile(`\b[0-9a-f]{7,40}\b`)
 
 var reasonsToLeaveOut = append([]string{hasManyLines}, reasonsToBeOpen...)
 
@@ -49,6 +52,23 @@ func (s Setting) contentOf(item *diff.ListItem, leaves []diff.Property) content 
 	}
 	described.digest = described.digestWithout(described.whyLeftOut)
 	return described
+}
+
+// oldContentOf gives an item that the list still has, with the run's commit, that content. Each deploy has put its own there.
+func (s Setting) oldContentOf(item *diff.ListItem, list *describedList) content {
+	old := s.contentOf(item, item.OldLeaves())
+	respelled := content{leaves: map[string]string{}, whyOpen: old.whyOpen, isRedacted: old.isRedacted}
+	for field, text := range old.leaves {
+		respelled.leaves[field] = anyCommit.ReplaceAllString(text, commitText)
+	}
+	if maps.Equal(respelled.leaves, old.leaves) {
+		return old
+	}
+	respelled.digest = respelled.digestWithout(respelled.whyLeftOut)
+	if len(indexesOf(respelled, list.contents)) == 0 {
+		return old
+	}
+	return respelled
 }
 
 // fieldOf is "" for the item as a whole.

@@ -182,13 +182,11 @@ func (s Setting) describe(property result.Property) describedValue {
 	value.itemName = s.name(property.Item)
 	value.namedKey = byItem(value.key, value.itemName)
 	value.slot = s.byNames(property.Path, property.Within)
-	// The report opens a document in a string, and may only then recognise a secret in it.
-	hiddenOnlyInEdits := strings.Contains(jsontext.Compact(clean.Edits), redact.Placeholder) &&
-		!strings.Contains(value.shown.before+value.shown.after, redact.Placeholder)
+	hasEscapedSecret := result.HasEscapedSecret(clean.Old, s.Secrets) || result.HasEscapedSecret(clean.New, s.Secrets)
 	switch {
 	case holdsUnknown(value.raw.after):
 		value.whyOpen = result.WasUnknown
-	case property.Note == diff.NoteHidden || clean.New == redact.Placeholder || hiddenOnlyInEdits:
+	case property.Note == diff.NoteHidden || clean.New == redact.Placeholder || hasEscapedSecret:
 		value.hide()
 	case property.New == diff.SecretText:
 		value.shown.before = "" // Whether Pulumi can name the old value depends on what the provider echoes.

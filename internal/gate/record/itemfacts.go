@@ -23,7 +23,9 @@ func placedFact(id, place string, item listItem) fact {
 // addedFact says that it was a new one.
 func addedFact(id, place string) fact { return placedFact(id, place, listItem{}) }
 
-// becomesFact says what one without a name is to be.
+// wasFact says what one without a name has been, and becomesFact what it is to be.
+func wasFact(id, slot, digest string) fact { return newFact("was", id, slot, digest) }
+
 func becomesFact(id, slot, digest string) fact { return newFact("becomes", id, slot, digest) }
 
 // besideFact has a neighbour, at the offset -1 or 1. The two tell an item whose own content has changed since, or is hidden.
@@ -54,6 +56,11 @@ func shiftedFact(id, listSlot string) fact { return newFact("shifted", id, listS
 // shiftFact says that a change can shift an item of the list by more than some number of places.
 func shiftFact(id, listSlot string, places int) fact {
 	return newFact("shift", id, listSlot, strconv.Itoa(places))
+}
+
+// firstShiftFact says that it shifts none ahead of an index.
+func firstShiftFact(id, listSlot string, index int) fact {
+	return newFact("first shift", id, listSlot, strconv.Itoa(index))
 }
 
 // openListFact says that the list has a changed item whose digests are missing, or depend on a secret being known.
@@ -117,6 +124,7 @@ func factsOfList(id string, list *describedList) []fact {
 	for shift := range min(list.shift, maxShift) {
 		facts = append(facts, shiftFact(id, list.slot, shift))
 	}
+	facts = append(facts, firstShiftFact(id, list.slot, list.firstShift))
 	if list.namedBy == "" {
 		return slices.Concat(facts, factsOfCounts(id, list), factsOfOpenFields(id, list))
 	}
@@ -143,6 +151,9 @@ func (c describedChange) factsOfContent(item listItem) (facts []fact) {
 	}
 	if !item.hidesOldValue {
 		facts = append(facts, placedFact(c.id, item.place(), item))
+	}
+	if item.isCounted() && !item.isNew {
+		facts = append(facts, wasFact(c.id, item.slot(), item.before.digest))
 	}
 	if item.isGone {
 		return facts

@@ -28,6 +28,8 @@ type describedList struct {
 	// shift is by how many places the change can shift an item of another one. An edit of an item without a name may be the
 	// removal of one and the addition of another, so it counts too.
 	shift int
+	// firstShift is the lowest index of those items.
+	firstShift int
 	// counts are of the contents that the change makes go and come, by their digests.
 	counts map[direction]map[string]int
 	// namedBy is as in a diff.List.
@@ -52,6 +54,15 @@ func (l *describedList) placeAt(index int) string { return fmt.Sprintf("%s[%d]",
 
 func (l *describedList) slotAt(index int) string {
 	return fmt.Sprintf("%s[%d]", strings.TrimSuffix(l.slot, "[]"), index)
+}
+
+// distinct has the contents of both the old and the new list, by their digests.
+func (l *describedList) distinct() map[string]content {
+	contents := map[string]content{}
+	for _, one := range slices.Concat(l.previous, l.contents) {
+		contents[one.digest] = one
+	}
+	return contents
 }
 
 // hasFirmNames reports whether any other run would know its items by the same names.
@@ -84,11 +95,10 @@ func (i listItem) slot() string { return i.list.slotAt(i.index) }
 // isCounted is false for an item whose content a record cannot follow.
 func (i listItem) isCounted() bool { return !i.hidesOldValue && i.before.digest != i.after.digest }
 
-// changesAsAWhole holds for an item that only the balance of its list may judge: its content says all, and no two pull requests
-// can each have changed a part of it.
-func (i listItem) changesAsAWhole() bool {
+// saysAll holds for an item whose digests have all of its change, and of which no two pull requests can each have changed a part.
+func (i listItem) saysAll() bool {
 	isOneValue := len(i.before.leaves) == 1 && len(i.after.leaves) == 1
-	return i.isCounted() && (i.isNew || i.isGone || isOneValue) && len(i.after.whyOpen) == 0
+	return i.isCounted() && (i.isNew || i.isGone || isOneValue) && len(i.before.whyOpen)+len(i.after.whyOpen) == 0
 }
 
 // shiftsOthers is false for an item that comes or goes behind all that stay.
@@ -116,6 +126,7 @@ func (c describedChange) items() map[*diff.ListItem]listItem {
 		}
 		if item.name == "" || item.isNew || item.isGone {
 			item.list.shift++
+			item.list.firstShift = min(item.list.firstShift, item.index)
 		}
 		if item.isCounted() && item.before.digest != "" {
 			item.list.counts[goes][item.before.digest]++
@@ -160,10 +171,11 @@ func (s Setting) describeListOf(item *diff.ListItem, outer []*diff.ListItem) *de
 		list.hasRespelledName = list.hasRespelledName || s.name(one.Name) != one.Name
 	}
 	for _, one := range item.List.OldItems() {
-		list.previous = append(list.previous, s.contentOf(one, one.OldLeaves()))
+		list.previous = append(list.previous, s.oldContentOf(one, list))
 	}
 	list.oldLength = len(list.previous)
 	list.newLength = len(list.contents)
+	list.firstShift = max(list.oldLength, list.newLength)
 	list.hasEqualItems = len(countByDigest(list.previous)) < list.oldLength || len(countByDigest(list.contents)) < list.newLength
 	list.oldContents = slices.Clone(list.contents)
 	return list
@@ -171,7 +183,7 @@ func (s Setting) describeListOf(item *diff.ListItem, outer []*diff.ListItem) *de
 
 func (s Setting) describeItem(one *diff.ListItem, list *describedList) listItem {
 	item := listItem{list: list, index: one.Index, name: s.name(one.Name), isNew: one.IsNew(), isGone: one.IsGone()}
-	item.before = s.contentOf(one, one.OldLeaves())
+	item.before = s.oldContentOf(one, list)
 	if !item.isGone {
 		item.after = list.contentAt(item.index)
 	}

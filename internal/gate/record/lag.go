@@ -8,15 +8,15 @@ import (
 )
 
 // Where a stack lags behind its branch, a preview compares the program with a state that other deploys change before its
-// own. The value that an update starts from is then not the one that its preview had. It passes in three cases:
+// own. The value that an update starts from is then not the one that its preview had. It passes in these cases:
 //
-//   - Its new value was previewed.
+//   - Its new value was previewed, and some record knows the old one.
 //   - It takes back a change that was merged and not yet deployed when a pull request was previewed, and that this preview
 //     did not show. So the pull request had taken it back.
-//   - It was previewed in the same item of a list, which another pull request has shifted.
+//   - It was previewed in the same item of a list, which another pull request has shifted or edited.
+//   - It lies in an item without a name, and the list loses and gains the contents that the merges add up to.
 //
-// In each, the old value has to be one that the records know. An update still cannot overwrite, unseen, what drift or a
-// deploy from a laptop has left.
+// So an update still cannot overwrite, unseen, what drift or a deploy from a laptop has left.
 //
 // A stack that does not lag comes here too, for a list item that only the merges since its preview can tell to be the same.
 
@@ -49,13 +49,15 @@ func (c *Comparison) NeedsAllRecords() bool {
 
 func (c comparedChange) mayLag() bool { return !isCreation(c.kind) && c.finding().match != previewed }
 
-// Past is what is known from before the stack's last deploy.
+// Past is what is known of a stack and its branch, beside the pending records.
 type Past struct {
 	// Deployed are the records of pull requests that are already deployed. Those only explain where a value comes from.
 	Deployed []Reviewed
 	// Searched is how many of the branch's commits have been searched for records.
 	Searched int
-	// FirstMarkSince is the oldest mark with a prefix that an up has left after the deploy of a commit, or "".
+	// Unfinished are the ages of the commits whose ups have failed or were partial. A resource may be as one of them has it.
+	Unfinished []int
+	// FirstMarkSince is the oldest mark with a prefix that an up is known to have left after the deploy of a commit, or "".
 	FirstMarkSince func(commit, prefix string) string
 }
 
@@ -63,9 +65,17 @@ type Past struct {
 func (c *Comparison) AllowLag(past Past) {
 	all := slices.DeleteFunc(slices.Concat(c.records, past.Deployed), func(r Reviewed) bool { return r.Detail != bothSides || r.isOfThisRun })
 	slices.SortStableFunc(all, func(a, b Reviewed) int { return a.Age - b.Age })
+	known := branch{all: all, searched: past.Searched, firstMarkSince: past.FirstMarkSince}
+	c.allowMerges(c.records, known)
+	for _, age := range past.Unfinished {
+		c.allowMerges(slices.DeleteFunc(slices.Clone(c.records), func(r Reviewed) bool { return r.Age >= age }), known)
+	}
+}
+
+func (c *Comparison) allowMerges(pending []Reviewed, known branch) {
 	for i := range c.changes {
 		if c.changes[i].finding().match != previewed {
-			newLaggedChange(&c.changes[i], c.records, branch{all: all, searched: past.Searched, firstMarkSince: past.FirstMarkSince}).allow()
+			newLaggedChange(&c.changes[i], pending, known).allow()
 		}
 	}
 }

@@ -72,6 +72,12 @@ func (c laggedChange) mayHaveShifted(item listItem) bool {
 	return slices.ContainsFunc(c.all, shifts) || (slices.ContainsFunc(c.all, hasOtherLength) && !c.isLengthRight(list))
 }
 
+// isForBalance reports whether an item is better known by its content than by its index.
+func (c laggedChange) isForBalance(item listItem) bool {
+	resizes := func(r Reviewed) bool { return r.resizes(c.id, item.list) }
+	return item.saysAll() && (item.isNew || item.isGone || item.list.hasEqualItems || slices.ContainsFunc(c.all, resizes))
+}
+
 func (c laggedChange) withoutNames(items []*diff.ListItem) (unnamed []listItem) {
 	for _, one := range items {
 		if one.Name == "" {
@@ -84,7 +90,7 @@ func (c laggedChange) withoutNames(items []*diff.ListItem) (unnamed []listItem) 
 // coverValue judges a value by its slot.
 func (c laggedChange) coverValue(value *comparedValue) {
 	byIndex := c.withoutNames(value.property.Within)
-	if slices.ContainsFunc(byIndex, listItem.changesAsAWhole) || slices.ContainsFunc(byIndex, c.mayHaveShifted) {
+	if slices.ContainsFunc(byIndex, c.isForBalance) || slices.ContainsFunc(byIndex, c.mayHaveShifted) {
 		return
 	}
 	lagged := newLaggedValue(value.describedValue, c.id, c.branch)

@@ -20,10 +20,14 @@ func (c laggedChange) coverContent(one *diff.ListItem, values []*comparedValue) 
 		return
 	}
 	whyOpen := c.balanceOf(item.list).standsFor[item.after.digest].whyOpen
+	own := item.after
+	if item.isGone {
+		own = item.before
+	}
 	for _, value := range values {
 		why := value.whyOpen
 		for _, field := range enclosingFields(c.setting.fieldOf(one, value.describedValue)) {
-			why = cmp.Or(whyOpen[field], item.after.whyOpen[field], why)
+			why = cmp.Or(whyOpen[field], own.whyOpen[field], why)
 		}
 		needsComparing := why == result.IsVolatile || why == hasManyLines // The content has left it out.
 		if !needsComparing {
@@ -49,5 +53,5 @@ func (c laggedChange) isInBalance(item listItem) bool {
 		return false
 	}
 	_, wasOpen := b.standsFor[item.after.digest]
-	return wasOpen || c.comesInPlace(item.list, item.after, item.after)
+	return c.goesInPlace(item) && (item.isGone || wasOpen || c.comesInPlace(item.list, item.after, item.after))
 }

@@ -19,6 +19,10 @@ func overwrittenMark(id, slot, before string) string {
 
 func markOfSlot(id, slot string) string { return strings.ToUpper(digest(4, "overwritten", id, slot)) }
 
+func markOfItem(id string, list *describedList, content string) string {
+	return overwrittenMark(id, list.slot, content)
+}
+
 // wasOverwrittenFirst reports whether a value is the one that was deployed at a preview, by the first mark since.
 func (b branch) wasOverwrittenFirst(r Reviewed, id, slot, value string) bool {
 	return b.firstMarkSince(r.Deployed, markOfSlot(id, slot)) == overwrittenMark(id, slot, value)
@@ -43,7 +47,7 @@ func (c *Comparison) Overwritten(deployed string) []string {
 		for _, item := range change.listItems() {
 			hasSeenIt := func(r Reviewed) bool { return r.removes(change.id, item.list, item.before.digest) }
 			if item.name == "" && !item.isNew && item.isCounted() && !slices.ContainsFunc(fresh, hasSeenIt) {
-				marks[overwrittenMark(change.id, item.list.slot+item.before.digest, "")] = true
+				marks[markOfItem(change.id, item.list, item.before.digest)] = true
 			}
 		}
 	}

@@ -39,33 +39,76 @@ func changesSince(r Reviewed, merges []Reviewed, id string, list *describedList)
 	return later
 }
 
-// comesInPlace reports whether the new list has an item where a pending record brings it, as some content. A revert has no place.
+// comesInPlace reports whether the new list has an item where a pending record brings it, as some content.
 func (c laggedChange) comesInPlace(list *describedList, one, recorded content) bool {
-	brings := func(r Reviewed) bool { return r.brings(c.id, list, recorded.digest) }
-	isThere := func(r Reviewed) bool { return c.bringsNear(r, c.all, list, recorded, indexesOf(one, list.contents)) }
-	return !slices.ContainsFunc(c.pending, brings) || slices.ContainsFunc(c.pending, isThere)
+	indexes := indexesOf(one, list.contents)
+	if !slices.ContainsFunc(c.pending, func(r Reviewed) bool { return r.brings(c.id, list, recorded.digest) }) {
+		return c.isWhereItWas(list, one, indexes)
+	}
+	return slices.ContainsFunc(c.pending, func(r Reviewed) bool { return c.bringsNear(r, c.all, list, recorded, indexes) })
 }
 
 // hasComeInPlace reports the same of the old list and the deployed records.
 func (c laggedChange) hasComeInPlace(list *describedList, one, recorded content) bool {
 	deployed := slices.DeleteFunc(slices.Clone(c.all), c.isPending)
-	return slices.ContainsFunc(deployed, func(r Reviewed) bool {
-		return c.bringsNear(r, deployed, list, recorded, indexesOf(one, list.previous))
-	})
+	indexes := indexesOf(one, list.previous)
+	return slices.ContainsFunc(deployed, func(r Reviewed) bool { return c.bringsNear(r, deployed, list, recorded, indexes) })
 }
 
-// bringsNear takes the indexes in a list that some merges have made. Without one since its preview, it is the list of the record.
+// goesInPlace reports whether, of several equal items, the one goes that a record has shown.
+func (c laggedChange) goesInPlace(item listItem) bool {
+	if !item.isGone || len(indexesOf(item.before, item.list.previous)) == 1 {
+		return true
+	}
+	return c.isWhereItWas(item.list, item.before, []int{item.index})
+}
+
+// bringsNear takes the indexes in a list that some merges have made. They are exact unless a later one may have shifted them.
 func (c laggedChange) bringsNear(r Reviewed, merges []Reviewed, list *describedList, recorded content, indexes []int) bool {
 	if !r.brings(c.id, list, recorded.digest) {
 		return false
 	}
-	reach := 0
-	if len(changesSince(r, merges, c.id, list)) > 0 {
-		reach = c.reachOf(r, list)
+	isThere := func(index int) bool { return r.hasSide(becomesFact(c.id, list.slotAt(index), recorded.digest)) }
+	if slices.ContainsFunc(indexes, isThere) {
+		return true
 	}
+	return isAnyNear(indexes, c.reachOf(r, list), func(index int) bool { return isThere(index) && c.mayShift(merges, r, list, index) })
+}
+
+// mayShift reports whether some merges may have shifted the item that a record has at an index.
+func (c laggedChange) mayShift(merges []Reviewed, r Reviewed, list *describedList, index int) bool {
+	// Two previews count from different lists, so a change just behind the item may have been ahead of it.
+	last := index + r.shiftIn(c.id, list)
+	return slices.ContainsFunc(changesSince(r, merges, c.id, list), func(other Reviewed) bool {
+		if other.mayBeRevert() || other.resizes(c.id, list) {
+			return true
+		}
+		for first := range last + 1 {
+			if other.hasSide(firstShiftFact(c.id, list.slot, first)) {
+				return true
+			}
+		}
+		return false
+	})
+}
+
+// isWhereItWas reports whether a record has a content on either side near some indexes. A revert puts it back there.
+// One that no record names is held by the order of the list.
+func (c laggedChange) isWhereItWas(list *describedList, one content, indexes []int) bool {
+	naming := slices.DeleteFunc(slices.Clone(c.all), func(r Reviewed) bool { return !r.names(c.id, list, one.digest) })
+	return len(naming) == 0 || slices.ContainsFunc(naming, func(r Reviewed) bool {
+		reach := c.reachOf(r, list) + r.shiftIn(c.id, list) - 1 // Its other changes shift it too.
+		return isAnyNear(indexes, reach, func(index int) bool {
+			slot := list.slotAt(index)
+			return r.hasSide(wasFact(c.id, slot, one.digest)) || r.hasSide(becomesFact(c.id, slot, one.digest))
+		})
+	})
+}
+
+func isAnyNear(indexes []int, reach int, holds func(index int) bool) bool {
 	for _, index := range indexes {
 		for near := index - reach; near <= index+reach; near++ {
-			if r.hasSide(becomesFact(c.id, list.slotAt(near), recorded.digest)) {
+			if holds(near) {
 				return true
 			}
 		}

@@ -136,6 +136,37 @@ func TestScriptOfAShiftedItemIsCompared(t *testing.T) {
 	}
 }
 
+func TestOnlyTheScriptThatWasShownMayGo(t *testing.T) {
+	const first, second = `"make\n", `, `"make test\n", `
+	removing := func(kept string) Preview { return changingRules(t, first+second+"x", kept+"x") }
+	assert.True(t, afterSideBySide(t, plainSetting(), removing(second), 0, removing(second)).Passes())
+	assert.False(t, afterSideBySide(t, plainSetting(), removing(first), 0, removing(second)).Passes())
+}
+
+func TestItemThatGainsASecretTakesNothingBack(t *testing.T) {
+	const admin, developer = "{user: ann, role: admin}", "{user: ann, role: dev}"
+	recordOf := func(after string) Record {
+		return stored(t, plainSetting(), changingRules(t, admin, after), changingRules(t, admin, after)).Record
+	}
+	demoting := Reviewed{Record: recordOf(developer), Pull: 1, Age: 1, BaseAge: 2, DeployedAge: 2}
+	hiding := Reviewed{Record: recordOf("{user: ann, role: dev, pw: SECRET}"), Pull: 2, BaseAge: 1, DeployedAge: 2}
+	comparison := compared(plainSetting(), changingRules(t, developer, admin), hiding)
+	comparison.AllowLag(pastOf([]Reviewed{demoting}, 2))
+	assert.False(t, comparison.Passes())
+}
+
+func TestItemMayBeInsertedAheadOfACommitID(t *testing.T) {
+	setting := plainSetting()
+	setting.Commits = []string{head}
+	inserting := func(deployed, item string) Preview {
+		return changingRules(t, "--rev="+deployed+", a", item+", --rev="+head+", a")
+	}
+	for item, passes := range map[string]bool{"-x": true, "-y": false} {
+		comparison := afterSideBySide(t, setting, inserting("1111111", item), 0, inserting("0000000", "-x"))
+		assert.Equal(t, passes, comparison.Passes(), item)
+	}
+}
+
 func TestFieldsOfTwoNewItemsAreNotMixed(t *testing.T) {
 	const ssh, web, mixed = "{port: 22, from: office}", "{port: 443, from: all}", "{port: 22, from: all}"
 	for _, old := range []string{"", "{port: 8}"} {

@@ -16,6 +16,9 @@ func (c laggedChange) coverShifted(r Reviewed, item listItem, values []*compared
 		if !r.hasItemAt(c.id, item.list.placeAt(index), item) {
 			continue
 		}
+		if item.fitsAnyNewOne() && index != item.index && !c.mayShift(c.all, r, item.list, index) {
+			continue
+		}
 		found := map[*comparedValue]valueLookup{}
 		isWhole := true
 		for _, value := range values {

@@ -31,6 +31,23 @@ func DocumentsIn(property Property, before, after any) []Property {
 	return documentsAt(place{path: parsePath(property.Path), within: property.Within}, before, after)
 }
 
+// TextsIn lists the keys and strings of a text that is JSON or YAML, without their escapes.
+func TextsIn(text string) (texts []string) {
+	var opened document
+	if !opened.parse(text) {
+		return nil
+	}
+	for _, found := range compare(nil, place{}, nil, opened.value) {
+		for _, part := range append([]any{found.after}, found.path...) {
+			inner, isText := part.(string)
+			if isText {
+				texts = append(texts, inner)
+			}
+		}
+	}
+	return texts
+}
+
 func documentsAt(at place, before, after any) []Property {
 	newText, isText := after.(string)
 	oldText, wasText := before.(string)
