@@ -75,6 +75,8 @@ func TestStoriesOfALaggingList(t *testing.T) {
 		"an edit behind a new item": {"a b c -x -x d", `
 			preview 1: deny a b c -x -x d; preview 2: a b c -x -x e; merge 1: deny a b c -x -x d; merge 2: deny a b c -x -x e
 			refuse: a b c -x -x e deny; refuse: a deny b c -x -x e; deploy 2`},
+		"an edit that a later preview repeats": {"v1 a b", `
+			preview 1: v2 a b; merge 1: v2 a b; preview 2: v2 a c; merge 2: v2 a c; refuse: a v2 c; deploy 2`},
 		"a move that is deployed": {"a b deny c", `
 			preview 2: a b deny c; preview 1: deny a b c; merge 1: deny a b c; deploy 1; merge 2: deny a b c; refuse: a b c deny`},
 		"a revert of a move": {"a b deny", `

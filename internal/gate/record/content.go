@@ -31,6 +31,8 @@ type content struct {
 	digest  string
 	// isRedacted means that it has a secret which another run need not know.
 	isRedacted bool
+	// hasEarlierCommit marks an old content that is spelled as if it had the run's.
+	hasEarlierCommit bool
 }
 
 func (s Setting) contentOf(item *diff.ListItem, leaves []diff.Property) content {
@@ -57,7 +59,7 @@ func (s Setting) contentOf(item *diff.ListItem, leaves []diff.Property) content 
 // oldContentOf gives an item that the list still has, with the run's commit, that content. Each deploy has put its own there.
 func (s Setting) oldContentOf(item *diff.ListItem, list *describedList) content {
 	old := s.contentOf(item, item.OldLeaves())
-	respelled := content{leaves: map[string]string{}, whyOpen: old.whyOpen, isRedacted: old.isRedacted}
+	respelled := content{leaves: map[string]string{}, whyOpen: old.whyOpen, isRedacted: old.isRedacted, hasEarlierCommit: true}
 	for field, text := range old.leaves {
 		respelled.leaves[field] = anyCommit.ReplaceAllString(text, commitText)
 	}

@@ -101,6 +101,9 @@ func (i listItem) saysAll() bool {
 	return i.isCounted() && (i.isNew || i.isGone || isOneValue) && len(i.before.whyOpen)+len(i.after.whyOpen) == 0
 }
 
+// hasTwin reports whether the old list has another item with its digest.
+func (i listItem) hasTwin() bool { return len(indexesOf(i.before, i.list.previous)) > 1 }
+
 // shiftsOthers is false for an item that comes or goes behind all that stay.
 func (i listItem) shiftsOthers() bool {
 	return (i.isNew || i.isGone) && i.index < min(i.list.oldLength, i.list.newLength)

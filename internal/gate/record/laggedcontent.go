@@ -21,7 +21,7 @@ func (c laggedChange) coverContent(one *diff.ListItem, values []*comparedValue) 
 	}
 	whyOpen := c.balanceOf(item.list).standsFor[item.after.digest].whyOpen
 	own := item.after
-	if item.isGone {
+	if item.isGone && item.hasTwin() { // What the digest leaves out is then all that tells them apart.
 		own = item.before
 	}
 	for _, value := range values {

@@ -42,10 +42,17 @@ func changesSince(r Reviewed, merges []Reviewed, id string, list *describedList)
 // comesInPlace reports whether the new list has an item where a pending record brings it, as some content.
 func (c laggedChange) comesInPlace(list *describedList, one, recorded content) bool {
 	indexes := indexesOf(one, list.contents)
-	if !slices.ContainsFunc(c.pending, func(r Reviewed) bool { return r.brings(c.id, list, recorded.digest) }) {
+	bringing := slices.DeleteFunc(slices.Clone(c.pending), func(r Reviewed) bool { return !r.brings(c.id, list, recorded.digest) })
+	if len(bringing) == 0 {
 		return c.isWhereItWas(list, one, indexes)
 	}
-	return slices.ContainsFunc(c.pending, func(r Reviewed) bool { return c.bringsNear(r, c.all, list, recorded, indexes) })
+	return slices.ContainsFunc(bringing, func(r Reviewed) bool {
+		// A record that repeats this one has the newer place.
+		repeatsIt := func(other Reviewed) bool {
+			return other.Pull != r.Pull && other.BaseAge <= r.Age && r.Age < other.DeployedAge
+		}
+		return !slices.ContainsFunc(bringing, repeatsIt) && c.bringsNear(r, c.all, list, recorded, indexes)
+	})
 }
 
 // hasComeInPlace reports the same of the old list and the deployed records.
@@ -57,7 +64,7 @@ func (c laggedChange) hasComeInPlace(list *describedList, one, recorded content)
 
 // goesInPlace reports whether, of several equal items, the one goes that a record has shown.
 func (c laggedChange) goesInPlace(item listItem) bool {
-	if !item.isGone || len(indexesOf(item.before, item.list.previous)) == 1 {
+	if !item.isGone || !item.hasTwin() {
 		return true
 	}
 	return c.isWhereItWas(item.list, item.before, []int{item.index})

@@ -41,9 +41,9 @@ func (r Record) hasSameNeighbours(id, place string, item listItem) bool {
 }
 
 // knowsOldContent reports whether a record adds, edits or removes an item that is as this one now is, at whichever index.
-// That proves nothing where the record lacks some old contents, or hidden items look alike.
+// That proves nothing where the record lacks some old contents, hidden items look alike, or each deploy changes the item.
 func (r Record) knowsOldContent(id string, item listItem) bool {
-	return r.names(id, item.list, item.before.digest) && !r.hasSide(openListFact(id, item.list.slot))
+	return r.names(id, item.list, item.before.digest) && !r.hasSide(openListFact(id, item.list.slot)) && !item.before.hasEarlierCommit
 }
 
 // restsOn reports whether a value was found through the place of an item that it lies in.

@@ -165,6 +165,9 @@ func TestItemMayBeInsertedAheadOfACommitID(t *testing.T) {
 		comparison := afterSideBySide(t, setting, inserting("1111111", item), 0, inserting("0000000", "-x"))
 		assert.Equal(t, passes, comparison.Passes(), item)
 	}
+	repeating := inserting("0000000", "-x")
+	onlyCommit := changingRules(t, "-x, --rev=1111111, a", "-x, --rev="+head+", a")
+	assert.True(t, afterSideBySide(t, setting, onlyCommit, 0, repeating).Passes(), "the insertion is deployed already")
 }
 
 func TestFieldsOfTwoNewItemsAreNotMixed(t *testing.T) {
@@ -242,4 +245,10 @@ func TestVersion3RecordStillKnowsItsItems(t *testing.T) {
 		comparison.AllowLag(pastOf([]Reviewed{deployed}, 2))
 		assert.Equal(t, passes, comparison.Passes(), rules)
 	}
+
+	// Its revert needs its counts, and the place of the third rule.
+	reverting := Reviewed{Record: stored(t, plainSetting(), showing(), showing()).Record, Pull: 3, BaseAge: 1, DeployedAge: 2}
+	comparison := compared(plainSetting(), changingRules(t, ssh+"{port: 443, from: b}, {port: 900, from: sg-1}", ssh+web), reverting)
+	comparison.AllowLag(pastOf([]Reviewed{{Record: record, Pull: 2, Age: 1, BaseAge: 2, DeployedAge: 2}}, 2))
+	assert.True(t, comparison.Passes())
 }
