@@ -3,6 +3,7 @@ package deploy
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/stackhand/stackhand/internal/gate/record"
 	"github.com/stackhand/stackhand/internal/pulumi"
@@ -51,15 +52,31 @@ func (r *recordSearch) commitsSinceDeploy(ctx context.Context, commit string) ([
 
 // allowLag looks back only as far as that can help.
 func (r *recordSearch) allowLag(ctx context.Context, comparison *record.Comparison) {
+	firstMark := func(preview record.Reviewed, prefix string) string { return r.firstMark(ctx, preview, prefix) }
 	for lookBacks := 0; ; lookBacks++ {
 		hasMore := lookBacks < maxLookBacks && comparison.MayBeOfLag() && r.lookBack(ctx)
 		if !hasMore || !comparison.NeedsAllRecords() {
-			comparison.AllowLag(record.Past{Deployed: r.deployed, Searched: r.searched, Unfinished: r.unfinished(), FirstMarkSince: r.overwrites.FirstSince})
+			comparison.AllowLag(record.Past{Deployed: r.deployed, Searched: r.searched, Unfinished: r.unfinished(), FirstMark: firstMark})
 		}
 		if !hasMore || comparison.Passes() {
 			return
 		}
 	}
+}
+
+// firstMark is as in a record.Past.
+func (r *recordSearch) firstMark(ctx context.Context, preview record.Reviewed, prefix string) string {
+	for _, update := range r.overwrites.Since(preview.Deployed) {
+		for _, mark := range update.Marks {
+			if strings.HasPrefix(mark, prefix) {
+				return mark
+			}
+		}
+		if update.Deployed != "" && r.ageOf(ctx, update.Deployed, 0) <= preview.BaseAge {
+			break
+		}
+	}
+	return ""
 }
 
 // unfinished lists the ages of the commits that an up has run for since the last deploy.

@@ -1,6 +1,9 @@
 package pulumi
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // OverwrittenPrefix starts the name of a variable that marks a value which an up overwrites.
 const OverwrittenPrefix = "PULUMI_STACKHAND_WAS_V1_"
@@ -32,18 +35,10 @@ func overwritesOf(updates []Update) (overwrites Overwrites) {
 	return overwrites
 }
 
-// FirstSince is the oldest mark with a prefix that an update has left after the deploy of a commit.
-// It is "" if there is none, or if the updates do not reach back to that deploy.
-func (o Overwrites) FirstSince(commit, prefix string) (first string) {
-	for _, one := range o {
-		if one.Deployed != "" && one.Deployed == commit {
-			return first
-		}
-		for _, mark := range one.Marks {
-			if strings.HasPrefix(mark, prefix) {
-				first = mark
-			}
-		}
-	}
-	return ""
+// Since lists those after the deploy of a commit, oldest first. It is empty if the updates do not reach back to that.
+func (o Overwrites) Since(commit string) Overwrites {
+	deploy := slices.IndexFunc(o, func(one Overwrite) bool { return one.Deployed != "" && one.Deployed == commit })
+	since := slices.Clone(o[:max(deploy, 0)])
+	slices.Reverse(since)
+	return since
 }

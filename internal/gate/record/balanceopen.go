@@ -59,9 +59,13 @@ func (c laggedChange) roleOf(list *describedList, one, open content, surplus int
 		}
 		return isOld
 	}
-	// Whatever a list keeps would fit an item that is unknown as a whole.
+	if !c.mayHaveComeAs(list, one, open) {
+		return unrelated
+	}
+	// Whatever a list keeps would fit an item that is unknown as a whole, so only the very index says anything.
 	isKept := list.gainOf(one.digest) == 0
-	if (isKept && open.isWhollyOpen()) || !c.mayHaveComeAs(list, one, open) || (!isNew && !c.hasComeInPlace(list, one, open)) {
+	isAnyKept := isKept && open.isWhollyOpen()
+	if !isNew && !c.hasComeInPlace(list, one, open, isAnyKept) {
 		return unrelated
 	}
 	switch {
@@ -69,7 +73,7 @@ func (c laggedChange) roleOf(list *describedList, one, open content, surplus int
 		return isOld
 	case surplus < 0:
 		return isLost
-	case surplus == 0 && (isNew || isKept):
+	case surplus == 0 && (isNew || isKept) && !isAnyKept:
 		return stays
 	}
 	return unrelated
@@ -126,7 +130,7 @@ func (c laggedChange) wasDeployed(list *describedList, digest string) bool {
 		hasSeenIt := func(other Reviewed) bool {
 			return other.DeployedAge <= r.DeployedAge && other.removes(c.id, list, digest)
 		}
-		hasMark := c.firstMarkSince(r.Deployed, markOfItem(c.id, list, digest)) != ""
+		hasMark := c.firstMark(r, markOfItem(c.id, list, digest)) != ""
 		return r.mayBeRevert() && (hasMark || slices.ContainsFunc(c.all, hasSeenIt))
 	})
 }

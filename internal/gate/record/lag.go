@@ -57,15 +57,15 @@ type Past struct {
 	Searched int
 	// Unfinished are the ages of the commits whose ups have failed or were partial. A resource may be as one of them has it.
 	Unfinished []int
-	// FirstMarkSince is the oldest mark with a prefix that an up is known to have left after the deploy of a commit, or "".
-	FirstMarkSince func(commit, prefix string) string
+	// FirstMark is the oldest with a prefix, or "", of the ups that have brought the stack from a preview to the base of that.
+	FirstMark func(r Reviewed, prefix string) string
 }
 
 // AllowLag lets the changes pass that the merged pull requests lead to together.
 func (c *Comparison) AllowLag(past Past) {
 	all := slices.DeleteFunc(slices.Concat(c.records, past.Deployed), func(r Reviewed) bool { return r.Detail != bothSides || r.isOfThisRun })
 	slices.SortStableFunc(all, func(a, b Reviewed) int { return a.Age - b.Age })
-	known := branch{all: all, searched: past.Searched, firstMarkSince: past.FirstMarkSince}
+	known := branch{all: all, searched: past.Searched, firstMark: past.FirstMark}
 	c.allowMerges(c.records, known)
 	for _, age := range past.Unfinished {
 		c.allowMerges(slices.DeleteFunc(slices.Clone(c.records), func(r Reviewed) bool { return r.Age >= age }), known)

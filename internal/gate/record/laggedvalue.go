@@ -37,11 +37,8 @@ func (v laggedValue) hasOldValue(r Reviewed) bool {
 	if v.shown.before == absent && r.creates(v.id) && !v.isNamedIn(r) {
 		return true
 	}
-	return v.hasSeenOldValue(r) || v.isOpenIn(r) || (v.isUnseen() && v.isTouchedBy(r))
-}
-
-func (v laggedValue) hasSeenOldValue(r Reviewed) bool {
-	return r.leadsTo(v.id, v.slot, v.shown.before) || r.hasSide(fromFact(v.id, v.slot, v.shown.before))
+	isOneOfItsSides := r.leadsTo(v.id, v.slot, v.shown.before) || r.hasSide(fromFact(v.id, v.slot, v.shown.before))
+	return isOneOfItsSides || v.isOpenIn(r) || (v.isUnseen() && v.isTouchedBy(r))
 }
 
 // isUnseen reports whether nothing but the value's path can be compared.
@@ -71,17 +68,28 @@ func (v laggedValue) isTakenBackBy(r Reviewed) bool {
 		return slices.ContainsFunc(v.pendingAt(r), v.isTouchedBy)
 	}
 	stays := v.newSide()[r.DeployedAge]
-	if stays == lacksIt || (stays == mayHaveIt && !v.wasOverwrittenFirst(r, v.id, v.slot, v.shown.after)) {
+	if stays == lacksIt || (stays == mayHaveIt && !v.isMarked(r)) {
 		return false
 	}
-	isOldValueKnown := slices.ContainsFunc(v.all, v.hasSeenOldValue)
-	for age := r.BaseAge; age < r.DeployedAge; age++ {
-		old := v.oldSide()[age]
-		if old == hasIt || (old == mayHaveIt && !isOldValueKnown) {
-			return true
-		}
+	if v.oldSide().hasBetween(r.BaseAge, r.DeployedAge, hasIt) {
+		return true
 	}
-	return false
+	isOldValueNewer := v.oldSide().hasBetween(0, r.BaseAge, hasIt)
+	return !isOldValueNewer && v.oldSide().hasBetween(r.BaseAge, r.DeployedAge, mayHaveIt) && v.isUnknownChangePending(r)
+}
+
+// isMarked reports whether the new value is the one that the merges have overwritten which were pending at a preview.
+func (v laggedValue) isMarked(r Reviewed) bool {
+	return v.firstMark(r, markOfSlot(v.id, v.slot)) == overwrittenMark(v.id, v.slot, v.shown.after)
+}
+
+// isUnknownChangePending tells a change to an unknown value, in the base of a preview, from a record that only repeats one.
+func (v laggedValue) isUnknownChangePending(r Reviewed) bool {
+	isFirstWithIt := func(other Reviewed) bool {
+		return v.isOpenIn(other) && !slices.ContainsFunc(v.pendingAt(other), v.isOpenIn)
+	}
+	mayHaveSetItSince := func(other Reviewed) bool { return other.Age < r.BaseAge && v.isOpenIn(other) }
+	return slices.ContainsFunc(v.pendingAt(r), isFirstWithIt) || !slices.ContainsFunc(v.all, mayHaveSetItSince) || v.isMarked(r)
 }
 
 // reversed has the old value as its new one.

@@ -23,11 +23,6 @@ func markOfItem(id string, list *describedList, content string) string {
 	return overwrittenMark(id, list.slot, content)
 }
 
-// wasOverwrittenFirst reports whether a value is the one that was deployed at a preview, by the first mark since.
-func (b branch) wasOverwrittenFirst(r Reviewed, id, slot, value string) bool {
-	return b.firstMarkSince(r.Deployed, markOfSlot(id, slot)) == overwrittenMark(id, slot, value)
-}
-
 // Overwritten lists the marks for an up that follows the deploy of a commit. There is none for a hidden value.
 func (c *Comparison) Overwritten(deployed string) []string {
 	isStale := func(r Reviewed) bool { return r.Deployed != deployed }

@@ -56,10 +56,14 @@ func (c laggedChange) comesInPlace(list *describedList, one, recorded content) b
 }
 
 // hasComeInPlace reports the same of the old list and the deployed records.
-func (c laggedChange) hasComeInPlace(list *describedList, one, recorded content) bool {
+func (c laggedChange) hasComeInPlace(list *describedList, one, recorded content, isExact bool) bool {
 	deployed := slices.DeleteFunc(slices.Clone(c.all), c.isPending)
+	shifting := deployed
+	if isExact {
+		shifting = nil
+	}
 	indexes := indexesOf(one, list.previous)
-	return slices.ContainsFunc(deployed, func(r Reviewed) bool { return c.bringsNear(r, deployed, list, recorded, indexes) })
+	return slices.ContainsFunc(deployed, func(r Reviewed) bool { return c.bringsNear(r, shifting, list, recorded, indexes) })
 }
 
 // goesInPlace reports whether, of several equal items, the one goes that a record has shown.

@@ -44,7 +44,7 @@ func changingRules(t *testing.T, before, after string, claims ...string) Preview
 
 // pastOf has no marks.
 func pastOf(deployed []Reviewed, searched int) Past {
-	return Past{Deployed: deployed, Searched: searched, FirstMarkSince: func(string, string) string { return "" }}
+	return Past{Deployed: deployed, Searched: searched, FirstMark: func(Reviewed, string) string { return "" }}
 }
 
 // afterSideBySide compares with the records of pull requests that were all previewed on the same commit, oldest merge first.

@@ -10,8 +10,8 @@ type branch struct {
 	// all is newest first. It is complete for the searched commits.
 	all      []Reviewed
 	searched int
-	// firstMarkSince is as in a Past.
-	firstMarkSince func(commit, prefix string) string
+	// firstMark is as in a Past.
+	firstMark func(r Reviewed, prefix string) string
 }
 
 func (b branch) mergedAt(age int) []Reviewed {
@@ -38,10 +38,20 @@ type trait[T any] interface {
 }
 
 // timeline has a trait by the ages of the commits for which it is known.
-type timeline[T any] map[int]T
+type timeline[T comparable] map[int]T
+
+// hasBetween includes the newer of two ages, and not the older.
+func (t timeline[T]) hasBetween(newer, older int, wanted T) bool {
+	for age, value := range t {
+		if newer <= age && age < older && value == wanted {
+			return true
+		}
+	}
+	return false
+}
 
 // seenDeployed has only the commits that a preview has found deployed.
-func seenDeployed[T any](b branch, followed trait[T]) timeline[T] {
+func seenDeployed[T comparable](b branch, followed trait[T]) timeline[T] {
 	seen := timeline[T]{}
 	for _, r := range b.all {
 		deployed, isKnown := followed.deployedIn(r)

@@ -25,6 +25,10 @@ func (c laggedChange) isSameItem(r Reviewed, item listItem) bool {
 
 // keepsIndex reports whether the merges since a preview have left an item at the index that it had in that.
 func (c laggedChange) keepsIndex(r Reviewed, item listItem) bool {
+	isOneValue := item.name == "" && len(item.after.leaves) == 1
+	if isOneValue && c.isForBalance(item) {
+		return false
+	}
 	if c.wouldKnowName(r, item) || r.knowsOldContent(c.id, item) || r.hasAnotherItemAt(c.id, item) {
 		return false
 	}
