@@ -25,7 +25,7 @@ func (c laggedChange) newBalance(list *describedList) balance {
 	for _, group := range c.openGroups(list) {
 		c.settleOpen(list, group, &b)
 	}
-	for index, one := range list.contents {
+	for index, one := range list.newItems {
 		if list.keeps(index) && b.surplus[one.digest] > 0 {
 			b.keepsWhatIsToGo = true
 		}
@@ -64,13 +64,13 @@ func (c laggedChange) keepsOrder(list *describedList, b balance) bool {
 	for _, r := range c.pending {
 		recent = append(recent, c.pendingAt(r)...)
 	}
-	before := countByDigest(list.previous)
-	after := countByDigest(list.contents)
+	before := countByDigest(list.oldItems)
+	after := countByDigest(list.newItems)
 	mayMove := map[string]bool{}
 	for digest, one := range list.distinct() {
 		_, wasOpen := b.standsFor[digest]
 		namesIt := func(r Reviewed) bool {
-			isThere := func(open content) bool { return c.bringsNear(r, nil, list, open, indexesOf(one, list.contents)) }
+			isThere := func(open content) bool { return c.bringsNear(r, nil, list, open, indexesOf(one, list.newItems)) }
 			return r.names(c.id, list, digest) || slices.ContainsFunc(r.openContents(c.id, list, one), isThere)
 		}
 		mayMove[digest] = wasOpen || before[digest] != after[digest] || slices.ContainsFunc(recent, namesIt)
@@ -83,13 +83,5 @@ func (c laggedChange) keepsOrder(list *describedList, b balance) bool {
 		}
 		return digests
 	}
-	return slices.Equal(order(list.previous), order(list.contents))
-}
-
-func countByDigest(contents []content) map[string]int {
-	counts := map[string]int{}
-	for _, one := range contents {
-		counts[one.digest]++
-	}
-	return counts
+	return slices.Equal(order(list.oldItems), order(list.newItems))
 }

@@ -233,6 +233,10 @@ func (c comparedChange) finding() finding {
 	return finding{match: differs, paths: slices.Compact(uncovered)}
 }
 
+func only[T any](items []T, holds func(T) bool) []T {
+	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !holds(item) })
+}
+
 func all[T any](items []T, holds func(T) bool) bool {
 	return !slices.ContainsFunc(items, func(item T) bool { return !holds(item) })
 }

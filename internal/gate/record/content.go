@@ -15,9 +15,6 @@ import (
 // hasManyLines keeps a text out of a digest. It may be YAML with a secret in another spelling, which only its edits show.
 const hasManyLines = "many lines"
 
-// maxItems is more than fit into a record. It ends a count in a damaged one, which may claim every fact.
-const maxItems = 10_000
-
 var anyCommit = regexp.MustCompile(`\b[0-9a-f]{7,40}\b`)
 
 var reasonsToLeaveOut = append([]string{hasManyLines}, reasonsToBeOpen...)
@@ -67,7 +64,7 @@ func (s Setting) oldContentOf(item *diff.ListItem, list *describedList) content 
 		return old
 	}
 	respelled.digest = respelled.digestWithout(respelled.whyLeftOut)
-	if len(indexesOf(respelled, list.contents)) == 0 {
+	if len(indexesOf(respelled, list.newItems)) == 0 {
 		return old
 	}
 	return respelled
@@ -123,7 +120,7 @@ func (c content) digestWithout(whyLeftOut func(field string) string) string {
 // factsOfOpenFields numbers the sets of fields that are open in the changed items of a list.
 func factsOfOpenFields(id string, list *describedList) (facts []fact) {
 	var sets []map[string]string
-	for index, one := range list.contents {
+	for index, one := range list.newItems {
 		isNumbered := slices.ContainsFunc(sets, func(set map[string]string) bool { return maps.Equal(set, one.whyOpen) })
 		if len(one.whyOpen) == 0 || isNumbered || list.keeps(index) {
 			continue
@@ -135,58 +132,4 @@ func factsOfOpenFields(id string, list *describedList) (facts []fact) {
 		sets = append(sets, one.whyOpen)
 	}
 	return facts
-}
-
-func (r Record) countOf(way direction, id string, list *describedList, digest string) (count int) {
-	for count < maxItems && r.hasSide(countFact(way, id, list.slot, digest, count)) {
-		count++
-	}
-	return count
-}
-
-func (r Record) gainOf(id string, list *describedList, digest string) int {
-	return r.countOf(comes, id, list, digest) - r.countOf(goes, id, list, digest)
-}
-
-func (r Record) brings(id string, list *describedList, digest string) bool {
-	return r.hasSide(countFact(comes, id, list.slot, digest, 0))
-}
-
-func (r Record) removes(id string, list *describedList, digest string) bool {
-	return r.hasSide(countFact(goes, id, list.slot, digest, 0))
-}
-
-// names reports whether a record makes a content go or come.
-func (r Record) names(id string, list *describedList, digest string) bool {
-	return r.brings(id, list, digest) || r.removes(id, list, digest)
-}
-
-// broughtAs lists the digests by which a record brings an item, or may bring it.
-func (r Record) broughtAs(id string, list *describedList, one content) (digests []string) {
-	if r.brings(id, list, one.digest) {
-		digests = append(digests, one.digest)
-	}
-	for _, open := range r.openContents(id, list, one) {
-		digests = append(digests, open.digest)
-	}
-	return digests
-}
-
-// openContents are those that a record brings with more open fields than an item has, and that may turn out to be that item.
-func (r Record) openContents(id string, list *describedList, one content) (fitting []content) {
-	for set := 0; set < maxItems && r.hasSide(openSetFact(id, list.slot, set)); set++ {
-		recorded := content{whyOpen: map[string]string{}}
-		recorded.digest = one.digestWithout(func(field string) string {
-			for _, why := range reasonsToLeaveOut {
-				if r.hasSide(openFieldFact(id, list.slot, set, field, why)) {
-					recorded.whyOpen[field] = why
-				}
-			}
-			return recorded.whyOpen[field]
-		})
-		if len(recorded.whyOpen) > 0 && recorded.digest != one.digest && r.brings(id, list, recorded.digest) {
-			fitting = append(fitting, recorded)
-		}
-	}
-	return fitting
 }

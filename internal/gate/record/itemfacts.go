@@ -53,14 +53,14 @@ func resizedFact(id, listSlot string) fact { return newFact("resized", id, listS
 
 func shiftedFact(id, listSlot string) fact { return newFact("shifted", id, listSlot) }
 
-// shiftFact says that a change can shift an item of the list by more than some number of places.
-func shiftFact(id, listSlot string, places int) fact {
-	return newFact("shift", id, listSlot, strconv.Itoa(places))
+// reachFact says that a change can shift an item of the list by more than some number of places.
+func reachFact(id, listSlot string, places int) fact {
+	return newFact("reach", id, listSlot, strconv.Itoa(places))
 }
 
-// firstShiftFact says that it shifts none ahead of an index.
-func firstShiftFact(id, listSlot string, index int) fact {
-	return newFact("first shift", id, listSlot, strconv.Itoa(index))
+// firstChangeFact says that it shifts none ahead of an index.
+func firstChangeFact(id, listSlot string, index int) fact {
+	return newFact("first change", id, listSlot, strconv.Itoa(index))
 }
 
 // openListFact says that the list has a changed item whose digests are missing, or depend on a secret being known.
@@ -118,13 +118,13 @@ func (c describedChange) factsOfItems() (facts []fact) {
 func factsOfList(id string, list *describedList) []fact {
 	facts := []fact{
 		listFact(id, list.slot),
-		lengthFact(id, list.slot, "old", list.oldLength),
-		lengthFact(id, list.slot, "new", list.newLength),
+		lengthFact(id, list.slot, "old", len(list.oldItems)),
+		lengthFact(id, list.slot, "new", len(list.newItems)),
 	}
-	for shift := range min(list.shift, maxShift) {
-		facts = append(facts, shiftFact(id, list.slot, shift))
+	for shift := range min(list.reach, maxShift) {
+		facts = append(facts, reachFact(id, list.slot, shift))
 	}
-	facts = append(facts, firstShiftFact(id, list.slot, list.firstShift))
+	facts = append(facts, firstChangeFact(id, list.slot, list.firstChange))
 	if list.namedBy == "" {
 		return slices.Concat(facts, factsOfCounts(id, list), factsOfOpenFields(id, list))
 	}

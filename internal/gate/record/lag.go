@@ -68,7 +68,7 @@ func (c *Comparison) AllowLag(past Past) {
 	known := branch{all: all, searched: past.Searched, firstMark: past.FirstMark}
 	c.allowMerges(c.records, known)
 	for _, age := range past.Unfinished {
-		c.allowMerges(slices.DeleteFunc(slices.Clone(c.records), func(r Reviewed) bool { return r.Age >= age }), known)
+		c.allowMerges(only(c.records, func(r Reviewed) bool { return r.Age < age }), known)
 	}
 }
 

@@ -38,8 +38,8 @@ func (c laggedChange) coverContent(one *diff.ListItem, values []*comparedValue) 
 
 // isInSameList reports whether the items around an item are those that the records have it in.
 func (c laggedChange) isInSameList(item listItem) bool {
-	naming := slices.DeleteFunc(slices.Clone(c.pending), func(r Reviewed) bool {
-		return !r.removes(c.id, item.list, item.before.digest) && len(r.broughtAs(c.id, item.list, item.after)) == 0
+	naming := only(c.pending, func(r Reviewed) bool {
+		return r.removes(c.id, item.list, item.before.digest) || len(r.broughtAs(c.id, item.list, item.after)) > 0
 	})
 	return all(c.withoutNames(item.list.outer), func(outer listItem) bool {
 		isSame := func(r Reviewed) bool { return c.isSameItem(r, outer) }

@@ -86,7 +86,7 @@ func (v laggedValue) isMarked(r Reviewed) bool {
 // isUnknownChangePending tells a change to an unknown value, in the base of a preview, from a record that only repeats one.
 func (v laggedValue) isUnknownChangePending(r Reviewed) bool {
 	isFirstWithIt := func(other Reviewed) bool {
-		return v.isOpenIn(other) && !slices.ContainsFunc(v.pendingAt(other), v.isOpenIn)
+		return v.isOpenIn(other) && other.DeployedAge <= v.searched && !slices.ContainsFunc(v.pendingAt(other), v.isOpenIn)
 	}
 	mayHaveSetItSince := func(other Reviewed) bool { return other.Age < r.BaseAge && v.isOpenIn(other) }
 	return slices.ContainsFunc(v.pendingAt(r), isFirstWithIt) || !slices.ContainsFunc(v.all, mayHaveSetItSince) || v.isMarked(r)

@@ -8,7 +8,7 @@ func (r Record) lengthIn(id string, list *describedList, side string) (length in
 	if !r.hasSide(listFact(id, list.slot)) {
 		return 0, false
 	}
-	for length := max(list.newLength-maxShift, 0); length <= list.newLength+maxShift; length++ {
+	for length := max(len(list.newItems)-maxShift, 0); length <= len(list.newItems)+maxShift; length++ {
 		if r.hasSide(lengthFact(id, list.slot, side, length)) {
 			return length, true
 		}
@@ -19,7 +19,7 @@ func (r Record) lengthIn(id string, list *describedList, side string) (length in
 // leadsToLength also holds for a record that has none.
 func (r Record) leadsToLength(id string, list *describedList) bool {
 	length, hasLength := r.lengthIn(id, list, "new")
-	return !hasLength || length == list.newLength
+	return !hasLength || length == len(list.newItems)
 }
 
 // resizes reports whether a record adds or removes items of a list.
@@ -34,7 +34,7 @@ func (r Record) hasSeenOtherLength(id string, list *describedList) bool {
 		side = "new"
 	}
 	length, hasList := r.lengthIn(id, list, side)
-	return hasList && length != list.oldLength
+	return hasList && length != len(list.oldItems)
 }
 
 // listLength is the trait.
@@ -55,5 +55,5 @@ func (c laggedChange) hasPreviewedLength(list *describedList) bool {
 	lengths := seenDeployed(c.branch, followed)
 	lengths.replay(c.branch, followed)
 	length, isKnown := lengths[0]
-	return isKnown && length == list.newLength
+	return isKnown && length == len(list.newItems)
 }

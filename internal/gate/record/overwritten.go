@@ -25,8 +25,7 @@ func markOfItem(id string, list *describedList, content string) string {
 
 // Overwritten lists the marks for an up that follows the deploy of a commit. There is none for a hidden value.
 func (c *Comparison) Overwritten(deployed string) []string {
-	isStale := func(r Reviewed) bool { return r.Deployed != deployed }
-	fresh := slices.DeleteFunc(slices.Clone(c.records), isStale)
+	fresh := only(c.records, func(r Reviewed) bool { return r.Deployed == deployed })
 	marks := map[string]bool{}
 	for _, change := range c.changes {
 		if change.kind != result.Update && change.kind != result.Replace {

@@ -7,8 +7,8 @@ import "slices"
 // maxShift is how far from its previewed index an item is looked for.
 const maxShift = 32
 
-func (r Record) shiftIn(id string, list *describedList) (shift int) {
-	for shift < maxShift && r.hasSide(shiftFact(id, list.slot, shift)) {
+func (r Record) reachIn(id string, list *describedList) (shift int) {
+	for shift < maxShift && r.hasSide(reachFact(id, list.slot, shift)) {
 		shift++
 	}
 	return shift
@@ -18,7 +18,7 @@ func (r Record) shiftIn(id string, list *describedList) (shift int) {
 func (c laggedChange) reachOf(r Reviewed, list *describedList) (reach int) {
 	for _, other := range c.all {
 		if other.Pull != r.Pull {
-			reach += other.shiftIn(c.id, list)
+			reach += other.reachIn(c.id, list)
 		}
 	}
 	// Among equal items, a preview shows only those that differ, and not always where they come or go.
@@ -29,29 +29,23 @@ func (c laggedChange) reachOf(r Reviewed, list *describedList) (reach int) {
 }
 
 // changesSince lists the merges that came after the base of a preview, and may have changed a list.
-func changesSince(r Reviewed, merges []Reviewed, id string, list *describedList) (later []Reviewed) {
-	for _, other := range merges {
+func changesSince(r Reviewed, merges []Reviewed, id string, list *describedList) []Reviewed {
+	return only(merges, func(other Reviewed) bool {
 		isLater := other.Pull != r.Pull && other.Age < r.BaseAge
-		if isLater && (other.mayBeRevert() || other.hasSide(listFact(id, list.slot))) {
-			later = append(later, other)
-		}
-	}
-	return later
+		return isLater && (other.mayBeRevert() || other.hasSide(listFact(id, list.slot)))
+	})
 }
 
 // comesInPlace reports whether the new list has an item where a pending record brings it, as some content.
 func (c laggedChange) comesInPlace(list *describedList, one, recorded content) bool {
-	indexes := indexesOf(one, list.contents)
-	bringing := slices.DeleteFunc(slices.Clone(c.pending), func(r Reviewed) bool { return !r.brings(c.id, list, recorded.digest) })
+	indexes := indexesOf(one, list.newItems)
+	bringing := only(c.pending, func(r Reviewed) bool { return r.brings(c.id, list, recorded.digest) })
 	if len(bringing) == 0 {
 		return c.isWhereItWas(list, one, indexes)
 	}
 	return slices.ContainsFunc(bringing, func(r Reviewed) bool {
 		// A record that repeats this one has the newer place.
-		repeatsIt := func(other Reviewed) bool {
-			return other.Pull != r.Pull && other.BaseAge <= r.Age && r.Age < other.DeployedAge
-		}
-		return !slices.ContainsFunc(bringing, repeatsIt) && c.bringsNear(r, c.all, list, recorded, indexes)
+		return !slices.ContainsFunc(bringing, r.wasPendingAt) && c.bringsNear(r, c.all, list, recorded, indexes)
 	})
 }
 
@@ -62,7 +56,7 @@ func (c laggedChange) hasComeInPlace(list *describedList, one, recorded content,
 	if isExact {
 		shifting = nil
 	}
-	indexes := indexesOf(one, list.previous)
+	indexes := indexesOf(one, list.oldItems)
 	return slices.ContainsFunc(deployed, func(r Reviewed) bool { return c.bringsNear(r, shifting, list, recorded, indexes) })
 }
 
@@ -89,13 +83,13 @@ func (c laggedChange) bringsNear(r Reviewed, merges []Reviewed, list *describedL
 // mayShift reports whether some merges may have shifted the item that a record has at an index.
 func (c laggedChange) mayShift(merges []Reviewed, r Reviewed, list *describedList, index int) bool {
 	// Two previews count from different lists, so a change just behind the item may have been ahead of it.
-	last := index + r.shiftIn(c.id, list)
+	last := index + r.reachIn(c.id, list)
 	return slices.ContainsFunc(changesSince(r, merges, c.id, list), func(other Reviewed) bool {
 		if other.mayBeRevert() || other.resizes(c.id, list) {
 			return true
 		}
 		for first := range last + 1 {
-			if other.hasSide(firstShiftFact(c.id, list.slot, first)) {
+			if other.hasSide(firstChangeFact(c.id, list.slot, first)) {
 				return true
 			}
 		}
@@ -106,9 +100,9 @@ func (c laggedChange) mayShift(merges []Reviewed, r Reviewed, list *describedLis
 // isWhereItWas reports whether a record has a content on either side near some indexes. A revert puts it back there.
 // One that no record names is held by the order of the list.
 func (c laggedChange) isWhereItWas(list *describedList, one content, indexes []int) bool {
-	naming := slices.DeleteFunc(slices.Clone(c.all), func(r Reviewed) bool { return !r.names(c.id, list, one.digest) })
+	naming := only(c.all, func(r Reviewed) bool { return r.names(c.id, list, one.digest) })
 	return len(naming) == 0 || slices.ContainsFunc(naming, func(r Reviewed) bool {
-		reach := c.reachOf(r, list) + r.shiftIn(c.id, list) - 1 // Its other changes shift it too.
+		reach := c.reachOf(r, list) + r.reachIn(c.id, list) - 1 // Its other changes shift it too.
 		return isAnyNear(indexes, reach, func(index int) bool {
 			slot := list.slotAt(index)
 			return r.hasSide(wasFact(c.id, slot, one.digest)) || r.hasSide(becomesFact(c.id, slot, one.digest))
@@ -125,13 +119,4 @@ func isAnyNear(indexes []int, reach int, holds func(index int) bool) bool {
 		}
 	}
 	return false
-}
-
-func indexesOf(wanted content, contents []content) (indexes []int) {
-	for index, one := range contents {
-		if one.digest == wanted.digest {
-			indexes = append(indexes, index)
-		}
-	}
-	return indexes
 }

@@ -21,11 +21,13 @@ func (b branch) mergedAt(age int) []Reviewed {
 	return b.all[first:end]
 }
 
-// pendingAt lists the records whose pull requests were merged, and not deployed, at the time of a preview.
-func (b branch) pendingAt(r Reviewed) []Reviewed {
-	return slices.DeleteFunc(slices.Clone(b.all), func(other Reviewed) bool {
-		return other.Age < r.BaseAge || other.Age >= r.DeployedAge || other.Pull == r.Pull
-	})
+// wasPendingAt reports whether a pull request was merged, and not deployed, at the time of another's preview.
+func (r Reviewed) wasPendingAt(preview Reviewed) bool {
+	return r.Pull != preview.Pull && preview.BaseAge <= r.Age && r.Age < preview.DeployedAge
+}
+
+func (b branch) pendingAt(preview Reviewed) []Reviewed {
+	return only(b.all, func(r Reviewed) bool { return r.wasPendingAt(preview) })
 }
 
 // trait is something of a program that records tell about, such as the length of a list.

@@ -61,7 +61,7 @@ func (c laggedChange) hasExemptValue(place string) bool {
 // hasAnotherItemAt reports whether a record has, at an item's index, one that stands elsewhere or beside this one.
 func (r Record) hasAnotherItemAt(id string, item listItem) bool {
 	list := item.list
-	for index, old := range list.oldContents {
+	for index, old := range list.origins {
 		isAnother := old.digest != "" && old.digest != item.before.digest
 		if !isAnother || !r.hasSide(placedFact(id, item.place(), listItem{before: old})) {
 			continue
@@ -95,9 +95,9 @@ func (c laggedChange) isAsPreviewed(r Reviewed, item listItem) bool {
 // field must be as the record or a later one has it. Otherwise it may have the fields of two new items.
 func (c laggedChange) mayHaveTwoEdits(r Reviewed, item listItem, later []Reviewed) bool {
 	length, _ := r.lengthIn(c.id, item.list, "new")
-	editing := slices.DeleteFunc(slices.Concat([]Reviewed{r}, later), func(other Reviewed) bool {
+	editing := only(slices.Concat([]Reviewed{r}, later), func(other Reviewed) bool {
 		otherLength, _ := other.lengthIn(c.id, item.list, "new")
-		return otherLength != length
+		return otherLength == length
 	})
 	for field, text := range item.after.leaves {
 		slot := item.slot() + field
