@@ -3,6 +3,7 @@ package record
 import (
 	"slices"
 	"strconv"
+	"strings"
 )
 
 // These are the facts that a record of version 2 or 3 can hold. Change one, and stored records no longer agree.
@@ -53,7 +54,7 @@ func fromFact(id, slot, before string) fact { return newFact("from", id, slot, b
 
 func toFact(id, slot, after string) fact { return newFact("to", id, slot, after) }
 
-// openSlotFact says that the new side could not be recorded.
+// openSlotFact says that the record does not have the new side as it will be deployed.
 func openSlotFact(id, slot string) fact { return newFact("open slot", id, slot) }
 
 // Detail is how much a record says. A large preview gets less, to fit into its comment.
@@ -129,7 +130,8 @@ func (c describedChange) factsOfSides() (facts []fact) {
 		if value.whyOpen == "" && value.volatile == nil {
 			facts = append(facts, toFact(c.id, value.slot, value.shown.after))
 		}
-		if value.whyOpen != "" && !value.isRemoved {
+		differsByRun := value.volatile != nil || strings.Contains(value.shown.after, commitText)
+		if (value.whyOpen != "" || differsByRun) && !value.isRemoved {
 			facts = append(facts, openSlotFact(c.id, value.slot))
 		}
 		if !isCreation(c.kind) {

@@ -212,6 +212,24 @@ func TestUnknownFieldOfAShiftedItemIsListedAsNotCompared(t *testing.T) {
 	assert.Equal(t, []result.Uncompared{{URN: box("firewall"), Path: "rules[0].from", Why: result.WasUnknown}}, comparison.Review().NotCompared)
 }
 
+func TestValueThatDiffersByRunMayBeChangedOnceItIsDeployed(t *testing.T) {
+	setting := plainSetting()
+	setting.Commits = []string{head}
+	setTo := func(before, after string) Preview { return showing(change(result.Update, "a", "ref", before, after)) }
+	for name, c := range map[string]struct{ first, second, deployed string }{
+		"an auto-name": {"cfg-1a2b3c", "cfg-9f8e7d", "cfg-5d5d5d"},
+		"a commit id":  {"app:" + head, "app:" + head, "app:1111111"},
+	} {
+		deployed := Reviewed{Record: stored(t, setting, setTo("old", c.first), setTo("old", c.second)).Record, Pull: 1, Age: 1, BaseAge: 2, DeployedAge: 2}
+		pending := Reviewed{Record: stored(t, setting, setTo("old", "fixed"), setTo("old", "fixed")).Record, Pull: 2, BaseAge: 1, DeployedAge: 2}
+		for after, passes := range map[string]bool{"fixed": true, "other": false} {
+			comparison := compared(setting, setTo(c.deployed, after), pending)
+			comparison.AllowLag(pastOf([]Reviewed{deployed}, 2))
+			assert.Equal(t, passes, comparison.Passes(), "%s to %s", name, after)
+		}
+	}
+}
+
 func TestValueThatWasUnknownIsNotTakenBackToAnyOther(t *testing.T) {
 	previewOf := func(changes ...result.Change) Record {
 		return stored(t, plainSetting(), showing(changes...), showing(changes...)).Record
