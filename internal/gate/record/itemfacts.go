@@ -120,11 +120,11 @@ func factsOfList(id string, list *describedList) []fact {
 		listFact(id, list.slot),
 		lengthFact(id, list.slot, "old", len(list.oldItems)),
 		lengthFact(id, list.slot, "new", len(list.newItems)),
+		firstChangeFact(id, list.slot, list.firstChange),
 	}
-	for shift := range min(list.reach, maxShift) {
-		facts = append(facts, reachFact(id, list.slot, shift))
+	for places := range min(list.reach, maxShift) {
+		facts = append(facts, reachFact(id, list.slot, places))
 	}
-	facts = append(facts, firstChangeFact(id, list.slot, list.firstChange))
 	if list.namedBy == "" {
 		return slices.Concat(facts, factsOfCounts(id, list), factsOfOpenFields(id, list))
 	}

@@ -57,13 +57,13 @@ type Past struct {
 	Searched int
 	// Unfinished are the ages of the commits whose ups have failed or were partial. A resource may be as one of them has it.
 	Unfinished []int
-	// FirstMark is the oldest with a prefix, or "", of the ups that have brought the stack from a preview to the base of that.
+	// FirstMark is the oldest mark with a prefix, or "". It looks at the ups after a preview, until the base of that was deployed.
 	FirstMark func(r Reviewed, prefix string) string
 }
 
 // AllowLag lets the changes pass that the merged pull requests lead to together.
 func (c *Comparison) AllowLag(past Past) {
-	all := slices.DeleteFunc(slices.Concat(c.records, past.Deployed), func(r Reviewed) bool { return r.Detail != bothSides || r.isOfThisRun })
+	all := only(slices.Concat(c.records, past.Deployed), Reviewed.knowsItems)
 	slices.SortStableFunc(all, func(a, b Reviewed) int { return a.Age - b.Age })
 	known := branch{all: all, searched: past.Searched, firstMark: past.FirstMark}
 	c.allowMerges(c.records, known)

@@ -48,6 +48,7 @@ func (c laggedChange) allow() {
 			}
 		}
 		c.coverContent(one, values)
+		c.coverCommit(item, values)
 	}
 }
 

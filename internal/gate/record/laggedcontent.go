@@ -3,6 +3,7 @@ package record
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/stackhand/stackhand/internal/pulumi/diff"
 	"github.com/stackhand/stackhand/internal/result"
@@ -32,6 +33,23 @@ func (c laggedChange) coverContent(one *diff.ListItem, values []*comparedValue) 
 		needsComparing := why == result.IsVolatile || why == hasManyLines // The content has left it out.
 		if !needsComparing {
 			c.coverByMerges(value, why)
+		}
+	}
+}
+
+// coverCommit is for an item that only gets the run's commit id. A preview shows that too, but may pair it with another item.
+func (c laggedChange) coverCommit(item listItem, values []*comparedValue) {
+	bringsIt := func(r Reviewed) bool {
+		isThere := func(index int) bool { return r.hasSide(becomesFact(c.id, item.list.slotAt(index), item.after.digest)) }
+		return isAnyNear([]int{item.index}, c.reachOf(r, item.list), isThere)
+	}
+	isSame := item.before.hasEarlierCommit && item.before.digest == item.after.digest
+	if !isSame || len(item.after.whyOpen) > 0 || !slices.ContainsFunc(c.pending, bringsIt) {
+		return
+	}
+	for _, value := range values {
+		if strings.Contains(value.shown.after, commitText) {
+			value.cover("")
 		}
 	}
 }

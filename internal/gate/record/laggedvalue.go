@@ -78,7 +78,7 @@ func (v laggedValue) isTakenBackBy(r Reviewed) bool {
 	return !isOldValueNewer && v.oldSide().hasBetween(r.BaseAge, r.DeployedAge, mayHaveIt) && v.isUnknownChangePending(r)
 }
 
-// isMarked reports whether the new value is the one that the merges have overwritten which were pending at a preview.
+// isMarked reports whether the new value is the one that was overwritten as the base of a preview was deployed.
 func (v laggedValue) isMarked(r Reviewed) bool {
 	return v.firstMark(r, markOfSlot(v.id, v.slot)) == overwrittenMark(v.id, v.slot, v.shown.after)
 }

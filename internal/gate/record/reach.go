@@ -7,11 +7,11 @@ import "slices"
 // maxShift is how far from its previewed index an item is looked for.
 const maxShift = 32
 
-func (r Record) reachIn(id string, list *describedList) (shift int) {
-	for shift < maxShift && r.hasSide(reachFact(id, list.slot, shift)) {
-		shift++
+func (r Record) reachIn(id string, list *describedList) (reach int) {
+	for reach < maxShift && r.hasSide(reachFact(id, list.slot, reach)) {
+		reach++
 	}
-	return shift
+	return reach
 }
 
 // reachOf is how far the other pull requests may have shifted an item from the index that a record has for it.

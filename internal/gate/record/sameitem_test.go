@@ -165,9 +165,16 @@ func TestItemMayBeInsertedAheadOfACommitID(t *testing.T) {
 		comparison := afterSideBySide(t, setting, inserting("1111111", item), 0, inserting("0000000", "-x"))
 		assert.Equal(t, passes, comparison.Passes(), item)
 	}
-	repeating := inserting("0000000", "-x")
-	onlyCommit := changingRules(t, "-x, --rev=1111111, a", "-x, --rev="+head+", a")
-	assert.True(t, afterSideBySide(t, setting, onlyCommit, 0, repeating).Passes(), "the insertion is deployed already")
+
+	// Another pull request repeats that insertion, which is deployed before it, and edits the last item.
+	first := Reviewed{Record: stored(t, setting, inserting("0000000", "-x"), inserting("0000000", "-x")).Record, Pull: 1, Age: 1, BaseAge: 2, DeployedAge: 2}
+	for _, last := range []string{"a", "b"} {
+		repeating := changingRules(t, "--rev=0000000, a", "-x, --rev="+head+", "+last)
+		second := Reviewed{Record: stored(t, setting, repeating, repeating).Record, Pull: 2, BaseAge: 1, DeployedAge: 2}
+		comparison := compared(setting, changingRules(t, "-x, --rev=1111111, a", "-x, --rev="+head+", "+last), second)
+		comparison.AllowLag(pastOf([]Reviewed{first}, 2))
+		assert.Empty(t, comparison.Differences(), last)
+	}
 }
 
 func TestFieldsOfTwoNewItemsAreNotMixed(t *testing.T) {
