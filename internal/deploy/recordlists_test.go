@@ -167,6 +167,6 @@ func playListStory(t *testing.T, seed uint64) {
 }
 
 func TestPreviewedUpdatesPassInAnyOrderInLists(t *testing.T) {
-	rare := []uint64{776, 2012, 2081, 5145, 6551, 6591, 6956, 6961, 7427, 9661, 10177, 11765, 12077, 12665, 16900, 17677, 22452, 22607, 23115}
+	rare := []uint64{776, 2012, 2081, 5145, 6551, 6591, 6956, 6961, 7427, 9661, 10177, 11765, 12077, 12665, 16900, 17677, 22452, 22607, 23115, 101933, 104477, 107597}
 	playStories(t, playListStory, 160, rare...)
 }

@@ -68,7 +68,7 @@ func (c laggedChange) coverByMerges(value *comparedValue, whyNotCompared string)
 // mayHaveShifted reports whether the indexes of an item's list need not stand for the same items in all records.
 func (c laggedChange) mayHaveShifted(item listItem) bool {
 	list := item.list
-	shifts := func(r Reviewed) bool { return r.hasSide(shiftedFact(c.id, list.slot)) }
+	shifts := func(r Reviewed) bool { return r.shiftsItems(c.id, list) }
 	hasOtherLength := func(r Reviewed) bool { return r.resizes(c.id, list) || r.hasSeenOtherLength(c.id, list) }
 	return slices.ContainsFunc(c.all, shifts) || (slices.ContainsFunc(c.all, hasOtherLength) && !c.isLengthRight(list))
 }

@@ -136,7 +136,9 @@ func (v laggedValue) previewedIn(r Reviewed) (presence, bool) {
 }
 
 func (laggedValue) merged(parent, base, previewed presence) presence {
-	if previewed == base {
+	// An unknown value may repeat that of the base, or be another one.
+	mayBeAnother := previewed == mayHaveIt && parent == hasIt
+	if previewed == base && !mayBeAnother {
 		return parent
 	}
 	return previewed

@@ -27,6 +27,11 @@ func (r Record) resizes(id string, list *describedList) bool {
 	return r.hasSide(resizedFact(id, list.slot)) || (r.creates(id) && r.hasSeenOtherLength(id, list))
 }
 
+// shiftsItems reports whether they may be ahead of others. A creation does not say where they are.
+func (r Record) shiftsItems(id string, list *describedList) bool {
+	return r.hasSide(shiftedFact(id, list.slot)) || (r.creates(id) && r.hasSeenOtherLength(id, list))
+}
+
 // hasSeenOtherLength compares the state's list with the one that a record has started from, or has created.
 func (r Record) hasSeenOtherLength(id string, list *describedList) bool {
 	side := "old"

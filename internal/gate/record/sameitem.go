@@ -35,9 +35,8 @@ func (r Record) hasSameNeighbours(id, place string, item listItem) bool {
 	isSame := func(offset int) bool {
 		return r.hasSide(besideFact(id, place, offset, item.list.contentAt(item.index+offset)))
 	}
-	// If the state has other items than at the preview, that may be about one which now goes.
-	mayBeAnother := item.list.losesItems && r.hasSeenOtherLength(id, item.list)
-	return !item.isGone && !mayBeAnother && all(neighbourOffsets, isSame)
+	// In a list that loses items, the preview may be about one of those.
+	return !item.list.losesItems && all(neighbourOffsets, isSame)
 }
 
 // knowsOldContent reports whether a record adds, edits or removes an item that is as this one now is, at whichever index.

@@ -44,7 +44,7 @@ func (c laggedChange) keepsIndex(r Reviewed, item listItem) bool {
 	if !slices.ContainsFunc(later, resizes) {
 		return r.leadsToLength(c.id, item.list)
 	}
-	shifts := func(other Reviewed) bool { return other.hasSide(shiftedFact(c.id, item.list.slot)) }
+	shifts := func(other Reviewed) bool { return other.shiftsItems(c.id, item.list) || other.creates(c.id) }
 	isAheadOfTheirItems := !isNewToEither && !slices.ContainsFunc(later, shifts)
 	return (isAheadOfTheirItems || r.hasSameNeighbours(c.id, item.place(), item)) && c.isLengthRight(item.list)
 }
