@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/stackhand/stackhand/internal/base/jsontext"
 	"github.com/stackhand/stackhand/internal/gate/record"
 	"github.com/stackhand/stackhand/internal/pulumi"
 	"github.com/stackhand/stackhand/internal/pulumi/diff"
@@ -31,6 +32,7 @@ type setting struct{ resource, property string }
 var (
 	settings = []setting{{"web", "image"}, {"web", "tag"}, {"db", "size"}}
 	list     = setting{"web", "list"}
+	policy   = setting{"web", "policy"}
 	output   = setting{"outputs", "url"}
 
 	noSecrets = &redact.Set{}
@@ -43,7 +45,7 @@ func (p program) with(at setting, value any) program {
 	return changed
 }
 
-// previewOf takes nil for a stack that has not been deployed. The setting "list" has its items as one text.
+// previewOf takes nil for a stack that has not been deployed. The settings "list" and "policy" have their items as one text.
 func previewOf(state, wanted program) record.Description {
 	var preview record.Preview
 	for _, resource := range []string{"web", "db"} {
@@ -66,12 +68,15 @@ func (p program) inputsOf(resource string) map[string]any {
 		if at.resource != resource || value == nil {
 			continue
 		}
-		if at == list {
+		if at == list || at == policy {
 			var items []any
 			for item := range strings.FieldsSeq(value.(string)) {
 				items = append(items, itemOf(item))
 			}
 			value = items
+		}
+		if at == policy {
+			value = jsontext.Compact(map[string]any{"Statement": value})
 		}
 		inputs[at.property] = value
 	}
@@ -79,7 +84,7 @@ func (p program) inputsOf(resource string) map[string]any {
 }
 
 // itemOf makes a rule without a name of a text such as "443:office,vpn", and a container of one such as "web=debug".
-// A source that is not known yet is "?".
+// A source that is not known yet is "?", and one such as "+log" is a field of its own.
 func itemOf(text string) any {
 	name, argument, isContainer := strings.Cut(text, "=")
 	if isContainer {
@@ -93,11 +98,17 @@ func itemOf(text string) any {
 	if !isRule {
 		return text
 	}
+	fields := map[string]any{"protocol": "tcp", "port": port}
 	var from []any
 	for source := range strings.SplitSeq(sources, ",") {
+		if strings.HasPrefix(source, "+") {
+			fields[source[1:]] = source
+			continue
+		}
 		from = append(from, strings.Replace(source, "?", sig.UnknownStringValue, 1))
+		fields["from"] = from
 	}
-	return map[string]any{"protocol": "tcp", "port": port, "from": from}
+	return fields
 }
 
 // proposal is a pull request that sets one value.

@@ -13,9 +13,9 @@ import (
 
 // playScript takes steps such as "preview 1: a b", "merge 1: a b c" with the list that the branch then has, "deploy 2" for
 // the second merge, "fail 2" for an up of that which fails at its end, and "refuse: a c" for a direct push.
-func playScript(t *testing.T, deployed, script string) {
+func playScript(t *testing.T, at setting, deployed, script string) {
 	b := newBranch()
-	b.programs[0] = program{list: deployed}
+	b.programs[0] = program{at: deployed}
 	proposals := map[int]*proposal{}
 	for step := range strings.FieldsFuncSeq(script, func(r rune) bool { return r == ';' || r == '\n' }) {
 		action, items, _ := strings.Cut(strings.TrimSpace(step), ": ")
@@ -23,10 +23,10 @@ func playScript(t *testing.T, deployed, script string) {
 		number, _ := strconv.Atoi(argument)
 		switch verb {
 		case "preview":
-			proposals[number] = &proposal{number: number, at: list, value: items}
+			proposals[number] = &proposal{number: number, at: at, value: items}
 			b.preview(proposals[number])
 		case "merge":
-			b.push(list, items)
+			b.push(at, items)
 			b.merged[b.tip()] = proposals[number]
 		case "deploy":
 			b.deploy(t, number, 0)
@@ -34,7 +34,7 @@ func playScript(t *testing.T, deployed, script string) {
 			b.failed = number
 		case "refuse":
 			pushed := b.upTo(b.tip())
-			pushed.push(list, items)
+			pushed.push(at, items)
 			assert.False(t, pushed.passes(t), step)
 		default:
 			require.Empty(t, verb)
@@ -90,7 +90,7 @@ func TestStoriesOfALaggingList(t *testing.T) {
 			preview 1: web=a; merge 1: web=a; preview 2: web=a db=c; merge 2: web=a db=c; preview 3: db=c; merge 3: db=c
 			deploy 1; refuse: web=c; deploy 3`},
 	} {
-		t.Run(name, func(t *testing.T) { playScript(t, c.deployed, c.script) })
+		t.Run(name, func(t *testing.T) { playScript(t, list, c.deployed, c.script) })
 	}
 }
 
@@ -106,6 +106,6 @@ func TestRevertInAListWhileTheStackAlwaysLags(t *testing.T) {
 			}
 		}
 		fmt.Fprintf(&script, "refuse: x a v1; deploy %d", len(lists)+2)
-		playScript(t, "a v1", script.String())
+		playScript(t, list, "a v1", script.String())
 	}
 }

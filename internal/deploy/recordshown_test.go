@@ -107,7 +107,7 @@ func ruleOf(leaves []diff.Property) (one rule) {
 			port, err := strconv.Atoi(part)
 			if err == nil {
 				one.port = port
-			} else if part == "?" || slices.Contains(sources, part) {
+			} else if part == "?" || slices.Contains(sources, part) || slices.Contains(grantSources, part) {
 				one.source = part
 			}
 		}

@@ -40,6 +40,8 @@ func (c laggedChange) mergedGain(list *describedList, digest string) (gain int) 
 	isCutOff := func(r Reviewed) bool { return r.DeployedAge > c.searched && r.names(c.id, list, digest) }
 	// totals are by the ages of commits, and count from the oldest that was searched.
 	totals := map[int]int{}
+	// none is the total at which the list has no such item.
+	none := -maxItems
 	for age := c.searched - 1; age >= 0; age-- {
 		totals[age] = totals[age+1]
 		for _, r := range c.mergedAt(age) {
@@ -47,8 +49,13 @@ func (c laggedChange) mergedGain(list *describedList, digest string) (gain int) 
 			if mayHideIt || isCutOff(r) || slices.ContainsFunc(c.pendingAt(r), isCutOff) {
 				continue
 			}
-			previewed := totals[max(r.DeployedAge, age+1)] + r.gainOf(c.id, list, digest)
-			own := previewed - totals[max(r.BaseAge, age+1)]
+			deployed := totals[max(r.DeployedAge, age+1)]
+			previewed := deployed + r.gainOf(c.id, list, digest)
+			if previewed != deployed && !r.hasSide(twinFact(c.id, list.slot, digest)) {
+				none = min(deployed, previewed, totals[age])
+			}
+			// Two pull requests that edit one item side by side both make its content go.
+			own := max(previewed-totals[max(r.BaseAge, age+1)], none-totals[age])
 			totals[age] += own
 			if c.isPending(r) {
 				gain += own

@@ -48,8 +48,9 @@ type comparedChange struct {
 	// isExcused means that it passes only because the preview was provisional.
 	isExcused bool
 	values    []comparedValue
-	// listItems describes them when it is first asked.
+	// These describe them when they are first asked.
 	listItems func() map[*diff.ListItem]listItem
+	listViews func() []view
 }
 
 type comparedValue struct {
@@ -65,17 +66,22 @@ type comparedValue struct {
 func Compare(present Description) *Comparison {
 	c := &Comparison{present: present}
 	for _, change := range present.changes {
-		compared := comparedChange{describedChange: change, listItems: sync.OnceValue(change.items)}
-		for _, value := range change.values {
-			one := comparedValue{describedValue: value}
-			if value.isExempt {
-				one.cover(result.MayDiffer)
-			}
-			compared.values = append(compared.values, one)
-		}
-		c.changes = append(c.changes, compared)
+		c.changes = append(c.changes, newComparedChange(change))
 	}
 	return c
+}
+
+func newComparedChange(change describedChange) comparedChange {
+	compared := comparedChange{describedChange: change, listItems: sync.OnceValue(change.items)}
+	compared.listViews = sync.OnceValue(func() []view { return change.views(compared.listItems()) })
+	for _, value := range change.values {
+		one := comparedValue{describedValue: value}
+		if value.isExempt {
+			one.cover(result.MayDiffer)
+		}
+		compared.values = append(compared.values, one)
+	}
+	return compared
 }
 
 // cover notes that a record has the value. why says that it has only its path.

@@ -137,6 +137,9 @@ func (c describedChange) factsOfSides() (facts []fact) {
 		if !isCreation(c.kind) {
 			facts = append(facts, fromFact(c.id, value.slot, value.shown.before))
 		}
+		if value.isRemoved && len(value.property.Within) > 0 {
+			facts = append(facts, removalFact(c.id, value, value.stayingItems()))
+		}
 	}
 	return append(facts, c.factsOfItems()...)
 }

@@ -48,6 +48,14 @@ func countFact(way direction, id, listSlot, digest string, number int) fact {
 	return newFact(string(way), id, listSlot, digest, strconv.Itoa(number))
 }
 
+// twinFact says that both the old and the new list have a content that goes or comes.
+func twinFact(id, listSlot, digest string) fact { return newFact("twin", id, listSlot, digest) }
+
+// removalFact says how many of the items around a removed value stay. The item that follows one that goes has the same paths.
+func removalFact(id string, value describedValue, staying int) fact {
+	return newFact("removal", id, value.place, value.shown.before, strconv.Itoa(staying))
+}
+
 // resizedFact says that an item comes or goes, and shiftedFact that others follow it in its list.
 func resizedFact(id, listSlot string) fact { return newFact("resized", id, listSlot) }
 
@@ -135,8 +143,13 @@ func factsOfList(id string, list *describedList) []fact {
 }
 
 func factsOfCounts(id string, list *describedList) (facts []fact) {
+	before := countByDigest(list.oldItems)
+	after := countByDigest(list.newItems)
 	for way, counts := range list.counts {
 		for digest, count := range counts {
+			if before[digest] > 0 && after[digest] > 0 {
+				facts = append(facts, twinFact(id, list.slot, digest))
+			}
 			for earlier := range count {
 				facts = append(facts, countFact(way, id, list.slot, digest, earlier))
 			}

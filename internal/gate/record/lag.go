@@ -29,6 +29,9 @@ func (c *Comparison) MayBeOfLag() bool {
 		if !change.mayLag() {
 			return false
 		}
+		if change.hasStep && len(change.listViews()) > 0 {
+			return true
+		}
 		return slices.ContainsFunc(c.records, func(one Reviewed) bool {
 			mayUndo := change.kind == result.Update && one.mayBeRevert()
 			return slices.ContainsFunc(change.values, func(value comparedValue) bool {
@@ -44,7 +47,9 @@ func (c *Comparison) NeedsAllRecords() bool {
 	isKnownByIndex := func(value comparedValue) bool {
 		return !value.isCovered && slices.ContainsFunc(value.property.Within, func(item *diff.ListItem) bool { return item.Name == "" })
 	}
-	return slices.ContainsFunc(c.changes, func(change comparedChange) bool { return slices.ContainsFunc(change.values, isKnownByIndex) })
+	return slices.ContainsFunc(c.changes, func(change comparedChange) bool {
+		return change.mayLag() && len(change.listViews()) > 0 || slices.ContainsFunc(change.values, isKnownByIndex)
+	})
 }
 
 func (c comparedChange) mayLag() bool { return !isCreation(c.kind) && c.finding().match != previewed }

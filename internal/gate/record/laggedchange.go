@@ -30,8 +30,9 @@ func (c laggedChange) allow() {
 	if !c.mayLag() {
 		return
 	}
+	isViewed := c.coverViews()
 	for i := range c.values {
-		if !c.values[i].isCovered {
+		if !c.values[i].isCovered && !isViewed[c.values[i].slot] {
 			c.coverValue(&c.values[i])
 		}
 	}
@@ -47,7 +48,9 @@ func (c laggedChange) allow() {
 				c.coverShifted(r, item, values)
 			}
 		}
-		c.coverContent(one, values)
+		if !isViewed[item.list.slot] {
+			c.coverContent(one, values)
+		}
 		c.coverCommit(item, values)
 	}
 }

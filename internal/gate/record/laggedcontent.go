@@ -59,9 +59,14 @@ func (c laggedChange) isInSameList(item listItem) bool {
 	naming := only(c.pending, func(r Reviewed) bool {
 		return r.removes(c.id, item.list, item.before.digest) || len(r.broughtAs(c.id, item.list, item.after)) > 0
 	})
-	return all(c.withoutNames(item.list.outer), func(outer listItem) bool {
-		isSame := func(r Reviewed) bool { return c.isSameItem(r, outer) }
-		return !c.mayHaveShifted(outer) && (len(naming) == 0 || slices.ContainsFunc(naming, isSame))
+	return c.areSameItems(item.list.outer, naming)
+}
+
+// areSameItems reports whether some items are, at their indexes, those that any of some records is about.
+func (c laggedChange) areSameItems(items []*diff.ListItem, records []Reviewed) bool {
+	return all(c.withoutNames(items), func(item listItem) bool {
+		isSame := func(r Reviewed) bool { return c.isSameItem(r, item) }
+		return !c.mayHaveShifted(item) && (len(records) == 0 || slices.ContainsFunc(records, isSame))
 	})
 }
 

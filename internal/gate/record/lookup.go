@@ -98,6 +98,9 @@ func (r Record) whyOpenAt(id, place string, isRemoved bool) string {
 }
 
 func (r Record) lookUpValue(id string, value describedValue) valueLookup {
+	if r.removesOnlyWithItem(id, value) {
+		return valueLookup{}
+	}
 	for _, place := range enclosingPlaces(value.place) {
 		why := r.whyOpenAt(id, place, value.isRemoved && place == value.place)
 		if why != "" {

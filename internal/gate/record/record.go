@@ -106,6 +106,9 @@ func (d Description) WholeRecord() Record {
 func (d Description) recordWithin(maxBytes int) Record {
 	for detail := bothSides; ; detail-- {
 		facts := d.facts(detail)
+		if detail == bothSides && len(facts)*ampleBits/8 < maxBytes {
+			facts = append(facts, d.factsOfViews(maxBytes*8/ampleBits-len(facts))...)
+		}
 		if len(facts)*enoughBits/8 <= maxBytes || detail == onlyNames {
 			return Record{Version: Version, Digest: d.digest(), Detail: detail, Facts: newFilter(facts, maxBytes)}
 		}

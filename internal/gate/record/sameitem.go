@@ -45,6 +45,25 @@ func (r Record) knowsOldContent(id string, item listItem) bool {
 	return r.names(id, item.list, item.before.digest) && !r.hasSide(openListFact(id, item.list.slot)) && !item.before.hasEarlierCommit
 }
 
+// stayingItems counts those around a value, up to the first that goes.
+func (v describedValue) stayingItems() int {
+	gone := slices.IndexFunc(v.property.Within, (*diff.ListItem).IsGone)
+	if gone < 0 {
+		return len(v.property.Within)
+	}
+	return gone
+}
+
+// removesOnlyWithItem reports whether a record removes a value as a part of an item that goes, while this value's item stays.
+func (r Record) removesOnlyWithItem(id string, value describedValue) bool {
+	for staying := range value.stayingItems() {
+		if value.isRemoved && r.hasSide(removalFact(id, value, staying)) {
+			return !r.hasSide(removalFact(id, value, value.stayingItems()))
+		}
+	}
+	return false
+}
+
 // restsOn reports whether a value was found through the place of an item that it lies in.
 func (v valueLookup) restsOn(place string, item listItem) bool {
 	if v.whyOpen != "" {

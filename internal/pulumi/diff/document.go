@@ -24,9 +24,15 @@ var documentBreak = regexp.MustCompile(`(?m)^---[ \t\r]*$`)
 // Documents lists by path the edits between two texts that are JSON or YAML. It returns nothing if they are not, or if
 // paths would hide an edit, such as one of a comment. A new text is opened only if it is JSON on one line: anything
 // else reads well as it is.
-func Documents(before, after any) []Property { return documentsAt(place{}, before, after) }
+func Documents(before, after any) []Property {
+	text, _ := after.(string)
+	if before == nil && strings.Contains(strings.TrimSpace(text), "\n") {
+		return nil
+	}
+	return documentsAt(place{}, before, after)
+}
 
-// DocumentsIn is Documents for the texts of a property, whose path and list items the edits then start with.
+// DocumentsIn is Documents for the texts of a property, whose path and list items the edits then start with. It opens any new text.
 func DocumentsIn(property Property, before, after any) []Property {
 	return documentsAt(place{path: parsePath(property.Path), within: property.Within}, before, after)
 }
@@ -51,8 +57,7 @@ func TextsIn(text string) (texts []string) {
 func documentsAt(at place, before, after any) []Property {
 	newText, isText := after.(string)
 	oldText, wasText := before.(string)
-	isNewLine := before == nil && !strings.Contains(strings.TrimSpace(newText), "\n")
-	areComparable := isText && (wasText || isNewLine)
+	areComparable := isText && (wasText || before == nil)
 	if !areComparable {
 		return nil
 	}

@@ -1,0 +1,70 @@
+package record
+
+import (
+	"slices"
+
+	"github.com/stackhand/stackhand/internal/result"
+)
+
+// coverViews judges the texts and lists that pull requests have edited side by side. It returns their slots. Whole texts and
+// contents then mislead: no record has those that the merges have made.
+func (c laggedChange) coverViews() (isViewed map[string]bool) {
+	views := only(c.listViews(), c.isForView)
+	isViewed = map[string]bool{}
+	for _, one := range views {
+		isViewed[one.slot] = true
+		isBetter := func(other view) bool { return other.slot == one.slot && c.renamesIn(other) < c.renamesIn(one) }
+		if slices.ContainsFunc(views, isBetter) || !c.passesInView(one) {
+			continue
+		}
+		for _, i := range one.standsFor {
+			c.coverByMerges(&c.values[i], "")
+		}
+	}
+	return isViewed
+}
+
+func (c laggedChange) isForView(one view) bool {
+	editing := only(c.all, func(r Reviewed) bool { return r.edits(c.id, one.slot) })
+	// In the view, a record without it would seem to leave the value as it is, or to take a merge back.
+	hasView := func(r Reviewed) bool { return r.hasSide(stepFact(one.id, result.Update)) || r.creates(one.id) }
+	return all(editing, hasView) && c.wereSideBySide(one.slot) && c.areSameItems(one.within, only(editing, c.isPending))
+}
+
+// wereSideBySide reports whether one pull request may have changed a slot without knowing that another had.
+func (c laggedChange) wereSideBySide(slot string) bool {
+	var changing []Reviewed
+	for _, r := range slices.Backward(c.all) {
+		mayTakeItBack := func(earlier Reviewed) bool { return earlier.wasPendingAt(r) }
+		if !r.edits(c.id, slot) && !slices.ContainsFunc(changing, mayTakeItBack) {
+			continue
+		}
+		cameAfterItsBase := func(earlier Reviewed) bool { return r.Age < earlier.Age && earlier.Age < r.BaseAge }
+		if slices.ContainsFunc(changing, cameAfterItsBase) {
+			return true
+		}
+		changing = append(changing, r)
+	}
+	return false
+}
+
+// edits reports whether a record has a change of a value or a list.
+func (r Record) edits(id, slot string) bool {
+	isOpen := slices.ContainsFunc(enclosingPlaces(slot), func(around string) bool { return r.hasSide(openSlotFact(id, around)) })
+	return isOpen || r.hasSide(touchedFact(id, slot)) || r.hasSide(listFact(id, slot))
+}
+
+// renamesIn counts the names that the records make come and go. The field with the fewest is the best name.
+func (c laggedChange) renamesIn(one view) (count int) {
+	for _, r := range c.all {
+		count += r.reachIn(one.id, &describedList{slot: namesPath + "[]"})
+	}
+	return count
+}
+
+func (c laggedChange) passesInView(one view) bool {
+	compared := newComparedChange(one.describedChange)
+	viewed := newLaggedChange(&compared, c.pending, c.branch)
+	viewed.allow()
+	return viewed.finding().match == previewed
+}
