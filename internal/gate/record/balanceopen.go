@@ -131,7 +131,8 @@ func (c laggedChange) wasDeployed(list *describedList, digest string) bool {
 			return other.DeployedAge <= r.DeployedAge && other.removes(c.id, list, digest)
 		}
 		hasMark := c.firstMark(r, markOfItem(c.id, list, digest)) != ""
-		return r.mayBeRevert() && (hasMark || slices.ContainsFunc(c.all, hasSeenIt))
+		mayBringItBack := r.mayBeRevert() && r.gainOf(c.id, list, digest) >= 0
+		return mayBringItBack && (hasMark || slices.ContainsFunc(c.all, hasSeenIt))
 	})
 }
 
