@@ -20,7 +20,7 @@ func (r *recordSearch) place(ctx context.Context, records []record.Reviewed, age
 	for i := range records {
 		one := &records[i]
 		one.Age = age
-		one.IsPending = age < len(r.commits)
+		one.IsAfterLastDeploy = age < len(r.commits)
 		if one.Base != "" {
 			one.BaseAge = r.ageOf(ctx, one.Base, maxCommits)
 			one.DeployedAge = r.ageOf(ctx, one.Deployed, 0)
@@ -66,7 +66,8 @@ func (r *recordSearch) allowLag(ctx context.Context, comparison *record.Comparis
 
 // firstMark is as in a record.Past.
 func (r *recordSearch) firstMark(ctx context.Context, preview record.Reviewed, prefix string) string {
-	for _, update := range r.overwrites.Since(preview.Deployed) {
+	history, _ := r.history() // It has answered before.
+	for _, update := range history.Overwrites.Since(preview.Deployed) {
 		for _, mark := range update.Marks {
 			if strings.HasPrefix(mark, prefix) {
 				return mark

@@ -44,8 +44,6 @@ type recordSearch struct {
 
 	// deployed are the records of pull requests that were merged before the last deploy.
 	deployed []record.Reviewed
-	// overwrites are those of the latest updates.
-	overwrites pulumi.Overwrites
 	// ages has how many commits the branch has gained since each.
 	ages map[string]int
 	// sinceAdded is nil until commitsSinceAdded has been asked.
@@ -153,7 +151,6 @@ func (r *recordSearch) readHistory(ctx context.Context) error {
 	r.hasHistory = true
 	r.ages = map[string]int{}
 	r.updates = history.SinceLastDeploy()
-	r.overwrites = history.Overwrites
 	since := r.lastDeploy().Commit()
 	// Without a commit to start from, the run's own preview has shown all that came before it. What has come after it
 	// matters to a provisional one, which would excuse that too.

@@ -161,3 +161,28 @@ func TestFirstDeploysFindTheirPreviewsBehindLaterMerges(t *testing.T) {
 	checkOut(job, second)
 	assert.Equal(t, 1, stackResults(t, job.Pass("up", changedStacks, gated))["search/dev"].ChangeCounts["update"])
 }
+
+func TestPolicyThatGitHasMergedFromTwoPullRequests(t *testing.T) {
+	job := newJob(t)
+	policy := func(read, write string) {
+		statements := `{"Action": [` + read + `], "Resource": "logs"}, {"Action": [` + write + `], "Resource": "data"}`
+		addProject(job, "app", `web: {content: '{"Statement": [`+statements+`]}'}`)
+	}
+	policy(`"get"`, `"get"`)
+	base := deployMain(job, "app")
+	policy(`"get"`, `"get", "put"`)
+	propose(job, 2)
+	testlab.Git(t, job.Workspace, "reset", "--hard", base)
+	policy(`"get", "list"`, `"get"`)
+	propose(job, 1)
+	job.Merge(1)
+	job.Pass("up", changedStacks, gated)
+
+	policy(`"get", "list"`, `"get", "put"`)
+	job.Merge(2)
+	policy(`"get", "list", "put"`, `"get"`)
+	assert.Contains(t, job.Fail("not-previewed", "up", changedStacks, gated).Said("error"), "differs from the preview in content")
+	testlab.Git(t, job.Workspace, "restore", "app")
+	job.Pass("up", changedStacks, gated)
+	assert.Contains(t, web(job), "put")
+}

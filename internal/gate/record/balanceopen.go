@@ -65,7 +65,11 @@ func (c laggedChange) roleOf(list *describedList, one, open content, surplus int
 	// Whatever a list keeps would fit an item that is unknown as a whole, so only the very index says anything.
 	isKept := list.gainOf(one.digest) == 0
 	isAnyKept := isKept && open.isWhollyOpen()
-	if !isNew && !c.hasComeInPlace(list, one, open, isAnyKept) {
+	shifting := c.deployed()
+	if isAnyKept {
+		shifting = nil
+	}
+	if !isNew && !c.hasComeInPlace(list, one, open, shifting) {
 		return unrelated
 	}
 	switch {

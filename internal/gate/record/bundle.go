@@ -56,9 +56,10 @@ type bundle struct {
 // ones, for which even that was too little. All of earlier is kept.
 func EncodeBundle(recordings []Recording, earlier Ledger) (text string, leftOut int) {
 	kept := worthKeeping(recordings)
-	var needs []int
+	var needs, needsOfViews []int
 	for _, one := range kept {
 		needs = append(needs, max(len(one.description.facts(bothSides)), 1)*ampleBits/8)
+		needsOfViews = append(needsOfViews, len(one.description.factsOfViews(maxViewFacts))*ampleBits/8)
 	}
 	if len(kept)+len(earlier.Records)+len(earlier.Done) == 0 {
 		return "", 0
@@ -69,7 +70,7 @@ func EncodeBundle(recordings []Recording, earlier Ledger) (text string, leftOut 
 		for _, record := range earlier.Records {
 			all.add(record)
 		}
-		for i, share := range fairshare.Divide(room, needs[:len(kept)-leftOut]) {
+		for i, share := range shareOut(room, needs[:len(kept)-leftOut], needsOfViews) {
 			all.add(kept[i].bind(kept[i].description.recordWithin(max(share, leastFilterBytes))))
 		}
 		text = pack(all)
@@ -83,6 +84,18 @@ func EncodeBundle(recordings []Recording, earlier Ledger) (text string, leftOut 
 			leftOut += max((len(kept)-leftOut)*surplus/len(text), 1)
 		}
 	}
+}
+
+// shareOut gives the views only half of what the records leave, so that those of a later command have room too.
+func shareOut(room int, needs, needsOfViews []int) []int {
+	shares := fairshare.Divide(room, needs)
+	for _, share := range shares {
+		room -= share
+	}
+	for i, share := range fairshare.Divide(room/2, needsOfViews[:len(shares)]) {
+		shares[i] += share
+	}
+	return shares
 }
 
 type describedRecording struct {

@@ -411,7 +411,7 @@ func TestTwoBumpsOfAStackThatWasNeverDeployed(t *testing.T) {
 	previewed := showing(change(result.Create, "a", "image", nil, "v2"))
 	reviewed := stored(t, plainSetting(), previewed, previewed)
 	for _, isPending := range []bool{true, false} {
-		reviewed.IsPending = isPending
+		reviewed.IsAfterLastDeploy = isPending
 		comparison := compared(plainSetting(), showing(change(result.Update, "a", "image", "v1", "v2")), reviewed)
 		comparison.AllowLag(pastOf(nil, 0))
 		assert.Equal(t, isPending, comparison.Passes(), "once it is deployed, another old value is drift")

@@ -5,11 +5,16 @@ package record
 // maxItems is more than fit into a record. It ends a count in a damaged one, which may claim every fact.
 const maxItems = 10_000
 
-func (r Record) countOf(way direction, id string, list *describedList, digest string) (count int) {
-	for count < maxItems && r.hasSide(countFact(way, id, list.slot, digest, count)) {
-		count++
+// numberIn reads a number that a record has as one fact for each smaller one.
+func (r Record) numberIn(isMoreThan func(number int) fact) (number int) {
+	for number < maxItems && r.hasSide(isMoreThan(number)) {
+		number++
 	}
-	return count
+	return number
+}
+
+func (r Record) countOf(way direction, id string, list *describedList, digest string) int {
+	return r.numberIn(func(count int) fact { return countFact(way, id, list.slot, digest, count) })
 }
 
 func (r Record) gainOf(id string, list *describedList, digest string) int {
@@ -22,6 +27,10 @@ func (r Record) brings(id string, list *describedList, digest string) bool {
 
 func (r Record) removes(id string, list *describedList, digest string) bool {
 	return r.hasSide(countFact(goes, id, list.slot, digest, 0))
+}
+
+func (r Record) bringsAt(id string, list *describedList, index int, digest string) bool {
+	return r.hasSide(becomesFact(id, list.slotAt(index), digest))
 }
 
 // names reports whether a record makes a content go or come.
@@ -42,7 +51,7 @@ func (r Record) broughtAs(id string, list *describedList, one content) (digests 
 
 // openContents are those that a record brings with more open fields than an item has, and that may turn out to be that item.
 func (r Record) openContents(id string, list *describedList, one content) (fitting []content) {
-	for set := 0; set < maxItems && r.hasSide(openSetFact(id, list.slot, set)); set++ {
+	for set := range r.numberIn(func(set int) fact { return openSetFact(id, list.slot, set) }) {
 		recorded := content{whyOpen: map[string]string{}}
 		recorded.digest = one.digestWithout(func(field string) string {
 			for _, why := range reasonsToLeaveOut {

@@ -15,8 +15,9 @@ import (
 //     did not show. So the pull request had taken it back.
 //   - It was previewed in the same item of a list, which another pull request has shifted or edited.
 //   - It lies in an item without a name, and the list loses and gains the contents that the merges add up to.
+//   - It is of a text or a list that pull requests have edited side by side, and passes in a view of that.
 //
-// So an update still cannot overwrite, unseen, what drift or a deploy from a laptop has left.
+// So an update cannot overwrite, unseen, what drift or a deploy from a laptop has left, unless no record could hold that value.
 //
 // A stack that does not lag comes here too, for a list item that only the merges since its preview can tell to be the same.
 
@@ -25,11 +26,8 @@ const absent = "null"
 
 // MayBeOfLag reports whether the records of pull requests that are already deployed could let more changes pass.
 func (c *Comparison) MayBeOfLag() bool {
-	return slices.ContainsFunc(c.changes, func(change comparedChange) bool {
-		if !change.mayLag() {
-			return false
-		}
-		if change.hasStep && len(change.listViews()) > 0 {
+	return slices.ContainsFunc(only(c.changes, comparedChange.mayLag), func(change comparedChange) bool {
+		if change.hasStep && change.hasRefusedView() {
 			return true
 		}
 		return slices.ContainsFunc(c.records, func(one Reviewed) bool {
@@ -48,8 +46,13 @@ func (c *Comparison) NeedsAllRecords() bool {
 		return !value.isCovered && slices.ContainsFunc(value.property.Within, func(item *diff.ListItem) bool { return item.Name == "" })
 	}
 	return slices.ContainsFunc(c.changes, func(change comparedChange) bool {
-		return change.mayLag() && len(change.listViews()) > 0 || slices.ContainsFunc(change.values, isKnownByIndex)
+		return slices.ContainsFunc(change.values, isKnownByIndex) || (change.mayLag() && change.hasRefusedView())
 	})
+}
+
+func (c comparedChange) hasRefusedView() bool {
+	isRefused := func(i int) bool { return !c.values[i].isCovered }
+	return slices.ContainsFunc(c.listViews(), func(one view) bool { return slices.ContainsFunc(one.standsFor, isRefused) })
 }
 
 func (c comparedChange) mayLag() bool { return !isCreation(c.kind) && c.finding().match != previewed }

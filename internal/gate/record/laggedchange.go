@@ -27,10 +27,10 @@ func newLaggedChange(change *comparedChange, pending []Reviewed, past branch) la
 
 func (c laggedChange) allow() {
 	c.coverUnshifted()
+	isViewed := c.coverViews()
 	if !c.mayLag() {
 		return
 	}
-	isViewed := c.coverViews()
 	for i := range c.values {
 		if !c.values[i].isCovered && !isViewed[c.values[i].slot] {
 			c.coverValue(&c.values[i])
@@ -57,6 +57,10 @@ func (c laggedChange) allow() {
 
 func (c laggedChange) isPending(r Reviewed) bool {
 	return slices.ContainsFunc(c.pending, func(one Reviewed) bool { return one.Pull == r.Pull })
+}
+
+func (c laggedChange) deployed() []Reviewed {
+	return slices.DeleteFunc(slices.Clone(c.all), c.isPending)
 }
 
 // coverByMerges is for a value that no record need have: that of a revert lacks even the step.

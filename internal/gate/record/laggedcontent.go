@@ -40,7 +40,7 @@ func (c laggedChange) coverContent(one *diff.ListItem, values []*comparedValue) 
 // coverCommit is for an item that only gets the run's commit id. A preview shows that too, but may pair it with another item.
 func (c laggedChange) coverCommit(item listItem, values []*comparedValue) {
 	bringsIt := func(r Reviewed) bool {
-		isThere := func(index int) bool { return r.hasSide(becomesFact(c.id, item.list.slotAt(index), item.after.digest)) }
+		isThere := func(index int) bool { return r.bringsAt(c.id, item.list, index, item.after.digest) }
 		return isAnyNear([]int{item.index}, c.reachOf(r, item.list), isThere)
 	}
 	isSame := item.before.hasEarlierCommit && item.before.digest == item.after.digest

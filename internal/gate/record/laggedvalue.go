@@ -31,7 +31,7 @@ func (v laggedValue) hasNewValue(r Reviewed) bool {
 func (v laggedValue) hasOldValue(r Reviewed) bool {
 	// What a stack was first deployed with may have come by no pull request.
 	isNewOutput := v.id == outputsName && r.hasSide(fromFact(v.id, v.slot, absent))
-	if r.IsPending && r.Deployed == "" && (r.creates(v.id) || isNewOutput) {
+	if r.IsAfterLastDeploy && r.Deployed == "" && (r.creates(v.id) || isNewOutput) {
 		return true
 	}
 	if v.shown.before == absent && r.creates(v.id) && !v.isNamedIn(r) {

@@ -57,7 +57,7 @@ func (r Record) edits(id, slot string) bool {
 // renamesIn counts the names that the records make come and go. The field with the fewest is the best name.
 func (c laggedChange) renamesIn(one view) (count int) {
 	for _, r := range c.all {
-		count += r.reachIn(one.id, &describedList{slot: namesPath + "[]"})
+		count += r.reachIn(one.id, namesPath+"[]")
 	}
 	return count
 }

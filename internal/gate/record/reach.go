@@ -7,18 +7,15 @@ import "slices"
 // maxShift is how far from its previewed index an item is looked for.
 const maxShift = 32
 
-func (r Record) reachIn(id string, list *describedList) (reach int) {
-	for reach < maxShift && r.hasSide(reachFact(id, list.slot, reach)) {
-		reach++
-	}
-	return reach
+func (r Record) reachIn(id, listSlot string) int {
+	return min(r.numberIn(func(places int) fact { return reachFact(id, listSlot, places) }), maxShift)
 }
 
 // reachOf is how far the other pull requests may have shifted an item from the index that a record has for it.
 func (c laggedChange) reachOf(r Reviewed, list *describedList) (reach int) {
 	for _, other := range c.all {
 		if other.Pull != r.Pull {
-			reach += other.reachIn(c.id, list)
+			reach += other.reachIn(c.id, list.slot)
 		}
 	}
 	// Among equal items, a preview shows only those that differ, and not always where they come or go.
@@ -49,15 +46,10 @@ func (c laggedChange) comesInPlace(list *describedList, one, recorded content) b
 	})
 }
 
-// hasComeInPlace reports the same of the old list and the deployed records.
-func (c laggedChange) hasComeInPlace(list *describedList, one, recorded content, isExact bool) bool {
-	deployed := slices.DeleteFunc(slices.Clone(c.all), c.isPending)
-	shifting := deployed
-	if isExact {
-		shifting = nil
-	}
+// hasComeInPlace reports the same of the old list and the deployed records, of which some may have shifted it.
+func (c laggedChange) hasComeInPlace(list *describedList, one, recorded content, shifting []Reviewed) bool {
 	indexes := indexesOf(one, list.oldItems)
-	return slices.ContainsFunc(deployed, func(r Reviewed) bool { return c.bringsNear(r, shifting, list, recorded, indexes) })
+	return slices.ContainsFunc(c.deployed(), func(r Reviewed) bool { return c.bringsNear(r, shifting, list, recorded, indexes) })
 }
 
 // goesInPlace reports whether, of several equal items, the one goes that a record has shown.
@@ -73,7 +65,7 @@ func (c laggedChange) bringsNear(r Reviewed, merges []Reviewed, list *describedL
 	if !r.brings(c.id, list, recorded.digest) {
 		return false
 	}
-	isThere := func(index int) bool { return r.hasSide(becomesFact(c.id, list.slotAt(index), recorded.digest)) }
+	isThere := func(index int) bool { return r.bringsAt(c.id, list, index, recorded.digest) }
 	if slices.ContainsFunc(indexes, isThere) {
 		return true
 	}
@@ -83,7 +75,7 @@ func (c laggedChange) bringsNear(r Reviewed, merges []Reviewed, list *describedL
 // mayShift reports whether some merges may have shifted the item that a record has at an index.
 func (c laggedChange) mayShift(merges []Reviewed, r Reviewed, list *describedList, index int) bool {
 	// Two previews count from different lists, so a change just behind the item may have been ahead of it.
-	last := index + r.reachIn(c.id, list)
+	last := index + r.reachIn(c.id, list.slot)
 	return slices.ContainsFunc(changesSince(r, merges, c.id, list), func(other Reviewed) bool {
 		if other.mayBeRevert() || other.resizes(c.id, list) {
 			return true
@@ -102,10 +94,9 @@ func (c laggedChange) mayShift(merges []Reviewed, r Reviewed, list *describedLis
 func (c laggedChange) isWhereItWas(list *describedList, one content, indexes []int) bool {
 	naming := only(c.all, func(r Reviewed) bool { return r.names(c.id, list, one.digest) })
 	return len(naming) == 0 || slices.ContainsFunc(naming, func(r Reviewed) bool {
-		reach := c.reachOf(r, list) + r.reachIn(c.id, list) - 1 // Its other changes shift it too.
+		reach := c.reachOf(r, list) + r.reachIn(c.id, list.slot) - 1 // Its other changes shift it too.
 		return isAnyNear(indexes, reach, func(index int) bool {
-			slot := list.slotAt(index)
-			return r.hasSide(wasFact(c.id, slot, one.digest)) || r.hasSide(becomesFact(c.id, slot, one.digest))
+			return r.hasSide(wasFact(c.id, list.slotAt(index), one.digest)) || r.bringsAt(c.id, list, index, one.digest)
 		})
 	})
 }

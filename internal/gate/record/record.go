@@ -68,8 +68,8 @@ type Reviewed struct {
 	Pull int
 	// These count the commits of the branch, back from the run's: to the pull request's merge, to Base and to Deployed.
 	Age, BaseAge, DeployedAge int
-	// IsPending means that the pull request was merged after the stack's last deploy.
-	IsPending bool
+	// IsAfterLastDeploy is about the pull request's merge.
+	IsAfterLastDeploy bool
 }
 
 // Search is what some pull requests have about one stack.
@@ -98,21 +98,24 @@ func (d Description) Record() Record { return d.recordWithin(maxFilterBytes) }
 
 // WholeRecord says all about the preview. It is only for the later rounds of the same run.
 func (d Description) WholeRecord() Record {
-	record := d.recordWithin(math.MaxInt32)
+	record := d.recordOf(d.facts(bothSides), bothSides, math.MaxInt32)
 	record.isOfThisRun = true
 	return record
 }
 
 func (d Description) recordWithin(maxBytes int) Record {
-	for detail := bothSides; ; detail-- {
-		facts := d.facts(detail)
-		if detail == bothSides && len(facts)*ampleBits/8 < maxBytes {
-			facts = append(facts, d.factsOfViews(maxBytes*8/ampleBits-len(facts))...)
-		}
-		if len(facts)*enoughBits/8 <= maxBytes || detail == onlyNames {
-			return Record{Version: Version, Digest: d.digest(), Detail: detail, Facts: newFilter(facts, maxBytes)}
-		}
+	detail := bothSides
+	facts := d.facts(detail)
+	facts = append(facts, d.factsOfViews(maxBytes*8/ampleBits-len(facts))...)
+	for len(facts)*enoughBits/8 > maxBytes && detail > onlyNames {
+		detail--
+		facts = d.facts(detail)
 	}
+	return d.recordOf(facts, detail, maxBytes)
+}
+
+func (d Description) recordOf(facts []fact, detail Detail, maxBytes int) Record {
+	return Record{Version: Version, Digest: d.digest(), Detail: detail, Facts: newFilter(facts, maxBytes)}
 }
 
 // NeedsSecondPreview reports whether the record does not say which values are volatile, so that the run has to find out.

@@ -44,7 +44,9 @@ func (c laggedChange) keepsIndex(r Reviewed, item listItem) bool {
 	if !slices.ContainsFunc(later, resizes) {
 		return r.leadsToLength(c.id, item.list)
 	}
-	shifts := func(other Reviewed) bool { return other.shiftsItems(c.id, item.list) || other.creates(c.id) }
+	shifts := func(other Reviewed) bool {
+		return other.hasSide(shiftedFact(c.id, item.list.slot)) || other.creates(c.id)
+	}
 	isAheadOfTheirItems := !isNewToEither && !slices.ContainsFunc(later, shifts)
 	return (isAheadOfTheirItems || r.hasSameNeighbours(c.id, item.place(), item)) && c.isLengthRight(item.list)
 }
@@ -116,6 +118,6 @@ func (r Record) addsAt(id string, item listItem) bool { return r.hasSide(addedFa
 
 // becomes reports whether a record gives the item at another's index some content.
 func (r Record) becomes(id string, item listItem, one content) bool {
-	isThere := func(digest string) bool { return r.hasSide(becomesFact(id, item.slot(), digest)) }
+	isThere := func(digest string) bool { return r.bringsAt(id, item.list, item.index, digest) }
 	return slices.ContainsFunc(r.broughtAs(id, item.list, one), isThere)
 }

@@ -34,6 +34,7 @@ func (c describedChange) views(items map[*diff.ListItem]listItem) []view {
 	return only(views, func(one view) bool { return len(one.values) > 0 })
 }
 
+// viewsOfTexts has none of a text's lines: a line that repeats could pass in another block.
 func (c describedChange) viewsOfTexts() (views []view) {
 	for i, value := range c.values {
 		if !value.isPlain() {
@@ -41,7 +42,7 @@ func (c describedChange) viewsOfTexts() (views []view) {
 		}
 		edits := diff.DocumentsIn(result.Property{Path: "text"}, value.property.Old, value.property.New)
 		one := view{describedChange: c.viewedAs(value.slot, edits), slot: value.slot, within: value.property.Within, standsFor: []int{i}}
-		if value.property.Old == nil {
+		if isCreation(c.kind) {
 			one.kind = result.Create
 		}
 		views = append(views, one)
@@ -81,6 +82,9 @@ func (c describedChange) factsOfViews() (all [][]fact) {
 
 // factsOfViews ends before the first view that has no room. Those of creations come last, because they are large.
 func (d Description) factsOfViews(room int) (facts []fact) {
+	if room <= 0 {
+		return nil
+	}
 	creations := only(d.changes, func(change describedChange) bool { return isCreation(change.kind) })
 	others := only(d.changes, func(change describedChange) bool { return !isCreation(change.kind) })
 	for _, change := range slices.Concat(others, creations) {
