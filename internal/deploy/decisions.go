@@ -31,9 +31,10 @@ func (f runFacts) hasStarted() bool {
 	return f.applied && f.reason != result.ReasonPlugin
 }
 
-// mayLeaveLateChanges reports whether an update has failed halfway for a fault that a re-run may get past.
+// mayLeaveLateChanges reports whether an update has ended halfway for a fault or a refusal that a re-run may get past.
 func (f runFacts) mayLeaveLateChanges() bool {
-	return f.startedChanges && (f.reason == result.ReasonResource || f.reason == result.ReasonProgram)
+	reasons := []result.Reason{result.ReasonResource, result.ReasonProgram, result.ReasonForbiddenChange, result.ReasonNotPreviewed}
+	return f.startedChanges && slices.Contains(reasons, f.reason)
 }
 
 // afterRun is where the outputs come from once a run is over.

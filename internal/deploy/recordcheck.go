@@ -110,7 +110,7 @@ func (r *recordChecker) marks() environ.Env {
 	return marks
 }
 
-// markLateForRerun is for an update that has failed before the round of its late changes. It previews what is left, and
+// markLateForRerun is for an update that has ended before it made its late changes. It previews what is left, and
 // gets the marks into the history through a refresh of no resource. If any of that fails, a re-run is only refused.
 func (r *recordChecker) markLateForRerun(ctx context.Context, operation pulumi.Operation) {
 	preview := r.recorder.executor.execute(ctx, engine.Command{Operation: operation.Previewed(), Quiet: true})

@@ -78,7 +78,9 @@ func TestDirectPushGetsPastAllGatesByTheirNextSteps(t *testing.T) {
 
 	job.Program("web: {content: hotfix}", "named: {autoName: true}")
 	job.GitHub.Authors[pushMain(job)] = testlab.Author
-	accept := paste(job, job.Fail("not-approved", "up", gates).Summary)
+	unapproved := job.Fail("not-approved", "up", gates)
+	assert.Contains(t, unapproved.Summary, "needs the trigger workflow_dispatch, with an input accept")
+	accept := paste(job, unapproved.Summary)
 	job.Env["GITHUB_TRIGGERING_ACTOR"] = "writer"
 	refused := job.Fail("forbidden-change", "up", gates, accept)
 	assert.Contains(t, refused.Summary, `"hotfix"`)

@@ -278,9 +278,10 @@ func TestHoldGoesToTheUpThatGotTheLock(t *testing.T) {
 
 	tag("set", "stackhand:held-by", "v1 octo/other#7")
 	refused := job.Fail("held", "up", with{"work-dir": "app"})
-	command := regexp.MustCompile("run `(pulumi .*)` in its project's folder").FindStringSubmatch(refused.Summary)
+	command := regexp.MustCompile("run `(pulumi .*)` in its project's folder, with (PULUMI\\S+) set to its backend").FindStringSubmatch(refused.Summary)
 	require.NotNil(t, command, refused.Summary)
-	job.Shell("cd app; " + command[1])
+	variable := strings.ReplaceAll(command[2], `\_`, "_")
+	job.Shell(fmt.Sprintf("cd app; PULUMI_HOME=%s %s=%s %s", t.TempDir(), variable, job.Backend, command[1]))
 	assert.Empty(t, pushOfOneStack())
 }
 

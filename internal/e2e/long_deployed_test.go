@@ -116,7 +116,7 @@ func TestOlderPushOfOneStackThatWaitsForTheNewerOne(t *testing.T) {
 	assert.Contains(t, late.Summary, "left alone: it already runs")
 
 	testlab.Git(t, job.Workspace, "remote", "set-url", "origin", job.Root+"/away")
-	job.Fail("unknown-history", "up")
+	assert.Contains(t, job.Fail("unknown-history", "up").Summary, "deploy the branch's newest commit. "+onlyTheNewest)
 	checkOut(job, older)
 	job.Env["GITHUB_RUN_ATTEMPT"] = "2"
 	assert.Contains(t, job.Pass("up").Said("warning"), "rolls the stack back")

@@ -113,6 +113,9 @@ func TestResourcesThatAreDeclaredDuringTheUpdate(t *testing.T) {
 	assert.JSONEq(t, `{"create": 3}`, step.Outputs["change-counts"])
 	assert.Empty(t, step.Said("warning"))
 	assert.Empty(t, job.Locks())
+
+	job.Pass("up", gated, with{"forbid": "create **::site"}, paste(job, step.Summary))
+	assert.Equal(t, []string{"cert", "site", "validation"}, job.Boxes())
 }
 
 func TestResourceThatAnotherRunDeletesBetweenRoundsIsNotLate(t *testing.T) {

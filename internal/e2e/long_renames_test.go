@@ -59,11 +59,15 @@ func TestRenameKeepsHistoryHoldAndStackFile(t *testing.T) {
 	assertKept(job, "orders")
 
 	testlab.Git(t, job.Workspace, "push", "origin", "HEAD:main")
+	renamed := testlab.Git(t, job.Workspace, "rev-parse", "HEAD")
 	checkOut(job, old)
 	assert.Contains(t, refusedWithoutWrite(job, "behind-base", with{"work-dir": "app"}), "A later commit has renamed this stack to shop/dev")
 	checkOut(job, old)
 	testlab.Git(t, job.Workspace, "fetch", "--unshallow", "origin", old)
 	assert.Contains(t, refusedWithoutWrite(job, "behind-base", with{"work-dir": "app"}), "A later commit has renamed this stack to shop/dev")
+	checkOut(job, renamed)
+	job.Pass("up", with{"work-dir": "app"})
+	assert.Equal(t, "orders web", namesIn(job, "shop"))
 }
 
 func TestInterruptedRenameIsFinished(t *testing.T) {

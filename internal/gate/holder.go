@@ -48,10 +48,10 @@ func held(message, nextStep string) error {
 	return result.Fail(result.ReasonHeld, message, "Nothing was changed. "+nextStep)
 }
 
-// heldUntilFreedByHand is for a holder that this run can learn nothing about.
+// heldUntilFreedByHand is for a holder that this run can learn nothing about. It leaves out the backend's URL, which can have a password.
 func heldUntilFreedByHand(message string, stack pulumi.Stack) error {
 	command := shellquote.Join("pulumi", "stack", "tag", "set", holdTag, nobody, "--stack", stack.Name)
-	return held(message, "To free the stack, run `"+command+"` in its project's folder. Then run again.")
+	return held(message, "To free the stack, run `"+command+"` in its project's folder, with "+pulumi.BackendVariable+" set to its backend. Then run again.")
 }
 
 func heldByUnknown(err error, stack pulumi.Stack) error {
@@ -131,14 +131,19 @@ func judgeHolder(ctx context.Context, stack pulumi.Stack, h *holder, workflow gi
 		return nil, ctx.Err()
 	case err != nil:
 		return nil, held(fmt.Sprintf("The stack is held by pull request #%d, which cannot be looked up: %v", h.pull, err), "Run again.")
-	case pull.IsOpen: // A re-run may go back, and so would undo the merge.
-		next := "Merge or close that pull request, or comment /pulumi release on it. Then deploy your branch's newest commit."
-		if workflow.Trigger.Pull != nil {
-			next += " After a merge, update your branch first, and have it previewed and approved again."
-		}
-		return nil, held(fmt.Sprintf("The stack is held by pull request #%d, which has been deployed to it.", h.pull), next)
+	case pull.IsOpen:
+		return nil, held(fmt.Sprintf("The stack is held by pull request #%d, which has been deployed to it.", h.pull), afterHold(workflow))
 	}
 	return &pull, nil
+}
+
+// afterHold is the next step. Without a merge, the next deploy undoes that of the holder, which an earlier preview has not shown.
+func afterHold(workflow github.Workflow) string {
+	const endIt = "Merge or close that pull request, or comment /pulumi release on it. "
+	if workflow.Trigger.Pull != nil {
+		return endIt + "Then preview and deploy again. After a merge, first update your branch, and have it approved."
+	}
+	return endIt + "Then deploy your branch's newest commit. Without a merge, that undoes the pull request's changes, which a gate can ask you to accept."
 }
 
 // Release ends the hold of the run's own pull request on a stack. It reports whether there was one. The hold stays if

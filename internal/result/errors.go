@@ -85,6 +85,19 @@ func (r *Result) NoteCancellation() {
 	}
 }
 
+// ofTheMoment are the other reasons whose next step can be to run the same commit again.
+var ofTheMoment = []Reason{ReasonBackend, ReasonLocked, ReasonUnexpectedChanges, ReasonForbiddenChange}
+
+// WarnOfRerun is for a failed deploy that may go back if it is run again, by which time a later commit can be deployed.
+func (r *Result) WarnOfRerun() {
+	if r.Failure.NextStep == "" || !slices.Contains(slices.Concat(byAsking, ofTheMoment), r.Failure.Reason) {
+		return
+	}
+	failure := *r.Failure // Several stacks can share one.
+	failure.NextStep += " Re-run only your branch's newest commit: a re-run of an older one rolls the stack back."
+	r.Failure = &failure
+}
+
 // AddFailure records why the run failed. The first error gives the reason: a later one is added to its causes, and never
 // replaces it. It does nothing for nil.
 func (r *Result) AddFailure(err error) {

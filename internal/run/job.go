@@ -232,10 +232,8 @@ func (b jobBuilder) addGuards(job *Job, settings inputs.Settings) {
 
 // rollbackGuard lets a run go back only if somebody has chosen both its commit and its stacks. It may be nil.
 func (b jobBuilder) rollbackGuard(p *project.Project) *gate.Rollback {
-	settings := b.step.Settings
 	trigger := b.workflow.Trigger
-	selectsByChanges := settings.Stacks != "" && !settings.Select.All && b.step.SlashCommand == nil
-	isAllowed := !selectsByChanges && !trigger.IsNewPush()
+	isAllowed := !b.step.selectsByChanges() && !trigger.IsNewPush()
 	// A warning alone is not worth a fetch for what is being tried out.
 	isTrial := b.step.InTerminal || (trigger.Pull != nil && !trigger.IsOnBranch()) || trigger.IsQueued
 	if isAllowed && isTrial {

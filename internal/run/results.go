@@ -196,6 +196,9 @@ func describeResult(r *result.Result, step Step) {
 		return
 	}
 	explainRefusedLogin(r.Failure, step.Host.Tokens.Subject())
+	if step.mayGoBackIfRerun() {
+		r.WarnOfRerun()
+	}
 	if r.Failure.Reason == result.ReasonInput {
 		first := &r.Failure.Causes[0]
 		first.File, first.Line = result.FindLocation(first.Message, step.Settings.Deploy.Locate)

@@ -94,6 +94,18 @@ func (s Step) deploysOrPreviews() bool {
 	return s.Settings.Command.RunsProgram && !s.Settings.Command.KeepsReviewStack && !s.Settings.Deploy.Temporary
 }
 
+// selectsByChanges reports whether nobody has chosen the step's stacks.
+func (s Step) selectsByChanges() bool {
+	return s.Settings.Stacks != "" && !s.Settings.Select.All && s.SlashCommand == nil
+}
+
+// mayGoBackIfRerun reports whether a re-run of the step would deploy its commit over a later one of its branch.
+func (s Step) mayGoBackIfRerun() bool {
+	trigger := s.Workflow.Trigger
+	deploys := s.Settings.Command.Deploys && s.Settings.Deploy.Operation.Writes()
+	return deploys && trigger.IsOnBranch() && !s.InTerminal && !s.selectsByChanges()
+}
+
 // openComment makes the step that of the comment's pull request.
 func (s *Step) openComment(ctx context.Context, workDir string) (err error) {
 	s.SlashCommand, err = slash.Open(ctx, s.Workflow, s.Event, workDir, s.Host.Log)

@@ -54,7 +54,8 @@ func wayOut(step Step, outcomes []deploy.Outcome) *result.WayOut {
 	}
 	way.Advice = "Start the workflow by hand:"
 	if needsSecondPerson {
-		way.Advice = "Someone with write permission who is not an author of those commits starts, by hand, a workflow that deploys the branch:"
+		way.Advice = "Someone with write permission who is not an author of those commits starts, by hand, a workflow that deploys the branch. " +
+			"That needs the trigger workflow_dispatch, with an input accept:"
 	}
 	file, _, _ := strings.Cut(step.Host.Env["GITHUB_WORKFLOW_REF"], "@")
 	if file == "" || trigger.Pull != nil { // Another workflow than this one deploys the branch.

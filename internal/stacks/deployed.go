@@ -156,7 +156,7 @@ func withRefusal(ctx context.Context, found standing.Standing) standing.Standing
 	if found.Err != nil && ctx.Err() == nil {
 		message := fmt.Sprintf("This run could roll the stack back: %s. %v", found.Reason, found.Err)
 		found.Err = result.Fail(result.ReasonUnknownHistory, message,
-			`Nothing was changed. Check out the repository with git, give the job "contents: read", and run again.`)
+			`Nothing was changed. Check out the repository with git, give the job "contents: read", and deploy the branch's newest commit.`)
 	}
 	return found
 }

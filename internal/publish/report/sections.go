@@ -60,7 +60,12 @@ func whereToLookUp(failure *result.Failure, o Options) block {
 	if failure == nil {
 		return block{}
 	}
-	return block{lines: []string{"Troubleshooting: " + o.page(string(failure.Reason), TroubleshootingEntry(failure.Reason))}}
+	return block{lines: []string{o.Troubleshooting(failure.Reason)}}
+}
+
+// Troubleshooting is the line that leads to a reason's entry.
+func (o Options) Troubleshooting(reason result.Reason) string {
+	return "Troubleshooting: " + o.page(string(reason), TroubleshootingEntry(reason))
 }
 
 // page links to a place in the manual, or else names it.

@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/stackhand/stackhand/internal/base/environ"
 	"github.com/stackhand/stackhand/internal/github"
 	"github.com/stackhand/stackhand/internal/github/actions"
+	"github.com/stackhand/stackhand/internal/publish/report"
 	"github.com/stackhand/stackhand/internal/result"
 )
 
@@ -89,13 +91,13 @@ func (o order) check(ctx context.Context, client *github.Client) (github.Details
 	case pull.BaseBranch != defaultBranch:
 		return pull, refusal("The pull request is not for the default branch.")
 	case pull.IsDraft && o.Verb == Up:
-		return pull, refusal(isDraft)
+		return pull, refusal(isDraft + " " + draftAdvice)
 	}
 	return pull, nil
 }
 
 // refuse answers on the pull request, and returns the failure for the step.
-func (o order) refuse(ctx context.Context, client *github.Client, log *actions.Log, why error) error {
+func (o order) refuse(ctx context.Context, client *github.Client, env environ.Env, log *actions.Log, why error) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
@@ -109,6 +111,8 @@ func (o order) refuse(ctx context.Context, client *github.Client, log *actions.L
 	if o.Mistake != "" {
 		answer += "\n\n" + help
 	}
+	manual := report.Options{SourceURL: actions.ActionSourceURL(env)}
+	answer += "\n\n" + manual.Troubleshooting(result.ReasonNotAuthorized)
 	o.answer(ctx, client, log, answer)
 	return result.Fail(result.ReasonNotAuthorized, why.Error(), "")
 }
@@ -149,7 +153,7 @@ func Authorize(ctx context.Context, workflow github.Workflow, event actions.Even
 		return pull.Head, actions.IgnoreUnset(actions.Export(workflow.Env, actions.Pair{Name: commitVariable, Value: pull.Head}))
 	}
 	o.react(ctx, client, log, "confused")
-	failure := o.refuse(ctx, client, log, err)
+	failure := o.refuse(ctx, client, workflow.Env, log, err)
 	_, isRefusal := errors.AsType[refusal](err)
 	if !isRefusal {
 		return "", failure

@@ -141,6 +141,7 @@ func TestBothStepsRefuse(t *testing.T) {
 			assert.Empty(t, commit)
 			assert.Equal(t, tc.answer == unclear, err != nil)
 			assert.Contains(t, s.lastComment(), tc.answer)
+			assert.Contains(t, s.lastComment(), "docs/troubleshooting.md#not-authorized")
 			assert.NotContains(t, s.lastComment(), "octocat")
 			_, err = Open(t.Context(), s.workflow(), s.decodedEvent(), s.dir, quiet())
 			assert.Equal(t, result.ReasonNotAuthorized, result.ReasonOf(err))

@@ -15,8 +15,10 @@ import (
 )
 
 const (
-	movedOn = "The pull request has moved on since the command was given. Write a new comment for its last commit."
-	isDraft = "The pull request is a draft, which can only be previewed. Mark it as ready for review, and write a new comment."
+	movedOn       = "The pull request has moved on since the command was given."
+	movedOnAdvice = "Write a new comment for its last commit."
+	isDraft       = "The pull request is a draft, which can only be previewed."
+	draftAdvice   = "Mark it as ready for review, and write a new comment."
 )
 
 // Request is a command that has been checked again after the checkout.
@@ -47,7 +49,7 @@ func Open(ctx context.Context, workflow github.Workflow, event actions.Event, di
 		pull.Base, err = o.checkCheckout(ctx, workflow, dir, pull)
 	}
 	if err != nil {
-		return nil, o.refuse(ctx, client, log, err)
+		return nil, o.refuse(ctx, client, workflow.Env, log, err)
 	}
 	workflow.PullNumber = 0
 	workflow.Trigger = actions.Trigger{Event: event.Name, Commit: pull.Head, Pull: &actions.Pull{Number: pull.Number, Head: pull.Head}, Base: pull.Base}
@@ -63,7 +65,7 @@ func (o order) checkCheckout(ctx context.Context, workflow github.Workflow, dir 
 	}
 	authorized := workflow.Env[commitVariable]
 	if authorized != "" && authorized != pull.Head {
-		return "", refusal(movedOn)
+		return "", refusal(movedOn + " " + movedOnAdvice)
 	}
 	if repository.Resolve(ctx, "HEAD") != pull.Head {
 		return "", refusal("The checkout is not the pull request's last commit. If that has just been pushed, write a new comment.")
@@ -85,13 +87,18 @@ func (r *Request) BeforeChanges(ctx context.Context, _ *deploy.Turn) error {
 	pull, err := r.Workflow.LookUp(ctx, r.Workflow.Pull())
 	switch {
 	case err != nil:
-		return result.Because(result.ReasonNotAuthorized, err)
+		return overtaken(fmt.Sprintf("The pull request cannot be looked up: %v", err), "Write a new comment.")
 	case !pull.IsOpen:
-		return result.Fail(result.ReasonNotAuthorized, "The pull request has been closed meanwhile.", "Nothing was changed in this stack. Unless it is merged, reopen it and write a new comment.")
+		return overtaken("The pull request has been closed meanwhile.", "Unless it is merged, reopen it and write a new comment.")
 	case pull.IsDraft:
-		return result.Fail(result.ReasonNotAuthorized, isDraft, "Nothing was changed in this stack.")
+		return overtaken(isDraft, draftAdvice)
 	case pull.Head != r.Workflow.Commit():
-		return result.Fail(result.ReasonNotAuthorized, movedOn, "Nothing was changed in this stack.")
+		return overtaken(movedOn, movedOnAdvice)
 	}
 	return nil
+}
+
+// overtaken is for a command that was allowed when it began.
+func overtaken(message, nextStep string) error {
+	return result.Fail(result.ReasonNotAuthorized, message, "Nothing was changed in this stack. "+nextStep)
 }
