@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/stackhand/stackhand/internal/gate/record"
 	"github.com/stackhand/stackhand/internal/pulumi"
@@ -53,10 +54,17 @@ func (r *recordSearch) commitsSinceDeploy(ctx context.Context, commit string) ([
 // allowLag looks back only as far as that can help.
 func (r *recordSearch) allowLag(ctx context.Context, comparison *record.Comparison) {
 	firstMark := func(preview record.Reviewed, prefix string) string { return r.firstMark(ctx, preview, prefix) }
+	isAllRecorded := sync.OnceValue(func() bool { return r.isAllRecorded(ctx) })
 	for lookBacks := 0; ; lookBacks++ {
 		hasMore := lookBacks < maxLookBacks && comparison.MayBeOfLag() && r.lookBack(ctx)
 		if !hasMore || !comparison.NeedsAllRecords() {
-			comparison.AllowLag(record.Past{Deployed: r.deployed, Searched: r.searched, Unfinished: r.unfinished(), FirstMark: firstMark})
+			comparison.AllowLag(record.Past{
+				Deployed:      r.deployed,
+				Searched:      r.searched,
+				Unfinished:    r.unfinished(),
+				FirstMark:     firstMark,
+				IsAllRecorded: isAllRecorded,
+			})
 		}
 		if !hasMore || comparison.Passes() {
 			return

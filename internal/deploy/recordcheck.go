@@ -46,6 +46,8 @@ type recordChecker struct {
 	late []record.LateChange
 	// overwritten has the marks of the last round.
 	overwritten []string
+	// unpreviewed is a commit that may be why the last round is refused, or "".
+	unpreviewed string
 }
 
 // judge compares a preview with those of pull requests. It is nil for a preview without changes.
@@ -59,6 +61,9 @@ func (r *recordChecker) judge(ctx context.Context, seen *previews) (*record.Comp
 	}
 	comparison.AllowKnownLate(r.wasLateInAnEarlierRun)
 	comparison.AllowProvisional(func() bool { return r.search.isAllRecorded(ctx) })
+	if !comparison.Passes() {
+		r.unpreviewed = r.search.newestUnpreviewed(ctx)
+	}
 	return comparison, nil
 }
 
@@ -172,6 +177,9 @@ func (r *recordChecker) refusal(comparison *record.Comparison) *result.Failure {
 	message += "\n  " + strings.Join(differences, "\n  ")
 	if len(comparison.Pulls()) > 0 && whyNone != "" {
 		message += "\nWithout a preview that counts: " + whyNone
+	}
+	if r.unpreviewed != "" && whyNone == "" {
+		message += fmt.Sprintf("\nCommit %s has changed the stack's files without a preview.", r.unpreviewed)
 	}
 	if r.search.whyNoMore != nil {
 		message += fmt.Sprintf("\nThe pull requests that were merged since the last deploy are not all known: %v", r.search.whyNoMore)

@@ -130,6 +130,7 @@ func (b *listBranch) assertNoRuleSlipsIn(t *testing.T, seed uint64) {
 			changes = rules{state.at(pending[b.random.IntN(len(pending))].port), one}
 		}
 		pushed := b.upTo(b.tip())
+		pushed.isPushedElsewhere = attempt%4 < 2
 		pushed.push(list, b.spell(merged.with(changes...)))
 		require.False(t, pushed.passes(t), "seed %d: %q", seed, pushed.story)
 	}

@@ -125,6 +125,11 @@ func (r *recordSearch) searchNext(ctx context.Context, commit string) (record.Se
 
 // isAllRecorded reports whether each commit that has changed the stack's files since its last deploy has been previewed.
 func (r *recordSearch) isAllRecorded(ctx context.Context) bool {
+	return r.whyNoMore == nil && r.newestUnpreviewed(ctx) == ""
+}
+
+// newestUnpreviewed is the last of those commits that has not, or "".
+func (r *recordSearch) newestUnpreviewed(ctx context.Context) string {
 	ownCommits := 1
 	if r.records.OpenPullBase() != "" {
 		ownCommits = r.ageOf(ctx, r.records.OpenPullBase(), 1)
@@ -132,9 +137,12 @@ func (r *recordSearch) isAllRecorded(ctx context.Context) bool {
 	if !slices.ContainsFunc(r.Records, func(one record.Reviewed) bool { return one.Age == 0 }) {
 		ownCommits = 0
 	}
-	return r.whyNoMore == nil && !slices.ContainsFunc(r.unrecorded, func(commit string) bool {
-		return slices.Index(r.commits, commit) >= ownCommits && r.isChangedBy(ctx, commit)
-	})
+	for _, commit := range r.unrecorded {
+		if slices.Index(r.commits, commit) >= ownCommits && r.isChangedBy(ctx, commit) {
+			return commit
+		}
+	}
+	return ""
 }
 
 // lastDeploy is empty for a stack that has had none.

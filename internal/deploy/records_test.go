@@ -132,6 +132,8 @@ type branch struct {
 	overwrites pulumi.Overwrites
 	// namesNoCommit is about the last deploy.
 	namesNoCommit bool
+	// isPushedElsewhere means that the last commit changes the program through none of the stack's files, so that all seems previewed.
+	isPushedElsewhere bool
 	// story is for the message of a failure.
 	story []string
 }
@@ -244,7 +246,7 @@ func (b *branch) judge(t *testing.T, state program) (*record.Comparison, *record
 		history: func() (pulumi.History, error) {
 			return pulumi.History{Updates: updates, Overwrites: b.overwrites}, nil
 		},
-		isChangedBy: func(context.Context, string) bool { return true },
+		isChangedBy: func(_ context.Context, commit string) bool { return !b.isPushedElsewhere || commit != b.RunCommit() },
 	}
 	comparison, err := search.settle(t.Context(), func() (*record.Comparison, error) {
 		comparison := record.Compare(previewOf(state, b.programs[b.tip()]))

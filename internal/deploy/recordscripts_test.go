@@ -109,3 +109,33 @@ func TestRevertInAListWhileTheStackAlwaysLags(t *testing.T) {
 		playScript(t, list, "a v1", script.String())
 	}
 }
+
+func TestStoriesOfAListOrAPolicy(t *testing.T) {
+	for name, c := range map[string]struct{ deployed, script string }{
+		"a push of one preview's whole value": {"1:a", `
+			preview 1: 1:a,b; preview 2: 1:c,a; merge 1: 1:a,b; merge 2: 1:c,a,b; deploy 1; refuse: 1:c,a; deploy 2`},
+		"a new rule that a later preview repeats": {"1:a 2:a", `
+			preview 1: 1:a 4:b 2:a; merge 1: 1:a 4:b 2:a; preview 2: 1:a 4:b 2:a 5:c; merge 2: 1:a 4:b 2:a 5:c; refuse: 4:b 1:a 2:a 5:c; deploy 2`},
+		"three on top of each other": {"1:a 2:a,b 3:c", `
+			preview 1: 2:a,b 3:c; merge 1: 2:a,b 3:c; preview 2: 2:a,b 3:c,b; deploy 1; preview 3: 2:a,b 3:c,b; merge 2: 2:a,b 3:c,b
+			preview 4: 2:a,b; deploy 2; merge 3: 2:a,b 3:c,b; deploy 3; merge 4: 2:a,b; deploy 4`},
+		"a new rule behind an edited one": {"1:a", `
+			preview 1: 1:a,b; preview 2: 1:a 4:c; merge 1: 1:a,b; merge 2: 1:a,b 4:c; refuse: 4:c 1:a,b; deploy 2`},
+		"a new rule ahead of an edited one": {"1:a", `
+			preview 1: 1:a,b; preview 2: 4:c 1:a; merge 1: 1:a,b; merge 2: 4:c 1:a,b; deploy 1; refuse: 1:a,b 4:c; deploy 2`},
+		"two deployed rules that change places": {"1:a 4:d", `
+			preview 1: 5:a 1:a 4:d; merge 1: 5:a 1:a 4:d; preview 2: 5:a,b 1:a 4:d; preview 3: 5:a 1:a
+			merge 2: 5:a,b 1:a 4:d; merge 3: 5:a,b 1:a; deploy 2; refuse: 1:a 5:a,b; deploy 3`},
+	} {
+		for _, at := range []setting{list, policy} {
+			t.Run(name+" in a "+at.property, func(t *testing.T) { playScript(t, at, c.deployed, c.script) })
+		}
+	}
+}
+
+func TestPolicyOfAPullRequestOnTopOfAnother(t *testing.T) {
+	playScript(t, policy, "1:a 2:b", `
+		preview 1: 1:a 4:c 2:b; preview 2: 1:a 4:c,d 2:b; merge 1: 1:a 4:c 2:b; merge 2: 1:a 4:c,d 2:b; deploy 1; deploy 2`)
+	playScript(t, policy, "1:a 2:a,b", `
+		preview 1: 1:a 4:b 2:a,b; preview 2: 4:b 2:a,b; merge 1: 1:a 4:b 2:a,b; merge 2: 4:b 2:a,b; deploy 1; deploy 2`)
+}

@@ -132,6 +132,16 @@ func (b *grantBranch) hasTurnedInto(before, after int) bool {
 	return false
 }
 
+// wasShownWhole reports whether a pull request that is yet to be deployed had exactly a value, as one on top of another has.
+func (b *grantBranch) wasShownWhole(value string) bool {
+	for commit := b.deployed + 1; commit <= b.tip(); commit++ {
+		if b.merged[commit].value == value {
+			return true
+		}
+	}
+	return false
+}
+
 // assertNoGrantSlipsIn tries a direct push of each other grant. Every other one also takes a merged change back.
 func (b *grantBranch) assertNoGrantSlipsIn(t *testing.T, seed uint64) {
 	state, merged := b.lists[b.deployed], b.lists[b.tip()]
@@ -148,7 +158,9 @@ func (b *grantBranch) assertNoGrantSlipsIn(t *testing.T, seed uint64) {
 			changed = changed.with(undone, slices.Contains(state, undone))
 		}
 		pushed := b.upTo(b.tip())
-		pushed.push(b.at, changed.with(one, change.isGranted).spell())
+		value := changed.with(one, change.isGranted).spell()
+		pushed.isPushedElsewhere = attempt%4 < 2 && !b.wasShownWhole(value)
+		pushed.push(b.at, value)
 		require.False(t, pushed.passes(t), "seed %d: %q", seed, pushed.story)
 	}
 }

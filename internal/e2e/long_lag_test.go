@@ -162,6 +162,23 @@ func TestFirstDeploysFindTheirPreviewsBehindLaterMerges(t *testing.T) {
 	assert.Equal(t, 1, stackResults(t, job.Pass("up", changedStacks, gated))["search/dev"].ChangeCounts["update"])
 }
 
+func TestRefusalNamesAnEarlierDirectPush(t *testing.T) {
+	job := newJob(t)
+	addProject(job, "app", "web: {content: v1}")
+	deployMain(job, "app")
+	addProject(job, "app", "web: {content: v2}")
+	propose(job, 1)
+	job.Merge(1)
+	addProject(job, "app", "web: {content: v2}", "extra: {}")
+	pushed := pushMain(job)
+	job.Write("README.md", "news")
+	propose(job, 2)
+	job.Merge(2)
+	refused := job.Fail("not-previewed", "up", changedStacks, gated)
+	assert.Contains(t, refused.Said("error"), "Commit "+pushed+" has changed the stack's files without a preview.")
+	job.Pass("up", changedStacks, gated, paste(job, refused.Summary))
+}
+
 func TestPolicyThatGitHasMergedFromTwoPullRequests(t *testing.T) {
 	job := newJob(t)
 	policy := func(read, write string) {

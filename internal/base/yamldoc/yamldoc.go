@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
+	"iter"
 	"regexp"
 	"slices"
 	"strings"
@@ -79,25 +81,57 @@ func countMarks(text string) int {
 	return count
 }
 
-// Parse returns a document's root, or nil if it is empty. An error never quotes the text.
+// Parse returns the root of a text's first document, or nil if that is empty. An error never quotes the text.
 func Parse(text string) (*Node, error) {
-	if countMarks(text) > maxMarks {
-		return nil, fmt.Errorf("it has more than the limit of %d entries and items", maxMarks)
+	for root, err := range Documents(text) {
+		return root, err
 	}
-	// JSON goes first, because YAML parsers reject its "\/" and its surrogate pairs.
-	if json.Valid([]byte(text)) {
-		return parseJSON(text), nil
+	return nil, nil
+}
+
+// Documents yields the root of each document of a text. It ends at the first error.
+func Documents(text string) iter.Seq2[*Node, error] {
+	return func(yield func(*Node, error) bool) {
+		if countMarks(text) > maxMarks {
+			yield(nil, fmt.Errorf("it has more than the limit of %d entries and items", maxMarks))
+			return
+		}
+		// JSON goes first, because YAML parsers reject its "\/" and its surrogate pairs.
+		if json.Valid([]byte(text)) {
+			yield(parseJSON(text), nil)
+			return
+		}
+		reader := yamlReader{decoder: yaml.NewDecoder(strings.NewReader(text)), room: nodeCost*len(text) + maxAliasGrowth}
+		for {
+			root, err := reader.next()
+			if errors.Is(err, io.EOF) || !yield(root, err) || err != nil {
+				return
+			}
+		}
 	}
+}
+
+type yamlReader struct {
+	decoder *yaml.Decoder
+	// room is how large the documents that are left may be together, with their aliases written out.
+	room int
+}
+
+func (r *yamlReader) next() (*Node, error) {
 	var document Node
-	if err := yaml.Unmarshal([]byte(text), &document); err != nil {
+	err := r.decoder.Decode(&document)
+	if errors.Is(err, io.EOF) {
+		return nil, err
+	}
+	if err != nil {
 		message := strings.TrimPrefix(err.Error(), "yaml: ")
 		return nil, errors.New(quotedText.ReplaceAllString(message, "…"))
 	}
 	if len(document.Content) == 0 {
 		return nil, nil
 	}
-	limit := nodeCost*len(text) + maxAliasGrowth
-	if expandedSize(&document, map[*Node]int{}, limit) > limit {
+	r.room -= expandedSize(&document, map[*Node]int{}, r.room)
+	if r.room < 0 {
 		return nil, fmt.Errorf("its aliases expand to more than the limit of %s", textfile.Size(maxAliasGrowth))
 	}
 	// Callers get only the root, so it takes over the comment at the top of the file, which an edit must keep.

@@ -67,13 +67,15 @@ type Past struct {
 	Unfinished []int
 	// FirstMark is the oldest mark with a prefix, or "". It looks at the ups after a preview, until the base of that was deployed.
 	FirstMark func(r Reviewed, prefix string) string
+	// IsAllRecorded is as for AllowProvisional. Records can be read in more than one way: the laxer ways need it.
+	IsAllRecorded func() bool
 }
 
 // AllowLag lets the changes pass that the merged pull requests lead to together.
 func (c *Comparison) AllowLag(past Past) {
 	all := only(slices.Concat(c.records, past.Deployed), Reviewed.knowsItems)
 	slices.SortStableFunc(all, func(a, b Reviewed) int { return a.Age - b.Age })
-	known := branch{all: all, searched: past.Searched, firstMark: past.FirstMark}
+	known := branch{all: all, searched: past.Searched, firstMark: past.FirstMark, isAllRecorded: past.IsAllRecorded}
 	c.allowMerges(c.records, known)
 	for _, age := range past.Unfinished {
 		c.allowMerges(only(c.records, func(r Reviewed) bool { return r.Age < age }), known)

@@ -27,12 +27,12 @@ func newLaggedChange(change *comparedChange, pending []Reviewed, past branch) la
 
 func (c laggedChange) allow() {
 	c.coverUnshifted()
-	isViewed := c.coverViews()
+	isRefused := c.coverViews()
 	if !c.mayLag() {
 		return
 	}
 	for i := range c.values {
-		if !c.values[i].isCovered && !isViewed[c.values[i].slot] {
+		if !c.values[i].isCovered && !isRefused[c.values[i].slot] {
 			c.coverValue(&c.values[i])
 		}
 	}
@@ -43,12 +43,12 @@ func (c laggedChange) allow() {
 		item := c.listItems()[one]
 		// A new item that was previewed with unknown values fits any number of them.
 		mayBeOneTooMany := item.fitsAnyNewOne() && !c.isLengthRight(item.list)
-		if !mayBeOneTooMany {
+		if !mayBeOneTooMany && !isRefused[item.list.slot] {
 			for _, r := range c.pending {
 				c.coverShifted(r, item, values)
 			}
 		}
-		if !isViewed[item.list.slot] {
+		if !isRefused[item.list.slot] {
 			c.coverContent(one, values)
 		}
 		c.coverCommit(item, values)

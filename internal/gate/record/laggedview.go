@@ -6,22 +6,29 @@ import (
 	"github.com/stackhand/stackhand/internal/result"
 )
 
-// coverViews judges the texts and lists that pull requests have edited side by side. It returns their slots. Whole texts and
-// contents then mislead: no record has those that the merges have made.
-func (c laggedChange) coverViews() (isViewed map[string]bool) {
+// coverViews judges the texts and lists that pull requests have edited side by side. A view has less than the whole value, such
+// as less of its order, and a push could make use of that. So with a commit that nobody has previewed, a view can only refuse.
+// It returns the slots that are refused so. Without such a commit it refuses none: a pull request on top of another looks like
+// one beside it, and passes as a whole.
+func (c laggedChange) coverViews() (isRefused map[string]bool) {
 	views := only(c.listViews(), c.isForView)
-	isViewed = map[string]bool{}
-	for _, one := range views {
-		isViewed[one.slot] = true
+	passing := only(views, func(one view) bool {
 		isBetter := func(other view) bool { return other.slot == one.slot && c.renamesIn(other) < c.renamesIn(one) }
-		if slices.ContainsFunc(views, isBetter) || !c.passesInView(one) {
-			continue
+		return !slices.ContainsFunc(views, isBetter) && c.passesInView(one)
+	})
+	if len(views) > 0 && !c.isAllRecorded() {
+		isRefused = map[string]bool{}
+		for _, one := range views {
+			isRefused[one.slot] = !slices.ContainsFunc(passing, func(other view) bool { return other.slot == one.slot })
 		}
+		return isRefused
+	}
+	for _, one := range passing {
 		for _, i := range one.standsFor {
 			c.coverByMerges(&c.values[i], "")
 		}
 	}
-	return isViewed
+	return nil
 }
 
 func (c laggedChange) isForView(one view) bool {

@@ -15,6 +15,9 @@ import (
 // namesPath is where a view has the names.
 const namesPath = "names"
 
+// maxViewsOfList bounds the room and the time for a list of few items with many fields, all of which tell those apart.
+const maxViewsOfList = 8
+
 // parts has a content by its fields. Each has the digest of its value, or one for each item if it is a list.
 type parts map[string][]string
 
@@ -55,7 +58,7 @@ func (c describedChange) viewsOfList(list *describedList, standsFor []int) (view
 	for _, field := range slices.Sorted(maps.Keys(items[0])) {
 		before, wereNamed := namedBy(field, items[:len(list.oldItems)])
 		after, areNamed := namedBy(field, items[len(list.oldItems):])
-		if wereNamed && areNamed {
+		if wereNamed && areNamed && len(views) < maxViewsOfList {
 			viewed := c.viewedAs(list.slot+field, diff.Objects(before, after))
 			views = append(views, view{describedChange: viewed, slot: list.slot, within: list.outer, isList: true, standsFor: standsFor})
 		}

@@ -12,7 +12,11 @@ func (r Record) reachIn(id, listSlot string) int {
 }
 
 // reachOf is how far the other pull requests may have shifted an item from the index that a record has for it.
+// That is only a bound, within which a commit that nobody has previewed could move it too.
 func (c laggedChange) reachOf(r Reviewed, list *describedList) (reach int) {
+	if !c.isAllRecorded() {
+		return 0
+	}
 	for _, other := range c.all {
 		if other.Pull != r.Pull {
 			reach += other.reachIn(c.id, list.slot)

@@ -42,9 +42,9 @@ func changingRules(t *testing.T, before, after string, claims ...string) Preview
 	return showing(changed)
 }
 
-// pastOf has no marks.
+// pastOf has no marks. All of its commits were previewed, which is the laxer case.
 func pastOf(deployed []Reviewed, searched int) Past {
-	return Past{Deployed: deployed, Searched: searched, FirstMark: func(Reviewed, string) string { return "" }}
+	return Past{Deployed: deployed, Searched: searched, FirstMark: func(Reviewed, string) string { return "" }, IsAllRecorded: func() bool { return true }}
 }
 
 // afterSideBySide compares with the records of pull requests that were all previewed on the same commit, oldest merge first.

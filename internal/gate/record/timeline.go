@@ -10,8 +10,9 @@ type branch struct {
 	// all is newest first. It is complete for the searched commits.
 	all      []Reviewed
 	searched int
-	// firstMark is as in a Past.
-	firstMark func(r Reviewed, prefix string) string
+	// These are as in a Past.
+	firstMark     func(r Reviewed, prefix string) string
+	isAllRecorded func() bool
 }
 
 func (b branch) mergedAt(age int) []Reviewed {

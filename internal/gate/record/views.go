@@ -15,6 +15,8 @@ const (
 	maxViewFacts = 1250
 	// maxViewValues spares the work for a view that would not fit anyway.
 	maxViewValues = maxViewFacts / 4
+	// maxLeftOut is after how many resources whose views have no room a record stops to look for smaller ones.
+	maxLeftOut = 5
 )
 
 // view is of a JSON or YAML text, or of a list whose items have no names.
@@ -40,7 +42,7 @@ func (c describedChange) viewsOfTexts() (views []view) {
 		if !value.isPlain() {
 			continue
 		}
-		edits := diff.DocumentsIn(result.Property{Path: "text"}, value.property.Old, value.property.New)
+		edits := diff.ExactEdits("text", value.property.Old, value.property.New)
 		one := view{describedChange: c.viewedAs(value.slot, edits), slot: value.slot, within: value.property.Within, standsFor: []int{i}}
 		if isCreation(c.kind) {
 			one.kind = result.Create
@@ -55,7 +57,7 @@ func (v describedValue) isPlain() bool {
 	return v.whyOpen == "" && v.volatile == nil && v.property.Note == "" && !v.holdsSecret() && v.shown == v.raw
 }
 
-// viewedAs has no values if they would be too many.
+// viewedAs has no values if they would be too many, or if one reads like the sign for a value that is not compared.
 func (c describedChange) viewedAs(name string, edits []diff.Property) describedChange {
 	viewed := describedChange{id: c.id + " view " + name, kind: result.Update, setting: c.setting}
 	if len(edits) > maxViewValues {
@@ -63,6 +65,9 @@ func (c describedChange) viewedAs(name string, edits []diff.Property) describedC
 	}
 	for _, edit := range edits {
 		viewed.values = append(viewed.values, c.setting.describe(edit))
+	}
+	if !all(viewed.values, describedValue.isPlain) {
+		viewed.values = nil
 	}
 	return viewed
 }
@@ -80,17 +85,22 @@ func (c describedChange) factsOfViews() (all [][]fact) {
 	return all
 }
 
-// factsOfViews ends before the first view that has no room. Those of creations come last, because they are large.
+// factsOfViews ends those of a change before the first that has no room. Those of creations come last, because they are large.
 func (d Description) factsOfViews(room int) (facts []fact) {
 	if room <= 0 {
 		return nil
 	}
 	creations := only(d.changes, func(change describedChange) bool { return isCreation(change.kind) })
 	others := only(d.changes, func(change describedChange) bool { return !isCreation(change.kind) })
+	leftOut := 0
 	for _, change := range slices.Concat(others, creations) {
+		if leftOut >= maxLeftOut {
+			break
+		}
 		for _, more := range change.factsOfViews() {
 			if len(facts)+len(more) > min(room, maxViewFacts) {
-				return facts
+				leftOut++
+				break
 			}
 			facts = append(facts, more...)
 		}

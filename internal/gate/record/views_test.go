@@ -26,16 +26,47 @@ func TestTextThatGitHasMerged(t *testing.T) {
 		state, now string
 		passes     bool
 	}{
-		"both edits":              {first, both, true},
-		"a third edit":            {first, strings.Replace(both, "memory: 1", "memory: 2", 1), false},
-		"another comment":         {first, strings.Replace(both, "limits", "cloud-config", 1), false},
-		"the second's whole text": {first, second, false},
-		"drift that goes":         {strings.Replace(first, "memory: 1", "memory: 9", 1), both, false},
+		"both edits":      {first, both, true},
+		"a third edit":    {first, strings.Replace(both, "memory: 1", "memory: 2", 1), false},
+		"another comment": {first, strings.Replace(both, "limits", "cloud-config", 1), false},
+		"drift that goes": {strings.Replace(first, "memory: 1", "memory: 9", 1), both, false},
 	} {
 		comparison := afterSideBySide(t, plainSetting(), changingText(c.state, c.now), 1, changingText(old, first), changingText(old, second))
 		assert.Equal(t, c.passes, comparison.Passes(), name)
 	}
 	assert.False(t, afterSideBySide(t, plainSetting(), changingText(old, first), 0, changingText(old, both)).Passes(), "a part of one preview's text")
+}
+
+func TestNoEditHidesInTheSpellingOfAMergedText(t *testing.T) {
+	text := func(cpu, memory int, rest string) string {
+		return fmt.Sprintf("cpu: %d\nmemory: %d\n%s\n", cpu, memory, rest)
+	}
+	for _, edit := range [][2]string{
+		{"x: 1", "x: 1\n---\t# roles\nkind: RoleBinding"},
+		{"x: 1", "x: 1\r---\rkind: RoleBinding"},
+		{"x: 1\t# one", "x: 1\t# two"},
+		{`x: "0644"`, "x: 0644"},
+		{`x: "no"`, "x: no"},
+		{`x: "2012-10-17"`, "x: 2012-10-17"},
+		{"x: aGk=", "x: !!binary aGk="},
+		{"x: [id]", "x: !!python/object/apply:os.system [id]"},
+		{"a: &a viewer\nb: &b admin\nx: *a", "a: &a viewer\nb: &b admin\nx: *b"},
+	} {
+		old, first, second := text(1, 1, edit[0]), text(2, 1, edit[0]), text(1, 2, edit[0])
+		for _, rest := range edit {
+			comparison := afterSideBySide(t, plainSetting(), changingText(first, text(2, 2, rest)), 1, changingText(old, first), changingText(old, second))
+			assert.Equal(t, rest == edit[0], comparison.Passes(), rest)
+		}
+	}
+}
+
+func TestTextThatReadsLikeAHiddenValueFitsNoOther(t *testing.T) {
+	text := func(cpu int, mask string) string { return fmt.Sprintf("cpu: %d\nmask: '%s'\n", cpu, mask) }
+	old, first := text(1, "x"), text(2, "x")
+	for _, sign := range []string{"***", "[unknown]", "[secret]"} {
+		comparison := afterSideBySide(t, plainSetting(), changingText(first, text(2, "other")), 1, changingText(old, first), changingText(old, text(1, sign)))
+		assert.False(t, comparison.Passes(), sign)
+	}
 }
 
 func TestRecordWithoutAViewTakesNothingBack(t *testing.T) {

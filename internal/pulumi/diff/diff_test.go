@@ -179,18 +179,24 @@ func TestDocuments(t *testing.T) {
 		before, after any
 		want          []string
 	}{
-		"JSON":              {`{"a": [1, 2], "b": null}`, "{\n\"a\": [1, 3]}", []string{"a[1] 2 > 3", "b null > null"}},
-		"new JSON":          {nil, `{"a": "x"}`, []string{`a null > "x"`}},
-		"YAML":              {"a: 1\nb: {c: x}\n", "b:\n  c: y\na: '1'\n", []string{`a 1 > "1"`, `b.c "x" > "y"`}},
-		"YAML with tags":    {"a: !Ref x\nb: 1", "a: !Sub x\nb: 1", []string{`a["!Ref"] "x" > null`, `a["!Sub"] null > "x"`}},
-		"redacted YAML":     {"a: ***\nb: 1", "a: ***\nb: ***", []string{`b 1 > "***"`}},
-		"manifests":         {fmt.Sprintf(pod, "a", "1"), fmt.Sprintf(pod+"---\n"+pod, "b", "2", "a", "1"), nil},
-		"many manifests":    {fmt.Sprintf(pod+"---\n"+pod, "a", "1", "b", "1"), fmt.Sprintf(pod+"---\n"+pod, "a", "1", "b", "2"), []string{"[1].image Pod/b 1 > 2"}},
-		"edited comment":    {"#cloud-config\na: 1", "# cloud-config\na: 2", nil},
-		"repeated key":      {`{"a": 1, "b": 1}`, `{"a": 2, "a": 1, "b": 2}`, nil},
-		"only its layout":   {`{"a": 1}`, `{ "a": 1 }`, nil},
-		"not a document":    {"set -e\nls", "set -e\nrm", nil},
-		"new lines stay so": {nil, "a: 1\nb: 2", nil},
+		"JSON":                  {`{"a": [1, 2], "b": null}`, "{\n\"a\": [1, 3]}", []string{"a[1] 2 > 3", "b null > null"}},
+		"new JSON":              {nil, `{"a": "x"}`, []string{`a null > "x"`}},
+		"YAML":                  {"a: 1\nb: {c: x}\n", "b:\n  c: y\na: '1'\n", []string{`a 1 > "1"`, `b.c "x" > "y"`}},
+		"YAML with tags":        {"a: !Ref x\nb: 1", "a: !Sub x\nb: 1", []string{`a["!Ref"] "x" > null`, `a["!Sub"] null > "x"`}},
+		"redacted YAML":         {"a: ***\nb: 1", "a: ***\nb: ***", []string{`b 1 > "***"`}},
+		"manifests":             {fmt.Sprintf(pod, "a", "1"), fmt.Sprintf(pod+"---\n"+pod, "b", "2", "a", "1"), nil},
+		"many manifests":        {fmt.Sprintf(pod+"---\n"+pod, "a", "1", "b", "1"), fmt.Sprintf(pod+"---\n"+pod, "a", "1", "b", "2"), []string{"[1].image Pod/b 1 > 2"}},
+		"edited comment":        {"#cloud-config\na: 1", "# cloud-config\na: 2", nil},
+		"comment after a tab":   {"a: 1\t# x\nb: 1", "a: 1\t# y\nb: 2", nil},
+		"document behind a tab": {"a: 1\nb: 1\n---\t# c\nc: 1", "a: 2\nb: 1\n---\t# c\nc: 2", []string{"[0].a 1 > 2", "[1].c 1 > 2"}},
+		"empty documents":       {"---\n# c\n---\na: 1\n---\n", "---\n# c\n---\na: 2\n---\n", []string{"a 1 > 2"}},
+		"quotes that go":        {"a: 1\nmode: '0644'", "a: 2\nmode: 0644", nil},
+		"a new tag":             {"a: 1\nb: aGk=", "a: 2\nb: !!binary aGk=", nil},
+		"key that is a list":    {"a: 1\n? [x]\n: 1", "a: 2\n? [y]\n: 1", nil},
+		"repeated key":          {`{"a": 1, "b": 1}`, `{"a": 2, "a": 1, "b": 2}`, nil},
+		"only its layout":       {`{"a": 1}`, `{ "a": 1 }`, nil},
+		"not a document":        {"set -e\nls", "set -e\nrm", nil},
+		"new lines stay so":     {nil, "a: 1\nb: 2", nil},
 	} {
 		t.Run(name, func(t *testing.T) { assert.Equal(t, c.want, brief(Documents(c.before, c.after))) })
 	}
