@@ -178,7 +178,8 @@ func (r *recordChecker) refusal(comparison *record.Comparison) *result.Failure {
 	if len(comparison.Pulls()) > 0 && whyNone != "" {
 		message += "\nWithout a preview that counts: " + whyNone
 	}
-	if r.unpreviewed != "" && whyNone == "" {
+	// The lines above say why the run's own commit has no preview.
+	if r.unpreviewed != "" && r.unpreviewed != r.search.records.RunCommit() {
 		message += fmt.Sprintf("\nCommit %s has changed the stack's files without a preview.", r.unpreviewed)
 	}
 	if r.search.whyNoMore != nil {
