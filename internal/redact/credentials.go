@@ -29,8 +29,6 @@ var (
 	// phrase is three words or more. A setting, such as "read-only", seldom has that many.
 	phrase = regexp.MustCompile(`^\pL+(?:[ _-]\pL+){2,}\d*[.!]?$`)
 
-	documentBreak = regexp.MustCompile(`(?m)^---[ \t\r]*$`)
-
 	// Each of these finds a key and its value.
 	keyedForms = []*regexp.Regexp{
 		// A field of a connection string ends only at a semicolon, and may be in braces.
@@ -296,10 +294,9 @@ func decodeYAML(text string) (documents []any, ok bool) {
 	if len(text) > maxSize {
 		return nil, false
 	}
-	for _, part := range documentBreak.Split(text, -1) {
-		root, err := yamldoc.Parse(part)
+	for root, err := range yamldoc.Documents(text) {
 		isStructure := yamldoc.IsMap(root) || yamldoc.IsList(root)
-		isScalar := root != nil && !isStructure
+		isScalar := !yamldoc.IsNull(root) && !isStructure
 		if err != nil || isScalar {
 			return nil, false
 		}

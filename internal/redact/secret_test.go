@@ -98,6 +98,10 @@ func TestPartsOfASecret(t *testing.T) {
 				"tolerations:\n- key: dedicated-pool\n  operator: Exists\ntls:\n  key: dawn-light\n",
 			[]string{"sunshine", "moonlight", "starlight", "it's here", "it''s here", "dawn-light"}, []string{"alice", "dedicated-pool"},
 		},
+		"YAML documents behind other markers": {
+			"---\nkind: Role\n--- # users\npasswords:\n  alice: sunshine\n...\n---\n---\npasswords:\n  bob: moonlight\n---\n",
+			[]string{"sunshine", "moonlight"}, []string{"alice"},
+		},
 		"PEM in YAML": {"tls.key: |\n  -----BEGIN PRIVATE KEY-----\n  MIIEvQIBADAN\n  -----END PRIVATE KEY-----\n", []string{"MIIEvQIBADAN"}, []string{"PRIVATE KEY-----"}},
 		"XML": {
 			"<server>\n<username>deployer</username>\n<password>sunshine</password>\n<seed>q8ZrT3xWv1LmN5bK</seed>\n<add key=\"DbPassword\" value=\"moonlight\"/>",
