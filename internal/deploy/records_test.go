@@ -406,7 +406,7 @@ func playValueStory(t *testing.T, seed uint64) {
 }
 
 func TestPreviewedUpdatesPassInAnyOrderAndNoOthers(t *testing.T) {
-	playStories(t, playValueStory, 500, 860, 2870, 4883, 7891, 17426, 27630, 29231, 105476)
+	playStories(t, playValueStory, 500, 860, 2870, 4883, 7891, 17426, 27630, 29231, 105476, 706250, 709520)
 }
 
 func TestValuesOfALaggingStack(t *testing.T) {

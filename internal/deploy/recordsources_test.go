@@ -132,10 +132,11 @@ func (b *grantBranch) hasTurnedInto(before, after int) bool {
 	return false
 }
 
-// wasShownWhole reports whether a pull request that is yet to be deployed had exactly a value, as one on top of another has.
-func (b *grantBranch) wasShownWhole(value string) bool {
+// wasShownWhole reports whether a pull request that is yet to be deployed had exactly a rule, as one on top of another has.
+func (b *grantBranch) wasShownWhole(list grants, port int) bool {
 	for commit := b.deployed + 1; commit <= b.tip(); commit++ {
-		if b.merged[commit].value == value {
+		p := b.merged[commit]
+		if slices.Equal(b.changed(p.base, p).sourcesOf(port), list.sourcesOf(port)) {
 			return true
 		}
 	}
@@ -158,10 +159,10 @@ func (b *grantBranch) assertNoGrantSlipsIn(t *testing.T, seed uint64) {
 			changed = changed.with(undone, slices.Contains(state, undone))
 		}
 		pushed := b.upTo(b.tip())
-		value := changed.with(one, change.isGranted).spell()
-		pushed.isPushedElsewhere = attempt%4 < 2 && !b.wasShownWhole(value)
-		pushed.push(b.at, value)
-		require.False(t, pushed.passes(t), "seed %d: %q", seed, pushed.story)
+		changed = changed.with(one, change.isGranted)
+		pushed.isPushedElsewhere = attempt%4 < 2 && !b.wasShownWhole(changed, one.port)
+		pushed.push(b.at, changed.spell())
+		require.False(t, pushed.passes(t), "seed %d, elsewhere %t: %q", seed, pushed.isPushedElsewhere, pushed.story)
 	}
 }
 
@@ -200,5 +201,5 @@ func playGrantStory(t *testing.T, seed uint64) {
 }
 
 func TestPreviewedUpdatesPassInAnyOrderInOneItemOrText(t *testing.T) {
-	playStories(t, playGrantStory, 120, 196, 335, 404, 438, 700, 986)
+	playStories(t, playGrantStory, 120, 196, 335, 404, 438, 700, 986, 700792, 701012, 701470, 701955, 702115, 702707, 702835)
 }

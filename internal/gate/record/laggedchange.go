@@ -43,7 +43,9 @@ func (c laggedChange) allow() {
 		item := c.listItems()[one]
 		// A new item that was previewed with unknown values fits any number of them.
 		mayBeOneTooMany := item.fitsAnyNewOne() && !c.isLengthRight(item.list)
-		if !mayBeOneTooMany && !isRefused[item.list.slot] {
+		// A view also refuses an edit of the field that it takes for the name.
+		mayBeMovedUnseen := isRefused[item.list.slot] && !c.isAllRecorded()
+		if !mayBeOneTooMany && !mayBeMovedUnseen {
 			for _, r := range c.pending {
 				c.coverShifted(r, item, values)
 			}

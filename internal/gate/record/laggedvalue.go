@@ -75,7 +75,14 @@ func (v laggedValue) isTakenBackBy(r Reviewed) bool {
 		return true
 	}
 	isOldValueNewer := v.oldSide().hasBetween(0, r.BaseAge, hasIt)
-	return !isOldValueNewer && v.oldSide().hasBetween(r.BaseAge, r.DeployedAge, mayHaveIt) && v.isUnknownChangePending(r)
+	if isOldValueNewer {
+		return false
+	}
+	if v.oldSide().hasBetween(r.BaseAge, r.DeployedAge, mayHaveIt) && v.isUnknownChangePending(r) {
+		return true
+	}
+	// The up that left the mark may also have deployed a change that came after the preview.
+	return slices.ContainsFunc(v.pendingAt(r), v.isOpenIn) && v.isMarked(r) && v.isAllRecorded()
 }
 
 // isMarked reports whether the new value is the one that was overwritten as the base of a preview was deployed.
@@ -89,7 +96,7 @@ func (v laggedValue) isUnknownChangePending(r Reviewed) bool {
 		return v.isOpenIn(other) && other.DeployedAge <= v.searched && !slices.ContainsFunc(v.pendingAt(other), v.isOpenIn)
 	}
 	mayHaveSetItSince := func(other Reviewed) bool { return other.Age < r.BaseAge && v.isOpenIn(other) }
-	return slices.ContainsFunc(v.pendingAt(r), isFirstWithIt) || !slices.ContainsFunc(v.all, mayHaveSetItSince) || v.isMarked(r)
+	return slices.ContainsFunc(v.pendingAt(r), isFirstWithIt) || !slices.ContainsFunc(v.all, mayHaveSetItSince)
 }
 
 // reversed has the old value as its new one.
@@ -156,7 +163,9 @@ func (v laggedValue) timeline() timeline[presence] {
 			continue
 		}
 		merged, _ := all.after(age, v.branch, v)
-		if merged == mayHaveIt {
+		// A record that has it as unknown too may only repeat it, or be what has changed it.
+		isLaxReading := turnedOut == hasIt && slices.ContainsFunc(v.mergedAt(age), v.isOpenIn)
+		if merged == mayHaveIt && (!isLaxReading || v.isAllRecorded()) {
 			seen[age+1] = turnedOut
 			all[age+1] = turnedOut
 		}

@@ -6,21 +6,21 @@ import (
 	"github.com/stackhand/stackhand/internal/result"
 )
 
-// coverViews judges the texts and lists that pull requests have edited side by side. A view has less than the whole value, such
-// as less of its order, and a push could make use of that. So with a commit that nobody has previewed, a view can only refuse.
-// It returns the slots that are refused so. Without such a commit it refuses none: a pull request on top of another looks like
-// one beside it, and passes as a whole.
+// coverViews judges the texts and lists that pull requests have edited side by side. It returns the slots that pass in no view.
+// Whole texts and contents would mislead there: no record has those that the merges have made.
 func (c laggedChange) coverViews() (isRefused map[string]bool) {
 	views := only(c.listViews(), c.isForView)
 	passing := only(views, func(one view) bool {
 		isBetter := func(other view) bool { return other.slot == one.slot && c.renamesIn(other) < c.renamesIn(one) }
 		return !slices.ContainsFunc(views, isBetter) && c.passesInView(one)
 	})
-	if len(views) > 0 && !c.isAllRecorded() {
-		isRefused = map[string]bool{}
-		for _, one := range views {
-			isRefused[one.slot] = !slices.ContainsFunc(passing, func(other view) bool { return other.slot == one.slot })
-		}
+	isRefused = map[string]bool{}
+	for _, one := range views {
+		passes := slices.ContainsFunc(passing, func(other view) bool { return other.slot == one.slot })
+		isRefused[one.slot] = !passes && !c.mayBeStacked(one)
+	}
+	// A view has less than the whole value, such as less of its order. A commit that nobody has previewed could make use of that.
+	if len(passing) == 0 || !c.isAllRecorded() {
 		return isRefused
 	}
 	for _, one := range passing {
@@ -28,7 +28,20 @@ func (c laggedChange) coverViews() (isRefused map[string]bool) {
 			c.coverByMerges(&c.values[i], "")
 		}
 	}
-	return nil
+	return isRefused
+}
+
+// mayBeStacked reports whether a text or a list may be that of a pull request on top of another, which looks like one beside it.
+func (c laggedChange) mayBeStacked(one view) bool {
+	wasShownWhole := func(i int) bool {
+		value := c.values[i]
+		if !one.isList {
+			return slices.ContainsFunc(c.pending, func(r Reviewed) bool { return r.leadsTo(c.id, one.slot, value.shown.after) })
+		}
+		item := c.listItems()[value.property.Within[len(one.within)]]
+		return item.isGone || slices.ContainsFunc(c.pending, func(r Reviewed) bool { return r.brings(c.id, item.list, item.after.digest) })
+	}
+	return all(one.standsFor, wasShownWhole) && c.isAllRecorded()
 }
 
 func (c laggedChange) isForView(one view) bool {
