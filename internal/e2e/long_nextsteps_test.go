@@ -31,9 +31,9 @@ func nextStepOf(t *testing.T, step *testlab.Step, reason string) string {
 	return found[1]
 }
 
-func upByComment(job *testlab.Job, number int, inputs ...with) *testlab.Step {
+func upByComment(job *testlab.Job, number int) *testlab.Step {
 	job.T.Helper()
-	return startComment(job, job.GitHub.Say(number, testlab.Author, "/pulumi up"), inputs...).Wait()
+	return startComment(job, job.GitHub.Say(number, testlab.Author, "/pulumi up")).Wait()
 }
 
 // readyToDeploy makes a previewed and approved pull request that sets the content of web.
